@@ -1,0 +1,51 @@
+import type { Kind } from './kinds.ts';
+import type { KubeObject } from './object.ts';
+import type { Read } from './read.ts';
+
+export interface Query {
+  readonly kind: Kind;
+  /** Every namespace when absent. */
+  readonly namespace?: string | undefined;
+  /** At most one object a namespace. An empty result means that it is confirmed absent. */
+  readonly name?: string | undefined;
+  /** A label selector in kubectl's syntax. */
+  readonly labels?: string | undefined;
+  /** A field selector: `path=value` and `path!=value` terms joined by commas. */
+  readonly fields?: string | undefined;
+  /** No verdict rests on this read, so failing it is no blind spot. */
+  readonly optional?: boolean;
+}
+
+export interface KubeletConfig {
+  readonly enableControllerAttachDetach?: boolean;
+}
+
+/** One cluster's objects, whether they come from its API server, a watch cache or a snapshot. Never rejects. */
+export interface Reader {
+  /** The API server's address; a snapshot may not know it. */
+  readonly server: string | undefined;
+  /** Epoch milliseconds by the API server's clock, or the time of the snapshot. Valid after the first read. */
+  now(): number;
+  /** The kinds that an API group serves: none when the group is not installed. */
+  kinds(group: string): Promise<Read<readonly string[]>>;
+  /**
+   * Every match or nothing: never part of a list. A kind that is not installed has no objects.
+   * Objects carry `apiVersion` and `kind`. Secrets come without their data.
+   */
+  list<T extends KubeObject>(query: Query): Promise<Read<readonly T[]>>;
+  kubeletConfig(nodeName: string): Promise<Read<KubeletConfig>>;
+}
+
+export interface SecretKey {
+  readonly namespace: string;
+  readonly name: string;
+  readonly key: string;
+}
+
+/** How to reach the API server that holds a cluster's Nodes, when that is not the one that holds its Machines. */
+export interface WorkloadAccess {
+  /** `namespace/name` */
+  readonly cluster: string;
+  /** A kubeconfig Secret, or `--workload-kubeconfig` and `--workload-context`. */
+  readonly via: SecretKey | 'flags';
+}

@@ -1,0 +1,51 @@
+import type { KubeObject, ObjectRef } from './object.ts';
+
+/** A change as data. Whichever of `uid` and `resourceVersion` the target has are sent as preconditions. */
+export type Write =
+  /** A JSON merge patch. */
+  | { readonly verb: 'patch'; readonly target: ObjectRef; readonly patch: MergePatch }
+  | { readonly verb: 'delete'; readonly target: ObjectRef; readonly gracePeriodSeconds?: number | undefined }
+  | {
+      readonly verb: 'evict';
+      readonly target: ObjectRef;
+      readonly gracePeriodSeconds?: number | undefined;
+      readonly dryRun?: boolean;
+    };
+
+export interface MergePatch {
+  readonly metadata?: {
+    readonly annotations?: Readonly<Record<string, string | null>>;
+    readonly labels?: Readonly<Record<string, string | null>>;
+    readonly finalizers?: readonly string[];
+  };
+  readonly spec?: Readonly<Record<string, unknown>>;
+}
+
+export type WriteFailure =
+  /** A precondition failed: the object changed, or the name now belongs to another. */
+  | 'conflict'
+  | 'gone'
+  | 'forbidden'
+  /** An eviction that a PodDisruptionBudget does not allow at the moment. */
+  | 'budget'
+  /** An eviction of a pod under more than one budget. Retrying never helps. */
+  | 'several-budgets'
+  /** An eviction in a namespace that is being deleted; the pod goes by itself. */
+  | 'namespace-terminating'
+  /** Not applied, and worth another try: throttling, or a webhook that says "later". */
+  | 'busy'
+  /** No reply, or a server error: the write may have gone through. Look again before anything else. */
+  | 'uncertain'
+  /** Rejected for good, for instance by validation or an admission webhook. */
+  | 'rejected';
+
+export type WriteReply =
+  /** `object` is the new state after a patch or a create. */
+  | { readonly ok: true; readonly object?: KubeObject | undefined }
+  | { readonly ok: false; readonly failure: WriteFailure; readonly message: string };
+
+/** Sends writes to one cluster under the field manager `kubectl-machine`. Never rejects. */
+export interface Writer {
+  write(write: Write): Promise<WriteReply>;
+  create(object: KubeObject): Promise<WriteReply>;
+}
