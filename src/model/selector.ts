@@ -1,0 +1,74 @@
+import { usageError } from './errors.ts';
+import type { StringMap } from './object.ts';
+
+export interface SelectorRequirement {
+  readonly key: string;
+  readonly operator: string;
+  readonly values?: readonly string[];
+}
+
+export interface LabelSelector {
+  readonly matchLabels?: StringMap;
+  readonly matchExpressions?: readonly SelectorRequirement[];
+}
+
+/** An empty selector matches everything. What an absent one means differs by API, so callers decide. */
+export function matchesSelector(selector: LabelSelector, labels: StringMap = {}): boolean {
+  return (
+    Object.entries(selector.matchLabels ?? {}).every(([key, value]) => labels[key] === value) &&
+    (selector.matchExpressions ?? []).every((requirement) => meets(requirement, labels))
+  );
+}
+
+function meets({ key, operator, values = [] }: SelectorRequirement, labels: StringMap): boolean {
+  const value = Object.hasOwn(labels, key) ? labels[key] : undefined;
+  switch (operator) {
+    case 'In':
+      return value !== undefined && values.includes(value);
+    case 'NotIn':
+      return value === undefined || !values.includes(value);
+    case 'Exists':
+      return value !== undefined;
+    case 'DoesNotExist':
+      return value === undefined;
+    case 'Gt':
+      return Number(value) > Number(values[0]);
+    case 'Lt':
+      return Number(value) < Number(values[0]);
+    default:
+      return false;
+  }
+}
+
+export function isValidSelector(selector: LabelSelector): boolean {
+  return (selector.matchExpressions ?? []).every(({ operator, values = [] }) =>
+    operator === 'In' || operator === 'NotIn'
+      ? values.length > 0
+      : (operator === 'Exists' || operator === 'DoesNotExist') && values.length === 0,
+  );
+}
+
+const KEY = String.raw`[A-Za-z0-9][\w./-]*`;
+const PRESENCE = new RegExp(String.raw`^(!?)\s*(${KEY})$`);
+const COMPARISON = new RegExp(String.raw`^(${KEY})\s*(==|=|!=|>|<)\s*([\w.-]*)$`);
+const MEMBERSHIP = new RegExp(String.raw`^(${KEY})\s+(in|notin)\s*\(([\w.,\s-]*)\)$`);
+const OPERATORS: StringMap = { '=': 'In', '==': 'In', in: 'In', '!=': 'NotIn', notin: 'NotIn', '>': 'Gt', '<': 'Lt' };
+
+/** Parses the syntax of kubectl's `-l`. */
+export function parseSelector(text: string): LabelSelector {
+  if (text.trim() === '') return {};
+  const commaOutsideParentheses = /,(?![^(]*\))/;
+  return { matchExpressions: text.split(commaOutsideParentheses).map((term) => parseRequirement(term.trim())) };
+}
+
+function parseRequirement(term: string): SelectorRequirement {
+  const [, negated, presentKey] = PRESENCE.exec(term) ?? [];
+  if (presentKey) return { key: presentKey, operator: negated ? 'DoesNotExist' : 'Exists' };
+
+  const [, key, sign = '', values = ''] = COMPARISON.exec(term) ?? MEMBERSHIP.exec(term) ?? [];
+  const operator = OPERATORS[sign];
+  if (!key || !operator) {
+    throw usageError(`"${term}" is not a label selector.`, 'Write key=value, key!=value, key in (a,b), key or !key.');
+  }
+  return { key, operator, values: values.split(',').map((value) => value.trim()) };
+}
