@@ -1,4 +1,4 @@
-export const EXIT = { ok: 0, cannotRun: 1, usage: 2, findings: 3, blindSpots: 4 } as const;
+export const EXIT = { ok: 0, cannotRun: 1, usage: 2, findings: 3, blindSpots: 4, interrupted: 130 } as const;
 
 export type ExitCode = (typeof EXIT)[keyof typeof EXIT];
 

@@ -1,4 +1,154 @@
+import type { Action } from './action.ts';
+import type { BlindSpot } from './cluster.ts';
+import { EXIT, type ExitCode } from './errors.ts';
+import { type CheckName, type Finding, isAtLeast, type Severity } from './finding.ts';
+import type { Machine, Step } from './machine.ts';
+import type { ObjectRef } from './object.ts';
+
 /** What was read, named in every report and plan so that nobody repairs the wrong cluster. */
 export type Origin =
   | { readonly type: 'live'; readonly context: string; readonly server: string }
   | { readonly type: 'snapshot'; readonly path: string };
+
+export interface Result extends Pick<Action, 'action' | 'risk' | 'target' | 'description' | 'canLose' | 'undo'> {
+  readonly cluster: string;
+  /** The API server that gets the write. */
+  readonly server: string | undefined;
+  readonly subject: ObjectRef;
+  readonly check: CheckName | undefined;
+  readonly outcome: 'applied' | 'planned' | 'skipped' | 'failed';
+  /** The effect was seen, not just the write accepted. */
+  readonly verified: boolean;
+  /** Why it was skipped, failed or is not verified. */
+  readonly reason: string | undefined;
+}
+
+/** One Machine at a glance. */
+export interface MachineRow {
+  readonly machine: ObjectRef;
+  readonly cluster: string;
+  readonly dialect: string;
+  readonly role: Machine['role'];
+  readonly phase: string;
+  readonly providerId: string | undefined;
+  readonly node: string | undefined;
+  /** `Ready`, `NotReady, cordoned`, `Unreachable`, `missing` or `not read`. */
+  readonly nodeState: string | undefined;
+  readonly createdAt: number;
+  readonly deletingSince: number | undefined;
+  /** Its deletion step, or what it lacks to be running. */
+  readonly waitsFor: string | undefined;
+  /** The checks that have a finding on it. */
+  readonly checks: readonly CheckName[];
+}
+
+export interface StepState {
+  readonly step: Step;
+  /** `waiting` is the current step while it is not late yet. */
+  readonly state: 'done' | 'blocked' | 'waiting' | 'skipped' | 'to come';
+  readonly startedAt: number | undefined;
+  /** Such as `3 pods left; no timeout, waits forever`. */
+  readonly detail: string;
+}
+
+/** A named Machine's deletion: the one under way, or the one it would go through. */
+export interface Timeline extends MachineRow {
+  readonly steps: readonly StepState[];
+  /** When the controller will force a step, and what it then ignores. */
+  readonly deadlines: readonly { readonly at: number; readonly effect: string }[];
+  /** What will block after the current step. */
+  readonly blocksNext: readonly string[];
+  /** The command that follows it until it is clear. */
+  readonly follow: string | undefined;
+}
+
+export interface PreflightItem {
+  readonly topic:
+    | 'quorum'
+    | 'identity'
+    | 'budgets'
+    | 'pods'
+    | 'room'
+    | 'volumes'
+    | 'neighbours'
+    | 'hooks'
+    | 'paused'
+    | 'controller'
+    | 'ccm'
+    | 'replacement'
+    | 'workload';
+  readonly verdict: 'ok' | 'note' | 'warn' | 'stop';
+  readonly text: string;
+  readonly advice?: string | undefined;
+  /** The one flag that overrides a `stop`, if there is one. */
+  readonly override?: string | undefined;
+}
+
+export interface Preflight {
+  readonly machine: ObjectRef;
+  readonly cluster: string;
+  readonly role: Machine['role'];
+  readonly node: string | undefined;
+  readonly passed: boolean;
+  readonly items: readonly PreflightItem[];
+}
+
+export interface Handoff {
+  readonly cluster: string;
+  /** `unknown`: signs of an external CCM, but no Lease to judge by. `not found` does not prove that there is none. */
+  readonly ccm: 'alive' | 'down' | 'unknown' | 'not found';
+  readonly evidence: readonly string[];
+  readonly nodes: readonly {
+    readonly node: string;
+    readonly machine: string | undefined;
+    readonly since: number;
+    readonly turn: 'ccm' | 'machine controller' | 'kubelet' | 'operator';
+    readonly text: string;
+  }[];
+}
+
+/** A line of advice after the results, such as how to resume. */
+export interface Note {
+  readonly text: string;
+  readonly command?: string | undefined;
+}
+
+export interface Report {
+  readonly origin: Origin;
+  /** Undefined for every namespace. */
+  readonly namespace: string | undefined;
+  readonly takenAt: number;
+  /** `stuck` counts the Machines with a finding above `info`, or behind one. */
+  readonly summary: {
+    readonly clusters: number;
+    readonly machines: number;
+    readonly nodes: number;
+    readonly stuck: number;
+  };
+  /** Worst first: applications down, then severity, then age. */
+  readonly findings: readonly Finding[];
+  /** Would be findings, but are not late yet. */
+  readonly waits: readonly Finding[];
+  readonly blindSpots: readonly BlindSpot[];
+  readonly notes: readonly Note[];
+  /** `list` */
+  readonly machines?: readonly MachineRow[];
+  /** `doctor NAME` */
+  readonly timelines?: readonly Timeline[];
+  /** `doctor --preflight`, `drain` and `delete` */
+  readonly preflights?: readonly Preflight[];
+  /** `handoff` */
+  readonly handoffs?: readonly Handoff[];
+  /** Commands that write. */
+  readonly results?: readonly Result[];
+  /** Why the command stopped short of its goal. */
+  readonly stopped?: 'refused' | 'declined' | 'failed' | 'timeout' | 'interrupted' | undefined;
+}
+
+export function exitCodeOf(report: Report, failOn: Severity): ExitCode {
+  if (report.stopped === 'interrupted') return EXIT.interrupted;
+  const refused = report.preflights?.some((preflight) => !preflight.passed);
+  const remaining = report.findings.some((finding) => isAtLeast(finding.severity, failOn));
+  if (report.stopped || refused || remaining) return EXIT.findings;
+  return report.blindSpots.length > 0 ? EXIT.blindSpots : EXIT.ok;
+}

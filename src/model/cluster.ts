@@ -1,0 +1,149 @@
+import type { App, Budget, Lease, PersistentVolume, Pod, SigningRequest, VolumeAttachment } from './builtin-objects.ts';
+import type { Dialect } from './dialect.ts';
+import type { Machine } from './machine.ts';
+import type { Node } from './node.ts';
+import type { KubeObject, ObjectRef } from './object.ts';
+import type { Read } from './read.ts';
+import type { KubeletConfig, SecretKey, WorkloadAccess } from './reader.ts';
+import type { LabelSelector } from './selector.ts';
+
+/** A group of instances whose Nodes have no Machines. */
+export interface Pool {
+  readonly ref: ObjectRef;
+  readonly providerIds: readonly string[];
+  readonly nodeNames: readonly string[];
+}
+
+export interface DrainRule {
+  readonly name: string;
+  readonly behavior: 'Drain' | 'Skip' | 'WaitCompleted';
+  readonly order: number;
+  /** Any entry may match; none at all matches everything. Entries for other clusters are already left out. */
+  readonly machines: readonly LabelSelector[];
+  readonly pods: readonly { readonly selector?: LabelSelector; readonly namespaceSelector?: LabelSelector }[];
+  /** One invalid selector in a namespace fails every drain there. */
+  readonly invalid: boolean;
+}
+
+/** An infrastructure machine whose Machine is confirmed gone. */
+export interface StrayInfrastructure {
+  readonly ref: ObjectRef;
+  readonly ownerName: string | undefined;
+  readonly providerId: string | undefined;
+  readonly since: number;
+  readonly deleting: boolean;
+  readonly complaints: readonly string[];
+}
+
+/** The machine controller's own objects, as far as they are visible. */
+export interface ControllerObjects {
+  readonly leases: readonly Lease[];
+  readonly deployments: readonly App[];
+}
+
+/** A cluster as the API server that holds its Machines describes it. */
+export interface ManagedCluster {
+  /** `namespace/name` */
+  readonly id: string;
+  readonly namespace: string;
+  readonly name: string;
+  /** Its Cluster object or, in a dialect that has none, the Namespace of its Machines. */
+  readonly ref: ObjectRef;
+  readonly lifecycle: 'creating' | 'running' | 'deleting' | 'gone';
+  readonly paused: boolean;
+  readonly kubeconfig: SecretKey | undefined;
+  readonly machines: readonly Machine[];
+  readonly pools: Read<readonly Pool[]>;
+  readonly drainRules: Read<readonly DrainRule[]>;
+  readonly strays: readonly StrayInfrastructure[];
+  readonly controller: ControllerObjects;
+  /** The controller is set up to leave dead Nodes to an external cloud controller manager. */
+  readonly defersToCcm: boolean;
+  /** Why the controller would delete an instance here without draining its Node. */
+  readonly drainsNothing?: string | undefined;
+}
+
+/** The cluster that holds the Nodes. The maps have entries for troubled Nodes only, by Node name. */
+export interface Workload {
+  readonly server: string | undefined;
+  /** Undefined when it is the management cluster. */
+  readonly access: WorkloadAccess | undefined;
+  /** By its own API server's clock, from before the reads. */
+  readonly now: number;
+  readonly nodes: readonly Node[];
+  readonly nodeLeases: ReadonlyMap<string, Read<Lease | undefined>>;
+  readonly pods: ReadonlyMap<string, Read<readonly Pod[]>>;
+  readonly kubelets: ReadonlyMap<string, Read<KubeletConfig>>;
+  readonly attachments: Read<ReadonlyMap<string, readonly VolumeAttachment[]>>;
+  readonly volumes: Read<readonly PersistentVolume[]>;
+  readonly budgets: Read<readonly Budget[]>;
+  readonly daemonSets: Read<readonly KubeObject[]>;
+  readonly namespaces: Read<readonly KubeObject[]>;
+  readonly apps: readonly App[];
+  /** Pods, wherever they run, that may use a volume which is slow to detach. */
+  readonly volumeUsers: readonly Pod[];
+  readonly signingRequests: Read<readonly SigningRequest[]>;
+  readonly ccmLeases: Read<readonly Lease[]>;
+  readonly ccmPods: Read<readonly Pod[]>;
+}
+
+export interface Link {
+  readonly node: Node;
+  readonly relation: /** The Machine's own instance. */
+    | 'own'
+    /** Its own instance, but the provider IDs differ in case or form. */
+    | 'misspelled'
+    /** Only a name or an address ties them. */
+    | 'likely'
+    /** It has the name, but belongs to another instance. */
+    | 'stale';
+}
+
+export interface Claim {
+  readonly by: ObjectRef;
+  /** By `nodeRef` or provider ID. A weak claim keeps a Node from being an orphan, and proves nothing more. */
+  readonly strong: boolean;
+}
+
+export interface Links {
+  /** Whether every Machine and pool that could claim a Node was read. */
+  readonly settled: boolean;
+  /** Whether some Machine was found among the Nodes, which shows that they are the right cluster's. */
+  readonly anchored: boolean;
+  of(machine: Machine): Link | undefined;
+  machineOf(node: Node): Machine | undefined;
+  claimsOn(nodeName: string): readonly Claim[];
+}
+
+export interface Cluster extends ManagedCluster {
+  readonly dialect: Dialect;
+  /** By the management cluster's clock, from before the reads. */
+  readonly now: number;
+  /** Only the named Machines and their Nodes were read. */
+  readonly partial: boolean;
+  readonly workload: Read<Workload>;
+  readonly links: Links;
+}
+
+export interface BlindSpot {
+  /** `namespace/name`, or `management`. */
+  readonly cluster: string;
+  readonly resource: string;
+  readonly reason: string;
+}
+
+export interface Fleet {
+  readonly now: number;
+  readonly clusters: readonly Cluster[];
+  readonly blindSpots: readonly BlindSpot[];
+}
+
+export function workloadOf(cluster: Cluster): Workload | undefined {
+  return cluster.workload.read ? cluster.workload.value : undefined;
+}
+
+/** The Node that runs on this Machine's instance, as far as anything shows. */
+export function nodeOf(cluster: Cluster, machine: Machine): Node | undefined {
+  const link = cluster.links.of(machine);
+  return link?.relation === 'stale' ? undefined : link?.node;
+}

@@ -1,0 +1,91 @@
+import type { Action } from './action.ts';
+import type { Cluster } from './cluster.ts';
+import type { ObjectRef } from './object.ts';
+
+/** The flags of this run that a suggested command must repeat to reach the same cluster and see the same findings. */
+export interface Invocation {
+  /** `--kubeconfig`, `--context`, `--as` and the like, which kubectl takes too. */
+  readonly connectionFlags: readonly string[];
+  /** `--workload-kubeconfig` and `--workload-context`. */
+  readonly workloadFlags: readonly string[];
+  /** `--stuck-after`. */
+  readonly thresholdFlags: readonly string[];
+}
+
+/** Text from a cluster stays one word in a shell, whatever it holds. */
+export function shellQuote(word: string): string {
+  return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", String.raw`'\''`)}'`;
+}
+
+/** Builds the commands that findings and results suggest. */
+export class CommandLine {
+  readonly #invocation: Invocation;
+  readonly #defaultNamespace: string | undefined;
+
+  constructor(invocation: Invocation, defaultNamespace: string | undefined) {
+    this.#invocation = invocation;
+    this.#defaultNamespace = defaultNamespace;
+  }
+
+  /** `kubectl machine VERB` on one Machine, Node or other subject of a finding. */
+  plugin(verb: string, cluster: Cluster, subject: ObjectRef, ...flags: readonly string[]): string {
+    const { connectionFlags, workloadFlags, thresholdFlags } = this.#invocation;
+    const isMachine = subject.kind === 'Machine';
+    const name = isMachine ? subject.name : `${subject.kind.toLowerCase()}/${subject.name}`;
+    // Node names are unique only within a cluster.
+    const clusterFlag =
+      isMachine || cluster.dialect.traits.sharesClusterWithNodes ? [] : ['--cluster-name', cluster.name];
+    const scope = [...this.#namespaceFlag(subject.namespace ?? cluster.namespace), ...clusterFlag];
+    const thresholds = verb === 'doctor' || verb === 'repair' ? thresholdFlags : [];
+    return join(
+      'kubectl',
+      'machine',
+      verb,
+      name,
+      ...flags,
+      ...scope,
+      ...connectionFlags,
+      ...workloadFlags,
+      ...thresholds,
+    );
+  }
+
+  repair(cluster: Cluster, subject: ObjectRef, action: Action): string {
+    return this.plugin('repair', cluster, subject, ...overrideFlags(action));
+  }
+
+  /** kubectl against the cluster that holds the Machines. */
+  management(...args: readonly string[]): string {
+    return join('kubectl', ...args, ...this.#invocation.connectionFlags);
+  }
+
+  /** kubectl against the cluster that holds the Nodes. */
+  workload(cluster: Cluster, ...args: readonly string[]): string {
+    if (cluster.workload.read && !cluster.workload.value.access) return this.management(...args);
+    const { connectionFlags, workloadFlags } = this.#invocation;
+    const flags = [...this.#namespaceFlag(cluster.namespace), ...connectionFlags, ...workloadFlags];
+    return join('kubectl', 'machine', 'workload', cluster.name, ...flags, '--', ...args);
+  }
+
+  #namespaceFlag(namespace: string): string[] {
+    return namespace === this.#defaultNamespace ? [] : ['-n', namespace];
+  }
+}
+
+/** The flags without which a dangerous action does not run. */
+export function overrideFlags({ action, risk, names, needsInstanceGone }: Action): string[] {
+  if (risk !== 'dangerous') return [];
+  const allow = ['--allow', names?.[0] === undefined ? action : `${action}=${names[0]}`];
+  return needsInstanceGone ? [...allow, '--instance-gone', needsInstanceGone] : allow;
+}
+
+/** `KIND.GROUP/NAME -n NAMESPACE`: four API groups serve `machines`, so kubectl needs the group. */
+export function kubectlTarget(ref: ObjectRef): string[] {
+  const [group, version] = ref.apiVersion.split('/');
+  const resource = version && group?.includes('.') ? `${ref.kind}.${group}` : ref.kind;
+  return [`${resource.toLowerCase()}/${ref.name}`, ...(ref.namespace ? ['-n', ref.namespace] : [])];
+}
+
+function join(...words: readonly string[]): string {
+  return words.map(shellQuote).join(' ');
+}

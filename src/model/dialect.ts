@@ -1,0 +1,75 @@
+import type { NodeObject } from './builtin-objects.ts';
+import type { ManagedCluster } from './cluster.ts';
+import type { CustomKind } from './kinds.ts';
+import type { Hook, Machine, Step } from './machine.ts';
+import type { Mark } from './node.ts';
+import type { KubeObject } from './object.ts';
+import type { Reader } from './reader.ts';
+import type { MergePatch } from './write.ts';
+
+/** How a controller behaves. Checks ask about these, never about which dialect they are looking at. */
+export interface Traits {
+  /** The steps of its deletion, in order. */
+  readonly steps: readonly Step[];
+  /** Its Nodes live on the API server that holds its Machines, which may be in any namespace. */
+  readonly sharesClusterWithNodes: boolean;
+  /** It replaces a lost instance under the same Machine, so the Node's name comes back. */
+  readonly recreatesInstances: boolean;
+  /** It links a Node only when the provider IDs are equal to the letter. */
+  readonly needsExactProviderId: boolean;
+  /** It records its Node before that Node exists, so a name alone does not show that one ever joined. */
+  readonly namesNodeInAdvance: boolean;
+  /** The pod label whose value, `skip` or `wait-completed`, exempts a pod from eviction. */
+  readonly drainLabel?: string;
+  readonly evictsFinishedPods: boolean;
+  /** The Node annotation that switches its drain off. */
+  readonly skipDrainNodeAnnotation?: string;
+  /** Deleting a Node that it still claims also deletes the Machine and its instance. */
+  readonly nodeDeletionDeletesMachine: boolean;
+  /** Where to look when it is silent. */
+  readonly controllerName: string;
+}
+
+/** A dialect's side of each action. One that is absent is something the controller does not offer. */
+export interface Patches {
+  /** Whether a changed annotation makes the controller look at the Machine again. */
+  readonly reactsToAnnotations: boolean;
+  readonly addGuard?: (machine: Machine) => MergePatch | undefined;
+  readonly removeHook?: (machine: Machine, hook: Hook) => MergePatch;
+  readonly skipDrain?: SkipSwitch;
+  readonly skipDetach?: SkipSwitch;
+}
+
+export interface SkipSwitch {
+  readonly on: 'machine' | 'node';
+  readonly field: 'annotations' | 'labels';
+  readonly key: string;
+  readonly value: string;
+  /** What else the controller stops honouring. */
+  readonly caveat?: string;
+}
+
+export interface InventoryRequest {
+  readonly reader: Reader;
+  readonly namespace: string | undefined;
+  /** The Machine objects, which the core has read with `machineKind`. */
+  readonly machines: readonly KubeObject[];
+  /** Only some Machines were read: read what belongs to them by name, and look for no strays. */
+  readonly partial: boolean;
+}
+
+/** One Machine API. It says what to read and what the objects mean; the reader does the I/O. */
+export interface Dialect {
+  /** As `--dialect` takes it. */
+  readonly name: string;
+  readonly title: string;
+  readonly machineKind: CustomKind;
+  readonly traits: Traits;
+  readonly patches: Patches;
+  inventory(request: InventoryRequest): Promise<ManagedCluster[]>;
+  /** Just enough of a Machine outside the selection to see which Node it claims. */
+  identify(machine: KubeObject): Pick<Machine, 'providerId' | 'nodeName'>;
+  markOn(node: NodeObject): Mark | undefined;
+  /** The finalizers on a Node that are the controller's own. */
+  readonly nodeFinalizers: readonly string[];
+}

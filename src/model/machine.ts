@@ -1,0 +1,184 @@
+import type { Address } from './builtin-objects.ts';
+import type { ObjectRef, StringMap } from './object.ts';
+import type { Read } from './read.ts';
+
+/** Every step that some controller takes to delete a Machine, in order. */
+export const STEPS = [
+  'pre-drain-hooks',
+  'drain',
+  'detach',
+  'pre-terminate-hooks',
+  'infrastructure',
+  'bootstrap',
+  'node',
+  'finalizers',
+] as const;
+
+export type Step = (typeof STEPS)[number];
+
+export const STEP_TITLES: Readonly<Record<Step, string>> = {
+  'pre-drain-hooks': 'pre-drain hooks',
+  drain: 'drain',
+  detach: 'detach',
+  'pre-terminate-hooks': 'pre-terminate hooks',
+  infrastructure: 'instance',
+  bootstrap: 'bootstrap config',
+  node: 'Node',
+  finalizers: 'finalizers',
+};
+
+export function isBefore(step: Step, other: Step): boolean {
+  return STEPS.indexOf(step) < STEPS.indexOf(other);
+}
+
+export interface Hook {
+  readonly step: 'pre-drain-hooks' | 'pre-terminate-hooks';
+  /** The short name, as `--allow remove-hook=NAME` takes it. */
+  readonly name: string;
+  /** The whole annotation key, where hooks are annotations. */
+  readonly key: string;
+  readonly owner: string | undefined;
+  /** `etcd` hooks are never removed; the `guard` is this plugin's own. */
+  readonly purpose: 'etcd' | 'guard' | 'other';
+}
+
+export interface Finalizer {
+  readonly name: string;
+  /** A `provider` finalizer is the last record of an instance. */
+  readonly holder: 'controller' | 'provider' | 'other';
+}
+
+/** An object that the controller deletes, and waits for, on a Machine's behalf. */
+export interface Dependent {
+  readonly step: 'infrastructure' | 'bootstrap';
+  readonly ref: ObjectRef;
+  /** Undefined inside a successful read: confirmed gone. */
+  readonly state: Read<DependentState | undefined>;
+}
+
+export interface DependentState {
+  readonly ref: ObjectRef;
+  readonly deletingSince: number | undefined;
+  readonly finalizers: readonly string[];
+  readonly paused: boolean;
+  /** Its failing conditions and recent warnings, ready to print. */
+  readonly complaints: readonly string[];
+}
+
+export interface MachineEvent {
+  readonly reason: string;
+  readonly message: string;
+  readonly warning: boolean;
+  readonly at: number;
+}
+
+/** When the controller stops waiting and goes on regardless. */
+export interface Deadline {
+  readonly step: 'drain' | 'detach';
+  readonly at: number;
+  readonly effect: string;
+}
+
+export interface Deletion {
+  readonly since: number;
+  /** `unreported` when the controller does not say whether it drains or deletes the instance. */
+  readonly step: Step | 'unreported';
+  readonly startedAt: Readonly<Partial<Record<Step, number | undefined>>>;
+  /** What the controller last said about it. */
+  readonly message?: string | undefined;
+  readonly deadlines: readonly Deadline[];
+  /** How the controller's own status shows that drain and detach once finished. */
+  readonly drainProof?: string | undefined;
+  /** An error from drain or detach. Only a `current` one is known not to be history. */
+  readonly drainError?: { readonly message: string; readonly current: boolean } | undefined;
+  /** The status still waits for a pre-terminate hook that is gone: no pass has got that far since. */
+  readonly behindLiftedHook?: boolean;
+}
+
+export interface Pause {
+  /** Such as `its Cluster has spec.paused`. */
+  readonly reason: string;
+  /** A move or migration hands the Machine to another controller. */
+  readonly moving: boolean;
+}
+
+export interface Failure {
+  readonly message: string;
+  readonly since: number | undefined;
+  /** The controller keeps the failed Machine on purpose. */
+  readonly preserved: boolean;
+}
+
+export interface Machine {
+  readonly ref: ObjectRef;
+  readonly name: string;
+  readonly labels: StringMap;
+  readonly annotations: StringMap;
+  readonly createdAt: number;
+  readonly phase: string;
+  readonly role: 'worker' | 'control-plane' | 'etcd';
+  /** False for Machines that run no kubelet, such as etcd-only ones. */
+  readonly expectsNode: boolean;
+  /** What will replace it. */
+  readonly owner: { readonly kind: string; readonly name: string } | undefined;
+  readonly providerId: string | undefined;
+  readonly addresses: readonly Address[];
+  readonly nodeName: string | undefined;
+  /** When its instance came up; undefined while it has none. */
+  readonly provisionedAt: number | undefined;
+  /** Errors that the controller or provider reports and keeps retrying, ready to print. */
+  readonly complaints: readonly string[];
+  readonly failure: Failure | undefined;
+  /** The controller says that the instance no longer exists. */
+  readonly instanceGone: boolean;
+  /** The controller's view of this control-plane or etcd member; undefined when it has none. */
+  readonly memberHealth: 'healthy' | 'unhealthy' | 'unknown' | undefined;
+  readonly pause: Pause | undefined;
+  readonly hooks: readonly Hook[];
+  readonly finalizers: readonly Finalizer[];
+  readonly dependents: readonly Dependent[];
+  /** What the controller needs before it does anything, confirmed absent: `Cluster default/shop`. */
+  readonly missingDependencies: readonly string[];
+  readonly skipsDrain: boolean;
+  readonly skipsDetach: boolean;
+  readonly remediation: Remediation | undefined;
+  /** Newest first. */
+  readonly events: readonly MachineEvent[];
+  readonly deletion: Deletion | undefined;
+}
+
+/** What replaces the Machine when it turns unhealthy. */
+export interface Remediation {
+  /** Such as `MachineHealthCheck workers`. */
+  readonly by: string;
+  readonly ref?: ObjectRef | undefined;
+  readonly unhealthySince?: number | undefined;
+  /** Why it may not act. */
+  readonly blockedBy?: string | undefined;
+}
+
+export type DeletingMachine = Machine & { readonly deletion: Deletion };
+
+export function isDeleting(machine: Machine): machine is DeletingMachine {
+  return machine.deletion !== undefined;
+}
+
+export function hooksAt(machine: Machine, step: Step): Hook[] {
+  return machine.hooks.filter((hook) => hook.step === step);
+}
+
+export function guardOn(machine: Machine): Hook | undefined {
+  return machine.hooks.find((hook) => hook.purpose === 'guard');
+}
+
+export function isGone(dependent: Dependent): boolean {
+  return dependent.state.read && dependent.state.value === undefined;
+}
+
+export function stateOf(dependent: Dependent | undefined): DependentState | undefined {
+  return dependent?.state.read ? dependent.state.value : undefined;
+}
+
+export function infrastructureOf(machine: Machine): Dependent | undefined {
+  return machine.dependents.find((dependent) => dependent.step === 'infrastructure');
+}

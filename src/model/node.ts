@@ -1,0 +1,82 @@
+import type { Address, NodeObject, Taint } from './builtin-objects.ts';
+import { conditionOf, type ObjectRef, refTo, type StringMap } from './object.ts';
+import { parseTime } from './time.ts';
+
+/** What a Node itself says about the Machine it came from. */
+export interface Mark {
+  /** Such as `annotation cluster.x-k8s.io/machine=md-0-x7`. */
+  readonly evidence: string;
+  readonly clusterName?: string | undefined;
+  readonly namespace?: string | undefined;
+  readonly machineName?: string | undefined;
+  readonly machineUid?: string | undefined;
+  /** Pools manage their Nodes without Machines. */
+  readonly pool?: boolean;
+}
+
+export interface Node {
+  readonly ref: ObjectRef;
+  readonly name: string;
+  readonly labels: StringMap;
+  readonly annotations: StringMap;
+  readonly finalizers: readonly string[];
+  readonly createdAt: number;
+  readonly deletingSince: number | undefined;
+  readonly providerId: string | undefined;
+  readonly addresses: readonly Address[];
+  readonly taints: readonly Taint[];
+  readonly cordoned: boolean;
+  /** `Unknown` is what the node controller writes once the kubelet is silent. */
+  readonly ready: 'True' | 'False' | 'Unknown' | undefined;
+  readonly readySince: number;
+  readonly readyMessage: string | undefined;
+  readonly statusPostedAt: number | undefined;
+  readonly allocatable: StringMap;
+  readonly volumesAttached: readonly string[];
+  readonly volumesInUse: readonly string[];
+  readonly mark: Mark | undefined;
+}
+
+export const NODE_KEYS = {
+  attachDetach: 'volumes.kubernetes.io/controller-managed-attach-detach',
+  outOfService: 'node.kubernetes.io/out-of-service',
+  unschedulable: 'node.kubernetes.io/unschedulable',
+  ccmUninitialized: 'node.cloudprovider.kubernetes.io/uninitialized',
+  ccmShutdown: 'node.cloudprovider.kubernetes.io/shutdown',
+} as const;
+
+export function toNode(object: NodeObject, mark: Mark | undefined): Node {
+  const { metadata, spec, status } = object;
+  const createdAt = parseTime(metadata.creationTimestamp) ?? 0;
+  const ready = conditionOf(status?.conditions, 'Ready');
+  return {
+    ref: refTo(object),
+    name: metadata.name,
+    labels: metadata.labels ?? {},
+    annotations: metadata.annotations ?? {},
+    finalizers: metadata.finalizers ?? [],
+    createdAt,
+    deletingSince: parseTime(metadata.deletionTimestamp),
+    providerId: spec?.providerID || undefined,
+    addresses: status?.addresses ?? [],
+    taints: spec?.taints ?? [],
+    cordoned: spec?.unschedulable === true,
+    ready: ready && (ready.status === 'True' || ready.status === 'False' ? ready.status : 'Unknown'),
+    readySince: parseTime(ready?.lastTransitionTime) ?? createdAt,
+    readyMessage: ready?.message || ready?.reason,
+    statusPostedAt: parseTime(ready?.lastHeartbeatTime),
+    allocatable: status?.allocatable ?? {},
+    volumesAttached: status?.volumesAttached?.map((volume) => volume.name) ?? [],
+    volumesInUse: status?.volumesInUse ?? [],
+    mark,
+  };
+}
+
+export function hasTaint(node: Node, key: string): boolean {
+  return node.taints.some((taint) => taint.key === key);
+}
+
+export function nodeState(node: Node): string {
+  const readiness = node.ready === 'True' ? 'Ready' : node.ready === 'Unknown' ? 'Unreachable' : 'NotReady';
+  return node.cordoned ? `${readiness}, cordoned` : readiness;
+}

@@ -1,0 +1,33 @@
+import type { Origin, Preflight, Result } from './report.ts';
+
+export type ProgressEvent =
+  /** Something happened, and stays on screen: `cordoned`, `Machine deleted (no way back)`. */
+  | { readonly type: 'milestone'; readonly subject: string; readonly text: string }
+  /** Replaces the subject's previous `waiting`. Sent only when it differs. */
+  | {
+      readonly type: 'waiting';
+      readonly subject: string;
+      readonly step: string;
+      readonly text: string;
+      /** The pods or volumes that are left, each with its reason. */
+      readonly items: readonly string[];
+    }
+  /** Nothing is awaited for the subject any more. */
+  | { readonly type: 'finished'; readonly subject: string };
+
+/** What is about to be written, shown before the first write. */
+export interface Proposal {
+  readonly origin: Origin;
+  /** Each is `planned`, or `skipped` with its reason. */
+  readonly plan: readonly Result[];
+  readonly preflight: Preflight | undefined;
+  /** Such as `Drain, then delete? Reversible until the delete step.` */
+  readonly question: string;
+}
+
+/** The person or script in front of a command. */
+export interface Operator {
+  /** Shows the proposal, and asks unless `--yes` was given. Never called twice at once, or in a dry run. */
+  confirm(proposal: Proposal): Promise<boolean>;
+  progress(event: ProgressEvent): void;
+}

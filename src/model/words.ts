@@ -1,0 +1,23 @@
+export function count(amount: number, singular: string, plural = `${singular}s`): string {
+  return `${amount} ${amount === 1 ? singular : plural}`;
+}
+
+/** `a, b, c and 4 more`: sorted, so that the same facts always read the same. */
+export function listOf(items: readonly string[], most = 3): string {
+  const sorted = [...new Set(items)].sort();
+  const shown = sorted.length > most ? [...sorted.slice(0, most), `${sorted.length - most} more`] : sorted;
+  return shown.length > 1 ? `${shown.slice(0, -1).join(', ')} and ${shown.at(-1)}` : shown.join('');
+}
+
+const LONGEST_QUOTE = 300;
+
+/** Someone else's message, on one line and of bounded length. */
+export function quote(message: string): string {
+  const line = message.replace(/\s+/g, ' ').trim();
+  return `"${line.length > LONGEST_QUOTE ? `${line.slice(0, LONGEST_QUOTE)}...` : line}"`;
+}
+
+/** Independent of the locale, so that reports sort the same everywhere. */
+export function compareText(a: string, b: string): number {
+  return a < b ? -1 : Number(a > b);
+}
