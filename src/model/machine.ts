@@ -140,6 +140,7 @@ export interface Machine {
   /** What the controller needs before it does anything, confirmed absent: `Cluster default/shop`. */
   readonly missingDependencies: readonly string[];
   readonly skipsDrain: boolean;
+  /** Its controller does not wait for volumes: switched off, or never offered. */
   readonly skipsDetach: boolean;
   readonly remediation: Remediation | undefined;
   /** Newest first. */

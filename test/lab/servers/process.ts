@@ -7,8 +7,8 @@ import { tmpdir } from 'node:os';
 import { basename, join } from 'node:path';
 import { until } from '../wait.ts';
 
-// The kernel closes descriptor 3 however this process ends, SIGKILL included; the subshell then kills its own group.
-const TETHER = '(trap "" INT TERM HUP; read _ <&3; kill -9 0) </dev/null >/dev/null 2>&1 & exec "$@" 3<&-';
+// The kernel closes descriptor 3 however this process ends, SIGKILL included; the subshell then kills the child's group.
+const TETHER = '(trap "" INT TERM HUP; read _ <&3; kill -s KILL -- -$$) </dev/null >/dev/null 2>&1 & exec "$@" 3<&-';
 
 /** Spawns a child, in a process group of its own, that cannot outlive this process. */
 export function spawnTethered(command: string, args: string[], options: SpawnOptions & { stdio: unknown[] }) {

@@ -1,0 +1,53 @@
+import type { NodeObject } from '../../model/builtin-objects.ts';
+import type { Dialect } from '../../model/dialect.ts';
+import { STEPS } from '../../model/machine.ts';
+import type { Mark } from '../../model/node.ts';
+import { PLUGIN_NAME } from '../../model/records.ts';
+import { GUARD_KEY } from './hooks.ts';
+import { inventory } from './inventory.ts';
+import { coreKind, GROUP, KEYS } from './keys.ts';
+import type { CapiMachine } from './objects.ts';
+
+export const clusterApi: Dialect = {
+  name: 'cluster-api',
+  title: 'Cluster API',
+  machineKind: coreKind('Machine'),
+  traits: {
+    steps: STEPS,
+    sharesClusterWithNodes: false,
+    recreatesInstances: false,
+    needsExactProviderId: true,
+    namesNodeInAdvance: false,
+    drainLabel: `${GROUP}/drain`,
+    evictsFinishedPods: true,
+    nodeDeletionDeletesMachine: false,
+    controllerName: 'capi-controller-manager',
+  },
+  patches: {
+    reactsToAnnotations: true,
+    addGuard: () => ({ metadata: { annotations: { [GUARD_KEY]: PLUGIN_NAME } } }),
+    removeHook: (_, hook) => ({ metadata: { annotations: { [hook.key]: null } } }),
+    skipDrain: { on: 'machine', field: 'annotations', key: KEYS.skipDrain, value: PLUGIN_NAME },
+    skipDetach: { on: 'machine', field: 'annotations', key: KEYS.skipDetach, value: PLUGIN_NAME },
+  },
+  inventory,
+  identify: ({ spec, status }: CapiMachine) => ({ providerId: spec?.providerID, nodeName: status?.nodeRef?.name }),
+  markOn,
+  nodeFinalizers: [],
+};
+
+/** A Node that joined after its Machine began deleting never got the annotations. Only the taint marks it. */
+function markOn({ metadata: { annotations = {} }, spec }: NodeObject): Mark | undefined {
+  const key = [KEYS.machine, KEYS.ownerKind, KEYS.clusterName].find((candidate) => annotations[candidate]);
+  if (!key) {
+    const isTainted = spec?.taints?.some((taint) => taint.key === KEYS.bootstrapTaint);
+    return isTainted ? { evidence: `taint ${KEYS.bootstrapTaint}` } : undefined;
+  }
+  return {
+    evidence: `annotation ${key}=${annotations[key]}`,
+    clusterName: annotations[KEYS.clusterName],
+    namespace: annotations[KEYS.clusterNamespace],
+    machineName: annotations[KEYS.machine],
+    pool: annotations[KEYS.ownerKind] === 'MachinePool',
+  };
+}

@@ -1,0 +1,28 @@
+import type { CustomKind } from '../../model/kinds.ts';
+
+export const GROUP = 'cluster.x-k8s.io';
+export const INFRASTRUCTURE_GROUP = `infrastructure.${GROUP}`;
+
+export function coreKind(kind: string): CustomKind {
+  return { group: GROUP, kind, versions: ['v1beta2', 'v1beta1'] };
+}
+
+export const KEYS = {
+  finalizer: `machine.${GROUP}`,
+  preDrainHook: `pre-drain.delete.hook.machine.${GROUP}`,
+  preTerminateHook: `pre-terminate.delete.hook.machine.${GROUP}`,
+  skipDrain: `machine.${GROUP}/exclude-node-draining`,
+  skipDetach: `machine.${GROUP}/exclude-wait-for-node-volume-detach`,
+  paused: `${GROUP}/paused`,
+  skipRemediation: `${GROUP}/skip-remediation`,
+  deleteForMove: `clusterctl.${GROUP}/delete-for-move`,
+  clusterName: `${GROUP}/cluster-name`,
+  clusterNamespace: `${GROUP}/cluster-namespace`,
+  controlPlane: `${GROUP}/control-plane`,
+  machine: `${GROUP}/machine`,
+  ownerKind: `${GROUP}/owner-kind`,
+  bootstrapTaint: `node.${GROUP}/uninitialized`,
+  /** EKS Anywhere's Machines that run etcd and no kubelet. */
+  externalEtcd: `${GROUP}/etcd-cluster`,
+  rancherEtcd: 'rke.cattle.io/etcd-role',
+} as const;

@@ -1,0 +1,204 @@
+import { present } from '../../model/collections.ts';
+import type { Dependent, Failure, Finalizer, Machine, Pause, Remediation } from '../../model/machine.ts';
+import { found, isAbsent } from '../../model/named-reads.ts';
+import { conditionOf, type KubeObject, refTo } from '../../model/object.ts';
+import { mapRead, type Read } from '../../model/read.ts';
+import { parseTime } from '../../model/time.ts';
+import { quote } from '../../model/words.ts';
+import { failingConditions, recentWarnings } from '../shared/complaints.ts';
+import { type HealthCheck, remediationBy } from '../shared/health-checks.ts';
+import { deletingSince, hasAnnotation, plainMachine } from '../shared/machine.ts';
+import { deletionOf } from './deletion.ts';
+import { hooksIn } from './hooks.ts';
+import { KEYS } from './keys.ts';
+import {
+  allConditionsOf,
+  type CapiCluster,
+  type CapiMachine,
+  clusterNameOf,
+  failureOf,
+  kindOfReference,
+  type ProviderObject,
+  type Reference,
+} from './objects.ts';
+import { type Follow, ownerOfKind, type Related } from './related.ts';
+
+export interface Surroundings {
+  readonly cluster: Read<CapiCluster | undefined>;
+  readonly healthChecks: readonly HealthCheck[];
+  readonly related: Related;
+}
+
+export function toMachine(object: CapiMachine, surroundings: Surroundings): Machine {
+  const { spec, status } = object;
+  const { related } = surroundings;
+  const plain = plainMachine(object, related.eventsOf(object), holderOf);
+  const infrastructure = related.infrastructure.follow(object, spec?.infrastructureRef);
+  const since = deletingSince(object);
+  const provisionedAt = provisionedAtOf(object, plain.createdAt);
+  const lostInfrastructure = since === undefined && provisionedAt !== undefined && isAbsent(infrastructure);
+  const machine: Machine = {
+    ...plain,
+    ...roleOf(object),
+    phase: since === undefined ? (status?.phase ?? 'Pending') : 'Deleting',
+    providerId: plain.providerId ?? (found(infrastructure)?.spec?.providerID || undefined),
+    nodeName: status?.nodeRef?.name,
+    provisionedAt,
+    complaints: addressComplaints(object, related),
+    failure: terminalFailure(object, found(infrastructure), lostInfrastructure),
+    memberHealth: memberHealthOf(object),
+    pause: pauseOf(object, found(surroundings.cluster)),
+    hooks: hooksIn(plain.annotations),
+    dependents: present([
+      dependent('infrastructure', object, spec?.infrastructureRef, related.infrastructure.follow, related),
+      dependent('bootstrap', object, spec?.bootstrap?.configRef, related.bootstrap, related),
+    ]),
+    skipsDrain: hasAnnotation(object, KEYS.skipDrain),
+    skipsDetach: hasAnnotation(object, KEYS.skipDetach),
+    remediation: remediationOf(object, plain, surroundings.healthChecks),
+  };
+  const deletion = since === undefined ? undefined : deletionOf(object, machine, since);
+  return { ...machine, deletion, missingDependencies: missingDependencies(object, deletion?.step, surroundings) };
+}
+
+function holderOf(finalizer: string): Finalizer['holder'] {
+  if (finalizer === KEYS.finalizer) return 'controller';
+  return /\binfrastructure\.cluster\.x-k8s\.io\b/.test(finalizer) ? 'provider' : 'other';
+}
+
+function roleOf({ metadata: { labels = {} }, spec, status }: CapiMachine): Pick<Machine, 'role' | 'expectsNode'> {
+  if (KEYS.externalEtcd in labels) return { role: 'etcd', expectsNode: false };
+  if (labels[KEYS.rancherEtcd] === 'true' && !(KEYS.controlPlane in labels)) return { role: 'etcd', expectsNode: true };
+  // A k0s controller runs a kubelet only when asked to.
+  const expectsNode = spec?.bootstrap?.configRef?.kind !== 'K0sControllerConfig' || status?.nodeRef !== undefined;
+  return { role: KEYS.controlPlane in labels ? 'control-plane' : 'worker', expectsNode };
+}
+
+function provisionedAtOf(object: CapiMachine, createdAt: number): number | undefined {
+  const { infrastructureReady, initialization, nodeRef } = object.status ?? {};
+  if (!infrastructureReady && !initialization?.infrastructureProvisioned && !nodeRef) return undefined;
+  const ready = conditionOf(allConditionsOf(object), 'InfrastructureReady');
+  return (ready?.status === 'True' ? parseTime(ready.lastTransitionTime) : undefined) ?? createdAt;
+}
+
+function terminalFailure(
+  object: CapiMachine,
+  infrastructure: ProviderObject | undefined,
+  lostInfrastructure: boolean,
+): Failure | undefined {
+  const reference = object.spec?.infrastructureRef;
+  const message =
+    failureOf(object) ??
+    (infrastructure && failureOf(infrastructure)) ??
+    (lostInfrastructure ? `${reference?.kind} ${reference?.name} was deleted under the Machine` : undefined) ??
+    (object.status?.phase === 'Failed' ? 'phase Failed' : undefined);
+  return message ? { message, since: parseTime(object.status?.lastUpdated), preserved: false } : undefined;
+}
+
+function memberHealthOf(object: CapiMachine): Machine['memberHealth'] {
+  const isExternalEtcd = KEYS.externalEtcd in (object.metadata.labels ?? {});
+  const types = isExternalEtcd
+    ? ['InfrastructureReady']
+    : ['EtcdMemberHealthy', 'EtcdPodHealthy', 'APIServerPodHealthy'];
+  const statuses = allConditionsOf(object).flatMap(({ type, status }) => (types.includes(type) ? [status] : []));
+  if (statuses.length === 0) return undefined;
+  if (statuses.includes('False')) return 'unhealthy';
+  return statuses.includes('Unknown') ? 'unknown' : 'healthy';
+}
+
+export function isPaused(cluster: CapiCluster | undefined): boolean {
+  return cluster?.spec?.paused === true;
+}
+
+function pauseOf(object: CapiMachine, cluster: CapiCluster | undefined): Pause | undefined {
+  if (hasAnnotation(object, KEYS.deleteForMove) || hasAnnotation(cluster, KEYS.deleteForMove)) {
+    return { reason: 'clusterctl is moving it to another management cluster', moving: true };
+  }
+  if (hasAnnotation(object, KEYS.paused)) return { reason: `it has the annotation ${KEYS.paused}`, moving: false };
+  return isPaused(cluster) ? { reason: 'its Cluster has spec.paused', moving: false } : undefined;
+}
+
+function dependent(
+  step: Dependent['step'],
+  machine: CapiMachine,
+  reference: Reference | undefined,
+  follow: Follow,
+  related: Related,
+): Dependent | undefined {
+  if (!reference?.kind || !reference.name) return undefined;
+  const apiVersion = reference.apiVersion ?? `${kindOfReference(reference).group}/`;
+  const state = mapRead(
+    follow(machine, reference),
+    (object) =>
+      object && {
+        ref: refTo(object),
+        deletingSince: deletingSince(object),
+        finalizers: object.metadata.finalizers ?? [],
+        paused: hasAnnotation(object, KEYS.paused),
+        complaints: complaintsOf(object, related),
+      },
+  );
+  const named = { apiVersion, kind: reference.kind, namespace: machine.metadata.namespace, name: reference.name };
+  return { step, ref: found(state)?.ref ?? named, state };
+}
+
+export function complaintsOf(object: ProviderObject, { eventsOf }: Related): string[] {
+  return [...failingConditions(allConditionsOf(object)), ...recentWarnings(eventsOf(object), deletingSince(object))];
+}
+
+function addressComplaints({ metadata, spec }: CapiMachine, { addressClaims }: Related): string[] {
+  const owners = new Set([spec?.infrastructureRef?.name, metadata.name]);
+  return [...owners]
+    .flatMap((owner) => addressClaims.get(`${metadata.namespace}/${owner}`) ?? [])
+    .map((claim) => {
+      const why = failingConditions(allConditionsOf(claim))[0];
+      const pool = `${claim.spec?.poolRef?.kind} ${claim.spec?.poolRef?.name}`;
+      return `IPAddressClaim ${claim.metadata.name} has no address from ${pool}${why ? `: ${why}` : ''}`;
+    });
+}
+
+function missingDependencies(object: CapiMachine, step: string | undefined, { cluster, related }: Surroundings) {
+  const { spec, status, metadata, apiVersion } = object;
+  if (isAbsent(cluster)) return [`Cluster ${metadata.namespace}/${clusterNameOf(object)}`];
+  const missing = (follow: Follow, from: KubeObject | undefined, reference: Reference | undefined) =>
+    from && isAbsent(follow(from, reference)) && `${reference?.kind} ${metadata.namespace}/${reference?.name}`;
+  const owner = ownerOfKind(object, 'MachineSet');
+  const machineSet = found(related.machineSet(object, owner));
+  // Before v1.12 a deletion goes on without its owner. Serving v1beta2 is the nearest sign of a later version.
+  const needsOwner = apiVersion.endsWith('/v1beta2') || step === 'unreported';
+  const isProvisioning = !metadata.deletionTimestamp && !status?.nodeRef && !spec?.providerID;
+  return present([
+    needsOwner && missing(related.machineSet, object, owner),
+    needsOwner &&
+      machineSet &&
+      missing(related.machineDeployment, machineSet, ownerOfKind(machineSet, 'MachineDeployment')),
+    (step === 'infrastructure' || isProvisioning) &&
+      !isAbsent(related.infrastructure.follow(object, spec?.infrastructureRef)) &&
+      missing(related.clusterParts, found(cluster), found(cluster)?.spec?.infrastructureRef),
+    isProvisioning && missing(related.infrastructure.follow, object, spec?.infrastructureRef),
+    isProvisioning &&
+      !spec?.bootstrap?.dataSecretName &&
+      missing(related.bootstrap, object, spec?.bootstrap?.configRef),
+  ]);
+}
+
+function remediationOf(
+  object: CapiMachine,
+  { owner }: Machine,
+  checks: readonly HealthCheck[],
+): Remediation | undefined {
+  const remediation = remediationBy(checks, object);
+  if (!remediation) return undefined;
+  const conditions = allConditionsOf(object);
+  const verdict = conditionOf(conditions, 'HealthCheckSucceeded');
+  const byOwner = conditionOf(conditions, 'OwnerRemediated');
+  const ownerRefuses = byOwner?.status === 'False' && /Cannot|Deferred|Failed/.test(byOwner.reason ?? '');
+  const [blockedBy] = present([
+    remediation.blockedBy,
+    hasAnnotation(object, KEYS.skipRemediation) && `the Machine has the annotation ${KEYS.skipRemediation}`,
+    !owner && 'the Machine has no owner that would replace it',
+    ownerRefuses && `its owner holds back: ${quote(byOwner.message ?? byOwner.reason ?? '')}`,
+  ]);
+  const unhealthySince = verdict?.status === 'False' ? parseTime(verdict.lastTransitionTime) : undefined;
+  return { ...remediation, blockedBy, unhealthySince };
+}

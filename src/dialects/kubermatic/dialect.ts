@@ -1,0 +1,75 @@
+import type { App, NodeObject } from '../../model/builtin-objects.ts';
+import type { ManagedCluster } from '../../model/cluster.ts';
+import type { Dialect, InventoryRequest } from '../../model/dialect.ts';
+import type { Mark } from '../../model/node.ts';
+import { PLUGIN_NAME } from '../../model/records.ts';
+import { annotationMark, byNamespace, namespaceCluster, readController } from '../shared/cluster.ts';
+import { readEvents } from '../shared/events.ts';
+import { type KubermaticMachine, toMachine } from './machine.ts';
+
+const HOME = 'kube-system';
+const CONTROLLER = { namespace: HOME, name: 'machine-controller' };
+const OWNED_BY = 'machine-controller/owned-by';
+const SKIP_EVICTION = 'kubermatic.io/skip-eviction';
+const EXTERNAL_CCM = 'v1.kubelet-flags.machine-controller.kubermatic.io/ExternalCloudProvider';
+
+export const kubermatic: Dialect = {
+  name: 'kubermatic',
+  title: 'Kubermatic machine-controller',
+  machineKind: { group: 'cluster.k8s.io', kind: 'Machine', versions: ['v1alpha1'] },
+  traits: {
+    steps: ['drain', 'detach', 'infrastructure', 'node', 'finalizers'],
+    sharesClusterWithNodes: true,
+    recreatesInstances: true,
+    needsExactProviderId: false,
+    namesNodeInAdvance: false,
+    evictsFinishedPods: false,
+    skipDrainNodeAnnotation: SKIP_EVICTION,
+    nodeDeletionDeletesMachine: false,
+    controllerName: CONTROLLER.name,
+  },
+  patches: {
+    reactsToAnnotations: true,
+    skipDrain: { on: 'node', field: 'annotations', key: SKIP_EVICTION, value: PLUGIN_NAME },
+  },
+  inventory,
+  identify: ({ spec, status }: KubermaticMachine) => ({
+    providerId: spec?.providerID,
+    nodeName: status?.nodeRef?.name,
+  }),
+  markOn,
+  nodeFinalizers: [],
+};
+
+async function inventory({ reader, namespace, machines }: InventoryRequest): Promise<ManagedCluster[]> {
+  const troubled = (machines as readonly KubermaticMachine[]).filter(
+    ({ metadata, status }) => metadata.deletionTimestamp || !status?.nodeRef,
+  );
+  const [controller, eventsOf] = await Promise.all([
+    readController(reader, CONTROLLER, CONTROLLER),
+    readEvents(reader, troubled),
+  ]);
+  return byNamespace(machines, namespace, HOME).map(([own, objects]) => {
+    const converted = objects.map((object) => toMachine(object, eventsOf(object)));
+    // The annotation is written once, at creation, so the controller's own flag wins wherever it is visible.
+    const defersToCcm =
+      controller.deployments.length > 0
+        ? controller.deployments.some(runsInExternalMode)
+        : converted.some((machine) => machine.annotations[EXTERNAL_CCM] === 'true');
+    return { ...namespaceCluster(own, 'kubermatic', converted, controller), defersToCcm };
+  });
+}
+
+function runsInExternalMode(deployment: App): boolean {
+  const words = deployment.spec?.template?.spec?.containers?.flatMap(({ command = [], args = [] }) => [
+    ...command,
+    ...args,
+  ]);
+  return words?.some((word) => /^--?node-external-cloud-provider(=true)?$/.test(word)) ?? false;
+}
+
+function markOn(node: NodeObject): Mark | undefined {
+  const machineUid = node.metadata.labels?.[OWNED_BY];
+  const annotated = annotationMark(node, 'cluster.k8s.io/machine');
+  return machineUid ? { evidence: `label ${OWNED_BY}=${machineUid}`, ...annotated, machineUid } : annotated;
+}

@@ -1,0 +1,76 @@
+import type { ManagedCluster } from '../../model/cluster.ts';
+import type { Dialect, InventoryRequest } from '../../model/dialect.ts';
+import { type Hook, hooksAt } from '../../model/machine.ts';
+import { whatWasRead } from '../../model/read.ts';
+import { PLUGIN_NAME } from '../../model/records.ts';
+import type { MergePatch } from '../../model/write.ts';
+import { annotationMark, byNamespace, namespaceCluster, readController } from '../shared/cluster.ts';
+import { readEvents } from '../shared/events.ts';
+import type { HealthCheck } from '../shared/health-checks.ts';
+import { CLUSTER_LABEL, type OpenShiftMachine, SKIP_DRAIN, toMachine } from './machine.ts';
+
+const GROUP = 'machine.openshift.io';
+const HOME = 'openshift-machine-api';
+const CONTROLLER = 'machine-api-controllers';
+/** Each platform's machine controller names its own Lease. Its three neighbours in the namespace do the same. */
+const CONTROLLER_LEASE = /^cluster-api-provider-(?!machineset-|nodelink-|healthcheck-).*-leader$/;
+
+export const openshift: Dialect = {
+  name: 'openshift',
+  title: 'OpenShift Machine API',
+  machineKind: { group: GROUP, kind: 'Machine', versions: ['v1beta1'] },
+  traits: {
+    steps: ['pre-drain-hooks', 'drain', 'pre-terminate-hooks', 'infrastructure', 'node', 'finalizers'],
+    sharesClusterWithNodes: true,
+    recreatesInstances: false,
+    needsExactProviderId: false,
+    namesNodeInAdvance: false,
+    evictsFinishedPods: true,
+    nodeDeletionDeletesMachine: false,
+    controllerName: CONTROLLER,
+  },
+  patches: {
+    reactsToAnnotations: true,
+    // Its webhook refuses new hooks on a Machine that is deleting.
+    addGuard: (machine) =>
+      machine.deletion
+        ? undefined
+        : withHooks('pre-terminate-hooks', [
+            ...hooksAt(machine, 'pre-terminate-hooks'),
+            { name: PLUGIN_NAME, owner: PLUGIN_NAME },
+          ]),
+    removeHook: (machine, hook) =>
+      withHooks(
+        hook.step,
+        hooksAt(machine, hook.step).filter(({ name }) => name !== hook.name),
+      ),
+    skipDrain: { on: 'machine', field: 'annotations', key: SKIP_DRAIN, value: PLUGIN_NAME },
+  },
+  inventory,
+  identify: ({ spec, status }: OpenShiftMachine) => ({ providerId: spec?.providerID, nodeName: status?.nodeRef?.name }),
+  markOn: (node) => annotationMark(node, `${GROUP}/machine`),
+  nodeFinalizers: [],
+};
+
+/** A merge patch replaces the whole list. The resourceVersion precondition keeps that from losing another's hook. */
+function withHooks(step: Hook['step'], hooks: readonly Pick<Hook, 'name' | 'owner'>[]): MergePatch {
+  const list = hooks.map(({ name, owner }) => ({ name, owner }));
+  return { spec: { lifecycleHooks: step === 'pre-drain-hooks' ? { preDrain: list } : { preTerminate: list } } };
+}
+
+async function inventory({ reader, namespace, machines }: InventoryRequest): Promise<ManagedCluster[]> {
+  const troubled = (machines as readonly OpenShiftMachine[]).filter(
+    ({ metadata, status }) => metadata.deletionTimestamp || status?.phase !== 'Running',
+  );
+  const [{ leases, deployments }, healthChecks, eventsOf] = await Promise.all([
+    readController(reader, { namespace: HOME }, { namespace: HOME, name: CONTROLLER }),
+    reader.list<HealthCheck>({ kind: { group: GROUP, kind: 'MachineHealthCheck' }, namespace, optional: true }),
+    readEvents(reader, troubled),
+  ]);
+  const controller = { leases: leases.filter((lease) => CONTROLLER_LEASE.test(lease.metadata.name)), deployments };
+  return byNamespace(machines, namespace, HOME).map(([own, objects]) => {
+    const converted = objects.map((object) => toMachine(object, eventsOf(object), whatWasRead(healthChecks)));
+    const name = converted.find((machine) => machine.labels[CLUSTER_LABEL])?.labels[CLUSTER_LABEL] ?? 'openshift';
+    return namespaceCluster(own, name, converted, controller);
+  });
+}

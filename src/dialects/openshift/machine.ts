@@ -1,0 +1,117 @@
+import { present } from '../../model/collections.ts';
+import { type Deletion, type Hook, hooksAt, type Machine, type MachineEvent } from '../../model/machine.ts';
+import { type Condition, conditionOf } from '../../model/object.ts';
+import { PLUGIN_NAME } from '../../model/records.ts';
+import { parseTime } from '../../model/time.ts';
+import { failingConditions, recentWarnings } from '../shared/complaints.ts';
+import { type HealthCheck, remediationBy } from '../shared/health-checks.ts';
+import { deletingSince, hasAnnotation, type MachineObject, plainMachine } from '../shared/machine.ts';
+
+interface LifecycleHook {
+  readonly name: string;
+  readonly owner?: string;
+}
+
+export interface OpenShiftMachine extends MachineObject {
+  readonly spec?: MachineObject['spec'] & {
+    readonly lifecycleHooks?: {
+      readonly preDrain?: readonly LifecycleHook[];
+      readonly preTerminate?: readonly LifecycleHook[];
+    };
+    readonly providerSpec?: { readonly value?: object };
+  };
+  readonly status?: MachineObject['status'] & {
+    readonly phase?: string;
+    readonly nodeRef?: { readonly name?: string };
+    readonly conditions?: readonly Condition[];
+    readonly providerStatus?: { readonly conditions?: readonly Condition[] };
+    readonly errorMessage?: string;
+    readonly lastUpdated?: string;
+    readonly authoritativeAPI?: string;
+  };
+}
+
+export const CLUSTER_LABEL = 'machine.openshift.io/cluster-api-cluster';
+export const SKIP_DRAIN = 'machine.openshift.io/exclude-node-draining';
+const ROLE_LABEL = 'machine.openshift.io/cluster-api-machine-role';
+const FINALIZER = 'machine.machine.openshift.io';
+
+export function toMachine(
+  object: OpenShiftMachine,
+  events: readonly MachineEvent[],
+  healthChecks: readonly HealthCheck[],
+): Machine {
+  const { spec, status } = object;
+  // Its one finalizer goes only after the instance, which makes it the instance's last record.
+  const plain = plainMachine(object, events, (name) => (name === FINALIZER ? 'provider' : 'other'));
+  const since = deletingSince(object);
+  const exists = conditionOf(status?.conditions, 'InstanceExists');
+  const hasInstance = Boolean(plain.providerId || plain.addresses.length > 0);
+  const authority = status?.authoritativeAPI;
+  const machine: Machine = {
+    ...plain,
+    phase: since === undefined ? status?.phase || 'Provisioning' : 'Deleting',
+    role: ['master', 'control-plane', 'arbiter'].includes(plain.labels[ROLE_LABEL] ?? '') ? 'control-plane' : 'worker',
+    nodeName: status?.nodeRef?.name,
+    provisionedAt: hasInstance ? (parseTime(exists?.lastTransitionTime) ?? plain.createdAt) : undefined,
+    complaints: [...failingConditions(status?.providerStatus?.conditions ?? []), ...recentWarnings(events, since)],
+    failure:
+      status?.phase === 'Failed'
+        ? { message: status.errorMessage ?? 'phase Failed', since: parseTime(status.lastUpdated), preserved: false }
+        : undefined,
+    instanceGone: exists?.status === 'False' && exists.reason === 'InstanceMissing',
+    pause:
+      authority === 'ClusterAPI' || authority === 'Migrating'
+        ? { reason: `its authoritative API is ${authority}`, moving: true }
+        : undefined,
+    hooks: [
+      ...toHooks('pre-drain-hooks', spec?.lifecycleHooks?.preDrain),
+      ...toHooks('pre-terminate-hooks', spec?.lifecycleHooks?.preTerminate),
+    ],
+    missingDependencies: present([
+      !plain.labels[CLUSTER_LABEL] && `label ${CLUSTER_LABEL}`,
+      !spec?.providerSpec?.value && 'spec.providerSpec.value',
+    ]),
+    skipsDrain: hasAnnotation(object, SKIP_DRAIN),
+    remediation: remediationBy(healthChecks, object),
+  };
+  return since === undefined ? machine : { ...machine, deletion: deletionOf(object, machine, since) };
+}
+
+function toHooks(step: Hook['step'], hooks: readonly LifecycleHook[] = []): Hook[] {
+  return hooks.map(({ name, owner }) => {
+    const isEtcd = name === 'EtcdQuorumOperator' || owner === 'clusteroperator/etcd';
+    return { step, name, key: name, owner, purpose: isEtcd ? 'etcd' : name === PLUGIN_NAME ? 'guard' : 'other' };
+  });
+}
+
+/** `Drained=True` is a latch. A drain that is blocked writes no condition at all, only Events of type Normal. */
+function deletionOf({ status }: OpenShiftMachine, machine: Machine, since: number): Deletion {
+  const doneAt = (type: string) => {
+    const condition = conditionOf(status?.conditions, type);
+    return condition?.status === 'True' ? Math.max(since, parseTime(condition.lastTransitionTime) ?? 0) : undefined;
+  };
+  const drainedAt = doneAt('Drained');
+  const step = stepOf(machine, drainedAt !== undefined);
+  return {
+    since,
+    step,
+    startedAt: {
+      'pre-drain-hooks': since,
+      drain: doneAt('Drainable'),
+      'pre-terminate-hooks': drainedAt,
+      infrastructure: drainedAt && Math.max(drainedAt, doneAt('Terminable') ?? 0),
+    },
+    message: step === 'drain' ? machine.events.find(({ reason }) => reason === 'DrainRequeued')?.message : undefined,
+    deadlines: [],
+  };
+}
+
+function stepOf(machine: Machine, isDrained: boolean): Deletion['step'] {
+  if (!machine.finalizers.some(({ name }) => name === FINALIZER)) return 'finalizers';
+  if (!isDrained) {
+    if (machine.skipsDrain || !machine.nodeName) return 'unreported';
+    return hooksAt(machine, 'pre-drain-hooks').length > 0 ? 'pre-drain-hooks' : 'drain';
+  }
+  return hooksAt(machine, 'pre-terminate-hooks').length > 0 ? 'pre-terminate-hooks' : 'infrastructure';
+}

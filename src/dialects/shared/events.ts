@@ -1,0 +1,47 @@
+import type { EventObject } from '../../model/builtin-objects.ts';
+import { groupBy } from '../../model/collections.ts';
+import { KINDS } from '../../model/kinds.ts';
+import type { MachineEvent } from '../../model/machine.ts';
+import { commonNamespace } from '../../model/named-reads.ts';
+import type { KubeObject } from '../../model/object.ts';
+import { whatWasRead } from '../../model/read.ts';
+import type { Reader } from '../../model/reader.ts';
+import { PLUGIN_NAME } from '../../model/records.ts';
+import { parseTime } from '../../model/time.ts';
+import { compareText } from '../../model/words.ts';
+
+/** Newest first. */
+export type EventsOf = (object: KubeObject) => readonly MachineEvent[];
+
+/** One request for each kind among `objects`, and none when there are none. Events are only ever evidence. */
+export async function readEvents(reader: Reader, objects: readonly KubeObject[]): Promise<EventsOf> {
+  const lists = await Promise.all(
+    [...groupBy(objects, (object) => object.kind)].map(([kind, ofKind]) =>
+      reader.list<EventObject>({
+        kind: KINDS.event,
+        namespace: commonNamespace(ofKind.map((object) => object.metadata)),
+        fields: `involvedObject.kind=${kind}`,
+        optional: true,
+      }),
+    ),
+  );
+  const byObject = groupBy(
+    lists.flatMap((list) => whatWasRead(list)).filter((event) => !event.metadata.labels?.[`${PLUGIN_NAME}/action`]),
+    ({ involvedObject: about }) => `${about?.kind}/${about?.namespace}/${about?.name}`,
+  );
+  return ({ kind, metadata: { namespace, name, uid } }) =>
+    (byObject.get(`${kind}/${namespace}/${name}`) ?? [])
+      .filter((event) => (event.involvedObject?.uid ?? uid) === uid)
+      .map(toMachineEvent)
+      .sort((a, b) => b.at - a.at || compareText(a.reason, b.reason));
+}
+
+function toMachineEvent(event: EventObject): MachineEvent {
+  const time = event.series?.lastObservedTime ?? event.lastTimestamp ?? event.eventTime;
+  return {
+    reason: event.reason ?? '',
+    message: event.message ?? '',
+    warning: event.type === 'Warning',
+    at: parseTime(time ?? event.metadata.creationTimestamp) ?? 0,
+  };
+}

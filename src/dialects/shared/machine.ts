@@ -1,0 +1,57 @@
+import type { Address } from '../../model/builtin-objects.ts';
+import type { Finalizer, Machine, MachineEvent } from '../../model/machine.ts';
+import { controllerOf, type KubeObject, refTo } from '../../model/object.ts';
+import { parseTime } from '../../model/time.ts';
+
+export interface MachineObject extends KubeObject {
+  readonly spec?: { readonly providerID?: string };
+  readonly status?: { readonly addresses?: readonly Address[] };
+}
+
+/** What every Machine API says alike, and "nothing to report" for the rest. Each dialect overrides what it knows. */
+export function plainMachine(
+  object: MachineObject,
+  events: readonly MachineEvent[],
+  holderOf: (finalizer: string) => Finalizer['holder'],
+): Machine {
+  const { metadata, spec, status } = object;
+  const owner = controllerOf(object);
+  return {
+    ref: refTo(object),
+    name: metadata.name,
+    labels: metadata.labels ?? {},
+    annotations: metadata.annotations ?? {},
+    createdAt: parseTime(metadata.creationTimestamp) ?? 0,
+    phase: 'Pending',
+    role: 'worker',
+    expectsNode: true,
+    owner: owner && owner.kind !== 'Cluster' ? { kind: owner.kind, name: owner.name } : undefined,
+    providerId: spec?.providerID || undefined,
+    addresses: status?.addresses ?? [],
+    nodeName: undefined,
+    provisionedAt: undefined,
+    complaints: [],
+    failure: undefined,
+    instanceGone: false,
+    memberHealth: undefined,
+    pause: undefined,
+    hooks: [],
+    finalizers: (metadata.finalizers ?? []).map((name) => ({ name, holder: holderOf(name) })),
+    dependents: [],
+    missingDependencies: [],
+    skipsDrain: false,
+    skipsDetach: true,
+    remediation: undefined,
+    events,
+    deletion: undefined,
+  };
+}
+
+/** Most switches are on when their key is present, whatever its value. */
+export function hasAnnotation(object: KubeObject | undefined, key: string): boolean {
+  return object?.metadata.annotations?.[key] !== undefined;
+}
+
+export function deletingSince(object: KubeObject | undefined): number | undefined {
+  return parseTime(object?.metadata.deletionTimestamp);
+}

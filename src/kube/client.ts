@@ -1,0 +1,88 @@
+import { setMaxListeners } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { V1Status } from '@kubernetes/client-node';
+import { RequestError, StatusError } from './errors.ts';
+import type { Target } from './kubeconfig.ts';
+import { type HttpRequest, type HttpResponse, Transport, type TransportOptions } from './transport.ts';
+
+export interface ClientOptions extends TransportOptions {
+  readonly requestTimeoutMs: number;
+}
+
+const MOST_THROTTLED_RETRIES = 10;
+const MOST_FAULT_RETRIES = 3;
+/** Far above a page of 500 of the largest objects seen in practice, and below what a string can hold. */
+const LARGEST_REPLY_BYTES = 256 * 2 ** 20;
+
+/** JSON requests to one API server. They reject with a StatusError or a RequestError. */
+export class Client {
+  readonly server: string;
+  readonly requestTimeoutMs: number;
+  readonly transport: Transport;
+
+  constructor(target: Target, options: ClientOptions) {
+    this.server = target.server;
+    this.requestTimeoutMs = options.requestTimeoutMs;
+    this.transport = new Transport(target, options);
+    setMaxListeners(0, this.transport.closed);
+  }
+
+  /** Sends once: only the caller knows whether a write is safe to repeat. */
+  send<T>(request: HttpRequest): Promise<T> {
+    return this.transport.exchange(request, this.requestTimeoutMs, async (response) => {
+      if (response.status >= 300) throw await statusErrorOf(response);
+      const parsed = parseJson(await readBody(response));
+      if (!parsed) throw new RequestError('broken', 'the reply was cut, or is not JSON');
+      return parsed as T;
+    });
+  }
+
+  /** Retries throttling and passing faults. Never a timeout, so that a silent server costs one. */
+  async get<T>(request: Omit<HttpRequest, 'method'>): Promise<T> {
+    const giveUpAt = performance.now() + (this.requestTimeoutMs || Infinity);
+    for (let retries = 0; ; retries++) {
+      try {
+        return await this.send<T>({ ...request, method: 'GET' });
+      } catch (error) {
+        const waitMs = retryDelayMs(error, retries);
+        if (waitMs === undefined || performance.now() + waitMs > giveUpAt) throw error;
+        await sleep(waitMs, undefined, { signal: this.transport.closed }).catch(() => {});
+      }
+    }
+  }
+}
+
+function retryDelayMs(error: unknown, retries: number): number | undefined {
+  const status = error instanceof StatusError ? error.status : 0;
+  const retryAfterMs = error instanceof StatusError ? error.retryAfterMs : undefined;
+  if (retryAfterMs !== undefined && (status === 429 || status >= 500)) {
+    return retries < MOST_THROTTLED_RETRIES ? retryAfterMs : undefined;
+  }
+  const passing = status === 429 || status >= 500 || (error instanceof RequestError && error.problem === 'broken');
+  return passing && retries < MOST_FAULT_RETRIES ? 50 * 3 ** retries : undefined;
+}
+
+export async function statusErrorOf(response: HttpResponse): Promise<StatusError> {
+  const body: V1Status | undefined = parseJson(await readBody(response));
+  return new StatusError(response.status, body?.kind === 'Status' ? body : undefined, response.retryAfterMs);
+}
+
+async function readBody({ body }: HttpResponse): Promise<string> {
+  const chunks: Buffer[] = [];
+  let bytes = 0;
+  for await (const chunk of body as AsyncIterable<Buffer>) {
+    bytes += chunk.length;
+    if (bytes > LARGEST_REPLY_BYTES) throw new RequestError('broken', 'the reply is larger than 256 MiB');
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks).toString();
+}
+
+export function parseJson(text: string): object | undefined {
+  try {
+    const value: unknown = JSON.parse(text);
+    return typeof value === 'object' && value !== null ? value : undefined;
+  } catch {
+    return undefined;
+  }
+}

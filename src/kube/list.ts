@@ -1,0 +1,42 @@
+import type { Client } from './client.ts';
+import { RequestError, StatusError } from './errors.ts';
+
+/** What to list or watch, and how to cut each object down before the next page arrives. */
+export interface Collection<T> {
+  readonly path: string;
+  readonly labelSelector: string | undefined;
+  readonly fieldSelector: string | undefined;
+  readonly convert: (object: object) => T;
+}
+
+interface Page {
+  readonly metadata?: { readonly continue?: string; readonly resourceVersion?: string };
+  readonly items?: readonly object[] | null;
+}
+
+const PAGE_SIZE = '500';
+const MOST_RESTARTS = 2;
+
+/** One consistent list. When its continue token expires it starts over, since the rest would be of a later time. */
+export async function listAll<T>(client: Client, collection: Collection<T>, signal?: AbortSignal) {
+  for (let restarts = 0; ; restarts++) {
+    try {
+      return await listPages(client, collection, signal);
+    } catch (error) {
+      if (!(error instanceof StatusError && error.status === 410) || restarts === MOST_RESTARTS) throw error;
+    }
+  }
+}
+
+async function listPages<T>(client: Client, collection: Collection<T>, signal: AbortSignal | undefined) {
+  const { path, labelSelector, fieldSelector, convert } = collection;
+  const items: T[] = [];
+  for (let token: string | undefined; ; ) {
+    const query = { labelSelector, fieldSelector, limit: PAGE_SIZE, continue: token };
+    const page: Page = await client.get<Page>({ path, query, signal });
+    if (page.items === undefined) throw new RequestError('broken', 'the reply is not a list');
+    for (const item of page.items ?? []) items.push(convert(item));
+    token = page.metadata?.continue;
+    if (!token) return { items, resourceVersion: page.metadata?.resourceVersion ?? '' };
+  }
+}

@@ -1,0 +1,64 @@
+import * as v from 'valibot';
+import { OperatorError } from '../../model/errors.ts';
+import { parseTime } from '../../model/time.ts';
+
+export const MANIFEST_FILE = 'snapshot.json';
+export const FORMAT = 1;
+export const MANAGEMENT = 'management';
+
+const text = v.optional(v.string());
+const CAUSES = ['forbidden', 'unauthorized', 'unreachable', 'failed', 'stale', 'uncollected'] as const;
+const failure = { error: text, cause: v.fallback(v.optional(v.picklist(CAUSES)), 'failed') };
+
+/** One read: all that matched is in the snapshot, unless it has an `error`. */
+const Coverage = v.object({
+  group: v.string(),
+  kind: v.string(),
+  namespace: text,
+  name: text,
+  labels: text,
+  fields: text,
+  ...failure,
+});
+
+const SourceEntry = v.object({
+  complete: v.optional(v.boolean()),
+  server: text,
+  coverage: v.optional(v.array(Coverage)),
+  /** The kinds that each API group served. */
+  groups: v.optional(v.record(v.string(), v.array(v.string()))),
+  kubelets: v.optional(
+    v.record(v.string(), v.object({ enableControllerAttachDetach: v.optional(v.boolean()), ...failure })),
+  ),
+  ...failure,
+});
+
+const Manifest = v.object({
+  format: v.literal(FORMAT),
+  takenAt: v.pipe(
+    v.string(),
+    v.check((value) => parseTime(value) !== undefined),
+  ),
+  /** The namespace that the snapshot was limited to. */
+  namespace: text,
+  sources: v.optional(v.record(v.string(), SourceEntry), {}),
+});
+
+export type Coverage = v.InferOutput<typeof Coverage>;
+export type SourceEntry = v.InferOutput<typeof SourceEntry>;
+export type Manifest = v.InferOutput<typeof Manifest>;
+
+export function sourceName(cluster: string): string {
+  return `clusters/${cluster}`;
+}
+
+export function parseManifest(document: unknown, label: string): Manifest {
+  if (v.is(v.object({ format: v.pipe(v.number(), v.minValue(FORMAT + 1)) }), document)) {
+    throw new OperatorError(`${label} is in format ${document.format}, and this version reads format ${FORMAT}.`, {
+      hint: 'Upgrade kubectl-machine.',
+    });
+  }
+  const parsed = v.safeParse(Manifest, document);
+  if (parsed.success) return parsed.output;
+  throw new OperatorError(`${label}: ${v.getDotPath(parsed.issues[0]) ?? 'its content'} is missing or not valid.`);
+}

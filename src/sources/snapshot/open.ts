@@ -1,0 +1,55 @@
+import { posix } from 'node:path';
+import { groupBy } from '../../model/collections.ts';
+import { OperatorError } from '../../model/errors.ts';
+import type { Source } from '../source.ts';
+import { parseDocuments } from './documents.ts';
+import { filesAt } from './files.ts';
+import { FORMAT, MANAGEMENT, MANIFEST_FILE, type Manifest, parseManifest } from './manifest.ts';
+import { type Contents, objectsIn } from './objects.ts';
+import { storedSource } from './stored-source.ts';
+
+/** Opens a snapshot, or any dump of Kubernetes objects. `-` is standard input. */
+export async function openSnapshot(path: string, stdin: AsyncIterable<Uint8Array>): Promise<Source> {
+  const name = path === '-' ? 'standard input' : path;
+  const manifests: Manifest[] = [];
+  const files: (Contents & { readonly path: string })[] = [];
+  for await (const file of filesAt(path, stdin)) {
+    const documents = parseDocuments(file);
+    const contents = objectsIn(documents, file.label);
+    const isManifest = posix.basename(file.path) === MANIFEST_FILE && contents.objects.length === 0;
+    if (isManifest) manifests.push(parseManifest(documents[0], file.label));
+    else files.push({ ...contents, path: file.path });
+    // An empty file in a complete source would read as "there were none".
+    if (!isManifest && documents.length === 0 && /(^|\/)objects\.json$/.test(file.path)) {
+      throw new OperatorError(`${file.label} is empty.`, { hint: 'The file is cut. Save it again.' });
+    }
+  }
+  if (manifests.length > 1) throw new OperatorError(`${name} holds several snapshots.`, { hint: 'Name one of them.' });
+  if (manifests.length === 0 && files.every((file) => file.objects.length === 0)) {
+    throw new OperatorError(`There are no Kubernetes objects in ${name}.`, {
+      hint: 'Give a snapshot, or the output of kubectl get with -o yaml or -o json.',
+    });
+  }
+
+  const newestTime = files.reduce((newest, file) => Math.max(newest, file.newestTime), 0);
+  const manifest = manifests[0] ?? { format: FORMAT, takenAt: new Date(newestTime).toISOString(), sources: {} };
+  const parts = new Map(
+    [...groupBy(files, (file) => sourceOf(file.path))].map(([source, own]) => [
+      source,
+      { objects: own.flatMap((file) => file.objects), emptyKinds: own.flatMap((file) => file.emptyKinds) },
+    ]),
+  );
+  // A source whose folder was lost on the way must not read as a cluster with nothing in it.
+  const sources = Object.entries(manifest.sources).map(([source, entry]) =>
+    entry.error !== undefined || parts.has(source)
+      ? ([source, entry] as const)
+      : ([source, { error: `the folder ${source} is missing from the snapshot`, cause: 'uncollected' }] as const),
+  );
+  return storedSource(path, { ...manifest, sources: Object.fromEntries(sources) }, parts);
+}
+
+/** A must-gather also has folders named `clusters`, but below `namespaces`. */
+function sourceOf(path: string): string {
+  const [, prefix = '', source] = /^(.*?\/)??(clusters\/[^/]+\/[^/]+)\//.exec(path) ?? [];
+  return source && !/(^|\/)(namespaces|cluster-scoped-resources)\//.test(prefix) ? source : MANAGEMENT;
+}

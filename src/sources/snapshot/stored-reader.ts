@@ -1,0 +1,69 @@
+import { groupBy } from '../../model/collections.ts';
+import { groupOf, type KubeObject, keyOf, refTo } from '../../model/object.ts';
+import { known, type Read, unread } from '../../model/read.ts';
+import type { KubeletConfig, Query, Reader } from '../../model/reader.ts';
+import { covers, kindKey, select } from '../query.ts';
+import type { Coverage, SourceEntry } from './manifest.ts';
+
+const NOT_COLLECTED = unread('uncollected', 'not in the snapshot');
+
+/** One cluster's part of a snapshot or dump. What it does not cover is unread, never absent. */
+export class StoredReader implements Reader {
+  readonly server: string | undefined;
+  readonly #entry: SourceEntry;
+  readonly #takenAt: number;
+  readonly #byKind: Map<string, KubeObject[]>;
+
+  constructor(objects: readonly KubeObject[], entry: SourceEntry, takenAt: number, emptyKinds: readonly string[] = []) {
+    this.server = entry.server;
+    this.#entry = entry;
+    this.#takenAt = takenAt;
+    this.#byKind = groupBy(newestOfEach(objects), ({ apiVersion, kind }) =>
+      kindKey({ group: groupOf(apiVersion), kind }),
+    );
+    for (const kind of emptyKinds) if (!this.#byKind.has(kind)) this.#byKind.set(kind, []);
+  }
+
+  now(): number {
+    return this.#takenAt;
+  }
+
+  async kinds(group: string): Promise<Read<readonly string[]>> {
+    const appearing = [...this.#byKind.keys()].flatMap((key) => {
+      const [kind = '', ...rest] = key.split('.');
+      return rest.join('.') === group ? [kind] : [];
+    });
+    return known(this.#entry.groups?.[group] ?? appearing.sort());
+  }
+
+  async list<T extends KubeObject>(query: Query): Promise<Read<readonly T[]>> {
+    const objects = this.#byKind.get(kindKey(query.kind));
+    const matches = select((objects ?? []) as T[], query);
+    if (this.#entry.coverage) {
+      const reads = this.#entry.coverage.filter((read) => covers(toQuery(read), query));
+      if (reads.some((read) => read.error === undefined)) return known(matches);
+      return reads[0]?.error ? unread(reads[0].cause ?? 'failed', reads[0].error) : NOT_COLLECTED;
+    }
+    // Dumps leave Secrets out on purpose, so one that is not there may well exist.
+    const isCovered = query.kind.kind === 'Secret' ? matches.length > 0 : this.#entry.complete || objects;
+    return isCovered ? known(matches) : NOT_COLLECTED;
+  }
+
+  async kubeletConfig(nodeName: string): Promise<Read<KubeletConfig>> {
+    const stored = this.#entry.kubelets?.[nodeName];
+    if (!stored) return NOT_COLLECTED;
+    return stored.error === undefined ? known(stored) : unread(stored.cause ?? 'failed', stored.error);
+  }
+}
+
+function toQuery({ group, kind, ...scope }: Coverage): Query {
+  return { ...scope, kind: { group, kind } };
+}
+
+/** A dump can hold an object twice, as a must-gather does with pods. */
+function newestOfEach(objects: readonly KubeObject[]): KubeObject[] {
+  const version = (object: KubeObject) => Number(object.metadata.resourceVersion ?? 0);
+  return [...groupBy(objects, (object) => keyOf(refTo(object))).values()].map((copies) =>
+    copies.reduce((newest, copy) => (version(copy) > version(newest) ? copy : newest)),
+  );
+}

@@ -1,0 +1,36 @@
+import type { KubeObject } from '../../model/object.ts';
+import { known, unread } from '../../model/read.ts';
+import { parseTime } from '../../model/time.ts';
+import type { Source } from '../source.ts';
+import { MANAGEMENT, type Manifest, sourceName } from './manifest.ts';
+import { StoredReader } from './stored-reader.ts';
+
+export interface StoredPart {
+  readonly objects: readonly KubeObject[];
+  readonly emptyKinds?: readonly string[];
+}
+
+/** `parts` is by source name: `management` or `clusters/NAMESPACE/NAME`. */
+export function storedSource(path: string, manifest: Manifest, parts: ReadonlyMap<string, StoredPart>): Source {
+  const takenAt = parseTime(manifest.takenAt) ?? 0;
+  const readerOf = (name: string) =>
+    new StoredReader(
+      parts.get(name)?.objects ?? [],
+      manifest.sources[name] ?? {},
+      takenAt,
+      parts.get(name)?.emptyKinds,
+    );
+  return {
+    origin: { type: 'snapshot', path },
+    defaultNamespace: manifest.namespace,
+    hasWorkloadFlags: false,
+    management: readerOf(MANAGEMENT),
+    async workload({ cluster }) {
+      const name = sourceName(cluster);
+      const entry = manifest.sources[name];
+      if (entry?.error !== undefined) return unread(entry.cause ?? 'unreachable', entry.error);
+      return entry || parts.has(name) ? known(readerOf(name)) : unread('uncollected', 'not in the snapshot');
+    },
+    close() {},
+  };
+}
