@@ -151,6 +151,7 @@ export interface App extends KubeObject {
 }
 
 export interface SigningRequest extends KubeObject {
-  readonly spec?: { readonly signerName?: string; readonly username?: string };
+  /** Sources cut `request` down to the `system:node:NAME` that it asks to be. */
+  readonly spec?: { readonly signerName?: string; readonly username?: string; readonly request?: string };
   readonly status?: { readonly conditions?: readonly Condition[] };
 }

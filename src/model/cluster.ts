@@ -57,8 +57,8 @@ export interface ManagedCluster {
   readonly drainRules: Read<readonly DrainRule[]>;
   readonly strays: readonly StrayInfrastructure[];
   readonly controller: ControllerObjects;
-  /** The controller is set up to leave dead Nodes to an external cloud controller manager. */
-  readonly defersToCcm: boolean;
+  /** The controller is set up to leave dead Nodes to an external cloud controller manager. Undefined: no sign. */
+  readonly defersToCcm: boolean | undefined;
   /** Why the controller would delete an instance here without draining its Node. */
   readonly drainsNothing?: string | undefined;
 }

@@ -17,8 +17,6 @@ export interface Traits {
   readonly recreatesInstances: boolean;
   /** It links a Node only when the provider IDs are equal to the letter. */
   readonly needsExactProviderId: boolean;
-  /** It records its Node before that Node exists, so a name alone does not show that one ever joined. */
-  readonly namesNodeInAdvance: boolean;
   /** The pod label whose value, `skip` or `wait-completed`, exempts a pod from eviction. */
   readonly drainLabel?: string;
   readonly evictsFinishedPods: boolean;

@@ -124,6 +124,10 @@ export interface Machine {
   readonly providerId: string | undefined;
   readonly addresses: readonly Address[];
   readonly nodeName: string | undefined;
+  /** The controller has accepted a Node for it. Some name one in advance, so `nodeName` does not show that. */
+  readonly joined: boolean;
+  /** When the controller saw its Node turn unhealthy or vanish. */
+  readonly nodeTroubleSince: number | undefined;
   /** When its instance came up; undefined while it has none. */
   readonly provisionedAt: number | undefined;
   /** Errors that the controller or provider reports and keeps retrying, ready to print. */

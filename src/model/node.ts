@@ -80,3 +80,16 @@ export function nodeState(node: Node): string {
   const readiness = node.ready === 'True' ? 'Ready' : node.ready === 'Unknown' ? 'Unreachable' : 'NotReady';
   return node.cordoned ? `${readiness}, cordoned` : readiness;
 }
+
+export function nodeRef(name: string): ObjectRef {
+  return { apiVersion: 'v1', kind: 'Node', name };
+}
+
+/** Virtual Nodes have no disks to attach. */
+export function lacksAttachDetach(node: Node): boolean {
+  const isVirtual =
+    node.labels.type === 'virtual-kubelet' ||
+    node.labels['eks.amazonaws.com/compute-type'] === 'fargate' ||
+    hasTaint(node, 'virtual-kubelet.io/provider');
+  return !(NODE_KEYS.attachDetach in node.annotations) && !isVirtual;
+}

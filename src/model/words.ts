@@ -21,3 +21,12 @@ export function quote(message: string): string {
 export function compareText(a: string, b: string): number {
   return a < b ? -1 : Number(a > b);
 }
+
+/** The form of a verb or pronoun that agrees with an amount. */
+export function agree(amount: number, one: string, several: string): string {
+  return amount === 1 ? one : several;
+}
+
+export function capitalize(text: string): string {
+  return text.charAt(0).toUpperCase() + text.slice(1);
+}

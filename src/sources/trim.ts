@@ -18,6 +18,17 @@ const harmlessArguments: Shape = (words) =>
     ? words.filter((word) => /^--?node-external-cloud-provider(=(true|false))?$/.test(String(word)))
     : undefined;
 
+const NODE_USER = 'system:node:';
+
+/** The common name in a base64 PEM certificate request. In DER, the byte before a short string is its length. */
+const requestedNode: Shape = (request) => {
+  if (String(request).startsWith(NODE_USER)) return request;
+  const pem = Buffer.from(String(request), 'base64').toString();
+  const der = Buffer.from(pem.replace(/-----[A-Z ]+-----/g, ''), 'base64');
+  const start = der.indexOf(NODE_USER);
+  return start > 0 ? der.toString('latin1', start, start + (der[start - 1] ?? 0)) : undefined;
+};
+
 const APP = {
   spec: {
     replicas: true,
@@ -61,7 +72,10 @@ const SHAPES: Readonly<Record<string, Record<string, Shape>>> = {
   PersistentVolume: {
     spec: { claimRef: SECRET_REF, csi: keep('driver', 'volumeHandle'), local: {}, hostPath: {}, nodeAffinity: true },
   },
-  CertificateSigningRequest: { spec: keep('signerName', 'username'), status: { conditions: CONDITIONS } },
+  CertificateSigningRequest: {
+    spec: { ...keep('signerName', 'username'), request: requestedNode },
+    status: { conditions: CONDITIONS },
+  },
   MachineDrainRule: { spec: true },
   MachineHealthCheck: { spec: true, status: true },
   MachineClass: { secretRef: SECRET_REF, credentialsSecretRef: SECRET_REF },

@@ -17,7 +17,6 @@ export const clusterApi: Dialect = {
     sharesClusterWithNodes: false,
     recreatesInstances: false,
     needsExactProviderId: true,
-    namesNodeInAdvance: false,
     drainLabel: `${GROUP}/drain`,
     evictsFinishedPods: true,
     nodeDeletionDeletesMachine: false,

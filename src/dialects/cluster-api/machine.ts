@@ -37,12 +37,13 @@ export function toMachine(object: CapiMachine, surroundings: Surroundings): Mach
   const since = deletingSince(object);
   const provisionedAt = provisionedAtOf(object, plain.createdAt);
   const lostInfrastructure = since === undefined && provisionedAt !== undefined && isAbsent(infrastructure);
+  const nodeHealth = conditionOf(allConditionsOf(object), 'NodeHealthy');
   const machine: Machine = {
     ...plain,
     ...roleOf(object),
     phase: since === undefined ? (status?.phase ?? 'Pending') : 'Deleting',
     providerId: plain.providerId ?? (found(infrastructure)?.spec?.providerID || undefined),
-    nodeName: status?.nodeRef?.name,
+    nodeTroubleSince: nodeHealth?.status === 'False' ? parseTime(nodeHealth.lastTransitionTime) : undefined,
     provisionedAt,
     complaints: addressComplaints(object, related),
     failure: terminalFailure(object, found(infrastructure), lostInfrastructure),

@@ -26,7 +26,6 @@ export const gardener: Dialect = {
     sharesClusterWithNodes: false,
     recreatesInstances: false,
     needsExactProviderId: false,
-    namesNodeInAdvance: true,
     evictsFinishedPods: true,
     nodeDeletionDeletesMachine: true,
     controllerName: CONTROLLER,
@@ -39,7 +38,7 @@ export const gardener: Dialect = {
       key: FORCE_DELETION,
       // The only spelling that versions before v0.61 accept.
       value: 'True',
-      caveat: 'The controller reads it at its next retry, then deletes pods without grace or regard for budgets.',
+      caveat: 'at its next retry the controller deletes the pods without grace, budgets or not',
     },
   },
   inventory,

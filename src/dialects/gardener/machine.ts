@@ -54,6 +54,8 @@ export function toMachine(object: GardenerMachine, missingDependencies: readonly
     ...plain,
     phase: since === undefined ? phase : 'Terminating',
     nodeName: nodeNameOf(object),
+    joined: nodeNameOf(object) !== undefined && !['Provisioning', 'Pending', 'CrashLoopBackOff'].includes(phase),
+    nodeTroubleSince: phase === 'Unknown' ? changedAt : undefined,
     provisionedAt: plain.providerId ? ((phase === 'Pending' ? changedAt : undefined) ?? plain.createdAt) : undefined,
     complaints: present([lastOperation?.state === 'Failed' && `last operation failed: ${quote(description)}`]),
     failure: phase === 'Failed' ? { message: description || 'phase Failed', since: changedAt, preserved } : undefined,

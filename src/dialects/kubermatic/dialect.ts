@@ -22,7 +22,6 @@ export const kubermatic: Dialect = {
     sharesClusterWithNodes: true,
     recreatesInstances: true,
     needsExactProviderId: false,
-    namesNodeInAdvance: false,
     evictsFinishedPods: false,
     skipDrainNodeAnnotation: SKIP_EVICTION,
     nodeDeletionDeletesMachine: false,
@@ -55,7 +54,7 @@ async function inventory({ reader, namespace, machines }: InventoryRequest): Pro
     const defersToCcm =
       controller.deployments.length > 0
         ? controller.deployments.some(runsInExternalMode)
-        : converted.some((machine) => machine.annotations[EXTERNAL_CCM] === 'true');
+        : converted.some((machine) => machine.annotations[EXTERNAL_CCM] === 'true') || undefined;
     return { ...namespaceCluster(own, 'kubermatic', converted, controller), defersToCcm };
   });
 }

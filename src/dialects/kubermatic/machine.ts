@@ -10,7 +10,6 @@ export interface KubermaticMachine extends MachineObject {
     readonly providerSpec?: { readonly value?: { readonly cloudProvider?: string } };
   };
   readonly status?: MachineObject['status'] & {
-    readonly nodeRef?: { readonly name?: string };
     readonly errorReason?: string;
     readonly errorMessage?: string;
     readonly lastUpdated?: string;
@@ -27,7 +26,7 @@ export function toMachine(object: KubermaticMachine, events: readonly MachineEve
   const { spec, status } = object;
   const plain = plainMachine(object, events, holderOf);
   const since = deletingSince(object);
-  const nodeName = status?.nodeRef?.name;
+  const { nodeName } = plain;
   const hasInstance = Boolean(nodeName || plain.providerId || plain.addresses.length > 0);
   const error = status?.errorMessage || status?.errorReason;
   // Every other error is retried, and cleared when it passes.
@@ -37,7 +36,6 @@ export function toMachine(object: KubermaticMachine, events: readonly MachineEve
   return {
     ...plain,
     phase: since === undefined ? runningPhase : 'Deleting',
-    nodeName,
     provisionedAt: hasInstance ? plain.createdAt : undefined,
     complaints: present([error && `${status?.errorReason}: ${quote(error)}`, ...recentWarnings(events, since)]),
     failure: isTerminal ? { message: error, since: parseTime(status.lastUpdated), preserved: false } : undefined,

@@ -24,7 +24,6 @@ export const openshift: Dialect = {
     sharesClusterWithNodes: true,
     recreatesInstances: false,
     needsExactProviderId: false,
-    namesNodeInAdvance: false,
     evictsFinishedPods: true,
     nodeDeletionDeletesMachine: false,
     controllerName: CONTROLLER,

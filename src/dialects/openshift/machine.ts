@@ -22,7 +22,6 @@ export interface OpenShiftMachine extends MachineObject {
   };
   readonly status?: MachineObject['status'] & {
     readonly phase?: string;
-    readonly nodeRef?: { readonly name?: string };
     readonly conditions?: readonly Condition[];
     readonly providerStatus?: { readonly conditions?: readonly Condition[] };
     readonly errorMessage?: string;
@@ -52,7 +51,6 @@ export function toMachine(
     ...plain,
     phase: since === undefined ? status?.phase || 'Provisioning' : 'Deleting',
     role: ['master', 'control-plane', 'arbiter'].includes(plain.labels[ROLE_LABEL] ?? '') ? 'control-plane' : 'worker',
-    nodeName: status?.nodeRef?.name,
     provisionedAt: hasInstance ? (parseTime(exists?.lastTransitionTime) ?? plain.createdAt) : undefined,
     complaints: [...failingConditions(status?.providerStatus?.conditions ?? []), ...recentWarnings(events, since)],
     failure:

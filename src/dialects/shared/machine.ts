@@ -5,7 +5,7 @@ import { parseTime } from '../../model/time.ts';
 
 export interface MachineObject extends KubeObject {
   readonly spec?: { readonly providerID?: string };
-  readonly status?: { readonly addresses?: readonly Address[] };
+  readonly status?: { readonly addresses?: readonly Address[]; readonly nodeRef?: { readonly name?: string } };
 }
 
 /** What every Machine API says alike, and "nothing to report" for the rest. Each dialect overrides what it knows. */
@@ -28,7 +28,9 @@ export function plainMachine(
     owner: owner && owner.kind !== 'Cluster' ? { kind: owner.kind, name: owner.name } : undefined,
     providerId: spec?.providerID || undefined,
     addresses: status?.addresses ?? [],
-    nodeName: undefined,
+    nodeName: status?.nodeRef?.name,
+    joined: status?.nodeRef?.name !== undefined,
+    nodeTroubleSince: undefined,
     provisionedAt: undefined,
     complaints: [],
     failure: undefined,

@@ -1,0 +1,84 @@
+import type { Cluster } from '../model/cluster.ts';
+import { type CommandLine, kubectlTarget } from '../model/command-line.ts';
+import { type DeletingMachine, guardOn, type Hook, hooksAt, type Machine } from '../model/machine.ts';
+import { readRecord } from '../model/records.ts';
+import { parseTime } from '../model/time.ts';
+import { count, listOf } from '../model/words.ts';
+import { releaseGuard, removeHook } from '../policy/actions/machine.ts';
+import { mayReleaseGuard, stepStartedAt } from '../policy/progress.ts';
+import { type Candidate, type Check, deletingAt } from './check.ts';
+
+export const hookPending: Check = {
+  explanation: {
+    name: 'hook-pending',
+    title: 'A deletion waits on a lifecycle hook',
+    when: "The deletion has reached a pre-drain or pre-terminate hook that is still there. The finding names the hook's owner. Also: this plugin's own guard hook was left behind.",
+    notWhen: 'The Machine is not deleting, or has not reached that step.',
+    causes: [
+      "The hook's owner is down, was uninstalled, or cannot finish its work.",
+      'An etcd hook waits until the member can be removed safely, often for a replacement Machine.',
+      '`kubectl machine delete` was interrupted.',
+    ],
+    repair: "The hook's owner lifts it. An etcd hook is never removed from here.",
+    actions: ['release-guard', 'remove-hook'],
+  },
+  find: (cluster, commands) => [
+    ...deletingAt(cluster, 'pre-drain-hooks', 'pre-terminate-hooks').flatMap((machine) =>
+      pending(cluster, machine, commands),
+    ),
+    ...cluster.machines.flatMap((machine) => (machine.deletion ? [] : leftoverGuard(cluster, machine))),
+  ],
+};
+
+function pending(cluster: Cluster, machine: DeletingMachine, commands: CommandLine): Candidate[] {
+  const step = machine.deletion.step === 'pre-drain-hooks' ? 'pre-drain-hooks' : 'pre-terminate-hooks';
+  const hooks = hooksAt(machine, step);
+  if (hooks.length === 0) return [];
+  const guard = hooks.find(({ purpose }) => purpose === 'guard');
+  const release = guard && mayReleaseGuard(cluster, machine) ? releaseGuard(cluster, machine, guard) : undefined;
+  const removable = hooks.filter((hook) => hook !== guard || !release);
+  const describe = ({ name, owner }: Hook) => `${name} (${owner ? `owner ${owner}` : 'no owner given'})`;
+  const kind = step === 'pre-drain-hooks' ? 'pre-drain hook' : 'pre-terminate hook';
+  return [
+    {
+      severity: 'error',
+      since: stepStartedAt(machine, step),
+      patience: release ? 'brief' : 'stuck-after',
+      subject: machine.ref,
+      state: 'deleting',
+      summary: `It waits on ${hooks.length > 1 ? count(hooks.length, kind) : `the ${kind}`} ${listOf(hooks.map(describe), 5)}.`,
+      actor: release ? 'operator' : 'hook owner',
+      advice: release ? "The volumes are detached, so this plugin's own hook can go." : adviceOn(hooks),
+      command: release ? undefined : commands.management('describe', ...kubectlTarget(machine.ref)),
+      actions: [release, ...removable.map((hook) => removeHook(cluster, machine, hook))],
+    },
+  ];
+}
+
+/** The kubeadm control plane lifts its etcd hook only after all the others. */
+function adviceOn(hooks: readonly Hook[]): string {
+  const other = hooks.find(({ purpose }) => purpose !== 'etcd');
+  if (other?.purpose === 'guard')
+    return 'Restore access to the workload cluster, to see that the volumes are detached.';
+  return other
+    ? `Have ${other.owner ?? `whoever set ${other.name}`} finish and lift it.`
+    : 'It lifts once the etcd member is safely removed. Check that a replacement exists and etcd is healthy; never remove it by hand.';
+}
+
+function leftoverGuard(cluster: Cluster, machine: Machine): Candidate[] {
+  const guard = guardOn(machine);
+  if (!guard) return [];
+  return [
+    {
+      severity: 'warning',
+      since: parseTime(readRecord('guarded', machine.annotations)?.at) ?? machine.createdAt,
+      patience: 'brief',
+      subject: machine.ref,
+      state: 'guarded',
+      summary: "An interrupted delete left this plugin's hook on it, which would hold up a later deletion.",
+      actor: 'operator',
+      advice: 'Run the delete again, or remove the hook.',
+      actions: [releaseGuard(cluster, machine, guard)],
+    },
+  ];
+}

@@ -1,0 +1,62 @@
+import { attachDetachUnmanaged } from './attach-detach-unmanaged.ts';
+import { ccmDown } from './ccm-down.ts';
+import { ccmHandoff } from './ccm-handoff.ts';
+import { ccmUninitialized } from './ccm-uninitialized.ts';
+import type { Check } from './check.ts';
+import { clusterUnreachable } from './cluster-unreachable.ts';
+import { controllerDown } from './controller-down.ts';
+import { csrPending } from './csr-pending.ts';
+import { danglingAttachment } from './dangling-attachment.ts';
+import { deletionStuck } from './deletion-stuck.ts';
+import { dependencyMissing } from './dependency-missing.ts';
+import { drainBlocked } from './drain-blocked.ts';
+import { drainRepeated } from './drain-repeated.ts';
+import { finalizerStuck } from './finalizer-stuck.ts';
+import { hookPending } from './hook-pending.ts';
+import { infrastructureStuck } from './infrastructure-stuck.ts';
+import { lateNode } from './late-node.ts';
+import { lostWatch } from './lost-watch.ts';
+import { machineFailed } from './machine-failed.ts';
+import { neverJoined } from './never-joined.ts';
+import { nodeMissing } from './node-missing.ts';
+import { nodeNotReady } from './node-not-ready.ts';
+import { orphanInfrastructure } from './orphan-infrastructure.ts';
+import { orphanNode } from './orphan-node.ts';
+import { paused } from './paused.ts';
+import { providerIdMismatch } from './provider-id-mismatch.ts';
+import { provisioningStuck } from './provisioning-stuck.ts';
+import { remediationBlocked } from './remediation-blocked.ts';
+import { staleNode } from './stale-node.ts';
+import { volumeDetachStuck } from './volume-detach-stuck.ts';
+
+export const CHECKS: readonly Check[] = [
+  lostWatch,
+  drainBlocked,
+  drainRepeated,
+  volumeDetachStuck,
+  hookPending,
+  infrastructureStuck,
+  finalizerStuck,
+  paused,
+  dependencyMissing,
+  controllerDown,
+  deletionStuck,
+  lateNode,
+  orphanNode,
+  staleNode,
+  nodeMissing,
+  nodeNotReady,
+  attachDetachUnmanaged,
+  danglingAttachment,
+  ccmUninitialized,
+  ccmHandoff,
+  ccmDown,
+  provisioningStuck,
+  neverJoined,
+  providerIdMismatch,
+  csrPending,
+  machineFailed,
+  orphanInfrastructure,
+  remediationBlocked,
+  clusterUnreachable,
+];

@@ -1,0 +1,50 @@
+import { workloadOf } from '../model/cluster.ts';
+import { latest } from '../model/time.ts';
+import { listOf } from '../model/words.ts';
+import { deleteNode, doubtsAboutDeleting } from '../policy/actions/node.ts';
+import { hasAnotherId } from '../policy/claims.ts';
+import { internalIps } from '../policy/node-index.ts';
+import type { Check } from './check.ts';
+
+export const staleNode: Check = {
+  explanation: {
+    name: 'stale-node',
+    title: "The Node of a Machine's name belongs to another instance",
+    when: 'The Node has another provider ID than the Machine, or no InternalIP in common with it.',
+    notWhen: "The ID is only spelled differently, or is just the Node's name or address.",
+    causes: [
+      'The instance was recreated before the cloud controller manager removed the old Node, and the new kubelet reused it.',
+      'A name or address was given to a new instance while the old Machine still refers to it.',
+    ],
+    repair:
+      'Delete the Node, then restart the kubelet, which registers only once. That is always dangerous, since a Machine claims the Node.',
+    actions: ['delete-node'],
+  },
+  find: (cluster) =>
+    cluster.machines.flatMap((machine) => {
+      const [link, workload] = [cluster.links.of(machine), workloadOf(cluster)];
+      if (link?.relation !== 'stale' || !workload) return [];
+      const { node } = link;
+      // Without a nodeRef, the deletion leaves that Node alone.
+      if (machine.deletion && !machine.nodeName) return [];
+      const owner = cluster.links.machineOf(node);
+      const [ours, theirs] = hasAnotherId(machine, node)
+        ? [machine.providerId, node.providerId]
+        : [listOf(internalIps(machine)), listOf(internalIps(node))];
+      return {
+        severity: 'error',
+        since: latest(machine.provisionedAt ?? machine.createdAt, node.createdAt),
+        patience: 'brief',
+        subject: machine.ref,
+        related: owner ? [node.ref, owner.ref] : [node.ref],
+        state: 'wrong Node',
+        summary: `Node ${node.name} belongs to ${owner ? `Machine ${owner.name}` : 'an earlier instance'}.`,
+        evidence: [`Machine ${ours}`, `Node    ${theirs}`],
+        actor: owner ? 'platform' : 'operator',
+        advice: owner
+          ? `Deleting this Machine would drain and delete the Node of ${owner.name}. Settle the name clash first.`
+          : 'Check that the earlier instance is gone. Delete the Node, then restart the kubelet so that it registers anew.',
+        actions: [!owner && deleteNode(node, doubtsAboutDeleting(cluster, workload, node))],
+      };
+    }),
+};

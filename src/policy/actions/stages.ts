@@ -1,0 +1,83 @@
+import type { Action } from '../../model/action.ts';
+import type { Cluster } from '../../model/cluster.ts';
+import type { Machine } from '../../model/machine.ts';
+import type { Node } from '../../model/node.ts';
+import { qualifiedName } from '../../model/object.ts';
+import { readRecord, recordKey, writeRecord } from '../../model/records.ts';
+import { formatTime } from '../../model/time.ts';
+import type { Host } from '../pods.ts';
+import { onMachine, onNode } from './machine.ts';
+
+/** The writes of `drain` and `delete`. Each returns undefined when it has been made already, so a rerun skips it. */
+
+export function cordon({ cluster, node }: Host): Action | undefined {
+  if (node.cordoned) return undefined;
+  const annotations = writeRecord('cordoned', { at: formatTime(cluster.now) });
+  return {
+    action: 'cordon',
+    risk: 'disruptive',
+    ...onNode(node, { metadata: { annotations }, spec: { unschedulable: true } }),
+    description: `Cordon Node ${node.name}`,
+    undo: 'Uncordon the Node.',
+    doneWhen: 'written',
+  };
+}
+
+export function recordDrain({ cluster, machine, node }: Host): Action | undefined {
+  const facts = { nodeUid: node.ref.uid ?? '', deletion: machine.deletion ? formatTime(machine.deletion.since) : '' };
+  const recorded = readRecord('drained', machine.annotations);
+  if (recorded?.nodeUid === facts.nodeUid && recorded.deletion === facts.deletion) return undefined;
+  return {
+    action: 'record-drain',
+    risk: 'safe',
+    ...onMachine(machine, {
+      metadata: { annotations: writeRecord('drained', { at: formatTime(cluster.now), ...facts }) },
+    }),
+    description: `Record on Machine ${machine.name} that its Node is drained and detached`,
+    undo: `Remove the annotation ${recordKey('drained')}.`,
+    doneWhen: 'written',
+  };
+}
+
+export function markNode(machine: Machine, node: Node): Action | undefined {
+  const record = { machine: qualifiedName(machine.ref), machineUid: machine.ref.uid ?? '' };
+  if (readRecord('deleting', node.annotations)?.machineUid === record.machineUid) return undefined;
+  return {
+    action: 'mark-node',
+    risk: 'safe',
+    ...onNode(node, { metadata: { annotations: writeRecord('deleting', record) } }),
+    description: `Mark Node ${node.name} as that of Machine ${machine.name}, so that a rerun finds it`,
+    undo: `Remove the annotation ${recordKey('deleting')}.`,
+    doneWhen: 'written',
+  };
+}
+
+export function addGuard(cluster: Cluster, machine: Machine): Action | undefined {
+  const hook = machine.hooks.some(({ purpose }) => purpose === 'guard')
+    ? undefined
+    : cluster.dialect.patches.addGuard?.(machine);
+  if (!hook) return undefined;
+  const annotations = { ...hook.metadata?.annotations, ...writeRecord('guarded', { at: formatTime(cluster.now) }) };
+  return {
+    action: 'add-guard',
+    risk: 'safe',
+    ...onMachine(machine, { ...hook, metadata: { annotations } }),
+    description: `Add a hook that keeps the instance of Machine ${machine.name} until its volumes are detached`,
+    undo: 'kubectl machine repair removes it.',
+    doneWhen: 'written',
+  };
+}
+
+export function deleteMachine({ ref, name, deletion }: Machine): Action | undefined {
+  if (deletion) return undefined;
+  return {
+    action: 'delete-machine',
+    risk: 'disruptive',
+    target: ref,
+    side: 'management',
+    description: `Delete Machine ${name}`,
+    undo: 'Cannot be undone.',
+    write: { verb: 'delete', target: ref },
+    doneWhen: 'written',
+  };
+}

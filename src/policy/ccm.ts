@@ -1,0 +1,102 @@
+import type { Lease, Pod } from '../model/builtin-objects.ts';
+import { type Cluster, type Workload, workloadOf } from '../model/cluster.ts';
+import { present } from '../model/collections.ts';
+import { hasTaint, NODE_KEYS, type Node } from '../model/node.ts';
+import { conditionOf, qualifiedName } from '../model/object.ts';
+import { whatWasRead } from '../model/read.ts';
+import type { Handoff } from '../model/report.ts';
+import { listOf, quote } from '../model/words.ts';
+import { isForeign } from './claims.ts';
+import { heartbeats, leaseOutage, type Outage } from './leases.ts';
+
+const CCM_NAME = /cloud-controller-manager|cloud-provider|(^|-)ccm(-|$)/;
+/** OpenShift's operator for the CCM has names much like the CCM's own. */
+const OPERATOR_NAME = /operator|^cluster-cloud-controller-manager|config-sync/;
+
+export function isCcmObject({ metadata }: Lease | Pod): boolean {
+  return (
+    CCM_NAME.test(metadata.name) && !OPERATOR_NAME.test(metadata.name) && !metadata.namespace?.endsWith('-operator')
+  );
+}
+
+export interface Ccm extends Pick<Handoff, 'evidence'> {
+  readonly state: Handoff['ccm'];
+  readonly outage: Outage | undefined;
+}
+
+/** A CCM can run without a Lease, or out of sight, so finding none proves nothing. */
+export function ccmOf(cluster: Cluster, workload: Workload): Ccm {
+  const leases = whatWasRead(workload.ccmLeases);
+  const outage = leaseOutage(leases, workload.now);
+  if (outage) return { state: 'down', outage, evidence: outage.evidence };
+  if (leases.length > 0) {
+    const names = listOf(leases.map((lease) => qualifiedName(lease.metadata)));
+    return { state: 'alive', outage, evidence: [`Lease ${names} is being renewed`] };
+  }
+  const isTainted = (node: Node) => hasTaint(node, NODE_KEYS.ccmUninitialized) || hasTaint(node, NODE_KEYS.ccmShutdown);
+  const evidence = present([
+    cluster.defersToCcm && 'the machine controller is set up for an external cloud provider',
+    workload.nodes.some(isTainted) && 'Nodes carry its taints',
+    whatWasRead(workload.ccmPods).length > 0 && 'it has pods',
+  ]);
+  if (!workload.ccmLeases.read) evidence.push(`its Lease was not read: ${workload.ccmLeases.reason}`);
+  return { state: evidence.length > 0 ? 'unknown' : 'not found', outage, evidence };
+}
+
+/** Why the CCM does not get to a new Node, as far as its pods and Lease show. */
+export function ccmTrouble(ccm: Ccm, workload: Workload): string {
+  const pods = whatWasRead(workload.ccmPods);
+  for (const pod of ccm.state === 'alive' ? [] : pods) {
+    const name = qualifiedName(pod.metadata);
+    const scheduled = conditionOf(pod.status?.conditions, 'PodScheduled');
+    const [waiting] = present(pod.status?.containerStatuses?.map(({ state }) => state?.waiting?.reason) ?? []);
+    if (scheduled?.status === 'False')
+      return `The CCM is unschedulable: pod ${name}: ${quote(scheduled.message ?? '')}.`;
+    if (waiting) return `The CCM is failing: pod ${name} is in ${waiting}.`;
+  }
+  if (ccm.state === 'down') return 'The CCM is down: its Lease is stale.';
+  if (ccm.state === 'alive' || pods.length > 0)
+    return 'The CCM runs, but is failing to find or initialize this instance.';
+  return workload.ccmPods.read ? 'The CCM seems absent: it has no Lease and no pod.' : 'No Lease of a CCM was seen.';
+}
+
+/** Whether the machine controller will not replace a lost instance until the CCM has deleted its Node. */
+export function waitsOnCcm(cluster: Cluster, ccm: Ccm): boolean {
+  return cluster.defersToCcm ?? (cluster.dialect.traits.recreatesInstances && ccm.state !== 'not found');
+}
+
+export function turnOf(cluster: Cluster, workload: Workload, ccm: Ccm, node: Node) {
+  const machine = cluster.links.machineOf(node);
+  const turn = (whose: Handoff['nodes'][number]['turn'], text: string) => ({ turn: whose, text });
+  if (hasTaint(node, NODE_KEYS.ccmUninitialized)) return turn('ccm', 'It waits to be initialized.');
+  if (machine?.deletion) return turn('machine controller', 'Its Machine is being deleted.');
+  if (hasTaint(node, NODE_KEYS.ccmShutdown)) {
+    return turn('operator', 'The CCM found the instance shut down. Start it, or delete the Machine.');
+  }
+  if (node.ready !== 'Unknown' && heartbeats(workload, node)) {
+    return turn('kubelet', 'Its kubelet is alive and reports it unready, so the instance exists.');
+  }
+  if (ccm.state === 'not found' || (cluster.defersToCcm === false && cluster.dialect.traits.recreatesInstances)) {
+    return machine?.remediation || (machine && cluster.dialect.traits.recreatesInstances)
+      ? turn('machine controller', 'It replaces a lost instance without waiting for a CCM.')
+      : turn('operator', 'No CCM was found, and nothing replaces this Node by itself.');
+  }
+  return turn('ccm', 'The CCM deletes it if the instance is gone, or marks it shut down. A partition looks the same.');
+}
+
+export function handoffOf(cluster: Cluster): Handoff | undefined {
+  const workload = workloadOf(cluster);
+  if (!workload) return undefined;
+  const ccm = ccmOf(cluster, workload);
+  const nodes = workload.nodes
+    .filter(
+      (node) => (node.ready !== 'True' || hasTaint(node, NODE_KEYS.ccmUninitialized)) && !isForeign(cluster, node),
+    )
+    .map((node) => ({
+      node: node.name,
+      machine: cluster.links.machineOf(node)?.name,
+      since: node.readySince,
+      ...turnOf(cluster, workload, ccm, node),
+    }));
+  return { cluster: cluster.id, ccm: ccm.state, evidence: ccm.evidence, nodes };
+}

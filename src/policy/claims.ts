@@ -1,0 +1,137 @@
+import type { Claim, Link, Links, ManagedCluster } from '../model/cluster.ts';
+import type { Traits } from '../model/dialect.ts';
+import type { Machine } from '../model/machine.ts';
+import type { Node } from '../model/node.ts';
+import type { ObjectRef } from '../model/object.ts';
+import { type Read, whatWasRead } from '../model/read.ts';
+import { internalIps, NodeIndex } from './node-index.ts';
+import { compareProviderIds, isPlaceholder } from './provider-id.ts';
+
+/** A Machine of another cluster, namespace or dialect. */
+export interface Outsider extends Pick<Machine, 'providerId' | 'nodeName'> {
+  readonly ref: ObjectRef;
+}
+
+export const NO_LINKS: Links = {
+  settled: false,
+  anchored: false,
+  of: () => undefined,
+  machineOf: () => undefined,
+  claimsOn: () => [],
+};
+
+/** Works out which Node is whose. `outsiders` are unread when not every Machine that could claim a Node is known. */
+export function linkNodes(
+  cluster: ManagedCluster,
+  traits: Traits,
+  nodes: readonly Node[],
+  outsiders: Read<readonly Outsider[]>,
+): Links {
+  const index = new NodeIndex(nodes);
+  const claims = new Map<string, Claim[]>();
+  const claim = (by: ObjectRef, strong: boolean, names: readonly (string | undefined)[]) => {
+    for (const name of new Set(names)) if (name) claims.set(name, [...(claims.get(name) ?? []), { by, strong }]);
+  };
+  const namesOf = (matches: readonly Node[]) => matches.map((node) => node.name);
+
+  const links = new Map<Machine, Link>();
+  const owners = new Map<string, Machine>();
+  for (const machine of cluster.machines) {
+    const strong = [machine.nodeName, ...namesOf(index.withProviderId(machine.providerId))];
+    const weak = namesOf([...index.namedLike(machine), ...index.sharingAnAddress(machine)]);
+    claim(machine.ref, true, strong);
+    claim(
+      machine.ref,
+      false,
+      weak.filter((name) => !strong.includes(name)),
+    );
+    const link = linkOf(machine, index, traits);
+    if (link) links.set(machine, link);
+    if (link && link.relation !== 'stale' && (link.relation === 'own' || !owners.has(link.node.name))) {
+      owners.set(link.node.name, machine);
+    }
+  }
+  // A likeness yields to the Machine that the Node provably belongs to.
+  for (const [machine, { node, relation }] of links) {
+    if (relation === 'likely' && owners.get(node.name) !== machine) links.delete(machine);
+  }
+
+  let anchored = [...links.values()].some(({ relation }) => relation === 'own' || relation === 'misspelled');
+  for (const pool of whatWasRead(cluster.pools)) {
+    const members = namesOf(pool.providerIds.flatMap((id) => index.withProviderId(id)));
+    claim(pool.ref, true, [...pool.nodeNames, ...members]);
+    anchored ||= members.length > 0;
+  }
+  for (const { ref, providerId, nodeName } of whatWasRead(outsiders)) {
+    // Node names repeat from cluster to cluster, so a name counts only while the IDs do not contradict it.
+    const sameName = index.named(nodeName).filter((node) => !providerId || !node.providerId);
+    claim(ref, false, namesOf([...index.withProviderId(providerId), ...sameName]));
+  }
+
+  return {
+    settled: cluster.pools.read && outsiders.read,
+    anchored,
+    of: (machine) => links.get(machine),
+    machineOf: (node) => owners.get(node.name),
+    claimsOn: (nodeName) => claims.get(nodeName) ?? [],
+  };
+}
+
+function linkOf(machine: Machine, index: NodeIndex, traits: Traits): Link | undefined {
+  const [recorded] = index.named(machine.nodeName);
+  if (recorded) return { node: recorded, relation: isAnotherInstance(machine, recorded, traits) ? 'stale' : 'own' };
+
+  const [byId] = index.withProviderId(machine.providerId);
+  if (byId) {
+    const isMisspelled = traits.needsExactProviderId && byId.providerId !== machine.providerId;
+    return { node: byId, relation: isMisspelled ? 'misspelled' : 'own' };
+  }
+
+  // Once a Machine has had a Node, a namesake or a reused address is somebody else's.
+  if (machine.joined) return undefined;
+  const [namesake] = index.namedLike(machine);
+  if (namesake && isAnotherInstance(machine, namesake, traits)) return { node: namesake, relation: 'stale' };
+  const node = namesake ?? index.sharingAnAddress(machine).find((other) => !hasAnotherId(machine, other));
+  if (!node) return undefined;
+  if (node.mark?.machineUid !== undefined && node.mark.machineUid === machine.ref.uid) return { node, relation: 'own' };
+  return {
+    node,
+    relation: traits.needsExactProviderId && machine.providerId && node.providerId ? 'misspelled' : 'likely',
+  };
+}
+
+export function hasAnotherId({ providerId }: Machine, node: Node): boolean {
+  if (!providerId || !node.providerId || compareProviderIds(providerId, node.providerId) !== 'different') return false;
+  const sameCloud = providerId.split('://')[0] === node.providerId.split('://')[0];
+  return sameCloud && !providerId.startsWith('kubermatic:')
+    ? true
+    : !isPlaceholder(node.providerId, node) && !isPlaceholder(providerId, node);
+}
+
+function isAnotherInstance(machine: Machine, node: Node, traits: Traits): boolean {
+  if (hasAnotherId(machine, node)) return true;
+  if (!hasOtherAddresses(machine, node)) return false;
+  // One instance can have a second network that only its kubelet reports. An ID made of a name can also come back.
+  const hasSameId = Boolean(machine.providerId && node.providerId);
+  return !hasSameId || traits.recreatesInstances || node.createdAt < machine.createdAt;
+}
+
+/** Both have an InternalIP of one family, and they have no address in common. */
+function hasOtherAddresses(machine: Machine, node: Node): boolean {
+  const [machineIps, nodeIps] = [internalIps(machine), internalIps(node)];
+  const isComparable = machineIps.some((a) => nodeIps.some((b) => a.includes(':') === b.includes(':')));
+  const has = ({ addresses }: Pick<Node, 'addresses'>, ip: string) => addresses.some(({ address }) => address === ip);
+  return isComparable && !nodeIps.some((ip) => has(machine, ip)) && !machineIps.some((ip) => has(node, ip));
+}
+
+/** Safety rule 5: a Node that is marked for another cluster or namespace is not ours to judge. */
+export function isForeign(cluster: ManagedCluster, { mark }: Node): boolean {
+  return (
+    (mark?.clusterName ?? cluster.name) !== cluster.name || (mark?.namespace ?? cluster.namespace) !== cluster.namespace
+  );
+}
+
+/** No Machine or pool that was read claims it, and nothing says that it is somebody else's. */
+export function isUnclaimed(cluster: ManagedCluster, links: Links, node: Node): boolean {
+  return links.claimsOn(node.name).length === 0 && !node.mark?.pool && !isForeign(cluster, node);
+}

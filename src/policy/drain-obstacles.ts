@@ -1,0 +1,77 @@
+import type { Pod } from '../model/builtin-objects.ts';
+import { NODE_KEYS } from '../model/node.ts';
+import { controllerOf } from '../model/object.ts';
+import { parseTime, SECOND } from '../model/time.ts';
+import { listOf } from '../model/words.ts';
+import { appName, appOf } from './apps.ts';
+import { type BudgetBlock, budgetBlock } from './budgets.ts';
+import { heartbeats } from './leases.ts';
+import { tolerates } from './placement.ts';
+import { graceEndsAt, type Host, podName } from './pods.ts';
+
+export interface Obstacle extends BudgetBlock {
+  readonly pod: Pod;
+  readonly cause: 'budget' | 'finalizer' | 'dead-kubelet' | 'slow-kubelet' | 'returns';
+}
+
+/** A kubelet needs a moment after the grace period to stop the containers and report it. */
+export const KUBELET_SLACK_MS = 5 * SECOND;
+
+/** What keeps this pod on the Node. Undefined when it can be evicted, or is within its grace period. */
+export function obstacleOf(host: Host, pod: Pod, drainStartedAt = Infinity): Obstacle | undefined {
+  const { workload, node } = host;
+  const name = podName(pod);
+  const describePod = ['-n', pod.metadata.namespace ?? '', 'describe', `pod/${pod.metadata.name}`];
+  const obstacle = (cause: Obstacle['cause'], why: string, advice: string, kubectl = describePod): Obstacle => ({
+    pod,
+    cause,
+    budgets: [],
+    permanent: false,
+    why,
+    advice,
+    kubectl,
+  });
+
+  if (keepsComingBack(host, pod, drainStartedAt)) {
+    const app = appOf(workload, pod);
+    const label = host.cluster.dialect.traits.drainLabel;
+    return obstacle(
+      'returns',
+      `Pod ${name} keeps coming back: it was created after the drain began, and ignores the cordon.`,
+      `Drop the toleration or nodeName of ${app ? appName(app) : 'its owner'}${label ? `, or label its pods ${label}=skip` : ''}.`,
+      app && ['-n', pod.metadata.namespace ?? '', 'edit', appName(app)],
+    );
+  }
+  const graceEnd = graceEndsAt(pod);
+  if (graceEnd === undefined) {
+    const block = budgetBlock(workload, pod);
+    return block && { ...block, pod, cause: 'budget' };
+  }
+  if (workload.now <= graceEnd) return undefined;
+  const finalizers = pod.metadata.finalizers ?? [];
+  if (finalizers.length > 0) {
+    const why = `Pod ${name} is held by the finalizer ${listOf(finalizers)}.`;
+    return obstacle('finalizer', why, "Have the finalizer's controller finish its cleanup.");
+  }
+  if (node.ready !== 'True' || !heartbeats(workload, node)) {
+    const why = `Pod ${name} cannot finish terminating: the kubelet is dead or unready.`;
+    return obstacle('dead-kubelet', why, 'Bring the kubelet back, or confirm that the instance is off.');
+  }
+  if (workload.now <= graceEnd + KUBELET_SLACK_MS) return undefined;
+  const why = `Pod ${name} is past its grace period, and the kubelet has not stopped it.`;
+  return obstacle('slow-kubelet', why, 'Look for a hung mount or container runtime on the Node.');
+}
+
+/** The scheduler lets it through a cordon, or is not asked. */
+export function ignoresCordon({ workload }: Host, pod: Pod): boolean {
+  const isBoundByOwner = Boolean(appOf(workload, pod)?.spec?.template?.spec?.nodeName);
+  return (
+    Boolean(controllerOf(pod)) &&
+    (isBoundByOwner || tolerates(pod, { key: NODE_KEYS.unschedulable, effect: 'NoSchedule' }))
+  );
+}
+
+function keepsComingBack(host: Host, pod: Pod, drainStartedAt: number): boolean {
+  const isNew = (parseTime(pod.metadata.creationTimestamp) ?? 0) > drainStartedAt;
+  return isNew && host.node.cordoned && ignoresCordon(host, pod);
+}

@@ -1,0 +1,85 @@
+import type { Cluster } from '../model/cluster.ts';
+import {
+  type DeletingMachine,
+  type Deletion,
+  guardOn,
+  infrastructureOf,
+  isBefore,
+  isGone,
+  type Machine,
+  stateOf,
+} from '../model/machine.ts';
+import { whatWasRead } from '../model/read.ts';
+import { readRecord } from '../model/records.ts';
+import { formatTime, latest } from '../model/time.ts';
+import { type Host, hostOf, podsLeft } from './pods.ts';
+import { volumesLeft } from './volumes.ts';
+
+/** The step that a deletion is at: what its controller reports, or else what the Node shows. */
+export function currentStep(cluster: Cluster, machine: DeletingMachine): Deletion['step'] {
+  const { step } = machine.deletion;
+  const host = hostOf(cluster, machine);
+  const hasVolumes = () => host !== undefined && whatWasRead(volumesLeft(host)).length > 0;
+  // The guard stands in for a detach wait that the controller lacks, or gets wrong.
+  if (step === 'pre-terminate-hooks' && guardOn(machine) && hasVolumes()) return 'detach';
+  if (step !== 'unreported') return step;
+
+  const left = host && podsLeft(host);
+  const skipsDrain = host && isDrainSkipped(host);
+  if (host && !skipsDrain && left?.read && left.value.length > 0) return host.node.cordoned ? 'drain' : step;
+  if (host?.node.cordoned && !machine.skipsDetach && hasVolumes()) return 'detach';
+  // With no separate object to ask, an instance that is still recorded after the drain is what is left.
+  const isDrained = cluster.workload.read && (!host || skipsDrain || (left?.read && host.node.cordoned));
+  const hasOwnInstance =
+    machine.finalizers.some(({ holder }) => holder === 'provider') && machine.dependents.length === 0;
+  return hasOwnInstance && (isDrained || machine.complaints.length > 0) ? 'infrastructure' : step;
+}
+
+export function isDrainSkipped({ cluster, machine, node }: Host): boolean {
+  const key = cluster.dialect.traits.skipDrainNodeAnnotation;
+  return machine.skipsDrain || (key !== undefined && key in node.annotations);
+}
+
+export function stepStartedAt({ deletion }: DeletingMachine, step: Deletion['step']): number {
+  return latest(deletion.since, step === 'unreported' ? undefined : deletion.startedAt[step]);
+}
+
+/** Past the point where anything could still be saved. */
+export function isInstanceGoing(machine: Machine): boolean {
+  const infrastructure = infrastructureOf(machine);
+  const step = machine.deletion?.step ?? 'unreported';
+  if (infrastructure && (isGone(infrastructure) || stateOf(infrastructure)?.deletingSince !== undefined)) return true;
+  return step !== 'unreported' && !isBefore(step, 'infrastructure');
+}
+
+/** Our own record counts only if it was verified during this very deletion. Before that, pods may have returned. */
+export function drainProofOf(machine: DeletingMachine): string | undefined {
+  const record = readRecord('drained', machine.annotations);
+  const isOfThisDeletion = record?.deletion === formatTime(machine.deletion.since);
+  return machine.deletion.drainProof ?? (isOfThisDeletion ? `this plugin saw it drained at ${record.at}` : undefined);
+}
+
+/** `unknown` when the pods or the attachments could not be read. */
+export function drainState(host: Host): 'done' | 'pods' | 'volumes' | 'unknown' {
+  const [pods, volumes] = [podsLeft(host), volumesLeft(host)];
+  if (whatWasRead(pods).length > 0) return 'pods';
+  if (whatWasRead(volumes).length > 0) return 'volumes';
+  return pods.read && volumes.read ? 'done' : 'unknown';
+}
+
+/** What the Node shows wins over any record. Without a Node to look at, it takes proof. */
+export function isProvablyDrained(cluster: Cluster, machine: DeletingMachine): boolean {
+  const host = hostOf(cluster, machine);
+  const state = host ? drainState(host) : 'unknown';
+  if (state === 'pods' || state === 'volumes') return false;
+  return drainProofOf(machine) !== undefined || (state === 'done' && host?.node.cordoned === true);
+}
+
+/** Whether the guard has done its job: the controller waits only on hooks, and no volume is left to lose. */
+export function mayReleaseGuard(cluster: Cluster, machine: DeletingMachine): boolean {
+  if (!cluster.workload.read) return drainProofOf(machine) !== undefined;
+  const host = hostOf(cluster, machine);
+  const volumes = host && volumesLeft(host);
+  const isPastDrain = machine.deletion.step === 'pre-terminate-hooks' || isProvablyDrained(cluster, machine);
+  return isPastDrain && (!volumes || (volumes.read && volumes.value.length === 0));
+}
