@@ -104,3 +104,8 @@ export interface Explanation {
   readonly repair: string;
   readonly actions: readonly Action['action'][];
 }
+
+export interface CheckReference extends Explanation {
+  /** The checks whose findings are only symptoms of this one's. */
+  readonly hides: readonly CheckName[];
+}

@@ -1,3 +1,5 @@
+import { groupOf, type ObjectRef } from './object.ts';
+
 /** A kind that discovery has to resolve: it comes from a CRD and may not be installed. */
 export interface CustomKind {
   readonly group: string;
@@ -42,4 +44,10 @@ export function resourceName(kind: Kind): string {
   const singular = kind.kind.toLowerCase();
   const plural = 'plural' in kind ? kind.plural : singular + (singular.endsWith('s') ? 'es' : 's');
   return kind.group ? `${plural}.${kind.group}` : plural;
+}
+
+export function kindOf({ apiVersion, kind }: Pick<ObjectRef, 'apiVersion' | 'kind'>): Kind {
+  const group = groupOf(apiVersion);
+  const builtin = Object.values(KINDS).find((candidate) => candidate.group === group && candidate.kind === kind);
+  return builtin ?? { group, kind, versions: [apiVersion.slice(group.length + 1)] };
 }

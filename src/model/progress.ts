@@ -3,7 +3,7 @@ import type { Origin, Preflight, Result } from './report.ts';
 export type ProgressEvent =
   /** Something happened, and stays on screen: `cordoned`, `Machine deleted (no way back)`. */
   | { readonly type: 'milestone'; readonly subject: string; readonly text: string }
-  /** Replaces the subject's previous `waiting`. Sent only when it differs. */
+  /** Replaces the subject's previous `waiting`. It may be the same. */
   | {
       readonly type: 'waiting';
       readonly subject: string;

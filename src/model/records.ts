@@ -16,7 +16,7 @@ export interface Records {
   /** On a Node, before its Machine is deleted, so that a rerun finds it. `machine` is `namespace/name`. */
   readonly deleting: { readonly machine: string; readonly machineUid: string };
   /** On the Event that announces a deletion, which outlives the Machine. */
-  readonly instance: { readonly cluster: string; readonly providerId: string };
+  readonly instance: { readonly cluster: string; readonly dialect: string; readonly providerId: string };
 }
 
 const REQUIRED_FIELDS: { readonly [Name in keyof Records]: readonly (keyof Records[Name])[] } = {
@@ -25,10 +25,13 @@ const REQUIRED_FIELDS: { readonly [Name in keyof Records]: readonly (keyof Recor
   guarded: ['at'],
   cordoned: ['at'],
   deleting: ['machine', 'machineUid'],
-  instance: ['cluster', 'providerId'],
+  instance: ['cluster', 'dialect', 'providerId'],
 };
 
 export const PLUGIN_NAME = 'kubectl-machine';
+
+/** On the Events that this plugin leaves, with the action's name as its value. */
+export const ACTION_LABEL = `${PLUGIN_NAME}/action`;
 
 export function recordKey(name: keyof Records): string {
   return `${PLUGIN_NAME}/${name}`;

@@ -34,7 +34,7 @@ export function ccmOf(cluster: Cluster, workload: Workload): Ccm {
     return { state: 'alive', outage, evidence: [`Lease ${names} is being renewed`] };
   }
   const isTainted = (node: Node) => hasTaint(node, NODE_KEYS.ccmUninitialized) || hasTaint(node, NODE_KEYS.ccmShutdown);
-  const evidence = present([
+  const evidence = present<string>([
     cluster.defersToCcm && 'the machine controller is set up for an external cloud provider',
     workload.nodes.some(isTainted) && 'Nodes carry its taints',
     whatWasRead(workload.ccmPods).length > 0 && 'it has pods',

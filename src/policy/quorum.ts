@@ -1,5 +1,5 @@
 import { type Cluster, nodeOf } from '../model/cluster.ts';
-import type { Machine } from '../model/machine.ts';
+import { guardOn, type Machine } from '../model/machine.ts';
 import { agree, listOf } from '../model/words.ts';
 
 /** Safety rule 4: why taking this Machine away could cost etcd its quorum. No flag overrides it. */
@@ -10,7 +10,8 @@ export function quorumRisk(cluster: Cluster, machine: Machine): string | undefin
   const others = members.filter(({ name }) => name !== machine.name);
   const names = (machines: readonly Machine[]) => listOf(machines.map(({ name }) => name));
 
-  const deleting = others.filter(({ deletion }) => deletion);
+  // A guard announces a deletion, so two operators who start at once see each other.
+  const deleting = others.filter((other) => other.deletion || (!machine.deletion && guardOn(other)));
   if (deleting.length > 0) return `${names(deleting)} ${agree(deleting.length, 'is', 'are')} already being deleted`;
   const unknown = others.filter((other) => healthOf(cluster, other) === 'unknown');
   if (unknown.length > 0) return `the health of ${names(unknown)} is unknown`;

@@ -6,7 +6,7 @@ import { commonNamespace } from '../../model/named-reads.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { whatWasRead } from '../../model/read.ts';
 import type { Reader } from '../../model/reader.ts';
-import { PLUGIN_NAME } from '../../model/records.ts';
+import { ACTION_LABEL } from '../../model/records.ts';
 import { parseTime } from '../../model/time.ts';
 import { compareText } from '../../model/words.ts';
 
@@ -26,7 +26,7 @@ export async function readEvents(reader: Reader, objects: readonly KubeObject[])
     ),
   );
   const byObject = groupBy(
-    lists.flatMap((list) => whatWasRead(list)).filter((event) => !event.metadata.labels?.[`${PLUGIN_NAME}/action`]),
+    lists.flatMap((list) => whatWasRead(list)).filter((event) => !event.metadata.labels?.[ACTION_LABEL]),
     ({ involvedObject: about }) => `${about?.kind}/${about?.namespace}/${about?.name}`,
   );
   return ({ kind, metadata: { namespace, name, uid } }) =>

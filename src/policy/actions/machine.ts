@@ -24,6 +24,7 @@ export function resync(cluster: Cluster, machine: Machine, wait: string): Action
     action: 'resync',
     risk: 'safe',
     ...onMachine(machine, { metadata: { annotations } }),
+    names: [wait],
     description: `Make the controller look at Machine ${machine.name} again`,
     undo: `Nothing to undo: it only sets the annotation ${recordKey('resync')}.`,
     doneWhen: 'machine-moves-on',
@@ -99,6 +100,7 @@ export function skipDrain({ dialect }: Cluster, machine: Machine, node: Node | u
     flipped && {
       ...flipped,
       action: 'skip-drain',
+      names: [machine.name],
       description: `Let the controller delete Machine ${machine.name} without draining it`,
       canLose: toggle?.caveat ?? 'the pods that are left die with the instance, budgets or not',
     }
@@ -112,6 +114,7 @@ export function skipDetach({ dialect }: Cluster, machine: Machine): Action | und
     flipped && {
       ...flipped,
       action: 'skip-detach',
+      names: [machine.name],
       description: `Let the controller delete Machine ${machine.name} with volumes attached`,
       canLose: 'writes that are not flushed yet; on vSphere the disks can be destroyed with the VM',
     }

@@ -47,3 +47,20 @@ export function drain(node: Node): Action {
     doneWhen: 'written',
   };
 }
+
+/** Pinned by uid alone: a pod's status changes all the time, and that is no reason to hold back. */
+export function eviction(node: Node, pod: Pod, dryRun = false) {
+  const target = { ...refTo(pod), resourceVersion: undefined };
+  // No kubelet is there to use a grace period.
+  const gracePeriodSeconds = node.ready === 'Unknown' ? 1 : undefined;
+  return {
+    action: 'evict',
+    risk: 'disruptive',
+    target,
+    side: 'workload',
+    description: `Evict pod ${podName(pod)}`,
+    undo: 'Cannot be undone. Its controller, if it has one, starts another.',
+    write: { verb: 'evict', target, gracePeriodSeconds, dryRun },
+    doneWhen: 'written',
+  } as const satisfies Action;
+}

@@ -4,8 +4,8 @@ import { isNotFound, StatusError } from '../../kube/errors.ts';
 import { type Collection, listAll } from '../../kube/list.ts';
 import type { HttpRequest } from '../../kube/transport.ts';
 import { present } from '../../model/collections.ts';
-import { KINDS, type Kind, resourceName } from '../../model/kinds.ts';
-import { groupOf, type KubeObject, type ObjectRef, refTo } from '../../model/object.ts';
+import { KINDS, type Kind, kindOf, resourceName } from '../../model/kinds.ts';
+import { type KubeObject, type ObjectRef, refTo } from '../../model/object.ts';
 import { known, type Read } from '../../model/read.ts';
 import type { KubeletConfig, Query, Reader, SecretKey } from '../../model/reader.ts';
 import { PLUGIN_NAME } from '../../model/records.ts';
@@ -39,7 +39,8 @@ export class LiveApi implements Reader, Writer {
   }
 
   list<T extends KubeObject>(query: Query): Promise<Read<readonly T[]>> {
-    const verb = query.name && (query.namespace || query.kind === KINDS.node) ? 'get' : 'list';
+    const isClusterScoped = 'namespaced' in query.kind && !query.kind.namespaced;
+    const verb = query.name && (query.namespace || isClusterScoped) ? 'get' : 'list';
     return attempt(ruleFor(verb, query), async () => {
       const resource = await this.resolve(query.kind);
       if (!resource) return [];
@@ -139,12 +140,6 @@ function requestFor(write: Write, path: string): HttpRequest {
     query: { fieldManager: PLUGIN_NAME, dryRun: write.dryRun ? 'All' : undefined },
     body: { apiVersion: 'policy/v1', kind: 'Eviction', metadata: { name, namespace }, deleteOptions },
   };
-}
-
-function kindOf({ apiVersion, kind }: ObjectRef): Kind {
-  const group = groupOf(apiVersion);
-  const builtin = Object.values(KINDS).find((candidate) => candidate.group === group && candidate.kind === kind);
-  return builtin ?? { group, kind, versions: [apiVersion.slice(group.length + 1)] };
 }
 
 function absentIfNotFound(error: unknown): undefined {

@@ -1,0 +1,148 @@
+import { type Cluster, nodeOf, workloadOf } from '../../model/cluster.ts';
+import { present } from '../../model/collections.ts';
+import type { Machine } from '../../model/machine.ts';
+import type { PreflightItem } from '../../model/report.ts';
+import { agree, listOf } from '../../model/words.ts';
+import { ccmOf, turnOf, waitsOnCcm } from '../ccm.ts';
+import { controllerOutage } from '../leases.ts';
+import { isAllowed } from '../plan.ts';
+import { drainProofOf, isInstanceGoing } from '../progress.ts';
+import { quorumRisk } from '../quorum.ts';
+import { type PreflightOptions, topic } from './item.ts';
+
+type Items = (cluster: Cluster, machine: Machine, options: PreflightOptions) => PreflightItem[];
+
+const quorum: Items = (cluster, machine) => {
+  if (machine.role === 'worker' || isInstanceGoing(machine)) return [];
+  const risk = quorumRisk(cluster, machine);
+  const { ok, stop } = topic('quorum');
+  return [
+    risk
+      ? stop(
+          `etcd's quorum is at risk: ${risk}`,
+          'Get the other members healthy, or add one, first. No flag overrides this.',
+        )
+      : ok('etcd keeps its quorum'),
+  ];
+};
+
+const identity: Items = (cluster, machine, { allow, intent }) => {
+  const { ok, note, warn, stop, stopUnless } = topic('identity');
+  const link = cluster.links.of(machine);
+  if (!machine.expectsNode) return [note('it runs no kubelet, so there is nothing to drain')];
+  if (!cluster.workload.read) {
+    const text = `its Node cannot be read: ${cluster.workload.reason}`;
+    if (machine.deletion && (isInstanceGoing(machine) || drainProofOf({ ...machine, deletion: machine.deletion }))) {
+      return [topic('workload').warn(`${text}; the drain is done already`)];
+    }
+    if (!machine.joined && cluster.lifecycle !== 'running')
+      return [note('it has no Node, so there is nothing to drain')];
+    const isWaived =
+      intent === 'delete' && (['skip-drain', 'skip-detach'] as const).every((action) => isAllowed({ action }, allow));
+    const advice = 'Restore access, or pass --workload-kubeconfig.';
+    return [{ ...stopUnless(isWaived, '--allow skip-drain --allow skip-detach', text, advice), topic: 'workload' }];
+  }
+  if (!link)
+    return [
+      note(
+        `${machine.joined ? `its Node ${machine.nodeName} is gone` : 'it has no Node'}, so there is nothing to drain`,
+      ),
+    ];
+  if (link.relation === 'stale' && !machine.nodeName)
+    return [note(`Node ${link.node.name} is another instance's, and stays`)];
+  if (link.relation === 'stale') {
+    const text = `its nodeRef names Node ${link.node.name}, which is another instance's (${link.node.providerId ?? 'other addresses'})`;
+    return [stop(text, 'The controller would drain and delete that Node. Settle the stale-node finding first.')];
+  }
+  return link.relation === 'likely'
+    ? [warn(`only a name or an address ties it to Node ${link.node.name}, which will be drained but not deleted`)]
+    : [ok('right instance')];
+};
+
+const pause: Items = (_, machine) => {
+  const { ok, stop } = topic('paused');
+  return [machine.pause ? stop(`it is paused: ${machine.pause.reason}`, 'Ask whoever paused it.') : ok('not paused')];
+};
+
+const controller: Items = (cluster, machine, { intent }) => {
+  if (intent === 'drain') return [];
+  const { ok, note, warn, stop } = topic('controller');
+  const { leases, deployments } = cluster.controller;
+  const outage = controllerOutage(cluster, cluster.now);
+  const missing = machine.missingDependencies;
+  const alive =
+    leases.length + deployments.length > 0 ? ok('controller alive') : note('the controller is not visible from here');
+  return present([
+    outage ? stop(`the controller is down: ${outage.evidence.join('; ')}`, 'Bring it back first.') : alive,
+    missing.length > 0 &&
+      stop(`its ${listOf(missing)} ${agree(missing.length, 'is', 'are')} gone`, 'Restore that first.'),
+    cluster.drainsNothing &&
+      machine.joined &&
+      warn(`the controller will not drain or delete its Node: ${cluster.drainsNothing}`),
+  ]);
+};
+
+const hooks: Items = (_, machine, { intent }) => {
+  const { ok, note, stop } = topic('hooks');
+  const others = machine.hooks.filter(({ purpose }) => purpose !== 'guard');
+  const named = (step: string) =>
+    listOf(
+      others.filter((hook) => hook.step === step).map(({ name, owner }) => (owner ? `${name} (${owner})` : name)),
+      5,
+    );
+  const [beforeDrain, beforeTermination] = [named('pre-drain-hooks'), named('pre-terminate-hooks')];
+  if (intent === 'drain' && beforeDrain) {
+    return [
+      stop(
+        `no drain may start ahead of the pre-drain hook ${beforeDrain}`,
+        'Use delete, which lets its owner act first.',
+      ),
+    ];
+  }
+  if (others.length === 0) return [ok('no hooks')];
+  return present([
+    beforeDrain && note(`the drain waits for the hook ${beforeDrain}`),
+    beforeTermination && note(`the instance stays until the hook ${beforeTermination} is lifted`),
+  ]);
+};
+
+const neighbours: Items = (cluster, machine) => {
+  const open = cluster.machines.flatMap((other) => {
+    const node = other.deletion && other !== machine ? nodeOf(cluster, other) : undefined;
+    return node && !node.cordoned && node.ready === 'True' ? node.name : [];
+  });
+  if (open.length === 0 || !nodeOf(cluster, machine)) return [];
+  const whose = agree(open.length, 'Machine is', 'Machines are');
+  return [topic('neighbours').warn(`pods may land on ${listOf(open)}, whose ${whose} deleting but not cordoned`)];
+};
+
+const handoff: Items = (cluster, machine) => {
+  const [workload, node] = [workloadOf(cluster), nodeOf(cluster, machine)];
+  if (!workload || !node || node.ready === 'True') return [];
+  const ccm = ccmOf(cluster, workload);
+  const isPending = waitsOnCcm(cluster, ccm) && turnOf(cluster, workload, ccm, node).turn === 'ccm';
+  return isPending
+    ? [topic('ccm').warn(`the CCM has yet to say whether the instance of ${node.name} still exists`)]
+    : [];
+};
+
+const replacement: Items = (_, { owner, deletion }, { intent }) => {
+  if (intent === 'drain' || deletion) return [];
+  return [
+    topic('replacement').note(
+      owner ? `${owner.kind} ${owner.name} will replace it` : 'it has no owner, so nothing replaces it',
+    ),
+  ];
+};
+
+/** What can be said without looking at pods. */
+export const MACHINE_ITEMS: readonly Items[] = [
+  quorum,
+  identity,
+  controller,
+  pause,
+  hooks,
+  neighbours,
+  handoff,
+  replacement,
+];

@@ -1,0 +1,42 @@
+import type { Cluster } from '../../model/cluster.ts';
+import type { Machine } from '../../model/machine.ts';
+import type { Preflight, PreflightItem } from '../../model/report.ts';
+import { isAllowed } from '../plan.ts';
+import { type Host, hostOf } from '../pods.ts';
+import { isInstanceGoing } from '../progress.ts';
+import { type PreflightOptions, topic } from './item.ts';
+import { MACHINE_ITEMS } from './machine-items.ts';
+import { podItems } from './pod-items.ts';
+import { volumeItems } from './volume-items.ts';
+
+/** All that could make a drain or a deletion fail, at once. `more` are the results of questions put to the server. */
+export function preflight(
+  cluster: Cluster,
+  machine: Machine,
+  options: PreflightOptions,
+  more: readonly PreflightItem[] = [],
+): Preflight {
+  const host = hostOf(cluster, machine);
+  const items = [
+    ...MACHINE_ITEMS.flatMap((itemsOf) => itemsOf(cluster, machine, options)),
+    ...(host && !isInstanceGoing(machine) ? nodeItems(host, options) : []),
+    ...more,
+  ];
+  const passed = items.every(({ verdict }) => verdict !== 'stop');
+  return { machine: machine.ref, cluster: cluster.id, role: machine.role, node: host?.node.name, passed, items };
+}
+
+export function mayLeaveUndrained(
+  { name, hooks }: Machine,
+  { intent, allow }: Pick<PreflightOptions, 'intent' | 'allow'>,
+): boolean {
+  const hasPreDrainHook = hooks.some(({ step }) => step === 'pre-drain-hooks');
+  return intent === 'delete' && !hasPreDrainHook && isAllowed({ action: 'skip-drain', names: [name] }, allow);
+}
+
+function nodeItems(host: Host, options: PreflightOptions): PreflightItem[] {
+  const pods = mayLeaveUndrained(host.machine, options)
+    ? [topic('pods').warn('the drain is skipped: its pods die with the instance, budgets or not')]
+    : podItems(host, options);
+  return [...pods, ...volumeItems(host, options)];
+}

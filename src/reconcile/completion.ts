@@ -1,0 +1,24 @@
+import { DIALECTS } from '../dialects/index.ts';
+import { present } from '../model/collections.ts';
+import { whatWasRead } from '../model/read.ts';
+import type { Source } from '../sources/source.ts';
+import { takeInventory } from './observe/inventory.ts';
+
+export type Completable = 'machines' | 'clusters' | 'namespaces';
+
+/** Names for shell completion. Whatever cannot be read is left out. */
+export async function namesOf(
+  source: Source,
+  what: Completable,
+  namespace: string | undefined,
+): Promise<readonly string[]> {
+  if (what === 'clusters')
+    return (await takeInventory(source, { namespace, clusterNames: [], dialect: undefined })).clusterNames;
+  const lists = await Promise.all(
+    DIALECTS.map(({ machineKind: kind }) =>
+      source.management.list({ kind, namespace: what === 'machines' ? namespace : undefined }),
+    ),
+  );
+  const machines = lists.flatMap((list) => whatWasRead(list));
+  return present(machines.map(({ metadata }) => (what === 'machines' ? metadata.name : metadata.namespace)));
+}

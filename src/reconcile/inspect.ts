@@ -1,0 +1,147 @@
+import { groupBy, present } from '../model/collections.ts';
+import { type Finding, isAtLeast, type Severity } from '../model/finding.ts';
+import { keyOf, qualifiedName } from '../model/object.ts';
+import type { Operator } from '../model/progress.ts';
+import type { Handoff, Report } from '../model/report.ts';
+import type { Request } from '../model/request.ts';
+import { count } from '../model/words.ts';
+import { handoffOf } from '../policy/ccm.ts';
+import { FORECAST } from '../policy/preflight/item.ts';
+import { preflight } from '../policy/preflight/preflight.ts';
+import { rowOf, timelineOf } from '../policy/timeline.ts';
+import type { LiveSource, Source } from '../sources/source.ts';
+import { Deadline, Stopped } from './deadline.ts';
+import { follow } from './follow.ts';
+import { reportOf } from './report.ts';
+import type { Member } from './selection.ts';
+import { commandLineOf, type Survey, survey } from './survey.ts';
+
+/** The commands that only read. */
+
+export async function doctor(source: Source, request: Request, options: { preflight: boolean }): Promise<Report> {
+  const seen = await survey(source, request, options.preflight ? { focus: 'all' } : {});
+  const commands = commandLineOf(source, request);
+  const findingsOn = findingsByMachine(seen);
+  const timeline = (member: Member) =>
+    timelineOf(
+      member.cluster,
+      member.machine,
+      findingsOn(member),
+      commands.plugin('doctor', member.cluster, member.machine.ref, '--wait'),
+    );
+  const live = seen.members.filter(({ machine }) => !machine.deletion);
+  return reportOf(source, seen, {
+    ...(request.selection.names.length > 0 && { timelines: seen.members.map(timeline) }),
+    ...(options.preflight && { preflights: live.map(({ cluster, machine }) => preflight(cluster, machine, FORECAST)) }),
+  });
+}
+
+export async function list(source: Source, request: Request): Promise<Report> {
+  const seen = await survey(source, request);
+  const findingsOn = findingsByMachine(seen);
+  const row = (member: Member) =>
+    rowOf(
+      member.cluster,
+      member.machine,
+      findingsOn(member).map(({ check }) => check),
+    );
+  return reportOf(source, seen, { machines: seen.members.map(row) });
+}
+
+export async function handoff(source: Source, request: Request): Promise<Report> {
+  const checks = ['ccm-handoff', 'ccm-down', 'ccm-uninitialized', 'stale-node', 'cluster-unreachable'] as const;
+  const seen = await survey(source, { ...request, selection: { ...request.selection, checks } });
+  const { names, labels } = request.selection;
+  const wanted = new Set([
+    ...seen.members.map(({ machine }) => machine.name),
+    ...seen.named.map(({ ref }) => ref.name),
+  ]);
+  const isWanted = ({ node, machine = node }: Handoff['nodes'][number]) =>
+    (names.length === 0 && !labels) || wanted.has(machine);
+  const handoffs = present(seen.fleet.clusters.map(handoffOf)).map((one) => ({
+    ...one,
+    nodes: one.nodes.filter(isWanted),
+  }));
+  return reportOf(source, seen, { handoffs });
+}
+
+function findingsByMachine({ findings }: Survey): (member: Member) => Finding[] {
+  const behind = findings.flatMap((finding) =>
+    (finding.check === 'controller-down' ? finding.related : [finding.subject]).map((ref) => ({
+      key: keyOf(ref),
+      finding,
+    })),
+  );
+  const byKey = groupBy(behind, ({ key }) => key);
+  return ({ machine }) => (byKey.get(keyOf(machine.ref)) ?? []).map(({ finding }) => finding);
+}
+
+export interface WaitOptions {
+  readonly timeoutMs: number;
+  readonly operator: Operator;
+}
+
+/** Clear means that nothing is on its way to becoming a finding either: a deletion is followed to its end. */
+export function waitUntilClear(
+  source: LiveSource,
+  request: Request,
+  failOn: Severity,
+  options: WaitOptions,
+): Promise<Report> {
+  const look = (from: Source, asked: Request) => doctor(from, asked, { preflight: false });
+  return waitFor(source, request, options, look, ({ findings, waits }) =>
+    [...findings, ...waits]
+      .filter(({ severity }) => isAtLeast(severity, failOn))
+      .map(({ subject, check }) => `${qualifiedName(subject)}: ${check}`),
+  );
+}
+
+export function waitForHandoff(source: LiveSource, request: Request, options: WaitOptions): Promise<Report> {
+  return waitFor(source, request, options, handoff, ({ handoffs = [] }) =>
+    handoffs.flatMap(({ nodes }) =>
+      nodes.filter(({ turn }) => turn === 'ccm').map(({ node }) => `${node}: the CCM's turn`),
+    ),
+  );
+}
+
+async function waitFor(
+  source: LiveSource,
+  request: Request,
+  { timeoutMs, operator }: WaitOptions,
+  look: (source: Source, request: Request) => Promise<Report>,
+  pendingIn: (report: Report) => string[],
+): Promise<Report> {
+  const deadline = new Deadline(request.signal, timeoutMs);
+  let report = await deadline.within(() => look(source, request));
+  const cache = source.cache();
+  // What was named and is gone by now is what the operator waits for.
+  const lenient = { ...request, selection: { ...request.selection, ignoreNotFound: true } };
+  const isClear = () => {
+    const items = [
+      ...pendingIn(report),
+      ...report.blindSpots.map(({ cluster, resource }) => `${cluster}: ${resource} not read`),
+    ];
+    if (items.length > 0)
+      operator.progress({
+        type: 'waiting',
+        subject: 'fleet',
+        step: 'wait',
+        text: `${count(items.length, 'thing')} to clear`,
+        items,
+      });
+    return items.length === 0;
+  };
+  try {
+    if (isClear()) return report;
+    return await follow(cache, deadline, async () => {
+      report = await look(cache, lenient);
+      return isClear() ? report : undefined;
+    });
+  } catch (error) {
+    if (!(error instanceof Stopped)) throw error;
+    return error.why === 'timeout' && pendingIn(report).length === 0 ? report : { ...report, stopped: error.why };
+  } finally {
+    operator.progress({ type: 'finished', subject: 'fleet' });
+    cache.close();
+  }
+}

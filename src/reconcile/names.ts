@@ -1,0 +1,99 @@
+import type { Cluster, Fleet } from '../model/cluster.ts';
+import { uniqueBy } from '../model/collections.ts';
+import { OperatorError, usageError } from '../model/errors.ts';
+import type { Finding } from '../model/finding.ts';
+import type { Machine } from '../model/machine.ts';
+import { groupOf, keyOf, type ObjectRef } from '../model/object.ts';
+import { listOf } from '../model/words.ts';
+import { didYouMean } from './suggest.ts';
+
+/** A name as it was typed: `NAME`, `KIND/NAME` or `KIND.GROUP/NAME`. */
+export interface TypedName {
+  readonly text: string;
+  readonly kind: string | undefined;
+  readonly group: string | undefined;
+  readonly name: string;
+}
+
+export interface Named {
+  readonly cluster: Cluster;
+  readonly ref: ObjectRef;
+  /** The Machine itself, or the one whose Node was named. */
+  readonly machine: Machine | undefined;
+}
+
+const SHORT_NAMES: Readonly<Record<string, string>> = { ma: 'machine', machines: 'machine', no: 'node', nodes: 'node' };
+
+export function parseName(text: string): TypedName {
+  const [, resource, group, name] = /^(?:([a-z]+)(?:\.([\w.-]+))?\/)?([a-z\d][\w.:-]*)$/i.exec(text) ?? [];
+  if (!name)
+    throw usageError(`"${text}" is not a name.`, 'Write NAME, machine/NAME or node/NAME, and the namespace with -n.');
+  const kind = resource?.toLowerCase();
+  return { text, kind: kind && Object.hasOwn(SHORT_NAMES, kind) ? SHORT_NAMES[kind] : kind, group, name };
+}
+
+function matches({ kind, group, name }: TypedName, ref: ObjectRef): boolean {
+  const isKind = kind === undefined || [ref.kind.toLowerCase(), `${ref.kind.toLowerCase()}s`].includes(kind);
+  return ref.name === name && isKind && (group === undefined || group === groupOf(ref.apiVersion));
+}
+
+/** A bare name means a Machine, else a Node, else any other object that a finding is about. */
+export function resolveName(typed: TypedName, { clusters }: Fleet, findings: readonly Finding[]): Named | undefined {
+  const machines = clusters.flatMap((cluster) =>
+    cluster.machines
+      .filter(({ ref }) => matches(typed, ref))
+      .map((machine) => ({ cluster, ref: machine.ref, machine })),
+  );
+  const nodes = () =>
+    clusters.flatMap((cluster) =>
+      (cluster.workload.read ? cluster.workload.value.nodes : [])
+        .filter(({ ref }) => matches(typed, ref))
+        .map((node) => ({ cluster, ref: node.ref, machine: cluster.links.machineOf(node) })),
+    );
+  const others = () =>
+    clusters.flatMap((cluster) =>
+      findings
+        .filter((finding) => finding.cluster === cluster.id)
+        .flatMap(({ subject, related }) => [subject, ...related.filter(({ kind }) => kind === 'Node')])
+        .filter((ref) => matches(typed, ref))
+        .map((ref) => ({ cluster, ref, machine: undefined })),
+    );
+  const candidates: Named[] =
+    [() => machines, nodes, others].map((find) => find()).find((found) => found.length > 0) ?? [];
+  // Two dialects can see one Node. The one whose Machine it is comes first.
+  const distinct = uniqueBy(
+    candidates.sort((a, b) => Number(!a.machine) - Number(!b.machine)),
+    ({ cluster, ref }) => `${keyOf(ref)} ${ref.uid ?? cluster.id}`,
+  );
+  if (distinct.length <= 1) return distinct[0];
+  const places = distinct.map(({ cluster }) => `${cluster.id} (${cluster.dialect.name})`);
+  throw usageError(
+    `"${typed.text}" is ambiguous: it is in ${listOf(places, 5)}.`,
+    'Pick one with -n, --cluster-name or --dialect.',
+  );
+}
+
+export function notFound(
+  typed: TypedName,
+  fleet: Fleet,
+  namespace: string | undefined,
+  elsewhere: readonly string[],
+): OperatorError {
+  const what = { machine: 'Machine', node: 'Node' }[typed.kind ?? ''] ?? typed.kind ?? 'Machine or Node';
+  const [blindSpot] = fleet.blindSpots.filter(
+    ({ resource }) => resource.startsWith('machines.') || (resource === 'nodes' && typed.kind !== 'machine'),
+  );
+  const names = fleet.clusters.flatMap(({ machines, workload }) =>
+    [...machines, ...(workload.read ? workload.value.nodes : [])].map(({ name }) => name),
+  );
+  const hint =
+    (elsewhere.length > 0
+      ? `There is one in namespace ${listOf(elsewhere)}: pass -n.`
+      : didYouMean(typed.name, names)) ??
+    (blindSpot
+      ? `It may be among the ${blindSpot.resource} of ${blindSpot.cluster}, which were not read: ${blindSpot.reason}`
+      : 'kubectl machine list -A shows them all.');
+  return new OperatorError(`No ${what} "${typed.name}" was found${namespace ? ` in namespace ${namespace}` : ''}.`, {
+    hint,
+  });
+}

@@ -1,0 +1,124 @@
+import { DIALECTS } from '../../dialects/index.ts';
+import type { BlindSpot, ManagedCluster } from '../../model/cluster.ts';
+import { present } from '../../model/collections.ts';
+import type { Dialect } from '../../model/dialect.ts';
+import { OperatorError } from '../../model/errors.ts';
+import { type KubeObject, refTo } from '../../model/object.ts';
+import { known, mapRead, type Read, type Unread, whatWasRead } from '../../model/read.ts';
+import type { Reader } from '../../model/reader.ts';
+import { compareText } from '../../model/words.ts';
+import type { Outsider } from '../../policy/claims.ts';
+import type { Source } from '../../sources/source.ts';
+import { MANAGEMENT, notingReader } from './noting-reader.ts';
+
+/** Which clusters to look at. */
+export interface Scope {
+  /** Every namespace when undefined. */
+  readonly namespace: string | undefined;
+  /** Every cluster when empty. */
+  readonly clusterNames: readonly string[];
+  readonly dialect: string | undefined;
+  /** Read only the Machines of these names, and what belongs to them. */
+  readonly onlyMachines?: readonly string[];
+}
+
+export interface InventoryEntry extends ManagedCluster {
+  readonly dialect: Dialect;
+}
+
+/** What the management cluster alone says. */
+export interface Inventory {
+  readonly now: number;
+  readonly partial: boolean;
+  readonly installed: readonly Dialect[];
+  readonly clusters: readonly InventoryEntry[];
+  /** The names of all clusters in the namespace, whether or not the scope asks for them. */
+  readonly clusterNames: readonly string[];
+  readonly blindSpots: readonly BlindSpot[];
+  /** Whether the Machines of every dialect in scope were read. */
+  readonly machinesRead: boolean;
+  /** Every Machine of a dialect, in every namespace. Read when first asked for. */
+  allMachines(dialect: Dialect): Promise<Read<readonly Outsider[]>>;
+}
+
+/** The management cluster did not answer, so there is nothing to diagnose. A loop may try again. */
+export class ManagementUnread extends OperatorError {
+  readonly reason: string;
+
+  constructor({ origin }: Source, { cause, reason }: Unread) {
+    const where = origin.type === 'live' ? `${origin.server} (context ${origin.context})` : origin.path;
+    const hint =
+      cause === 'unauthorized'
+        ? 'Log in again, or check the user of this context.'
+        : 'Check that this is the context you mean, and that kubectl can reach it.';
+    super(`Cannot read ${where}: ${reason.replace(/\.$/, '')}.`, { hint });
+    this.reason = reason;
+  }
+}
+
+export async function takeInventory(source: Source, scope: Scope): Promise<Inventory> {
+  const blindSpots: BlindSpot[] = [];
+  const reader = notingReader(source.management, MANAGEMENT, blindSpots);
+  const installed = await installedDialects(source, reader, scope);
+  let machinesRead = blindSpots.length === 0;
+  const now = reader.now();
+  const partial = scope.onlyMachines !== undefined;
+  const everywhere = new Map<Dialect, Promise<Read<readonly Outsider[]>>>();
+  const identified = (dialect: Dialect, machines: Read<readonly KubeObject[]>) =>
+    mapRead(machines, (all) => all.map((machine) => ({ ref: refTo(machine), ...dialect.identify(machine) })));
+
+  const inventories = await Promise.all(
+    installed
+      .filter(({ name }) => name === (scope.dialect ?? name))
+      .map(async (dialect) => {
+        const machines = await readMachines(reader, dialect, scope);
+        if (!machines.read && ['unreachable', 'unauthorized'].includes(machines.cause))
+          throw new ManagementUnread(source, machines);
+        machinesRead &&= machines.read;
+        if (!scope.namespace && !partial) everywhere.set(dialect, Promise.resolve(identified(dialect, machines)));
+        if (!machines.read || (partial && machines.value.length === 0)) return [];
+        const clusters = await dialect.inventory({
+          reader,
+          namespace: scope.namespace,
+          machines: machines.value,
+          partial,
+        });
+        return clusters.map((cluster) => ({ ...cluster, dialect }));
+      }),
+  );
+  const clusters = inventories.flat().sort((a, b) => compareText(a.id, b.id));
+  const isWanted = ({ id, name }: ManagedCluster) =>
+    scope.clusterNames.some((wanted) => wanted === id || wanted === name);
+  return {
+    now,
+    partial,
+    installed,
+    clusters: scope.clusterNames.length > 0 ? clusters.filter(isWanted) : clusters,
+    clusterNames: clusters.map(({ name }) => name),
+    blindSpots,
+    machinesRead,
+    allMachines(dialect) {
+      const machines =
+        everywhere.get(dialect) ??
+        reader.list({ kind: dialect.machineKind, optional: true }).then((all) => identified(dialect, all));
+      everywhere.set(dialect, machines);
+      return machines;
+    },
+  };
+}
+
+async function installedDialects(source: Source, reader: Reader, scope: Scope): Promise<Dialect[]> {
+  const answers = await Promise.all(DIALECTS.map(({ machineKind }) => reader.kinds(machineKind.group)));
+  // A Machine API whose last Machine is gone shows in a snapshot only by its other kinds.
+  const installed = present(DIALECTS.map((dialect, index) => whatWasRead(answers[index]).length > 0 && dialect));
+  const failure = answers.find((answer) => !answer.read);
+  if (failure && !installed.some(({ name }) => name === (scope.dialect ?? name)))
+    throw new ManagementUnread(source, failure);
+  return installed;
+}
+
+async function readMachines(reader: Reader, { machineKind: kind }: Dialect, { namespace, onlyMachines }: Scope) {
+  if (!onlyMachines) return reader.list({ kind, namespace });
+  const lists = await Promise.all(onlyMachines.map((name) => reader.list({ kind, namespace, name })));
+  return lists.find((list) => !list.read) ?? known(lists.flatMap((list) => whatWasRead(list)));
+}

@@ -1,0 +1,91 @@
+import type { NodeObject } from '../../model/builtin-objects.ts';
+import { present } from '../../model/collections.ts';
+import type { Dialect } from '../../model/dialect.ts';
+import { KINDS } from '../../model/kinds.ts';
+import { type Mark, type Node, toNode } from '../../model/node.ts';
+import { known, mapRead, type Read, unread, whatWasRead } from '../../model/read.ts';
+import type { Reader, WorkloadAccess } from '../../model/reader.ts';
+import { readRecord, recordKey } from '../../model/records.ts';
+import { compareText } from '../../model/words.ts';
+import { isForeign, linkNodes } from '../../policy/claims.ts';
+import type { Source } from '../../sources/source.ts';
+import type { Inventory, InventoryEntry } from './inventory.ts';
+
+export interface Located {
+  readonly reader: Reader;
+  /** Undefined when the Nodes are on the management cluster. */
+  readonly access: WorkloadAccess | undefined;
+  readonly nodes: readonly Node[];
+}
+
+/** Finds the API server that holds a cluster's Nodes, and reads them. A silent server costs this one request. */
+export async function locateNodes(
+  source: Source,
+  inventory: Inventory,
+  cluster: InventoryEntry,
+): Promise<Read<Located>> {
+  const through = async (access: WorkloadAccess | undefined): Promise<Read<Located>> => {
+    const reader = access ? await source.workload(access) : known(source.management);
+    if (!reader.read) return reader;
+    return mapRead(await readNodes(reader.value, inventory, cluster), (nodes) => ({
+      reader: reader.value,
+      access,
+      nodes,
+    }));
+  };
+  if (cluster.dialect.traits.sharesClusterWithNodes) return through(undefined);
+  const areOurs = (located: Read<Located>) => located.read && showsCluster(cluster, located.value.nodes);
+
+  if (source.hasWorkloadFlags) {
+    const byFlags = await through({ cluster: cluster.id, via: 'flags' });
+    // The flags name one cluster. Among several, only its Nodes can tell which.
+    if (areOurs(byFlags)) return byFlags;
+    if (inventory.clusters.length === 1) return unlessWrongCluster(cluster, byFlags, 1);
+    if (!cluster.kubeconfig)
+      return unread('uncollected', '--workload-kubeconfig does not lead to its Nodes; pick one cluster with -n');
+  }
+  const located = await through({ cluster: cluster.id, via: cluster.kubeconfig ?? 'flags' });
+  if (located.read || located.cause !== 'uncollected') return unlessWrongCluster(cluster, located, 2);
+  // A cluster that manages itself, or a dump of Machines and Nodes together.
+  const local = await through(undefined);
+  return areOurs(local) ? local : located;
+}
+
+function showsCluster(cluster: InventoryEntry, nodes: readonly Node[]): boolean {
+  const isMarkedOurs = (node: Node) => node.mark?.clusterName === cluster.name && !isForeign(cluster, node);
+  return nodes.some(isMarkedOurs) || linkNodes(cluster, cluster.dialect.traits, nodes, known([])).anchored;
+}
+
+/** Safety rule 5. Otherwise the wrong cluster would make every Node look missing, and every one of its own an orphan. */
+function unlessWrongCluster(cluster: InventoryEntry, located: Read<Located>, leastMachines: number): Read<Located> {
+  const expected = cluster.machines.filter(({ joined, deletion }) => joined && !deletion).length;
+  if (!located.read || located.value.nodes.length === 0 || expected < leastMachines) return located;
+  const { nodes, reader } = located.value;
+  if (showsCluster(cluster, nodes)) return located;
+  const where = reader.server ? ` of ${reader.server}` : '';
+  return unread('uncollected', `none of its Machines is among the Nodes${where}: the wrong cluster, or a move`);
+}
+
+async function readNodes(reader: Reader, inventory: Inventory, cluster: InventoryEntry): Promise<Read<Node[]>> {
+  const names = inventory.partial ? [...new Set(present(cluster.machines.map(({ nodeName }) => nodeName)))] : [];
+  const lists = await Promise.all(
+    (names.length > 0 ? names : [undefined]).map((name) => reader.list<NodeObject>({ kind: KINDS.node, name })),
+  );
+  const nodes = lists
+    .flatMap((list) => whatWasRead(list))
+    .map((node) => toNode(node, markOf(node, cluster.dialect, inventory.installed)));
+  return lists.find((list) => !list.read) ?? known(nodes.sort((a, b) => compareText(a.name, b.name)));
+}
+
+function markOf(node: NodeObject, own: Dialect, installed: readonly Dialect[]): Mark | undefined {
+  const mark = own.markOn(node);
+  if (mark) return mark;
+  for (const other of installed) {
+    const foreign = other.markOn(node);
+    // No cluster has such a name, so the Node counts as somebody else's.
+    if (foreign) return { evidence: foreign.evidence, clusterName: `(${other.name})` };
+  }
+  const record = readRecord('deleting', node.metadata.annotations);
+  const [namespace, machineName] = record?.machine.split('/') ?? [];
+  return record && { evidence: `annotation ${recordKey('deleting')}`, namespace, machineName };
+}

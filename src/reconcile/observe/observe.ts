@@ -1,0 +1,91 @@
+import type { BlindSpot, Cluster, Fleet, Links } from '../../model/cluster.ts';
+import { present, uniqueBy } from '../../model/collections.ts';
+import { resourceName } from '../../model/kinds.ts';
+import { NOT_ASKED } from '../../model/named-reads.ts';
+import type { Node } from '../../model/node.ts';
+import { keyOf } from '../../model/object.ts';
+import { known, whatWasRead } from '../../model/read.ts';
+import { compareText } from '../../model/words.ts';
+import { isUnclaimed, linkNodes, NO_LINKS } from '../../policy/claims.ts';
+import type { Source } from '../../sources/source.ts';
+import type { Inventory, InventoryEntry } from './inventory.ts';
+import { locateNodes } from './nodes.ts';
+import { MANAGEMENT, notingReader } from './noting-reader.ts';
+import { type Focus, readWorkload } from './workload.ts';
+
+export interface Observation {
+  readonly cluster: Cluster;
+  readonly blindSpots: readonly BlindSpot[];
+}
+
+export const NO_FOCUS: Focus = () => false;
+
+/** Clusters are read side by side, so that the silent ones share one timeout. */
+export async function observeFleet(source: Source, inventory: Inventory, focus: Focus): Promise<Fleet> {
+  const observations = await Promise.all(
+    inventory.clusters.map((entry) => observeCluster(source, inventory, entry, focus)),
+  );
+  return toFleet(inventory, present(observations));
+}
+
+export function toFleet(inventory: Pick<Inventory, 'now' | 'blindSpots'>, observations: readonly Observation[]): Fleet {
+  const blindSpots = [...inventory.blindSpots, ...observations.flatMap((observation) => observation.blindSpots)];
+  const keyOfSpot = ({ cluster, resource }: BlindSpot) => `${cluster} ${resource}`;
+  return {
+    now: inventory.now,
+    clusters: observations.map(({ cluster }) => cluster),
+    blindSpots: uniqueBy(
+      blindSpots.sort((a, b) => compareText(keyOfSpot(a), keyOfSpot(b)) || compareText(a.reason, b.reason)),
+      keyOfSpot,
+    ),
+  };
+}
+
+/** Undefined for a Machine API that is installed but has neither Machines nor Nodes. */
+export async function observeCluster(
+  source: Source,
+  inventory: Inventory,
+  entry: InventoryEntry,
+  focus: Focus,
+): Promise<Observation | undefined> {
+  const located = await locateNodes(source, inventory, entry);
+  const common = { ...entry, now: inventory.now, partial: inventory.partial };
+  const isOwnMark = ({ mark }: Node) => mark !== undefined && mark.clusterName === undefined;
+  const isUnused = entry.machines.length === 0 && !(located.read && located.value.nodes.some(isOwnMark));
+  if (isUnused && entry.dialect.traits.sharesClusterWithNodes) return undefined;
+  if (!located.read) {
+    const shouldHaveNodes = entry.lifecycle === 'running' || (entry.lifecycle === 'gone' && entry.machines.length > 0);
+    const blindSpots = shouldHaveNodes ? [{ cluster: entry.id, resource: 'nodes', reason: located.reason }] : [];
+    return { cluster: { ...common, workload: located, links: NO_LINKS }, blindSpots };
+  }
+  const blindSpots: BlindSpot[] = [];
+  const reader = notingReader(located.value.reader, entry.id, blindSpots);
+  const links = await settleClaims(inventory, entry, located.value.nodes, blindSpots);
+  const workload = await readWorkload(entry, { ...located.value, reader }, links, focus);
+  return { cluster: { ...common, workload: known(workload), links }, blindSpots };
+}
+
+/** Only a Node that looks like an orphan is worth reading the Machines of every other namespace and dialect for. */
+async function settleClaims(
+  inventory: Inventory,
+  entry: InventoryEntry,
+  nodes: readonly Node[],
+  blindSpots: BlindSpot[],
+): Promise<Links> {
+  const { traits } = entry.dialect;
+  const links = linkNodes(entry, traits, nodes, inventory.partial ? NOT_ASKED : known([]));
+  const looksOrphaned = (node: Node) => (node.mark || node.ready !== 'True') && isUnclaimed(entry, links, node);
+  if (inventory.partial || !nodes.some(looksOrphaned)) return links;
+
+  const lists = await Promise.all(inventory.installed.map((dialect) => inventory.allMachines(dialect)));
+  for (const [index, list] of lists.entries()) {
+    const dialect = inventory.installed[index];
+    // A remote cluster's Machines all live in its own namespace, which has been read. Here, any could claim a Node.
+    if (list.read || !dialect || !traits.sharesClusterWithNodes) continue;
+    blindSpots.push({ cluster: MANAGEMENT, resource: resourceName(dialect.machineKind), reason: list.reason });
+    return linkNodes(entry, traits, nodes, list);
+  }
+  const own = new Set(entry.machines.map(({ ref }) => keyOf(ref)));
+  const outsiders = lists.flatMap((list) => whatWasRead(list)).filter(({ ref }) => !own.has(keyOf(ref)));
+  return linkNodes(entry, traits, nodes, known(outsiders));
+}

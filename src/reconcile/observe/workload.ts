@@ -1,0 +1,177 @@
+import type {
+  App,
+  Budget,
+  Lease,
+  PersistentVolume,
+  Pod,
+  SigningRequest,
+  VolumeAttachment,
+} from '../../model/builtin-objects.ts';
+import type { Links, ManagedCluster, Workload } from '../../model/cluster.ts';
+import { groupBy, present } from '../../model/collections.ts';
+import { KINDS, type Kind } from '../../model/kinds.ts';
+import { MOST_SINGLE_READS, NOT_ASKED, readNamed } from '../../model/named-reads.ts';
+import { hasTaint, lacksAttachDetach, NODE_KEYS, type Node } from '../../model/node.ts';
+import { controllerOf, type KubeObject } from '../../model/object.ts';
+import { known, mapRead, type Read, whatWasRead } from '../../model/read.ts';
+import type { Reader } from '../../model/reader.ts';
+import { isCcmObject } from '../../policy/ccm.ts';
+import { isForeign, isUnclaimed } from '../../policy/claims.ts';
+import { claimsOf } from '../../policy/pods.ts';
+import { claimOf } from '../../policy/volumes.ts';
+import type { Located } from './nodes.ts';
+
+/** The Nodes to read in depth although nothing is wrong with them. A preflight needs them all. */
+export type Focus = 'all' | ((node: Node, links: Links) => boolean);
+
+const NODE_LEASES = 'kube-node-lease';
+/** Each is a request that the API server passes on to a kubelet. */
+const MOST_KUBELET_READS = 64;
+
+/** The second pass. Its requests grow with the Nodes that are in trouble, never with the healthy ones. */
+export async function readWorkload(
+  cluster: ManagedCluster,
+  located: Located,
+  links: Links,
+  focus: Focus,
+): Promise<Workload> {
+  const { reader, access, nodes } = located;
+  const now = reader.now();
+  const isFocus = (node: Node) => focus === 'all' || focus(node, links);
+  const troubled = nodes.filter((node) => isFocus(node) || isTroubled(cluster, links, node));
+  const unannotated = troubled.filter(lacksAttachDetach).slice(0, MOST_KUBELET_READS);
+  const isUninitialized = nodes.some((node) => hasTaint(node, NODE_KEYS.ccmUninitialized));
+
+  const [leaseOf, pods, kubelets, attachments, signingRequests, ccmLeases, ccmPods] = await Promise.all([
+    readNamed<Lease>(
+      reader,
+      KINDS.lease,
+      troubled.map(({ name }) => ({ namespace: NODE_LEASES, name })),
+    ),
+    readPods(reader, troubled),
+    Promise.all(unannotated.map(async ({ name }) => [name, await reader.kubeletConfig(name)] as const)),
+    reader.list<VolumeAttachment>({ kind: KINDS.volumeAttachment }),
+    reader.list<SigningRequest>({ kind: KINDS.signingRequest }),
+    readCcmLeases(reader),
+    isUninitialized ? readCcmPods(reader) : NOT_ASKED,
+  ]);
+
+  const attachmentsByNode = mapRead(attachments, (all) => groupBy(all, (attachment) => attachment.spec?.nodeName));
+  const attachedTo = new Set(attachmentsByNode.read ? attachmentsByNode.value.keys() : []);
+  const existing = new Set(nodes.map(({ name }) => name));
+  const draining = troubled.filter((node) => isFocus(node) || links.machineOf(node)?.deletion);
+  const podsOf = (some: readonly Node[]) => some.flatMap(({ name }) => whatWasRead(pods.get(name)));
+  const hasVolumes = (node: Node) => attachedTo.has(node.name) || node.volumesAttached.length > 0;
+  const hasDangling = [...attachedTo].some((name) => !existing.has(name));
+  const drainedPods = podsOf(draining);
+  const when = async <T extends KubeObject>(
+    isNeeded: boolean,
+    kind: Kind,
+    optional = false,
+  ): Promise<Read<readonly T[]>> => (isNeeded ? reader.list<T>({ kind, optional }) : known([]));
+  const needsApps = podsOf(troubled).length > 0 || hasDangling || draining.some(hasVolumes);
+  const needsVolumes = hasDangling || troubled.some(hasVolumes) || drainedPods.some((pod) => claimsOf(pod).length > 0);
+  const rules = whatWasRead(cluster.drainRules);
+
+  const [volumes, budgets, daemonSets, namespaces, deployments, statefulSets] = await Promise.all([
+    when<PersistentVolume>(needsVolumes || focus === 'all', KINDS.persistentVolume),
+    when<Budget>(drainedPods.length > 0, KINDS.budget),
+    when(
+      drainedPods.some((pod) => controllerOf(pod)?.kind === 'DaemonSet'),
+      KINDS.daemonSet,
+      true,
+    ),
+    when(
+      drainedPods.length > 0 && rules.some((rule) => rule.pods.some((entry) => entry.namespaceSelector)),
+      KINDS.namespace,
+    ),
+    when<App>(needsApps, KINDS.deployment, true),
+    when<App>(needsApps, KINDS.statefulSet, true),
+  ]);
+  const detaching = draining.filter((node) => links.machineOf(node)?.deletion);
+  const volumeUsers = await readVolumeUsers(reader, detaching, whatWasRead(attachments), whatWasRead(volumes));
+
+  return {
+    server: reader.server,
+    access,
+    now,
+    nodes,
+    nodeLeases: new Map(troubled.map(({ name }) => [name, leaseOf({ namespace: NODE_LEASES, name })])),
+    pods,
+    kubelets: new Map(kubelets),
+    attachments: attachmentsByNode,
+    volumes,
+    budgets,
+    daemonSets,
+    namespaces,
+    apps: [...whatWasRead(deployments), ...whatWasRead(statefulSets)],
+    volumeUsers,
+    signingRequests,
+    ccmLeases,
+    ccmPods,
+  };
+}
+
+function isTroubled(cluster: ManagedCluster, links: Links, node: Node): boolean {
+  const machine = links.machineOf(node);
+  if (!machine && isForeign(cluster, node)) return false;
+  const isStale = !machine && links.claimsOn(node.name).some(({ by }) => by.kind === 'Machine');
+  const isOrphan = node.mark !== undefined && isUnclaimed(cluster, links, node);
+  return node.ready !== 'True' || machine?.deletion !== undefined || isStale || isOrphan || lacksAttachDetach(node);
+}
+
+async function readPods(reader: Reader, nodes: readonly Node[]): Promise<Map<string, Read<readonly Pod[]>>> {
+  if (nodes.length <= MOST_SINGLE_READS) {
+    const podsOn = (name: string) => reader.list<Pod>({ kind: KINDS.pod, fields: `spec.nodeName=${name}` });
+    return new Map(await Promise.all(nodes.map(async ({ name }) => [name, await podsOn(name)] as const)));
+  }
+  const all = mapRead(await reader.list<Pod>({ kind: KINDS.pod }), (pods) =>
+    groupBy(pods, (pod) => pod.spec?.nodeName),
+  );
+  return new Map(nodes.map(({ name }) => [name, mapRead(all, (byNode) => byNode.get(name) ?? [])]));
+}
+
+/** A CCM's Lease can have any name and namespace. A role that cannot list them all may still see the usual place. */
+async function readCcmLeases(reader: Reader): Promise<Read<readonly Lease[]>> {
+  const all = await reader.list<Lease>({
+    kind: KINDS.lease,
+    fields: `metadata.namespace!=${NODE_LEASES}`,
+    optional: true,
+  });
+  const leases = all.read ? all : await reader.list<Lease>({ kind: KINDS.lease, namespace: 'kube-system' });
+  return mapRead(leases, (found) => found.filter(isCcmObject));
+}
+
+async function readCcmPods(reader: Reader): Promise<Read<readonly Pod[]>> {
+  const lists = await Promise.all(
+    ['kube-system', 'openshift-cloud-controller-manager'].map((namespace) =>
+      reader.list<Pod>({ kind: KINDS.pod, namespace, optional: true }),
+    ),
+  );
+  return lists.every((list) => !list.read)
+    ? NOT_ASKED
+    : known(lists.flatMap((list) => whatWasRead(list)).filter(isCcmObject));
+}
+
+/** The pod that wants a slow volume has usually left the Node, so it is looked for in the claim's namespace. */
+async function readVolumeUsers(
+  reader: Reader,
+  nodes: readonly Node[],
+  attachments: readonly VolumeAttachment[],
+  volumes: readonly PersistentVolume[],
+): Promise<Pod[]> {
+  const nodeNames = new Set<string | undefined>(nodes.map(({ name }) => name));
+  const attached = new Set(
+    attachments
+      .filter(({ spec }) => nodeNames.has(spec?.nodeName))
+      .map(({ spec }) => spec?.source?.persistentVolumeName),
+  );
+  const claims = present(volumes.filter(({ metadata }) => attached.has(metadata.name)).map(claimOf));
+  const namespaces = [...new Set(claims.map((claim) => claim.split('/')[0]))].slice(0, MOST_SINGLE_READS);
+  const lists = await Promise.all(
+    namespaces.map((namespace) => reader.list<Pod>({ kind: KINDS.pod, namespace, optional: true })),
+  );
+  return lists
+    .flatMap((list) => whatWasRead(list))
+    .filter((pod) => claimsOf(pod).some((claim) => claims.includes(claim)));
+}

@@ -1,0 +1,132 @@
+import { ACTIONS, type Allowance } from '../model/action.ts';
+import { usageError } from '../model/errors.ts';
+import type { Finding } from '../model/finding.ts';
+import { keyOf } from '../model/object.ts';
+import type { Operator } from '../model/progress.ts';
+import type { Report, Result } from '../model/report.ts';
+import type { Request, WriteOptions } from '../model/request.ts';
+import { count } from '../model/words.ts';
+import {
+  actionId,
+  isAllowed,
+  isDisruption,
+  OVER_THE_LIMIT,
+  type Permission,
+  type PlanStep,
+  planRepairs,
+} from '../policy/plan.ts';
+import type { LiveSource, Source } from '../sources/source.ts';
+import { Stopped } from './deadline.ts';
+import { applyPlan, intentOf } from './execute/apply-plan.ts';
+import { resultOf } from './execute/executor.ts';
+import { Run } from './execute/run.ts';
+import { ManagementUnread } from './observe/inventory.ts';
+import { reportOf } from './report.ts';
+import { type Survey, survey } from './survey.ts';
+
+/** Far more than any chain of causes, and a bound all the same. */
+const MOST_ROUNDS = 10;
+
+/** The plan alone. It needs no cluster, so it also works on a snapshot. */
+export async function planRepair(source: Source, request: Request, options: WriteOptions): Promise<Report> {
+  requireNames(request, options.allow);
+  const seen = await survey(source, request);
+  const plan = planRepairs(seen.findings, seen.waits, permissionOf(request, options, []));
+  const results = plan.map((step) => preview(source, seen, step));
+  return reportOf(source, seen, { results, notes: notesOn(plan, results, options) });
+}
+
+/** Diagnoses, confirms, applies and verifies, and repeats for as long as a repair uncovers another. */
+export async function repair(
+  source: LiveSource,
+  request: Request,
+  options: WriteOptions,
+  operator: Operator,
+): Promise<Report> {
+  if (options.dryRun) return planRepair(source, request, options);
+  requireNames(request, options.allow);
+  const run = new Run(source, request, options, operator);
+  const [tried, repaired] = [new Set<string>(), new Set<string>()];
+  let seen = await run.look(request.selection);
+  const firstPlan = planRepairs(seen.findings, seen.waits, permissionOf(request, options, []));
+  let skipped: Result[] = [];
+  let stopped: Report['stopped'];
+  try {
+    for (let round = 0; round < MOST_ROUNDS; round++) {
+      const permission = permissionOf(request, options, run.results);
+      const isUntried = (action: PlanStep['action']) => !tried.has(actionId(action));
+      const untried = (findings: readonly Finding[]) =>
+        findings.map((one) => ({ ...one, actions: one.actions.filter(isUntried) }));
+      const plan = planRepairs(untried(seen.findings), untried(seen.waits), permission);
+      const previews = plan.map((step) => preview(source, seen, step));
+      skipped = previews.filter(({ outcome }) => outcome === 'skipped');
+      const steps = plan.filter((step) => !step.skipped);
+      if (steps.length === 0) break;
+      await run.confirm({ plan: previews, preflight: undefined, question: `Apply ${count(steps.length, 'repair')}?` });
+      for (const { action } of steps) tried.add(actionId(action));
+      await applyPlan(run, seen.fleet.clusters, steps, permission, repaired);
+      for (const { finding } of steps) repaired.add(keyOf(finding.subject));
+      seen = await run.look({ ...request.selection, ignoreNotFound: true }, { repaired });
+    }
+    if (run.results.some(({ outcome, verified }) => outcome !== 'skipped' && !verified)) stopped = 'failed';
+  } catch (error) {
+    if (!(error instanceof Stopped || error instanceof ManagementUnread)) throw error;
+    stopped = error instanceof Stopped ? error.why : 'failed';
+    if (error.message) run.note(error.message);
+  } finally {
+    run.cache.close();
+  }
+  const results = [...run.results, ...skipped];
+  return reportOf(source, seen, { results, stopped, notes: [...run.notes, ...notesOn(firstPlan, results, options)] });
+}
+
+function requireNames({ selection }: Request, allow: readonly Allowance[]): void {
+  const dangerous = allow.find(({ action }) => ACTIONS[action] === 'dangerous');
+  if (dangerous && selection.names.length === 0) {
+    throw usageError(
+      `--allow ${dangerous.action} is dangerous, and runs only for objects that are named.`,
+      'Paste the command that doctor prints.',
+    );
+  }
+}
+
+function permissionOf({ selection }: Request, options: WriteOptions, done: readonly Result[]): Permission {
+  const spent = (cluster: string) =>
+    done.filter((result) => result.cluster === cluster && result.outcome !== 'skipped' && isDisruption(result)).length;
+  return {
+    allow: options.allow,
+    instancesGone: options.instancesGone,
+    named: selection.names.length > 0,
+    unattended: false,
+    disruptionsLeft: (cluster) => options.maxDisruptions - spent(cluster),
+  };
+}
+
+function preview(source: Source, { fleet }: Survey, step: PlanStep): Result {
+  return resultOf(
+    intentOf(fleet.clusters, step),
+    step.skipped ? 'skipped' : 'planned',
+    source.management.server,
+    step.skipped,
+  );
+}
+
+function notesOn(plan: readonly PlanStep[], results: readonly Result[], { allow, maxDisruptions }: WriteOptions) {
+  const unused = allow.filter(
+    (entry) =>
+      !plan.some(({ action }) => isAllowed(action, [entry])) && !results.some(({ action }) => action === entry.action),
+  );
+  const over = results.filter(({ reason }) => reason === OVER_THE_LIMIT).length;
+  return [
+    ...unused.map(({ action, what }) => ({
+      text: `--allow ${what ? `${action}=${what}` : action} matched nothing that a finding offers. Dangerous actions run only for objects that are named.`,
+    })),
+    ...(over > 0
+      ? [
+          {
+            text: `Stopped at ${count(maxDisruptions, 'disruption')} a cluster, with ${over} to go. Run it again, or raise --max-disruptions.`,
+          },
+        ]
+      : []),
+  ];
+}
