@@ -14,6 +14,12 @@ export interface Invocation {
 
 /** Text from a cluster stays one word in a shell, whatever it holds. */
 export function shellQuote(word: string): string {
+  // A control character must not reach the terminal, yet the command has to name it.
+  if (/[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/u.test(word)) {
+    const hex = (character: string) =>
+      encodeURIComponent(character).replace(/^[^%]$/, () => `%${character.charCodeAt(0).toString(16)}`);
+    return `$'${word.replace(/[\p{Cc}\p{Cf}\p{Zl}\p{Zp}'\\]/gu, (character) => hex(character).replaceAll('%', '\\x'))}'`;
+  }
   return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", String.raw`'\''`)}'`;
 }
 

@@ -141,6 +141,10 @@ export interface Report {
   readonly handoffs?: readonly Handoff[];
   /** Commands that write. */
   readonly results?: readonly Result[];
+  /** `snapshot` */
+  readonly savedTo?: string;
+  /** A dry run left out work that has no plan to show, such as the sweep after a Machine that is gone. */
+  readonly unconfirmed?: boolean;
   /** Why the command stopped short of its goal. */
   readonly stopped?: 'refused' | 'declined' | 'failed' | 'timeout' | 'interrupted' | undefined;
 }

@@ -1,6 +1,6 @@
 import type { Action, Allowance } from '../model/action.ts';
-import { overrideFlags, shellQuote } from '../model/command-line.ts';
 import { uniqueBy } from '../model/collections.ts';
+import { overrideFlags, shellQuote } from '../model/command-line.ts';
 import type { Finding } from '../model/finding.ts';
 import { keyOf } from '../model/object.ts';
 

@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Report } from '../model/report.ts';
 
@@ -28,6 +29,7 @@ export class Deadline {
     this.signal = this.#controller.signal;
     this.#leftMs = timeoutMs || Infinity;
     this.#resume();
+    if (interrupt) setMaxListeners(0, interrupt);
     if (interrupt?.aborted) this.#stop('interrupted');
     interrupt?.addEventListener('abort', () => this.#stop('interrupted'), { signal: this.signal });
   }
@@ -61,6 +63,12 @@ export class Deadline {
   #resume(): void {
     this.#runningSince = performance.now();
     if (this.#leftMs <= LONGEST_TIMER_MS) this.#timer = setTimeout(() => this.#stop('timeout'), this.#leftMs).unref();
+  }
+
+  /** Lets go of the timer and the signal. Nothing more can be awaited through it. */
+  end(): void {
+    clearTimeout(this.#timer);
+    this.#stop('interrupted');
   }
 
   #stop(why: 'timeout' | 'interrupted'): void {

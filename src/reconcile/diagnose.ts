@@ -107,7 +107,7 @@ function mergeRepeats(findings: readonly Finding[]): Finding[] {
   });
 }
 
-function worstFirst(a: Finding, b: Finding): number {
+export function worstFirst(a: Finding, b: Finding): number {
   return (
     Number(b.appsDown.length > 0) - Number(a.appsDown.length > 0) ||
     SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity) ||

@@ -1,5 +1,7 @@
 import type { ConnectionOptions, LiveSource, Source } from '../sources/source.ts';
 
+export type { ConnectionOptions, LiveSource, Source };
+
 /** Each kind of source is loaded only when it is used, which keeps start-up short. */
 
 export async function openLive(connection: ConnectionOptions): Promise<LiveSource> {

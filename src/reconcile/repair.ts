@@ -16,7 +16,7 @@ import {
   planRepairs,
 } from '../policy/plan.ts';
 import type { LiveSource, Source } from '../sources/source.ts';
-import { Stopped } from './deadline.ts';
+import { Deadline, Stopped } from './deadline.ts';
 import { applyPlan, intentOf } from './execute/apply-plan.ts';
 import { resultOf } from './execute/executor.ts';
 import { Run } from './execute/run.ts';
@@ -43,7 +43,8 @@ export async function repair(
   options: WriteOptions,
   operator: Operator,
 ): Promise<Report> {
-  if (options.dryRun) return planRepair(source, request, options);
+  if (options.dryRun)
+    return new Deadline(request.signal, options.timeoutMs).within(() => planRepair(source, request, options));
   requireNames(request, options.allow);
   const run = new Run(source, request, options, operator);
   const [tried, repaired] = [new Set<string>(), new Set<string>()];
@@ -74,7 +75,7 @@ export async function repair(
     stopped = error instanceof Stopped ? error.why : 'failed';
     if (error.message) run.note(error.message);
   } finally {
-    run.cache.close();
+    run.close();
   }
   const results = [...run.results, ...skipped];
   return reportOf(source, seen, { results, stopped, notes: [...run.notes, ...notesOn(firstPlan, results, options)] });

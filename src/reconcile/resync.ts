@@ -55,7 +55,7 @@ export async function resync(
     if (!(error instanceof Stopped)) throw error;
     stopped = error.why;
   } finally {
-    run.cache.close();
+    run.close();
   }
   return reportOf(source, seen, { results: run.results, stopped, notes: run.notes });
 }

@@ -12,5 +12,5 @@ export async function saveSnapshot(live: Source, request: Request, path: string,
   const { source, finish } = recordSource(live);
   const seen = await survey(source, request, everyPod ? { focus: 'all' } : {});
   await saveRecording(finish(seen.fleet.clusters, seen.fleet.now, seen.namespace), path);
-  return reportOf(source, seen);
+  return reportOf(source, seen, { savedTo: path });
 }

@@ -83,13 +83,14 @@ class Batch {
         results: run.results,
         notes: run.notes,
         stopped: this.#stopped,
+        unconfirmed: run.options.dryRun && remains.length > 0,
         blindSpots,
       },
     );
   }
 
   close(): void {
-    this.#run.cache.close();
+    this.#run.close();
   }
 
   /** A Machine that is gone is no error if an earlier `delete` left its record: there may be a Node to sweep. */

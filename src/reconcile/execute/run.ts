@@ -60,6 +60,11 @@ export class Run<Options extends WriteOptions = WriteOptions> {
     if (!(await answer)) throw new Stopped('declined');
   }
 
+  close(): void {
+    this.deadline.end();
+    this.cache.close();
+  }
+
   milestone(subject: ObjectRef, text: string): void {
     this.#waits.delete(subject.name);
     this.operator.progress({ type: 'milestone', subject: subject.name, text });

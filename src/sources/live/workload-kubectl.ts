@@ -19,7 +19,7 @@ export async function runKubectl(target: Target, args: readonly string[]): Promi
     });
     // This process has to outlive kubectl to remove the credentials.
     const forward = (signal: NodeJS.Signals) => child.kill(signal);
-    process.on('SIGTERM', forward).on('SIGHUP', forward);
+    process.on('SIGINT', forward).on('SIGTERM', forward).on('SIGHUP', forward);
     await once(child, 'exit').catch((error: unknown) => {
       throw new OperatorError(`Cannot run kubectl: ${describeError(error)}.`, { hint: 'Put kubectl on your PATH.' });
     });

@@ -1,0 +1,42 @@
+import { Flags } from '@oclif/core';
+import { MINUTE } from '../model/time.ts';
+import { SUMMARIES } from './shared/catalog.ts';
+import { MachineCommand, NAMES, namesIn } from './shared/command.ts';
+import { connectionFlags, duration, fromFlag, nameFlags, onlyFlag, outputFlag, verdictFlags } from './shared/flags.ts';
+
+export class Doctor extends MachineCommand {
+  static override summary = SUMMARIES.doctor;
+  static override description =
+    "Reads only. Findings come worst first, each with its cause, who must act, and a command to paste. With a NAME, it also shows that Machine's steps and what will block next.";
+  static override examples = [
+    'kubectl machine doctor -A',
+    'kubectl machine doctor md-0-x7k2p --wait',
+    'kubectl machine doctor --preflight --cluster-name shop',
+    'kubectl get machines,nodes -A -o yaml | kubectl machine doctor --from -',
+  ];
+  static override strict = false;
+  static override args = NAMES;
+  static override flags = {
+    ...nameFlags,
+    ...verdictFlags,
+    ...onlyFlag,
+    ...fromFlag,
+    ...outputFlag('markdown'),
+    preflight: Flags.boolean({ summary: 'Say what would stop the deletion of each Machine, as before an upgrade' }),
+    wait: Flags.boolean({ summary: 'Block until no finding, and no wait, is left', exclusive: ['preflight'] }),
+    timeout: duration('With --wait, give up after this long; 0 waits forever', 30 * MINUTE),
+    ...connectionFlags,
+  };
+
+  async run() {
+    const { flags, argv } = await this.parse(Doctor);
+    const [{ reading, waiting }, { doctor, waitUntilClear }] = await Promise.all([
+      import('./shared/invoke.ts'),
+      import('../reconcile/inspect.ts'),
+    ]);
+    if (!flags.wait) return reading(flags, namesIn(argv), (source, request) => doctor(source, request, flags));
+    return waiting(flags, namesIn(argv), (source, request, operator) =>
+      waitUntilClear(source, request, flags['fail-on'], { timeoutMs: flags.timeout, operator }),
+    );
+  }
+}

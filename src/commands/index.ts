@@ -1,0 +1,29 @@
+import type { Command } from '@oclif/core';
+import { Delete } from './delete.ts';
+import { Doctor } from './doctor.ts';
+import { Drain } from './drain.ts';
+import { Explain } from './explain.ts';
+import { Handoff } from './handoff.ts';
+import { List } from './list.ts';
+import { Orphans } from './orphans.ts';
+import { Repair } from './repair.ts';
+import { Resync } from './resync.ts';
+import type { CommandName } from './shared/catalog.ts';
+import { Snapshot } from './snapshot.ts';
+import { Watch } from './watch.ts';
+import { Workload } from './workload.ts';
+
+export const COMMANDS: Readonly<Record<CommandName, Command.Class>> = {
+  doctor: Doctor,
+  repair: Repair,
+  delete: Delete,
+  drain: Drain,
+  orphans: Orphans,
+  resync: Resync,
+  handoff: Handoff,
+  watch: Watch,
+  list: List,
+  snapshot: Snapshot,
+  workload: Workload,
+  explain: Explain,
+};

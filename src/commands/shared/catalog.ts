@@ -1,0 +1,39 @@
+/** Each command in a line. It imports nothing, so that `--help` does not have to load the commands. */
+export const SUMMARIES = {
+  doctor: 'Say why Machines are stuck, and what to do',
+  repair: 'Repair what can be repaired, and verify it',
+  delete: 'Delete Machines without getting stuck or losing a disk',
+  drain: "Drain a Machine's Node and wait for its volumes",
+  orphans: 'Find Nodes and infrastructure objects that have no Machine',
+  resync: 'Make the controller look at Machines again',
+  handoff: 'Show whose turn each unready Node is: the CCM or the machine controller',
+  watch: 'Diagnose, and optionally repair, continuously',
+  list: 'List Machines with their Nodes and what they wait for',
+  snapshot: 'Save what doctor reads, to diagnose elsewhere',
+  workload: 'Run kubectl against a workload cluster',
+  explain: 'Say what a check means',
+} as const;
+
+export type CommandName = keyof typeof SUMMARIES;
+
+export function isCommandName(word: string | undefined): word is CommandName {
+  return word !== undefined && Object.hasOwn(SUMMARIES, word);
+}
+
+export const OVERVIEW = `Explains why a Kubernetes Machine is stuck, repairs it, and deletes Machines safely.
+
+USAGE
+  $ kubectl machine COMMAND [NAME...] [FLAGS]
+
+COMMANDS
+${Object.entries(SUMMARIES)
+  .map(([name, summary]) => `  ${name.padEnd(9)} ${summary}`)
+  .join('\n')}
+
+EXIT CODES
+  0 healthy, or done   1 could not run   2 wrong usage
+  3 findings remain, refused, or out of time   4 part of the fleet was not read
+
+Start with: kubectl machine doctor -A
+For a command's flags: kubectl machine COMMAND --help
+`;

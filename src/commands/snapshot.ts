@@ -1,0 +1,33 @@
+import { Args, Flags } from '@oclif/core';
+import { SUMMARIES } from './shared/catalog.ts';
+import { MachineCommand } from './shared/command.ts';
+import { connectionFlags, outputFlag, scopeFlags, stuckAfterFlag } from './shared/flags.ts';
+
+export class Snapshot extends MachineCommand {
+  static override summary = SUMMARIES.snapshot;
+  static override description =
+    'Writes a folder, or an archive if PATH ends in .tar.gz or .tgz. It holds only the fields that checks read: no Secret, environment value, argument or cloud-init data.';
+  static override examples = [
+    'kubectl machine snapshot incident.tar.gz -A',
+    'kubectl machine doctor --from incident.tar.gz',
+  ];
+  static override args = {
+    path: Args.string({ description: 'Where to write; it must not exist yet', required: true, ignoreStdin: true }),
+  };
+  static override flags = {
+    ...scopeFlags,
+    'all-pods': Flags.boolean({ summary: 'Also save the pods of healthy Nodes, which doctor --preflight needs' }),
+    ...stuckAfterFlag,
+    ...outputFlag(),
+    ...connectionFlags,
+  };
+
+  async run() {
+    const { flags, args } = await this.parse(Snapshot);
+    const [{ reading }, { saveSnapshot }] = await Promise.all([
+      import('./shared/invoke.ts'),
+      import('../reconcile/snapshot.ts'),
+    ]);
+    return reading(flags, [], (source, request) => saveSnapshot(source, request, args.path, flags['all-pods']));
+  }
+}

@@ -1,0 +1,74 @@
+import { isDeepStrictEqual } from 'node:util';
+import { SECOND } from '../../model/time.ts';
+import { controllerOutage } from '../../policy/leases.ts';
+import type { Source } from '../../sources/source.ts';
+import { type DiagnoseOptions, type Diagnosis, diagnoseCluster } from '../diagnose.ts';
+import type { Inventory, InventoryEntry } from '../observe/inventory.ts';
+import { NO_FOCUS, type Observation, observeCluster } from '../observe/observe.ts';
+import { type Tracked, track } from './tracked-source.ts';
+
+/** Covers the few states that change with time alone and have no timer, and a change among other clusters' Machines. */
+const LONGEST_REST_MS = 30 * SECOND;
+
+export interface Verdict extends Observation {
+  readonly diagnosis: Diagnosis;
+}
+
+/** One cluster's latest diagnosis. Each is refreshed on its own, so a dead cluster delays no other. */
+export class ClusterMonitor {
+  /** Undefined until the first pass ends, and for a Machine API that is not in use. */
+  verdict: Verdict | undefined;
+  isFirstPassDone = false;
+  /** When a wait turns late. A Machine becomes stuck when nothing happens, so no event says so. */
+  dueAt = 0;
+  readonly #cache: Source;
+  readonly #options: DiagnoseOptions;
+  #last: { readonly entry: InventoryEntry; readonly wasDown: boolean; readonly reads: Tracked } | undefined;
+  #refreshing: Promise<boolean> | undefined;
+
+  constructor(cache: Source, options: DiagnoseOptions) {
+    this.#cache = cache;
+    this.#options = options;
+  }
+
+  get isBusy(): boolean {
+    return this.#refreshing !== undefined;
+  }
+
+  /** Resolves to whether it diagnosed again. */
+  refresh(inventory: Inventory, entry: InventoryEntry): Promise<boolean> {
+    this.#refreshing ??= this.#diagnoseIfChanged(inventory, entry).finally(() => {
+      this.#refreshing = undefined;
+    });
+    return this.#refreshing;
+  }
+
+  async #diagnoseIfChanged(inventory: Inventory, entry: InventoryEntry): Promise<boolean> {
+    const now = this.#cache.management.now();
+    const isDown = controllerOutage(entry, now) !== undefined;
+    const last = this.#last;
+    if (
+      last &&
+      now < this.dueAt &&
+      isDown === last.wasDown &&
+      isSame(entry, last.entry) &&
+      !(await last.reads.hasChanged())
+    ) {
+      this.#last = { ...last, entry };
+      return false;
+    }
+    const reads = track(this.#cache, { ignoreRenewals: true });
+    const observation = await observeCluster(reads.source, { ...inventory, now }, entry, NO_FOCUS);
+    this.verdict = observation && { ...observation, diagnosis: diagnoseCluster(observation.cluster, this.#options) };
+    const lateTimes = this.verdict?.diagnosis.waits.map(({ lateAt }) => lateAt) ?? [];
+    this.dueAt = lateTimes.reduce((earliest, time) => Math.min(earliest, time), now + LONGEST_REST_MS);
+    this.#last = { entry, wasDown: isDown, reads };
+    this.isFirstPassDone = true;
+    return true;
+  }
+}
+
+/** The controller renews its Lease every few seconds, which changes nothing until it stops. */
+function isSame(a: InventoryEntry, b: InventoryEntry): boolean {
+  return a === b || isDeepStrictEqual({ ...a, controller: undefined }, { ...b, controller: undefined });
+}

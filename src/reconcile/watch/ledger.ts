@@ -1,0 +1,88 @@
+import type { BlindSpot } from '../../model/cluster.ts';
+import { type Finding, findingId } from '../../model/finding.ts';
+import type { WatchEvent } from '../../model/watch.ts';
+import type { Diagnosis } from '../diagnose.ts';
+import { MANAGEMENT } from '../observe/noting-reader.ts';
+
+/**
+ * Watches on two kinds are not in step, and a controller takes up to a second to react. So a finding that is born
+ * late, such as a lost watch the moment an instance goes, must last this long before it opens.
+ */
+export const SETTLE_MS = 1200;
+
+const spotId = ({ cluster, resource }: BlindSpot) => `${cluster} ${resource}`;
+
+interface Open {
+  readonly finding: Finding;
+  /** The blind spots in spite of which it was last seen. */
+  readonly seenDespite: ReadonlySet<string>;
+}
+
+/** Turns a series of diagnoses into openings and resolutions. */
+export class Ledger {
+  readonly #open = new Map<string, Open>();
+  /** When each finding or wait that is not open yet was first seen. */
+  #firstSeen = new Map<string, number>();
+  #blindSpots = new Map<string, BlindSpot>();
+
+  get findings(): Finding[] {
+    return [...this.#open.values()].map(({ finding }) => finding);
+  }
+
+  get isSettling(): boolean {
+    return [...this.#firstSeen.values()].some((time) => performance.now() < time + 2 * SETTLE_MS);
+  }
+
+  isOpen(finding: Finding): boolean {
+    return this.#open.has(findingId(finding));
+  }
+
+  /** `pending` are the clusters that the diagnosis does not cover yet. */
+  update(
+    { findings, waits }: Diagnosis,
+    blindSpots: readonly BlindSpot[],
+    pending: readonly string[],
+    at: number,
+  ): WatchEvent[] {
+    const events = this.#updateBlindSpots(blindSpots, at);
+    const current = new Map(findings.map((finding) => [findingId(finding), finding]));
+    const seenDespite = new Set(this.#blindSpots.keys());
+    const unopened = [...current.keys(), ...waits.map(findingId)].filter((id) => !this.#open.has(id));
+    this.#firstSeen = new Map(unopened.map((id) => [id, this.#firstSeen.get(id) ?? performance.now()]));
+
+    for (const [id, finding] of current) {
+      const open = this.#open.get(id);
+      if (!open && performance.now() < (this.#firstSeen.get(id) ?? 0) + SETTLE_MS) continue;
+      if (!open) events.push({ type: 'opened', at, finding });
+      // Some findings know no start of their own, and would stay forever young.
+      this.#open.set(id, {
+        finding: { ...finding, since: Math.min(finding.since, open?.finding.since ?? Infinity) },
+        seenDespite,
+      });
+    }
+    for (const [id, open] of this.#open) {
+      if (current.has(id) || pending.includes(open.finding.cluster) || this.#isOutOfSight(open)) continue;
+      this.#open.delete(id);
+      events.push({ type: 'resolved', at, finding: open.finding });
+    }
+    return events;
+  }
+
+  /** Unknown is not absent: a finding that vanished with the view of its cluster is not resolved. */
+  #isOutOfSight({ finding, seenDespite }: Open): boolean {
+    return [...this.#blindSpots].some(
+      ([id, { cluster }]) => [finding.cluster, MANAGEMENT].includes(cluster) && !seenDespite.has(id),
+    );
+  }
+
+  #updateBlindSpots(blindSpots: readonly BlindSpot[], at: number): WatchEvent[] {
+    const [before, after] = [this.#blindSpots, new Map(blindSpots.map((spot) => [spotId(spot), spot]))];
+    this.#blindSpots = after;
+    const only = (spots: typeof before, others: typeof before) =>
+      [...spots].flatMap(([id, spot]) => (others.has(id) ? [] : spot));
+    return [
+      ...only(after, before).map((blindSpot) => ({ type: 'blind-spot-opened', at, blindSpot }) as const),
+      ...only(before, after).map((blindSpot) => ({ type: 'blind-spot-resolved', at, blindSpot }) as const),
+    ];
+  }
+}

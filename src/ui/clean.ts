@@ -1,0 +1,17 @@
+import { stripVTControlCharacters } from 'node:util';
+
+/** Safety rule 9: no escape sequence, control character or direction override from a cluster reaches the output. */
+export function clean(text: string): string {
+  if (/^[ -~]*$/.test(text)) return text;
+  return stripVTControlCharacters(text)
+    .replace(/[\t\n\r\p{Zl}\p{Zp}]+/gu, ' ')
+    .replace(/[\p{Cc}\p{Cf}]/gu, '');
+}
+
+/** Cleans every string in plain data. All that is printed passes through here once, before it is laid out. */
+export function cleanAll<T>(value: T): T {
+  if (typeof value === 'string') return clean(value) as T;
+  if (Array.isArray(value)) return value.map(cleanAll) as T;
+  if (typeof value !== 'object' || value === null) return value;
+  return Object.fromEntries(Object.entries(value).map(([key, field]) => [key, cleanAll(field)])) as T;
+}

@@ -1,0 +1,132 @@
+import type { Finding } from '../model/finding.ts';
+import type { ObjectRef } from '../model/object.ts';
+import type { MachineRow, Report, Result, Timeline } from '../model/report.ts';
+import { formatTime } from '../model/time.ts';
+import type { WatchEvent } from '../model/watch.ts';
+
+/** The public JSON, as schema/report.schema.json describes it. Scripts rely on it, so fields are only ever added. */
+
+const API_VERSION = 'kubectl-machine/v1';
+
+const time = (at: number | undefined) => (at === undefined ? undefined : formatTime(at));
+
+function ref({ apiVersion, kind, namespace, name, uid }: ObjectRef) {
+  // A reference to an object that is gone may name only its group.
+  return { apiVersion: /(^|\/)$/.test(apiVersion) ? undefined : apiVersion, kind, namespace, name, uid };
+}
+
+function finding(one: Finding) {
+  const { check, severity, cluster, summary, evidence, actor, advice, command, appsDown } = one;
+  return {
+    check,
+    severity,
+    cluster,
+    since: time(one.since),
+    lateAt: time(one.lateAt),
+    subject: ref(one.subject),
+    related: one.related.map(ref),
+    summary,
+    evidence,
+    actor,
+    advice,
+    command,
+    appsDown,
+    actions: one.actions.map(({ action, risk, target, command, description, canLose }) => ({
+      action,
+      risk,
+      target: ref(target),
+      command,
+      description,
+      canLose,
+    })),
+    withheld: one.withheld.map(({ action: { action, target }, reason }) => ({ action, target: ref(target), reason })),
+  };
+}
+
+function result(one: Result) {
+  const { action, risk, outcome, verified, reason, cluster, server, check, description, canLose, undo } = one;
+  return {
+    action,
+    risk,
+    target: ref(one.target),
+    outcome,
+    verified,
+    reason,
+    cluster,
+    server,
+    subject: ref(one.subject),
+    check,
+    description,
+    canLose,
+    undo,
+  };
+}
+
+function row(one: MachineRow) {
+  const { cluster, dialect, role, phase, providerId, node, nodeState, waitsFor, checks } = one;
+  const times = { createdAt: time(one.createdAt), deletingSince: time(one.deletingSince) };
+  return {
+    machine: ref(one.machine),
+    cluster,
+    dialect,
+    role,
+    phase,
+    providerId,
+    node,
+    nodeState,
+    ...times,
+    waitsFor,
+    checks,
+  };
+}
+
+function timeline(one: Timeline) {
+  return {
+    ...row(one),
+    steps: one.steps.map(({ step, state, startedAt, detail }) => ({ step, state, startedAt: time(startedAt), detail })),
+    deadlines: one.deadlines.map(({ at, effect }) => ({ at: time(at), effect })),
+    blocksNext: one.blocksNext,
+  };
+}
+
+export function reportJson(report: Report) {
+  const { origin, namespace, summary, blindSpots, notes, stopped } = report;
+  return {
+    apiVersion: API_VERSION,
+    kind: 'Report',
+    takenAt: time(report.takenAt),
+    origin,
+    namespace,
+    summary,
+    findings: report.findings.map(finding),
+    waits: report.waits.map(finding),
+    blindSpots,
+    machines: report.machines?.map(row),
+    timelines: report.timelines?.map(timeline),
+    preflights: report.preflights?.map((one) => ({ ...one, machine: ref(one.machine) })),
+    handoffs: report.handoffs?.map((one) => ({
+      ...one,
+      nodes: one.nodes.map((node) => ({ ...node, since: time(node.since) })),
+    })),
+    results: report.results?.map(result),
+    savedTo: report.savedTo,
+    stopped,
+    notes,
+  };
+}
+
+export function watchEventJson(event: WatchEvent) {
+  return {
+    apiVersion: API_VERSION,
+    kind: 'WatchEvent',
+    type: event.type,
+    at: new Date(event.at).toISOString(),
+    finding: 'finding' in event ? finding(event.finding) : undefined,
+    result: 'result' in event ? result(event.result) : undefined,
+    blindSpot: 'blindSpot' in event ? event.blindSpot : undefined,
+  };
+}
+
+export function explanationsJson(checks: readonly object[]) {
+  return { apiVersion: API_VERSION, kind: 'Explanation', checks };
+}

@@ -1,0 +1,31 @@
+import { styleText } from 'node:util';
+import wrapAnsi from 'wrap-ansi';
+
+export type Tone = 'bold' | 'dim' | 'red' | 'yellow' | 'green' | 'cyan';
+
+export interface Style {
+  paint(tone: Tone, text: string): string;
+  /** Prose under an indent, wrapped on a terminal. Commands never go through this, so that they can be pasted. */
+  wrap(indent: string, text: string, firstIndent?: string): string;
+}
+
+export const PLAIN: Style = {
+  paint: (_, text) => text,
+  wrap: (indent, text, firstIndent = indent) => firstIndent + text,
+};
+
+const NARROWEST = 40;
+
+export function styleFor(
+  { isTTY, columns }: Pick<NodeJS.WriteStream, 'isTTY' | 'columns'>,
+  env: NodeJS.ProcessEnv,
+): Style {
+  if (!isTTY) return PLAIN;
+  const hasColour = !env.NO_COLOR && env.TERM !== 'dumb';
+  return {
+    paint: (tone, text) => (hasColour ? styleText(tone, text, { validateStream: false }) : text),
+    wrap: (indent, text, firstIndent = indent) =>
+      firstIndent +
+      wrapAnsi(text, Math.max(NARROWEST, (columns || 80) - indent.length)).replaceAll('\n', `\n${indent}`),
+  };
+}

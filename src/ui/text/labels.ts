@@ -1,0 +1,48 @@
+import type { AppState, Finding, Severity } from '../../model/finding.ts';
+import type { ObjectRef } from '../../model/object.ts';
+import type { Origin } from '../../model/report.ts';
+import { formatDuration } from '../../model/time.ts';
+import { listOf } from '../../model/words.ts';
+import type { Tone } from '../style.ts';
+
+export const SEVERITY_LABELS: Readonly<Record<Severity, { readonly word: string; readonly tone: Tone }>> = {
+  error: { word: 'ERROR', tone: 'red' },
+  warning: { word: 'WARN', tone: 'yellow' },
+  info: { word: 'info', tone: 'dim' },
+};
+
+/** As the commands take it. */
+export function nameOf({ kind, name }: ObjectRef): string {
+  return kind === 'Machine' ? name : `${kind.toLowerCase()}/${name}`;
+}
+
+export function describeOrigin(origin: Origin): string {
+  return origin.type === 'live'
+    ? `${origin.context} (${origin.server})`
+    : `snapshot ${origin.path === '-' ? 'from standard input' : origin.path}`;
+}
+
+/** `deleting 18m`. A state that has no known start shows no age. */
+export function describeState({ state, since }: Finding, now: number): string {
+  return since >= now ? state : `${state} ${formatDuration(now - since)}`;
+}
+
+export function describeApps(apps: readonly AppState[]): string {
+  return listOf(
+    apps.map(({ namespace, name, ready, desired }) => `${namespace}/${name} ${ready}/${desired}`),
+    2,
+  );
+}
+
+/** Columns three spaces apart, as kubectl prints them. */
+export function table(rows: readonly (readonly string[])[], gap = '   '): string[] {
+  const widths = (rows[0] ?? []).map((_, column) =>
+    rows.reduce((widest, row) => Math.max(widest, row[column]?.length ?? 0), 0),
+  );
+  return rows.map((row) =>
+    row
+      .map((cell, column) => cell.padEnd(widths[column] ?? 0))
+      .join(gap)
+      .trimEnd(),
+  );
+}

@@ -1,0 +1,78 @@
+import { groupBy, present } from '../../model/collections.ts';
+import type { Report } from '../../model/report.ts';
+import { formatTime } from '../../model/time.ts';
+import { agree, count, listOf } from '../../model/words.ts';
+import type { Style } from '../style.ts';
+import { describeOrigin } from './labels.ts';
+
+const MOST_BLIND_SPOTS = 10;
+
+export function headerLine({ origin, namespace, summary, takenAt, blindSpots }: Report): string {
+  const { machines, stuck } = summary;
+  // With a blind spot, a Machine without a finding is not known to be fine.
+  const rest = `${machines - stuck} ${blindSpots.length > 0 ? 'without findings' : 'ok'}`;
+  return present([
+    describeOrigin(origin),
+    origin.type === 'snapshot' && formatTime(takenAt),
+    namespace ? `ns ${namespace}` : 'all namespaces',
+    count(machines, 'Machine') + (machines > 0 ? `: ${rest}, ${stuck} stuck` : ''),
+  ]).join('  ');
+}
+
+export function verdictLine({ findings, waits, blindSpots }: Report, waitsAreShown: boolean): string {
+  const problems = findings.filter(({ severity }) => severity !== 'info');
+  const repairable = problems.filter(({ actions }) => actions.some(({ risk }) => risk !== 'dangerous')).length;
+  const others = problems.length - repairable;
+  const split = present([
+    repairable > 0 && `${repairable} repairable`,
+    others > 0 && `${others} ${agree(others, 'needs', 'need')} an owner`,
+  ]);
+  return present([
+    problems.length > 0
+      ? `${count(problems.length, 'problem')}: ${split.join(', ')}.`
+      : blindSpots.length > 0
+        ? 'No problems in what could be read.'
+        : 'No problems found.',
+    waits.length > 0 && !waitsAreShown && `Waiting, not yet late: ${waits.length} (-o wide).`,
+  ]).join(' ');
+}
+
+export function blindSpotTexts({ blindSpots }: Report, wide: boolean): string[] {
+  const texts = [...groupBy(blindSpots, ({ cluster, reason }) => `${cluster} ${reason}`).values()].map((same) => {
+    const resources = listOf(
+      same.map(({ resource }) => resource),
+      wide ? Infinity : 4,
+    );
+    return `${resources} of ${same[0]?.cluster} (${same[0]?.reason.replace(/\.$/, '')}).`;
+  });
+  const surplus = wide ? 0 : texts.length - MOST_BLIND_SPOTS;
+  return surplus > 0 ? [...texts.slice(0, MOST_BLIND_SPOTS), `${surplus} more (-o wide).`] : texts;
+}
+
+export function footerLines(report: Report, style: Style, wide: boolean): string[] {
+  return [
+    ...blindSpotTexts(report, wide).map((text) =>
+      style.wrap('  ', `${style.paint('yellow', 'Not read:')} ${text}`, ''),
+    ),
+    ...report.notes.flatMap(({ text, command }) => [
+      style.wrap('', text),
+      ...(command ? [`  ${style.paint('cyan', command)}`] : []),
+    ]),
+  ];
+}
+
+const STOPS: Readonly<Record<NonNullable<Report['stopped']>, string>> = {
+  refused: 'Refused.',
+  declined: 'Declined.',
+  failed: 'Not finished.',
+  timeout: 'Time ran out (--timeout).',
+  interrupted: 'Interrupted.',
+};
+
+/** How a command that writes, or waits, ended. */
+export function outcomeLine({ stopped, results }: Report): string {
+  const has = (...outcomes: string[]) => results?.some(({ outcome }) => outcomes.includes(outcome));
+  const unchanged =
+    results && !has('applied', 'failed') && (has('planned') ? 'Nothing was written.' : 'Nothing changed.');
+  return present([stopped && STOPS[stopped], unchanged]).join(' ');
+}

@@ -1,0 +1,54 @@
+import { present } from '../../model/collections.ts';
+import type { Finding } from '../../model/finding.ts';
+import { STEP_TITLES } from '../../model/machine.ts';
+import type { StepState, Timeline } from '../../model/report.ts';
+import { formatDuration, formatTime } from '../../model/time.ts';
+import type { Tone } from '../style.ts';
+import { findingLines, type Layout } from './findings.ts';
+
+const STATES: Readonly<Record<StepState['state'], { readonly word: string; readonly tone: Tone }>> = {
+  done: { word: 'done', tone: 'green' },
+  blocked: { word: 'BLOCKED', tone: 'red' },
+  waiting: { word: 'waiting', tone: 'yellow' },
+  skipped: { word: 'skipped', tone: 'dim' },
+  'to come': { word: 'to come', tone: 'dim' },
+};
+
+export function timelineLines(timeline: Timeline, findings: readonly Finding[], layout: Layout): string[] {
+  const { style, now } = layout;
+  const { machine, cluster, role, node, nodeState, deletingSince, steps, deadlines, blocksNext, follow } = timeline;
+  const isDeleting = deletingSince !== undefined;
+  const title = present([
+    style.paint('bold', machine.name),
+    cluster,
+    role,
+    node ? `Node ${node}${nodeState ? ` (${nodeState})` : ''}` : 'no Node',
+    isDeleting
+      ? `deleting ${formatDuration(now - deletingSince)}`
+      : `${timeline.phase}, age ${formatDuration(now - timeline.createdAt)}`,
+  ]).join('  ');
+  const stepLine = ({ step, state, startedAt, detail }: StepState) => {
+    const age = startedAt === undefined ? undefined : formatDuration(now - startedAt);
+    const text = present([state === 'done' ? age && `began ${age} ago` : age, detail]).join(', ');
+    const label = `  ${style.paint(STATES[state].tone, STATES[state].word.padEnd(8))} ${STEP_TITLES[step].padEnd(20)} `;
+    return style.wrap(' '.repeat(32), text, label).trimEnd();
+  };
+  const next = blocksNext.length > 0 ? blocksNext : ['nothing else blocks.'];
+  return [
+    '',
+    title,
+    ...(isDeleting ? [] : [style.paint('dim', '  It is not being deleted. If it were:')]),
+    ...steps.map(stepLine),
+    ...deadlines.map(({ at, effect }) =>
+      style.wrap(
+        '  ',
+        `${at > now ? `In ${formatDuration(at - now)}` : 'Overdue'} (${formatTime(at)}) the controller ${effect}.`,
+      ),
+    ),
+    ...findings.flatMap((finding) => findingLines(finding, { ...layout, wide: true })),
+    ...(isDeleting || blocksNext.length > 0
+      ? next.map((text, index) => style.wrap('      ', text, index > 0 ? '      ' : isDeleting ? 'Then  ' : 'Ahead '))
+      : []),
+    ...(follow ? [`Follow: ${style.paint('cyan', follow)}`] : []),
+  ];
+}
