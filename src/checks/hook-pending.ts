@@ -45,7 +45,7 @@ function pending(cluster: Cluster, machine: DeletingMachine, commands: CommandLi
       since: stepStartedAt(machine, step),
       patience: release ? 'brief' : 'stuck-after',
       subject: machine.ref,
-      state: 'deleting',
+      state: 'on hold',
       summary: `It waits on ${hooks.length > 1 ? count(hooks.length, kind) : `the ${kind}`} ${listOf(hooks.map(describe), 5)}.`,
       actor: release ? 'operator' : 'hook owner',
       advice: release ? "The volumes are detached, so this plugin's own hook can go." : adviceOn(hooks),

@@ -35,7 +35,7 @@ export const infrastructureStuck: Check = {
         since: stepStartedAt(machine, 'infrastructure'),
         patience: 'stuck-after',
         subject: machine.ref,
-        state: 'deleting',
+        state: 'terminating',
         actor: 'provider',
         ...details,
         evidence: [...(details.evidence ?? []), instance && `Instance: ${instance}`],

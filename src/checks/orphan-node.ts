@@ -59,7 +59,7 @@ export const orphanNode: Check = {
         actor: isAlive ? 'provider' : 'operator',
         advice: isAlive
           ? 'Terminate the instance if it still runs. The Node can be deleted safely once its Lease has run out.'
-          : 'Delete the Node.',
+          : `Delete the Node${node.mark ? '' : ' only if its owner has retired it'}.`,
         appsDown: isAlive ? [] : appsDown(appsOf(workload, whatWasRead(pods))),
         actions: [deleteNode(node, doubtsAboutDeleting(cluster, workload, node))],
       };

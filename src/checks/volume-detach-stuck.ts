@@ -39,7 +39,7 @@ export const volumeDetachStuck: Check = {
         since: stepStartedAt(machine, 'detach'),
         patience: 'stuck-after',
         subject: machine.ref,
-        state: 'deleting',
+        state: 'detaching',
         actor: 'storage',
         actions: [
           host && outOfService(host.node),

@@ -9,12 +9,12 @@ export function listOf(items: readonly string[], most = 3): string {
   return shown.length > 1 ? `${shown.slice(0, -1).join(', ')} and ${shown.at(-1)}` : shown.join('');
 }
 
-const LONGEST_QUOTE = 300;
+const QUOTE_HALF = 140;
 
-/** Someone else's message, on one line and of bounded length. */
+/** Someone else's message, on one line. A long one loses its middle, since a chain of Go errors ends with the cause. */
 export function quote(message: string): string {
   const line = message.replace(/\s+/g, ' ').trim();
-  return `"${line.length > LONGEST_QUOTE ? `${line.slice(0, LONGEST_QUOTE)}...` : line}"`;
+  return `"${line.length > 2 * QUOTE_HALF ? `${line.slice(0, QUOTE_HALF)} ... ${line.slice(-QUOTE_HALF)}` : line}"`;
 }
 
 /** Independent of the locale, so that reports sort the same everywhere. */

@@ -1,5 +1,5 @@
 import { DIALECTS } from '../dialects/index.ts';
-import type { Cluster, Fleet } from '../model/cluster.ts';
+import type { BlindSpot, Cluster, Fleet } from '../model/cluster.ts';
 import { present } from '../model/collections.ts';
 import { CommandLine } from '../model/command-line.ts';
 import { OperatorError } from '../model/errors.ts';
@@ -14,6 +14,7 @@ import type { Source } from '../sources/source.ts';
 import { diagnoseCluster, mergeDiagnoses } from './diagnose.ts';
 import { type Named, notFound, parseName, resolveName, type TypedName } from './names.ts';
 import { type Inventory, type Scope, takeInventory } from './observe/inventory.ts';
+import { MANAGEMENT } from './observe/noting-reader.ts';
 import { observeFleet } from './observe/observe.ts';
 import type { Focus } from './observe/workload.ts';
 import { type Member, type Selected, select } from './selection.ts';
@@ -60,9 +61,12 @@ export async function survey(source: Source, request: Request, options: SurveyOp
   const isEmpty = typed.length === 0 && fleet.clusters.every(({ machines }) => machines.length === 0);
   const notes = isEmpty && fleet.blindSpots.length === 0 ? [await emptyNote(inventory, scope, commands)] : [];
   const named = present(resolved);
+  // Once every name is found, what could not be read of other clusters has no bearing on them.
+  const bears = ({ cluster }: BlindSpot) =>
+    missing || named.length === 0 || cluster === MANAGEMENT || named.some((one) => one.cluster.id === cluster);
   return {
     ...select(fleet, diagnosis, selection, named),
-    fleet,
+    fleet: { ...fleet, blindSpots: fleet.blindSpots.filter(bears) },
     namespace: scope.namespace,
     named,
     notes,

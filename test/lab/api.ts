@@ -60,7 +60,7 @@ export class Api {
 
   async list(apiVersion: string, kind: string, query: Record<string, string> = {}): Promise<Raw[]> {
     const { namespace, ...selectors } = query;
-    const path = `${collectionPath(apiVersion, kind, namespace)}?${new URLSearchParams(selectors)}`;
+    const path = `${collectionPath(apiVersion, kind, namespace)}?${new URLSearchParams(selectors).toString()}`;
     return (await this.request('GET', path)).items.map((item) => ({ apiVersion, kind, ...item }));
   }
 

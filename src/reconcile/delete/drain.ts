@@ -76,7 +76,7 @@ async function waitForDetach(run: Run, target: Target): Promise<void> {
     const isHopeless = host.node.ready === 'Unknown' || volumes.some(detachErrorOf);
     if (skipAt < Infinity && state === 'volumes' && (isHopeless || performance.now() > skipAt)) return 'skipped';
     const items = volumes.map((volume) => `${volume.name}: ${detachErrorOf(volume) ?? 'attached'}`);
-    return void run.waiting(
+    return run.waiting(
       target.machine,
       'detach',
       state === 'unknown' ? 'the volumes cannot be read' : `${count(volumes.length, 'volume')} left`,

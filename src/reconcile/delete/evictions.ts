@@ -44,7 +44,7 @@ export async function evictPods(run: Run, target: Target, options: EvictionOptio
       (read) => read && !read.read,
     );
     if (unread && !unread.read)
-      return void run.waiting(target.machine, 'drain', `the cluster cannot be read: ${unread.reason}`);
+      return run.waiting(target.machine, 'drain', `the cluster cannot be read: ${unread.reason}`);
     if (!host || (!host.node.cordoned && !wasCordoned)) return undefined;
     if (!host.node.cordoned)
       throw new Stopped('failed', `Somebody uncordoned Node ${host.node.name} during the drain.`);

@@ -74,7 +74,7 @@ async function sweepNode(run: Run, remains: Remains, { ref, name }: Node): Promi
       selection,
       (seen) => {
         const verdict = decide(seen);
-        return typeof verdict === 'string' ? void run.waiting(remains.machine, 'sweep', verdict) : verdict;
+        return typeof verdict === 'string' ? run.waiting(remains.machine, 'sweep', verdict) : verdict;
       },
       options,
     );

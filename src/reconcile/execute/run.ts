@@ -70,7 +70,8 @@ export class Run<Options extends WriteOptions = WriteOptions> {
     this.operator.progress({ type: 'milestone', subject: subject.name, text });
   }
 
-  waiting(subject: ObjectRef, step: string, text: string, items: readonly string[] = []): void {
+  /** Returns what a probe of `until` returns while it waits. */
+  waiting(subject: ObjectRef, step: string, text: string, items: readonly string[] = []): undefined {
     this.#waits.set(subject.name, [`${step}, ${text}.`, ...items.slice(0, 5)].join(' '));
     this.operator.progress({ type: 'waiting', subject: subject.name, step, text, items });
   }

@@ -70,6 +70,6 @@ export async function serveMetrics({ host, port }: NonNullable<WatchOptions['met
   return {
     observer,
     port: (server.address() as AddressInfo).port,
-    close: () => void server.close().closeAllConnections(),
+    close: () => server.close().closeAllConnections(),
   };
 }

@@ -21,7 +21,7 @@ type Chunks = AsyncIterable<Uint8Array>;
 const TAR_BLOCK = 512;
 
 /** The data files of a folder, an archive, a file or standard input. Archives are read in memory, never unpacked. */
-export async function* filesAt(path: string, stdin: Chunks): AsyncGenerator<InputFile> {
+export async function* filesAt(path: string, stdin: Chunks): AsyncGenerator<InputFile, void> {
   const label = path === '-' ? 'standard input' : path;
   try {
     const stats = path === '-' ? undefined : await stat(path);
@@ -47,7 +47,7 @@ function isDataFile(path: string): boolean {
   return /\.(json|ya?ml)$/i.test(path) && !HIDDEN.test(path) && !TOOL_OUTPUT.test(`/${path}`);
 }
 
-async function* folderFiles(root: string): AsyncGenerator<InputFile> {
+async function* folderFiles(root: string): AsyncGenerator<InputFile, void> {
   const tally = new Tally(root);
   const paths: string[] = [];
   const visit = async (folder: string): Promise<void> => {
@@ -66,14 +66,14 @@ async function* folderFiles(root: string): AsyncGenerator<InputFile> {
   for (const path of paths.sort()) yield { path, label: join(root, path), bytes: await readFile(join(root, path)) };
 }
 
-async function* archiveFiles(archive: string, content: Chunks): AsyncGenerator<InputFile> {
+async function* archiveFiles(archive: string, content: Chunks): AsyncGenerator<InputFile, void> {
   const tally = new Tally(archive);
   const entries = extract();
   Readable.from(content)
     .on('error', (error) => entries.destroy(error))
     .pipe(entries);
   for await (const entry of entries) {
-    const { name, size = 0, type } = entry.header;
+    const { name, size, type } = entry.header;
     const path = posix.normalize(name.replaceAll('\\', '/'));
     if (path.startsWith('../') || posix.isAbsolute(path)) {
       throw new OperatorError(`${archive} has an entry outside its own folder: ${name}`);

@@ -4,7 +4,7 @@ import { OperatorError } from '../../model/errors.ts';
 import type { Source } from '../source.ts';
 import { parseDocuments } from './documents.ts';
 import { filesAt } from './files.ts';
-import { FORMAT, MANAGEMENT, MANIFEST_FILE, type Manifest, parseManifest } from './manifest.ts';
+import { FORMAT, MANAGEMENT, MANIFEST_FILE, type Manifest, parseManifest, type SourceEntry } from './manifest.ts';
 import { type Contents, objectsIn } from './objects.ts';
 import { storedSource } from './stored-source.ts';
 
@@ -40,10 +40,10 @@ export async function openSnapshot(path: string, stdin: AsyncIterable<Uint8Array
     ]),
   );
   // A source whose folder was lost on the way must not read as a cluster with nothing in it.
-  const sources = Object.entries(manifest.sources).map(([source, entry]) =>
+  const sources = Object.entries(manifest.sources).map(([source, entry]): [string, SourceEntry] =>
     entry.error !== undefined || parts.has(source)
-      ? ([source, entry] as const)
-      : ([source, { error: `the folder ${source} is missing from the snapshot`, cause: 'uncollected' }] as const),
+      ? [source, entry]
+      : [source, { error: `the folder ${source} is missing from the snapshot`, cause: 'uncollected' }],
   );
   return storedSource(path, { ...manifest, sources: Object.fromEntries(sources) }, parts);
 }

@@ -12,7 +12,7 @@ export interface DashboardProps {
   readonly recent: readonly Happening[];
   readonly size: { readonly columns: number; readonly rows: number };
   readonly style: Style;
-  onQuit(): void;
+  readonly onQuit: () => void;
 }
 
 export function Dashboard({ state, recent, size, style, onQuit }: DashboardProps) {

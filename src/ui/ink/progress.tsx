@@ -14,8 +14,8 @@ export interface ProgressProps {
   readonly history: readonly string[];
   readonly waits: readonly Wait[];
   readonly question: Question | undefined;
-  elapsed(): string;
-  onInterrupt(): void;
+  readonly elapsed: () => string;
+  readonly onInterrupt: () => void;
 }
 
 const MOST_ITEMS = 6;

@@ -42,11 +42,13 @@ export function headline(finding: Finding, { style, now }: Layout): string {
 
 export function findingLines(finding: Finding, layout: Layout): string[] {
   const { style, wide } = layout;
-  const { summary, evidence, actor, advice, command, actions, withheld } = finding;
+  const { severity, summary, evidence, actor, advice, command, actions, withheld } = finding;
   const prose = (text: string) => style.wrap('  ', text);
   const isRepairable = actions.some(({ risk }) => risk !== 'dangerous');
   // A dangerous way out is shown to whoever looks closely, or when the operator has no other.
-  const shown = actions.filter(({ risk }) => wide || risk !== 'dangerous' || (actor === 'operator' && !isRepairable));
+  const shown = actions.filter(
+    ({ risk }) => wide || risk !== 'dangerous' || (actor === 'operator' && !isRepairable && severity !== 'info'),
+  );
   const needsAdvice = wide || actor !== 'operator' || !isRepairable;
   return present([
     headline(finding, layout),

@@ -28,7 +28,7 @@ export function timelineLines(timeline: Timeline, findings: readonly Finding[], 
       : `${timeline.phase}, age ${formatDuration(now - timeline.createdAt)}`,
   ]).join('  ');
   const stepLine = ({ step, state, startedAt, detail }: StepState) => {
-    const age = startedAt === undefined ? undefined : formatDuration(now - startedAt);
+    const age = startedAt === undefined || detail === 'none' ? undefined : formatDuration(now - startedAt);
     const text = present([state === 'done' ? age && `began ${age} ago` : age, detail]).join(', ');
     const label = `  ${style.paint(STATES[state].tone, STATES[state].word.padEnd(8))} ${STEP_TITLES[step].padEnd(20)} `;
     return style.wrap(' '.repeat(32), text, label).trimEnd();

@@ -55,7 +55,7 @@ export async function startApiServer(
     `--service-account-key-file=${signingKey}`,
     `--service-account-signing-key-file=${signingKey}`,
     '--service-cluster-ip-range=10.96.0.0/24',
-    '--disable-admission-plugins=ServiceAccount',
+    '--disable-admission-plugins=ServiceAccount,TaintNodesByCondition,StorageObjectInUseProtection',
     '--enable-priority-and-fairness=false',
     '--kubelet-preferred-address-types=InternalIP',
     `--egress-selector-config-file=${file('egress.json', JSON.stringify(egressTo(nodeSocket)))}`,

@@ -35,7 +35,7 @@ export async function startControlPlane(flags: string[] = []) {
   const servers = await startServers();
   try {
     const server = await servers.addApiServer('lab', flags);
-    return { ...server, etcd: servers.etcd, kubectl: servers.binaries.kubectl, stop: servers.stop };
+    return { ...server, etcd: servers.etcd, kubectl: servers.binaries.kubectl, stop: () => servers.stop() };
   } catch (error) {
     await servers.stop();
     throw error;

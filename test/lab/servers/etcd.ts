@@ -39,7 +39,7 @@ export async function startEtcd(binary: string, directory: string) {
   return {
     url,
     pid: daemon.pid,
-    stop: daemon.stop,
+    stop: () => daemon.stop(),
     /** Forgets all history: a continue token or a watch from before now gets 410 Gone, unless a watch cache serves it. */
     async compact() {
       const { header } = await call('put', { key: base64('compacted'), value: '' });

@@ -11,7 +11,11 @@ import { until } from '../wait.ts';
 const TETHER = '(trap "" INT TERM HUP; read _ <&3; kill -s KILL -- -$$) </dev/null >/dev/null 2>&1 & exec "$@" 3<&-';
 
 /** Spawns a child, in a process group of its own, that cannot outlive this process. */
-export function spawnTethered(command: string, args: string[], options: SpawnOptions & { stdio: unknown[] }) {
+export function spawnTethered(
+  command: string,
+  args: string[],
+  options: Omit<SpawnOptions, 'stdio'> & { stdio: unknown[] },
+) {
   const stdio = [...options.stdio, 'pipe'] as SpawnOptions['stdio'];
   const child = spawn('/bin/sh', ['-c', TETHER, 'sh', command, ...args], { ...options, stdio, detached: true });
   child.once('exit', () => child.stdio[3]?.destroy());

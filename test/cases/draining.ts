@@ -1,0 +1,247 @@
+import { attachment, budget, daemonSet, deployment, event, pod, volume } from '../builders/builtin.ts';
+import { CAPI, capiObject } from '../builders/cluster-api.ts';
+import { CLUSTER_API, type Fleet } from '../builders/fleet.ts';
+import { ago, condition } from '../builders/object.ts';
+import { casesOf } from './case.ts';
+
+const drain = casesOf('drain-blocked');
+const draining = (fleet: Fleet, options = {}) => fleet.machine('m', { deleting: 'drain', ...options });
+const web = (fleet: Fleet, podOptions = {}, budgetOptions = {}) => {
+  draining(fleet);
+  fleet.add(pod('web', 'm-node', podOptions), deployment('web'), budget('web', budgetOptions));
+};
+const rule = (fleet: Fleet, behavior: string, pods: object[]) =>
+  fleet.manage(capiObject(fleet.version, 'MachineDrainRule', 'rule', { spec: { drain: { behavior }, pods } }));
+
+const repeated = casesOf('drain-repeated', CLUSTER_API);
+const failedDrain = condition('DrainingSucceeded', false, {
+  reason: 'DrainingFailed',
+  message: 'connection is down',
+  since: ago('5m'),
+});
+const detached = condition('VolumeDetachSucceeded', true, { since: ago('19m') });
+const unreachable = (fleet: Fleet) => Object.assign(fleet.workloadSource, { error: 'connection refused' });
+const record = (deletion: string) => ({
+  'kubectl-machine/drained': JSON.stringify({ at: ago('19m'), nodeUid: 'u', deletion }),
+});
+
+const detach = casesOf('volume-detach-stuck', [...CLUSTER_API, 'kubermatic', 'gardener']);
+const detaching = (fleet: Fleet, options = {}, error?: string) => {
+  fleet.machine('m', { deleting: 'detach', ...options });
+  fleet.add(volume('pv-db', 'db'), attachment('pv-db', 'm-node', { error }));
+};
+
+export const DRAINING_CASES = [
+  drain.fires('a budget needs every pod', (fleet) => web(fleet), {
+    says: /needs 1 of 1 pod.*Scale deploy\/web to 2/s,
+    offers: ['delete-pod:dangerous', 'skip-drain:dangerous'],
+    related: 'web',
+  }),
+  drain.fires(
+    'the pod is pinned, so scaling is not advised',
+    (fleet) => web(fleet, { spec: { nodeSelector: { 'kubernetes.io/hostname': 'm-node' } } }),
+    {
+      says: /^(?!.*Scale deploy).*pinned to this Node.*Drop the hostname nodeSelector/s,
+    },
+  ),
+  drain.fires(
+    'maxUnavailable is 0, so scaling is not advised',
+    (fleet) => web(fleet, {}, { spec: { minAvailable: null, maxUnavailable: 0 } }),
+    {
+      says: /^(?!.*Scale deploy).*at any size/s,
+    },
+  ),
+  drain.fires(
+    'a percentage needs more than one extra replica',
+    (fleet) => web(fleet, {}, { spec: { minAvailable: '80%' } }),
+    { says: /Scale deploy\/web to 5/ },
+  ),
+  drain.fires('its other pods are unready', (fleet) => web(fleet, {}, { minAvailable: 2, pods: 3, healthy: 2 }), {
+    says: /only 2 are Ready/,
+  }),
+  drain.fires(
+    'two budgets select the pod, after only a minute',
+    (fleet) => {
+      draining(fleet, { since: ago('1m') });
+      fleet.add(pod('web', 'm-node'), budget('a', { app: 'web', pods: 3 }), budget('b', { app: 'web', pods: 3 }));
+    },
+    { says: /under 2 budgets, default\/a and default\/b/ },
+  ),
+  drain.fires(
+    'a finalizer holds the pod',
+    (fleet) => {
+      draining(fleet);
+      fleet.add(
+        pod('web', 'm-node', { deleted: ago('15m'), finalizers: ['example.com/flush'] }),
+        deployment('web', { ready: 0 }),
+      );
+    },
+    { says: /example.com\/flush/, offers: ['remove-finalizer:dangerous'], down: 'web' },
+  ),
+  drain.fires(
+    'the kubelet is unready',
+    (fleet) => {
+      draining(fleet, { node: { ready: false } });
+      fleet.add(pod('web', 'm-node', { deleted: ago('15m') }));
+    },
+    { says: /kubelet is dead/, offers: ['force-delete-pod:dangerous', 'out-of-service:dangerous'] },
+  ),
+  drain.fires(
+    'a pod keeps coming back',
+    (fleet) => {
+      draining(fleet);
+      fleet.add(pod('web', 'm-node', { created: ago('5s'), spec: { tolerations: [{ operator: 'Exists' }] } }));
+    },
+    { says: /keeps coming back/ },
+  ),
+  drain.fires('nothing is in the way, and the controller has not evicted', (fleet) => web(fleet, {}, { pods: 3 }), {
+    offers: ['drain:disruptive'],
+  }),
+  drain.on(CLUSTER_API).fires(
+    'a rule has an invalid selector',
+    (fleet) => {
+      draining(fleet);
+      rule(fleet, 'Skip', [{ selector: { matchExpressions: [{ key: 'a', operator: 'In' }] } }]);
+    },
+    { says: /MachineDrainRule rule has an invalid selector/ },
+  ),
+  drain.on([...CLUSTER_API, 'openshift']).not(
+    'a pre-drain hook comes first',
+    (fleet) => {
+      fleet.machine('m', { deleting: 'pre-drain-hooks', preDrainHooks: { backup: 'velero' } });
+      fleet.add(pod('web', 'm-node'), budget('web'));
+    },
+    'hook-pending',
+  ),
+  drain.not('the pod is within its grace period', (fleet) => {
+    draining(fleet);
+    fleet.add(pod('web', 'm-node', { deleted: ago('-10m') }));
+  }),
+  drain.not('a budget is recovering in a young drain', (fleet) => {
+    draining(fleet, { since: ago('1m') });
+    fleet.add(pod('web', 'm-node'), budget('web', { minAvailable: 2, pods: 3, healthy: 2 }));
+  }),
+  drain.not('no drain is under way', (fleet) => {
+    fleet.machine('m');
+    fleet.add(pod('web', 'm-node'), budget('web'));
+  }),
+  drain.not('only DaemonSet and mirror pods are left', (fleet) => {
+    draining(fleet, { since: ago('5m') });
+    fleet.add(daemonSet('logs'), pod('logs', 'm-node', { owner: daemonSet('logs') }), budget('logs'));
+    fleet.add(pod('proxy', 'm-node', { annotations: { 'kubernetes.io/config.mirror': 'x' } }), budget('proxy'));
+  }),
+  drain
+    .on(CLUSTER_API)
+    .not(
+      'its label skips the pod',
+      (fleet) => web(fleet, { labels: { 'cluster.x-k8s.io/drain': 'Skip' } }),
+      'deletion-stuck',
+    ),
+  drain.on(CLUSTER_API).not(
+    'a rule waits for the pod to complete',
+    (fleet) => {
+      web(fleet);
+      rule(fleet, 'WaitCompleted', [{ selector: { matchLabels: { app: 'web' } } }]);
+    },
+    'deletion-stuck',
+  ),
+
+  repeated.fires(
+    'the cluster went away after the detach',
+    (fleet) => [draining(fleet, { conditions: [failedDrain, detached] }), unreachable(fleet)],
+    { says: /VolumeDetachSucceeded=True/, offers: ['mark-drained:safe'], also: ['cluster-unreachable'] },
+  ),
+  repeated.fires(
+    'only the controller has lost the cluster',
+    (fleet) => draining(fleet, { conditions: [failedDrain, detached] }),
+    {
+      offers: ['mark-drained:safe'],
+    },
+  ),
+  repeated.fires(
+    'our record is of this deletion',
+    (fleet) => [draining(fleet, { conditions: [failedDrain], annotations: record(ago('20m')) }), unreachable(fleet)],
+    { says: /this plugin saw it drained/, also: ['cluster-unreachable'] },
+  ),
+  repeated.fires(
+    'only an Event shows the failure, and the status waits on a lifted hook',
+    (fleet) =>
+      fleet.manage(
+        event(fleet.machine('m', { deleting: 'pre-terminate-hooks' }), 'FailedWaitForVolumeDetach', 'no route'),
+      ),
+    { says: /no route/ },
+  ),
+  repeated.not(
+    'our record is from before the deletion',
+    (fleet) => [draining(fleet, { conditions: [failedDrain], annotations: record('') }), unreachable(fleet)],
+    'drain-blocked',
+    'cluster-unreachable',
+  ),
+  repeated.not(
+    'only this plugin cannot reach the cluster',
+    (fleet) => [
+      fleet.machine('m', { deleting: 'pre-terminate-hooks', preTerminateHooks: { a: 'b' } }),
+      unreachable(fleet),
+    ],
+    'hook-pending',
+    'cluster-unreachable',
+  ),
+  repeated.not(
+    'pods are back on the Node',
+    (fleet) => [draining(fleet, { conditions: [failedDrain, detached] }), fleet.add(pod('web', 'm-node'))],
+    'drain-blocked',
+  ),
+  repeated.not(
+    'both exclusions are set',
+    (fleet) =>
+      draining(fleet, {
+        conditions: [failedDrain, detached],
+        annotations: { [CAPI.skipDrain]: '', [CAPI.skipDetach]: '' },
+      }),
+    'deletion-stuck',
+  ),
+
+  detach.fires(
+    'the driver refuses',
+    (fleet) => {
+      detaching(fleet, {}, 'volume is busy');
+      const podSpec = { volumes: [{ name: 'data', persistentVolumeClaim: { claimName: 'db' } }] };
+      fleet.add(pod('db', 'cp-0-node', { claim: 'db', phase: 'Pending' }), deployment('db', { ready: 0, podSpec }));
+    },
+    { says: /volume is busy.*csi-pv-db -> volume pv-db -> claim default\/db -> pod default\/db/s, down: 'db' },
+  ),
+  detach.fires(
+    "only the Node's status lists it",
+    (fleet) =>
+      fleet.machine('m', {
+        deleting: 'detach',
+        node: { status: { volumesAttached: [{ name: 'kubernetes.io/aws-ebs/vol-1', devicePath: '' }] } },
+      }),
+    { says: /vol-1/ },
+  ),
+  detach.fires('the Node is dead', (fleet) => detaching(fleet, { node: { ready: 'Unknown' } }), {
+    offers: ['out-of-service:dangerous'],
+  }),
+  detach
+    .on([...CLUSTER_API, 'openshift'])
+    .fires(
+      'our guard holds the instance for it',
+      (fleet) =>
+        detaching(fleet, {
+          deleting: 'pre-terminate-hooks',
+          preTerminateHooks: { 'kubectl-machine': 'kubectl-machine' },
+        }),
+      { offers: ['remove-hook:dangerous'], neverOffers: ['release-guard'] },
+    ),
+  detach
+    .on([...CLUSTER_API, 'gardener'])
+    .not(
+      "it is a DaemonSet pod's",
+      (fleet) => [
+        detaching(fleet),
+        fleet.add(daemonSet('logs'), pod('logs', 'm-node', { owner: daemonSet('logs'), claim: 'db' })),
+      ],
+      'deletion-stuck',
+    ),
+  detach.not('the detach has only begun', (fleet) => detaching(fleet, { since: ago('1m') })),
+];

@@ -1,0 +1,7 @@
+import { DELETING_CASES } from './deleting.ts';
+import { DRAINING_CASES } from './draining.ts';
+import { NODE_CASES } from './nodes.ts';
+import { PROVISIONING_CASES } from './provisioning.ts';
+
+/** For each check, where it fires and the look-alikes where it must not. Several suites run over these. */
+export const CASES = [...DRAINING_CASES, ...DELETING_CASES, ...NODE_CASES, ...PROVISIONING_CASES];
