@@ -75,34 +75,30 @@ export const DELETING_CASES = [
     (fleet) => fleet.machine('m', { deleting: 'pre-terminate-hooks', preTerminateHooks: { storage: 'rook' } }),
     { says: /rook/ },
   ),
-  hook
-    .on(CLUSTER_API)
-    .fires(
-      "the kubeadm control plane's etcd hook",
-      (fleet) => [
-        threeMembers(fleet),
-        fleet.machine('m', {
-          role: 'control-plane',
-          deleting: 'pre-terminate-hooks',
-          preTerminateHooks: { 'kcp-cleanup': '' },
-        }),
-      ],
-      { offers: [], says: /never remove it/ },
-    ),
-  hook
-    .on(['openshift'])
-    .fires(
-      "OpenShift's etcd hook",
-      (fleet) => [
-        threeMembers(fleet),
-        fleet.machine('m', {
-          role: 'control-plane',
-          deleting: 'pre-drain-hooks',
-          preDrainHooks: { EtcdQuorumOperator: 'clusteroperator/etcd' },
-        }),
-      ],
-      { offers: [] },
-    ),
+  hook.on(CLUSTER_API).fires(
+    "the kubeadm control plane's etcd hook",
+    (fleet) => [
+      threeMembers(fleet),
+      fleet.machine('m', {
+        role: 'control-plane',
+        deleting: 'pre-terminate-hooks',
+        preTerminateHooks: { 'kcp-cleanup': '' },
+      }),
+    ],
+    { offers: [], says: /never remove it/ },
+  ),
+  hook.on(['openshift']).fires(
+    "OpenShift's etcd hook",
+    (fleet) => [
+      threeMembers(fleet),
+      fleet.machine('m', {
+        role: 'control-plane',
+        deleting: 'pre-drain-hooks',
+        preDrainHooks: { EtcdQuorumOperator: 'clusteroperator/etcd' },
+      }),
+    ],
+    { offers: [] },
+  ),
   hook.fires('our guard was left on a live Machine', (fleet) => fleet.machine('m', { preTerminateHooks: GUARD }), {
     severity: 'warning',
     offers: ['release-guard:safe'],
@@ -177,18 +173,16 @@ export const DELETING_CASES = [
       ],
       { severity: 'error', says: /spec.paused/ },
     ),
-  paused
-    .on(CLUSTER_API)
-    .fires(
-      'a move is only info',
-      (fleet) =>
-        fleet.machine('m', {
-          deleting: 'unreported',
-          paused: true,
-          annotations: { 'clusterctl.cluster.x-k8s.io/delete-for-move': '' },
-        }),
-      { severity: 'info' },
-    ),
+  paused.on(CLUSTER_API).fires(
+    'a move is only info',
+    (fleet) =>
+      fleet.machine('m', {
+        deleting: 'unreported',
+        paused: true,
+        annotations: { 'clusterctl.cluster.x-k8s.io/delete-for-move': '' },
+      }),
+    { severity: 'info' },
+  ),
   paused
     .on(['openshift'])
     .fires('a migration is only info', (fleet) => fleet.machine('m', { deleting: 'drain', paused: true }), {

@@ -158,6 +158,9 @@ export const DRAINING_CASES = [
       offers: ['mark-drained:safe'],
     },
   ),
+  repeated.fires('it failed in the second in which it had finished', (fleet) =>
+    draining(fleet, { conditions: [{ ...failedDrain, lastTransitionTime: detached.lastTransitionTime }, detached] }),
+  ),
   repeated.fires(
     'our record is of this deletion',
     (fleet) => [draining(fleet, { conditions: [failedDrain], annotations: record(ago('20m')) }), unreachable(fleet)],
@@ -222,17 +225,15 @@ export const DRAINING_CASES = [
   detach.fires('the Node is dead', (fleet) => detaching(fleet, { node: { ready: 'Unknown' } }), {
     offers: ['out-of-service:dangerous'],
   }),
-  detach
-    .on([...CLUSTER_API, 'openshift'])
-    .fires(
-      'our guard holds the instance for it',
-      (fleet) =>
-        detaching(fleet, {
-          deleting: 'pre-terminate-hooks',
-          preTerminateHooks: { 'kubectl-machine': 'kubectl-machine' },
-        }),
-      { offers: ['remove-hook:dangerous'], neverOffers: ['release-guard'] },
-    ),
+  detach.on([...CLUSTER_API, 'openshift']).fires(
+    'our guard holds the instance for it',
+    (fleet) =>
+      detaching(fleet, {
+        deleting: 'pre-terminate-hooks',
+        preTerminateHooks: { 'kubectl-machine': 'kubectl-machine' },
+      }),
+    { offers: ['remove-hook:dangerous'], neverOffers: ['release-guard'] },
+  ),
   detach
     .on([...CLUSTER_API, 'gardener'])
     .not(

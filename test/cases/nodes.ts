@@ -93,7 +93,9 @@ export const NODE_CASES = [
     ),
   orphan.not('joined by hand', (fleet) => fleet.node('m')),
   orphan.not('it registered seconds ago', (fleet) => fleet.orphan('m', { ready: true, created: ago('5s') })),
-  orphan.not('a Machine has its address', (fleet) => fleet.orphan('m', { ip: '10.0.0.1' })),
+  orphan
+    .on([...CLUSTER_API, 'kubermatic', 'openshift'])
+    .not('a Machine has its address', (fleet) => fleet.orphan('m', { ip: '10.0.0.1' })),
   orphan
     .on([...WITH_IDS])
     .not('a Machine has its provider ID in another spelling', (fleet) =>
@@ -270,19 +272,17 @@ export const NODE_CASES = [
     severity: 'error',
     also: ['node-not-ready', 'ccm-down'],
   }),
-  handoff
-    .on(['openshift'])
-    .fires(
-      'the instance is gone, and the CCM has not acted',
-      (fleet) => [
-        fleet.machine('m', {
-          conditions: [condition('InstanceExists', false, { reason: 'InstanceMissing' })],
-          node: { ready: 'Unknown' },
-        }),
-        ccmLease(fleet, ago('1s')),
-      ],
-      { severity: 'error', also: ['node-not-ready'] },
-    ),
+  handoff.on(['openshift']).fires(
+    'the instance is gone, and the CCM has not acted',
+    (fleet) => [
+      fleet.machine('m', {
+        conditions: [condition('InstanceExists', false, { reason: 'InstanceMissing' })],
+        node: { ready: 'Unknown' },
+      }),
+      ccmLease(fleet, ago('1s')),
+    ],
+    { severity: 'error', also: ['node-not-ready'] },
+  ),
   casesOf('ccm-handoff').not(
     'there is no external CCM',
     (fleet) => fleet.machine('m', { node: { ready: 'Unknown' } }),

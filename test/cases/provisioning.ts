@@ -54,19 +54,17 @@ export const PROVISIONING_CASES = [
     (fleet) => fleet.machine('m', { stage: 'provisioning', error: 'quota exceeded' }),
     { says: /quota exceeded/ },
   ),
-  provisioning
-    .on(CLUSTER_API)
-    .fires(
-      'the bootstrap data is not ready',
-      (fleet) =>
-        fleet.machine('m', {
-          stage: 'provisioning',
-          bootstrap: {
-            status: { conditions: [condition('DataSecretAvailable', false, { reason: 'WaitingForControlPlane' })] },
-          },
-        }),
-      { says: /LabConfig m.*WaitingForControlPlane/ },
-    ),
+  provisioning.on(CLUSTER_API).fires(
+    'the bootstrap data is not ready',
+    (fleet) =>
+      fleet.machine('m', {
+        stage: 'provisioning',
+        bootstrap: {
+          status: { conditions: [condition('DataSecretAvailable', false, { reason: 'WaitingForControlPlane' })] },
+        },
+      }),
+    { says: /LabConfig m.*WaitingForControlPlane/ },
+  ),
   provisioning.on(CLUSTER_API).fires(
     'an IP claim is starved',
     (fleet) => {
@@ -165,18 +163,16 @@ export const PROVISIONING_CASES = [
     .fires('its infrastructure object was deleted', (fleet) => fleet.machine('m', { infrastructure: false }), {
       says: /LabMachine m was deleted/,
     }),
-  failed
-    .on(['gardener'])
-    .fires(
-      'kept on purpose is only info',
-      (fleet) =>
-        fleet.machine('m', {
-          failure: 'unhealthy',
-          annotations: { 'node.machine.sapcloud.io/preserve': 'when-failed' },
-          node: { ready: 'Unknown' },
-        }),
-      { severity: 'info' },
-    ),
+  failed.on(['gardener']).fires(
+    'kept on purpose is only info',
+    (fleet) =>
+      fleet.machine('m', {
+        failure: 'unhealthy',
+        annotations: { 'node.machine.sapcloud.io/preserve': 'when-failed' },
+        node: { ready: 'Unknown' },
+      }),
+    { severity: 'info' },
+  ),
   failed.not('it is being deleted', (fleet) =>
     fleet.machine('m', { failure: 'gone', deleting: 'infrastructure', since: ago('1m') }),
   ),

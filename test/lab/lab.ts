@@ -19,6 +19,7 @@ const CONTROLLERS = [
   'attachdetach',
   'persistentvolume-binder',
   'taint-eviction-controller',
+  'podgc',
 ];
 
 /**

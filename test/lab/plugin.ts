@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { mkdirSync, symlinkSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
+import { checkOutput } from '../schema.ts';
 import { projectRoot } from './global-setup.ts';
 import { spawnTethered } from './servers/process.ts';
 
@@ -43,7 +44,7 @@ export function startProgram(command: string, args: string[], { env, input = '',
     /** Both streams, for a failing assertion to show. */
     text: output.stdout + output.stderr,
     get report() {
-      return JSON.parse(output.stdout);
+      return checkOutput(JSON.parse(output.stdout));
     },
   }));
   return {
@@ -55,7 +56,7 @@ export function startProgram(command: string, args: string[], { env, input = '',
       output.stdout
         .split('\n')
         .slice(0, -1)
-        .map((line) => JSON.parse(line)),
+        .map((line) => checkOutput(JSON.parse(line))),
     kill(signal: NodeJS.Signals) {
       child.kill(signal);
       return finished;

@@ -64,7 +64,8 @@ const doneAt = (condition: Condition | undefined) => (condition?.status === 'Tru
 
 /** A step that was skipped or timed out keeps its False. A later step's condition that is as new gives that away. */
 function isUnderWay(condition: Condition | undefined, ...later: readonly (Condition | undefined)[]): boolean {
-  const since = timeOf(condition) ?? 0;
+  // Times have whole seconds. A failure in the second in which the later steps passed is a new pass, not an old one.
+  const since = (timeOf(condition) ?? 0) + (condition?.reason === 'DrainingFailed' ? 1 : 0);
   return condition?.status === 'False' && later.every((next) => (timeOf(next) ?? -1) < since);
 }
 

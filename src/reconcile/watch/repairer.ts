@@ -9,7 +9,7 @@ import type { Result } from '../../model/report.ts';
 import type { Request } from '../../model/request.ts';
 import { HOUR, MINUTE, parseTime, SECOND } from '../../model/time.ts';
 import type { WatchOptions } from '../../model/watch.ts';
-import { isDisruption, type Permission, type PlanStep, planRepairs } from '../../policy/plan.ts';
+import { isDisruption, OVER_THE_LIMIT, type Permission, type PlanStep, planRepairs } from '../../policy/plan.ts';
 import type { LiveSource } from '../../sources/source.ts';
 import { Stopped } from '../deadline.ts';
 import { applyPlan, intentOf } from '../execute/apply-plan.ts';
@@ -63,6 +63,9 @@ export class Repairer {
       const allowed =
         disruptive.length > 0 ? this.#options.maxDisruptions - (await disruptionsOnRecord(run, cluster)) : 0;
       const bounded = steps.filter((step) => !disruptive.includes(step) || disruptive.indexOf(step) < allowed);
+      const over = steps.filter((step) => !bounded.includes(step));
+      for (const step of over)
+        run.results.push(resultOf(intentOf([cluster], step), 'skipped', undefined, OVER_THE_LIMIT));
       await applyPlan(run, [cluster], bounded, this.#permission(cluster));
     } catch (error) {
       if (!(error instanceof Stopped || error instanceof ManagementUnread)) throw error;

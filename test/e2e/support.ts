@@ -1,0 +1,44 @@
+import { onTestFinished } from 'vitest';
+import type { ApiName } from '../builders/fleet.ts';
+import type { MachineOptions } from '../builders/machine-api.ts';
+import { startFleet } from '../lab/fixture.ts';
+import { inform } from '../lab/informer.ts';
+import type { LiveFleet } from '../lab/live-fleet.ts';
+
+/** A Machine to delete, and one that has room for its pods. */
+export async function twoWorkers(api?: ApiName, options: MachineOptions = {}) {
+  const fleet = await startFleet(api);
+  const doomed = await fleet.machine('doomed', options);
+  return { fleet, doomed, spare: await fleet.machine('spare') };
+}
+
+/** Watches an application from now on, for the fewest pods that were ever running at once. */
+export async function lowestReadyCount({ workload, namespace }: LiveFleet, app: string) {
+  const stop = new AbortController();
+  onTestFinished(() => stop.abort());
+  let lowest = Infinity;
+  let measure = () => {};
+  const pods = await inform(workload, 'v1', 'Pod', stop.signal, () => measure(), namespace);
+  measure = () => {
+    const running = pods
+      .all()
+      .filter(
+        ({ metadata, status }) =>
+          metadata.labels.app === app && !metadata.deletionTimestamp && status.phase === 'Running',
+      );
+    lowest = Math.min(lowest, running.length);
+  };
+  measure();
+  return () => lowest;
+}
+
+/** A small seeded generator (mulberry32), so that a failing run can be named by its seed. */
+export function seeded(seed: number) {
+  let state = seed;
+  return () => {
+    state = (state + 0x6d2b79f5) | 0;
+    let mixed = Math.imul(state ^ (state >>> 15), 1 | state);
+    mixed = (mixed + Math.imul(mixed ^ (mixed >>> 7), 61 | mixed)) ^ mixed;
+    return ((mixed ^ (mixed >>> 14)) >>> 0) / 2 ** 32;
+  };
+}
