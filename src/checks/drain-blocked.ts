@@ -4,7 +4,7 @@ import { present, uniqueBy } from '../model/collections.ts';
 import type { CommandLine } from '../model/command-line.ts';
 import type { DeletingMachine } from '../model/machine.ts';
 import { keyOf, refTo } from '../model/object.ts';
-import { whatWasRead } from '../model/read.ts';
+import { firstUnread, whatWasRead } from '../model/read.ts';
 import { count, listOf, quote } from '../model/words.ts';
 import { removeFinalizer } from '../policy/actions/finalizer.ts';
 import { skipDrain } from '../policy/actions/machine.ts';
@@ -69,8 +69,8 @@ function causeOf(cluster: Cluster, machine: DeletingMachine, commands: CommandLi
   const reported = drainError?.current ? drainError.message : message;
   const host = hostOf(cluster, machine);
   const left = host && podsLeft(host);
-  const unread = [cluster.workload, left].find((read) => read && !read.read);
-  if (unread && !unread.read) {
+  const unread = firstUnread(cluster.workload, left);
+  if (unread) {
     return {
       summary: `The drain has not finished${reported ? `: ${quote(reported)}` : ''}.`,
       evidence: [`Its pods were not read: ${unread.reason}.`],

@@ -109,3 +109,8 @@ export interface CheckReference extends Explanation {
   /** The checks whose findings are only symptoms of this one's. */
   readonly hides: readonly CheckName[];
 }
+
+/** Its subject or, for a dead controller, the Machines behind it. */
+export function affectedBy({ check, subject, related }: Finding): readonly ObjectRef[] {
+  return check === 'controller-down' ? related : [subject];
+}

@@ -39,3 +39,7 @@ export function mapRead<T, U>(result: Read<T>, convert: (value: T) => U): Read<U
 export function whatWasRead<T>(result: Read<readonly T[]> | undefined): readonly T[] {
   return result?.read ? result.value : [];
 }
+
+export function firstUnread(...reads: readonly (Read<unknown> | undefined | false)[]): Unread | undefined {
+  return reads.find((read): read is Unread => typeof read === 'object' && !read.read);
+}

@@ -1,5 +1,5 @@
 import { groupBy, present } from '../model/collections.ts';
-import { type Finding, isAtLeast, type Severity } from '../model/finding.ts';
+import { affectedBy, type Finding, isAtLeast, type Severity } from '../model/finding.ts';
 import { keyOf, qualifiedName } from '../model/object.ts';
 import type { Operator } from '../model/progress.ts';
 import type { Handoff, Report } from '../model/report.ts';
@@ -67,7 +67,7 @@ export async function handoff(source: Source, request: Request): Promise<Report>
 
 function findingsByMachine({ findings }: Survey): (member: Member) => Finding[] {
   const behind = findings.flatMap((finding) =>
-    (finding.check === 'controller-down' ? finding.related : [finding.subject]).map((ref) => ({
+    affectedBy(finding).map((ref) => ({
       key: keyOf(ref),
       finding,
     })),

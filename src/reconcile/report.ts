@@ -1,5 +1,4 @@
 import { workloadOf } from '../model/cluster.ts';
-import { keyOf } from '../model/object.ts';
 import type { Report } from '../model/report.ts';
 import type { Source } from '../sources/source.ts';
 import type { Survey } from './survey.ts';
@@ -9,13 +8,7 @@ export function reportOf(
   survey: Omit<Survey, 'named' | 'machinesRead'>,
   more: Partial<Report> = {},
 ): Report {
-  const { fleet, members, findings, waits, namespace } = survey;
-  const troubled = new Set(
-    findings
-      .filter(({ severity }) => severity !== 'info')
-      .flatMap(({ check, subject, related }) => (check === 'controller-down' ? related : [subject]))
-      .map(keyOf),
-  );
+  const { fleet, members, stuck, findings, waits, namespace } = survey;
   // Two dialects can share one cluster's Nodes.
   const nodes = new Set(
     fleet.clusters.flatMap((cluster) =>
@@ -30,7 +23,7 @@ export function reportOf(
       clusters: fleet.clusters.length,
       machines: members.length,
       nodes: nodes.size,
-      stuck: members.filter(({ machine }) => troubled.has(keyOf(machine.ref))).length,
+      stuck,
     },
     findings,
     waits,

@@ -1,6 +1,6 @@
 import { type Cluster, type Fleet, nodeOf, workloadOf } from '../model/cluster.ts';
 import { present, uniqueBy } from '../model/collections.ts';
-import type { Finding } from '../model/finding.ts';
+import { affectedBy, type Finding } from '../model/finding.ts';
 import type { Machine } from '../model/machine.ts';
 import { keyOf, type ObjectRef } from '../model/object.ts';
 import type { Selection } from '../model/request.ts';
@@ -15,6 +15,8 @@ export interface Member {
 
 export interface Selected extends Diagnosis {
   readonly members: readonly Member[];
+  /** How many of them have a finding above `info`, or are behind one, whether or not `--only` shows it. */
+  readonly stuck: number;
 }
 
 /** Narrows a finished diagnosis, so that a name or a label can never change what counts as claimed. */
@@ -34,7 +36,14 @@ export function select(fleet: Fleet, diagnosis: Diagnosis, selection: Selection,
       : () => true;
   const keep = (findings: readonly Finding[]) =>
     findings.filter((finding) => isWantedCheck(finding) && concerns(finding));
-  return { members, findings: keep(diagnosis.findings), waits: keep(diagnosis.waits) };
+  const troubled = new Set(
+    diagnosis.findings
+      .filter(({ severity }) => severity !== 'info')
+      .flatMap(affectedBy)
+      .map(keyOf),
+  );
+  const stuck = members.filter(({ machine }) => troubled.has(keyOf(machine.ref))).length;
+  return { members, stuck, findings: keep(diagnosis.findings), waits: keep(diagnosis.waits) };
 }
 
 /** Nodes without a Machine are picked by their own labels. */

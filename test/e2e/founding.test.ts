@@ -112,7 +112,7 @@ test.each(CLUSTER_APIS)(
   200_000,
 );
 
-describe('the handoff to a cloud controller manager', () => {
+describe.skipIf(only('kubermatic').length === 0)('the handoff to a cloud controller manager', () => {
   test.each(only('kubermatic'))('is waited out (%s)', async (api) => {
     const fleet = await startFleet(api);
     await runCcm(fleet, false);

@@ -216,7 +216,16 @@ test('the manifests are accepted under the restricted profile, and their argumen
   const fleet = await startFleet('v1beta1');
   await restrictTo(fleet, 'repair');
   const apply = (folder: string) =>
-    kubectl(fleet, fleet.server, 'apply', '--validate=strict', '-k', join(projectRoot, 'deploy', folder));
+    kubectl(
+      fleet,
+      fleet.server,
+      'apply',
+      '--server-side',
+      '--force-conflicts',
+      '--validate=strict',
+      '-k',
+      join(projectRoot, 'deploy', folder),
+    );
   expect([(await apply('base')).stderr, (await apply('repair')).stderr]).toEqual(['', '']);
   const [{ spec }] = await fleet.management.list('apps/v1', 'Deployment', { namespace: 'kubectl-machine' });
   const args = spec.template.spec.containers[0].args.map((arg) => arg.replace(':8080', '127.0.0.1:0'));

@@ -23,8 +23,24 @@ const applied = new WeakSet<ApiServer>();
 export async function tokenFor(fleet: LiveFleet, server: ApiServer, rights: Rights): Promise<string> {
   const { api } = server;
   if (!applied.has(server)) {
-    await kubectl(fleet, server, 'apply', '--validate=false', '-k', join(projectRoot, 'deploy', 'repair'));
-    await kubectl(fleet, server, 'apply', '--validate=false', '-f', join(projectRoot, 'deploy', 'delete-role.yaml'));
+    await kubectl(
+      fleet,
+      server,
+      'apply',
+      '--server-side',
+      '--validate=false',
+      '-k',
+      join(projectRoot, 'deploy', 'repair'),
+    );
+    await kubectl(
+      fleet,
+      server,
+      'apply',
+      '--server-side',
+      '--validate=false',
+      '-f',
+      join(projectRoot, 'deploy', 'delete-role.yaml'),
+    );
     applied.add(server);
   }
   for (const [index, role] of ROLES.entries()) {

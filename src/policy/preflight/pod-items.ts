@@ -2,7 +2,7 @@ import type { Pod } from '../../model/builtin-objects.ts';
 import { groupBy, present, uniqueBy } from '../../model/collections.ts';
 import { shellQuote } from '../../model/command-line.ts';
 import { controllerOf } from '../../model/object.ts';
-import { whatWasRead } from '../../model/read.ts';
+import { firstUnread, whatWasRead } from '../../model/read.ts';
 import { readRecord } from '../../model/records.ts';
 import type { PreflightItem } from '../../model/report.ts';
 import { agree, count, listOf } from '../../model/words.ts';
@@ -25,8 +25,8 @@ export function podItems(host: Host, options: PreflightOptions): PreflightItem[]
   const needsNamespaces = whatWasRead(cluster.drainRules).some(({ pods }) =>
     pods.some((entry) => entry.namespaceSelector),
   );
-  const unread = [left, cluster.drainRules, needsNamespaces && workload.namespaces].find((read) => read && !read.read);
-  if (unread && !unread.read) return [stop(`which pods to drain cannot be told: ${unread.reason}`)];
+  const unread = firstUnread(left, cluster.drainRules, needsNamespaces && workload.namespaces);
+  if (unread) return [stop(`which pods to drain cannot be told: ${unread.reason}`)];
   const invalidRule = whatWasRead(cluster.drainRules).find((rule) => rule.invalid);
   if (invalidRule) return [stop(`MachineDrainRule ${invalidRule.name} has an invalid selector`, 'Mend or delete it.')];
 

@@ -12,7 +12,7 @@ import { consentItems } from '../../policy/preflight/pod-items.ts';
 import { drainState } from '../../policy/progress.ts';
 import { detachErrorOf, volumesLeft } from '../../policy/volumes.ts';
 import { type Run, selectionFor } from '../execute/run.ts';
-import { evictPods } from './evictions.ts';
+import { Evictions } from './evictions.ts';
 import { lookAt, sight, stage, type Target } from './target.ts';
 
 /** Even with `--allow skip-detach`, a healthy Node gets this long to let go of its volumes cleanly. */
@@ -36,6 +36,7 @@ export async function drainNode(run: Run<DrainOptions>, target: Target, disturbe
     );
     return refusal && `${capitalize(refusal.text)}. Pass ${refusal.override}.`;
   };
+  const evictions = new Evictions(run, target, { objection, disturbed });
   for (;;) {
     await stage(run, target, ({ host }) => host && cordon(host), { milestone: 'cordoned' });
     const sighting = await lookAt(run, target);
@@ -48,7 +49,7 @@ export async function drainNode(run: Run<DrainOptions>, target: Target, disturbe
       await run.deadline.sleep(SECOND / 2);
       continue;
     }
-    await evictPods(run, target, { objection, disturbed });
+    await evictions.untilGone();
     await stage(run, target, ({ host }) => {
       const action = host && outOfService(host.node);
       const names = [target.machine.name, ...(action?.names ?? [])];

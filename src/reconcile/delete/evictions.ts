@@ -2,7 +2,7 @@ import pLimit from 'p-limit';
 import type { Action } from '../../model/action.ts';
 import type { App, Pod } from '../../model/builtin-objects.ts';
 import { groupBy } from '../../model/collections.ts';
-import { whatWasRead } from '../../model/read.ts';
+import { firstUnread, whatWasRead } from '../../model/read.ts';
 import type { Reader } from '../../model/reader.ts';
 import { SECOND } from '../../model/time.ts';
 import { count, quote } from '../../model/words.ts';
@@ -30,32 +30,9 @@ export interface EvictionOptions {
   readonly disturbed?: Map<string, App>;
 }
 
-/** Evicts the pods of a cordoned Node in their order, and resolves once they are gone. Never falls back to deleting. */
-export async function evictPods(run: Run, target: Target, options: EvictionOptions = {}): Promise<void> {
-  const drain = new Evictions(run, target, options);
-  let wasCordoned = false;
-  await run.until(selectionFor(target.cluster, target.machine), async (seen) => {
-    const sighting = sight(seen, target);
-    if (sighting === 'unknown') return undefined;
-    if (sighting === 'gone' || (!sighting.host && sighting.cluster.workload.read)) return true;
-    const { host } = sighting;
-    const left = host && podsLeft(host);
-    const unread = [sighting.cluster.workload, left, sighting.cluster.drainRules, host?.workload.namespaces].find(
-      (read) => read && !read.read,
-    );
-    if (unread && !unread.read)
-      return run.waiting(target.machine, 'drain', `the cluster cannot be read: ${unread.reason}`);
-    if (!host || (!host.node.cordoned && !wasCordoned)) return undefined;
-    if (!host.node.cordoned)
-      throw new Stopped('failed', `Somebody uncordoned Node ${host.node.name} during the drain.`);
-    wasCordoned = true;
-    return (await drain.advance(host, whatWasRead(left))) || undefined;
-  });
-  if (drain.evicted > 0) run.milestone(target.machine, `${count(drain.evicted, 'pod')} evicted`);
-}
-
-class Evictions {
-  evicted = 0;
+/** The evictions of one drain. It never falls back to deleting a pod. */
+export class Evictions {
+  #evicted = 0;
   readonly #run: Run;
   readonly #target: Target;
   readonly #options: EvictionOptions;
@@ -65,14 +42,37 @@ class Evictions {
   #startedAt: number | undefined;
   #returns = 0;
 
-  constructor(run: Run, target: Target, options: EvictionOptions) {
+  constructor(run: Run, target: Target, options: EvictionOptions = {}) {
     this.#run = run;
     this.#target = target;
     this.#options = options;
   }
 
+  /** Evicts the pods of the cordoned Node in their order, and resolves once they are gone. */
+  async untilGone(): Promise<void> {
+    const [run, target, evictedBefore] = [this.#run, this.#target, this.#evicted];
+    let wasCordoned = false;
+    await run.until(selectionFor(target.cluster, target.machine), async (seen) => {
+      const sighting = sight(seen, target);
+      if (sighting === 'unknown') return undefined;
+      if (sighting === 'gone' || (!sighting.host && sighting.cluster.workload.read)) return true;
+      const { cluster, host } = sighting;
+      const left = host && podsLeft(host);
+      const unread = firstUnread(cluster.workload, left, cluster.drainRules, host?.workload.namespaces);
+      if (unread) return run.waiting(target.machine, 'drain', `the cluster cannot be read: ${unread.reason}`);
+      // The cache may not show our own cordon yet.
+      if (!host || (!host.node.cordoned && !wasCordoned)) return undefined;
+      if (!host.node.cordoned)
+        throw new Stopped('failed', `Somebody uncordoned Node ${host.node.name} during the drain.`);
+      wasCordoned = true;
+      return (await this.#advance(host, whatWasRead(left))) || undefined;
+    });
+    if (this.#evicted > evictedBefore)
+      run.milestone(target.machine, `${count(this.#evicted - evictedBefore, 'pod')} evicted`);
+  }
+
   /** One pass over the pods that are left. True when there are none. */
-  async advance(host: Host, left: readonly DrainedPod[]): Promise<boolean> {
+  async #advance(host: Host, left: readonly DrainedPod[]): Promise<boolean> {
     if (left.length === 0) return true;
     this.#startedAt ??= host.workload.now;
     const due = currentBatch(left).flatMap(({ pod, fate }) => (fate === 'evict' && this.#isDue(host, pod) ? pod : []));
@@ -135,7 +135,7 @@ class Evictions {
   }
 
   async #record(host: Host, api: Reader & Writer, pod: Pod, action: Action): Promise<void> {
-    this.evicted++;
+    this.#evicted++;
     const app = appOf(host.workload, pod);
     if (app) this.#options.disturbed?.set(`${app.kind}/${app.metadata.namespace}/${app.metadata.name}`, app);
     const intent = { cluster: host.cluster, machine: host.machine, subject: host.machine.ref, action };

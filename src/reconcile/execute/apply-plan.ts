@@ -4,7 +4,7 @@ import { keyOf } from '../../model/object.ts';
 import type { Result } from '../../model/report.ts';
 import { actionId, type Permission, type PlanStep, planRepairs } from '../../policy/plan.ts';
 import { Stopped } from '../deadline.ts';
-import { evictPods } from '../delete/evictions.ts';
+import { Evictions } from '../delete/evictions.ts';
 import { type Execution, execute, type Intent, resultOf } from './executor.ts';
 import { type Run, selectionFor } from './run.ts';
 import { verify } from './verify.ts';
@@ -79,7 +79,7 @@ async function drain(run: Run, planned: Intent, fresh: Intent | string): Promise
   };
   if (typeof fresh === 'string') return finish('skipped', fresh);
   try {
-    await evictPods(run, { cluster: fresh.cluster, machine: fresh.subject, node: fresh.action.target });
+    await new Evictions(run, { cluster: fresh.cluster, machine: fresh.subject, node: fresh.action.target }).untilGone();
     return finish('applied');
   } catch (error) {
     if (!(error instanceof Stopped)) throw error;

@@ -1,4 +1,4 @@
-import type { Machine } from '../../model/machine.ts';
+import { isGone, type Machine } from '../../model/machine.ts';
 import { isAbsent } from '../../model/named-reads.ts';
 import type { ObjectRef } from '../../model/object.ts';
 import type { Reader } from '../../model/reader.ts';
@@ -13,6 +13,9 @@ import { readAgain } from './written.ts';
 const CONTROLLER_PATIENCE_MS = 30 * SECOND;
 /** And it takes at most one step a second, so a Machine that is quiet for longer has come to rest. */
 const QUIET_MS = 1.5 * SECOND;
+
+/** With its cluster away, it tries for 10 seconds to delete the Node, and says nothing meanwhile. */
+const NODE_DELETION_MS = 12 * SECOND;
 
 /** Safety rule 8, done means seen done. Replaces the run's result with one that says whether the effect showed. */
 export async function verify(
@@ -79,7 +82,9 @@ function movesOn(
       if (isNews && positionOf(machine) !== last.position && unreadIn(machine) === unreadIn(before))
         last = { position: positionOf(machine), at: performance.now() };
     }
-    if (performance.now() > last.at + QUIET_MS) return true;
+    const isAtNode =
+      current !== 'unknown' && !current.cluster.workload.read && current.machine.dependents.every(isGone);
+    if (performance.now() > last.at + (isAtNode ? NODE_DELETION_MS : QUIET_MS)) return true;
     return performance.now() > giveUpAt ? last.at < Infinity : undefined;
   });
 }

@@ -51,7 +51,7 @@ const WholeObject = v.looseObject({ ...ObjectIdentity.entries, ...ObjectBody.ent
 function addObject(contents: Contents, fields: Fields, position: string): void {
   const [apiVersion, kind] = [String(fields.apiVersion), String(fields.kind)];
   const group = groupOf(apiVersion);
-  const trimmed = trim(fields, apiVersion, kind);
+  const trimmed = withoutNulls(trim(fields, apiVersion, kind));
   const checked = v.safeParse(WholeObject, trimmed);
   if (checked.success) {
     contents.objects.push(checked.output as KubeObject);
@@ -63,6 +63,16 @@ function addObject(contents: Contents, fields: Fields, position: string): void {
     // Another project's kind may look as it likes. That it exists can still matter to a Machine.
     contents.objects.push({ apiVersion, kind, metadata: trimmed.metadata });
   }
+}
+
+/** A null field is an absent one. A label or annotation written as `key:` is present, though, and empty. */
+function withoutNulls<T>(value: T): T {
+  if (typeof value !== 'object' || value === null) return value;
+  if (Array.isArray(value)) return value.map(withoutNulls) as T;
+  const fields = Object.entries(value as Fields).filter(([, field]) => field !== null);
+  return Object.fromEntries(
+    fields.map(([name, field]) => [name, /^(labels|annotations)$/.test(name) ? field : withoutNulls(field)]),
+  ) as T;
 }
 
 const PAST_TIMES = new Set([

@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import { generateKeyPairSync, randomUUID } from 'node:crypto';
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -40,6 +41,17 @@ export async function startApiServer(
   const { privateKey } = generateKeyPairSync('ec', { namedCurve: 'P-256' });
   const signingKey = file('service-accounts.key', privateKey.export({ type: 'sec1', format: 'pem' }));
   const nodeSocket = join(directory, 'nodes.sock');
+  const clientAuthority = { cert: join(directory, 'clients.crt'), key: signingKey };
+  execFileSync('openssl', [
+    'req',
+    '-x509',
+    '-key',
+    signingKey,
+    '-subj',
+    '/CN=lab-clients',
+    '-out',
+    clientAuthority.cert,
+  ]);
   const flags = [
     `--etcd-servers=${etcd.url}`,
     `--etcd-prefix=/${name}`,
@@ -50,6 +62,7 @@ export async function startApiServer(
     `--secure-port=${port}`,
     `--cert-dir=${directory}`,
     `--token-auth-file=${file('tokens.csv', users.join(''))}`,
+    `--client-ca-file=${clientAuthority.cert}`,
     '--authorization-mode=RBAC',
     '--service-account-issuer=https://kubernetes.default.svc',
     `--service-account-key-file=${signingKey}`,
@@ -99,6 +112,8 @@ export async function startApiServer(
     nodeSocket,
     /** A certificate and key for 127.0.0.1 that `ca` vouches for: a proxy or a webhook can serve with them. */
     tls,
+    /** The paths of the authority whose client certificates the server accepts. */
+    clientAuthority,
     /** `url`, `ca` and `token` of a cluster administrator, and the path of a kubeconfig that holds them. */
     ...connection,
     kubeconfig: writeKubeconfig(directory, connection, name),

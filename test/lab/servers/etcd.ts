@@ -4,6 +4,9 @@ import { startDaemon } from './process.ts';
 
 export type Etcd = Awaited<ReturnType<typeof startEtcd>>;
 
+/** etcd's default limit for one transaction. */
+const MOST_OPERATIONS = 128;
+
 const base64 = (key: string) => Buffer.from(key).toString('base64');
 
 /** The range of all keys below `folder`: "0" is the character after "/". */
@@ -35,6 +38,12 @@ export async function startEtcd(binary: string, directory: string) {
     return response.json();
   }
 
+  async function transact(operations: object[]) {
+    for (let start = 0; start < operations.length; start += MOST_OPERATIONS) {
+      await call('txn', { success: operations.slice(start, start + MOST_OPERATIONS) });
+    }
+  }
+
   await daemon.ready(() => call('range', { key: base64('ready') }));
   return {
     url,
@@ -49,13 +58,12 @@ export async function startEtcd(binary: string, directory: string) {
       const { kvs = [] } = await call('range', { ...below(folder), keys_only: true });
       return kvs.map(({ key }) => Buffer.from(key, 'base64').toString());
     },
+    async put(entries: [key: string, value: string][]) {
+      await transact(entries.map(([key, value]) => ({ request_put: { key: base64(key), value: base64(value) } })));
+    },
     /** Removes objects behind the API server's back, finalizers or not. Watchers see ordinary deletions. */
     async remove(keys: string[]) {
-      const MAX_OPERATIONS = 128;
-      for (let start = 0; start < keys.length; start += MAX_OPERATIONS) {
-        const batch = keys.slice(start, start + MAX_OPERATIONS);
-        await call('txn', { success: batch.map((key) => ({ request_delete_range: { key: base64(key) } })) });
-      }
+      await transact(keys.map((key) => ({ request_delete_range: { key: base64(key) } })));
     },
   };
 }

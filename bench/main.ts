@@ -1,0 +1,27 @@
+import { cpus } from 'node:os';
+import { fleetSizes, silentClusters } from './reading.ts';
+import { soak } from './soak.ts';
+import { startUp } from './start-up.ts';
+import { deletion, drain, repairLatency } from './writing.ts';
+
+const BENCHMARKS = {
+  help: startUp,
+  fleet: fleetSizes,
+  silent: silentClusters,
+  drain,
+  delete: deletion,
+  repair: repairLatency,
+  soak,
+};
+
+const asked = process.argv.slice(2);
+if (!asked.every((name) => Object.hasOwn(BENCHMARKS, name))) {
+  console.error(
+    `Usage: npm run bench -- [${Object.keys(BENCHMARKS).join('|')}]...\nWithout a name, all but soak are run.`,
+  );
+  process.exit(2);
+}
+console.log(`${cpus().length} cores of ${cpus()[0].model}, Node ${process.versions.node}`);
+for (const name of asked.length > 0 ? asked : Object.keys(BENCHMARKS).filter((one) => one !== 'soak'))
+  await BENCHMARKS[name]();
+process.exit();

@@ -1,0 +1,60 @@
+import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
+import { spawnTethered } from '../test/lab/servers/process.ts';
+
+export interface Measurement {
+  seconds: number;
+  megabytes: number;
+}
+
+/** A figure in kB from /proc, as MB. Zero once the process is gone, and where there is no /proc. */
+export function memoryOf(pid: number, field: 'VmHWM' | 'VmRSS') {
+  try {
+    return (
+      (Number(new RegExp(`${field}:\\s+(\\d+)`).exec(readFileSync(`/proc/${pid}/status`, 'utf8'))?.[1] ?? 0) * 1024) /
+      1e6
+    );
+  } catch {
+    return 0;
+  }
+}
+
+export function cpuSecondsOf(pid: number) {
+  const fields = readFileSync(`/proc/${pid}/stat`, 'utf8').split(') ')[1].split(' ');
+  return (Number(fields[11]) + Number(fields[12])) / 100;
+}
+
+/** The wall time and peak memory of one kubectl command, whose output is thrown away. */
+export async function measure(env: NodeJS.ProcessEnv, args: string[], exitCodes = [0]): Promise<Measurement> {
+  const startedAt = performance.now();
+  const child = spawnTethered('kubectl', args, { env, stdio: ['ignore', 'ignore', 'ignore'] });
+  let megabytes = 0;
+  const sampler = setInterval(() => (megabytes = Math.max(megabytes, memoryOf(child.pid, 'VmHWM'))), 20);
+  await once(child, 'exit');
+  clearInterval(sampler);
+  if (!exitCodes.includes(child.exitCode)) throw new Error(`kubectl ${args.join(' ')} exited with ${child.exitCode}`);
+  return { seconds: (performance.now() - startedAt) / 1000, megabytes };
+}
+
+export const median = (values: number[]) => values.toSorted((a, b) => a - b)[values.length >> 1];
+
+/** Takes turns, so that a busy moment hits every side alike. Gives each side's median time and highest memory. */
+export async function sideBySide(rounds: number, ...sides: (() => Promise<Measurement>)[]): Promise<Measurement[]> {
+  const results = sides.map((): Measurement[] => []);
+  for (let round = 0; round < rounds; round++)
+    for (const [index, side] of sides.entries()) results[index].push(await side());
+  return results.map((all) => ({
+    seconds: median(all.map(({ seconds }) => seconds)),
+    megabytes: Math.max(...all.map(({ megabytes }) => megabytes)),
+  }));
+}
+
+export const describe = ({ seconds, megabytes }: Measurement) =>
+  `${seconds.toFixed(seconds < 1 ? 3 : 2)} s${megabytes ? `, ${Math.round(megabytes)} MB` : ''}`;
+
+export function report(what: string, value: number, most: number, detail: string) {
+  if (value > most) process.exitCode = 1;
+  console.log(
+    `${value > most ? 'MISS' : 'ok  '} ${what}: ${value.toFixed(value > 50 ? 0 : 2)} (at most ${most}); ${detail}`,
+  );
+}

@@ -1,0 +1,101 @@
+import { cleanup, render } from 'ink-testing-library';
+import { afterEach, describe, expect, test, vi } from 'vitest';
+import { Dashboard } from '../../src/ui/ink/dashboard.tsx';
+import { Progress } from '../../src/ui/ink/progress.tsx';
+import { PLAIN } from '../../src/ui/style.ts';
+import { Fleet } from '../builders/fleet.ts';
+import { diagnose } from './support/offline.ts';
+
+afterEach(cleanup);
+
+/** Ink starts to listen a moment after it draws, so a key is pressed until it has its effect. */
+async function press(screen: ReturnType<typeof render>, key: string, effect: () => unknown) {
+  await expect
+    .poll(() => effect() || (screen.stdin.write(key), false), { interval: 100, timeout: 10_000 })
+    .toBeTruthy();
+}
+
+describe('the dashboard', async () => {
+  const fleet = new Fleet('v1beta2');
+  for (let index = 100; index < 400; index++) fleet.orphan(`ip-10-0-12-${index}.eu-west-1.compute.internal-${index}`);
+  const { findings, takenAt: now } = await diagnose(fleet);
+  const clusters = Array.from({ length: 40 }, (_, index) => ({
+    id: index ? `team/c-${index}` : 'default/shop',
+    machines: 3,
+    nodes: 3,
+  }));
+  const blindSpots = [{ cluster: 'team/c-39', resource: 'nodes', reason: 'connection refused' }];
+  const state = {
+    origin: { type: 'live', context: 'prod', server: 'https://example.com' },
+    now,
+    ready: true,
+    mode: 'reporting',
+    clusters,
+    findings,
+    waits: 2,
+    blindSpots,
+  } as const;
+  const recent = Array.from({ length: 20 }, (_, index) => ({ at: now, text: `done: action ${index}` }));
+  const onQuit = vi.fn();
+  const view = (columns: number, rows: number, shown = findings) => (
+    <Dashboard
+      state={{ ...state, findings: shown }}
+      recent={recent}
+      size={{ columns, rows }}
+      style={PLAIN}
+      onQuit={onQuit}
+    />
+  );
+
+  test.each([
+    [80, 24],
+    [100, 50],
+    [40, 10],
+  ])('fits %ix%i with hundreds of findings', (columns, rows) => {
+    const lines = render(view(columns, rows)).lastFrame().split('\n');
+    expect(lines).toHaveLength(rows - 1);
+    expect(Math.max(...lines.map((line) => line.length))).toBeLessThanOrEqual(columns);
+    expect(lines.join('\n')).toMatch(/300 findings[^]*> WARN +node\/.*-100 /);
+  });
+
+  test('shows what cannot be read first, and the latest action', () => {
+    expect(render(view(80, 24)).lastFrame()).toMatch(
+      /^.*\nteam\/c-39 .*nodes not read: connection refused[^]*action 19\n/,
+    );
+  });
+
+  test('opens the selected finding, keeps it when it resolves, and quits', async () => {
+    const screen = render(view(80, 24));
+    await press(screen, 'G', () => /> WARN.*-399 /.test(screen.lastFrame()));
+    screen.stdin.write('\r');
+    await expect.poll(() => screen.lastFrame()).toMatch(/internal-399[^]*Its Machine is gone[^]*esc back/);
+    screen.rerender(view(80, 24, findings.slice(0, 5)));
+    await expect.poll(() => screen.lastFrame()).toContain('resolved');
+    await press(screen, 'q', () => onQuit.mock.calls.length > 0);
+  });
+});
+
+describe('progress', () => {
+  const props = { history: ['  0:01  cordoned'], elapsed: () => '  0:19 ', onInterrupt() {} };
+
+  test('shows the step, the time and what is left', () => {
+    const items = Array.from({ length: 9 }, (_, index) => `pay/web-${index}: terminating`);
+    const wait = { type: 'waiting', subject: 'm', step: 'drain', text: '9 pods left', items } as const;
+    expect(render(<Progress {...props} waits={[wait]} question={undefined} />).lastFrame()).toMatch(
+      /cordoned\n.*0:19 .*drain.* 9 pods left\n.*web-0[^]*and 3 more/,
+    );
+  });
+
+  test.each([
+    ['y\r', true],
+    ['YES\r', true],
+    ['\r', false],
+    ['yy\r', false],
+    ['no\r', false],
+  ])('the answer %j is %s', async (typed, isYes) => {
+    const answer = vi.fn();
+    const screen = render(<Progress {...props} waits={[]} question={{ text: 'Delete it?', answer }} />);
+    await press(screen, typed, () => answer.mock.calls.length > 0);
+    expect(answer.mock.calls[0]).toEqual([isYes]);
+  });
+});
