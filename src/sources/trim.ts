@@ -7,7 +7,12 @@ const keep = (...fields: readonly string[]): Record<string, Shape> =>
   Object.fromEntries(fields.map((field) => [field, true]));
 
 const CONDITIONS = keep('type', 'status', 'reason', 'message', 'severity', 'lastTransitionTime');
-const NODE_SELECTION = { nodeSelector: true, tolerations: true, affinity: keep('nodeAffinity') } as const;
+const NODE_SELECTION = {
+  nodeName: true,
+  nodeSelector: true,
+  tolerations: true,
+  affinity: keep('nodeAffinity'),
+} as const;
 const VOLUMES = { name: true, emptyDir: {}, ephemeral: {}, persistentVolumeClaim: keep('claimName') } as const;
 const CONTAINERS = { restartPolicy: true, resources: keep('requests') } as const;
 const SECRET_REF = keep('name', 'namespace');
@@ -54,7 +59,7 @@ const SHAPES: Readonly<Record<string, Record<string, Shape>>> = {
     },
   },
   Pod: {
-    spec: { nodeName: true, ...NODE_SELECTION, volumes: VOLUMES, containers: CONTAINERS, initContainers: CONTAINERS },
+    spec: { ...NODE_SELECTION, volumes: VOLUMES, containers: CONTAINERS, initContainers: CONTAINERS },
     status: { phase: true, conditions: CONDITIONS, containerStatuses: { state: { waiting: keep('reason') } } },
   },
   Deployment: APP,

@@ -111,7 +111,7 @@ export const DELETING_CASES = [
     },
   ),
   hook.not('the Machine is not deleting', (fleet) =>
-    fleet.machine('m', { preDrainHooks: { a: 'b' }, preTerminateHooks: { c: 'd' } }),
+    fleet.machine('m', { preDrainHooks: { backup: 'velero' }, preTerminateHooks: { storage: 'rook' } }),
   ),
   hook
     .on(CLUSTER_API)

@@ -94,6 +94,14 @@ export const DRAINING_CASES = [
     },
     { says: /keeps coming back/ },
   ),
+  drain.fires(
+    'its owner binds a pod to the Node by name',
+    (fleet) => [
+      draining(fleet),
+      fleet.add(pod('web', 'm-node', { created: ago('5s') }), deployment('web', { podSpec: { nodeName: 'm-node' } })),
+    ],
+    { says: /keeps coming back/ },
+  ),
   drain.fires('nothing is in the way, and the controller has not evicted', (fleet) => web(fleet, {}, { pods: 3 }), {
     offers: ['drain:disruptive'],
   }),

@@ -61,6 +61,7 @@ test('a forbidden Machine list is a blind spot that names the rule, and no Node 
   await fleet.cloud.powerOff(dead.instance);
   await fleet.intercept({ before: ({ url }) => (url.includes('/machines?') ? '403' : undefined) });
   expect(await fleet.writesDuring(() => expectExit(4, fleet.run('repair --yes --stuck-after 0s')))).toEqual([]);
+  await fleet.connect({});
   const { stdout } = await expectExit(4, fleet.run('doctor --as nobody'));
   expect(stdout).toContain(`needs list on machines.cluster.x-k8s.io in namespace ${fleet.namespace}`);
 });

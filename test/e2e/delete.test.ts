@@ -36,10 +36,7 @@ test.each(EVERY_API)(
     expect(await fleet.remainsOf(doomed)).toEqual([]);
     expect(fleet.cloud.casualties).toEqual([]);
     expect(lowest()).toBeGreaterThanOrEqual(2);
-    expect(
-      report.results.filter(({ action }) => action === 'evict').map(({ target }) => target.name),
-      stderr,
-    ).toHaveLength(4);
+    expect(report.results.filter(({ action }) => action === 'evict')).toHaveLength(4);
     expect(report.results.filter(({ outcome, verified }) => outcome === 'applied' && !verified)).toEqual([]);
     expect(stderr).toMatch(/Z doomed: cordoned[^]*4 pods evicted[^]*Machine deleted \(no way back\)[^]*Machine gone/);
     await expect

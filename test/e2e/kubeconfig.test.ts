@@ -180,7 +180,7 @@ describe('as kubectl does', () => {
     await expectAsKubectl([file('config', config({ user: { exec } }))]);
     const [theirs, ...ours] = readFileSync(join(folder, 'calls'), 'utf8')
       .trim()
-      .split('\n')
+      .split(/\n+/)
       .map((line) => JSON.parse(line, (_, value) => value ?? undefined));
     expect(ours).toEqual([theirs]);
 

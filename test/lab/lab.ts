@@ -48,6 +48,7 @@ export async function startLab() {
     start(
       'kube-controller-manager',
       `--controllers=${CONTROLLERS.join()}`,
+      '--pvclaimbinder-sync-period=500ms',
       `--flex-volume-plugin-dir=${join(servers.directory, 'flex')}`,
     );
     start('kube-scheduler');

@@ -1,4 +1,6 @@
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { parseAllDocuments } from 'yaml';
 import { projectRoot } from './global-setup.ts';
 import type { LiveFleet } from './live-fleet.ts';
 import { startProgram } from './plugin.ts';
@@ -23,24 +25,13 @@ const applied = new WeakSet<ApiServer>();
 export async function tokenFor(fleet: LiveFleet, server: ApiServer, rights: Rights): Promise<string> {
   const { api } = server;
   if (!applied.has(server)) {
-    await kubectl(
-      fleet,
-      server,
-      'apply',
-      '--server-side',
-      '--validate=false',
-      '-k',
-      join(projectRoot, 'deploy', 'repair'),
+    const { stdout } = await kubectl(fleet, server, 'kustomize', join(projectRoot, 'deploy', 'repair'));
+    const manifests = parseAllDocuments(
+      `${stdout}---\n${readFileSync(join(projectRoot, 'deploy', 'delete-role.yaml'), 'utf8')}`,
     );
-    await kubectl(
-      fleet,
-      server,
-      'apply',
-      '--server-side',
-      '--validate=false',
-      '-f',
-      join(projectRoot, 'deploy', 'delete-role.yaml'),
-    );
+    // The Deployment's pods would land on the fleet's Nodes.
+    for (const manifest of manifests.map((document) => document.toJS()).filter(({ kind }) => kind !== 'Deployment'))
+      await api.apply(manifest);
     applied.add(server);
   }
   for (const [index, role] of ROLES.entries()) {

@@ -147,7 +147,7 @@ class Helper {
       .map(({ summary }) => summary);
     run.waiting(
       machine.ref,
-      waitOf(cluster, machine) ?? 'the controller',
+      currentStep(cluster, machine) === 'unreported' ? 'deleting' : (waitOf(cluster, machine) ?? 'deleting'),
       'waiting for the controller',
       present([...causes, withheld]),
     );

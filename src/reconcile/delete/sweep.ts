@@ -1,6 +1,7 @@
 import type { EventObject, NodeObject } from '../../model/builtin-objects.ts';
 import { type BlindSpot, type Cluster, workloadOf } from '../../model/cluster.ts';
 import { KINDS } from '../../model/kinds.ts';
+import { isAbsent } from '../../model/named-reads.ts';
 import { type Node, toNode } from '../../model/node.ts';
 import { type ObjectRef, qualifiedName } from '../../model/object.ts';
 import { known, type Read, whatWasRead } from '../../model/read.ts';
@@ -15,6 +16,7 @@ import { Stopped } from '../deadline.ts';
 import { execute, type Intent } from '../execute/executor.ts';
 import { type ClusterKey, type Run, selectionFor } from '../execute/run.ts';
 import { verify, waitUntilGone } from '../execute/verify.ts';
+import { readAgain } from '../execute/written.ts';
 import type { Survey } from '../survey.ts';
 
 /** What a deleted Machine may have left behind. */
@@ -41,6 +43,7 @@ function isLeftBy({ machine, providerId }: Remains, node: Node): boolean {
 export async function sweep(run: Run, remains: Remains): Promise<BlindSpot | undefined> {
   const { machine, cluster, nodesAt } = remains;
   for (const dependent of remains.dependents) {
+    if (isAbsent(await run.deadline.within(() => readAgain(run.source.management, dependent)))) continue;
     run.waiting(machine, 'sweep', `${dependent.kind} ${dependent.name} is still there`);
     await waitUntilGone(run, run.source.management, dependent);
   }
