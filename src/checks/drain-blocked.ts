@@ -116,6 +116,7 @@ function blockedBy(host: Host, first: Obstacle, obstacles: readonly Obstacle[], 
       ...uniqueBy(obstacles, ({ why }) => why).flatMap(({ why, advice }) =>
         why === first.why ? [] : `${why} ${advice}`,
       ),
+      !host.node.cordoned && 'The Node is not cordoned, so the controller may not have begun.',
       (pods.length > 1 || !first.why.includes(podName(first.pod))) && `Blocked: ${listOf(pods.map(podName))}.`,
     ],
     actor: isKubelet ? 'platform' : 'app owner',

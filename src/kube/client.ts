@@ -28,8 +28,8 @@ export class Client {
   }
 
   /** Sends once: only the caller knows whether a write is safe to repeat. */
-  send<T>(request: HttpRequest): Promise<T> {
-    return this.transport.exchange(request, this.requestTimeoutMs, async (response) => {
+  send<T>(request: HttpRequest, timeoutMs = this.requestTimeoutMs): Promise<T> {
+    return this.transport.exchange(request, timeoutMs, async (response) => {
       if (response.status >= 300) throw await statusErrorOf(response);
       const parsed = parseJson(await readBody(response));
       if (!parsed) throw new RequestError('broken', 'the reply was cut, or is not JSON');

@@ -12,6 +12,7 @@ import {
 import { whatWasRead } from '../model/read.ts';
 import { readRecord } from '../model/records.ts';
 import { formatTime, latest } from '../model/time.ts';
+import { obstacleOf } from './drain-obstacles.ts';
 import { type Host, hostOf, podsLeft } from './pods.ts';
 import { volumesLeft } from './volumes.ts';
 
@@ -26,7 +27,11 @@ export function currentStep(cluster: Cluster, machine: DeletingMachine): Deletio
 
   const left = host && podsLeft(host);
   const skipsDrain = host && isDrainSkipped(host);
-  if (host && !skipsDrain && left?.read && left.value.length > 0) return host.node.cordoned ? 'drain' : step;
+  if (host && !skipsDrain && left?.read && left.value.length > 0) {
+    // Without a cordon the controller may not have begun, but a pod that cannot leave is worth naming either way.
+    const isBlocked = () => left.value.some(({ pod, fate }) => fate === 'evict' && obstacleOf(host, pod));
+    return host.node.cordoned || isBlocked() ? 'drain' : step;
+  }
   if (host?.node.cordoned && !machine.skipsDetach && hasVolumes()) return 'detach';
   // With no separate object to ask, an instance that is still recorded after the drain is what is left.
   const isDrained = cluster.workload.read && (!host || skipsDrain || (left?.read && host.node.cordoned));

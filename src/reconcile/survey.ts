@@ -95,7 +95,7 @@ async function observe(
           names.has(node.name) || names.has(links.machineOf(node)?.name ?? '') || Boolean(extraFocus?.(node, links));
   const read = async (within: Scope) => {
     const inventory = await takeInventory(source, within);
-    requireScope(source, inventory, within);
+    requireScope(source, inventory, within, mayBeGone);
     return { inventory, fleet: await observeFleet(source, inventory, focus) };
   };
   const mayBeMachines = typed.every(({ kind = 'machine' }) => kind === 'machine');
@@ -131,7 +131,7 @@ function needsNoPeers(source: Source, cluster: Cluster, machine: Machine): boole
   return link ? link.relation === 'own' : machine.deletion !== undefined && !source.hasWorkloadFlags;
 }
 
-export function requireScope({ origin }: Source, inventory: Inventory, scope: Scope): void {
+export function requireScope({ origin }: Source, inventory: Inventory, scope: Scope, mayBeGone = false): void {
   const where = origin.type === 'live' ? `${origin.server} (context ${origin.context})` : origin.path;
   if (!inventory.installed.some(({ name }) => name === (scope.dialect ?? name))) {
     const wanted = DIALECTS.filter(({ name }) => name === (scope.dialect ?? name)).map(
@@ -145,9 +145,9 @@ export function requireScope({ origin }: Source, inventory: Inventory, scope: Sc
     });
   }
   const unknown = scope.clusterNames.find(
-    (wanted) => !wanted.includes('/') && !inventory.clusterNames.includes(wanted),
+    (wanted) => !inventory.clusters.some(({ id, name }) => wanted === id || wanted === name),
   );
-  if (unknown === undefined || inventory.partial || inventory.blindSpots.length > 0) return;
+  if (unknown === undefined || mayBeGone || inventory.partial || inventory.blindSpots.length > 0) return;
   throw new OperatorError(
     `No cluster "${unknown}" was found${scope.namespace ? ` in namespace ${scope.namespace}` : ''}.`,
     {

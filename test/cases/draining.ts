@@ -102,6 +102,11 @@ export const DRAINING_CASES = [
     ],
     { says: /keeps coming back/ },
   ),
+  drain.fires(
+    'the controller reports nothing, and a budget would stop it',
+    (fleet) => [fleet.machine('m', { deleting: 'unreported' }), fleet.add(pod('web', 'm-node'), budget('web'))],
+    { says: /needs 1 of 1 pod.*may not have begun/s },
+  ),
   drain.fires('nothing is in the way, and the controller has not evicted', (fleet) => web(fleet, {}, { pods: 3 }), {
     offers: ['drain:disruptive'],
   }),

@@ -33,6 +33,7 @@ test('bad input gets a short message, the right exit code and no stack', async (
     ['doctor wroker-1', 1, /No Machine or Node "wroker-1".*\nDid you mean worker-1\?/],
     ['delete worker-1 -n default --yes', 1, /There is one in namespace fleet-\d+/],
     ['doctor --cluster-name shpo', 1, /Did you mean shop\?/],
+    ['doctor --cluster-name other/shop', 1, /No cluster "other\/shop"/],
     ['doctor --from nowhere', 1, /Cannot read nowhere: no such file/],
     ['docter', 2, /Did you mean doctor\?/],
     ['doctor --stuck-afer 1m', 2, /Did you mean --stuck-after\?/],

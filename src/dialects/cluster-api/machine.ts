@@ -76,8 +76,9 @@ function roleOf({ metadata: { labels = {} }, spec, status }: CapiMachine): Pick<
 }
 
 function provisionedAtOf(object: CapiMachine, createdAt: number): number | undefined {
-  const { infrastructureReady, initialization, nodeRef } = object.status ?? {};
-  if (!infrastructureReady && !initialization?.infrastructureProvisioned && !nodeRef) return undefined;
+  const { infrastructureReady, initialization, nodeRef, phase } = object.status ?? {};
+  const isProvisioned = infrastructureReady || initialization?.infrastructureProvisioned || phase === 'Provisioned';
+  if (!isProvisioned && !nodeRef) return undefined;
   const ready = conditionOf(allConditionsOf(object), 'InfrastructureReady');
   return (ready?.status === 'True' ? parseTime(ready.lastTransitionTime) : undefined) ?? createdAt;
 }

@@ -3,7 +3,7 @@ import { present } from '../../model/collections.ts';
 import type { Dialect } from '../../model/dialect.ts';
 import { KINDS } from '../../model/kinds.ts';
 import { type Mark, type Node, toNode } from '../../model/node.ts';
-import { known, mapRead, type Read, unread, whatWasRead } from '../../model/read.ts';
+import { firstUnread, known, mapRead, type Read, unread, whatWasRead } from '../../model/read.ts';
 import type { Reader, WorkloadAccess } from '../../model/reader.ts';
 import { readRecord, recordKey } from '../../model/records.ts';
 import { compareText } from '../../model/words.ts';
@@ -66,15 +66,27 @@ function unlessWrongCluster(cluster: InventoryEntry, located: Read<Located>, lea
   return unread('uncollected', `none of its Machines is among the Nodes${where}: the wrong cluster, or a move`);
 }
 
+/** Many clusters can look among the same Nodes: those of the management cluster, or those that the flags lead to. */
+const listsByInventory = new WeakMap<Inventory, Map<Reader, Promise<Read<readonly NodeObject[]>>>>();
+
+function listOnce(reader: Reader, inventory: Inventory): Promise<Read<readonly NodeObject[]>> {
+  const lists = listsByInventory.get(inventory) ?? new Map<Reader, Promise<Read<readonly NodeObject[]>>>();
+  const list = lists.get(reader) ?? reader.list<NodeObject>({ kind: KINDS.node });
+  listsByInventory.set(inventory, lists.set(reader, list));
+  return list;
+}
+
 async function readNodes(reader: Reader, inventory: Inventory, cluster: InventoryEntry): Promise<Read<Node[]>> {
   const names = inventory.partial ? [...new Set(present(cluster.machines.map(({ nodeName }) => nodeName)))] : [];
   const lists = await Promise.all(
-    (names.length > 0 ? names : [undefined]).map((name) => reader.list<NodeObject>({ kind: KINDS.node, name })),
+    names.length > 0
+      ? names.map((name) => reader.list<NodeObject>({ kind: KINDS.node, name }))
+      : [listOnce(reader, inventory)],
   );
   const nodes = lists
     .flatMap((list) => whatWasRead(list))
     .map((node) => toNode(node, markOf(node, cluster.dialect, inventory.installed)));
-  return lists.find((list) => !list.read) ?? known(nodes.sort((a, b) => compareText(a.name, b.name)));
+  return firstUnread(...lists) ?? known(nodes.sort((a, b) => compareText(a.name, b.name)));
 }
 
 function markOf(node: NodeObject, own: Dialect, installed: readonly Dialect[]): Mark | undefined {

@@ -16,6 +16,9 @@ import { type Rule, scopeOf, toFailedWrite, toUnread } from './failures.ts';
 
 const METADATA_ONLY = 'application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json';
 
+/** An API server often has no route to its kubelets, and then never answers. */
+const KUBELET_TIMEOUT_MS = 5000;
+
 /** One API server, read and written as it is now. */
 export class LiveApi implements Reader, Writer {
   readonly client: Client;
@@ -52,7 +55,11 @@ export class LiveApi implements Reader, Writer {
   kubeletConfig(nodeName: string): Promise<Read<KubeletConfig>> {
     return attempt({ verb: 'get', resource: 'nodes/proxy', scope: scopeOf(undefined) }, async () => {
       const path = `${pathOf(KINDS.node, undefined, nodeName)}/proxy/configz`;
-      const { kubeletconfig } = await this.client.send<{ kubeletconfig?: KubeletConfig }>({ method: 'GET', path });
+      const timeoutMs = Math.min(this.client.requestTimeoutMs || Infinity, KUBELET_TIMEOUT_MS);
+      const { kubeletconfig } = await this.client.send<{ kubeletconfig?: KubeletConfig }>(
+        { method: 'GET', path },
+        timeoutMs,
+      );
       if (!kubeletconfig) throw new Error('the kubelet sent no configuration');
       return { enableControllerAttachDetach: kubeletconfig.enableControllerAttachDetach };
     });

@@ -1,0 +1,40 @@
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { expect, test } from 'vitest';
+import { generatedFiles } from '../../scripts/generated.ts';
+import { doctor } from '../../src/reconcile/inspect.ts';
+import { openSnapshot } from '../../src/sources/snapshot/open.ts';
+import { PLAIN } from '../../src/ui/style.ts';
+import { reportLines } from '../../src/ui/text/report.ts';
+import { requestFor } from './support/offline.ts';
+
+const root = join(import.meta.dirname, '..', '..');
+const read = (path: string) => readFileSync(join(root, path), 'utf8');
+
+test.each(Object.entries(generatedFiles()))('%s is what `npm run generate` writes', (path, content) => {
+  expect(read(path)).toBe(content);
+});
+
+test("the README's screen is what doctor prints", async () => {
+  const report = await doctor(await openSnapshot(join(root, 'examples', 'stuck-fleet'), process.stdin), requestFor(), {
+    preflight: false,
+  });
+  expect(read('README.md')).toContain(
+    reportLines({ ...report, origin: { type: 'snapshot', path: 'examples/stuck-fleet' } }, PLAIN, false).join('\n'),
+  );
+});
+
+test.each(['README.md', ...readdirSync(join(root, 'docs')).map((name) => `docs/${name}`)])(
+  'every file that %s names exists',
+  (page) => {
+    const links = [...read(page).matchAll(/\]\(([^)#:]+)(?:#[\w-]+)?\)/g)].map(([, path]) => [
+      join(dirname(page), path),
+    ]);
+    const sources = [...read(page).matchAll(/`([\w-]+\/[\w/-]+\.ts)`/g)].map(([, path]) => [
+      path,
+      `src/${path}`,
+      `src/reconcile/${path}`,
+    ]);
+    expect([...links, ...sources].filter((places) => !places.some((path) => existsSync(join(root, path))))).toEqual([]);
+  },
+);
