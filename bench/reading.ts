@@ -4,9 +4,22 @@ import { describe, type Measurement, measure, report, sideBySide } from './measu
 
 /** `kubectl get -o json` of the kinds that doctor reads, one cluster after the other. */
 async function kubectlGet({ env, workloads }: LargeFleet): Promise<Measurement> {
-  const all = [await measure(env, ['get', 'clusters,machines,labmachines', '-A', '-o', 'json'])];
+  const all = [
+    await measure(env, ['get', 'clusters,machines,machinepools,machinedrainrules,labmachines', '-A', '-o', 'json']),
+  ];
   for (const { kubeconfig } of workloads)
-    all.push(await measure(env, ['get', 'nodes,volumeattachments,csr', '-o', 'json', '--kubeconfig', kubeconfig]));
+    all.push(
+      await measure(env, [
+        'get',
+        'nodes,volumeattachments,csr,leases',
+        '-n',
+        'kube-system',
+        '-o',
+        'json',
+        '--kubeconfig',
+        kubeconfig,
+      ]),
+    );
   return {
     seconds: all.reduce((sum, { seconds }) => sum + seconds, 0),
     megabytes: Math.max(...all.map(({ megabytes }) => megabytes)),

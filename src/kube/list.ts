@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises';
 import type { Client } from './client.ts';
 import { RequestError, StatusError } from './errors.ts';
 
@@ -31,12 +32,18 @@ export async function listAll<T>(client: Client, collection: Collection<T>, sign
 async function listPages<T>(client: Client, collection: Collection<T>, signal: AbortSignal | undefined) {
   const { path, labelSelector, fieldSelector, convert } = collection;
   const items: T[] = [];
-  for (let token: string | undefined; ; ) {
-    const query = { labelSelector, fieldSelector, limit: PAGE_SIZE, continue: token };
-    const page: Page = await client.get<Page>({ path, query, signal });
+  const pageAfter = (token?: string) =>
+    client.get<Page>({ path, query: { labelSelector, fieldSelector, limit: PAGE_SIZE, continue: token }, signal });
+  for (let page = await pageAfter(); ; ) {
     if (page.items === undefined) throw new RequestError('broken', 'the reply is not a list');
-    for (const item of page.items ?? []) items.push(convert(item));
-    token = page.metadata?.continue;
-    if (!token) return { items, resourceVersion: page.metadata?.resourceVersion ?? '' };
+    const { continue: token, resourceVersion = '' } = page.metadata ?? {};
+    const arrived = page.items ?? [];
+    // The server prepares the next page while this one is cut down.
+    const [next] = await Promise.all([
+      token && pageAfter(token),
+      setImmediate().then(() => arrived.forEach((item) => items.push(convert(item)))),
+    ]);
+    if (!next) return { items, resourceVersion };
+    page = next;
   }
 }

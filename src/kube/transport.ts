@@ -29,6 +29,9 @@ export interface TransportOptions {
   readonly log: ((line: string) => void) | undefined;
 }
 
+/** Each chunk is a trip to the thread pool, and a page of 500 objects is megabytes. */
+const GUNZIP_CHUNK_BYTES = 256 * 1024;
+
 /** Authenticated HTTP to one API server, over kept-alive connections. */
 export class Transport {
   readonly clock = new ServerClock();
@@ -149,6 +152,9 @@ function toResponse(incoming: http.IncomingMessage): HttpResponse {
     status: incoming.statusCode ?? 0,
     retryAfterMs: seconds >= 0 ? seconds * 1000 : undefined,
     // An error on either stream reaches whoever reads the last one.
-    body: incoming.headers['content-encoding'] === 'gzip' ? pipeline(incoming, createGunzip(), () => {}) : incoming,
+    body:
+      incoming.headers['content-encoding'] === 'gzip'
+        ? pipeline(incoming, createGunzip({ chunkSize: GUNZIP_CHUNK_BYTES }), () => {})
+        : incoming,
   };
 }

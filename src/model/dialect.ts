@@ -64,6 +64,8 @@ export interface Dialect {
   readonly machineKind: CustomKind;
   readonly traits: Traits;
   readonly patches: Patches;
+  /** Starts the large lists of `inventory` that do not depend on the Machines, so that they are read side by side. */
+  readAhead?(reader: Reader, namespace: string | undefined): Promise<unknown>;
   inventory(request: InventoryRequest): Promise<ManagedCluster[]>;
   /** Just enough of a Machine outside the selection to see which Node it claims. */
   identify(machine: KubeObject): Pick<Machine, 'providerId' | 'nodeName'>;

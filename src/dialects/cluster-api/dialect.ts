@@ -7,6 +7,7 @@ import { GUARD_KEY } from './hooks.ts';
 import { inventory } from './inventory.ts';
 import { coreKind, GROUP, KEYS } from './keys.ts';
 import type { CapiMachine } from './objects.ts';
+import { readAllInfrastructure } from './related.ts';
 
 export const clusterApi: Dialect = {
   name: 'cluster-api',
@@ -29,6 +30,7 @@ export const clusterApi: Dialect = {
     skipDrain: { on: 'machine', field: 'annotations', key: KEYS.skipDrain, value: PLUGIN_NAME },
     skipDetach: { on: 'machine', field: 'annotations', key: KEYS.skipDetach, value: PLUGIN_NAME },
   },
+  readAhead: (reader, namespace) => readAllInfrastructure({ reader, namespace, machines: [] }),
   inventory,
   identify: ({ spec, status }: CapiMachine) => ({ providerId: spec?.providerID, nodeName: status?.nodeRef?.name }),
   markOn,

@@ -98,9 +98,11 @@ export function conditionsOf({ apiVersion, status }: WithStatus) {
 
 /** A provider's API version says nothing about which style it writes. */
 export function allConditionsOf({ status }: WithStatus): Condition[] {
-  return [status?.conditions, status?.v1beta2?.conditions, status?.deprecated?.v1beta1?.conditions].flatMap(
-    (conditions) => conditions ?? [],
-  );
+  return [
+    ...(status?.conditions ?? []),
+    ...(status?.v1beta2?.conditions ?? []),
+    ...(status?.deprecated?.v1beta1?.conditions ?? []),
+  ];
 }
 
 export function failureOf({ status }: WithStatus): string | undefined {

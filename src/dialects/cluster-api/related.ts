@@ -96,7 +96,7 @@ async function readOnlyReferenced(reader: Reader, machines: readonly CapiMachine
 }
 
 /** By the contract, a kind of infrastructure machine ends in "Machine", also when no Machine refers to it any more. */
-async function readAllInfrastructure({ reader, namespace, machines }: InventoryRequest) {
+export async function readAllInfrastructure({ reader, namespace, machines }: Omit<InventoryRequest, 'partial'>) {
   const references = present((machines as readonly CapiMachine[]).map((machine) => machine.spec?.infrastructureRef));
   const installed = whatWasRead(await reader.kinds(INFRASTRUCTURE_GROUP))
     .filter((kind) => kind.endsWith('Machine'))

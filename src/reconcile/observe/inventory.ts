@@ -71,7 +71,10 @@ export async function takeInventory(source: Source, scope: Scope): Promise<Inven
     installed
       .filter(({ name }) => name === (scope.dialect ?? name))
       .map(async (dialect) => {
-        const machines = await readMachines(reader, dialect, scope);
+        const [machines] = await Promise.all([
+          readMachines(reader, dialect, scope),
+          partial || dialect.readAhead?.(reader, scope.namespace),
+        ]);
         if (!machines.read && ['unreachable', 'unauthorized'].includes(machines.cause))
           throw new ManagementUnread(source, machines);
         machinesRead &&= machines.read;

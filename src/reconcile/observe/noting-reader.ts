@@ -1,9 +1,10 @@
 import type { BlindSpot } from '../../model/cluster.ts';
 import { resourceName } from '../../model/kinds.ts';
 import type { KubeObject } from '../../model/object.ts';
-import { mapRead } from '../../model/read.ts';
+import { mapRead, type Read } from '../../model/read.ts';
 import type { Query, Reader } from '../../model/reader.ts';
 import { compareText } from '../../model/words.ts';
+import { queryKey } from '../../sources/query.ts';
 
 export const MANAGEMENT = 'management';
 
@@ -12,9 +13,10 @@ const byName = ({ metadata: a }: KubeObject, { metadata: b }: KubeObject) =>
 
 /**
  * Safety rule 1: every failed read that a verdict could rest on becomes a blind spot here, whoever asked.
- * It also sorts, so that no report depends on the order in which objects arrived.
+ * It serves one pass, asks each query once, and sorts, so that no report depends on the order in which objects arrived.
  */
 export function notingReader(reader: Reader, cluster: string, blindSpots: BlindSpot[]): Reader {
+  const lists = new Map<string, Promise<Read<readonly KubeObject[]>>>();
   return {
     server: reader.server,
     now: () => reader.now(),
@@ -25,11 +27,14 @@ export function notingReader(reader: Reader, cluster: string, blindSpots: BlindS
       return kinds;
     },
     async list<T extends KubeObject>(query: Query) {
-      const objects = await reader.list<T>(query);
+      const list =
+        lists.get(queryKey(query)) ?? reader.list(query).then((all) => mapRead(all, (found) => found.toSorted(byName)));
+      lists.set(queryKey(query), list);
+      const objects = (await list) as Read<readonly T[]>;
       if (!objects.read && !query.optional) {
         blindSpots.push({ cluster, resource: resourceName(query.kind), reason: objects.reason });
       }
-      return mapRead(objects, (all) => all.toSorted(byName));
+      return objects;
     },
   };
 }

@@ -61,7 +61,7 @@ export async function observeCluster(
   const blindSpots: BlindSpot[] = [];
   const reader = notingReader(located.value.reader, entry.id, blindSpots);
   const links = await settleClaims(inventory, entry, located.value.nodes, blindSpots);
-  const workload = await readWorkload(entry, { ...located.value, reader }, links, focus);
+  const workload = await readWorkload(common, { ...located.value, reader }, links, focus);
   return { cluster: { ...common, workload: known(workload), links }, blindSpots };
 }
 

@@ -13,7 +13,7 @@ import { KINDS, type Kind } from '../../model/kinds.ts';
 import { MOST_SINGLE_READS, NOT_ASKED, readNamed } from '../../model/named-reads.ts';
 import { hasTaint, lacksAttachDetach, NODE_KEYS, type Node } from '../../model/node.ts';
 import { controllerOf, type KubeObject } from '../../model/object.ts';
-import { known, mapRead, type Read, whatWasRead } from '../../model/read.ts';
+import { firstUnread, known, mapRead, type Read, whatWasRead } from '../../model/read.ts';
 import type { Reader } from '../../model/reader.ts';
 import { isCcmObject } from '../../policy/ccm.ts';
 import { isForeign, isUnclaimed } from '../../policy/claims.ts';
@@ -24,13 +24,15 @@ import type { Located } from './nodes.ts';
 /** The Nodes to read in depth although nothing is wrong with them. A preflight needs them all. */
 export type Focus = 'all' | ((node: Node, links: Links) => boolean);
 
+const CCM_NAMESPACES = ['kube-system', 'openshift-cloud-controller-manager'];
+const SMALL_CLUSTER = 200;
 const NODE_LEASES = 'kube-node-lease';
 /** Each is a request that the API server passes on to a kubelet. */
 const MOST_KUBELET_READS = 64;
 
 /** The second pass. Its requests grow with the Nodes that are in trouble, never with the healthy ones. */
 export async function readWorkload(
-  cluster: ManagedCluster,
+  cluster: ManagedCluster & { readonly partial: boolean },
   located: Located,
   links: Links,
   focus: Focus,
@@ -52,7 +54,12 @@ export async function readWorkload(
     Promise.all(unannotated.map(async ({ name }) => [name, await reader.kubeletConfig(name)] as const)),
     reader.list<VolumeAttachment>({ kind: KINDS.volumeAttachment }),
     reader.list<SigningRequest>({ kind: KINDS.signingRequest }),
-    readCcmLeases(reader),
+    readCcmLeases(
+      reader,
+      isUninitialized ||
+        nodes.some(({ ready }) => ready !== 'True') ||
+        (!cluster.partial && nodes.length <= SMALL_CLUSTER),
+    ),
     isUninitialized ? readCcmPods(reader) : NOT_ASKED,
   ]);
 
@@ -131,22 +138,26 @@ async function readPods(reader: Reader, nodes: readonly Node[]): Promise<Map<str
   return new Map(nodes.map(({ name }) => [name, mapRead(all, (byNode) => byNode.get(name) ?? [])]));
 }
 
-/** A CCM's Lease can have any name and namespace. A role that cannot list them all may still see the usual place. */
-async function readCcmLeases(reader: Reader): Promise<Read<readonly Lease[]>> {
-  const all = await reader.list<Lease>({
-    kind: KINDS.lease,
-    fields: `metadata.namespace!=${NODE_LEASES}`,
-    optional: true,
-  });
-  const leases = all.read ? all : await reader.list<Lease>({ kind: KINDS.lease, namespace: 'kube-system' });
-  return mapRead(leases, (found) => found.filter(isCcmObject));
+/**
+ * A CCM's Lease can have any name and namespace, but to search them all the API server has to go through every Node's
+ * Lease. So a large cluster with no Node waiting on a CCM gets only the usual places, as does a role that may see no more.
+ */
+async function readCcmLeases(reader: Reader, searchEverywhere: boolean): Promise<Read<readonly Lease[]>> {
+  const fields = `metadata.namespace!=${NODE_LEASES}`;
+  const all = searchEverywhere ? await reader.list<Lease>({ kind: KINDS.lease, fields, optional: true }) : NOT_ASKED;
+  const lists = all.read
+    ? [all]
+    : await Promise.all(
+        CCM_NAMESPACES.map((namespace, index) =>
+          reader.list<Lease>({ kind: KINDS.lease, namespace, optional: index > 0 }),
+        ),
+      );
+  return firstUnread(lists[0]) ?? known(lists.flatMap((list) => whatWasRead(list)).filter(isCcmObject));
 }
 
 async function readCcmPods(reader: Reader): Promise<Read<readonly Pod[]>> {
   const lists = await Promise.all(
-    ['kube-system', 'openshift-cloud-controller-manager'].map((namespace) =>
-      reader.list<Pod>({ kind: KINDS.pod, namespace, optional: true }),
-    ),
+    CCM_NAMESPACES.map((namespace) => reader.list<Pod>({ kind: KINDS.pod, namespace, optional: true })),
   );
   return lists.every((list) => !list.read)
     ? NOT_ASKED
