@@ -1,7 +1,7 @@
 import { addApp } from './apps.ts';
 import { startLab } from './lab.ts';
 import { LiveFleet, REAL_VERSION } from './live-fleet.ts';
-import { joinLate, leaveOrphan, loseInstance, loseWatch, runCcm, withoutAttachDetach } from './scenarios.ts';
+import { joinLate, leaveOrphan, loseWatch, withoutAttachDetach } from './scenarios.ts';
 
 console.log('Starting etcd, two API servers, the controller manager and the scheduler...');
 const lab = await startLab();
@@ -19,10 +19,6 @@ await Promise.all([blocked, hooked].map(({ object }) => fleet.management.delete(
 await Promise.all([withoutAttachDetach(fleet), leaveOrphan(fleet), joinLate(fleet)]);
 await loseWatch(fleet);
 
-const kubermatic = await LiveFleet.start(lab, 'kubermatic', { keep: true });
-await runCcm(kubermatic, false);
-await loseInstance(kubermatic, { external: true });
-
 console.log(`
 The lab is running. In another terminal:
 
@@ -32,7 +28,6 @@ The lab is running. In another terminal:
   kubectl machine repair --stuck-after 5s
   kubectl machine delete healthy --safe
   kubectl machine watch --stuck-after 5s
-  kubectl machine handoff --stuck-after 5s --kubeconfig ${kubermatic.kubeconfig}
 
 Ctrl-C stops it and removes its files.`);
 

@@ -19,6 +19,8 @@ import { lookAt, type Sighting, sight, stage, type Target } from './target.ts';
 
 /** How long the controller gets to notice something by itself before it is nudged. */
 const IDLE_MS = 2 * SECOND;
+/** A step that is younger than this is just taking its time, and is not described as stuck. */
+const USUAL_STEP_MS = 5 * SECOND;
 /** The checks whose safe actions move a deletion along. */
 const HELPFUL: readonly CheckName[] = ['lost-watch', 'drain-repeated', 'deletion-stuck'];
 
@@ -143,7 +145,10 @@ class Helper {
       else if (this.#awaited.delete(key)) run.milestone(machine.ref, `${dependent.ref.kind} gone`);
     }
     const causes = [...seen.findings, ...seen.waits]
-      .filter(({ check }) => check !== 'deletion-stuck')
+      .filter(
+        ({ check, since }) =>
+          check === 'hook-pending' || (check !== 'deletion-stuck' && cluster.now > since + USUAL_STEP_MS),
+      )
       .map(({ summary }) => summary);
     run.waiting(
       machine.ref,

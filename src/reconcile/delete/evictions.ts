@@ -131,7 +131,8 @@ export class Evictions {
     }
     if (isFinal(reply))
       throw new Stopped('failed', obstacle ? `${obstacle.why} ${obstacle.advice}` : refusalOf(pod, reply.message));
-    retryIn(reply.failure === 'budget' ? RETRY_MS : SECOND / 2, reply.message);
+    if (reply.failure === 'budget') retryIn(RETRY_MS, 'waits for its budget');
+    else retryIn(SECOND / 2, reply.message);
   }
 
   async #record(host: Host, api: Reader & Writer, pod: Pod, action: Action): Promise<void> {

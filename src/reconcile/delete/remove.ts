@@ -178,7 +178,12 @@ class Batch {
     const { results } = this.#run;
     for (const [index, result] of results.entries()) {
       if (result.outcome === 'applied' && result.subject.uid === machine.ref.uid)
-        results[index] = { ...result, verified: true, reason: undefined };
+        results[index] = {
+          ...result,
+          verified: true,
+          reason: undefined,
+          undo: 'Cannot be undone: the Machine is gone.',
+        };
     }
   }
 

@@ -68,6 +68,7 @@ export async function stage(
     if (milestone) run.milestone(target.machine, milestone);
     return true;
   }
+  if (result.reason === NOT_NEEDED) run.results.splice(run.results.indexOf(result), 1);
   if (result.reason === NOT_NEEDED || isOptional) return false;
   throw new Stopped(result.outcome === 'skipped' ? 'refused' : 'failed', `${result.description}: ${result.reason}.`);
 }

@@ -21,12 +21,16 @@ function labelOf({ outcome, verified, risk }: Result): [string, Tone] {
 export function resultLines(results: readonly Result[], style: Style, wide: boolean): string[] {
   return [...groupBy(results, ({ cluster }) => cluster)].flatMap(([cluster, own]) => {
     const servers = [...new Set(present(own.map(({ server }) => server)))];
-    const shown = own.filter((result) => wide || !result.verified || !ROUTINE.includes(result.action));
-    const evictions = wide ? 0 : own.filter(({ action }) => action === 'evict').length;
+    const evictions = own.filter(({ action }) => action === 'evict');
+    const lines = own.flatMap((result) => {
+      if (wide || !result.verified || !ROUTINE.includes(result.action)) return linesOf(result, style, wide);
+      return result === evictions[0]
+        ? `  ${style.paint('green', 'done'.padEnd(11))} Evict ${count(evictions.length, 'pod')}`
+        : [];
+    });
     return present([
       style.paint('bold', cluster) + (servers.length > 0 ? `  on ${servers.join(' and ')}` : ''),
-      ...shown.flatMap((result) => linesOf(result, style, wide)),
-      evictions > 0 && `  ${style.paint('green', 'done'.padEnd(11))} Evict ${count(evictions, 'pod')}`,
+      ...lines,
     ]);
   });
 }
