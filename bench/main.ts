@@ -22,6 +22,7 @@ if (!asked.every((name) => Object.hasOwn(BENCHMARKS, name))) {
   process.exit(2);
 }
 console.log(`${cpus().length} cores of ${cpus()[0].model}, Node ${process.versions.node}`);
-for (const name of asked.length > 0 ? asked : Object.keys(BENCHMARKS).filter((one) => one !== 'soak'))
+for (const name of asked.length > 0 ? asked : Object.keys(BENCHMARKS).filter((one) => one !== 'soak')) {
   await BENCHMARKS[name]();
+}
 process.exit();

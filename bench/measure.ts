@@ -41,8 +41,9 @@ export const median = (values: number[]) => values.toSorted((a, b) => a - b)[val
 /** Takes turns, so that a busy moment hits every side alike. Gives each side's median time and highest memory. */
 export async function sideBySide(rounds: number, ...sides: (() => Promise<Measurement>)[]): Promise<Measurement[]> {
   const results = sides.map((): Measurement[] => []);
-  for (let round = 0; round < rounds; round++)
+  for (let round = 0; round < rounds; round++) {
     for (const [index, side] of sides.entries()) results[index].push(await side());
+  }
   return results.map((all) => ({
     seconds: median(all.map(({ seconds }) => seconds)),
     megabytes: Math.max(...all.map(({ megabytes }) => megabytes)),

@@ -7,7 +7,7 @@ async function kubectlGet({ env, workloads }: LargeFleet): Promise<Measurement> 
   const all = [
     await measure(env, ['get', 'clusters,machines,machinepools,machinedrainrules,labmachines', '-A', '-o', 'json']),
   ];
-  for (const { kubeconfig } of workloads)
+  for (const { kubeconfig } of workloads) {
     all.push(
       await measure(env, [
         'get',
@@ -20,6 +20,7 @@ async function kubectlGet({ env, workloads }: LargeFleet): Promise<Measurement> 
         kubeconfig,
       ]),
     );
+  }
   return {
     seconds: all.reduce((sum, { seconds }) => sum + seconds, 0),
     megabytes: Math.max(...all.map(({ megabytes }) => megabytes)),

@@ -22,8 +22,9 @@ async function run(argv: readonly string[]): Promise<number> {
     return EXIT.ok;
   }
   if (command !== undefined) return (await import('./commands/shared/dispatch.ts')).dispatch(command, rest);
-  if (rest.length > 0 && !rest.includes('--help'))
+  if (rest.length > 0 && !rest.includes('--help')) {
     throw usageError('No command was given.', 'kubectl machine --help lists them.');
+  }
   process.stdout.write(OVERVIEW);
   return EXIT.ok;
 }

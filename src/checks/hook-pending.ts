@@ -58,8 +58,9 @@ function pending(cluster: Cluster, machine: DeletingMachine, commands: CommandLi
 /** The kubeadm control plane lifts its etcd hook only after all the others. */
 function adviceOn(hooks: readonly Hook[]): string {
   const other = hooks.find(({ purpose }) => purpose !== 'etcd');
-  if (other?.purpose === 'guard')
+  if (other?.purpose === 'guard') {
     return 'Restore access to the workload cluster, to see that the volumes are detached.';
+  }
   return other
     ? `Have ${other.owner ?? `whoever set ${other.name}`} finish and lift it.`
     : 'It lifts once the etcd member is safely removed. Check that a replacement exists and etcd is healthy; never remove it by hand.';

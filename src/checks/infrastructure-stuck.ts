@@ -90,7 +90,11 @@ const stuckInstance: Details = ({ dialect }, machine, instance, commands) => {
   } as const;
   return {
     summary: `Its instance will not go${complaint ? `: ${complaint}` : ', and the controller reports no error'}.`,
-    evidence: more,
+    evidence: [
+      ...more,
+      !machine.deletion.startedAt.infrastructure &&
+        'Its age counts from the deletion: the controller does not record when the drain ended.',
+    ],
     advice: `Check the instance in the cloud, the credentials, and the log of ${dialect.traits.controllerName}.`,
     command: commands.management('describe', ...kubectlTarget(machine.ref)),
     actions: machine.finalizers

@@ -71,7 +71,8 @@ export class Watch extends MachineCommand {
 
 function parseAddress(text: string): WatchOptions['metricsAddress'] {
   const [, bracketed, host, port] = /^(?:\[([\da-f:]+)\]|([\w.-]*)):(\d{1,5})$/i.exec(text) ?? [];
-  if (!port || Number(port) > 65_535)
+  if (!port || Number(port) > 65_535) {
     throw usageError(`--metrics-address: "${text}" is not an address.`, 'Write :8080 or 127.0.0.1:8080.');
+  }
   return { host: bracketed ?? (host || undefined), port: Number(port) };
 }

@@ -27,8 +27,9 @@ export class Workload extends MachineCommand {
   async run() {
     const separator = this.argv.indexOf('--');
     const kubectlArgs = separator < 0 ? [] : this.argv.slice(separator + 1);
-    if (kubectlArgs.length === 0)
+    if (kubectlArgs.length === 0) {
       throw usageError("kubectl's arguments go after --.", 'For example: kubectl machine workload shop -- get nodes');
+    }
     const { flags, args } = await this.parse(Workload, this.argv.slice(0, separator));
     const { runInWorkload } = await import('../reconcile/workload.ts');
     return runInWorkload(

@@ -50,13 +50,15 @@ export function ccmTrouble(ccm: Ccm, workload: Workload): string {
     const name = qualifiedName(pod.metadata);
     const scheduled = conditionOf(pod.status?.conditions, 'PodScheduled');
     const [waiting] = present(pod.status?.containerStatuses?.map(({ state }) => state?.waiting?.reason) ?? []);
-    if (scheduled?.status === 'False')
+    if (scheduled?.status === 'False') {
       return `The CCM is unschedulable: pod ${name}: ${quote(scheduled.message ?? '')}.`;
+    }
     if (waiting) return `The CCM is failing: pod ${name} is in ${waiting}.`;
   }
   if (ccm.state === 'down') return 'The CCM is down: its Lease is stale.';
-  if (ccm.state === 'alive' || pods.length > 0)
+  if (ccm.state === 'alive' || pods.length > 0) {
     return 'The CCM runs, but is failing to find or initialize this instance.';
+  }
   return workload.ccmPods.read ? 'The CCM seems absent: it has no Lease and no pod.' : 'No Lease of a CCM was seen.';
 }
 

@@ -17,8 +17,9 @@ export class NodeIndex {
     this.#byMachineName = groupBy(nodes, (node) => node.mark?.machineName);
     this.#byMachineUid = groupBy(nodes, (node) => node.mark?.machineUid);
     for (const node of nodes) {
-      for (const address of internalIps(node))
+      for (const address of internalIps(node)) {
         this.#byAddress.set(address, [...(this.#byAddress.get(address) ?? []), node]);
+      }
     }
   }
 

@@ -3,6 +3,7 @@ import {
   type DeletingMachine,
   type Deletion,
   guardOn,
+  hooksAt,
   infrastructureOf,
   isBefore,
   isGone,
@@ -87,4 +88,9 @@ export function mayReleaseGuard(cluster: Cluster, machine: DeletingMachine): boo
   const volumes = host && volumesLeft(host);
   const isPastDrain = machine.deletion.step === 'pre-terminate-hooks' || isProvablyDrained(cluster, machine);
   return isPastDrain && (!volumes || (volumes.read && volumes.value.length === 0));
+}
+
+/** With pre-drain hooks, or on a control plane, their owners must act before any pod is evicted. */
+export function leavesDrainToController(machine: Machine): boolean {
+  return machine.role !== 'worker' || hooksAt(machine, 'pre-drain-hooks').length > 0;
 }

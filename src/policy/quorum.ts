@@ -21,8 +21,9 @@ export function quorumRisk(cluster: Cluster, machine: Machine): string | undefin
   const voters = [members, ...(machine.role === 'etcd' ? [members.filter(({ role }) => role === 'etcd')] : [])];
   for (const group of voters) {
     const healthy = group.filter(isHealthyRest).length;
-    if (healthy * 2 <= group.length)
+    if (healthy * 2 <= group.length) {
       return `${healthy} of ${group.length} members would be left healthy, which is no majority`;
+    }
   }
   const isLastOfItsRole = !members.some((member) => member.role === machine.role && isHealthyRest(member));
   return isLastOfItsRole ? `it is the last healthy ${machine.role} Machine` : undefined;

@@ -12,8 +12,9 @@ export async function namesOf(
   what: Completable,
   namespace: string | undefined,
 ): Promise<readonly string[]> {
-  if (what === 'clusters')
+  if (what === 'clusters') {
     return (await takeInventory(source, { namespace, clusterNames: [], dialect: undefined })).clusterNames;
+  }
   const lists = await Promise.all(
     DIALECTS.map(({ machineKind: kind }) =>
       source.management.list({ kind, namespace: what === 'machines' ? namespace : undefined }),

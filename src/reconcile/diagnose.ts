@@ -95,8 +95,9 @@ function mergeRepeats(findings: readonly Finding[]): Finding[] {
     finding.subject.uid ? `${finding.check} ${keyOf(finding.subject)} ${finding.subject.uid}` : findingId(finding);
   return [...groupBy(findings, sameObject).values()].flatMap(([first, ...others]) => {
     if (!first || others.length === 0) return first ?? [];
-    if (first.check !== 'controller-down')
+    if (first.check !== 'controller-down') {
       return uniqueBy([first, ...others], ({ summary, evidence }) => summary + evidence.join());
+    }
     const all = [first, ...others];
     return {
       ...first,

@@ -121,7 +121,7 @@ async function waitFor(
       ...pendingIn(report),
       ...report.blindSpots.map(({ cluster, resource }) => `${cluster}: ${resource} not read`),
     ];
-    if (items.length > 0)
+    if (items.length > 0) {
       operator.progress({
         type: 'waiting',
         subject: 'fleet',
@@ -129,6 +129,7 @@ async function waitFor(
         text: `${count(items.length, 'thing')} to clear`,
         items,
       });
+    }
     return items.length === 0;
   };
   try {

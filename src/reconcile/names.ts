@@ -26,8 +26,9 @@ const SHORT_NAMES: Readonly<Record<string, string>> = { ma: 'machine', machines:
 
 export function parseName(text: string): TypedName {
   const [, resource, group, name] = /^(?:([a-z]+)(?:\.([\w.-]+))?\/)?([a-z\d][\w.:-]*)$/i.exec(text) ?? [];
-  if (!name)
+  if (!name) {
     throw usageError(`"${text}" is not a name.`, 'Write NAME, machine/NAME or node/NAME, and the namespace with -n.');
+  }
   const kind = resource?.toLowerCase();
   return { text, kind: kind && Object.hasOwn(SHORT_NAMES, kind) ? SHORT_NAMES[kind] : kind, group, name };
 }

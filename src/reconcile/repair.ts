@@ -1,6 +1,6 @@
 import { ACTIONS, type Allowance } from '../model/action.ts';
 import { usageError } from '../model/errors.ts';
-import type { Finding } from '../model/finding.ts';
+import { type Finding, findingId } from '../model/finding.ts';
 import { keyOf } from '../model/object.ts';
 import type { Operator } from '../model/progress.ts';
 import type { Report, Result } from '../model/report.ts';
@@ -20,6 +20,7 @@ import { Deadline, Stopped } from './deadline.ts';
 import { applyPlan, intentOf } from './execute/apply-plan.ts';
 import { resultOf } from './execute/executor.ts';
 import { Run } from './execute/run.ts';
+import { CONTROLLER_PATIENCE_MS } from './execute/verify.ts';
 import { ManagementUnread } from './observe/inventory.ts';
 import { reportOf } from './report.ts';
 import { type Survey, survey } from './survey.ts';
@@ -43,8 +44,9 @@ export async function repair(
   options: WriteOptions,
   operator: Operator,
 ): Promise<Report> {
-  if (options.dryRun)
+  if (options.dryRun) {
     return new Deadline(request.signal, options.timeoutMs).within(() => planRepair(source, request, options));
+  }
   requireNames(request, options.allow);
   const run = new Run(source, request, options, operator);
   const [tried, repaired] = [new Set<string>(), new Set<string>()];
@@ -67,7 +69,7 @@ export async function repair(
       for (const { action } of steps) tried.add(actionId(action));
       await applyPlan(run, seen.fleet.clusters, steps, permission, repaired);
       for (const { finding } of steps) repaired.add(keyOf(finding.subject));
-      seen = await run.look({ ...request.selection, ignoreNotFound: true }, { repaired });
+      seen = await lookAfterRepairs(run, seen, repaired);
     }
     if (run.results.some(({ outcome, verified }) => outcome !== 'skipped' && !verified)) stopped = 'failed';
   } catch (error) {
@@ -79,6 +81,27 @@ export async function repair(
   }
   const results = [...run.results, ...skipped];
   return reportOf(source, seen, { results, stopped, notes: [...run.notes, ...notesOn(firstPlan, results, options)] });
+}
+
+/** A controller that is unblocked notices only at its next retry. Until then its Machine looks stuck for no reason. */
+async function lookAfterRepairs(run: Run, before: Survey, repaired: ReadonlySet<string>): Promise<Survey> {
+  const selection = { ...run.request.selection, ignoreNotFound: true };
+  const known = new Set(before.findings.map(findingId));
+  const isCatchingUp = (finding: Finding) =>
+    (finding.check === 'deletion-stuck' || finding.check === 'infrastructure-stuck') &&
+    repaired.has(keyOf(finding.subject)) &&
+    !known.has(findingId(finding)) &&
+    !finding.actions.some(({ action }) => action === 'resync');
+  const seen = await run.look(selection, { repaired });
+  if (!seen.findings.some(isCatchingUp)) return seen;
+  const giveUpAt = performance.now() + CONTROLLER_PATIENCE_MS;
+  await run.until(selection, ({ findings }) => {
+    const lagging = findings.find(isCatchingUp);
+    return lagging && performance.now() < giveUpAt
+      ? run.waiting(lagging.subject, 'verify', 'waiting for the controller to go on')
+      : true;
+  });
+  return run.look(selection, { repaired });
 }
 
 function requireNames({ selection }: Request, allow: readonly Allowance[]): void {

@@ -99,8 +99,9 @@ async function observe(
     return { inventory, fleet: await observeFleet(source, inventory, focus) };
   };
   const mayBeMachines = typed.every(({ kind = 'machine' }) => kind === 'machine');
-  if (names.size === 0 || names.size > MOST_SINGLE_READS || !mayBeMachines || source.origin.type === 'snapshot')
+  if (names.size === 0 || names.size > MOST_SINGLE_READS || !mayBeMachines || source.origin.type === 'snapshot') {
     return read(scope);
+  }
 
   const narrow = { ...scope, onlyMachines: [...names] };
   const inventory = await takeInventory(source, narrow);

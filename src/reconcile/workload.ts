@@ -28,11 +28,12 @@ async function targetOf(connection: ConnectionOptions, { selection }: Request, n
     requireScope(source, inventory, scope);
     const [cluster, ...others] = inventory.clusters;
     if (!cluster) throw new OperatorError(`No cluster "${name}" was found.`, { hint: inventory.blindSpots[0]?.reason });
-    if (others.length > 0)
+    if (others.length > 0) {
       throw usageError(
         `"${name}" is ambiguous: ${listOf(inventory.clusters.map(({ id }) => id))}.`,
         'Pick one with -n.',
       );
+    }
     if (cluster.dialect.traits.sharesClusterWithNodes) return managementTarget(connection);
     if (!cluster.kubeconfig) {
       throw new OperatorError(`${cluster.dialect.title} keeps no kubeconfig for ${cluster.id}.`, {

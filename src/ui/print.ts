@@ -31,11 +31,12 @@ export async function printReport(untrusted: Report, format: Format): Promise<vo
 export async function printExplanations(checks: readonly CheckReference[], format: Format): Promise<void> {
   if (format === 'json' || format === 'yaml') return printData(explanationsJson(checks), format);
   const { stdout, env } = process;
-  if (format === 'name')
+  if (format === 'name') {
     return writeLines(
       stdout,
       checks.map(({ name }) => name),
     );
+  }
   writeLines(
     stdout,
     checks.length > 1

@@ -15,8 +15,9 @@ export function jsonLinesScreen(): WatchScreen {
   return {
     event: (event) => void process.stdout.write(`${JSON.stringify(cleanAll(watchEventJson(event)))}\n`),
     state({ ready, origin, clusters, mode }) {
-      if (ready && !hasStarted)
+      if (ready && !hasStarted) {
         log(`watching ${describeOrigin(origin)}, ${mode}; ${count(clusters.length, 'cluster')} read so far`);
+      }
       hasStarted ||= ready;
     },
     log,

@@ -20,7 +20,7 @@ export interface Case {
   check: CheckName;
   title: string;
   apis: ApiName[];
-  build(fleet: Fleet): unknown;
+  build: (fleet: Fleet) => unknown;
   /** Undefined for a look-alike, where the check must not fire. */
   fires?: Expectation;
   /** All that a look-alike is reported as. */

@@ -254,8 +254,9 @@ export const DELETING_CASES = [
     'its Lease is stale, and 20 Machines behind it are one finding',
     (fleet) => {
       controllerLease(fleet, ago('1h'));
-      for (let index = 0; index < 20; index++)
+      for (let index = 0; index < 20; index++) {
         fleet.machine(`m-${index}`, index % 2 ? { deleting: 'unreported' } : { stage: 'provisioning' });
+      }
     },
     { subject: '*', says: /20 Machines/ },
   ),

@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { CAPI } from '../builders/cluster-api.ts';
+import { OPENSHIFT } from '../builders/openshift.ts';
 import { addApp, addBudget } from '../lab/apps.ts';
 import { CLUSTER_APIS, EVERY_API, expectExit, only, startFleet } from '../lab/fixture.ts';
 import type { LiveFleet, LiveMachine } from '../lab/live-fleet.ts';
@@ -162,6 +163,14 @@ describe('hooks', () => {
       expect(await fleet.remainsOf(doomed)).toEqual([]);
     },
   );
+});
+
+test.each(only('openshift'))("a drain exclusion that would skip a Machine's hooks is refused (%s)", async (api) => {
+  const { fleet, doomed } = await twoWorkers(api, {
+    preDrainHooks: { backup: 'velero' },
+    annotations: { [OPENSHIFT.skipDrain]: '' },
+  });
+  await expectRefused(fleet, doomed, /its drain is switched off/);
 });
 
 describe('it does not wait forever', () => {

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { pod } from '../builders/builtin.ts';
-import { capiObject } from '../builders/cluster-api.ts';
+import { CAPI, capiObject } from '../builders/cluster-api.ts';
 import { addApp } from '../lab/apps.ts';
 import { EVERY_API, expectExit, findingsOf } from '../lab/fixture.ts';
 import type { LiveFleet } from '../lab/live-fleet.ts';
@@ -88,6 +88,20 @@ test('a role that may not evict is refused before the cordon, by the rule that i
   await expectExit(0, fleet.run('drain doomed --yes'));
 });
 
+test.each([
+  ['a pause', 'cluster.x-k8s.io/paused', 'the Machine is paused'],
+  ['a pre-drain hook', `${CAPI.preDrain}/backup`, 'the pre-drain hook backup has to run first'],
+])('%s that comes up during a drain ends it', async (_, annotation, why) => {
+  const { fleet, doomed, spare } = await twoWorkers();
+  await addApp(fleet, 'web', doomed, { replicas: 2, minAvailable: 1 });
+  await fleet.workload.patch(spare.node, { spec: { unschedulable: true } });
+  const running = fleet.start('drain doomed --yes');
+  await expect.poll(() => running.output.stderr).toContain('1 pod left');
+  await fleet.management.annotate(doomed.object, { [annotation]: '' });
+  expect((await expectExit(3, running.finished)).stdout).toContain(why);
+  expect(await appsOn(fleet, doomed.nodeName)).toEqual(['web']);
+});
+
 test('a pod that keeps coming back ends the drain', async () => {
   const { fleet, doomed } = await twoWorkers();
   await addApp(fleet, 'sticky', doomed, { podSpec: { nodeName: doomed.nodeName } });
@@ -116,6 +130,18 @@ describe('the dangerous ways past a blocked deletion work as doctor prints them'
     await paste(fleet, action);
     await expectExit(0, fleet.run('doctor doomed --wait --ignore-not-found'));
     expect(await fleet.remainsOf(doomed)).toEqual([]);
+  });
+
+  test('delete-pod, after which repair gives a slow controller time to notice', async () => {
+    const { fleet, doomed } = await twoWorkers('kubermatic');
+    await addApp(fleet, 'ledger', doomed, { minAvailable: 1 });
+    doomed.instance.protected = true;
+    await fleet.management.delete(doomed.object);
+    await untilFound(fleet, 'drain-blocked');
+    const running = fleet.start('repair doomed --yes --stuck-after 0s --allow delete-pod');
+    await expect.poll(() => running.output.stderr).toContain('waiting for the controller to go on');
+    doomed.instance.protected = false;
+    await expectExit(0, running.finished);
   });
 
   test('skip-detach', async () => {

@@ -52,8 +52,9 @@ describe('under seeded faults', () => {
     // Without a name, the two Nodes that must stay would keep the exit code at 3.
     const result = await fleet.run(`repair ${seed % 3 ? `node/${orphan.name} ` : ''}--yes --stuck-after 0s ${LIMITS}`);
     expectOrderly(result, seed, 'repair');
-    if (result.code === 0)
+    if (result.code === 0) {
       expect([seed % 3 > 0, await fleet.workload.get(orphan.node)], result.text).toEqual([true, undefined]);
+    }
     endFaults();
     await expectExit(0, fleet.run(`repair node/${orphan.name} --yes --stuck-after 0s --ignore-not-found`));
     const left = (await fleet.workload.list('v1', 'Node')).map(({ metadata }) => metadata.name.split('.')[0]);
@@ -74,8 +75,9 @@ describe('under seeded faults', () => {
     expectOrderly(result, seed, 'delete');
     if (result.code === 0) expect(await fleet.remainsOf(doomed), result.text).toEqual([]);
     const { metadata } = (await fleet.management.get(doomed.object)) ?? {};
-    if (metadata && !metadata.deletionTimestamp)
+    if (metadata && !metadata.deletionTimestamp) {
       expect(Object.keys(metadata.annotations ?? {}).join()).not.toContain('exclude-');
+    }
     endFaults();
     await expectExit(0, fleet.run('delete doomed --yes --ignore-not-found'));
     expect([await fleet.remainsOf(doomed), fleet.cloud.casualties, lowest() >= 1], result.text).toEqual([[], [], true]);
@@ -86,7 +88,12 @@ describe('under seeded faults', () => {
 test('a server that stalls for good ends the command at --timeout, even with no request timeout', async () => {
   const { fleet } = await twoWorkers();
   let hasWritten = false;
-  await fleet.intercept({ before: ({ isWrite }) => ((hasWritten ||= isWrite) ? 'stall' : undefined) });
+  await fleet.intercept({
+    before({ isWrite }) {
+      hasWritten ||= isWrite;
+      return hasWritten ? 'stall' : undefined;
+    },
+  });
   const { report } = await expectExit(3, fleet.run('delete doomed --yes --request-timeout 0 --timeout 5s -o json'));
   expect(report).toMatchObject({
     stopped: 'timeout',

@@ -20,8 +20,9 @@ async function freshCopy() {
   const files = (await run(projectRoot, 'git', 'ls-files', '--cached', '--others', '--exclude-standard')).stdout
     .trim()
     .split('\n');
-  for (const file of files.filter((path) => existsSync(join(projectRoot, path))))
+  for (const file of files.filter((path) => existsSync(join(projectRoot, path)))) {
     cpSync(join(projectRoot, file), join(copy, file));
+  }
   await run(
     copy,
     'sh',

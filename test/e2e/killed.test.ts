@@ -53,10 +53,11 @@ test.each(ORDERS)(
         .toMatch(/^(?!.*io\/kubectl-machine").*exclude-/);
       await liftHook();
       const { report } = await expectExit(0, running.finished);
-      if (nth > writes.length)
+      if (nth > writes.length) {
         expect(report.results.filter(({ outcome }) => outcome === 'applied').map(({ action }) => action)).toEqual(
           writes,
         );
+      }
       expect([await fleet.remainsOf(machine), fleet.cloud.casualties]).toEqual([[], []]);
       await fleet.workload.patch(app.object, { spec: { replicas: 0 } });
     }

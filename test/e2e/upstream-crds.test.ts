@@ -43,8 +43,9 @@ describe.skipIf(!sharedPath('crds'))('the upstream CRDs accept every object that
         .map((one) => [JSON.stringify([one.kind, one.spec, one.status]), one]),
     );
     expect(distinct.size).toBeGreaterThan(50);
-    for (const namespace of new Set(built.map(({ metadata }) => metadata.namespace ?? 'default')))
+    for (const namespace of new Set(built.map(({ metadata }) => metadata.namespace ?? 'default'))) {
       await api.create(object('v1', 'Namespace', namespace)).catch(ignore(409));
+    }
     const refusals = [];
     for (const {
       metadata: { resourceVersion, ...metadata },

@@ -120,8 +120,9 @@ describe('it survives', () => {
     expect(await fleet.workload.get(unseen.node)).toBeDefined();
 
     await fleet.gate.open();
-    for (const line of ['resolved cluster-unreachable shop', 'applied delete-node unseen'])
+    for (const line of ['resolved cluster-unreachable shop', 'applied delete-node unseen']) {
       await untilLine(watch, line);
+    }
   });
 
   test('a rotated Secret', async () => {

@@ -40,10 +40,11 @@ export async function inform(
     await watch(first).catch(() => {});
     while (!signal.aborted) {
       await sleep(100);
-      if (!signal.aborted)
+      if (!signal.aborted) {
         await list()
           .then(watch)
           .catch(() => {});
+      }
     }
   }
   void keepWatching(await list());

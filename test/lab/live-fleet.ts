@@ -109,8 +109,9 @@ export class LiveFleet {
     if (this.api.dialect === 'cluster-api') await startProvider(context);
     const start = { kubermatic: startKubermatic, openshift: startOpenShift, gardener: startGardener }[this.name];
     if (this.isReal) this.controller = lab.real;
-    else if (hasController)
+    else if (hasController) {
       this.controller = await (start ? start(context) : startClusterApi(context, this.name as Version));
+    }
     await this.machine('cp-0', { role: 'control-plane' });
   }
 
@@ -174,8 +175,9 @@ export class LiveFleet {
     // A real controller adopts the objects, and writes the status, itself.
     if (this.isReal) await Promise.all(dependents.map((dependent) => this.management.create(withOwner(dependent))));
     const created = await this.management.create(this.isReal ? { ...built, status: undefined } : built);
-    if (!this.isReal)
+    if (!this.isReal) {
       await Promise.all(dependents.map((dependent) => this.management.create(withOwner(dependent, created))));
+    }
     const machine = {
       name,
       object: created,
@@ -194,8 +196,9 @@ export class LiveFleet {
       labels,
       annotations: { ...mark.annotations, ...nodeOptions?.annotations },
     });
-    if (this.isReal)
+    if (this.isReal) {
       await until(`the nodeRef of ${name}`, async () => (await this.management.get(created)).status?.nodeRef, 120_000);
+    }
     return machine;
   }
 

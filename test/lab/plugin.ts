@@ -15,8 +15,9 @@ export interface StartOptions {
 export function installPlugin(directory: string, kubectl: string) {
   const bin = join(directory, 'bin');
   mkdirSync(bin, { recursive: true });
-  for (const name of ['kubectl-machine', 'kubectl_complete-machine'])
+  for (const name of ['kubectl-machine', 'kubectl_complete-machine']) {
     symlinkSync(join(projectRoot, 'bin', `${name}.js`), join(bin, name));
+  }
   symlinkSync(kubectl, join(bin, 'kubectl'));
   return bin;
 }

@@ -15,8 +15,9 @@ export const REAL = process.env.LAB_CONTROLLER
   : undefined;
 
 export function realCrds(): Raw[] {
-  if (!REAL || !existsSync(REAL.crds))
+  if (!REAL || !existsSync(REAL.crds)) {
     throw new Error('Set LAB_CRDS to a JSON List of the CRDs that LAB_CONTROLLER needs.');
+  }
   return readList(REAL.crds);
 }
 

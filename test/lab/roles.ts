@@ -30,8 +30,9 @@ export async function tokenFor(fleet: LiveFleet, server: ApiServer, rights: Righ
       `${stdout}---\n${readFileSync(join(projectRoot, 'deploy', 'delete-role.yaml'), 'utf8')}`,
     );
     // The Deployment's pods would land on the fleet's Nodes.
-    for (const manifest of manifests.map((document) => document.toJS()).filter(({ kind }) => kind !== 'Deployment'))
+    for (const manifest of manifests.map((document) => document.toJS()).filter(({ kind }) => kind !== 'Deployment')) {
       await api.apply(manifest);
+    }
     applied.add(server);
   }
   for (const [index, role] of ROLES.entries()) {

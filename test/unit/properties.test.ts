@@ -84,8 +84,9 @@ test('removing any kinds concludes no new absence, offers no new deletion, and i
       for (const { action, risk, target } of deletions(partial)) {
         expect(before).toContainEqual([`${action} ${target.name}`, risk === 'dangerous' ? expect.any(String) : risk]);
       }
-      if (lost.some((kind) => ['Node', 'Machine', 'Cluster', 'VolumeAttachment'].includes(kind)))
+      if (lost.some((kind) => ['Node', 'Machine', 'Cluster', 'VolumeAttachment'].includes(kind))) {
         expect(exitCodeOf(partial, 'warning')).not.toBe(0);
+      }
       const restsOnOptional = whole.findings.some(({ check }) =>
         ['controller-down', 'dependency-missing'].includes(check),
       );

@@ -45,8 +45,9 @@ describe('1: unknown is not absent', () => {
   test('a name or a label never hides the Machine that claims a Node', async () => {
     const fleet = new Fleet('v1beta2');
     fleet.machine('m', { node: { ready: 'Unknown', labels: { pool: 'a' } } });
-    for (const selection of [{ names: ['node/m-node'] }, { labels: 'pool=a' }])
+    for (const selection of [{ names: ['node/m-node'] }, { labels: 'pool=a' }]) {
       expect(await stepsOf(fleet, selection)).toEqual([]);
+    }
   });
 });
 

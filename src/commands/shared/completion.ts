@@ -39,8 +39,9 @@ export async function completionsFor(words: readonly string[]): Promise<Completi
     return offer(options ?? (await valuesOf(name, rest)), partial ?? current);
   }
   if (current.startsWith('-')) return offer(flags.map(([name, { summary }]) => `--${name}\t${summary}`));
-  if (!isCommandName(command))
+  if (!isCommandName(command)) {
     return offer(command ? [] : Object.entries(SUMMARIES).map(([name, summary]) => `${name}\t${summary}`));
+  }
   if (command === 'snapshot') return files;
   if (command === 'explain' || command === 'watch') return offer(command === 'explain' ? CHECK_NAMES : []);
   const names = await lookUp(command === 'workload' ? 'clusters' : 'machines', rest);

@@ -19,8 +19,9 @@ export function duration(summary: string, defaultMs: number, helpGroup?: string)
     async parse(text, _, { name }) {
       // kubectl reads a bare number of --request-timeout as seconds.
       const ms = parseDuration(name === 'request-timeout' && /^\d+$/.test(text) ? `${text}s` : text);
-      if (ms === undefined)
+      if (ms === undefined) {
         throw usageError(`--${name}: "${text}" is not a duration.`, 'Write it as in Go: 90s, 10m or 1h30m.');
+      }
       return ms;
     },
   })({ summary, default: defaultMs, helpGroup });

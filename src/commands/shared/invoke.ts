@@ -16,8 +16,9 @@ export async function reading(
   names: readonly string[],
   work: (source: Source, request: Request) => Promise<Report>,
 ): Promise<ExitCode> {
-  if (flags.from === '-' && isTerminal(process.stdin))
+  if (flags.from === '-' && isTerminal(process.stdin)) {
     throw usageError('--from - reads standard input, which is a terminal.', 'Pipe a dump in.');
+  }
   const source = flags.from ? await openStored(flags.from, process.stdin) : await openLive(connectionOf(flags));
   try {
     return await finish(flags, await work(source, requestOf(flags, names, new AbortController().signal)));
@@ -40,8 +41,9 @@ export async function writing(
   names: readonly string[],
   work: (source: LiveSource, request: Request, options: WriteOptions, operator: Operator) => Promise<Report>,
 ): Promise<ExitCode> {
-  if (flags.from)
+  if (flags.from) {
     throw usageError('A snapshot cannot be written to.', 'Add --dry-run to see the plan, or drop --from.');
+  }
   const lacksConsent = !flags['dry-run'] && !flags.yes && !(isTerminal(process.stdin) && isTerminal(process.stderr));
   const options = writeOptionsOf(flags, Boolean(flags['dry-run']) || lacksConsent);
   const report = await withConsole(flags, names, !flags.yes && !options.dryRun, (source, request, operator) =>

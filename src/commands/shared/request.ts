@@ -68,6 +68,7 @@ export function writeOptionsOf(flags: CommonFlags, dryRun: boolean): WriteOption
 /** A command that changes Machines must be told which. */
 export function requireTargets(flags: CommonFlags, names: readonly string[], verb: string): void {
   if (names.length === 0 && !flags.selector) throw usageError(`Name the Machines to ${verb}, or select them with -l.`);
-  if (names.length === 0 && flags.allow?.length)
+  if (names.length === 0 && flags.allow?.length) {
     throw usageError('--allow works only for Machines that are named, not selected with -l.');
+  }
 }

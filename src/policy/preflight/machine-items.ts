@@ -35,21 +35,24 @@ const identity: Items = (cluster, machine, { allow, intent }) => {
     if (machine.deletion && (isInstanceGoing(machine) || drainProofOf({ ...machine, deletion: machine.deletion }))) {
       return [topic('workload').warn(`${text}; the drain is done already`)];
     }
-    if (!machine.joined && cluster.lifecycle !== 'running')
+    if (!machine.joined && cluster.lifecycle !== 'running') {
       return [note('it has no Node, so there is nothing to drain')];
+    }
     const isWaived =
       intent === 'delete' && (['skip-drain', 'skip-detach'] as const).every((action) => isAllowed({ action }, allow));
     const advice = 'Restore access, or pass --workload-kubeconfig.';
     return [{ ...stopUnless(isWaived, '--allow skip-drain --allow skip-detach', text, advice), topic: 'workload' }];
   }
-  if (!link)
+  if (!link) {
     return [
       note(
         `${machine.joined ? `its Node ${machine.nodeName} is gone` : 'it has no Node'}, so there is nothing to drain`,
       ),
     ];
-  if (link.relation === 'stale' && !machine.nodeName)
+  }
+  if (link.relation === 'stale' && !machine.nodeName) {
     return [note(`Node ${link.node.name} is another instance's, and stays`)];
+  }
   if (link.relation === 'stale') {
     const text = `its nodeRef names Node ${link.node.name}, which is another instance's (${link.node.providerId ?? 'other addresses'})`;
     return [stop(text, 'The controller would drain and delete that Node. Settle the stale-node finding first.')];

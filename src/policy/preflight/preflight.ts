@@ -3,7 +3,7 @@ import type { Machine } from '../../model/machine.ts';
 import type { Preflight, PreflightItem } from '../../model/report.ts';
 import { isAllowed } from '../plan.ts';
 import { type Host, hostOf } from '../pods.ts';
-import { isInstanceGoing } from '../progress.ts';
+import { isInstanceGoing, leavesDrainToController } from '../progress.ts';
 import { type PreflightOptions, topic } from './item.ts';
 import { MACHINE_ITEMS } from './machine-items.ts';
 import { podItems } from './pod-items.ts';
@@ -38,5 +38,17 @@ function nodeItems(host: Host, options: PreflightOptions): PreflightItem[] {
   const pods = mayLeaveUndrained(host.machine, options)
     ? [topic('pods').warn('the drain is skipped: its pods die with the instance, budgets or not')]
     : podItems(host, options);
-  return [...pods, ...volumeItems(host, options)];
+  return [...pods, ...undrainedItems(host, options), ...volumeItems(host, options)];
+}
+
+/** Where the drain is the controller's job, it has to be one that the controller will do. */
+function undrainedItems({ cluster, machine }: Host, options: PreflightOptions): PreflightItem[] {
+  if (options.intent !== 'delete' || machine.deletion || cluster.lifecycle === 'deleting') return [];
+  const reason = machine.skipsDrain ? 'its drain is switched off' : cluster.drainsNothing;
+  if (!reason || !leavesDrainToController(machine) || mayLeaveUndrained(machine, options)) return [];
+  // On OpenShift that switch skips the pre-drain hooks too, etcd's included.
+  const advice = machine.skipsDrain ? 'Remove its exclude-node-draining annotation first.' : undefined;
+  return [
+    topic('hooks').stop(`the controller would neither drain it nor surely wait for its hooks: ${reason}`, advice),
+  ];
 }

@@ -36,7 +36,7 @@ export interface Following {
 /** Follows a deleting Machine until it is gone, and makes each write that its next step is waiting for. */
 export async function followController(run: Run<DeleteOptions>, following: Following): Promise<void> {
   const { target } = following;
-  const helper = new Helper(run, following);
+  const escort = new Escort(run, following);
   const selection = selectionFor(target.cluster, target.machine);
   const options = { repaired: new Set([keyOf(target.machine)]) };
   await run.until(
@@ -46,16 +46,17 @@ export async function followController(run: Run<DeleteOptions>, following: Follo
       if (sighting === 'unknown') return undefined;
       if (sighting === 'gone') return (await lookAt(run, target)) === 'gone' || undefined;
       following.remember(sighting);
-      if (isDeleting(sighting.machine)) await helper.help(sighting, sighting.machine);
+      if (isDeleting(sighting.machine)) await escort.help(sighting, sighting.machine);
       return undefined;
     },
     options,
   );
-  helper.announceGone();
+  escort.announceGone();
   run.milestone(target.machine, 'Machine gone');
 }
 
-class Helper {
+/** Walks beside the controller, and remembers what has been tried and said. */
+class Escort {
   readonly #run: Run<DeleteOptions>;
   readonly #following: Following;
   /** When each action may be tried, or tried again. The cache lags behind a write, and would ask for it twice. */
@@ -75,7 +76,7 @@ class Helper {
     if (due && !veto && this.#isDue(due, 0)) {
       await stage(run, target, (fresh) => this.#nextWrite(fresh), {
         milestone: MILESTONES[due.action],
-        isOptional: true,
+        mayBeRefused: true,
       });
     } else if (this.#shouldDrain(sighting, machine)) {
       await drainNode(run, target, disturbed);
@@ -103,7 +104,7 @@ class Helper {
     if (!host || isInstanceGoing(machine) || hooksAt(machine, 'pre-drain-hooks').length > 0) return false;
     if (mayLeaveUndrained(machine, { intent: 'delete', allow: this.#run.options.allow })) return false;
     const state = drainState(host);
-    const isLeftToController = this.#following.leavesDrainToController && !cluster.drainsNothing;
+    const isLeftToController = this.#following.leavesDrainToController;
     // The controller skips the detach wait on a dead Node, and the guard would then wait for pods that never end.
     const needsOverride =
       state === 'volumes' && host.node.ready === 'Unknown' && currentStep(cluster, machine) === 'detach';

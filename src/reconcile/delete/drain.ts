@@ -44,8 +44,9 @@ export async function drainNode(run: Run<DrainOptions>, target: Target, disturbe
     if (sighting.host && isDrained(run, target, sighting.host)) break;
     // Without the cordon, a failed read would leave the evictions waiting for one that nobody makes.
     if (!sighting.host?.node.cordoned) {
-      if (!sighting.cluster.workload.read)
+      if (!sighting.cluster.workload.read) {
         run.waiting(target.machine, 'drain', `the cluster cannot be read: ${sighting.cluster.workload.reason}`);
+      }
       await run.deadline.sleep(SECOND / 2);
       continue;
     }
@@ -66,8 +67,9 @@ async function waitForDetach(run: Run, target: Target): Promise<void> {
   const outcome = await run.until(selectionFor(target.cluster, target.machine), (seen) => {
     const sighting = sight(seen, target);
     if (sighting === 'unknown') return undefined;
-    if (sighting === 'gone' || !sighting.host)
+    if (sighting === 'gone' || !sighting.host) {
       return sighting === 'gone' || sighting.cluster.workload.read ? 'moot' : undefined;
+    }
     const { host } = sighting;
     const state = drainState(host);
     if (state === 'done') return 'detached';

@@ -2,6 +2,7 @@ import pLimit from 'p-limit';
 import type { Action } from '../../model/action.ts';
 import type { App, Pod } from '../../model/builtin-objects.ts';
 import { groupBy } from '../../model/collections.ts';
+import { hooksAt } from '../../model/machine.ts';
 import { firstUnread, whatWasRead } from '../../model/read.ts';
 import type { Reader } from '../../model/reader.ts';
 import { SECOND } from '../../model/time.ts';
@@ -13,6 +14,7 @@ import { budgetBlock, budgetName, budgetsOver } from '../../policy/budgets.ts';
 import { obstacleOf } from '../../policy/drain-obstacles.ts';
 import { isAllowed } from '../../policy/plan.ts';
 import { currentBatch, type DrainedPod, type Host, isTerminating, podName, podsLeft } from '../../policy/pods.ts';
+import { vetoOf } from '../../policy/safety.ts';
 import { Stopped } from '../deadline.ts';
 import { apiFor, leaveEvent, resultOf } from '../execute/executor.ts';
 import { type Run, selectionFor } from '../execute/run.ts';
@@ -62,13 +64,15 @@ export class Evictions {
       if (unread) return run.waiting(target.machine, 'drain', `the cluster cannot be read: ${unread.reason}`);
       // The cache may not show our own cordon yet.
       if (!host || (!host.node.cordoned && !wasCordoned)) return undefined;
-      if (!host.node.cordoned)
+      if (!host.node.cordoned) {
         throw new Stopped('failed', `Somebody uncordoned Node ${host.node.name} during the drain.`);
+      }
       wasCordoned = true;
       return (await this.#advance(host, whatWasRead(left))) || undefined;
     });
-    if (this.#evicted > evictedBefore)
+    if (this.#evicted > evictedBefore) {
       run.milestone(target.machine, `${count(this.#evicted - evictedBefore, 'pod')} evicted`);
+    }
   }
 
   /** One pass over the pods that are left. True when there are none. */
@@ -76,7 +80,7 @@ export class Evictions {
     if (left.length === 0) return true;
     this.#startedAt ??= host.workload.now;
     const due = currentBatch(left).flatMap(({ pod, fate }) => (fate === 'evict' && this.#isDue(host, pod) ? pod : []));
-    const objection = this.#options.objection?.(host, due);
+    const objection = vetoOfEvicting(host, due) ?? this.#options.objection?.(host, due);
     if (objection) throw new Stopped('refused', objection);
     this.#run.waiting(
       this.#target.machine,
@@ -110,8 +114,9 @@ export class Evictions {
   async #evict(host: Host, api: Reader & Writer, pod: Pod): Promise<void> {
     const run = this.#run;
     const obstacle = obstacleOf(host, pod, this.#startedAt);
-    if (obstacle?.cause === 'returns' && ++this.#returns > MOST_RETURNS)
+    if (obstacle?.cause === 'returns' && ++this.#returns > MOST_RETURNS) {
       throw new Stopped('failed', `${obstacle.why} ${obstacle.advice}`);
+    }
     const action = eviction(host.node, pod);
     const reply = await run.deadline.within(() => api.write(action.write));
     const retryIn = (ms: number, refusal?: string) =>
@@ -129,8 +134,9 @@ export class Evictions {
       retryIn(RETRY_MS);
       return this.#deletePastBudget(pod);
     }
-    if (isFinal(reply))
+    if (isFinal(reply)) {
       throw new Stopped('failed', obstacle ? `${obstacle.why} ${obstacle.advice}` : refusalOf(pod, reply.message));
+    }
     if (reply.failure === 'budget') retryIn(RETRY_MS, 'waits for its budget');
     else retryIn(SECOND / 2, reply.message);
   }
@@ -157,6 +163,16 @@ export class Evictions {
     const state = isTerminating(pod) ? 'terminating' : (this.#tried.get(pod.metadata.uid)?.refusal ?? 'to be evicted');
     return `${podName(pod)}: ${obstacle ? `${obstacle.why} ${obstacle.advice}` : state}`;
   }
+}
+
+/** A drain can take long, and a pause, a hook or a sick etcd member can come up after its preflight. */
+function vetoOfEvicting({ cluster, machine, node }: Host, [pod]: readonly Pod[]): string | undefined {
+  if (!pod) return undefined;
+  const [hook] = hooksAt(machine, 'pre-drain-hooks');
+  const veto = hook
+    ? `the pre-drain hook ${hook.name} has to run first`
+    : vetoOf(cluster, machine, eviction(node, pod));
+  return veto && `The drain stopped: ${veto}.`;
 }
 
 function versionsOfBudgets(workload: Host['workload'], pod: Pod): string {

@@ -11,14 +11,15 @@ import { drain } from '../../policy/actions/pod.ts';
 import { addGuard, cordon, deleteMachine, markNode } from '../../policy/actions/stages.ts';
 import type { PreflightOptions } from '../../policy/preflight/item.ts';
 import { mayLeaveUndrained, preflight } from '../../policy/preflight/preflight.ts';
-import { drainState, isInstanceGoing } from '../../policy/progress.ts';
+import { drainState, isInstanceGoing, leavesDrainToController } from '../../policy/progress.ts';
 import { Stopped } from '../deadline.ts';
 import { resultOf } from '../execute/executor.ts';
 import { Run } from '../execute/run.ts';
 import { followController } from './controller.ts';
 import { drainNode, isDrained } from './drain.ts';
 import { rehearseEvictions } from './rehearsal.ts';
-import { nodesOf, type Remains, sweep } from './sweep.ts';
+import { nodesOf, type Remains } from './remains.ts';
+import { sweep } from './sweep.ts';
 import { lookAt, type Sighting, stage, type Target } from './target.ts';
 
 const CLEANUP_MS = 3000;
@@ -42,7 +43,7 @@ export class Removal {
     if (sighting === 'gone') return undefined;
     const { cluster, machine, host } = sighting;
     const willEvict =
-      host && !isInstanceGoing(machine) && !leavesDrainToController(sighting) && !mayLeaveUndrained(machine, options);
+      host && !isInstanceGoing(machine) && !leavesDrainToController(machine) && !mayLeaveUndrained(machine, options);
     const answers = willEvict ? await rehearseEvictions(run, host) : [];
     return new Removal(run, options, sighting, preflight(cluster, machine, options, answers));
   }
@@ -75,7 +76,7 @@ export class Removal {
     const actions: Action[] = present([
       drains && cordon(host),
       drains && drainState(host) !== 'done' && drain(host.node),
-      deletes && !machine.deletion && leavesDrainToController(this.#first) && addGuard(cluster, machine),
+      deletes && !machine.deletion && leavesDrainToController(this.#first.machine) && addGuard(cluster, machine),
       deletes && deleteMachine(machine),
     ]);
     const [outcome, reason] = this.preflight.passed
@@ -109,7 +110,7 @@ export class Removal {
     }
     await followController(run, {
       target,
-      leavesDrainToController: leavesDrainToController(this.#first),
+      leavesDrainToController: leavesDrainToController(this.#first.machine),
       disturbed: this.disturbed,
       remember: (sighting) => this.#remember(sighting),
     });
@@ -120,7 +121,7 @@ export class Removal {
     const { intent } = this.#options;
     return (
       intent === 'drain' ||
-      !(leavesDrainToController(this.#first) || mayLeaveUndrained(this.#first.machine, this.#options))
+      !(leavesDrainToController(this.#first.machine) || mayLeaveUndrained(this.#first.machine, this.#options))
     );
   }
 
@@ -133,7 +134,7 @@ export class Removal {
       providerId: this.#remains.providerId ?? '',
     });
     try {
-      if (leavesDrainToController(this.#first)) {
+      if (leavesDrainToController(this.#first.machine)) {
         await stage(
           run,
           target,
@@ -170,7 +171,7 @@ export class Removal {
 
   /** Has a little time of its own, since it often runs because the command's has run out. */
   async #withdrawGuard(): Promise<void> {
-    if (!leavesDrainToController(this.#first)) return;
+    if (!leavesDrainToController(this.#first.machine)) return;
     const { source, request, options, operator, results } = this.#run;
     const cleanup = new Run(
       source,
@@ -200,9 +201,4 @@ export class Removal {
       nodesAt: cluster.workload.read ? nodesOf(cluster) : this.#remains.nodesAt,
     };
   }
-}
-
-/** With pre-drain hooks, or on a control plane, their owners must act before any pod is evicted. */
-function leavesDrainToController({ machine }: Sighting): boolean {
-  return machine.role !== 'worker' || hooksAt(machine, 'pre-drain-hooks').length > 0;
 }

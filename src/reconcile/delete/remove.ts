@@ -20,7 +20,8 @@ import { reportOf } from '../report.ts';
 import type { Member } from '../selection.ts';
 import { requireMachines, type Survey } from '../survey.ts';
 import { Removal } from './one-machine.ts';
-import { findRemains, type Remains, sweep } from './sweep.ts';
+import { findRemains, type Remains } from './remains.ts';
+import { sweep } from './sweep.ts';
 
 type Intent = 'drain' | 'delete';
 
@@ -129,11 +130,12 @@ class Batch {
     const { cluster, machine } = member;
     const options = { ...run.options, intent: this.#intent, afterEvictions: this.#hasEvicted };
     const removal = await Removal.prepare(run, { cluster, machine: machine.ref, node: undefined }, options);
-    if (!removal)
+    if (!removal) {
       throw new Stopped(
         'failed',
         `Machine ${machine.name} went away before its preflight. Run this again to check what it left.`,
       );
+    }
     this.#preflights.push(removal.preflight);
     if (run.options.dryRun || !removal.preflight.passed) run.results.push(...removal.plan());
     if (!removal.preflight.passed) throw new Stopped('refused');
@@ -160,8 +162,9 @@ class Batch {
   async #finish(remains: Remains): Promise<void> {
     const run = this.#run;
     const { name } = remains.machine;
-    if (run.options.dryRun)
+    if (run.options.dryRun) {
       return run.note(`${name} is gone already. Without --dry-run, a Node that it left is swept.`);
+    }
     await run.confirm({
       plan: [],
       preflight: undefined,
@@ -177,13 +180,14 @@ class Batch {
   #verifyAll({ machine }: Member): void {
     const { results } = this.#run;
     for (const [index, result] of results.entries()) {
-      if (result.outcome === 'applied' && result.subject.uid === machine.ref.uid)
+      if (result.outcome === 'applied' && result.subject.uid === machine.ref.uid) {
         results[index] = {
           ...result,
           verified: true,
           reason: undefined,
           undo: 'Cannot be undone: the Machine is gone.',
         };
+      }
     }
   }
 

@@ -1,38 +1,23 @@
-import type { EventObject, NodeObject } from '../../model/builtin-objects.ts';
-import { type BlindSpot, type Cluster, workloadOf } from '../../model/cluster.ts';
+import type { NodeObject } from '../../model/builtin-objects.ts';
+import { type BlindSpot, workloadOf } from '../../model/cluster.ts';
 import { KINDS } from '../../model/kinds.ts';
 import { isAbsent } from '../../model/named-reads.ts';
 import { type Node, toNode } from '../../model/node.ts';
-import { type ObjectRef, qualifiedName } from '../../model/object.ts';
-import { known, type Read, whatWasRead } from '../../model/read.ts';
+import type { ObjectRef } from '../../model/object.ts';
+import { known, type Read } from '../../model/read.ts';
 import type { Reader, WorkloadAccess } from '../../model/reader.ts';
-import { ACTION_LABEL, readRecord } from '../../model/records.ts';
-import { compareText } from '../../model/words.ts';
+import { readRecord } from '../../model/records.ts';
 import { deleteNode, doubtsAboutDeleting } from '../../policy/actions/node.ts';
 import { heartbeats } from '../../policy/leases.ts';
 import { isAllowed } from '../../policy/plan.ts';
 import { compareProviderIds } from '../../policy/provider-id.ts';
 import { Stopped } from '../deadline.ts';
 import { execute, type Intent } from '../execute/executor.ts';
-import { type ClusterKey, type Run, selectionFor } from '../execute/run.ts';
+import { type Run, selectionFor } from '../execute/run.ts';
 import { verify, waitUntilGone } from '../execute/verify.ts';
 import { readAgain } from '../execute/written.ts';
 import type { Survey } from '../survey.ts';
-
-/** What a deleted Machine may have left behind. */
-export interface Remains {
-  readonly cluster: ClusterKey;
-  readonly machine: ObjectRef;
-  readonly providerId: string | undefined;
-  readonly dependents: readonly ObjectRef[];
-  /** Where its Nodes are. `none` when the cluster has none to look at. */
-  readonly nodesAt: Read<WorkloadAccess | 'management'> | 'none';
-}
-
-export function nodesOf({ workload, lifecycle }: Cluster): Remains['nodesAt'] {
-  if (workload.read) return known(workload.value.access ?? 'management');
-  return lifecycle === 'running' ? workload : 'none';
-}
+import type { Remains } from './remains.ts';
 
 function isLeftBy({ machine, providerId }: Remains, node: Node): boolean {
   if (readRecord('deleting', node.annotations)?.machineUid === machine.uid) return true;
@@ -100,22 +85,25 @@ function decideOn(
   { fleet, machinesRead }: Survey,
 ): Intent | { milestone: string } | string {
   const [cluster] = fleet.clusters;
-  if (!cluster && machinesRead)
+  if (!cluster && machinesRead) {
     throw new Stopped(
       'failed',
       `Node ${ref.name} is left, in a cluster that has no Machines any more. Delete it with kubectl.`,
     );
+  }
   const workload = cluster && workloadOf(cluster);
   if (!cluster || !workload) return 'the Nodes cannot be read';
   const node = workload.nodes.find((candidate) => candidate.ref.uid === ref.uid);
   if (!node) return { milestone: 'Node gone' };
   const heir = cluster.links.machineOf(node);
-  if (heir && cluster.links.of(heir)?.relation === 'own')
+  if (heir && cluster.links.of(heir)?.relation === 'own') {
     return { milestone: `Node ${node.name} belongs to another Machine now, and stays` };
+  }
   if (node.deletingSince !== undefined) return `Node ${node.name} is held by its finalizers`;
   if (heartbeats(workload, node)) return `the Lease of Node ${node.name} has yet to run out`;
-  if (fleet.blindSpots.length > 0 && !(cluster.links.settled && workload.attachments.read))
+  if (fleet.blindSpots.length > 0 && !(cluster.links.settled && workload.attachments.read)) {
     return `${fleet.blindSpots[0]?.resource} cannot be read`;
+  }
 
   // That it carries this Machine's provider ID is both its mark, and proof of the right cluster.
   const mark = { evidence: `the provider ID of Machine ${remains.machine.name}` };
@@ -131,50 +119,5 @@ function decideOn(
     machine: undefined,
     subject: remains.machine,
     action,
-  };
-}
-
-/** What an earlier `delete` of a Machine that is gone by now recorded: an Event, or a mark on its Node. */
-export async function findRemains(run: Run, name: string): Promise<Remains | undefined> {
-  const seen = await run.look({ ...run.request.selection, names: [], labels: undefined });
-  const events = await run.deadline.within(() =>
-    run.source.management.list<EventObject>({
-      kind: KINDS.event,
-      namespace: seen.namespace,
-      labels: `${ACTION_LABEL}=delete-machine`,
-      fields: `involvedObject.name=${name}`,
-    }),
-  );
-  const [event] = whatWasRead(events).toSorted((a, b) => compareText(b.lastTimestamp ?? '', a.lastTimestamp ?? ''));
-  const record = readRecord('instance', event?.metadata.annotations);
-  const machineIn = ({ namespace }: ClusterKey, uid: string | undefined) => ({
-    apiVersion: '',
-    kind: 'Machine',
-    namespace,
-    name,
-    uid,
-  });
-  for (const cluster of seen.fleet.clusters) {
-    const marks = (workloadOf(cluster)?.nodes ?? []).map((node) => readRecord('deleting', node.annotations));
-    const mark = marks.find((one) => one?.machine === qualifiedName({ namespace: cluster.namespace, name }));
-    const isRecorded = record?.cluster === cluster.id && record.dialect === cluster.dialect.name;
-    if (!mark && !isRecorded) continue;
-    const machine = machineIn(cluster, mark?.machineUid ?? event?.involvedObject?.uid);
-    return {
-      cluster,
-      machine,
-      providerId: isRecorded ? record.providerId : undefined,
-      dependents: [],
-      nodesAt: nodesOf(cluster),
-    };
-  }
-  if (!record || !seen.machinesRead) return undefined;
-  const cluster = { id: record.cluster, namespace: event?.metadata.namespace ?? '', dialect: { name: record.dialect } };
-  return {
-    cluster,
-    machine: machineIn(cluster, event?.involvedObject?.uid),
-    providerId: record.providerId,
-    dependents: [],
-    nodesAt: 'none',
   };
 }

@@ -37,8 +37,9 @@ export async function lookAt(run: Run, target: Target, options?: SurveyOptions):
     const seen = await run.look(selectionFor(target.cluster, target.machine), options);
     const sighting = sight(seen, target);
     if (sighting !== 'unknown') return sighting;
-    if (looks === MOST_LOOKS)
+    if (looks === MOST_LOOKS) {
       throw new Stopped('failed', `The Machine cannot be read: ${seen.fleet.blindSpots[0]?.reason}`);
+    }
     await run.deadline.sleep(100 * looks);
   }
 }
@@ -51,7 +52,7 @@ export async function stage(
   run: Run,
   target: Target,
   decide: (sighting: Sighting) => Action | undefined,
-  { milestone, focus, eventAnnotations, isOptional = false }: StageOptions = {},
+  { milestone, focus, eventAnnotations, mayBeRefused = false }: StageOptions = {},
 ): Promise<boolean> {
   const look = async (): Promise<Intent | string> => {
     const sighting = await lookAt(run, target, { focus });
@@ -69,7 +70,7 @@ export async function stage(
     return true;
   }
   if (result.reason === NOT_NEEDED) run.results.splice(run.results.indexOf(result), 1);
-  if (result.reason === NOT_NEEDED || isOptional) return false;
+  if (result.reason === NOT_NEEDED || (mayBeRefused && result.outcome === 'skipped')) return false;
   throw new Stopped(result.outcome === 'skipped' ? 'refused' : 'failed', `${result.description}: ${result.reason}.`);
 }
 
@@ -78,6 +79,6 @@ const NOT_NEEDED = 'it was no longer needed';
 interface StageOptions extends SurveyOptions {
   readonly milestone?: string;
   readonly eventAnnotations?: Record<string, string>;
-  /** The deletion goes on without it. */
-  readonly isOptional?: boolean;
+  /** A safety rule that forbids it for now is waited out, not an error. */
+  readonly mayBeRefused?: boolean;
 }

@@ -139,8 +139,10 @@ export async function leaveEvent(
   const event = eventFor(action, api.now(), annotations);
   let reply = await run.deadline.within(() => api.create(event));
   // Its name stays the same, so a repeat cannot make two.
-  if (!reply.ok && ['busy', 'uncertain'].includes(reply.failure))
+  if (!reply.ok && ['busy', 'uncertain'].includes(reply.failure)) {
     reply = await run.deadline.within(() => api.create(event));
-  if (!reply.ok && !['conflict', 'namespace-terminating'].includes(reply.failure))
+  }
+  if (!reply.ok && !['conflict', 'namespace-terminating'].includes(reply.failure)) {
     run.note(`No Event could be left: ${reply.message}`);
+  }
 }

@@ -10,7 +10,7 @@ import { type Run, selectionFor } from './run.ts';
 import { readAgain } from './written.ts';
 
 /** Cluster API ignores a Machine for 20 seconds after an unfinished drain, whatever happens to it. */
-const CONTROLLER_PATIENCE_MS = 30 * SECOND;
+export const CONTROLLER_PATIENCE_MS = 30 * SECOND;
 /** And it takes at most one step a second, so a Machine that is quiet for longer has come to rest. */
 const QUIET_MS = 1.5 * SECOND;
 
@@ -79,8 +79,9 @@ function movesOn(
     if (current !== 'unknown') {
       const { machine } = current;
       const isNews = !ours.includes(machine.ref.resourceVersion) || dependentsOf(machine) !== dependentsOf(before);
-      if (isNews && positionOf(machine) !== last.position && unreadIn(machine) === unreadIn(before))
+      if (isNews && positionOf(machine) !== last.position && unreadIn(machine) === unreadIn(before)) {
         last = { position: positionOf(machine), at: performance.now() };
+      }
     }
     const isAtNode =
       current !== 'unknown' && !current.cluster.workload.read && current.machine.dependents.every(isGone);

@@ -75,8 +75,9 @@ export async function takeInventory(source: Source, scope: Scope): Promise<Inven
           readMachines(reader, dialect, scope),
           partial || dialect.readAhead?.(reader, scope.namespace),
         ]);
-        if (!machines.read && ['unreachable', 'unauthorized'].includes(machines.cause))
+        if (!machines.read && ['unreachable', 'unauthorized'].includes(machines.cause)) {
           throw new ManagementUnread(source, machines);
+        }
         machinesRead &&= machines.read;
         if (!scope.namespace && !partial) everywhere.set(dialect, Promise.resolve(identified(dialect, machines)));
         if (!machines.read || (partial && machines.value.length === 0)) return [];
@@ -115,8 +116,9 @@ async function installedDialects(source: Source, reader: Reader, scope: Scope): 
   // A Machine API whose last Machine is gone shows in a snapshot only by its other kinds.
   const installed = present(DIALECTS.map((dialect, index) => whatWasRead(answers[index]).length > 0 && dialect));
   const failure = answers.find((answer) => !answer.read);
-  if (failure && !installed.some(({ name }) => name === (scope.dialect ?? name)))
+  if (failure && !installed.some(({ name }) => name === (scope.dialect ?? name))) {
     throw new ManagementUnread(source, failure);
+  }
   return installed;
 }
 

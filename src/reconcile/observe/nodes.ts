@@ -41,8 +41,9 @@ export async function locateNodes(
     // The flags name one cluster. Among several, only its Nodes can tell which.
     if (areOurs(byFlags)) return byFlags;
     if (inventory.clusters.length === 1) return unlessWrongCluster(cluster, byFlags, 1);
-    if (!cluster.kubeconfig)
+    if (!cluster.kubeconfig) {
       return unread('uncollected', '--workload-kubeconfig does not lead to its Nodes; pick one cluster with -n');
+    }
   }
   const located = await through({ cluster: cluster.id, via: cluster.kubeconfig ?? 'flags' });
   if (located.read || located.cause !== 'uncollected') return unlessWrongCluster(cluster, located, 2);

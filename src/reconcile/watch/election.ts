@@ -103,8 +103,9 @@ export class Elector {
   }
 
   #complain(problem: string): void {
-    if (problem && problem !== this.#problem)
+    if (problem && problem !== this.#problem) {
       this.#log(`Lease ${this.#lease.namespace}/${this.#lease.name}: ${problem}`);
+    }
     this.#problem = problem;
   }
 }

@@ -64,8 +64,9 @@ export class Repairer {
         disruptive.length > 0 ? this.#options.maxDisruptions - (await disruptionsOnRecord(run, cluster)) : 0;
       const bounded = steps.filter((step) => !disruptive.includes(step) || disruptive.indexOf(step) < allowed);
       const over = steps.filter((step) => !bounded.includes(step));
-      for (const step of over)
+      for (const step of over) {
         run.results.push(resultOf(intentOf([cluster], step), 'skipped', undefined, OVER_THE_LIMIT));
+      }
       await applyPlan(run, [cluster], bounded, this.#permission(cluster));
     } catch (error) {
       if (!(error instanceof Stopped || error instanceof ManagementUnread)) throw error;
@@ -77,11 +78,13 @@ export class Repairer {
 
   /** Forgets what can no longer matter, so that weeks of churn take no memory. */
   prune(clusters: ReadonlySet<string>): void {
-    for (const [key, { notBefore }] of this.#attempts)
+    for (const [key, { notBefore }] of this.#attempts) {
       if (performance.now() > notBefore + 2 * HOUR) this.#attempts.delete(key);
+    }
     for (const id of this.#announced.keys()) if (!clusters.has(id)) this.#announced.delete(id);
-    for (const id of this.#disruptions.keys())
+    for (const id of this.#disruptions.keys()) {
       if (this.#recentDisruptions({ id }).length === 0) this.#disruptions.delete(id);
+    }
   }
 
   #plan(cluster: Cluster, findings: readonly Finding[]): PlanStep[] {

@@ -31,11 +31,12 @@ export async function watch(
   screen: WatchObserver,
 ): Promise<void> {
   const dangerous = options.allow.find(({ action }) => ACTIONS[action] === 'dangerous');
-  if (dangerous)
+  if (dangerous) {
     throw usageError(
       `--allow ${dangerous.action}: dangerous actions never run in watch.`,
       'Use repair, and name the Machine.',
     );
+  }
   const metrics = options.metricsAddress && (await (await import('./metrics.ts')).serveMetrics(options.metricsAddress));
   if (metrics) screen.log(`serving /metrics, /healthz and /readyz on port ${metrics.port}`);
   const deadline = new Deadline(request.signal, options.timeoutMs);

@@ -31,8 +31,9 @@ export class Refreshed<T> {
     this.#loadedAt = Infinity;
     const next = await this.#load();
     this.#loadedAt = performance.now();
-    if (next.read && previous.read ? this.#isSame(next.value, previous.value) : isDeepStrictEqual(next, previous))
+    if (next.read && previous.read ? this.#isSame(next.value, previous.value) : isDeepStrictEqual(next, previous)) {
       return;
+    }
     this.#answer = Promise.resolve(next);
     this.#onChange();
   }

@@ -58,8 +58,9 @@ export class LiveClusters implements LiveSource {
     const name = `Secret ${secret.namespace}/${secret.name}`;
     const content = await this.management.secretValue(secret);
     // Failing to read the management cluster says nothing about the workload cluster's health.
-    if (!content.read)
+    if (!content.read) {
       return unread(content.cause === 'forbidden' ? 'forbidden' : 'uncollected', `${name}: ${content.reason}`);
+    }
     if (!content.value) return unread('uncollected', `no kubeconfig in ${name}; pass --workload-kubeconfig`);
     try {
       return known(untrustedTarget(decodeText(content.value), name));

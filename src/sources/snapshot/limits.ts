@@ -20,8 +20,9 @@ export function pastLimit(path: string, what: string): OperatorError {
 }
 
 export function checkFileSize(path: string, bytes: number): void {
-  if (bytes > LIMITS.fileBytes)
+  if (bytes > LIMITS.fileBytes) {
     throw pastLimit(path, `is larger than the limit of ${LIMITS.fileBytes / MIB} MiB a file`);
+  }
 }
 
 /** Counts the files of a folder or an archive before any of them is read. */

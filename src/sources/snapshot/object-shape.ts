@@ -5,6 +5,7 @@ import * as v from 'valibot';
 /** Unquoted in YAML, a name or label value such as `1.30` or `true` is not a string. */
 const text = v.pipe(v.union([v.string(), v.number(), v.boolean()]), v.transform(String));
 const optionalText = v.nullish(text);
+const number = v.nullish(v.pipe(v.union([v.number(), v.pipe(v.string(), v.decimal())]), v.transform(Number)));
 const time = v.nullish(
   v.pipe(
     v.string(),
@@ -85,6 +86,10 @@ export const ObjectBody = v.looseObject({
     volumeClaimTemplates: records({}),
     nodeAffinity: fields({ required: nodeSelector }),
     username: optionalText,
+    replicas: number,
+    leaseDurationSeconds: number,
+    drain: fields({ order: number }),
+    deletion: fields({ nodeDrainTimeoutSeconds: number, nodeVolumeDetachTimeoutSeconds: number }),
   }),
   status: fields({
     conditions,
@@ -103,5 +108,11 @@ export const ObjectBody = v.looseObject({
     containerStatuses: records({}),
     volumesAttached: records({ name: text }),
     volumesInUse: listOf(text),
+    readyReplicas: number,
+    availableReplicas: number,
+    expectedPods: number,
+    currentHealthy: number,
+    desiredHealthy: number,
+    disruptionsAllowed: number,
   }),
 });

@@ -59,8 +59,9 @@ async function writeFolder(files: ReadonlyMap<string, string>, root: string): Pr
 
 async function writeArchive(files: ReadonlyMap<string, string>, path: string, folder: string): Promise<void> {
   const archive = pack();
-  for (const [name, content] of files)
+  for (const [name, content] of files) {
     archive.entry({ name: `${folder.replace(/^\.*/, '') || 'snapshot'}/${name}` }, content);
+  }
   archive.finalize();
   await pipeline(archive, createGzip(), createWriteStream(path));
 }

@@ -56,8 +56,9 @@ export function liveConsole(asks: boolean): Console {
       subjects.add(event.subject);
       if (event.type === 'waiting') waits.set(event.subject, event);
       else waits.delete(event.subject);
-      if (event.type === 'milestone')
+      if (event.type === 'milestone') {
         history.push(`${elapsed()} ${subjects.size > 1 ? `${event.subject}: ` : ''}${event.text}`);
+      }
       draw();
     },
     async close() {

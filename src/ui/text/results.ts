@@ -11,8 +11,9 @@ const INDENT = ' '.repeat(14);
 const ROUTINE: readonly Result['action'][] = ['evict', 'record-drain', 'mark-node'];
 
 function labelOf({ outcome, verified, risk }: Result): [string, Tone] {
-  if (outcome === 'planned')
+  if (outcome === 'planned') {
     return risk === 'dangerous' ? ['DANGEROUS', 'red'] : [risk, risk === 'safe' ? 'green' : 'yellow'];
+  }
   if (outcome === 'applied') return verified ? ['done', 'green'] : ['unverified', 'yellow'];
   return outcome === 'failed' ? ['FAILED', 'red'] : ['skipped', 'dim'];
 }

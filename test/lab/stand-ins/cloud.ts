@@ -123,8 +123,9 @@ export class Cloud {
 
   async #runPod(pod: Raw) {
     const { deletionTimestamp, deletionGracePeriodSeconds, uid } = pod.metadata;
-    if (deletionTimestamp)
+    if (deletionTimestamp) {
       return deletionGracePeriodSeconds > 0 && this.#api.delete(pod, { gracePeriodSeconds: 0, preconditions: { uid } });
+    }
     const isAttached = ({ persistentVolumeClaim: claim }: Raw) =>
       !claim ||
       this.#attachments

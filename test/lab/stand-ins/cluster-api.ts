@@ -18,14 +18,16 @@ export async function startClusterApi(context: ControllerContext, version: Versi
 
   async function reconcile(machine: Raw) {
     const { metadata, spec } = machine;
-    if (!metadata.deletionTimestamp || !isOld)
+    if (!metadata.deletionTimestamp || !isOld) {
       for (const reference of [spec.infrastructureRef, spec.bootstrap.configRef]) watched.add(reference?.kind);
+    }
     if (
       !metadata.deletionTimestamp ||
       !metadata.finalizers?.includes(CAPI.finalizer) ||
       'cluster.x-k8s.io/paused' in (metadata.annotations ?? {})
-    )
+    ) {
       return;
+    }
     const status = new DeletionStatus(machine, version);
     const outcome = await advance(machine, status).catch((error) => {
       status.fail(error.message);
@@ -43,8 +45,9 @@ export async function startClusterApi(context: ControllerContext, version: Versi
     const nodeName = machine.status?.nodeRef?.name ?? (isOld ? undefined : await nodeByProviderId(machine));
     if (nodeName) {
       if (!(await status.step('pre-drain-hooks', () => isFreeOf(CAPI.preDrain)))) return 'wait';
-      if (isFreeOf(CAPI.skipDrain) && !(await status.step('drain', () => drainOnce(workload, nodeName))))
+      if (isFreeOf(CAPI.skipDrain) && !(await status.step('drain', () => drainOnce(workload, nodeName)))) {
         return 'requeue';
+      }
       if (isFreeOf(CAPI.skipDetach) && !(await status.step('detach', () => hasLetGo(nodeName)))) return 'requeue';
     }
     if (!(await status.step('pre-terminate-hooks', () => isFreeOf(CAPI.preTerminate)))) return 'wait';
@@ -68,11 +71,12 @@ export async function startClusterApi(context: ControllerContext, version: Versi
     const found = await workload.get(node(nodeName));
     if (!found) return true;
     // An entry leaves the Node's status as soon as its detach is asked for.
-    if (isOld)
+    if (isOld) {
       return (
         !found.status.volumesAttached?.length ||
         (await workload.list('storage.k8s.io/v1', 'VolumeAttachment')).some(({ status }) => status.detachError)
       );
+    }
     return isUnreachable(found) || isDetached(workload, nodeName);
   }
 
@@ -132,8 +136,9 @@ class DeletionStatus {
 
   waitAt(step: string, deletingReason = CAPI_STEPS[step][2]) {
     const [type, reason] = CAPI_STEPS[step];
-    if (!(step === 'infrastructure' && this.#legacy.some((entry) => entry.reason === 'Deleted')))
+    if (!(step === 'infrastructure' && this.#legacy.some((entry) => entry.reason === 'Deleted'))) {
       this.#set(type, false, { reason });
+    }
     this.#deleting = { reason: deletingReason };
   }
 

@@ -31,7 +31,8 @@ export async function startGardener(context: ControllerContext) {
         return (await cloud.terminate(context.instanceOf(machine))) ? moveTo(GARDENER_STEPS.node) : REQUEUE_MS;
       case GARDENER_STEPS.node:
         await workload.delete(node(nodeName));
-        return void (await management.removeFinalizer(machine, GARDENER.finalizer));
+        await management.removeFinalizer(machine, GARDENER.finalizer);
+        return;
       default:
         return moveTo(GARDENER_STEPS.drain);
     }

@@ -24,9 +24,9 @@ export async function startKubermatic(context: ControllerContext) {
     Object.assign(instance, { exists: true, running: true, ip: instance.ip.replace(/^10\./, '172.') });
     await management.patch(machine, { status: { addresses: [{ type: 'InternalIP', address: instance.ip }] } });
     // The new kubelet takes over a Node of its name, old address included.
-    if (found)
+    if (found) {
       await workload.patchStatus(found, node(instance.nodeName, { ip: found.status.addresses[1].address }).status);
-    else await cloud.register(instance, { labels: { 'machine-controller/owned-by': machine.metadata.uid } });
+    } else await cloud.register(instance, { labels: { 'machine-controller/owned-by': machine.metadata.uid } });
   }
 
   const { enqueue, machines } = await watchMachines(context, 'cluster.k8s.io/v1alpha1', async (machine) => {

@@ -11,8 +11,9 @@ export async function startProvider({ management, namespace, cloud, signal }: Co
     for (const object of informers
       .flatMap((informer) => informer.all())
       .filter(({ metadata }) => metadata.deletionTimestamp)) {
-      if (await cloud.terminate(cloud.instances.get(object.spec.providerID)))
+      if (await cloud.terminate(cloud.instances.get(object.spec.providerID))) {
         await management.removeFinalizer(object, CAPI.providerFinalizer);
+      }
     }
   });
   cloud.onChange(() => enqueue('all'));

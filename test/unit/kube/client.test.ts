@@ -13,8 +13,9 @@ async function scripted(reply: (url: URL, nth: number) => [number, unknown, obje
   const server = createServer((request, response) => {
     urls.push(new URL(request.url, 'http://server'));
     const [status, body, headers] = reply(urls.at(-1), urls.length) ?? [];
-    if (status)
+    if (status) {
       response.writeHead(status, { ...headers }).end(typeof body === 'string' ? body : `${JSON.stringify(body)}\n`);
+    }
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   const target = {
@@ -85,14 +86,16 @@ describe('a list', () => {
 test("only the API server's own 404 for that name means absent", async () => {
   const answers = [status(404, { details: { name: 'x' } }), status(404, { details: {} }), 'page not found'];
   const { api } = await scripted((_, nth) => [404, answers[nth - 1]]);
-  for (const expected of [[], 'failed', 'failed'])
+  for (const expected of [[], 'failed', 'failed']) {
     expect(namesIn(await api.list({ ...nodes, name: 'x' }))).toEqual(expected);
+  }
 });
 
 test('a version that fails discovery hides no kind that another serves, and proves no kind absent', async () => {
   const { api } = await scripted(({ pathname }) => {
-    if (pathname === '/apis')
+    if (pathname === '/apis') {
       return [200, { groups: [{ name: 'a.io', versions: [{ version: 'v2' }, { version: 'v1' }] }] }];
+    }
     if (pathname === '/apis/a.io/v1') return [200, { resources: [{ name: 'as', kind: 'A', namespaced: true }] }];
     return pathname === '/apis/a.io/v1/as' ? [200, page(['x'])] : [503, status(503)];
   });

@@ -92,6 +92,11 @@ describe('a dump reads the same', () => {
   });
 });
 
+test('quoted numbers are numbers', async () => {
+  const { findings } = await readFile(json.replace(/: (\d+)(,?)$/gm, ': "$1"$2'));
+  expect(findings).toEqual((await readFile(json)).findings);
+});
+
 test('in a dump, now is the newest past time, and a kind that does not appear is a blind spot', async () => {
   const { takenAt, blindSpots } = await readFile(yaml);
   expect(takenAt).toBe(Date.parse(ago('2s')));
@@ -182,8 +187,9 @@ describe('bad input is refused, with its name and position', () => {
   test('a file past the limit, before it is read', async () => {
     const folder = folderOf({ 'huge.json': '' });
     truncateSync(join(folder, 'huge.json'), 501 * 2 ** 20);
-    for (const path of [folder, join(folder, 'huge.json')])
+    for (const path of [folder, join(folder, 'huge.json')]) {
       await expect(read(path)).rejects.toThrow(/huge.json is larger than the limit of 500 MiB/);
+    }
   });
 
   test('an archive that announces more than the limit', async () => {
