@@ -16,7 +16,12 @@ export interface Records {
   /** On a Node, before its Machine is deleted, so that a rerun finds it. `machine` is `namespace/name`. */
   readonly deleting: { readonly machine: string; readonly machineUid: string };
   /** On the Event that announces a deletion, which outlives the Machine. */
-  readonly instance: { readonly cluster: string; readonly dialect: string; readonly providerId: string };
+  readonly instance: {
+    readonly cluster: string;
+    readonly dialect: string;
+    readonly providerId: string;
+    readonly node: string;
+  };
 }
 
 const REQUIRED_FIELDS: { readonly [Name in keyof Records]: readonly (keyof Records[Name])[] } = {
@@ -25,7 +30,7 @@ const REQUIRED_FIELDS: { readonly [Name in keyof Records]: readonly (keyof Recor
   guarded: ['at'],
   cordoned: ['at'],
   deleting: ['machine', 'machineUid'],
-  instance: ['cluster', 'dialect', 'providerId'],
+  instance: ['cluster', 'dialect', 'providerId', 'node'],
 };
 
 export const PLUGIN_NAME = 'kubectl-machine';

@@ -202,7 +202,8 @@ describe('it does not wait forever', () => {
     expect(await fleet.remainsOf(doomed)).toEqual(['Node']);
 
     await fleet.gate.open();
-    await expectExit(0, fleet.run('delete doomed --yes'));
+    for (const name of [`node/${doomed.nodeName}`, `node/${doomed.nodeName}`, 'doomed'])
+      await expectExit(0, fleet.run(`delete ${name} --yes`));
     expect([await fleet.remainsOf(doomed), fleet.cloud.casualties]).toEqual([[], []]);
   });
 });

@@ -132,6 +132,7 @@ export class Removal {
       cluster: cluster.id,
       dialect: cluster.dialect.name,
       providerId: this.#remains.providerId ?? '',
+      node: target.node?.name ?? '',
     });
     try {
       if (leavesDrainToController(this.#first.machine)) {

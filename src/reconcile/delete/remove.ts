@@ -63,7 +63,7 @@ class Batch {
     if (crowded) {
       this.#stopped = 'refused';
       run.note(
-        `${count(crowded[1].length, 'Machine')} of ${crowded[0]} are more than --max-disruptions ${run.options.maxDisruptions}. Nothing changed.`,
+        `${count(crowded[1].length, 'Machine')} of ${crowded[0]} are more than --max-disruptions ${run.options.maxDisruptions}.`,
       );
     }
     const limit = pLimit(run.options.dryRun ? 1 : run.options.parallel);
