@@ -1,5 +1,5 @@
 import { workloadOf } from '../model/cluster.ts';
-import { mapRead, whatWasRead } from '../model/read.ts';
+import { type Read, whatWasRead } from '../model/read.ts';
 import { count } from '../model/words.ts';
 import { deleteNode, doubtsAboutDeleting } from '../policy/actions/node.ts';
 import { appsDown, appsOf } from '../policy/apps.ts';
@@ -32,16 +32,7 @@ export const orphanNode: Check = {
       const isAlive = heartbeats(workload, node);
       if (!node.mark && (isAlive || node.ready === 'True')) return [];
       const pods = podsOn(workload, node);
-      const amount = (noun: string, read: ReturnType<typeof mapRead<unknown, number>>) =>
-        read.read ? count(read.value, noun) : `${noun}s not read`;
-      const podCount = amount(
-        'pod',
-        mapRead(pods, (all) => all.length),
-      );
-      const volumeCount = amount(
-        'volume',
-        mapRead(attachedVolumes(workload, node), (all) => all.length),
-      );
+      const contents = `${amountOf('pod', pods)}, ${amountOf('volume', attachedVolumes(workload, node))}`;
       const origin = node.mark ? 'Its Machine is gone' : 'No Machine claims it, and it may have been joined by hand';
       return {
         severity: node.mark ? 'warning' : 'info',
@@ -51,7 +42,7 @@ export const orphanNode: Check = {
         notBefore: node.createdAt,
         subject: node.ref,
         state: isAlive ? 'age' : 'silent',
-        summary: `${origin}${isAlive ? ', but its kubelet may be alive' : ''}; ${podCount}, ${volumeCount}.`,
+        summary: `${origin}${isAlive ? ', but its kubelet may be alive' : ''}; ${contents}.`,
         evidence: [
           node.providerId && `Instance not checked: ${node.providerId}`,
           node.mark && `Marked by ${node.mark.evidence}`,
@@ -66,3 +57,7 @@ export const orphanNode: Check = {
     });
   },
 };
+
+function amountOf(noun: string, all: Read<readonly unknown[]>): string {
+  return all.read ? count(all.value.length, noun) : `${noun}s not read`;
+}

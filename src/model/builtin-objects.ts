@@ -10,7 +10,6 @@ export interface Taint {
   readonly key: string;
   readonly value?: string;
   readonly effect: string;
-  readonly timeAdded?: string;
 }
 
 export interface NodeObject extends KubeObject {
@@ -22,7 +21,7 @@ export interface NodeObject extends KubeObject {
   readonly status?: {
     readonly addresses?: readonly Address[];
     readonly allocatable?: StringMap;
-    readonly conditions?: readonly (Condition & { readonly lastHeartbeatTime?: string })[];
+    readonly conditions?: readonly Condition[];
     readonly volumesAttached?: readonly { readonly name: string }[];
     readonly volumesInUse?: readonly string[];
   };
@@ -83,7 +82,6 @@ export interface Budget extends KubeObject {
     readonly unhealthyPodEvictionPolicy?: string;
   };
   readonly status?: {
-    readonly observedGeneration?: number;
     readonly disruptionsAllowed?: number;
     readonly currentHealthy?: number;
     readonly desiredHealthy?: number;
@@ -107,7 +105,6 @@ export interface PersistentVolume extends KubeObject {
     readonly csi?: { readonly driver: string; readonly volumeHandle: string };
     readonly local?: object;
     readonly hostPath?: object;
-    readonly nfs?: object;
     readonly nodeAffinity?: { readonly required?: NodeSelector };
   };
 }

@@ -30,7 +30,6 @@ export interface Node {
   readonly ready: 'True' | 'False' | 'Unknown' | undefined;
   readonly readySince: number;
   readonly readyMessage: string | undefined;
-  readonly statusPostedAt: number | undefined;
   readonly allocatable: StringMap;
   readonly volumesAttached: readonly string[];
   readonly volumesInUse: readonly string[];
@@ -64,7 +63,6 @@ export function toNode(object: NodeObject, mark: Mark | undefined): Node {
     ready: ready && (ready.status === 'True' || ready.status === 'False' ? ready.status : 'Unknown'),
     readySince: parseTime(ready?.lastTransitionTime) ?? createdAt,
     readyMessage: ready?.message || ready?.reason,
-    statusPostedAt: parseTime(ready?.lastHeartbeatTime),
     allocatable: status?.allocatable ?? {},
     volumesAttached: status?.volumesAttached?.map((volume) => volume.name) ?? [],
     volumesInUse: status?.volumesInUse ?? [],

@@ -9,7 +9,7 @@ const DEFAULT_LEASE_SECONDS = 40;
 const STARTUP_GRACE_MS = MINUTE;
 
 /** `renewTime` is by the holder's clock. The API server's own record of the write corrects a holder that runs slow. */
-export function renewedAt({ spec, metadata }: Lease, trustServerRecord = true): number {
+function renewedAt({ spec, metadata }: Lease, trustServerRecord = true): number {
   const written = trustServerRecord ? (metadata.managedFields ?? []).map(({ time }) => parseTime(time)) : [];
   return latest(parseTime(spec?.renewTime ?? metadata.creationTimestamp) ?? 0, ...written);
 }

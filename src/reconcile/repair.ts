@@ -1,5 +1,5 @@
 import { ACTIONS, type Allowance } from '../model/action.ts';
-import { usageError } from '../model/errors.ts';
+import { OperatorError, usageError } from '../model/errors.ts';
 import { type Finding, findingId } from '../model/finding.ts';
 import { keyOf } from '../model/object.ts';
 import type { Operator } from '../model/progress.ts';
@@ -21,7 +21,6 @@ import { applyPlan, intentOf } from './execute/apply-plan.ts';
 import { resultOf } from './execute/executor.ts';
 import { Run } from './execute/run.ts';
 import { CONTROLLER_PATIENCE_MS } from './execute/verify.ts';
-import { ManagementUnread } from './observe/inventory.ts';
 import { reportOf } from './report.ts';
 import { type Survey, survey } from './survey.ts';
 
@@ -73,7 +72,7 @@ export async function repair(
     }
     if (run.results.some(({ outcome, verified }) => outcome !== 'skipped' && !verified)) stopped = 'failed';
   } catch (error) {
-    if (!(error instanceof Stopped || error instanceof ManagementUnread)) throw error;
+    if (!(error instanceof Stopped || error instanceof OperatorError)) throw error;
     stopped = error instanceof Stopped ? error.why : 'failed';
     if (error.message) run.note(error.message);
   } finally {

@@ -6,7 +6,7 @@ import { flagsTarget, managementTarget } from '../sources/live/targets.ts';
 import { runKubectl } from '../sources/live/workload-kubectl.ts';
 import type { ConnectionOptions } from '../sources/source.ts';
 import { takeInventory } from './observe/inventory.ts';
-import { requireScope, scopeOf } from './survey.ts';
+import { requireScope, scopeOf } from './scope.ts';
 
 /** Runs kubectl against the API server that holds a cluster's Nodes, and resolves to its exit code. */
 export async function runInWorkload(

@@ -130,7 +130,7 @@ const annotations: Shape = (all) => {
 };
 
 const METADATA = {
-  ...keep('name', 'namespace', 'uid', 'resourceVersion', 'generation', 'creationTimestamp', 'deletionTimestamp'),
+  ...keep('name', 'namespace', 'uid', 'resourceVersion', 'creationTimestamp', 'deletionTimestamp'),
   ...keep('labels', 'finalizers', 'ownerReferences'),
   annotations,
 };

@@ -39,7 +39,7 @@ const QUIET_MS = 2 * SECOND;
 const MOST_ITEMS = 5;
 
 /** Timestamped lines for a pipe. It never asks: without a terminal, only `--yes` gets this far. */
-export function plainConsole(stream: NodeJS.WritableStream): Console {
+function plainConsole(stream: NodeJS.WritableStream): Console {
   const printed = new Map<string, { readonly step: string; readonly content: string; readonly at: number }>();
   const print = (subject: string, lines: readonly string[]) =>
     writeLines(

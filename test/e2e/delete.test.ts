@@ -224,7 +224,7 @@ test.each(CLUSTER_APIS.slice(-1))(
   },
 );
 
-describe('it joins a deletion that is under way', () => {
+describe.skipIf(only('v1beta1').length === 0)('it joins a deletion that is under way', () => {
   test.each(only('v1beta1'))('and nudges a controller that idles (%s)', async (api) => {
     const fleet = await startFleet(api);
     const machine = await loseWatch(fleet);

@@ -1,27 +1,27 @@
 import { present } from '../../model/collections.ts';
-import type { Dependent, Failure, Finalizer, Machine, Pause, Remediation } from '../../model/machine.ts';
+import type { Dependent, Failure, Finalizer, Machine, Pause } from '../../model/machine.ts';
 import { found, isAbsent } from '../../model/named-reads.ts';
-import { conditionOf, type KubeObject, refTo } from '../../model/object.ts';
+import { conditionOf, refTo } from '../../model/object.ts';
 import { mapRead, type Read } from '../../model/read.ts';
 import { parseTime } from '../../model/time.ts';
-import { quote } from '../../model/words.ts';
 import { failingConditions, recentWarnings } from '../shared/complaints.ts';
-import { type HealthCheck, remediationBy } from '../shared/health-checks.ts';
+import { type HealthCheck } from '../shared/health-checks.ts';
 import { deletingSince, hasAnnotation, plainMachine } from '../shared/machine.ts';
 import { deletionOf } from './deletion.ts';
+import { missingDependencies } from './dependencies.ts';
 import { hooksIn } from './hooks.ts';
 import { KEYS } from './keys.ts';
 import {
   allConditionsOf,
   type CapiCluster,
   type CapiMachine,
-  clusterNameOf,
   failureOf,
   kindOfReference,
   type ProviderObject,
   type Reference,
 } from './objects.ts';
-import { type Follow, ownerOfKind, type Related } from './related.ts';
+import { type Follow, type Related } from './related.ts';
+import { remediationOf } from './remediation.ts';
 
 export interface Surroundings {
   readonly cluster: Read<CapiCluster | undefined>;
@@ -59,7 +59,11 @@ export function toMachine(object: CapiMachine, surroundings: Surroundings): Mach
     remediation: remediationOf(object, plain, surroundings.healthChecks),
   };
   const deletion = since === undefined ? undefined : deletionOf(object, machine, since);
-  return { ...machine, deletion, missingDependencies: missingDependencies(object, deletion?.step, surroundings) };
+  return {
+    ...machine,
+    deletion,
+    missingDependencies: missingDependencies(object, deletion?.step, surroundings.cluster, related),
+  };
 }
 
 function holderOf(finalizer: string): Finalizer['holder'] {
@@ -157,50 +161,4 @@ function addressComplaints({ metadata, spec }: CapiMachine, { addressClaims }: R
       const pool = `${claim.spec?.poolRef?.kind} ${claim.spec?.poolRef?.name}`;
       return `IPAddressClaim ${claim.metadata.name} has no address from ${pool}${why ? `: ${why}` : ''}`;
     });
-}
-
-function missingDependencies(object: CapiMachine, step: string | undefined, { cluster, related }: Surroundings) {
-  const { spec, status, metadata, apiVersion } = object;
-  if (isAbsent(cluster)) return [`Cluster ${metadata.namespace}/${clusterNameOf(object)}`];
-  const missing = (follow: Follow, from: KubeObject | undefined, reference: Reference | undefined) =>
-    from && isAbsent(follow(from, reference)) && `${reference?.kind} ${metadata.namespace}/${reference?.name}`;
-  const owner = ownerOfKind(object, 'MachineSet');
-  const machineSet = found(related.machineSet(object, owner));
-  // Before v1.12 a deletion goes on without its owner. Serving v1beta2 is the nearest sign of a later version.
-  const needsOwner = apiVersion.endsWith('/v1beta2') || step === 'unreported';
-  const isProvisioning = !metadata.deletionTimestamp && !status?.nodeRef && !spec?.providerID;
-  return present([
-    needsOwner && missing(related.machineSet, object, owner),
-    needsOwner &&
-      machineSet &&
-      missing(related.machineDeployment, machineSet, ownerOfKind(machineSet, 'MachineDeployment')),
-    (step === 'infrastructure' || isProvisioning) &&
-      !isAbsent(related.infrastructure.follow(object, spec?.infrastructureRef)) &&
-      missing(related.clusterParts, found(cluster), found(cluster)?.spec?.infrastructureRef),
-    isProvisioning && missing(related.infrastructure.follow, object, spec?.infrastructureRef),
-    isProvisioning &&
-      !spec?.bootstrap?.dataSecretName &&
-      missing(related.bootstrap, object, spec?.bootstrap?.configRef),
-  ]);
-}
-
-function remediationOf(
-  object: CapiMachine,
-  { owner }: Machine,
-  checks: readonly HealthCheck[],
-): Remediation | undefined {
-  const remediation = remediationBy(checks, object);
-  if (!remediation) return undefined;
-  const conditions = allConditionsOf(object);
-  const verdict = conditionOf(conditions, 'HealthCheckSucceeded');
-  const byOwner = conditionOf(conditions, 'OwnerRemediated');
-  const ownerRefuses = byOwner?.status === 'False' && /Cannot|Deferred|Failed/.test(byOwner.reason ?? '');
-  const [blockedBy] = present([
-    remediation.blockedBy,
-    hasAnnotation(object, KEYS.skipRemediation) && `the Machine has the annotation ${KEYS.skipRemediation}`,
-    !owner && 'the Machine has no owner that would replace it',
-    ownerRefuses && `its owner holds back: ${quote(byOwner.message ?? byOwner.reason ?? '')}`,
-  ]);
-  const unhealthySince = verdict?.status === 'False' ? parseTime(verdict.lastTransitionTime) : undefined;
-  return { ...remediation, blockedBy, unhealthySince };
 }

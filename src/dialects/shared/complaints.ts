@@ -8,7 +8,7 @@ const MOST_WARNINGS = 2;
 /** Conditions for which False is the good state. */
 const NEGATIVE_POLARITY = new Set(['Paused', 'Deleting', 'Updating', 'RollingOut', 'ScalingUp', 'ScalingDown']);
 
-export function describeCondition({ type, status, reason, message }: Condition): string {
+function describeCondition({ type, status, reason, message }: Condition): string {
   return `${type}=${status}${reason ? ` (${reason})` : ''}${message ? `: ${quote(message)}` : ''}`;
 }
 

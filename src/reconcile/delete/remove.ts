@@ -1,24 +1,19 @@
 import pLimit from 'p-limit';
-import type { App } from '../../model/builtin-objects.ts';
 import type { BlindSpot } from '../../model/cluster.ts';
-import { groupBy, present } from '../../model/collections.ts';
-import { found } from '../../model/named-reads.ts';
-import { refTo } from '../../model/object.ts';
+import { groupBy } from '../../model/collections.ts';
+import { OperatorError } from '../../model/errors.ts';
 import type { Operator } from '../../model/progress.ts';
 import type { Preflight, Report } from '../../model/report.ts';
 import type { DeleteOptions, Request } from '../../model/request.ts';
-import { count, listOf } from '../../model/words.ts';
-import { stateOfApp } from '../../policy/apps.ts';
+import { count } from '../../model/words.ts';
 import type { LiveSource } from '../../sources/source.ts';
 import { Stopped } from '../deadline.ts';
-import { apiFor } from '../execute/executor.ts';
 import { Run } from '../execute/run.ts';
-import { readAgain } from '../execute/written.ts';
 import { parseName } from '../names.ts';
-import { ManagementUnread } from '../observe/inventory.ts';
 import { reportOf } from '../report.ts';
 import type { Member } from '../selection.ts';
 import { requireMachines, type Survey } from '../survey.ts';
+import { noteHowToGoOn, noteUnready } from './notes.ts';
 import { Removal } from './one-machine.ts';
 import { findRemains, type Remains } from './remains.ts';
 import { sweep } from './sweep.ts';
@@ -119,7 +114,7 @@ class Batch {
     try {
       await work();
     } catch (error) {
-      if (!(error instanceof Stopped || error instanceof ManagementUnread)) throw error;
+      if (!(error instanceof Stopped || error instanceof OperatorError)) throw error;
       this.#stopped ??= error instanceof Stopped ? error.why : 'failed';
       if (error.message) this.#run.note(error.message);
     }
@@ -150,9 +145,9 @@ class Batch {
       else if (this.#intent === 'delete') run.note(`${machine.name} is deleted, with nothing left behind.`);
       else run.note(`${machine.name} ${run.results.length > earlier ? 'is' : 'was already'} drained.`);
       if (this.#intent === 'delete') this.#verifyAll(member);
-      if (!blindSpot) await this.#noteUnready(member, [...removal.disturbed.values()]);
+      if (!blindSpot) await noteUnready(run, member, [...removal.disturbed.values()]);
     } catch (error) {
-      this.#noteHowToGoOn(member, removal);
+      noteHowToGoOn(run, this.#intent, member, removal.target);
       throw error;
     } finally {
       run.operator.progress({ type: 'finished', subject: machine.name });
@@ -189,46 +184,5 @@ class Batch {
         };
       }
     }
-  }
-
-  /** Safety rule 7: says what was left cordoned, and that the same command finishes the job. */
-  #noteHowToGoOn({ cluster, machine }: Member, { target }: Removal): void {
-    const run = this.#run;
-    const own = run.results.filter(({ subject }) => subject.uid === machine.ref.uid);
-    const deletion = own.find(({ action, outcome }) => action === 'delete-machine' && outcome !== 'skipped');
-    const waiting = run.lastWait(machine.ref);
-    if (waiting) run.note(`It was waiting for: ${waiting}`);
-    if (machine.deletion || deletion) {
-      const state = machine.deletion || deletion?.outcome === 'applied' ? 'is being deleted' : 'may be being deleted';
-      return run.note(`${machine.name} ${state}. Run the same command again to see it through.`);
-    }
-    run.note(
-      `${machine.name} was not ${this.#intent === 'drain' ? 'drained' : 'deleted'}. Run the same command again to go on.`,
-    );
-    if (target.node && (own.some(({ action }) => action === 'cordon') || cluster.links.of(machine)?.node.cordoned)) {
-      run.note(
-        `Node ${target.node.name} is left cordoned. To undo that:`,
-        run.commands.workload(cluster, 'uncordon', target.node.name),
-      );
-    }
-  }
-
-  async #noteUnready({ cluster }: Member, apps: readonly App[]): Promise<void> {
-    const run = this.#run;
-    const api = apps.length > 0 ? await run.deadline.within(() => apiFor(run, cluster, 'workload')) : undefined;
-    if (!api?.read) return;
-    const current = await run.deadline.within(() =>
-      Promise.all(apps.map((app) => readAgain<App>(api.value, refTo(app)))),
-    );
-    const unready = present(current.map(found))
-      .map(stateOfApp)
-      .filter(({ ready, desired }) => ready < desired);
-    if (unready.length === 0) return;
-    run.note(
-      `Not Ready again yet: ${listOf(
-        unready.map(({ namespace, name, ready, desired }) => `${namespace}/${name} ${ready}/${desired}`),
-        10,
-      )}.`,
-    );
   }
 }

@@ -50,6 +50,7 @@ export async function observeCluster(
 ): Promise<Observation | undefined> {
   const located = await locateNodes(source, inventory, entry);
   const common = { ...entry, now: inventory.now, partial: inventory.partial };
+  // The marks of the dialects that share a cluster with their Nodes name no cluster. Another dialect's always do.
   const isOwnMark = ({ mark }: Node) => mark !== undefined && mark.clusterName === undefined;
   const isUnused = entry.machines.length === 0 && !(located.read && located.value.nodes.some(isOwnMark));
   if (isUnused && entry.dialect.traits.sharesClusterWithNodes) return undefined;

@@ -6,8 +6,9 @@ import { mergeDiagnoses } from '../diagnose.ts';
 import { type Inventory, type InventoryEntry, ManagementUnread, takeInventory } from '../observe/inventory.ts';
 import { MANAGEMENT } from '../observe/noting-reader.ts';
 import { toFleet } from '../observe/observe.ts';
+import { scopeOf } from '../scope.ts';
 import { type Selected, select } from '../selection.ts';
-import { commandLineOf, scopeOf } from '../survey.ts';
+import { commandLineOf } from '../survey.ts';
 import { ClusterMonitor } from './cluster-monitor.ts';
 import { type Tracked, track } from './tracked-source.ts';
 

@@ -8,7 +8,7 @@ import { MANAGEMENT } from '../observe/noting-reader.ts';
  * Watches on two kinds are not in step, and a controller takes up to a second to react. So a finding that is born
  * late, such as a lost watch the moment an instance goes, must last this long before it opens.
  */
-export const SETTLE_MS = 1200;
+const SETTLE_MS = 1200;
 
 const spotId = ({ cluster, resource }: BlindSpot) => `${cluster} ${resource}`;
 

@@ -1,5 +1,6 @@
 import type { EventObject } from '../../model/builtin-objects.ts';
 import type { Cluster } from '../../model/cluster.ts';
+import { OperatorError } from '../../model/errors.ts';
 import type { Finding } from '../../model/finding.ts';
 import { KINDS } from '../../model/kinds.ts';
 import { keyOf } from '../../model/object.ts';
@@ -15,7 +16,6 @@ import { Stopped } from '../deadline.ts';
 import { applyPlan, intentOf } from '../execute/apply-plan.ts';
 import { apiFor, resultOf } from '../execute/executor.ts';
 import { Run } from '../execute/run.ts';
-import { ManagementUnread } from '../observe/inventory.ts';
 
 const ROUND_TIMEOUT_MS = 10 * MINUTE;
 const SILENT = { confirm: async () => true, progress() {} };
@@ -69,7 +69,7 @@ export class Repairer {
       }
       await applyPlan(run, [cluster], bounded, this.#permission(cluster));
     } catch (error) {
-      if (!(error instanceof Stopped || error instanceof ManagementUnread)) throw error;
+      if (!(error instanceof Stopped || error instanceof OperatorError)) throw error;
     } finally {
       run.close();
       this.#settle(cluster, steps, run.results);

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { setFlagsFromString } from 'node:v8';
 import { ACTIONS } from '../../model/action.ts';
 import { workloadOf } from '../../model/cluster.ts';
 import { groupBy, present, uniqueBy } from '../../model/collections.ts';
@@ -15,8 +16,8 @@ import { FleetMonitor, type FleetView } from './fleet-monitor.ts';
 import { Ledger } from './ledger.ts';
 import { Repairer } from './repairer.ts';
 
-/** After a pass the loop rests this many times as long, which holds it to a sixth of a core under any churn. */
-const REST_FACTOR = 5;
+/** After a pass the loop rests this many times as long, which holds it to an eighth of a core under any churn. */
+const REST_FACTOR = 7;
 const LONGEST_REST_MS = 5 * SECOND;
 /** How long a pass waits for slow clusters before it reports on the others. */
 const STRAGGLER_MS = 100;
@@ -37,6 +38,8 @@ export async function watch(
       'Use repair, and name the Machine.',
     );
   }
+  // V8 lets the heap grow fourfold between collections. Under churn, that garbage is most of the memory in use.
+  setFlagsFromString('--heap-growing-percent=40');
   const metrics = options.metricsAddress && (await (await import('./metrics.ts')).serveMetrics(options.metricsAddress));
   if (metrics) screen.log(`serving /metrics, /healthz and /readyz on port ${metrics.port}`);
   const deadline = new Deadline(request.signal, options.timeoutMs);

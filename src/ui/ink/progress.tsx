@@ -71,7 +71,7 @@ function Prompt({ question, onInterrupt }: { question: Question; onInterrupt: ()
   );
 }
 
-export function useTick(everyMs: number): void {
+function useTick(everyMs: number): void {
   const [, setTicks] = useState(0);
   useEffect(() => {
     const timer = setInterval(() => setTicks((ticks) => ticks + 1), everyMs);

@@ -30,7 +30,7 @@ export function findingsByCluster(findings: readonly Finding[], layout: Layout):
   });
 }
 
-export function headline(finding: Finding, { style, now }: Layout): string {
+function headline(finding: Finding, { style, now }: Layout): string {
   const { word, tone } = SEVERITY_LABELS[finding.severity];
   return present([
     `${style.paint(tone, word.padEnd(5))} ${style.paint('bold', nameOf(finding.subject))}`,

@@ -1,0 +1,62 @@
+import type { Cluster } from '../../model/cluster.ts';
+import type { Machine } from '../../model/machine.ts';
+import { MOST_SINGLE_READS } from '../../model/named-reads.ts';
+import type { Source } from '../../sources/source.ts';
+import type { TypedName } from '../names.ts';
+import { requireScope } from '../scope.ts';
+import { type Scope, takeInventory } from './inventory.ts';
+import { observeFleet } from './observe.ts';
+import type { Focus } from './workload.ts';
+
+/** Named Machines are first read alone, which costs the same in any fleet. Only what that leaves open is read in full. */
+export async function observeNamed(
+  source: Source,
+  scope: Scope,
+  typed: readonly TypedName[],
+  mayBeGone: boolean,
+  extraFocus: Focus | undefined,
+) {
+  const names = new Set(typed.map(({ name }) => name));
+  const focus: Focus =
+    extraFocus === 'all'
+      ? 'all'
+      : (node, links) =>
+          names.has(node.name) || names.has(links.machineOf(node)?.name ?? '') || Boolean(extraFocus?.(node, links));
+  const read = async (within: Scope) => {
+    const inventory = await takeInventory(source, within);
+    requireScope(source, inventory, within, mayBeGone);
+    return { inventory, fleet: await observeFleet(source, inventory, focus) };
+  };
+  const mayBeMachines = typed.every(({ kind = 'machine' }) => kind === 'machine');
+  if (names.size === 0 || names.size > MOST_SINGLE_READS || !mayBeMachines || source.origin.type === 'snapshot') {
+    return read(scope);
+  }
+
+  const narrow = { ...scope, onlyMachines: [...names] };
+  const inventory = await takeInventory(source, narrow);
+  requireScope(source, inventory, narrow);
+  const machines = inventory.clusters.flatMap((cluster) => cluster.machines);
+  const isSettled = ({ name, kind }: TypedName) =>
+    machines.some((machine) => machine.name === name) || (mayBeGone && kind);
+  if (!typed.every(isSettled)) return read(scope);
+  if (
+    machines.length === 0 ||
+    (focus !== 'all' && machines.every(({ role, nodeName }) => role === 'worker' && nodeName))
+  ) {
+    const fleet = await observeFleet(source, inventory, focus);
+    const isConclusive = fleet.clusters.every((cluster) =>
+      cluster.machines.every((machine) => needsNoPeers(source, cluster, machine)),
+    );
+    if (isConclusive) return { inventory, fleet };
+  }
+  const namespaces = new Set(inventory.clusters.map(({ namespace }) => namespace));
+  const namespace = namespaces.size === 1 ? inventory.clusters[0]?.namespace : scope.namespace;
+  return read({ ...scope, namespace, clusterNames: inventory.clusters.map(({ id }) => id) });
+}
+
+/** A Node that is missing or another instance's raises the questions of whose it is, and whether this is the right cluster. */
+function needsNoPeers(source: Source, cluster: Cluster, machine: Machine): boolean {
+  const link = cluster.links.of(machine);
+  if (!cluster.workload.read) return cluster.workload.cause !== 'uncollected';
+  return link ? link.relation === 'own' : machine.deletion !== undefined && !source.hasWorkloadFlags;
+}

@@ -1,0 +1,60 @@
+import { DIALECTS } from '../dialects/index.ts';
+import { present } from '../model/collections.ts';
+import type { CommandLine } from '../model/command-line.ts';
+import { OperatorError } from '../model/errors.ts';
+import { whatWasRead } from '../model/read.ts';
+import type { Note } from '../model/report.ts';
+import type { Selection } from '../model/request.ts';
+import { listOf } from '../model/words.ts';
+import type { Source } from '../sources/source.ts';
+import type { Inventory, Scope } from './observe/inventory.ts';
+import { didYouMean } from './suggest.ts';
+
+export function scopeOf(source: Source, { allNamespaces, namespace, clusterNames, dialect }: Selection): Scope {
+  return { namespace: allNamespaces ? undefined : (namespace ?? source.defaultNamespace), clusterNames, dialect };
+}
+
+/** A scope that names nothing must not read as a healthy one. */
+export function requireScope({ origin }: Source, inventory: Inventory, scope: Scope, mayBeGone = false): void {
+  const where = origin.type === 'live' ? `${origin.server} (context ${origin.context})` : origin.path;
+  if (!inventory.installed.some(({ name }) => name === (scope.dialect ?? name))) {
+    const wanted = DIALECTS.filter(({ name }) => name === (scope.dialect ?? name)).map(
+      ({ machineKind }) => machineKind.group,
+    );
+    throw new OperatorError(`There is no Machine API in ${where}: looked for ${listOf(wanted, 4)}.`, {
+      hint:
+        origin.type === 'live'
+          ? 'Use the context of the management cluster, which holds the Machines.'
+          : 'Include the Machines in the dump.',
+    });
+  }
+  const unknown = scope.clusterNames.find(
+    (wanted) => !inventory.clusters.some(({ id, name }) => wanted === id || wanted === name),
+  );
+  if (unknown === undefined || mayBeGone || inventory.partial || inventory.blindSpots.length > 0) return;
+  throw new OperatorError(
+    `No cluster "${unknown}" was found${scope.namespace ? ` in namespace ${scope.namespace}` : ''}.`,
+    {
+      hint: didYouMean(unknown, inventory.clusterNames) ?? 'kubectl machine list -A shows the clusters.',
+    },
+  );
+}
+
+export async function otherNamespaces(inventory: Inventory, scope: Scope, name?: string): Promise<string[]> {
+  const lists = await Promise.all(inventory.installed.map((dialect) => inventory.allMachines(dialect)));
+  const refs = lists.flatMap((list) => whatWasRead(list)).map(({ ref }) => ref);
+  const isElsewhere = (namespace: string) => scope.namespace !== undefined && namespace !== scope.namespace;
+  return present(refs.filter((ref) => ref.name === (name ?? ref.name)).map(({ namespace }) => namespace)).filter(
+    isElsewhere,
+  );
+}
+
+export async function emptyNote(inventory: Inventory, scope: Scope, commands: CommandLine): Promise<Note> {
+  const others = await otherNamespaces(inventory, scope);
+  const text = `No Machines${scope.namespace ? ` in namespace ${scope.namespace}` : ''}.`;
+  if (others.length === 0) return { text };
+  return {
+    text: `${text} There are some in ${listOf(others, 10)}.`,
+    command: commands.management('machine', 'doctor', '-A'),
+  };
+}
