@@ -6,7 +6,7 @@ import type { Writer } from '../model/write.ts';
 /** Where raw objects come from. The reconcile core cannot tell a live read, a watch cache and a snapshot apart. */
 export interface Source<Api extends Reader = Reader> {
   readonly origin: Origin;
-  /** The namespace to use without `-n` or `-A`: the context's. A snapshot has none, and shows them all. */
+  /** The namespace to use without `-n` or `-A`: the context's, or the one that a snapshot was taken of. */
   readonly defaultNamespace: string | undefined;
   /** Whether `--workload-kubeconfig` or `--workload-context` was given. */
   readonly hasWorkloadFlags: boolean;
