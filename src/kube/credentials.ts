@@ -5,6 +5,7 @@ import { describeError, RequestError } from './errors.ts';
 import { runExecPlugin } from './exec-plugin.ts';
 import type { Target } from './kubeconfig.ts';
 import type { UserEntry } from './kubeconfig-file.ts';
+import { oidcToken } from './oidc.ts';
 
 export interface Credential {
   readonly tls: Pick<RequestOptions, 'ca' | 'cert' | 'key'>;
@@ -38,9 +39,9 @@ export class Credentials {
 
   /** Forgets a credential that got a 401. False when asking again cannot give another one. */
   reject(credential: Credential): boolean {
-    const { exec, tokenFile } = this.#target.user;
+    const { exec, tokenFile, 'auth-provider': provider } = this.#target.user;
     if (this.#current === credential) this.#current = undefined;
-    return Boolean(exec || tokenFile);
+    return Boolean(exec || tokenFile || provider);
   }
 }
 
@@ -48,7 +49,7 @@ async function load(target: Target, signal: AbortSignal): Promise<Credential> {
   // kubectl never sends credentials in the clear.
   if (target.server.startsWith('http:')) return { tls: {}, authorization: undefined, expiresAt: Infinity };
   const { user } = target;
-  const stored = await storedCredential(target).catch((error: unknown) => {
+  const stored = await storedCredential(target, signal).catch((error: unknown) => {
     const path = error instanceof Error && 'path' in error ? `cannot read ${String(error.path)}: ` : '';
     throw new RequestError('credentials', path + describeError(error));
   });
@@ -64,8 +65,9 @@ async function load(target: Target, signal: AbortSignal): Promise<Credential> {
   };
 }
 
-/** The client library reads certificates and refreshes OIDC tokens. It ignores `tokenFile`, so that is read here. */
-async function storedCredential({ server, cluster, user }: Target): Promise<Credential> {
+/** The client library reads the certificates. It ignores `tokenFile`, and cannot refresh OIDC tokens as kubectl does. */
+async function storedCredential(target: Target, signal: AbortSignal): Promise<Credential> {
+  const { server, cluster, user } = target;
   const provider = user['auth-provider'];
   if (provider && provider.name !== 'oidc') {
     throw new Error(`kubectl has dropped the ${provider.name} auth provider; use that cloud's credential plugin`);
@@ -81,12 +83,11 @@ async function storedCredential({ server, cluster, user }: Target): Promise<Cred
     },
     {
       name: 'user',
-      token: (await bearerToken(user)) || undefined,
+      token: (await (provider ? oidcToken(target, signal) : bearerToken(user))) || undefined,
       certFile: user['client-certificate'] || undefined,
       certData: user['client-certificate-data'] || undefined,
       keyFile: user['client-key'] || undefined,
       keyData: user['client-key-data'] || undefined,
-      authProvider: provider,
     },
   );
   const headers: Record<string, string> = {};

@@ -18,6 +18,8 @@ export interface Target {
   readonly server: string;
   readonly cluster: ClusterEntry;
   readonly user: UserEntry;
+  /** The kubeconfig files that it was read from, if any. */
+  readonly files?: readonly string[];
 }
 
 export interface TargetChoice {
@@ -36,7 +38,8 @@ export function loadTarget(choice: TargetChoice, env = process.env, serviceAccou
   const searched = listed.length > 0 ? listed : [join(env.HOME ?? homedir(), '.kube', 'config')];
   const paths = choice.kubeconfig ? [choice.kubeconfig] : searched.filter((path) => existsSync(path));
   const configs = paths.map(readKubeconfig);
-  if (configs.some((config) => config.contexts.length > 0)) return resolveContext(configs, choice.context);
+  if (configs.some((config) => config.contexts.length > 0))
+    return { ...resolveContext(configs, choice.context), files: paths };
 
   const inCluster = !choice.kubeconfig && !choice.context && inClusterTarget(env, serviceAccount);
   if (inCluster) return inCluster;

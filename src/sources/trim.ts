@@ -105,7 +105,7 @@ const ANY_OTHER: Record<string, Shape> = {
   },
   status: {
     ...keep('phase', 'nodeRef', 'nodeRefs', 'node', 'addresses', 'addressRef', 'deletion', 'initialization'),
-    ...keep('ready', 'infrastructureReady', 'bootstrapReady', 'controlPlaneReady', 'externalManagedControlPlane'),
+    ...keep('infrastructureReady', 'controlPlaneReady', 'externalManagedControlPlane'),
     ...keep('failureReason', 'failureMessage', 'errorReason', 'errorMessage', 'lastUpdated', 'authoritativeAPI'),
     ...keep('currentStatus', 'lastOperation'),
     conditions: CONDITIONS,

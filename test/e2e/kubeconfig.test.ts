@@ -4,6 +4,7 @@ import { mkdirSync, mkdtempSync, readFileSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { type AddressInfo, connect, createServer as createTcpServer } from 'node:net';
 import { join } from 'node:path';
+import { text } from 'node:stream/consumers';
 import { describe, expect, test } from 'vitest';
 import { stringify } from 'yaml';
 import { Client } from '../../src/kube/client.ts';
@@ -205,6 +206,53 @@ test('a credential plugin runs once more after a 401', async () => {
   const KUBECONFIG = file('config', config({ user: { exec: { apiVersion, command: file('login', script, 0o700) } } }));
   await expectExit(0, fleet.run('list', { env: { KUBECONFIG } }));
   expect(readFileSync(join(folder, 'login.calls'), 'utf8')).toBe('run\nrun\n');
+});
+
+describe('an expired OIDC token', () => {
+  /** An issuer that honours each refresh token once. Its ID tokens are a ServiceAccount's, which the server accepts. */
+  async function setUpLogin(refreshToken: string) {
+    const { fleet, file, config } = await setUp();
+    const kubectl = (args: string) =>
+      execFileSync('kubectl', [...args.split(' '), '-n', fleet.namespace], { env: fleet.env, encoding: 'utf8' });
+    kubectl('create serviceaccount login');
+    kubectl(
+      `create clusterrolebinding ${fleet.namespace} --clusterrole=cluster-admin --serviceaccount=${fleet.namespace}:login`,
+    );
+    const idToken = kubectl('create token login').trim();
+    let refreshes = 0;
+    const issuer = createServer(async (request, response) => {
+      const reply = (status: number, body: object) =>
+        response.writeHead(status, { 'content-type': 'application/json' }).end(JSON.stringify(body));
+      if (request.method === 'GET') return reply(200, { token_endpoint: `http://${request.headers.host}/token` });
+      const given = new URLSearchParams(await text(request)).get('refresh_token');
+      if (given !== `refresh-${refreshes}`) return reply(400, { error: 'invalid_grant' });
+      reply(200, { access_token: 'unused', id_token: idToken, refresh_token: `refresh-${++refreshes}` });
+    });
+    fleet.own({ stop: () => issuer.close() });
+    await once(issuer.listen(0, '127.0.0.1'), 'listening');
+    const login = {
+      'idp-issuer-url': `http://127.0.0.1:${(issuer.address() as AddressInfo).port}`,
+      'client-id': 'lab',
+      'id-token': `e30.${Buffer.from('{"exp":1}').toString('base64url')}.c2ln`,
+      'refresh-token': refreshToken,
+    };
+    const KUBECONFIG = file('config', config({ user: { 'auth-provider': { name: 'oidc', config: login } } }));
+    return { run: (line: string) => fleet.run(line, { env: { KUBECONFIG } }), KUBECONFIG };
+  }
+
+  test.each(['list', 'workload kubermatic -- get nodes'])('is refreshed once, and saved: %s', async (line) => {
+    const { run, KUBECONFIG } = await setUpLogin('refresh-0');
+    await expectExit(0, run(line));
+    await expectExit(0, run('list'));
+    expect(readFileSync(KUBECONFIG, 'utf8')).toContain('refresh-token: refresh-1');
+  });
+
+  test('that cannot be refreshed asks for a new login', async () => {
+    const { run } = await setUpLogin('revoked');
+    const { stderr } = await expectExit(1, run('list'));
+    expect(stderr).toMatch(/OIDC token has expired, and kubectl could not refresh it: .*invalid_grant.*\nLog in again/);
+    expect(stderr).not.toContain('revoked');
+  });
 });
 
 test("in a pod it uses the ServiceAccount, and follows its token's rotation", async () => {

@@ -5,6 +5,7 @@ import { constants, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { describeError } from '../../kube/errors.ts';
 import type { Target } from '../../kube/kubeconfig.ts';
+import { KUBECTL, oidcToken } from '../../kube/oidc.ts';
 import { OperatorError } from '../../model/errors.ts';
 
 /** Runs kubectl with a private kubeconfig that holds only this target, and resolves to its exit code. */
@@ -12,8 +13,8 @@ export async function runKubectl(target: Target, args: readonly string[]): Promi
   const folder = await mkdtemp(join(tmpdir(), 'kubectl-machine-'));
   try {
     const kubeconfig = join(folder, 'kubeconfig');
-    await writeFile(kubeconfig, JSON.stringify(kubeconfigOf(target)), { mode: 0o600 });
-    const child = spawn(process.env.KUBECTL_PATH ?? 'kubectl', args, {
+    await writeFile(kubeconfig, JSON.stringify(kubeconfigOf(await withoutRefreshToken(target))), { mode: 0o600 });
+    const child = spawn(KUBECTL, args, {
       stdio: 'inherit',
       env: { ...process.env, KUBECONFIG: kubeconfig },
     });
@@ -27,6 +28,15 @@ export async function runKubectl(target: Target, args: readonly string[]): Promi
   } finally {
     await rm(folder, { recursive: true, force: true });
   }
+}
+
+/** kubectl would save a refreshed login in the private file, and it would be lost with that. */
+async function withoutRefreshToken(target: Target): Promise<Target> {
+  if (target.user['auth-provider']?.name !== 'oidc') return target;
+  const token = await oidcToken(target).catch((error: unknown) => {
+    throw new OperatorError(`Cannot use context ${target.context}: ${describeError(error)}`, { hint: 'Log in again.' });
+  });
+  return { ...target, user: { ...target.user, 'auth-provider': undefined, token } };
 }
 
 function kubeconfigOf({ context: name, namespace, server, cluster, user }: Target): object {

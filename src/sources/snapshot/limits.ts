@@ -2,7 +2,7 @@ import { OperatorError } from '../../model/errors.ts';
 
 const MIB = 2 ** 20;
 
-/** A 10,000-Machine fleet takes about 200 MiB as `kubectl get -o json` prints it, and nests 15 deep. */
+/** Well above what `kubectl get -o json` prints for a fleet of 10,000 Machines. */
 export const LIMITS = {
   fileBytes: 500 * MIB,
   /** Of all that is read, and of all that an archive expands to. */

@@ -9,6 +9,8 @@ const run = promisify(execFile);
 
 export const KUBERNETES_VERSION = '1.34.3';
 const ETCD_VERSION = '3.6.5';
+const ARCH = process.arch === 'x64' ? 'amd64' : process.arch;
+export const ETCD_FOLDER = `etcd-v${ETCD_VERSION}-linux-${ARCH}`;
 
 const RELEASES = {
   kubernetes: `https://dl.k8s.io/release/v${KUBERNETES_VERSION}`,
@@ -38,20 +40,18 @@ export async function installFromReleases(directory: string, releases = RELEASES
   if (platform !== 'linux') {
     throw new Error('Kubernetes releases its servers for Linux only. Install micromamba, or set KUBEBUILDER_ASSETS.');
   }
-  const arch = process.arch === 'x64' ? 'amd64' : process.arch;
   await installAtomically(directory, async (staging) => {
     await mkdir(staging);
     for (const name of ['kube-apiserver', 'kube-controller-manager', 'kube-scheduler', 'kubectl']) {
-      const url = `${releases.kubernetes}/bin/linux/${arch}/${name}`;
+      const url = `${releases.kubernetes}/bin/linux/${ARCH}/${name}`;
       const checksum = (await download(`${url}.sha256`)).toString();
       await writeFile(join(staging, name), await downloadVerified(url, checksum), { mode: 0o755 });
     }
-    const folder = `etcd-v${ETCD_VERSION}-linux-${arch}`;
     const checksums = (await download(`${releases.etcd}/SHA256SUMS`)).toString().split('\n');
-    const checksum = checksums.find((line) => line.trim().endsWith(`${folder}.tar.gz`)) ?? '';
+    const checksum = checksums.find((line) => line.trim().endsWith(`${ETCD_FOLDER}.tar.gz`)) ?? '';
     const archive = join(dirname(staging), 'etcd.tar.gz');
-    await writeFile(archive, await downloadVerified(`${releases.etcd}/${folder}.tar.gz`, checksum));
-    await run('tar', ['-xzf', archive, '-C', staging, '--strip-components=1', `${folder}/etcd`]);
+    await writeFile(archive, await downloadVerified(`${releases.etcd}/${ETCD_FOLDER}.tar.gz`, checksum));
+    await run('tar', ['-xzf', archive, '-C', staging, '--strip-components=1', `${ETCD_FOLDER}/etcd`]);
   });
 }
 
