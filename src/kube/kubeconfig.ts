@@ -38,8 +38,9 @@ export function loadTarget(choice: TargetChoice, env = process.env, serviceAccou
   const searched = listed.length > 0 ? listed : [join(env.HOME ?? homedir(), '.kube', 'config')];
   const paths = choice.kubeconfig ? [choice.kubeconfig] : searched.filter((path) => existsSync(path));
   const configs = paths.map(readKubeconfig);
-  if (configs.some((config) => config.contexts.length > 0))
+  if (configs.some((config) => config.contexts.length > 0)) {
     return { ...resolveContext(configs, choice.context), files: paths };
+  }
 
   const inCluster = !choice.kubeconfig && !choice.context && inClusterTarget(env, serviceAccount);
   if (inCluster) return inCluster;

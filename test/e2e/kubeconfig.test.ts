@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdirSync, mkdtempSync, readFileSync, writeFileSync } from 'node:fs';
-import { createServer } from 'node:http';
+import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import { type AddressInfo, connect, createServer as createTcpServer } from 'node:net';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
@@ -220,14 +220,15 @@ describe('an expired OIDC token', () => {
     );
     const idToken = kubectl('create token login').trim();
     let refreshes = 0;
-    const issuer = createServer(async (request, response) => {
+    async function answer(request: IncomingMessage, response: ServerResponse) {
       const reply = (status: number, body: object) =>
         response.writeHead(status, { 'content-type': 'application/json' }).end(JSON.stringify(body));
       if (request.method === 'GET') return reply(200, { token_endpoint: `http://${request.headers.host}/token` });
       const given = new URLSearchParams(await text(request)).get('refresh_token');
       if (given !== `refresh-${refreshes}`) return reply(400, { error: 'invalid_grant' });
       reply(200, { access_token: 'unused', id_token: idToken, refresh_token: `refresh-${++refreshes}` });
-    });
+    }
+    const issuer = createServer((request, response) => void answer(request, response));
     fleet.own({ stop: () => issuer.close() });
     await once(issuer.listen(0, '127.0.0.1'), 'listening');
     const login = {
