@@ -6,7 +6,7 @@ import { whatWasRead } from '../model/read.ts';
 import { markDrained, releaseGuard, skipDetach, skipDrain } from './actions/machine.ts';
 import { addGuard, markNode, recordDrain } from './actions/stages.ts';
 import { hostOf } from './pods.ts';
-import { drainState, isInstanceGoing, isProvablyDrained, mayReleaseGuard } from './progress.ts';
+import { drainState, isInstanceGoing, isProvablyDrained, mayReleaseGuard, wasDrainPassedOver } from './progress.ts';
 import { vetoOf } from './safety.ts';
 import { volumesLeft } from './volumes.ts';
 
@@ -28,7 +28,9 @@ export function nextWrite(cluster: Cluster, machine: DeletingMachine, waived: Wa
   const mayDrain = hooksAt(machine, 'pre-drain-hooks').length === 0;
   const hasVolumes = host !== undefined && whatWasRead(volumesLeft(host)).length > 0;
   const isSeenDrained = host?.node.cordoned && drainState(host) === 'done';
-  const isGuardDone = mayReleaseGuard(cluster, machine) || (waived.detach && step === 'pre-terminate-hooks');
+  const isGuardDone =
+    !(host && wasDrainPassedOver(host)) &&
+    (mayReleaseGuard(cluster, machine) || (waived.detach && step === 'pre-terminate-hooks'));
   const writes = present([
     host && cluster.links.of(machine)?.relation !== 'likely' && step !== 'finalizers' && markNode(machine, host.node),
     isEarly && hasVolumes && !waived.detach && addGuard(cluster, machine),

@@ -90,6 +90,20 @@ export function mayReleaseGuard(cluster: Cluster, machine: DeletingMachine): boo
   return isPastDrain && (!volumes || (volumes.read && volumes.value.length === 0));
 }
 
+/**
+ * The controller has reached the guard without so much as a cordon, and nobody asked it to skip the drain. Cluster API
+ * v1.9 to v1.13 does that to a kubeadm Machine that lacks its etcd hook. The drain then falls to this plugin.
+ */
+export function wasDrainPassedOver(host: Host): boolean {
+  const { cluster, machine, node } = host;
+  if (machine.deletion?.step !== 'pre-terminate-hooks' || !guardOn(machine) || drainState(host) !== 'pods') {
+    return false;
+  }
+  const isTimedOut = machine.deletion.deadlines.some(({ step, at }) => step === 'drain' && at <= cluster.now);
+  const isMeant = isDrainSkipped(host) || isTimedOut || cluster.lifecycle === 'deleting';
+  return !isMeant && (!node.cordoned || readRecord('cordoned', node.annotations) !== undefined);
+}
+
 /** With pre-drain hooks, or on a control plane, their owners must act before any pod is evicted. */
 export function leavesDrainToController(machine: Machine): boolean {
   return machine.role !== 'worker' || hooksAt(machine, 'pre-drain-hooks').length > 0;

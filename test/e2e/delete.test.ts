@@ -165,6 +165,25 @@ describe('hooks', () => {
   );
 });
 
+test.each(only('v1beta2'))('a kubeadm Machine that the controller does not drain is drained (%s)', async (api) => {
+  const fleet = await startFleet(api);
+  await Promise.all([fleet.machine('cp-1', { role: 'control-plane' }), fleet.machine('spare')]);
+  const doomed = await fleet.machine('cp-2', { role: 'control-plane' });
+  const owner = {
+    apiVersion: 'controlplane.cluster.x-k8s.io/v1beta2',
+    kind: 'KubeadmControlPlane',
+    name: 'cp',
+    uid: '1',
+  };
+  await fleet.management.patch(doomed.object, { metadata: { ownerReferences: [owner] } });
+  const podSpec = { tolerations: [{ key: 'node-role.kubernetes.io/control-plane', effect: 'NoSchedule' }] };
+  await addApp(fleet, 'web', doomed, { replicas: 2, podSpec });
+  await addApp(fleet, 'db', doomed, { hasVolume: true, podSpec });
+  const { stderr } = await expectExit(0, fleet.run('delete cp-2 --yes --timeout 60s'));
+  expect(stderr).toMatch(/Machine deleted[^]*3 pods evicted[^]*guard released/);
+  expect([await fleet.remainsOf(doomed), fleet.cloud.casualties]).toEqual([[], []]);
+});
+
 test.each(only('openshift'))("a drain exclusion that would skip a Machine's hooks is refused (%s)", async (api) => {
   const { fleet, doomed } = await twoWorkers(api, {
     preDrainHooks: { backup: 'velero' },
@@ -202,8 +221,9 @@ describe('it does not wait forever', () => {
     expect(await fleet.remainsOf(doomed)).toEqual(['Node']);
 
     await fleet.gate.open();
-    for (const name of [`node/${doomed.nodeName}`, `node/${doomed.nodeName}`, 'doomed'])
+    for (const name of [`node/${doomed.nodeName}`, `node/${doomed.nodeName}`, 'doomed']) {
       await expectExit(0, fleet.run(`delete ${name} --yes`));
+    }
     expect([await fleet.remainsOf(doomed), fleet.cloud.casualties]).toEqual([[], []]);
   });
 });

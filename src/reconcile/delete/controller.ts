@@ -9,7 +9,7 @@ import { SECOND } from '../../model/time.ts';
 import { nextWrite } from '../../policy/deletion-writes.ts';
 import { actionId, type Permission, planRepairs } from '../../policy/plan.ts';
 import { mayLeaveUndrained } from '../../policy/preflight/preflight.ts';
-import { currentStep, drainState, isInstanceGoing } from '../../policy/progress.ts';
+import { currentStep, drainState, isInstanceGoing, wasDrainPassedOver } from '../../policy/progress.ts';
 import { vetoOf } from '../../policy/safety.ts';
 import { waitOf } from '../../policy/timeline.ts';
 import { applyStep, intentOf } from '../execute/apply-plan.ts';
@@ -104,7 +104,7 @@ class Escort {
     if (!host || isInstanceGoing(machine) || hooksAt(machine, 'pre-drain-hooks').length > 0) return false;
     if (mayLeaveUndrained(machine, { intent: 'delete', allow: this.#run.options.allow })) return false;
     const state = drainState(host);
-    const isLeftToController = this.#following.leavesDrainToController;
+    const isLeftToController = this.#following.leavesDrainToController && !wasDrainPassedOver(host);
     // The controller skips the detach wait on a dead Node, and the guard would then wait for pods that never end.
     const needsOverride =
       state === 'volumes' && host.node.ready === 'Unknown' && currentStep(cluster, machine) === 'detach';

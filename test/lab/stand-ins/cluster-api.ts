@@ -43,8 +43,9 @@ export async function startClusterApi(context: ControllerContext, version: Versi
     const keys = Object.keys(machine.metadata.annotations ?? {});
     const isFreeOf = (prefix: string) => !keys.some((key) => key.startsWith(prefix));
     const nodeName = machine.status?.nodeRef?.name ?? (isOld ? undefined : await nodeByProviderId(machine));
-    if (nodeName) {
-      if (!(await status.step('pre-drain-hooks', () => isFreeOf(CAPI.preDrain)))) return 'wait';
+    if (nodeName && !(await status.step('pre-drain-hooks', () => isFreeOf(CAPI.preDrain)))) return 'wait';
+    const isKubeadm = machine.metadata.ownerReferences?.some(({ kind }) => kind === 'KubeadmControlPlane');
+    if (nodeName && (isOld || !isKubeadm || !isFreeOf(`${CAPI.preTerminate}/kcp-cleanup`))) {
       if (isFreeOf(CAPI.skipDrain) && !(await status.step('drain', () => drainOnce(workload, nodeName)))) {
         return 'requeue';
       }
