@@ -28,6 +28,8 @@ export function environmentFor(bin: string, kubeconfig: string) {
     PATH: [bin, dirname(process.execPath), '/usr/bin', '/bin'].join(delimiter),
     HOME: dirname(bin),
     KUBECONFIG: kubeconfig,
+    // A warning that only a later Node.js prints then shows on stderr with this one too.
+    NODE_PENDING_DEPRECATION: '1',
   };
 }
 
