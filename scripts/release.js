@@ -1,7 +1,7 @@
 // Writes release/: the archive, its checksum, and a krew manifest that points at where the archive will be published.
 import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
-import { copyFileSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { parseArgs } from 'node:util';
 import { stringify } from 'yaml';
@@ -27,7 +27,7 @@ execFileSync('npm', ['pack', '--silent', '--pack-destination', out], {
 });
 
 const archive = `${name}-v${version}.tar.gz`;
-copyFileSync(join(out, `${name}-${version}.tgz`), join(out, archive));
+renameSync(join(out, `${name}-${version}.tgz`), join(out, archive));
 const sha256 = createHash('sha256')
   .update(readFileSync(join(out, archive)))
   .digest('hex');
@@ -43,8 +43,8 @@ const manifest = {
     description: `${description}.\n`,
     caveats: [
       'This plugin needs Node.js 20.19 or later on your PATH.',
-      'For shell completion, link bin/kubectl_complete-machine.js from its folder in ~/.krew/store',
-      'into your PATH as kubectl_complete-machine.\n',
+      'For shell completion, link bin/kubectl_complete-machine.js from its folder',
+      'in ~/.krew/store into your PATH as kubectl_complete-machine.\n',
     ].join('\n'),
     platforms: [
       {
@@ -57,5 +57,5 @@ const manifest = {
     ],
   },
 };
-writeFileSync(join(out, 'machine.yaml'), stringify(manifest));
+writeFileSync(join(out, 'machine.yaml'), stringify(manifest, { lineWidth: 0 }));
 console.log(`Wrote ${archive}, its checksum and machine.yaml to ${values.out}`);
