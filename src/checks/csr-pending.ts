@@ -1,4 +1,4 @@
-import type { SigningRequest } from '../model/builtin-objects.ts';
+import { NODE_USER, type SigningRequest } from '../model/builtin-objects.ts';
 import { nodeOf, workloadOf } from '../model/cluster.ts';
 import { groupBy, present } from '../model/collections.ts';
 import { refTo } from '../model/object.ts';
@@ -6,7 +6,6 @@ import { whatWasRead } from '../model/read.ts';
 import { parseTime } from '../model/time.ts';
 import type { Check } from './check.ts';
 
-const NODE_USER = 'system:node:';
 const SERVING_SIGNER = 'kubernetes.io/kubelet-serving';
 
 export const csrPending: Check = {

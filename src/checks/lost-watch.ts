@@ -1,5 +1,5 @@
 import { type DeletingMachine, isGone, stateOf } from '../model/machine.ts';
-import { listOf } from '../model/words.ts';
+import { agree, listOf } from '../model/words.ts';
 import { resyncOnce } from '../policy/actions/machine.ts';
 import { stepStartedAt } from '../policy/progress.ts';
 import { type Check, deletingAt } from './check.ts';
@@ -30,7 +30,7 @@ export const lostWatch: Check = {
           subject: machine.ref,
           related: gone.map(({ ref }) => ref),
           state: 'deleting',
-          summary: `The controller still waits for ${listOf(names)}, which ${gone.length > 1 ? 'are' : 'is'} gone.`,
+          summary: `The controller still waits for ${listOf(names)}, which ${agree(gone.length, 'is', 'are')} gone.`,
           evidence: [!nudge && 'It has been nudged for this wait already.'],
           actor: nudge ? 'operator' : 'platform',
           advice: nudge

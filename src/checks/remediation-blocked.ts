@@ -2,6 +2,7 @@ import { type Cluster, nodeOf } from '../model/cluster.ts';
 import { kubectlTarget } from '../model/command-line.ts';
 import type { Machine } from '../model/machine.ts';
 import type { Check } from './check.ts';
+import { remedyOf } from './remedy.ts';
 
 export const remediationBlocked: Check = {
   explanation: {
@@ -28,7 +29,7 @@ export const remediationBlocked: Check = {
         subject: machine.ref,
         related: remediation.ref ? [remediation.ref] : [],
         state: 'unhealthy',
-        summary: `${remediation.by} may not replace it: ${remediation.blockedBy}.`,
+        summary: remedyOf(cluster, machine),
         actor: 'platform',
         advice: 'Look for a cause that the unhealthy Machines share, then replace them one at a time.',
         command: remediation.ref && commands.management('describe', ...kubectlTarget(remediation.ref)),

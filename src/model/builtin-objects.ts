@@ -147,6 +147,9 @@ export interface App extends KubeObject {
   };
 }
 
+/** What a kubelet's user name starts with. The Node's name follows. */
+export const NODE_USER = 'system:node:';
+
 export interface SigningRequest extends KubeObject {
   /** Sources cut `request` down to the `system:node:NAME` that it asks to be. */
   readonly spec?: { readonly signerName?: string; readonly username?: string; readonly request?: string };

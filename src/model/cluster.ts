@@ -147,3 +147,8 @@ export function nodeOf(cluster: Cluster, machine: Machine): Node | undefined {
   const link = cluster.links.of(machine);
   return link?.relation === 'stale' ? undefined : link?.node;
 }
+
+/** Stays the same while a resource of a cluster is unread, whatever the reason. */
+export function blindSpotId({ cluster, resource }: BlindSpot): string {
+  return `${cluster} ${resource}`;
+}

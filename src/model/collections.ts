@@ -12,7 +12,7 @@ export function groupBy<T, K>(items: Iterable<T>, keyOf: (item: T) => K | undefi
 }
 
 /** Keeps the first item of each key. */
-export function uniqueBy<T>(items: Iterable<T>, keyOf: (item: T) => string): T[] {
+export function uniqueBy<T>(items: Iterable<T>, keyOf: (item: T) => string | object): T[] {
   return [...groupBy(items, keyOf).values()].flatMap((group) => group.slice(0, 1));
 }
 

@@ -172,6 +172,10 @@ export function hooksAt(machine: Machine, step: Step): Hook[] {
   return machine.hooks.filter((hook) => hook.step === step);
 }
 
+export function hasPreDrainHooks(machine: Machine): boolean {
+  return hooksAt(machine, 'pre-drain-hooks').length > 0;
+}
+
 export function guardOn(machine: Machine): Hook | undefined {
   return machine.hooks.find((hook) => hook.purpose === 'guard');
 }

@@ -7,7 +7,7 @@ import { whatWasRead } from '../model/read.ts';
 import type { Handoff } from '../model/report.ts';
 import { listOf, quote } from '../model/words.ts';
 import { isForeign } from './claims.ts';
-import { heartbeats, leaseOutage, type Outage } from './leases.ts';
+import { heartbeats, leaseOutage } from './leases.ts';
 
 const CCM_NAME = /cloud-controller-manager|cloud-provider|(^|-)ccm(-|$)/;
 /** OpenShift's operator for the CCM has names much like the CCM's own. */
@@ -21,17 +21,16 @@ export function isCcmObject({ metadata }: Lease | Pod): boolean {
 
 export interface Ccm extends Pick<Handoff, 'evidence'> {
   readonly state: Handoff['ccm'];
-  readonly outage: Outage | undefined;
 }
 
 /** A CCM can run without a Lease, or out of sight, so finding none proves nothing. */
 export function ccmOf(cluster: Cluster, workload: Workload): Ccm {
   const leases = whatWasRead(workload.ccmLeases);
   const outage = leaseOutage(leases, workload.now);
-  if (outage) return { state: 'down', outage, evidence: outage.evidence };
+  if (outage) return { state: 'down', evidence: outage.evidence };
   if (leases.length > 0) {
     const names = listOf(leases.map((lease) => qualifiedName(lease.metadata)));
-    return { state: 'alive', outage, evidence: [`Lease ${names} is being renewed`] };
+    return { state: 'alive', evidence: [`Lease ${names} is being renewed`] };
   }
   const isTainted = (node: Node) => hasTaint(node, NODE_KEYS.ccmUninitialized) || hasTaint(node, NODE_KEYS.ccmShutdown);
   const evidence = present<string>([
@@ -40,7 +39,7 @@ export function ccmOf(cluster: Cluster, workload: Workload): Ccm {
     whatWasRead(workload.ccmPods).length > 0 && 'it has pods',
   ]);
   if (!workload.ccmLeases.read) evidence.push(`its Lease was not read: ${workload.ccmLeases.reason}`);
-  return { state: evidence.length > 0 ? 'unknown' : 'not found', outage, evidence };
+  return { state: evidence.length > 0 ? 'unknown' : 'not found', evidence };
 }
 
 /** Why the CCM does not get to a new Node, as far as its pods and Lease show. */

@@ -1,7 +1,7 @@
 import type { Action } from '../model/action.ts';
 import type { Cluster } from '../model/cluster.ts';
 import { present } from '../model/collections.ts';
-import { type DeletingMachine, guardOn, hooksAt } from '../model/machine.ts';
+import { type DeletingMachine, guardOn, hasPreDrainHooks } from '../model/machine.ts';
 import { whatWasRead } from '../model/read.ts';
 import { markDrained, releaseGuard, skipDetach, skipDrain } from './actions/machine.ts';
 import { addGuard, markNode, recordDrain } from './actions/stages.ts';
@@ -25,14 +25,14 @@ export function nextWrite(cluster: Cluster, machine: DeletingMachine, waived: Wa
   const { step } = machine.deletion;
   const guard = guardOn(machine);
   const isEarly = !isInstanceGoing(machine);
-  const mayDrain = hooksAt(machine, 'pre-drain-hooks').length === 0;
+  const mayDrain = !hasPreDrainHooks(machine);
   const hasVolumes = host !== undefined && whatWasRead(volumesLeft(host)).length > 0;
   const isSeenDrained = host?.node.cordoned && drainState(host) === 'done';
   const isGuardDone =
     !(host && wasDrainPassedOver(host)) &&
     (mayReleaseGuard(cluster, machine) || (waived.detach && step === 'pre-terminate-hooks'));
   const writes = present([
-    host && cluster.links.of(machine)?.relation !== 'likely' && step !== 'finalizers' && markNode(machine, host.node),
+    host && step !== 'finalizers' && markNode(host),
     isEarly && hasVolumes && !waived.detach && addGuard(cluster, machine),
     isEarly && mayDrain && isSeenDrained && recordDrain(host),
     // Also once the instance is going: before v1.14, Cluster API drains again on every later pass.

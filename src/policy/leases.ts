@@ -1,7 +1,7 @@
 import type { Lease } from '../model/builtin-objects.ts';
 import type { ManagedCluster, Workload } from '../model/cluster.ts';
 import type { Node } from '../model/node.ts';
-import { type ObjectRef, qualifiedName, refTo } from '../model/object.ts';
+import { conditionOf, type ObjectRef, qualifiedName, refTo } from '../model/object.ts';
 import { formatTime, latest, MINUTE, parseTime, SECOND } from '../model/time.ts';
 
 const DEFAULT_LEASE_SECONDS = 40;
@@ -62,7 +62,7 @@ export function controllerOutage(
     return outage && { ...outage, evidence: [...outage.evidence, ...evidence] };
   }
   if (!isUnavailable) return undefined;
-  const changedAt = deployment.status?.conditions?.find(({ type }) => type === 'Available')?.lastTransitionTime;
+  const changedAt = conditionOf(deployment.status?.conditions, 'Available')?.lastTransitionTime;
   return {
     since: parseTime(changedAt ?? deployment.metadata.creationTimestamp) ?? 0,
     subject: refTo(deployment),

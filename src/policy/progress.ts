@@ -3,7 +3,7 @@ import {
   type DeletingMachine,
   type Deletion,
   guardOn,
-  hooksAt,
+  hasPreDrainHooks,
   infrastructureOf,
   isBefore,
   isGone,
@@ -106,5 +106,5 @@ export function wasDrainPassedOver(host: Host): boolean {
 
 /** With pre-drain hooks, or on a control plane, their owners must act before any pod is evicted. */
 export function leavesDrainToController(machine: Machine): boolean {
-  return machine.role !== 'worker' || hooksAt(machine, 'pre-drain-hooks').length > 0;
+  return machine.role !== 'worker' || hasPreDrainHooks(machine);
 }

@@ -1,4 +1,4 @@
-import type { Cluster, Fleet } from '../model/cluster.ts';
+import { type Cluster, type Fleet, workloadOf } from '../model/cluster.ts';
 import { uniqueBy } from '../model/collections.ts';
 import { OperatorError, usageError } from '../model/errors.ts';
 import type { Finding } from '../model/finding.ts';
@@ -47,7 +47,7 @@ export function resolveName(typed: TypedName, { clusters }: Fleet, findings: rea
   );
   const nodes = () =>
     clusters.flatMap((cluster) =>
-      (cluster.workload.read ? cluster.workload.value.nodes : [])
+      (workloadOf(cluster)?.nodes ?? [])
         .filter(({ ref }) => matches(typed, ref))
         .map((node) => ({ cluster, ref: node.ref, machine: cluster.links.machineOf(node) })),
     );
@@ -84,8 +84,8 @@ export function notFound(
   const [blindSpot] = fleet.blindSpots.filter(
     ({ resource }) => resource.startsWith('machines.') || (resource === 'nodes' && typed.kind !== 'machine'),
   );
-  const names = fleet.clusters.flatMap(({ machines, workload }) =>
-    [...machines, ...(workload.read ? workload.value.nodes : [])].map(({ name }) => name),
+  const names = fleet.clusters.flatMap((cluster) =>
+    [...cluster.machines, ...(workloadOf(cluster)?.nodes ?? [])].map(({ name }) => name),
   );
   const hint =
     (elsewhere.length > 0

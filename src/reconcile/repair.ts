@@ -17,8 +17,7 @@ import {
 } from '../policy/plan.ts';
 import type { LiveSource, Source } from '../sources/source.ts';
 import { Deadline, Stopped } from './deadline.ts';
-import { applyPlan, intentOf } from './execute/apply-plan.ts';
-import { resultOf } from './execute/executor.ts';
+import { applyPlan, previewOf } from './execute/apply-plan.ts';
 import { Run } from './execute/run.ts';
 import { CONTROLLER_PATIENCE_MS } from './execute/verify.ts';
 import { reportOf } from './report.ts';
@@ -32,7 +31,7 @@ export async function planRepair(source: Source, request: Request, options: Writ
   requireNames(request, options.allow);
   const seen = await survey(source, request);
   const plan = planRepairs(seen.findings, seen.waits, permissionOf(request, options, []));
-  const results = plan.map((step) => preview(source, seen, step));
+  const results = plan.map((step) => previewOf(source, seen.fleet.clusters, step));
   return reportOf(source, seen, { results, notes: notesOn(plan, results, options) });
 }
 
@@ -60,7 +59,7 @@ export async function repair(
       const untried = (findings: readonly Finding[]) =>
         findings.map((one) => ({ ...one, actions: one.actions.filter(isUntried) }));
       const plan = planRepairs(untried(seen.findings), untried(seen.waits), permission);
-      const previews = plan.map((step) => preview(source, seen, step));
+      const previews = plan.map((step) => previewOf(source, seen.fleet.clusters, step));
       skipped = previews.filter(({ outcome }) => outcome === 'skipped');
       const steps = plan.filter((step) => !step.skipped);
       if (steps.length === 0) break;
@@ -123,15 +122,6 @@ function permissionOf({ selection }: Request, options: WriteOptions, done: reado
     unattended: false,
     disruptionsLeft: (cluster) => options.maxDisruptions - spent(cluster),
   };
-}
-
-function preview(source: Source, { fleet }: Survey, step: PlanStep): Result {
-  return resultOf(
-    intentOf(fleet.clusters, step),
-    step.skipped ? 'skipped' : 'planned',
-    source.management.server,
-    step.skipped,
-  );
 }
 
 function notesOn(plan: readonly PlanStep[], results: readonly Result[], { allow, maxDisruptions }: WriteOptions) {

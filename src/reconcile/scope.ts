@@ -7,7 +7,7 @@ import type { Note } from '../model/report.ts';
 import type { Selection } from '../model/request.ts';
 import { listOf } from '../model/words.ts';
 import type { Source } from '../sources/source.ts';
-import type { Inventory, Scope } from './observe/inventory.ts';
+import { type Inventory, inScope, isCalled, placeOf, type Scope } from './observe/inventory.ts';
 import { didYouMean } from './suggest.ts';
 
 export function scopeOf(source: Source, { allNamespaces, namespace, clusterNames, dialect }: Selection): Scope {
@@ -16,21 +16,16 @@ export function scopeOf(source: Source, { allNamespaces, namespace, clusterNames
 
 /** A scope that names nothing must not read as a healthy one. */
 export function requireScope({ origin }: Source, inventory: Inventory, scope: Scope, mayBeGone = false): void {
-  const where = origin.type === 'live' ? `${origin.server} (context ${origin.context})` : origin.path;
-  if (!inventory.installed.some(({ name }) => name === (scope.dialect ?? name))) {
-    const wanted = DIALECTS.filter(({ name }) => name === (scope.dialect ?? name)).map(
-      ({ machineKind }) => machineKind.group,
-    );
-    throw new OperatorError(`There is no Machine API in ${where}: looked for ${listOf(wanted, 4)}.`, {
+  if (!inventory.installed.some(inScope(scope))) {
+    const wanted = DIALECTS.filter(inScope(scope)).map(({ machineKind }) => machineKind.group);
+    throw new OperatorError(`There is no Machine API in ${placeOf(origin)}: looked for ${listOf(wanted, 4)}.`, {
       hint:
         origin.type === 'live'
           ? 'Use the context of the management cluster, which holds the Machines.'
           : 'Include the Machines in the dump.',
     });
   }
-  const unknown = scope.clusterNames.find(
-    (wanted) => !inventory.clusters.some(({ id, name }) => wanted === id || wanted === name),
-  );
+  const unknown = scope.clusterNames.find((wanted) => !inventory.clusters.some((cluster) => isCalled(cluster, wanted)));
   if (unknown === undefined || mayBeGone || inventory.partial || inventory.blindSpots.length > 0) return;
   throw new OperatorError(
     `No cluster "${unknown}" was found${scope.namespace ? ` in namespace ${scope.namespace}` : ''}.`,

@@ -1,3 +1,4 @@
+import { NODE_USER } from '../model/builtin-objects.ts';
 import type { KubeObject } from '../model/object.ts';
 
 /** `true` keeps a field whole, an object keeps those of its fields (in each item of a list), a function rewrites it. */
@@ -22,8 +23,6 @@ const harmlessArguments: Shape = (words) =>
   Array.isArray(words)
     ? words.filter((word) => /^--?node-external-cloud-provider(=(true|false))?$/.test(String(word)))
     : undefined;
-
-const NODE_USER = 'system:node:';
 
 /** The common name in a base64 PEM certificate request. In DER, the byte before a short string is its length. */
 const requestedNode: Shape = (request) => {

@@ -1,5 +1,5 @@
 import type { Operator, ProgressEvent } from '../model/progress.ts';
-import { SECOND } from '../model/time.ts';
+import { formatTime, SECOND } from '../model/time.ts';
 import { cleanAll } from './clean.ts';
 import { writeLines } from './print.ts';
 import { PLAIN } from './style.ts';
@@ -44,7 +44,7 @@ function plainConsole(stream: NodeJS.WritableStream): Console {
   const print = (subject: string, lines: readonly string[]) =>
     writeLines(
       stream,
-      lines.map((line) => `${new Date().toISOString().replace(/\.\d+/, '')} ${subject}: ${line}`),
+      lines.map((line) => `${formatTime(Date.now())} ${subject}: ${line}`),
     );
   return {
     async confirm(proposal) {

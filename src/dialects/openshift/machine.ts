@@ -1,5 +1,12 @@
 import { present } from '../../model/collections.ts';
-import { type Deletion, type Hook, hooksAt, type Machine, type MachineEvent } from '../../model/machine.ts';
+import {
+  type Deletion,
+  type Hook,
+  hasPreDrainHooks,
+  hooksAt,
+  type Machine,
+  type MachineEvent,
+} from '../../model/machine.ts';
 import { type Condition, conditionOf } from '../../model/object.ts';
 import { PLUGIN_NAME } from '../../model/records.ts';
 import { parseTime } from '../../model/time.ts';
@@ -109,7 +116,7 @@ function stepOf(machine: Machine, isDrained: boolean): Deletion['step'] {
   if (!machine.finalizers.some(({ name }) => name === FINALIZER)) return 'finalizers';
   if (!isDrained) {
     if (machine.skipsDrain || !machine.nodeName) return 'unreported';
-    return hooksAt(machine, 'pre-drain-hooks').length > 0 ? 'pre-drain-hooks' : 'drain';
+    return hasPreDrainHooks(machine) ? 'pre-drain-hooks' : 'drain';
   }
   return hooksAt(machine, 'pre-terminate-hooks').length > 0 ? 'pre-terminate-hooks' : 'infrastructure';
 }

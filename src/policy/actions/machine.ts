@@ -1,7 +1,7 @@
 import type { Action } from '../../model/action.ts';
 import type { Cluster } from '../../model/cluster.ts';
 import type { SkipSwitch } from '../../model/dialect.ts';
-import { type Hook, hooksAt, type Machine } from '../../model/machine.ts';
+import { type Hook, hasPreDrainHooks, hooksAt, type Machine } from '../../model/machine.ts';
 import type { Node } from '../../model/node.ts';
 import { readRecord, recordKey, writeRecord } from '../../model/records.ts';
 import type { MergePatch } from '../../model/write.ts';
@@ -93,7 +93,7 @@ function flip(toggle: SkipSwitch | undefined, machine: Machine, node: Node | und
 
 /** Never with pre-drain hooks: OpenShift then skips those too, etcd's included. */
 export function skipDrain({ dialect }: Cluster, machine: Machine, node: Node | undefined): Action | undefined {
-  if (!machine.deletion || machine.skipsDrain || hooksAt(machine, 'pre-drain-hooks').length > 0) return undefined;
+  if (!machine.deletion || machine.skipsDrain || hasPreDrainHooks(machine)) return undefined;
   const toggle = dialect.patches.skipDrain;
   const flipped = flip(toggle, machine, node);
   return (

@@ -1,7 +1,6 @@
 import type { Action } from '../../model/action.ts';
 import type { Cluster } from '../../model/cluster.ts';
-import type { Machine } from '../../model/machine.ts';
-import type { Node } from '../../model/node.ts';
+import { guardOn, type Machine } from '../../model/machine.ts';
 import { qualifiedName } from '../../model/object.ts';
 import { readRecord, recordKey, writeRecord } from '../../model/records.ts';
 import { formatTime } from '../../model/time.ts';
@@ -39,7 +38,9 @@ export function recordDrain({ cluster, machine, node }: Host): Action | undefine
   };
 }
 
-export function markNode(machine: Machine, node: Node): Action | undefined {
+/** Not a Node that only a name or an address ties to the Machine: the mark would get it swept. */
+export function markNode({ cluster, machine, node }: Host): Action | undefined {
+  if (cluster.links.of(machine)?.relation === 'likely') return undefined;
   const record = { machine: qualifiedName(machine.ref), machineUid: machine.ref.uid ?? '' };
   if (readRecord('deleting', node.annotations)?.machineUid === record.machineUid) return undefined;
   return {
@@ -53,9 +54,7 @@ export function markNode(machine: Machine, node: Node): Action | undefined {
 }
 
 export function addGuard(cluster: Cluster, machine: Machine): Action | undefined {
-  const hook = machine.hooks.some(({ purpose }) => purpose === 'guard')
-    ? undefined
-    : cluster.dialect.patches.addGuard?.(machine);
+  const hook = guardOn(machine) ? undefined : cluster.dialect.patches.addGuard?.(machine);
   if (!hook) return undefined;
   const annotations = { ...hook.metadata?.annotations, ...writeRecord('guarded', { at: formatTime(cluster.now) }) };
   return {

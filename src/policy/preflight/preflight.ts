@@ -1,5 +1,5 @@
 import type { Cluster } from '../../model/cluster.ts';
-import type { Machine } from '../../model/machine.ts';
+import { hasPreDrainHooks, type Machine } from '../../model/machine.ts';
 import type { Preflight, PreflightItem } from '../../model/report.ts';
 import { isAllowed } from '../plan.ts';
 import { type Host, hostOf } from '../pods.ts';
@@ -27,11 +27,14 @@ export function preflight(
 }
 
 export function mayLeaveUndrained(
-  { name, hooks }: Machine,
+  machine: Machine,
   { intent, allow }: Pick<PreflightOptions, 'intent' | 'allow'>,
 ): boolean {
-  const hasPreDrainHook = hooks.some(({ step }) => step === 'pre-drain-hooks');
-  return intent === 'delete' && !hasPreDrainHook && isAllowed({ action: 'skip-drain', names: [name] }, allow);
+  return (
+    intent === 'delete' &&
+    !hasPreDrainHooks(machine) &&
+    isAllowed({ action: 'skip-drain', names: [machine.name] }, allow)
+  );
 }
 
 function nodeItems(host: Host, options: PreflightOptions): PreflightItem[] {

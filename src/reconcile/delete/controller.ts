@@ -2,7 +2,7 @@ import type { Action } from '../../model/action.ts';
 import type { App } from '../../model/builtin-objects.ts';
 import { present } from '../../model/collections.ts';
 import type { CheckName } from '../../model/finding.ts';
-import { type DeletingMachine, hooksAt, isDeleting, isGone } from '../../model/machine.ts';
+import { type DeletingMachine, hasPreDrainHooks, isDeleting, isGone } from '../../model/machine.ts';
 import { keyOf } from '../../model/object.ts';
 import type { DeleteOptions } from '../../model/request.ts';
 import { SECOND } from '../../model/time.ts';
@@ -101,7 +101,7 @@ class Escort {
   }
 
   #shouldDrain({ cluster, host }: Sighting, machine: DeletingMachine): boolean {
-    if (!host || isInstanceGoing(machine) || hooksAt(machine, 'pre-drain-hooks').length > 0) return false;
+    if (!host || isInstanceGoing(machine) || hasPreDrainHooks(machine)) return false;
     if (mayLeaveUndrained(machine, { intent: 'delete', allow: this.#run.options.allow })) return false;
     const state = drainState(host);
     const isLeftToController = this.#following.leavesDrainToController && !wasDrainPassedOver(host);
@@ -160,7 +160,7 @@ class Escort {
   }
 }
 
-const MILESTONES: Readonly<Partial<Record<Action['action'], string>>> = {
+export const MILESTONES: Readonly<Partial<Record<Action['action'], string>>> = {
   'add-guard': 'guard added: the instance stays until its volumes are detached',
   'mark-drained': 'controller told that drain and detach are done',
   'skip-drain': 'controller told to skip the drain',

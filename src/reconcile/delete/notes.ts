@@ -37,7 +37,7 @@ export function noteHowToGoOn(
 }
 
 export async function noteUnready(run: Run, { cluster }: Member, apps: readonly App[]): Promise<void> {
-  const api = apps.length > 0 ? await run.deadline.within(() => apiFor(run, cluster, 'workload')) : undefined;
+  const api = apps.length > 0 ? await apiFor(run, cluster, 'workload') : undefined;
   if (!api?.read) return;
   const current = await run.deadline.within(() =>
     Promise.all(apps.map((app) => readAgain<App>(api.value, refTo(app)))),

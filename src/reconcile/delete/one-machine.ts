@@ -2,7 +2,7 @@ import type { Action } from '../../model/action.ts';
 import type { App } from '../../model/builtin-objects.ts';
 import type { BlindSpot } from '../../model/cluster.ts';
 import { present } from '../../model/collections.ts';
-import { guardOn, hooksAt, isGone } from '../../model/machine.ts';
+import { guardOn, hasPreDrainHooks, isGone } from '../../model/machine.ts';
 import { writeRecord } from '../../model/records.ts';
 import type { Preflight, Result } from '../../model/report.ts';
 import type { DeleteOptions } from '../../model/request.ts';
@@ -15,7 +15,7 @@ import { drainState, isInstanceGoing, leavesDrainToController } from '../../poli
 import { Stopped } from '../deadline.ts';
 import { resultOf } from '../execute/executor.ts';
 import { Run } from '../execute/run.ts';
-import { followController } from './controller.ts';
+import { followController, MILESTONES } from './controller.ts';
 import { drainNode, isDrained } from './drain.ts';
 import { rehearseEvictions } from './rehearsal.ts';
 import { nodesOf, type Remains } from './remains.ts';
@@ -103,9 +103,7 @@ export class Removal {
     const [run, target] = [this.#run, this.#target];
     if (!this.#first.machine.deletion) {
       if (this.#drainsHere()) await this.drain();
-      await stage(run, target, ({ cluster, machine, host }) =>
-        host && cluster.links.of(machine)?.relation !== 'likely' ? markNode(machine, host.node) : undefined,
-      );
+      await stage(run, target, ({ host }) => host && markNode(host));
       await this.#deleteBehindGuard();
     }
     await followController(run, {
@@ -136,14 +134,8 @@ export class Removal {
     });
     try {
       if (leavesDrainToController(this.#first.machine)) {
-        await stage(
-          run,
-          target,
-          ({ cluster, machine }) => (machine.deletion ? undefined : addGuard(cluster, machine)),
-          {
-            milestone: 'guard added: the instance stays until its volumes are detached',
-          },
-        );
+        const guard = ({ cluster, machine }: Sighting) => (machine.deletion ? undefined : addGuard(cluster, machine));
+        await stage(run, target, guard, { milestone: MILESTONES['add-guard'] });
       }
       const options = { focus: 'all', milestone: 'Machine deleted (no way back)', eventAnnotations } as const;
       await stage(run, target, (sighting) => this.#lastLook(sighting), options);
@@ -164,7 +156,7 @@ export class Removal {
     if (host && this.#drainsHere() && !isDrained(this.#run, this.#target, host)) {
       throw new Stopped('failed', `Node ${host.node.name} is not drained any more, or was not there at the preflight.`);
     }
-    if (this.#drainsHere() && hooksAt(machine, 'pre-drain-hooks').length > 0) {
+    if (this.#drainsHere() && hasPreDrainHooks(machine)) {
       throw new Stopped('failed', 'A pre-drain hook has been added since the preflight.');
     }
     return deleteMachine(machine);

@@ -1,5 +1,5 @@
 import pLimit from 'p-limit';
-import { groupBy } from '../../model/collections.ts';
+import { uniqueBy } from '../../model/collections.ts';
 import { whatWasRead } from '../../model/read.ts';
 import type { PreflightItem } from '../../model/report.ts';
 import { eviction } from '../../policy/actions/pod.ts';
@@ -17,10 +17,8 @@ export async function rehearseEvictions(run: Run, host: Host): Promise<Preflight
     fate === 'evict' && !isTerminating(pod) && !budgetBlock(workload, pod) ? pod : [],
   );
   // Pods of one owner and budget get the same answer.
-  const samples = [...groupBy(pods, (pod) => pod.metadata.ownerReferences?.[0]?.uid ?? pod).values()].flatMap((group) =>
-    group.slice(0, 1),
-  );
-  const api = samples.length > 0 ? await run.deadline.within(() => apiFor(run, host.cluster, 'workload')) : undefined;
+  const samples = uniqueBy(pods, (pod) => pod.metadata.ownerReferences?.[0]?.uid ?? pod);
+  const api = samples.length > 0 ? await apiFor(run, host.cluster, 'workload') : undefined;
   if (!api?.read) return [];
   const limit = pLimit(MOST_AT_ONCE);
   const { stop, warn } = topic('budgets');

@@ -28,11 +28,11 @@ export async function removeMachines(
   options: DeleteOptions,
   operator: Operator,
 ): Promise<Report> {
-  const batch = new Batch(new Run(source, request, options, operator), intent);
+  const run = new Run(source, request, options, operator);
   try {
-    return await batch.run();
+    return await new Batch(run, intent).run();
   } finally {
-    batch.close();
+    run.close();
   }
 }
 
@@ -62,11 +62,10 @@ class Batch {
       );
     }
     const limit = pLimit(run.options.dryRun ? 1 : run.options.parallel);
-    const [workers, others] = [true, false].map((wanted) =>
-      seen.members.filter(({ machine }) => (machine.role === 'worker') === wanted),
-    );
-    await Promise.all((workers ?? []).map((member) => limit(() => this.#attempt(() => this.#remove(member)))));
-    for (const member of others ?? []) await this.#attempt(() => this.#remove(member));
+    const workers = seen.members.filter(({ machine }) => machine.role === 'worker');
+    const others = seen.members.filter(({ machine }) => machine.role !== 'worker');
+    await Promise.all(workers.map((member) => limit(() => this.#attempt(() => this.#remove(member)))));
+    for (const member of others) await this.#attempt(() => this.#remove(member));
     for (const one of remains) await this.#attempt(() => this.#finish(one));
 
     // Findings from before the work would be out of date, and the exit code is about the work alone.
@@ -83,10 +82,6 @@ class Batch {
         blindSpots,
       },
     );
-  }
-
-  close(): void {
-    this.#run.close();
   }
 
   /** A Machine that is gone is no error if an earlier `delete` left its record: there may be a Node to sweep. */

@@ -46,14 +46,14 @@ export async function lookAt(run: Run, target: Target, options?: SurveyOptions):
 
 /**
  * Makes one write of a drain or a deletion, if a live look still calls for it. `decide` returns undefined when there
- * is nothing to do, which is how a rerun skips what is done. Resolves to whether it was written.
+ * is nothing to do, which is how a rerun skips what is done.
  */
 export async function stage(
   run: Run,
   target: Target,
   decide: (sighting: Sighting) => Action | undefined,
   { milestone, focus, eventAnnotations, mayBeRefused = false }: StageOptions = {},
-): Promise<boolean> {
+): Promise<void> {
   const look = async (): Promise<Intent | string> => {
     const sighting = await lookAt(run, target, { focus });
     const action = sighting === 'gone' ? undefined : decide(sighting);
@@ -61,16 +61,16 @@ export async function stage(
     return { cluster: sighting.cluster, machine: sighting.machine, subject: target.machine, action };
   };
   const first = await look();
-  if (typeof first === 'string') return false;
+  if (typeof first === 'string') return;
   // The look that decided on the write is the fresh one for its first attempt.
   const unused = [first];
   const { result } = await execute(run, first, async () => unused.pop() ?? look(), eventAnnotations);
   if (result.outcome === 'applied' && !result.reason) {
     if (milestone) run.milestone(target.machine, milestone);
-    return true;
+    return;
   }
   if (result.reason === NOT_NEEDED) run.results.splice(run.results.indexOf(result), 1);
-  if (result.reason === NOT_NEEDED || (mayBeRefused && result.outcome === 'skipped')) return false;
+  if (result.reason === NOT_NEEDED || (mayBeRefused && result.outcome === 'skipped')) return;
   throw new Stopped(result.outcome === 'skipped' ? 'refused' : 'failed', `${result.description}: ${result.reason}.`);
 }
 

@@ -3,6 +3,7 @@ import type { Cluster } from '../../model/cluster.ts';
 import { keyOf } from '../../model/object.ts';
 import type { Result } from '../../model/report.ts';
 import { actionId, type Permission, type PlanStep, planRepairs } from '../../policy/plan.ts';
+import { type Source } from '../../sources/source.ts';
 import { Stopped } from '../deadline.ts';
 import { Evictions } from '../delete/evictions.ts';
 import { type Execution, execute, type Intent, resultOf } from './executor.ts';
@@ -20,6 +21,11 @@ export function intentOf(clusters: readonly Cluster[], { finding, action }: Plan
   const cluster = namesakes.find(({ machines }) => machines.some(isSubject)) ?? namesakes[0];
   if (!cluster) throw new Error(`A finding names the cluster ${finding.cluster}, which was not observed.`);
   return { cluster, machine: cluster.machines.find(isSubject), subject, check, action };
+}
+
+/** The result of a step that is not run: it is planned, or skipped for its reason. */
+export function previewOf({ management }: Source, clusters: readonly Cluster[], step: PlanStep): Result {
+  return resultOf(intentOf(clusters, step), step.skipped ? 'skipped' : 'planned', management.server, step.skipped);
 }
 
 /** Writes one at a time, and waits for the effects side by side. `repair`, `watch` and `delete` all come through here. */

@@ -58,9 +58,13 @@ export function resultOf(
   };
 }
 
-export async function apiFor({ source }: Run, cluster: Cluster, side: Action['side']): Promise<Read<Reader & Writer>> {
+export function apiFor(
+  { source, deadline }: Run,
+  cluster: Cluster,
+  side: Action['side'],
+): Promise<Read<Reader & Writer>> {
   const access = side === 'workload' ? workloadOf(cluster)?.access : undefined;
-  return access ? source.workload(access) : known(source.management);
+  return deadline.within(async () => (access ? source.workload(access) : known(source.management)));
 }
 
 /**
@@ -94,7 +98,7 @@ export async function execute(
     const veto = vetoOf(cluster, machine, action);
     if (veto || !action.write) return { result: finish(intent, 'skipped', veto) };
 
-    const api = await run.deadline.within(() => apiFor(run, cluster, action.side));
+    const api = await apiFor(run, cluster, action.side);
     if (!api.read) {
       problem = api.reason;
       continue;

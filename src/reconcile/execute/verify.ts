@@ -40,7 +40,7 @@ export async function verify(
     const moved = await movesOn(run, selectionFor(cluster, machine.ref), machine, version, giveUpAt);
     problem = moved ? undefined : `the controller did not react within ${formatDuration(patienceMs)}`;
   } else {
-    const api = await run.deadline.within(() => apiFor(run, cluster, action.side));
+    const api = await apiFor(run, cluster, action.side);
     const gone = api.read && (await waitUntilGone(run, api.value, action.target, giveUpAt));
     problem = gone
       ? undefined

@@ -4,7 +4,7 @@ import { present } from '../../model/collections.ts';
 import type { Dialect } from '../../model/dialect.ts';
 import { OperatorError } from '../../model/errors.ts';
 import { type KubeObject, refTo } from '../../model/object.ts';
-import { known, mapRead, type Read, type Unread, whatWasRead } from '../../model/read.ts';
+import { firstUnread, known, mapRead, type Read, type Unread, whatWasRead } from '../../model/read.ts';
 import type { Reader } from '../../model/reader.ts';
 import { compareText } from '../../model/words.ts';
 import type { Outsider } from '../../policy/claims.ts';
@@ -20,6 +20,19 @@ export interface Scope {
   readonly dialect: string | undefined;
   /** Read only the Machines of these names, and what belongs to them. */
   readonly onlyMachines?: readonly string[];
+}
+
+export function inScope({ dialect }: Scope): (candidate: Dialect) => boolean {
+  return ({ name }) => name === (dialect ?? name);
+}
+
+/** `--cluster-name` takes NAME or NAMESPACE/NAME. */
+export function isCalled({ id, name }: ManagedCluster, wanted: string): boolean {
+  return wanted === id || wanted === name;
+}
+
+export function placeOf(origin: Source['origin']): string {
+  return origin.type === 'live' ? `${origin.server} (context ${origin.context})` : origin.path;
 }
 
 export interface InventoryEntry extends ManagedCluster {
@@ -46,12 +59,11 @@ export class ManagementUnread extends OperatorError {
   readonly reason: string;
 
   constructor({ origin }: Source, { cause, reason }: Unread) {
-    const where = origin.type === 'live' ? `${origin.server} (context ${origin.context})` : origin.path;
     const hint =
       cause === 'unauthorized'
         ? 'Log in again, or check the user of this context.'
         : 'Check that this is the context you mean, and that kubectl can reach it.';
-    super(`Cannot read ${where}: ${reason.replace(/\.$/, '')}.`, { hint });
+    super(`Cannot read ${placeOf(origin)}: ${reason.replace(/\.$/, '')}.`, { hint });
     this.reason = reason;
   }
 }
@@ -68,31 +80,28 @@ export async function takeInventory(source: Source, scope: Scope): Promise<Inven
     mapRead(machines, (all) => all.map((machine) => ({ ref: refTo(machine), ...dialect.identify(machine) })));
 
   const inventories = await Promise.all(
-    installed
-      .filter(({ name }) => name === (scope.dialect ?? name))
-      .map(async (dialect) => {
-        const [machines] = await Promise.all([
-          readMachines(reader, dialect, scope),
-          partial || dialect.readAhead?.(reader, scope.namespace),
-        ]);
-        if (!machines.read && ['unreachable', 'unauthorized'].includes(machines.cause)) {
-          throw new ManagementUnread(source, machines);
-        }
-        machinesRead &&= machines.read;
-        if (!scope.namespace && !partial) everywhere.set(dialect, Promise.resolve(identified(dialect, machines)));
-        if (!machines.read || (partial && machines.value.length === 0)) return [];
-        const clusters = await dialect.inventory({
-          reader,
-          namespace: scope.namespace,
-          machines: machines.value,
-          partial,
-        });
-        return clusters.map((cluster) => ({ ...cluster, dialect }));
-      }),
+    installed.filter(inScope(scope)).map(async (dialect) => {
+      const [machines] = await Promise.all([
+        readMachines(reader, dialect, scope),
+        partial || dialect.readAhead?.(reader, scope.namespace),
+      ]);
+      if (!machines.read && ['unreachable', 'unauthorized'].includes(machines.cause)) {
+        throw new ManagementUnread(source, machines);
+      }
+      machinesRead &&= machines.read;
+      if (!scope.namespace && !partial) everywhere.set(dialect, Promise.resolve(identified(dialect, machines)));
+      if (!machines.read || (partial && machines.value.length === 0)) return [];
+      const clusters = await dialect.inventory({
+        reader,
+        namespace: scope.namespace,
+        machines: machines.value,
+        partial,
+      });
+      return clusters.map((cluster) => ({ ...cluster, dialect }));
+    }),
   );
   const clusters = inventories.flat().sort((a, b) => compareText(a.id, b.id));
-  const isWanted = ({ id, name }: ManagedCluster) =>
-    scope.clusterNames.some((wanted) => wanted === id || wanted === name);
+  const isWanted = (cluster: ManagedCluster) => scope.clusterNames.some((wanted) => isCalled(cluster, wanted));
   return {
     now,
     partial,
@@ -115,8 +124,8 @@ async function installedDialects(source: Source, reader: Reader, scope: Scope): 
   const answers = await Promise.all(DIALECTS.map(({ machineKind }) => reader.kinds(machineKind.group)));
   // A Machine API whose last Machine is gone shows in a snapshot only by its other kinds.
   const installed = present(DIALECTS.map((dialect, index) => whatWasRead(answers[index]).length > 0 && dialect));
-  const failure = answers.find((answer) => !answer.read);
-  if (failure && !installed.some(({ name }) => name === (scope.dialect ?? name))) {
+  const failure = firstUnread(...answers);
+  if (failure && !installed.some(inScope(scope))) {
     throw new ManagementUnread(source, failure);
   }
   return installed;
@@ -125,5 +134,5 @@ async function installedDialects(source: Source, reader: Reader, scope: Scope): 
 async function readMachines(reader: Reader, { machineKind: kind }: Dialect, { namespace, onlyMachines }: Scope) {
   if (!onlyMachines) return reader.list({ kind, namespace });
   const lists = await Promise.all(onlyMachines.map((name) => reader.list({ kind, namespace, name })));
-  return lists.find((list) => !list.read) ?? known(lists.flatMap((list) => whatWasRead(list)));
+  return firstUnread(...lists) ?? known(lists.flatMap((list) => whatWasRead(list)));
 }

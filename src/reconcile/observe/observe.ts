@@ -1,4 +1,4 @@
-import type { BlindSpot, Cluster, Fleet, Links } from '../../model/cluster.ts';
+import { type BlindSpot, blindSpotId, type Cluster, type Fleet, type Links } from '../../model/cluster.ts';
 import { present, uniqueBy } from '../../model/collections.ts';
 import { resourceName } from '../../model/kinds.ts';
 import { NOT_ASKED } from '../../model/named-reads.ts';
@@ -30,13 +30,12 @@ export async function observeFleet(source: Source, inventory: Inventory, focus: 
 
 export function toFleet(inventory: Pick<Inventory, 'now' | 'blindSpots'>, observations: readonly Observation[]): Fleet {
   const blindSpots = [...inventory.blindSpots, ...observations.flatMap((observation) => observation.blindSpots)];
-  const keyOfSpot = ({ cluster, resource }: BlindSpot) => `${cluster} ${resource}`;
   return {
     now: inventory.now,
     clusters: observations.map(({ cluster }) => cluster),
     blindSpots: uniqueBy(
-      blindSpots.sort((a, b) => compareText(keyOfSpot(a), keyOfSpot(b)) || compareText(a.reason, b.reason)),
-      keyOfSpot,
+      blindSpots.sort((a, b) => compareText(blindSpotId(a), blindSpotId(b)) || compareText(a.reason, b.reason)),
+      blindSpotId,
     ),
   };
 }

@@ -1,4 +1,4 @@
-import type { BlindSpot } from '../../model/cluster.ts';
+import { type BlindSpot, blindSpotId } from '../../model/cluster.ts';
 import { type Finding, findingId } from '../../model/finding.ts';
 import type { WatchEvent } from '../../model/watch.ts';
 import type { Diagnosis } from '../diagnose.ts';
@@ -9,8 +9,6 @@ import { MANAGEMENT } from '../observe/noting-reader.ts';
  * late, such as a lost watch the moment an instance goes, must last this long before it opens.
  */
 const SETTLE_MS = 1200;
-
-const spotId = ({ cluster, resource }: BlindSpot) => `${cluster} ${resource}`;
 
 interface Open {
   readonly finding: Finding;
@@ -76,7 +74,7 @@ export class Ledger {
   }
 
   #updateBlindSpots(blindSpots: readonly BlindSpot[], at: number): WatchEvent[] {
-    const [before, after] = [this.#blindSpots, new Map(blindSpots.map((spot) => [spotId(spot), spot]))];
+    const [before, after] = [this.#blindSpots, new Map(blindSpots.map((spot) => [blindSpotId(spot), spot]))];
     this.#blindSpots = after;
     const only = (spots: typeof before, others: typeof before) =>
       [...spots].flatMap(([id, spot]) => (others.has(id) ? [] : spot));

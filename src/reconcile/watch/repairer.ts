@@ -13,8 +13,8 @@ import type { WatchOptions } from '../../model/watch.ts';
 import { isDisruption, OVER_THE_LIMIT, type Permission, type PlanStep, planRepairs } from '../../policy/plan.ts';
 import type { LiveSource } from '../../sources/source.ts';
 import { Stopped } from '../deadline.ts';
-import { applyPlan, intentOf } from '../execute/apply-plan.ts';
-import { apiFor, resultOf } from '../execute/executor.ts';
+import { applyPlan, previewOf } from '../execute/apply-plan.ts';
+import { apiFor } from '../execute/executor.ts';
 import { Run } from '../execute/run.ts';
 
 const ROUND_TIMEOUT_MS = 10 * MINUTE;
@@ -65,7 +65,7 @@ export class Repairer {
       const bounded = steps.filter((step) => !disruptive.includes(step) || disruptive.indexOf(step) < allowed);
       const over = steps.filter((step) => !bounded.includes(step));
       for (const step of over) {
-        run.results.push(resultOf(intentOf([cluster], step), 'skipped', undefined, OVER_THE_LIMIT));
+        run.results.push(previewOf(this.#source, [cluster], { ...step, skipped: OVER_THE_LIMIT }));
       }
       await applyPlan(run, [cluster], bounded, this.#permission(cluster));
     } catch (error) {
@@ -108,14 +108,7 @@ export class Repairer {
     const before = this.#announced.get(cluster.id);
     this.#announced.set(cluster.id, new Map(steps.map((step) => [keyOfStep(step), step.skipped ?? ''])));
     for (const step of steps.filter((one) => before?.get(keyOfStep(one)) !== (one.skipped ?? ''))) {
-      this.#report(
-        resultOf(
-          intentOf([cluster], step),
-          step.skipped ? 'skipped' : 'planned',
-          this.#source.management.server,
-          step.skipped,
-        ),
-      );
+      this.#report(previewOf(this.#source, [cluster], step));
     }
   }
 
@@ -140,7 +133,7 @@ export class Repairer {
 
 /** The Events that deletions leave carry the hourly cap over a restart, or a change of leader. */
 async function disruptionsOnRecord(run: Run, cluster: Cluster): Promise<number> {
-  const api = await run.deadline.within(() => apiFor(run, cluster, 'workload'));
+  const api = await apiFor(run, cluster, 'workload');
   if (!api.read) return 0;
   const query = {
     kind: KINDS.event,

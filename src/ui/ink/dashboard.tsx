@@ -1,4 +1,4 @@
-import { Box, Text, useInput } from 'ink';
+import { Box, type Key, Text, useInput } from 'ink';
 import { useState } from 'react';
 import { type Finding, findingId } from '../../model/finding.ts';
 import type { WatchState } from '../../model/watch.ts';
@@ -29,16 +29,7 @@ export function Dashboard({ state, recent, size, style, onQuit }: DashboardProps
   useInput((input, key) => {
     if (input === 'q' || (key.ctrl && input === 'c')) return onQuit();
     const page = Math.max(1, height - 12);
-    const step =
-      key.downArrow || input === 'j'
-        ? 1
-        : key.upArrow || input === 'k'
-          ? -1
-          : key.pageDown
-            ? page
-            : key.pageUp
-              ? -page
-              : 0;
+    const step = stepFor(input, key, page);
     const within = (position: number, last: number) => Math.max(0, Math.min(position, last));
     if (opened) {
       const scroll = within(opened.scroll + step, (detail?.length ?? 0) - (height - 2));
@@ -72,4 +63,12 @@ export function Dashboard({ state, recent, size, style, onQuit }: DashboardProps
       </Text>
     </Box>
   );
+}
+
+/** How many rows a key moves by. */
+function stepFor(input: string, key: Key, page: number): number {
+  if (key.downArrow || input === 'j') return 1;
+  if (key.upArrow || input === 'k') return -1;
+  if (key.pageDown) return page;
+  return key.pageUp ? -page : 0;
 }
