@@ -3,6 +3,7 @@ import { ATTACH_DETACH } from '../builders/builtin.ts';
 import { capiObject, templateOf } from '../builders/cluster-api.ts';
 import { CLUSTER_APIS, EVERY_API, expectExit, findingsOf, only, startFleet } from '../lab/fixture.ts';
 import type { LiveFleet } from '../lab/live-fleet.ts';
+import { REAL } from '../lab/real-controller.ts';
 import {
   joinLate,
   leaveOrphan,
@@ -203,9 +204,9 @@ test.each(EVERY_API)('an orphan is deleted, and healthy look-alikes are left alo
   expect(await fleet.writesDuring(() => fleet.run('repair --yes --stuck-after 0s'))).toEqual([]);
 });
 
-test.each(only('v1beta2'))('a write that the controller ignores is reported so (%s)', async (api) => {
-  const fleet = await startFleet(api, { controller: false });
-  if (fleet.isReal) return;
+// A real controller serves the whole lab, and cannot be left out of one fleet.
+test.skipIf(REAL)('a write that the controller ignores is reported so', async () => {
+  const fleet = await startFleet('v1beta2', { controller: false });
   const machine = await fleet.machine('ignored');
   await fleet.management.delete(machine.object);
   const { report } = await expectExit(3, fleet.run('repair --stuck-after 0s --yes --timeout 4s -o json'));
