@@ -5,7 +5,8 @@ import { readRecord } from '../model/records.ts';
 import { parseTime } from '../model/time.ts';
 import { count, listOf } from '../model/words.ts';
 import { releaseGuard, removeHook } from '../policy/actions/machine.ts';
-import { mayReleaseGuard, stepStartedAt } from '../policy/progress.ts';
+import { hostOf } from '../policy/pods.ts';
+import { mayReleaseGuard, stepStartedAt, wasDrainPassedOver } from '../policy/progress.ts';
 import { type Candidate, type Check, deletingAt } from './check.ts';
 
 export const hookPending: Check = {
@@ -43,16 +44,31 @@ function pending(cluster: Cluster, machine: DeletingMachine, commands: CommandLi
     {
       severity: 'error',
       since: stepStartedAt(machine, step),
-      patience: release ? 'brief' : 'stuck-after',
       subject: machine.ref,
       state: 'on hold',
       summary: `It waits on ${hooks.length > 1 ? count(hooks.length, kind) : `the ${kind}`} ${listOf(hooks.map(describe), 5)}.`,
-      actor: release ? 'operator' : 'hook owner',
-      advice: release ? "The volumes are detached, so this plugin's own hook can go." : adviceOn(hooks),
-      command: release ? undefined : commands.management('describe', ...kubectlTarget(machine.ref)),
+      ...nextMove(cluster, machine, hooks, release !== undefined, commands),
       actions: [release, ...removable.map((hook) => removeHook(cluster, machine, hook))],
     },
   ];
+}
+
+function nextMove(
+  cluster: Cluster,
+  machine: DeletingMachine,
+  hooks: readonly Hook[],
+  isGuardDone: boolean,
+  commands: CommandLine,
+): Pick<Candidate, 'patience' | 'actor' | 'advice' | 'command'> {
+  const ours = { patience: 'brief', actor: 'operator' } as const;
+  if (isGuardDone) return { ...ours, advice: "The volumes are detached, so this plugin's own hook can go." };
+  const host = hostOf(cluster, machine);
+  if (host && wasDrainPassedOver(host)) {
+    const advice = 'The controller skipped the drain. Run the delete again: it drains, then lifts its own hook.';
+    return { ...ours, advice, command: commands.plugin('delete', cluster, machine.ref) };
+  }
+  const command = commands.management('describe', ...kubectlTarget(machine.ref));
+  return { patience: 'stuck-after', actor: 'hook owner', advice: adviceOn(hooks), command };
 }
 
 /** The kubeadm control plane lifts its etcd hook only after all the others. */

@@ -6,7 +6,7 @@ import { whatWasRead } from '../model/read.ts';
 import { markDrained, releaseGuard, skipDetach, skipDrain } from './actions/machine.ts';
 import { addGuard, markNode, recordDrain } from './actions/stages.ts';
 import { hostOf } from './pods.ts';
-import { drainState, isInstanceGoing, isProvablyDrained, mayReleaseGuard, wasDrainPassedOver } from './progress.ts';
+import { drainState, isInstanceGoing, isProvablyDrained, mayReleaseGuard } from './progress.ts';
 import { vetoOf } from './safety.ts';
 import { volumesLeft } from './volumes.ts';
 
@@ -28,9 +28,6 @@ export function nextWrite(cluster: Cluster, machine: DeletingMachine, waived: Wa
   const mayDrain = !hasPreDrainHooks(machine);
   const hasVolumes = host !== undefined && whatWasRead(volumesLeft(host)).length > 0;
   const isSeenDrained = host?.node.cordoned && drainState(host) === 'done';
-  const isGuardDone =
-    !(host && wasDrainPassedOver(host)) &&
-    (mayReleaseGuard(cluster, machine) || (waived.detach && step === 'pre-terminate-hooks'));
   const writes = present([
     host && step !== 'finalizers' && markNode(host),
     isEarly && hasVolumes && !waived.detach && addGuard(cluster, machine),
@@ -39,7 +36,7 @@ export function nextWrite(cluster: Cluster, machine: DeletingMachine, waived: Wa
     mayDrain && step !== 'finalizers' && isProvablyDrained(cluster, machine) && markDrained(cluster, machine),
     isEarly && waived.drain && skipDrain(cluster, machine, host?.node),
     isEarly && waived.detach && (hasVolumes || !cluster.workload.read) && skipDetach(cluster, machine),
-    guard && isGuardDone && releaseGuard(cluster, machine, guard),
+    guard && mayReleaseGuard(cluster, machine, waived.detach) && releaseGuard(cluster, machine, guard),
   ]);
   return writes.find((write) => !vetoOf(cluster, machine, write)) ?? writes[0];
 }

@@ -81,10 +81,12 @@ export function isProvablyDrained(cluster: Cluster, machine: DeletingMachine): b
   return drainProofOf(machine) !== undefined || (state === 'done' && host?.node.cordoned === true);
 }
 
-/** Whether the guard has done its job: the controller waits only on hooks, and no volume is left to lose. */
-export function mayReleaseGuard(cluster: Cluster, machine: DeletingMachine): boolean {
-  if (!cluster.workload.read) return drainProofOf(machine) !== undefined;
+/** Whether the guard has done its job: the controller waits only on hooks, and no pod or volume is left to lose. */
+export function mayReleaseGuard(cluster: Cluster, machine: DeletingMachine, isDetachWaived = false): boolean {
   const host = hostOf(cluster, machine);
+  if (host && wasDrainPassedOver(host)) return false;
+  if (isDetachWaived && machine.deletion.step === 'pre-terminate-hooks') return true;
+  if (!cluster.workload.read) return drainProofOf(machine) !== undefined;
   const volumes = host && volumesLeft(host);
   const isPastDrain = machine.deletion.step === 'pre-terminate-hooks' || isProvablyDrained(cluster, machine);
   return isPastDrain && (!volumes || (volumes.read && volumes.value.length === 0));

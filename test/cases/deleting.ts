@@ -1,4 +1,4 @@
-import { deployment, lease } from '../builders/builtin.ts';
+import { deployment, lease, pod } from '../builders/builtin.ts';
 import { CAPI, capiObject, templateOf } from '../builders/cluster-api.ts';
 import { CLUSTER_API, type Fleet } from '../builders/fleet.ts';
 import { ago, condition } from '../builders/object.ts';
@@ -109,6 +109,14 @@ export const DELETING_CASES = [
     {
       offers: ['release-guard:safe'],
     },
+  ),
+  hook.fires(
+    'our guard holds a Machine that the controller did not drain',
+    (fleet) => [
+      fleet.machine('m', { deleting: 'pre-terminate-hooks', preTerminateHooks: GUARD, node: { cordoned: false } }),
+      fleet.add(pod('web', 'm-node')),
+    ],
+    { says: /skipped the drain/, offers: ['remove-hook:dangerous'], neverOffers: ['release-guard'] },
   ),
   hook.not('the Machine is not deleting', (fleet) =>
     fleet.machine('m', { preDrainHooks: { backup: 'velero' }, preTerminateHooks: { storage: 'rook' } }),

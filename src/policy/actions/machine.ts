@@ -76,7 +76,7 @@ export function removeHook({ dialect }: Cluster, machine: Machine, hook: Hook): 
     description: `Remove the hook ${hook.name} from Machine ${machine.name}`,
     canLose:
       hook.purpose === 'guard'
-        ? 'the instance is deleted with its volumes attached, which can lose writes or destroy the disks'
+        ? 'the instance is deleted with the pods and volumes that are left, which can lose writes or destroy the disks'
         : `whatever ${hook.owner ?? 'its owner'} had yet to do, such as moving or backing up data`,
     undo: 'Cannot be undone: the controller goes on at once.',
     doneWhen: isLast ? 'machine-moves-on' : 'written',
