@@ -49,7 +49,7 @@ export const ccmHandoff: Check = {
           ? 'Bring the CCM back, then wait for it.'
           : "Check the instance in the cloud, and the CCM's log.",
         command: commands.plugin('handoff', cluster, machine.ref, '--wait'),
-        actions: [deleteNode(node, doubtsAboutDeleting(cluster, workload, node))],
+        actions: [!cluster.controller.uncollected && deleteNode(node, doubtsAboutDeleting(cluster, workload, node))],
       };
     });
   },

@@ -12,7 +12,16 @@ import { outOfService } from '../policy/actions/node.ts';
 import { deletePod, drain, forceDeletePod } from '../policy/actions/pod.ts';
 import { appsDown, appsOf } from '../policy/apps.ts';
 import { KUBELET_SLACK_MS, type Obstacle, obstacleOf } from '../policy/drain-obstacles.ts';
-import { currentBatch, graceEndsAt, type Host, hostOf, isTerminating, podName, podsLeft } from '../policy/pods.ts';
+import {
+  currentBatch,
+  graceEndsAt,
+  type Host,
+  hostOf,
+  isTerminating,
+  podName,
+  podsLeft,
+  unreadDrainRules,
+} from '../policy/pods.ts';
 import { stepStartedAt } from '../policy/progress.ts';
 import { type Candidate, type Check, deadlineOf, deletingAt } from './check.ts';
 
@@ -107,6 +116,7 @@ function causeOf(cluster: Cluster, machine: DeletingMachine, commands: CommandLi
 function blockedBy(host: Host, first: Obstacle, obstacles: readonly Obstacle[], commands: CommandLine): Cause {
   const pods = obstacles.map(({ pod }) => pod);
   const involved = [host.node.ref, ...obstacles.flatMap(({ pod, budgets }) => [pod, ...budgets].map(refTo))];
+  const unreadRules = unreadDrainRules(host);
   const isKubelet = first.cause === 'dead-kubelet' || first.cause === 'slow-kubelet';
   return {
     patience: first.permanent ? 'brief' : 'stuck-after',
@@ -116,6 +126,7 @@ function blockedBy(host: Host, first: Obstacle, obstacles: readonly Obstacle[], 
       ...uniqueBy(obstacles, ({ why }) => why).flatMap(({ why, advice }) =>
         why === first.why ? [] : `${why} ${advice}`,
       ),
+      unreadRules && `A drain rule may exempt its pods, and not all was read: ${unreadRules.reason}.`,
       !host.node.cordoned && 'The Node is not cordoned, so the controller may not have begun.',
       (pods.length > 1 || !first.why.includes(podName(first.pod))) && `Blocked: ${listOf(pods.map(podName))}.`,
     ],
@@ -124,7 +135,7 @@ function blockedBy(host: Host, first: Obstacle, obstacles: readonly Obstacle[], 
     command: commands.workload(host.cluster, ...first.kubectl),
     appsDown: appsDown(appsOf(host.workload, pods)),
     actions: [
-      ...obstacles.flatMap(waysPast),
+      ...(unreadRules || host.cluster.controller.uncollected ? [] : obstacles.flatMap(waysPast)),
       obstacles.some(({ cause }) => cause === 'dead-kubelet') && outOfService(host.node),
     ],
   };

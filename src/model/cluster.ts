@@ -3,7 +3,7 @@ import type { Dialect } from './dialect.ts';
 import type { Machine } from './machine.ts';
 import type { Node } from './node.ts';
 import type { KubeObject, ObjectRef } from './object.ts';
-import type { Read } from './read.ts';
+import type { Read, Unread } from './read.ts';
 import type { KubeletConfig, SecretKey, WorkloadAccess } from './reader.ts';
 import type { LabelSelector } from './selector.ts';
 
@@ -39,6 +39,8 @@ export interface StrayInfrastructure {
 export interface ControllerObjects {
   readonly leases: readonly Lease[];
   readonly deployments: readonly App[];
+  /** A dump lacks one of the two kinds, where a live look might show the controller down or set up otherwise. */
+  readonly uncollected: boolean;
 }
 
 /** A cluster as the API server that holds its Machines describes it. */
@@ -51,6 +53,8 @@ export interface ManagedCluster {
   readonly ref: ObjectRef;
   readonly lifecycle: 'creating' | 'running' | 'deleting' | 'gone';
   readonly paused: boolean;
+  /** Its Cluster object was not read, so it may be paused all the same. */
+  readonly unreadPause?: Unread | undefined;
   readonly kubeconfig: SecretKey | undefined;
   readonly machines: readonly Machine[];
   readonly pools: Read<readonly Pool[]>;

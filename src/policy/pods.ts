@@ -4,7 +4,7 @@ import type { Machine } from '../model/machine.ts';
 import { NOT_ASKED } from '../model/named-reads.ts';
 import type { Node } from '../model/node.ts';
 import { conditionOf, controllerOf, qualifiedName } from '../model/object.ts';
-import { mapRead, type Read, whatWasRead } from '../model/read.ts';
+import { firstUnread, mapRead, type Read, type Unread, whatWasRead } from '../model/read.ts';
 import { matchesSelector } from '../model/selector.ts';
 import { parseTime, SECOND } from '../model/time.ts';
 
@@ -55,6 +55,14 @@ export function drainPlan(host: Host): Read<DrainedPod[]> {
   return mapRead(podsOn(host.workload, host.node), (pods) =>
     pods.map((pod) => ({ pod, order: 0, ...fateOf(host, pod) })),
   );
+}
+
+/** What could not be read of the rules that may exempt a pod. While there is any, `evict` is only a guess. */
+export function unreadDrainRules({ cluster, workload }: Host): Unread | undefined {
+  const needsNamespaces = whatWasRead(cluster.drainRules).some(({ pods }) =>
+    pods.some((entry) => entry.namespaceSelector),
+  );
+  return firstUnread(cluster.drainRules, needsNamespaces && workload.namespaces);
 }
 
 /** The pods that a drain is not done with. */

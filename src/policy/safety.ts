@@ -20,6 +20,7 @@ export function vetoOf(cluster: Cluster, machine: Machine | undefined, { action,
 
   if (machine?.pause) return `the Machine is paused: ${machine.pause.reason}`;
   if (cluster.paused) return 'the Cluster is paused, and may be in the middle of a move';
+  if (cluster.unreadPause) return `the Cluster may be paused, and was not read: ${cluster.unreadPause.reason}`;
   if (side === 'workload' && !cluster.links.anchored) {
     return "none of the cluster's Machines is among these Nodes: this may be the wrong cluster, or a move";
   }

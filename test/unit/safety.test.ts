@@ -3,6 +3,7 @@ import { parseAllowance } from '../../src/model/action.ts';
 import { exitCodeOf } from '../../src/model/report.ts';
 import { budget, lease, pod } from '../builders/builtin.ts';
 import { ALL, Fleet } from '../builders/fleet.ts';
+import { KUBERMATIC } from '../builders/kubermatic.ts';
 import { ago, condition } from '../builders/object.ts';
 import { diagnose, plan } from './support/offline.ts';
 
@@ -35,6 +36,52 @@ describe('1: unknown is not absent', () => {
   test.each(['Lease', 'VolumeAttachment'])('an orphan is not deleted while its %s is unread', async (kind) => {
     expect(await stepsOf(unreadable(orphaned(), 'none'))).toEqual(['planned delete-node o']);
     expect(await stepsOf(unreadable(orphaned(), kind))).toEqual([]);
+  });
+
+  /** A dump of the fleet that has every kind which these tests need, but for one. */
+  function dumpWithout(fleet: Fleet, lost: string, options = {}) {
+    const emptyLists = [
+      ['cluster.x-k8s.io/v1beta2', 'MachineDrainRule'],
+      ['cluster.x-k8s.io/v1beta2', 'MachinePool'],
+      ['coordination.k8s.io/v1', 'Lease'],
+      ['apps/v1', 'Deployment'],
+    ].flatMap(([apiVersion, kind]) => (kind === lost ? [] : { apiVersion, kind: `${kind}List`, items: [] }));
+    fleet.management = [...fleet.management.filter(({ kind }) => kind !== lost), ...emptyLists];
+    fleet.workloadSource.complete = !fleet.api.sharesCluster;
+    return diagnose(fleet, { complete: false, ...options });
+  }
+  const offersIn = ({ findings }, check: string) =>
+    findings.find((finding) => finding.check === check).actions.map(({ action }) => action);
+
+  test.each([
+    ['nothing', ['delete-pod', 'skip-drain']],
+    ['MachineDrainRule', ['skip-drain']],
+    ['Lease', ['skip-drain']],
+    ['Deployment', ['skip-drain']],
+    ['Cluster', []],
+  ])('with %s unread, a drain that a budget blocks offers %j', async (lost, offers) => {
+    const fleet = new Fleet('v1beta2');
+    fleet.machine('m', { deleting: 'drain' });
+    fleet.add(pod('web', 'm-node'), budget('web'));
+    expect(offersIn(await dumpWithout(fleet, lost), 'drain-blocked')).toEqual(offers);
+  });
+
+  test.each([
+    ['nothing', ['delete-node'], 'ok'],
+    ['Cluster', [], 'stop'],
+  ])('with %s unread, an orphan gets %j, and the question of a pause is %s', async (lost, offers, verdict) => {
+    const report = await dumpWithout(orphaned(), lost, { preflight: true });
+    expect(offersIn(report, 'orphan-node')).toEqual(offers);
+    expect(report.preflights[0].items.find(({ topic }) => topic === 'paused').verdict).toBe(verdict);
+  });
+
+  test.each([
+    ['nothing', ['delete-node']],
+    ['Deployment', []],
+  ])('with %s unread, a handoff offers %j', async (lost, offers) => {
+    const fleet = new Fleet('kubermatic');
+    fleet.machine('m', { annotations: { [KUBERMATIC.externalCcm]: 'true' }, node: { ready: 'Unknown' } });
+    expect(offersIn(await dumpWithout(fleet, lost), 'ccm-handoff')).toEqual(offers);
   });
 
   test('a healthy fleet with a blind spot exits 4', async () => {

@@ -3,7 +3,7 @@ import { groupBy, uniqueBy } from '../../model/collections.ts';
 import type { InventoryRequest } from '../../model/dialect.ts';
 import { found, isAbsent, lookupIn } from '../../model/named-reads.ts';
 import { conditionOf, type KubeObject, qualifiedName, refTo } from '../../model/object.ts';
-import { known, mapRead, type Read, whatWasRead } from '../../model/read.ts';
+import { firstUnread, known, mapRead, type Read, whatWasRead } from '../../model/read.ts';
 import { readController } from '../shared/cluster.ts';
 import type { HealthCheck } from '../shared/health-checks.ts';
 import { drainRulesFor } from './drain-rules.ts';
@@ -73,6 +73,7 @@ export async function inventory(request: InventoryRequest): Promise<ManagedClust
       ref: object ? refTo(object) : { apiVersion: `${GROUP}/v1beta1`, kind: 'Cluster', namespace, name },
       lifecycle: lifecycleOf(cluster, own),
       paused: isPaused(object),
+      unreadPause: firstUnread(cluster),
       kubeconfig: { namespace, name: `${name}-kubeconfig`, key: 'value' },
       machines: own.map((machine) => toMachine(machine, surroundings)),
       pools: mapRead(poolsOf, (all) => (all.get(id) ?? []).map(toPool)),

@@ -53,7 +53,7 @@ export const gardener: Dialect = {
 /** Each namespace of the control cluster holds the Machines of one target cluster, and its own controller. */
 async function inventory({ reader, namespace, machines }: InventoryRequest): Promise<ManagedCluster[]> {
   if (machines.length === 0) return [];
-  const [{ leases, deployments }, missingFor] = await Promise.all([
+  const [{ leases, deployments, uncollected }, missingFor] = await Promise.all([
     readController(reader, { namespace, name: 'machine-controller' }, { namespace, name: CONTROLLER }),
     readClasses(reader, machines),
   ]);
@@ -63,6 +63,7 @@ async function inventory({ reader, namespace, machines }: InventoryRequest): Pro
     return namespaceCluster(own, own, converted, {
       leases: leases.filter(isOwn),
       deployments: deployments.filter(isOwn),
+      uncollected,
     });
   });
 }

@@ -61,12 +61,16 @@ async function inventory({ reader, namespace, machines }: InventoryRequest): Pro
   const troubled = (machines as readonly OpenShiftMachine[]).filter(
     ({ metadata, status }) => metadata.deletionTimestamp || status?.phase !== 'Running',
   );
-  const [{ leases, deployments }, healthChecks, eventsOf] = await Promise.all([
+  const [{ leases, deployments, uncollected }, healthChecks, eventsOf] = await Promise.all([
     readController(reader, { namespace: HOME }, { namespace: HOME, name: CONTROLLER }),
     reader.list<HealthCheck>({ kind: { group: GROUP, kind: 'MachineHealthCheck' }, namespace, optional: true }),
     readEvents(reader, troubled),
   ]);
-  const controller = { leases: leases.filter((lease) => CONTROLLER_LEASE.test(lease.metadata.name)), deployments };
+  const controller = {
+    leases: leases.filter((lease) => CONTROLLER_LEASE.test(lease.metadata.name)),
+    deployments,
+    uncollected,
+  };
   return byNamespace(machines, namespace, HOME).map(([own, objects]) => {
     const converted = objects.map((object) => toMachine(object, eventsOf(object), whatWasRead(healthChecks)));
     const name = converted.find((machine) => machine.labels[CLUSTER_LABEL])?.labels[CLUSTER_LABEL] ?? 'openshift';

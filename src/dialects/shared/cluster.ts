@@ -16,7 +16,8 @@ export async function readController(reader: Reader, lease: Where, deployment: W
     reader.list<Lease>({ ...lease, kind: KINDS.lease, optional: true }),
     reader.list<App>({ ...deployment, kind: KINDS.deployment, optional: true }),
   ]);
-  return { leases: whatWasRead(leases), deployments: whatWasRead(deployments) };
+  const uncollected = [leases, deployments].some((list) => !list.read && list.cause === 'uncollected');
+  return { leases: whatWasRead(leases), deployments: whatWasRead(deployments), uncollected };
 }
 
 /** In a dialect with no Cluster object, the Machines of one namespace are a cluster. */

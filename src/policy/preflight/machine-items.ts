@@ -62,8 +62,11 @@ const identity: Items = (cluster, machine, { allow, intent }) => {
     : [ok('right instance')];
 };
 
-const pause: Items = (_, machine) => {
+const pause: Items = ({ unreadPause }, machine) => {
   const { ok, stop } = topic('paused');
+  if (unreadPause && !machine.pause) {
+    return [stop(`its Cluster may be paused, and was not read: ${unreadPause.reason}`)];
+  }
   return [machine.pause ? stop(`it is paused: ${machine.pause.reason}`, 'Ask whoever paused it.') : ok('not paused')];
 };
 

@@ -12,20 +12,17 @@ import { budgetName, budgetsOver, spendsBudget } from '../budgets.ts';
 import { ignoresCordon, obstacleOf } from '../drain-obstacles.ts';
 import { pinOf } from '../placement.ts';
 import { isAllowed } from '../plan.ts';
-import { type Host, isFinished, isTerminating, podName, podsLeft } from '../pods.ts';
+import { type Host, isFinished, isTerminating, podName, podsLeft, unreadDrainRules } from '../pods.ts';
 import { type PreflightOptions, topic } from './item.ts';
 import { podsWithoutRoom } from './room.ts';
 
 const names = (pods: readonly Pod[]) => listOf(pods.map(podName));
 
 export function podItems(host: Host, options: PreflightOptions): PreflightItem[] {
-  const { cluster, workload } = host;
+  const { cluster } = host;
   const { note, warn, stop } = topic('pods');
   const left = podsLeft(host);
-  const needsNamespaces = whatWasRead(cluster.drainRules).some(({ pods }) =>
-    pods.some((entry) => entry.namespaceSelector),
-  );
-  const unread = firstUnread(left, cluster.drainRules, needsNamespaces && workload.namespaces);
+  const unread = firstUnread(left, unreadDrainRules(host));
   if (unread) return [stop(`which pods to drain cannot be told: ${unread.reason}`)];
   const invalidRule = whatWasRead(cluster.drainRules).find((rule) => rule.invalid);
   if (invalidRule) return [stop(`MachineDrainRule ${invalidRule.name} has an invalid selector`, 'Mend or delete it.')];
