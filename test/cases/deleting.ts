@@ -197,6 +197,13 @@ export const DELETING_CASES = [
       severity: 'info',
     }),
   paused.not('it is not paused', (fleet) => fleet.machine('m')),
+  paused
+    .on(['openshift'])
+    .not(
+      'its migration is over',
+      (fleet) => fleet.machine('m', { deleting: 'unreported', status: { authoritativeAPI: 'MachineAPI' } }),
+      'deletion-stuck',
+    ),
 
   dependency
     .on(CLUSTER_API)
@@ -258,6 +265,9 @@ export const DELETING_CASES = [
       'deletion-stuck',
     ),
 
+  dependency
+    .on(['openshift'])
+    .not('its provider spec is there', (fleet) => fleet.machine('m', { deleting: 'drain' }), 'deletion-stuck'),
   controller.fires(
     'its Lease is stale, and 20 Machines behind it are one finding',
     (fleet) => {

@@ -257,5 +257,16 @@ export const DRAINING_CASES = [
       ],
       'deletion-stuck',
     ),
+  detach.on([...CLUSTER_API, 'openshift']).not(
+    "our guard holds the instance, and the volume is a DaemonSet pod's",
+    (fleet) => [
+      detaching(fleet, {
+        deleting: 'pre-terminate-hooks',
+        preTerminateHooks: { 'kubectl-machine': 'kubectl-machine' },
+      }),
+      fleet.add(daemonSet('logs'), pod('logs', 'm-node', { owner: daemonSet('logs'), claim: 'db' })),
+    ],
+    'hook-pending',
+  ),
   detach.not('the detach has only begun', (fleet) => detaching(fleet, { since: ago('1m') })),
 ];

@@ -288,6 +288,13 @@ export const NODE_CASES = [
     (fleet) => fleet.machine('m', { node: { ready: 'Unknown' } }),
     'node-not-ready',
   ),
+  handoff
+    .on([...WITH_IDS])
+    .not(
+      'the controller does not wait for the CCM, and the instance may exist',
+      (fleet) => [fleet.machine('m', { node: { ready: 'Unknown' } }), ccmLease(fleet, ago('1s'))],
+      'node-not-ready',
+    ),
   handoff.not('the kubelet is alive', (fleet) => deferring(fleet, { ready: false }), 'node-not-ready'),
   handoff.not(
     'the CCM has marked it shut down',
