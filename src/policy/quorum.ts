@@ -2,11 +2,21 @@ import { type Cluster, nodeOf } from '../model/cluster.ts';
 import { guardOn, type Machine } from '../model/machine.ts';
 import { agree, listOf } from '../model/words.ts';
 
-/** Safety rule 4: why taking this Machine away could cost etcd its quorum. No flag overrides it. */
-export function quorumRisk(cluster: Cluster, machine: Machine): string | undefined {
-  if (machine.role === 'worker' || cluster.lifecycle === 'deleting') return undefined;
+/** Whether the Machine runs an API server or an etcd member. Those of a hosted control plane run neither. */
+export function isInControlPlane(machine: Machine): boolean {
+  return machine.role !== 'worker';
+}
+
+/**
+ * Safety rule 4: why taking this Machine away could cost etcd its quorum. No flag overrides it.
+ * `gone` are the earlier Machines of a batch, judged as deleted and not replaced.
+ */
+export function quorumRisk(cluster: Cluster, machine: Machine, gone: readonly Machine[] = []): string | undefined {
+  if (!isInControlPlane(machine) || cluster.lifecycle === 'deleting') return undefined;
   if (cluster.partial) return 'the other control-plane Machines were not read';
-  const members = cluster.machines.filter(({ role }) => role !== 'worker');
+  const members = cluster.machines.filter(
+    (one) => isInControlPlane(one) && !gone.some(({ name }) => name === one.name),
+  );
   const others = members.filter(({ name }) => name !== machine.name);
   const names = (machines: readonly Machine[]) => listOf(machines.map(({ name }) => name));
 
