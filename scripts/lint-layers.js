@@ -8,8 +8,9 @@ const MAY_IMPORT = {
   policy: ['model'],
   checks: ['model', 'policy'],
   kube: [],
+  clouds: ['model'],
   sources: ['model', 'kube'],
-  reconcile: ['model', 'dialects', 'policy', 'checks', 'kube', 'sources'],
+  reconcile: ['model', 'dialects', 'policy', 'checks', 'kube', 'clouds', 'sources'],
   ui: ['model'],
   commands: ['model', 'reconcile', 'ui'],
 };

@@ -1,3 +1,4 @@
+import type { InstanceOptions, InstanceSource } from '../model/instance.ts';
 import type { Read } from '../model/read.ts';
 import type { Reader, WorkloadAccess } from '../model/reader.ts';
 import type { Origin } from '../model/report.ts';
@@ -14,6 +15,8 @@ export interface Source<Api extends Reader = Reader> {
   readonly management: Api;
   /** Unread as `uncollected` when no flag, or no part of the snapshot, says where that cluster is. */
   workload(access: WorkloadAccess): Promise<Read<Api>>;
+  /** Who says whether an instance runs. Undefined unless a flag asks for it, or a snapshot holds answers. */
+  readonly instances?: InstanceSource | undefined;
   /** Ends every request, watch and timer that this source started. */
   close(): void;
 }
@@ -45,6 +48,7 @@ export interface ConnectionOptions {
   readonly requestTimeoutMs: number;
   readonly workloadKubeconfig?: string | undefined;
   readonly workloadContext?: string | undefined;
+  readonly instances?: InstanceOptions | undefined;
   /** kubectl's `-v`: from 6 on, each request is logged, never with credentials. */
   readonly verbosity: number;
   readonly log: (line: string) => void;

@@ -10,6 +10,7 @@ const wrong = {
   'src/model/up.ts': "export { a } from '../policy/a.ts';",
   'src/checks/dialect.ts': "import type { A } from '../dialects/a.ts'; export type B = A;",
   'src/checks/io.ts': "export * from 'node:fs';",
+  'src/clouds/write.ts': "export * from '../sources/a.ts';",
   'src/kube/model.ts': "export * from '../model/a.ts';",
   'src/commands/deep/lazy.ts': "export const load = () => import('../../sources/a.ts');",
   'src/ui/type.ts': "export type B = import('../reconcile/a.ts').A;",
