@@ -1,0 +1,29 @@
+import type { CustomKind } from './kinds.ts';
+
+/** What a Machine API says about one Machine's part in the control plane. Its Node has more to say. */
+export interface Seat {
+  /** `absent`: it is meant to be a member, and is shown not to be one. It never joined, or it has left. */
+  readonly etcd: 'none' | 'absent' | 'learner' | 'voter';
+  /** What is reported against its etcd member. */
+  readonly fault?: string | undefined;
+  /** Whoever reports on the member could not tell. */
+  readonly isUnknown?: boolean;
+  /** A hook keeps the instance until its controller has taken the member out of etcd. */
+  readonly leavesFirst?: boolean;
+  readonly apiServer: 'none' | 'failing' | 'running';
+}
+
+export interface Etcd {
+  /** By Machine name. Workers have none. */
+  readonly seats: ReadonlyMap<string, Seat>;
+  /** The names of members that have no Machine. */
+  readonly strays: readonly string[];
+  /** The control plane reports etcd unhealthy, and blames no member by name. */
+  readonly complaint?: string | undefined;
+  /** The control plane counts other members than those above. */
+  readonly miscount?: string | undefined;
+  /** How many members are wanted. */
+  readonly size?: number | undefined;
+  /** The workload cluster's kind that has an object for each member, named after its Machine. */
+  readonly memberKind?: CustomKind | undefined;
+}
