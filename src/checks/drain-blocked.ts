@@ -34,19 +34,21 @@ export const drainBlocked: Check = {
       'The pod is within its grace period, or a drain label or MachineDrainRule skips it or waits for it to complete.',
     causes: [
       'A PodDisruptionBudget allows no eviction: too few replicas, unready pods, or a pod pinned to the Node.',
+      'An operator such as Longhorn, CloudNativePG or Rook holds the pod with a budget until its data is safe.',
       'Two budgets select one pod, which the API server then never evicts.',
       'A finalizer holds the pod, or the kubelet is dead and cannot stop it.',
       'The pod tolerates the cordon and keeps coming back.',
       'A MachineDrainRule has an invalid selector, or a webhook refuses the eviction.',
     ],
     repair:
-      "The application's owner removes the cause. Every way past a budget is dangerous, and runs only for a named Machine.",
+      "The application's owner removes the cause. Every way past a budget is dangerous, and runs only for a named Machine. None is offered past an operator's budget.",
     actions: ['drain', 'delete-pod', 'force-delete-pod', 'remove-finalizer', 'out-of-service', 'skip-drain'],
   },
   find: (cluster, commands) =>
     deletingAt(cluster, 'drain').flatMap((machine) => {
-      const cause = causeOf(cluster, machine, commands);
-      if (!cause) return [];
+      const found = causeOf(cluster, machine, commands);
+      if (!found) return [];
+      const { keepsDrain, ...cause } = found;
       return {
         severity: 'error',
         since: stepStartedAt(machine, 'drain'),
@@ -55,12 +57,16 @@ export const drainBlocked: Check = {
         state: 'draining',
         ...cause,
         evidence: [...(cause.evidence ?? []), deadlineOf(machine, 'drain')],
-        actions: [...(cause.actions ?? []), skipDrain(cluster, machine, nodeOf(cluster, machine))],
+        actions: [...(cause.actions ?? []), !keepsDrain && skipDrain(cluster, machine, nodeOf(cluster, machine))],
       };
     }),
 };
 
-type Cause = Pick<Candidate, 'summary' | 'actor' | 'advice'> & Partial<Candidate>;
+type Cause = Pick<Candidate, 'summary' | 'actor' | 'advice'> &
+  Partial<Candidate> & {
+    /** Skipping the drain would defeat a safeguard, so it is not offered. */
+    readonly keepsDrain?: boolean;
+  };
 
 function causeOf(cluster: Cluster, machine: DeletingMachine, commands: CommandLine): Cause | undefined {
   const invalidRule = whatWasRead(cluster.drainRules).find((rule) => rule.invalid);
@@ -120,6 +126,7 @@ function blockedBy(host: Host, first: Obstacle, obstacles: readonly Obstacle[], 
   const isKubelet = first.cause === 'dead-kubelet' || first.cause === 'slow-kubelet';
   return {
     patience: first.permanent ? 'brief' : 'stuck-after',
+    keepsDrain: obstacles.some(({ liftedBy }) => liftedBy),
     related: uniqueBy(involved, keyOf),
     summary: first.why,
     evidence: [
@@ -141,11 +148,11 @@ function blockedBy(host: Host, first: Obstacle, obstacles: readonly Obstacle[], 
   };
 }
 
-function waysPast({ cause, pod }: Obstacle): (Action | undefined)[] {
+function waysPast({ cause, pod, liftedBy }: Obstacle): (Action | undefined)[] {
   const { finalizers = [] } = pod.metadata;
   switch (cause) {
     case 'budget':
-      return [deletePod(pod)];
+      return liftedBy ? [] : [deletePod(pod)];
     case 'finalizer':
       return finalizers.map((name) => removeFinalizer({ target: refTo(pod), side: 'workload', finalizers }, name));
     case 'dead-kubelet':

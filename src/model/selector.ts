@@ -1,3 +1,4 @@
+import { groupBy, groupByEach, leastBy } from './collections.ts';
 import { usageError } from './errors.ts';
 import type { StringMap } from './object.ts';
 
@@ -38,6 +39,35 @@ function meets({ key, operator, values = [] }: SelectorRequirement, labels: Stri
     default:
       return false;
   }
+}
+
+/** For each thing that a selector demands by value, the `key=value` pairs of which a match has one. */
+export function demandedPairs({ matchLabels = {}, matchExpressions = [] }: LabelSelector): string[][] {
+  return [
+    ...labelPairs(matchLabels).map((pair) => [pair]),
+    ...matchExpressions
+      .filter(({ operator }) => operator === 'In')
+      .map(({ key, values = [] }) => values.map((value) => `${key}=${value}`)),
+  ];
+}
+
+export function labelPairs(labels: StringMap = {}): string[] {
+  return Object.entries(labels).map(([key, value]) => `${key}=${value}`);
+}
+
+/** Finds the items whose selectors match some labels without trying each: an item is filed under its rarest demand. */
+export function selectorIndex<T>(items: readonly T[], selectorOf: (item: T) => LabelSelector) {
+  const uses = groupBy(
+    items.flatMap((item) => demandedPairs(selectorOf(item)).flat()),
+    (pair) => pair,
+  );
+  const commonness = (pairs: readonly string[]) => Math.max(...pairs.map((pair) => uses.get(pair)?.length ?? 0));
+  const ANY = '';
+  const filed = groupByEach(items, (item) => leastBy(demandedPairs(selectorOf(item)), commonness) ?? [ANY]);
+  return (labels: StringMap | undefined): T[] =>
+    [ANY, ...labelPairs(labels)]
+      .flatMap((pair) => filed.get(pair) ?? [])
+      .filter((item) => matchesSelector(selectorOf(item), labels));
 }
 
 export function isValidSelector(selector: LabelSelector): boolean {

@@ -1,8 +1,22 @@
 import type { App, Pod } from '../model/builtin-objects.ts';
 import type { Workload } from '../model/cluster.ts';
-import { present } from '../model/collections.ts';
+import { groupByEach, once, present } from '../model/collections.ts';
 import type { AppState } from '../model/finding.ts';
-import { controllerOf } from '../model/object.ts';
+import { controllerOf, groupOf, type KubeObject, type OwnerReference, qualifiedName } from '../model/object.ts';
+
+const byName = once(
+  (apps: readonly App[]) => new Map(apps.map((app) => [`${app.kind} ${qualifiedName(app.metadata)}`, app])),
+);
+
+/** A StatefulSet's claims are named after the template, itself and the replica's number, for which `*` stands here. */
+const byClaim = once((apps: readonly App[]) =>
+  groupByEach(apps, ({ metadata: { namespace, name }, spec }) =>
+    present([
+      ...(spec?.template?.spec?.volumes ?? []).map((volume) => volume.persistentVolumeClaim?.claimName),
+      ...(spec?.volumeClaimTemplates ?? []).map((template) => `${template.metadata?.name}-${name}-*`),
+    ]).map((claim) => `${namespace}/${claim}`),
+  ),
+);
 
 /** A Deployment's ReplicaSet is named after it plus the template's hash, which saves reading ReplicaSets. */
 export function appOf({ apps }: Workload, pod: Pod): App | undefined {
@@ -10,9 +24,12 @@ export function appOf({ apps }: Workload, pod: Pod): App | undefined {
   if (!owner) return undefined;
   const [kind, name] =
     owner.kind === 'ReplicaSet' ? ['Deployment', owner.name.replace(/-[^-]+$/, '')] : [owner.kind, owner.name];
-  return apps.find(
-    (app) => app.kind === kind && app.metadata.name === name && app.metadata.namespace === pod.metadata.namespace,
-  );
+  return byName(apps).get(`${kind} ${qualifiedName({ namespace: pod.metadata.namespace, name })}`);
+}
+
+/** The custom resource that the object belongs to, whose operator undoes edits of it. Kubernetes' own groups are left out. */
+export function customOwnerOf({ metadata }: KubeObject): OwnerReference | undefined {
+  return metadata.ownerReferences?.find(({ apiVersion }) => groupOf(apiVersion).includes('.'));
 }
 
 /** As kubectl takes it: `deploy/web`. */
@@ -35,12 +52,5 @@ export function appsDown(apps: readonly App[]): AppState[] {
 
 /** `claim` is `namespace/name`. This finds an application even while its pod is between two Nodes. */
 export function appsUsing({ apps }: Workload, claim: string): App[] {
-  return apps.filter(({ metadata: { namespace, name }, spec }) => {
-    const mounted = spec?.template?.spec?.volumes?.map((volume) => volume.persistentVolumeClaim?.claimName) ?? [];
-    const perReplica = spec?.volumeClaimTemplates?.map((template) => `${template.metadata?.name}-${name}`) ?? [];
-    return (
-      mounted.some((own) => own && claim === `${namespace}/${own}`) ||
-      perReplica.some((prefix) => claim.replace(/-\d+$/, '') === `${namespace}/${prefix}`)
-    );
-  });
+  return [...new Set([claim, claim.replace(/-\d+$/, '-*')])].flatMap((key) => byClaim(apps).get(key) ?? []);
 }

@@ -1,35 +1,45 @@
 import type { Budget, Pod } from '../model/builtin-objects.ts';
 import type { Workload } from '../model/cluster.ts';
-import { conditionOf, controllerOf, qualifiedName } from '../model/object.ts';
+import { groupBy, once, present } from '../model/collections.ts';
+import { kubectlTarget } from '../model/command-line.ts';
+import { conditionOf, qualifiedName } from '../model/object.ts';
 import { whatWasRead } from '../model/read.ts';
-import { matchesSelector } from '../model/selector.ts';
+import { selectorIndex } from '../model/selector.ts';
 import { agree, count, listOf, quote } from '../model/words.ts';
-import { appName, appOf } from './apps.ts';
-import { pinOf } from './placement.ts';
+import { appOf, customOwnerOf } from './apps.ts';
+import { allowsNoneAtAnySize, wayOut } from './budget-advice.ts';
+import { operatorOf } from './budget-operators.ts';
 import { isFinished, isReady, isTerminating, podName } from './pods.ts';
 
 /** Why a pod cannot be evicted, and what would change that. */
 export interface BudgetBlock {
   readonly budgets: readonly Budget[];
-  /** No amount of waiting lifts it. */
+  /** The budget cannot recover by itself. Where that is not certain, it is not permanent. */
   readonly permanent: boolean;
+  /** The operator that lifts the budget when the pod can safely go. Nothing may go past such a budget. */
+  readonly liftedBy?: string;
   readonly why: string;
   readonly advice: string;
   /** kubectl arguments that carry out, or start on, the advice. */
   readonly kubectl: readonly string[];
 }
 
+type Verdict = Omit<BudgetBlock, 'budgets'>;
+
 export const budgetName = (budget: Budget) => qualifiedName(budget.metadata);
+
+const indexOf = once((budgets: Workload['budgets']) => {
+  const selecting = whatWasRead(budgets).filter(({ spec }) => spec?.selector);
+  const byNamespace = [...groupBy(selecting, ({ metadata }) => metadata.namespace ?? '')];
+  return new Map(
+    byNamespace.map(([namespace, own]) => [namespace, selectorIndex(own, ({ spec }) => spec?.selector ?? {})]),
+  );
+});
 
 /** The budgets that the Eviction API consults. It ignores them for pods that are not running. */
 export function budgetsOver({ budgets }: Workload, pod: Pod): Budget[] {
   if (isFinished(pod) || isTerminating(pod) || pod.status?.phase === 'Pending') return [];
-  return whatWasRead(budgets).filter(
-    ({ metadata, spec }) =>
-      metadata.namespace === pod.metadata.namespace &&
-      spec?.selector &&
-      matchesSelector(spec.selector, pod.metadata.labels),
-  );
+  return indexOf(budgets).get(pod.metadata.namespace ?? '')?.(pod.metadata.labels) ?? [];
 }
 
 /** Whether evicting the pod takes one of the budget's allowed disruptions. */
@@ -43,81 +53,92 @@ export function spendsBudget(
   );
 }
 
+const inNamespaceOf = (pod: Pod, ...args: string[]) => ['-n', pod.metadata.namespace ?? '', ...args];
+
 /** Decides as the API server does (pkg/registry/core/pod/storage/eviction.go). */
 export function budgetBlock(workload: Workload, pod: Pod): BudgetBlock | undefined {
   const budgets = budgetsOver(workload, pod);
   const [budget] = budgets;
   if (!budget) return undefined;
-  if (budgets.length > 1) {
-    return {
-      budgets,
-      permanent: true,
-      why: `Pod ${podName(pod)} is under ${budgets.length} budgets, ${listOf(budgets.map(budgetName))}, and the API server evicts no such pod.`,
-      advice: 'Narrow or delete all but one of them.',
-      kubectl: ['-n', pod.metadata.namespace ?? '', 'get', 'pdb'],
-    };
-  }
+  if (budgets.length > 1) return { budgets, ...underSeveral(pod, budgets) };
   if (!spendsBudget(pod, budget) || (budget.status?.disruptionsAllowed ?? 0) > 0) return undefined;
-  return { budgets, ...whyNoneAllowed(workload, pod, budget) };
+  return { budgets, ...(operatorsVerdict(pod, budget) ?? uncounted(pod, budget) ?? counted(workload, pod, budget)) };
 }
 
-function whyNoneAllowed(workload: Workload, pod: Pod, budget: Budget): Omit<BudgetBlock, 'budgets'> {
-  const { currentHealthy = 0, desiredHealthy = 0, expectedPods = 0, conditions } = budget.status ?? {};
-  const inNamespace = (...args: string[]) => ['-n', pod.metadata.namespace ?? '', ...args];
-  const editBudget = inNamespace('edit', `pdb/${budget.metadata.name}`);
-  const subject = `Budget ${budgetName(budget)}`;
-
-  const verdict = conditionOf(conditions, 'DisruptionAllowed');
-  if (verdict?.reason === 'SyncFailed' || expectedPods === 0) {
-    const why = `${subject} cannot count its pods, so it allows no eviction${verdict?.message ? `: ${quote(verdict.message)}` : ''}.`;
-    return {
-      permanent: verdict?.reason === 'SyncFailed',
-      why,
-      advice: 'Give it a whole-number minAvailable.',
-      kubectl: editBudget,
-    };
-  }
-
-  const app = appOf(workload, pod);
-  const needs = `${subject} needs ${desiredHealthy} of ${count(expectedPods, 'pod')}`;
-  const pin = pinOf(pod, app?.spec?.template?.spec);
-  const { minAvailable, maxUnavailable } = budget.spec ?? {};
-  const allowsNoneAtAnySize = [0, '0%'].includes(maxUnavailable ?? -1) || minAvailable === '100%';
-  if (allowsNoneAtAnySize || (!controllerOf(pod) && desiredHealthy >= expectedPods)) {
-    const setting = maxUnavailable === undefined ? `minAvailable ${minAvailable}` : `maxUnavailable ${maxUnavailable}`;
-    const reason = allowsNoneAtAnySize
-      ? `${setting} allows no eviction at any size`
-      : 'nothing can scale this bare pod';
-    return { permanent: true, why: `${needs}: ${reason}.`, advice: 'Relax the budget.', kubectl: editBudget };
-  }
-  if (pin) {
-    return {
-      permanent: true,
-      why: `${needs}. Scaling will not help: ${podName(pod)} is pinned to this Node.`,
-      advice: `Drop the ${pin} of ${app ? appName(app) : "the pod's owner"}, or relax the budget.`,
-      kubectl: app ? inNamespace('edit', appName(app)) : editBudget,
-    };
-  }
-  if (desiredHealthy >= expectedPods) {
-    const replicas = Math.max(desiredHealthy + 1, smallestSizeFor(minAvailable));
-    return {
-      permanent: true,
-      why: `${needs}, so it allows no eviction.`,
-      advice: `Scale ${app ? appName(app) : "the pod's owner"} to ${replicas}, or relax the budget.`,
-      kubectl: app ? inNamespace('scale', appName(app), `--replicas=${replicas}`) : editBudget,
-    };
-  }
+function underSeveral(pod: Pod, budgets: readonly Budget[]): Verdict {
+  const why = `Pod ${podName(pod)} is under ${budgets.length} budgets, ${listOf(budgets.map(budgetName))}, and the API server evicts no such pod.`;
+  // An operator that lifts all but one of them clears this, as Rook does when it swaps its budgets.
+  const lifted = present(budgets.map((budget) => operatorsVerdict(pod, budget)));
+  const [verdict] = lifted;
+  if (verdict && lifted.length >= budgets.length - 1) return { ...verdict, why: `${why} ${verdict.why}` };
   return {
-    permanent: false,
-    why: `${needs}, and only ${currentHealthy} ${agree(currentHealthy, 'is', 'are')} Ready.`,
-    advice: isReady(pod)
-      ? 'Get its other pods Ready.'
-      : 'Get its pods Ready, or set unhealthyPodEvictionPolicy: AlwaysAllow on the budget.',
-    kubectl: inNamespace('get', 'pods', '-o', 'wide'),
+    permanent: !verdict,
+    why,
+    advice: 'Narrow or delete all but one of them.',
+    kubectl: inNamespaceOf(pod, 'get', 'pdb'),
   };
 }
 
-/** A percentage is rounded up, so 80% allows an eviction only from 5 replicas on. */
-function smallestSizeFor(minAvailable: number | string | undefined): number {
-  return typeof minAvailable === 'string' ? Math.ceil(100 / (100 - Number.parseInt(minAvailable, 10))) : 0;
+function operatorsVerdict(pod: Pod, budget: Budget): Verdict | undefined {
+  const operator = operatorOf(pod, budget);
+  return (
+    operator && {
+      permanent: false,
+      liftedBy: operator.name,
+      why: `${operator.name} holds pod ${podName(pod)} with budget ${budgetName(budget)} until ${operator.until}.`,
+      advice: operator.advice,
+      kubectl: inNamespaceOf(pod, ...operator.look(pod)),
+    }
+  );
+}
+
+function uncounted(pod: Pod, budget: Budget): Verdict | undefined {
+  const { expectedPods = 0, conditions } = budget.status ?? {};
+  const { reason, message = '' } = conditionOf(conditions, 'DisruptionAllowed') ?? {};
+  const subject = `Budget ${budgetName(budget)}`;
+  if (reason === 'SyncFailed') {
+    return {
+      // Any other failure to count is an API error, which the controller retries.
+      permanent: /scale|no controller/i.test(message),
+      why: `${subject} cannot count its pods, so it allows no eviction${message ? `: ${quote(message)}` : ''}.`,
+      advice: 'Give it a whole-number minAvailable.',
+      kubectl: inNamespaceOf(pod, 'edit', `pdb/${budget.metadata.name}`),
+    };
+  }
+  if (expectedPods > 0) return undefined;
+  return {
+    permanent: false,
+    why: `${subject} has not counted its pods yet, so it allows no eviction.`,
+    advice: 'If that lasts, check that kube-controller-manager is running.',
+    kubectl: inNamespaceOf(pod, 'describe', `pdb/${budget.metadata.name}`),
+  };
+}
+
+function counted(workload: Workload, pod: Pod, budget: Budget): Verdict {
+  const { currentHealthy = 0, desiredHealthy = 0, expectedPods = 0 } = budget.status ?? {};
+  const needs = `Budget ${budgetName(budget)} needs ${desiredHealthy} of ${count(expectedPods, 'pod')}`;
+  // A whole-number budget counts the pods that exist, so it misses one that the app is about to create.
+  const wanted = typeof budget.spec?.minAvailable === 'number' ? appOf(workload, pod)?.spec?.replicas : undefined;
+  if (!allowsNoneAtAnySize(budget) && desiredHealthy < Math.max(expectedPods, wanted ?? 0)) {
+    return {
+      permanent: false,
+      why: `${needs}, and only ${currentHealthy} ${agree(currentHealthy, 'is', 'are')} Ready.`,
+      advice: isReady(pod)
+        ? 'Get its other pods Ready.'
+        : 'Get its pods Ready, or set unhealthyPodEvictionPolicy: AlwaysAllow on the budget.',
+      kubectl: inNamespaceOf(pod, 'get', 'pods', '-o', 'wide'),
+    };
+  }
+  const manager = customOwnerOf(budget);
+  if (manager) {
+    return {
+      // An operator that is not known here may still lift it.
+      permanent: false,
+      why: `${needs}, so it allows no eviction. It belongs to ${manager.kind} ${manager.name}.`,
+      advice: `Have that ${manager.kind}'s operator move the pod or allow a disruption. It would undo an edit of the budget.`,
+      kubectl: inNamespaceOf(pod, 'describe', ...kubectlTarget(manager)),
+    };
+  }
+  const { reason, advice, kubectl } = wayOut(workload, pod, budget);
+  return { permanent: true, why: `${needs}${reason}.`, advice, kubectl: inNamespaceOf(pod, ...kubectl) };
 }

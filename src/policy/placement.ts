@@ -1,6 +1,8 @@
 import type { NodeSelector, Pod, Taint } from '../model/builtin-objects.ts';
+import { groupByEach, leastBy, once, present } from '../model/collections.ts';
 import type { Node } from '../model/node.ts';
-import { matchesSelector } from '../model/selector.ts';
+import type { StringMap } from '../model/object.ts';
+import { demandedPairs, labelPairs, matchesSelector } from '../model/selector.ts';
 
 const HOST_KEYS = ['kubernetes.io/hostname', 'metadata.name'];
 
@@ -13,7 +15,31 @@ export function matchesNode(selector: NodeSelector | undefined, node: Node): boo
   );
 }
 
-const requiredAffinity = (pod: Pod) => pod.spec?.affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution;
+const byLabel = once((nodes: readonly Node[]) =>
+  groupByEach(nodes, ({ name, labels }) => [`metadata.name=${name}`, ...labelPairs(labels)]),
+);
+
+/** A quick first cut, by the demand that the fewest Nodes meet. It leaves out no Node that matches. */
+export function nodesThatMayMatch(
+  nodes: readonly Node[],
+  labels: StringMap | undefined,
+  affinities: readonly (NodeSelector | undefined)[],
+): readonly Node[] {
+  const having = (pair: string) => byLabel(nodes).get(pair) ?? [];
+  const rarest = (demands: readonly string[][]) =>
+    leastBy(demands, (pairs) => pairs.reduce((total, pair) => total + having(pair).length, 0));
+  const ofAffinities = present(affinities).flatMap(({ nodeSelectorTerms = [] }) => {
+    const terms = nodeSelectorTerms.map(({ matchExpressions = [], matchFields = [] }) =>
+      rarest(demandedPairs({ matchExpressions: [...matchExpressions, ...matchFields] })),
+    );
+    return terms.every(Boolean) ? [present(terms).flat()] : [];
+  });
+  const pairs = rarest([...demandedPairs({ matchLabels: labels }), ...ofAffinities]);
+  return pairs ? [...new Set(pairs.flatMap(having))] : nodes;
+}
+
+export const requiredAffinity = (pod: Pod) =>
+  pod.spec?.affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution;
 
 export function tolerates(pod: Pod, taint: Taint): boolean {
   return (pod.spec?.tolerations ?? []).some(
@@ -42,4 +68,8 @@ export function pinOf(pod: Pod, template: Pod['spec']): string | undefined {
         ?.values,
   );
   return hosts.length > 0 && hosts.every(Boolean) && new Set(hosts.flat()).size === 1 ? 'hostname affinity' : undefined;
+}
+
+export function nodeNamed(nodes: readonly Node[], name: string | undefined): Node | undefined {
+  return byLabel(nodes).get(`metadata.name=${name}`)?.[0];
 }

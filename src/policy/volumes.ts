@@ -1,10 +1,11 @@
-import type { PersistentVolume, VolumeAttachment } from '../model/builtin-objects.ts';
+import type { PersistentVolume, Pod, VolumeAttachment } from '../model/builtin-objects.ts';
 import type { Workload } from '../model/cluster.ts';
-import { uniqueBy } from '../model/collections.ts';
+import { groupBy, groupByEach, once, present, uniqueBy } from '../model/collections.ts';
 import type { Node } from '../model/node.ts';
 import { mapRead, type Read, whatWasRead } from '../model/read.ts';
 import { quote } from '../model/words.ts';
-import { claimsOf, drainPlan, type Host } from './pods.ts';
+import { matchesNode, nodesThatMayMatch } from './placement.ts';
+import { claimsOf, drainPlan, type Host, podsOn } from './pods.ts';
 
 export interface AttachedVolume {
   /** The PersistentVolume's name, or the Node's entry where none matches. */
@@ -20,9 +21,26 @@ export function claimOf(volume: PersistentVolume | undefined): string | undefine
   return claim?.name && `${claim.namespace}/${claim.name}`;
 }
 
+const indexOf = once((read: Workload['volumes']) => {
+  const volumes = whatWasRead(read);
+  return {
+    byName: groupBy(volumes, ({ metadata }) => metadata.name),
+    byClaim: groupBy(volumes, claimOf),
+    byNodeEntry: groupBy(
+      volumes,
+      ({ spec }) => spec?.csi && `kubernetes.io/csi/${spec.csi.driver}^${spec.csi.volumeHandle}`,
+    ),
+  };
+});
+
+/** The PersistentVolumes behind a pod's claims, as far as they were read. */
+export function volumesOfPod({ volumes }: Workload, pod: Pod): PersistentVolume[] {
+  return claimsOf(pod).flatMap((claim) => indexOf(volumes).byClaim.get(claim) ?? []);
+}
+
 export function volumeOf(workload: Workload, attachment: VolumeAttachment): AttachedVolume {
   const name = attachment.spec?.source?.persistentVolumeName ?? attachment.metadata.name;
-  const volume = whatWasRead(workload.volumes).find(({ metadata }) => metadata.name === name);
+  const volume = indexOf(workload.volumes).byName.get(name)?.[0];
   return { name, volume, attachment, claim: claimOf(volume) };
 }
 
@@ -32,9 +50,7 @@ export function volumeOf(workload: Workload, attachment: VolumeAttachment): Atta
  */
 export function attachedVolumes(workload: Workload, node: Node): Read<AttachedVolume[]> {
   const inStatus = node.volumesAttached.map((entry) => {
-    const volume = whatWasRead(workload.volumes).find(
-      ({ spec }) => spec?.csi && entry === `kubernetes.io/csi/${spec.csi.driver}^${spec.csi.volumeHandle}`,
-    );
+    const volume = indexOf(workload.volumes).byNodeEntry.get(entry)?.[0];
     return { name: volume?.metadata.name ?? entry, volume, attachment: undefined, claim: claimOf(volume) };
   });
   return mapRead(workload.attachments, (byNode) =>
@@ -52,6 +68,41 @@ export function volumesLeft(host: Host): Read<AttachedVolume[]> {
   return mapRead(attachedVolumes(host.workload, host.node), (all) =>
     all.filter(({ claim }) => !claim || !kept.has(claim)),
   );
+}
+
+/** Only a pod on this Node can ever reach it. Local CSI drivers pin it with a key of their own and the Node's name. */
+export function isLocalTo(node: Node, { spec }: PersistentVolume): boolean {
+  const affinity = spec?.nodeAffinity?.required;
+  if (!affinity) return false;
+  const names = [node.name, node.labels['kubernetes.io/hostname']];
+  const namesThisNode = affinity.nodeSelectorTerms?.every(({ matchExpressions = [], matchFields = [] }) =>
+    [...matchExpressions, ...matchFields].some(({ values = [] }) => values.length === 1 && names.includes(values[0])),
+  );
+  return Boolean(spec.local || spec.hostPath || namesThisNode) && matchesNode(affinity, node);
+}
+
+const boundByNode = once((workload: Workload) => {
+  const pinned = whatWasRead(workload.volumes).filter((one) => claimOf(one) && one.spec?.nodeAffinity?.required);
+  return groupByEach(pinned, (volume) => {
+    const affinity = volume.spec?.nodeAffinity?.required;
+    const values = (affinity?.nodeSelectorTerms ?? []).flatMap(({ matchExpressions = [], matchFields = [] }) =>
+      [...matchExpressions, ...matchFields].flatMap((requirement) => requirement.values ?? []),
+    );
+    // A zone's disks are many, and none is local: they are filed under a value that is no Node's name.
+    return volume.spec?.local || volume.spec?.hostPath
+      ? nodesThatMayMatch(workload.nodes, {}, [affinity]).map(({ name }) => name)
+      : values;
+  });
+});
+
+/** Bound volumes whose data is on the Node's own disks, whether or not a pod uses them now. */
+export function localVolumes({ workload, node }: Host): PersistentVolume[] {
+  const names = present([node.name, node.labels['kubernetes.io/hostname']]);
+  const pinned = names.flatMap((name) => boundByNode(workload).get(name) ?? []).filter((one) => isLocalTo(node, one));
+  const hostPaths = whatWasRead(podsOn(workload, node))
+    .flatMap((pod) => volumesOfPod(workload, pod))
+    .filter(({ spec }) => spec?.hostPath && !spec.nodeAffinity?.required);
+  return [...new Set([...pinned, ...hostPaths])];
 }
 
 export function detachErrorOf({ attachment }: AttachedVolume): string | undefined {

@@ -1,7 +1,7 @@
 import { attachment, budget, daemonSet, deployment, event, pod, volume } from '../builders/builtin.ts';
 import { CAPI, capiObject } from '../builders/cluster-api.ts';
 import { CLUSTER_API, type Fleet } from '../builders/fleet.ts';
-import { ago, condition } from '../builders/object.ts';
+import { ago, condition, namespaced } from '../builders/object.ts';
 import { casesOf } from './case.ts';
 
 const drain = casesOf('drain-blocked');
@@ -56,6 +56,41 @@ export const DRAINING_CASES = [
     (fleet) => web(fleet, {}, { spec: { minAvailable: '80%' } }),
     { says: /Scale deploy\/web to 5/ },
   ),
+  drain.fires(
+    'a StatefulSet needs its only pod, so scaling is not advised',
+    (fleet) => web(fleet, { owner: namespaced('apps/v1', 'StatefulSet', 'web') }),
+    { says: /^(?!.*Scale ).*sts\/web would be a new member.*Relax the budget.*down while/s },
+  ),
+  drain.fires(
+    'a second replica could not mount the volume, so scaling is not advised',
+    (fleet) => [web(fleet, { claim: 'db' }), fleet.add(volume('pv-db', 'db'))],
+    { says: /^(?!.*Scale ).*ReadWriteOnce claim db.*Relax the budget/s },
+  ),
+  drain.fires(
+    "the pod's data is on the Node",
+    (fleet) => {
+      const matchExpressions = [{ key: 'kubernetes.io/hostname', operator: 'In', values: ['m-node'] }];
+      web(fleet, { claim: 'db' });
+      fleet.add(
+        volume('pv-db', 'db', { spec: { nodeAffinity: { required: { nodeSelectorTerms: [{ matchExpressions }] } } } }),
+      );
+    },
+    { says: /own disks.*Copy or replicate/s },
+  ),
+  drain.fires(
+    'an operator manages the pods, so scaling is advised there',
+    (fleet) => web(fleet, { owner: namespaced('cache.example.com/v1', 'Redis', 'main') }),
+    { says: /Raise the replicas to 2 in Redis main/ },
+  ),
+  drain.fires(
+    'a storage operator has not lifted its budget',
+    (fleet) => web(fleet, { labels: { 'longhorn.io/component': 'instance-manager' } }),
+    { says: /Longhorn holds pod default\/web.*last healthy replica/, offers: [] },
+  ),
+  drain.not('a storage operator is about to lift its budget', (fleet) => {
+    draining(fleet, { since: ago('3m') });
+    fleet.add(pod('web', 'm-node', { labels: { 'longhorn.io/component': 'instance-manager' } }), budget('web'));
+  }),
   drain.fires('its other pods are unready', (fleet) => web(fleet, {}, { minAvailable: 2, pods: 3, healthy: 2 }), {
     says: /only 2 are Ready/,
   }),

@@ -1,75 +1,63 @@
-import type { Container, Pod } from '../../model/builtin-objects.ts';
-import type { Workload } from '../../model/cluster.ts';
+import type { Pod } from '../../model/builtin-objects.ts';
+import type { Cluster } from '../../model/cluster.ts';
 import type { Node } from '../../model/node.ts';
+import { controllerOf } from '../../model/object.ts';
 import { whatWasRead } from '../../model/read.ts';
-import { matchesNode, mayRunOn } from '../placement.ts';
-import { claimsOf, type Host, isFinished, podsOn } from '../pods.ts';
-import { claimOf } from '../volumes.ts';
+import { type Host, isFinished, isTerminating, podsLeft } from '../pods.ts';
+import { type Amounts, covers, minus, requestsOf } from '../resources.ts';
+import { vacanciesOf } from '../vacancies.ts';
 
-type Amounts = Readonly<Record<string, number>>;
+export { parseQuantity } from '../resources.ts';
 
-const BINARY = ['', 'Ki', 'Mi', 'Gi', 'Ti', 'Pi', 'Ei'];
-const DECIMAL = ['n', 'u', 'm', '', 'k', 'M', 'G', 'T', 'P', 'E'];
-
-export function parseQuantity(quantity: string): number {
-  const [, amount = quantity, suffix = ''] = /^([\d.+-]+)([a-zA-Z]{1,2})$/.exec(quantity) ?? [];
-  const scale = suffix.endsWith('i') ? 1024 ** BINARY.indexOf(suffix) : 1000 ** (DECIMAL.indexOf(suffix) - 3);
-  return Number(amount) * scale || 0;
+/** A cluster as it would be once some Nodes are gone. */
+interface Forecast {
+  /** By name, in the order in which they go. */
+  readonly gone: Set<string>;
+  /** Only the Nodes that have been given pods. */
+  readonly filled: Map<Node, { readonly free: Amounts; readonly arrivals: readonly Pod[] }>;
 }
 
-function combine(all: readonly Amounts[], pick: (a: number, b: number) => number): Amounts {
-  const combined: Record<string, number> = {};
-  for (const [resource, amount] of all.flatMap((amounts) => Object.entries(amounts))) {
-    combined[resource] = pick(combined[resource] ?? 0, amount);
-  }
-  return combined;
+/**
+ * The pods whose replacements would fit on no other Node, once the `earlier` Machines of a batch are gone and their
+ * pods are placed. A forecast: an autoscaler may add a Node.
+ */
+export function podsWithoutRoom(host: Host, pods: readonly Pod[], earlier: readonly Host[] = []): Pod[] {
+  const { gone, filled } = forecastAfter(
+    host.cluster,
+    earlier.filter(({ cluster, node }) => cluster.id === host.cluster.id && node.name !== host.node.name),
+  );
+  return takeAway({ gone: new Set(gone), filled: new Map(filled) }, host, pods);
 }
 
-const sum = (all: readonly Amounts[]) => combine(all, (a, b) => a + b);
+const lastForecast = new WeakMap<Cluster, Forecast>();
 
-/** As the scheduler counts: containers and sidecars add up, and an init container only has to fit alone. */
-function requestsOf({ spec }: Pod): Amounts {
-  const amountsOf = ({ resources }: Container) =>
-    Object.fromEntries(
-      Object.entries(resources?.requests ?? {}).map(([name, amount]) => [name, parseQuantity(amount)]),
-    );
-  const initial = spec?.initContainers ?? [];
-  const running = [...(spec?.containers ?? []), ...initial.filter(({ restartPolicy }) => restartPolicy === 'Always')];
-  return { ...combine([sum(running.map(amountsOf)), ...initial.map(amountsOf)], Math.max), pods: 1 };
+/** A batch asks about each Machine in turn, so the last answer is carried on where it can be. */
+function forecastAfter(cluster: Cluster, hosts: readonly Host[]): Forecast {
+  const last = lastForecast.get(cluster);
+  const isContinued = last && [...last.gone].every((name, index) => name === hosts[index]?.node.name);
+  const forecast: Forecast = isContinued ? last : { gone: new Set(), filled: new Map() };
+  lastForecast.set(cluster, forecast);
+  for (const host of hosts.slice(forecast.gone.size)) takeAway(forecast, host, podsThatMove(host));
+  return forecast;
 }
 
-const usageByNode = new WeakMap<Node, Amounts>();
-
-function usageOf(workload: Workload, node: Node): Amounts {
-  const running = () => whatWasRead(podsOn(workload, node)).filter((pod) => !isFinished(pod));
-  const usage = usageByNode.get(node) ?? sum(running().map(requestsOf));
-  usageByNode.set(node, usage);
-  return usage;
+function podsThatMove(host: Host): Pod[] {
+  return whatWasRead(podsLeft(host))
+    .flatMap(({ pod, fate }) => (fate === 'evict' ? pod : []))
+    .filter((pod) => controllerOf(pod) && !isFinished(pod) && !isTerminating(pod));
 }
 
-/** The pods whose replacements would fit on no other Node, by first fit. A forecast: an autoscaler may add one. */
-export function podsWithoutRoom({ cluster, workload, node: leaving }: Host, pods: readonly Pod[]): Pod[] {
-  const placed = new Map<Node, Amounts>();
-  const isOpen = (node: Node) =>
-    node !== leaving && node.ready === 'True' && !node.cordoned && !cluster.links.machineOf(node)?.deletion;
-  return pods.filter((pod) => {
-    const [requests, claims] = [requestsOf(pod), claimsOf(pod)];
-    const volumes =
-      claims.length > 0 ? whatWasRead(workload.volumes).filter((one) => claims.includes(claimOf(one) ?? '')) : [];
-    const usedOn = (node: Node) => placed.get(node) ?? usageOf(workload, node);
-    const fits = (node: Node) =>
-      Object.entries(requests).every(
-        ([resource, amount]) =>
-          (usedOn(node)[resource] ?? 0) + amount <= parseQuantity(node.allocatable[resource] ?? '0') + 1e-9,
-      );
-    const target = workload.nodes.find(
-      (node) =>
-        isOpen(node) &&
-        mayRunOn(pod, node) &&
-        volumes.every((volume) => matchesNode(volume.spec?.nodeAffinity?.required, node)) &&
-        fits(node),
-    );
-    if (target) placed.set(target, sum([usedOn(target), requests]));
+/** Takes the Node out of the forecast, and returns the pods that find no place: its own, and those that came to it. */
+function takeAway({ gone, filled }: Forecast, { cluster, workload, node: leaving }: Host, pods: readonly Pod[]): Pod[] {
+  const vacancies = vacanciesOf(workload);
+  const freeOn = (node: Node) => filled.get(node)?.free ?? vacancies.freeOn(node);
+  const isOpen = (node: Node) => !gone.has(node.name) && !cluster.links.machineOf(node)?.deletion;
+  const arrivalsOn = (node: Node) => filled.get(node)?.arrivals ?? [];
+  gone.add(leaving.name);
+  return [...arrivalsOn(leaving), ...pods].filter((pod) => {
+    const requests = requestsOf(pod);
+    const target = vacancies.find(pod, requests, (node) => isOpen(node) && covers(freeOn(node), requests));
+    if (target) filled.set(target, { free: minus(freeOn(target), requests), arrivals: [...arrivalsOn(target), pod] });
     return !target;
   });
 }

@@ -1,0 +1,74 @@
+import type { Budget, Pod } from '../model/builtin-objects.ts';
+import { groupOf, type KubeObject } from '../model/object.ts';
+import { demandedPairs } from '../model/selector.ts';
+
+/** An operator that keeps a budget at zero on purpose, and lets the pod go once its data or role is safe elsewhere. */
+export interface BudgetOperator {
+  readonly name: string;
+  /** Completes "It holds the pod until". */
+  readonly until: string;
+  /** For when the wait does not end. */
+  readonly advice: string;
+  /** kubectl arguments, in the pod's namespace, that show what it waits for. */
+  look(pod: Pod): string[];
+}
+
+const belongsTo = (group: RegExp, ...objects: readonly KubeObject[]) =>
+  objects.some(({ metadata }) => metadata.ownerReferences?.some(({ apiVersion }) => group.test(groupOf(apiVersion))));
+
+const selects = ({ spec }: Budget, pair: RegExp) =>
+  demandedPairs(spec?.selector ?? {}).some((pairs) => pairs.every((one) => pair.test(one)));
+
+const hasLabel = ({ metadata }: Pod, key: string, value: string) => metadata.labels?.[key] === value;
+
+/** Told by owners and labels, since names and namespaces differ from one installation to the next. */
+const OPERATORS: readonly (BudgetOperator & { holds(pod: Pod, budget: Budget): boolean })[] = [
+  {
+    name: 'Longhorn',
+    holds: (pod) => belongsTo(/^longhorn\.io$/, pod) || hasLabel(pod, 'longhorn.io/component', 'instance-manager'),
+    until: "the Node is cordoned, its volumes are detached, and it holds no volume's last healthy replica",
+    advice:
+      'If the Node has the last healthy replica of a volume, request its eviction in Longhorn, or give the volume a second replica. Going past the budget loses that volume.',
+    look: (pod) => ['get', 'replicas.longhorn.io', '-l', `longhornnode=${pod.spec?.nodeName}`],
+  },
+  {
+    name: 'CloudNativePG',
+    holds: (pod, budget) =>
+      selects(budget, /^(cnpg\.io|k8s\.enterprisedb\.io)\/instanceRole=primary$/) ||
+      (belongsTo(/^postgresql\.(cnpg|k8s\.enterprisedb)\.io$/, pod, budget) &&
+        (selects(budget, /role=primary$/i) || budget.metadata.name.endsWith('-primary'))),
+    until: 'the Node is cordoned and a replica has taken over as primary',
+    advice:
+      'It needs a healthy replica on a schedulable Node. If the database has one instance, raise spec.instances of its Cluster, or set spec.enablePDB to false and accept the downtime.',
+    look: () => ['get', 'clusters.postgresql.cnpg.io'],
+  },
+  {
+    name: 'Rook',
+    holds: (pod, budget) =>
+      (hasLabel(pod, 'app', 'rook-ceph-osd') || budget.metadata.name.startsWith('rook-ceph-osd')) &&
+      (belongsTo(/^ceph\.rook\.io$/, budget) || budget.metadata.name.startsWith('rook-ceph-osd')),
+    until: "the OSDs of other failure domains are up and Ceph's placement groups are clean",
+    advice:
+      'Bring back the OSDs that are down, such as those of an earlier drain, and let Ceph recover. Going past the budget can make data unavailable.',
+    look: () => ['get', 'pods', '-l', 'app=rook-ceph-osd', '-o', 'wide'],
+  },
+  {
+    name: "Zalando's Postgres operator",
+    holds: (_, budget) => selects(budget, /^spilo-role=(master|primary)$/),
+    until: 'the Node is cordoned and a replica has taken over as primary',
+    advice:
+      'It needs a healthy replica on a schedulable Node. If the database has one instance, raise numberOfInstances.',
+    look: () => ['get', 'pods', '-L', 'spilo-role', '-o', 'wide'],
+  },
+  {
+    name: 'KubeVirt',
+    holds: (_, budget) => belongsTo(/^kubevirt\.io$/, budget),
+    until: 'its virtual machine has migrated, which the first eviction starts',
+    advice: 'Find out why the migration fails. A virtual machine that cannot migrate has to be stopped.',
+    look: () => ['get', 'virtualmachineinstancemigrations.kubevirt.io'],
+  },
+];
+
+export function operatorOf(pod: Pod, budget: Budget): BudgetOperator | undefined {
+  return OPERATORS.find((operator) => operator.holds(pod, budget));
+}

@@ -1,0 +1,55 @@
+import type { Container, Pod } from '../model/builtin-objects.ts';
+import type { StringMap } from '../model/object.ts';
+
+/** By resource name, in cores, bytes or pieces. */
+export type Amounts = Readonly<Record<string, number>>;
+
+const BINARY = ['', 'Ki', 'Mi', 'Gi', 'Ti', 'Pi', 'Ei'];
+const DECIMAL = ['n', 'u', 'm', '', 'k', 'M', 'G', 'T', 'P', 'E'];
+
+export function parseQuantity(quantity: string): number {
+  const [, amount = quantity, suffix = ''] = /^([\d.+-]+)([a-zA-Z]{1,2})$/.exec(quantity) ?? [];
+  const scale = suffix.endsWith('i') ? 1024 ** BINARY.indexOf(suffix) : 1000 ** (DECIMAL.indexOf(suffix) - 3);
+  return Number(amount) * scale || 0;
+}
+
+export function amountsOf(quantities: StringMap = {}): Amounts {
+  return Object.fromEntries(Object.entries(quantities).map(([name, quantity]) => [name, parseQuantity(quantity)]));
+}
+
+function combine(all: readonly Amounts[], pick: (a: number, b: number) => number): Amounts {
+  const combined: Record<string, number> = {};
+  for (const amounts of all) {
+    for (const resource in amounts) combined[resource] = pick(combined[resource] ?? 0, amounts[resource] ?? 0);
+  }
+  return combined;
+}
+
+export const sum = (all: readonly Amounts[]) => combine(all, (a, b) => a + b);
+export const largest = (all: readonly Amounts[]) => combine(all, Math.max);
+
+export function minus(amounts: Amounts, taken: Amounts): Amounts {
+  return Object.fromEntries(Object.entries(amounts).map(([name, amount]) => [name, amount - (taken[name] ?? 0)]));
+}
+
+export function covers(free: Amounts, requests: Amounts): boolean {
+  for (const resource in requests) {
+    const amount = requests[resource] ?? 0;
+    if (amount > 0 && amount > (free[resource] ?? 0) + 1e-9) return false;
+  }
+  return true;
+}
+
+/**
+ * As the scheduler counts: containers and sidecars add up, an init container only has to fit alone, and what the pod
+ * requests as a whole replaces both.
+ */
+export function requestsOf({
+  spec,
+}: Pod & { spec?: Pick<Container, 'resources'> & { overhead?: StringMap } }): Amounts {
+  const requested = ({ resources }: Pick<Container, 'resources'>) => amountsOf(resources?.requests);
+  const initial = spec?.initContainers ?? [];
+  const running = [...(spec?.containers ?? []), ...initial.filter(({ restartPolicy }) => restartPolicy === 'Always')];
+  const ofContainers = largest([sum(running.map(requested)), ...initial.map(requested)]);
+  return sum([{ ...ofContainers, ...requested(spec ?? {}), pods: 1 }, amountsOf(spec?.overhead)]);
+}
