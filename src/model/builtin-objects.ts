@@ -1,157 +1,247 @@
-import type { Condition, KubeObject, StringMap } from './object.ts';
-import type { LabelSelector, SelectorRequirement } from './selector.ts';
+import {
+  ADDRESSES,
+  CONDITION,
+  CONDITIONS,
+  LABEL_SELECTOR,
+  NAMESPACED_NAME,
+  NODE_SELECTOR,
+  TAINTS,
+} from './common-shapes.ts';
+import { KINDS } from './kinds.ts';
+import type { Condition } from './object.ts';
+import {
+  type Declaration,
+  flag,
+  type Kept,
+  number,
+  numberOrText,
+  type ObjectOf,
+  refined,
+  required,
+  text,
+  textMap,
+} from './shape.ts';
 
-export interface Address {
-  readonly type?: string;
-  readonly address: string;
-}
+/** Kubernetes' own kinds, and the fields that are read of each. */
 
-export interface Taint {
-  readonly key: string;
-  readonly value?: string;
-  readonly effect: string;
-}
+export type Address = Kept<typeof ADDRESSES>[number];
+export type Taint = Kept<typeof TAINTS>[number];
+export type NodeSelector = Kept<typeof NODE_SELECTOR>;
 
-export interface NodeObject extends KubeObject {
-  readonly spec?: {
-    readonly providerID?: string;
-    readonly unschedulable?: boolean;
-    readonly taints?: readonly Taint[];
-  };
-  readonly status?: {
-    readonly addresses?: readonly Address[];
-    readonly allocatable?: StringMap;
-    readonly conditions?: readonly Condition[];
-    readonly volumesAttached?: readonly { readonly name: string }[];
-    readonly volumesInUse?: readonly string[];
-  };
-}
+/** Every healthy Node has four of these, which would double its size. */
+const isAllClear = ({ type, status }: Condition) => status === 'False' && /Pressure$|^NetworkUnavailable$/.test(type);
 
-export interface NodeSelector {
-  readonly nodeSelectorTerms?: readonly {
-    readonly matchExpressions?: readonly SelectorRequirement[];
-    readonly matchFields?: readonly SelectorRequirement[];
-  }[];
-}
+const NODE = {
+  ...KINDS.node,
+  fields: {
+    spec: { providerID: text, unschedulable: flag, taints: TAINTS },
+    status: {
+      addresses: ADDRESSES,
+      allocatable: textMap,
+      conditions: refined([{ ...CONDITION, lastHeartbeatTime: text }], (all) => all.filter((one) => !isAllClear(one))),
+      volumesAttached: [{ name: required(text) }],
+      volumesInUse: [text],
+    },
+  },
+};
 
-export interface Toleration {
-  readonly key?: string;
-  readonly operator?: string;
-  readonly value?: string;
-  readonly effect?: string;
-}
+export interface NodeObject extends ObjectOf<typeof NODE> {}
 
-export interface Container {
-  readonly restartPolicy?: string;
-  readonly args?: readonly string[];
-  readonly command?: readonly string[];
-  readonly resources?: { readonly requests?: StringMap };
-}
+const TOLERATION = { key: text, operator: text, value: text, effect: text };
+const RESOURCES = { requests: textMap };
+const CONTAINER = { restartPolicy: text, resources: RESOURCES };
+const PLACEMENT = {
+  nodeName: text,
+  nodeSelector: textMap,
+  affinity: { nodeAffinity: { requiredDuringSchedulingIgnoredDuringExecution: NODE_SELECTOR } },
+  tolerations: [TOLERATION],
+  volumes: [
+    { name: required(text), emptyDir: {}, ephemeral: {}, persistentVolumeClaim: { claimName: required(text) } },
+  ],
+};
 
-export interface PodSpec {
-  readonly nodeName?: string;
-  readonly nodeSelector?: StringMap;
-  readonly affinity?: {
-    readonly nodeAffinity?: { readonly requiredDuringSchedulingIgnoredDuringExecution?: NodeSelector };
-  };
-  readonly tolerations?: readonly Toleration[];
-  readonly containers?: readonly Container[];
-  readonly initContainers?: readonly Container[];
-  readonly volumes?: readonly {
-    readonly name: string;
-    readonly emptyDir?: object;
-    readonly ephemeral?: object;
-    readonly persistentVolumeClaim?: { readonly claimName: string };
-  }[];
-}
+const POD = {
+  ...KINDS.pod,
+  fields: {
+    spec: {
+      ...PLACEMENT,
+      containers: [CONTAINER],
+      initContainers: [CONTAINER],
+      resources: RESOURCES,
+      priorityClassName: text,
+      terminationGracePeriodSeconds: number,
+    },
+    status: {
+      phase: text,
+      startTime: text,
+      conditions: CONDITIONS,
+      containerStatuses: [{ state: { waiting: { reason: text } } }],
+    },
+  },
+};
 
-export interface Pod extends KubeObject {
-  readonly spec?: PodSpec;
-  readonly status?: {
-    readonly phase?: string;
-    readonly conditions?: readonly Condition[];
-    readonly containerStatuses?: readonly { readonly state?: { readonly waiting?: { readonly reason?: string } } }[];
-  };
-}
+export type Toleration = Kept<typeof TOLERATION>;
+export type Container = Kept<typeof CONTAINER>;
+export type PodSpec = Kept<typeof POD.fields.spec>;
+export interface Pod extends ObjectOf<typeof POD> {}
 
-export interface Budget extends KubeObject {
-  readonly spec?: {
-    readonly selector?: LabelSelector | null;
-    readonly minAvailable?: number | string;
-    readonly maxUnavailable?: number | string;
-    readonly unhealthyPodEvictionPolicy?: string;
-  };
-  readonly status?: {
-    readonly disruptionsAllowed?: number;
-    readonly currentHealthy?: number;
-    readonly desiredHealthy?: number;
-    readonly expectedPods?: number;
-    readonly conditions?: readonly Condition[];
-  };
-}
+const BUDGET = {
+  ...KINDS.budget,
+  fields: {
+    spec: {
+      selector: LABEL_SELECTOR,
+      minAvailable: numberOrText,
+      maxUnavailable: numberOrText,
+      unhealthyPodEvictionPolicy: text,
+    },
+    status: {
+      observedGeneration: number,
+      disruptionsAllowed: number,
+      currentHealthy: number,
+      desiredHealthy: number,
+      expectedPods: number,
+      conditions: CONDITIONS,
+    },
+  },
+};
 
-export interface VolumeAttachment extends KubeObject {
-  readonly spec?: {
-    readonly attacher?: string;
-    readonly nodeName?: string;
-    readonly source?: { readonly persistentVolumeName?: string };
-  };
-  readonly status?: { readonly attached?: boolean; readonly detachError?: { readonly message?: string } };
-}
+export interface Budget extends ObjectOf<typeof BUDGET> {}
 
-export interface PersistentVolume extends KubeObject {
-  readonly spec?: {
-    readonly claimRef?: { readonly namespace?: string; readonly name?: string };
-    readonly csi?: { readonly driver: string; readonly volumeHandle: string };
-    readonly local?: object;
-    readonly hostPath?: object;
-    readonly nodeAffinity?: { readonly required?: NodeSelector };
-  };
-}
+const VOLUME_ATTACHMENT = {
+  ...KINDS.volumeAttachment,
+  fields: {
+    spec: { attacher: text, nodeName: text, source: { persistentVolumeName: text } },
+    status: { attached: flag, detachError: { message: text } },
+  },
+};
 
-export interface Lease extends KubeObject {
-  readonly spec?: {
-    readonly holderIdentity?: string;
-    readonly leaseDurationSeconds?: number;
-    readonly renewTime?: string;
-  };
-}
+export interface VolumeAttachment extends ObjectOf<typeof VOLUME_ATTACHMENT> {}
 
-export interface EventObject extends KubeObject {
-  readonly involvedObject?: {
-    readonly apiVersion?: string;
-    readonly kind?: string;
-    readonly namespace?: string;
-    readonly name?: string;
-    readonly uid?: string;
-  };
-  readonly type?: string;
-  readonly reason?: string;
-  readonly message?: string;
-  readonly lastTimestamp?: string | null;
-  readonly eventTime?: string | null;
-  readonly series?: { readonly lastObservedTime?: string };
-}
+const PERSISTENT_VOLUME = {
+  ...KINDS.persistentVolume,
+  fields: {
+    spec: {
+      accessModes: [text],
+      claimRef: NAMESPACED_NAME,
+      csi: { driver: text, volumeHandle: text },
+      local: {},
+      hostPath: {},
+      nodeAffinity: { required: NODE_SELECTOR },
+    },
+  },
+};
+
+export interface PersistentVolume extends ObjectOf<typeof PERSISTENT_VOLUME> {}
+
+const LEASE = {
+  ...KINDS.lease,
+  // When the API server saw the last renewal.
+  metadata: { managedFields: [{ time: text }] },
+  fields: {
+    spec: {
+      holderIdentity: text,
+      leaseDurationSeconds: number,
+      acquireTime: text,
+      renewTime: text,
+      leaseTransitions: number,
+    },
+  },
+};
+
+export interface Lease extends ObjectOf<typeof LEASE> {}
+
+const EVENT = {
+  ...KINDS.event,
+  fields: {
+    involvedObject: { apiVersion: text, kind: text, ...NAMESPACED_NAME, uid: text },
+    type: text,
+    reason: text,
+    message: text,
+    count: number,
+    firstTimestamp: text,
+    lastTimestamp: text,
+    eventTime: text,
+    series: { count: number, lastObservedTime: text },
+    source: { component: text, host: text },
+    reportingComponent: text,
+    reportingInstance: text,
+  },
+};
+
+export interface EventObject extends ObjectOf<typeof EVENT> {}
+
+/** Arguments can hold credentials. These say how a machine controller behaves. */
+const CONTROLLER_ARGUMENT =
+  /^--?(node-external-cloud-provider(=(true|false))?|(join-cluster-timeout|skip-eviction-after)=[\d.hms]+)$/;
+const DURATION_FLAG = /^--?(join-cluster-timeout|skip-eviction-after)$/;
+const CONTROLLER_ARGUMENTS = refined([text], (words) =>
+  words
+    .map((word, index) => (DURATION_FLAG.test(word) ? `${word}=${words[index + 1]}` : word))
+    .filter((word) => CONTROLLER_ARGUMENT.test(word)),
+);
+
+const APP_FIELDS = {
+  spec: {
+    replicas: number,
+    paused: flag,
+    strategy: { type: text, rollingUpdate: { maxSurge: numberOrText, maxUnavailable: numberOrText } },
+    template: {
+      metadata: { annotations: { 'kubectl.kubernetes.io/restartedAt': text } },
+      spec: { ...PLACEMENT, containers: [{ args: CONTROLLER_ARGUMENTS, command: CONTROLLER_ARGUMENTS }] },
+    },
+    volumeClaimTemplates: [{ metadata: { name: text } }],
+  },
+  status: {
+    observedGeneration: number,
+    replicas: number,
+    updatedReplicas: number,
+    readyReplicas: number,
+    availableReplicas: number,
+    conditions: CONDITIONS,
+  },
+};
 
 /** A Deployment or a StatefulSet. */
-export interface App extends KubeObject {
-  readonly spec?: {
-    readonly replicas?: number;
-    readonly template?: { readonly spec?: PodSpec };
-    readonly volumeClaimTemplates?: readonly { readonly metadata?: { readonly name?: string } }[];
-  };
-  readonly status?: {
-    readonly readyReplicas?: number;
-    readonly availableReplicas?: number;
-    readonly conditions?: readonly Condition[];
-  };
-}
+export interface App extends ObjectOf<{ fields: typeof APP_FIELDS }> {}
 
 /** What a kubelet's user name starts with. The Node's name follows. */
 export const NODE_USER = 'system:node:';
 
-export interface SigningRequest extends KubeObject {
-  /** Sources cut `request` down to the `system:node:NAME` that it asks to be. */
-  readonly spec?: { readonly signerName?: string; readonly username?: string; readonly request?: string };
-  readonly status?: { readonly conditions?: readonly Condition[] };
+/** The common name in a base64 PEM certificate request. In DER, the byte before a short string is its length. */
+function requestedNode(request: string): string {
+  if (request.startsWith(NODE_USER)) return request;
+  const pem = Buffer.from(request, 'base64').toString();
+  const der = Buffer.from(pem.replace(/-----[A-Z ]+-----/g, ''), 'base64');
+  const start = der.indexOf(NODE_USER);
+  return start > 0 ? der.toString('latin1', start, start + (der[start - 1] ?? 0)) : '';
 }
+
+const SIGNING_REQUEST = {
+  ...KINDS.signingRequest,
+  fields: {
+    spec: { signerName: text, username: text, request: refined(text, requestedNode) },
+    status: { conditions: CONDITIONS },
+  },
+};
+
+export interface SigningRequest extends ObjectOf<typeof SIGNING_REQUEST> {}
+
+export const BUILTIN_DECLARATIONS: readonly Declaration[] = [
+  NODE,
+  POD,
+  BUDGET,
+  VOLUME_ATTACHMENT,
+  PERSISTENT_VOLUME,
+  LEASE,
+  EVENT,
+  SIGNING_REQUEST,
+  { ...KINDS.deployment, fields: APP_FIELDS },
+  { ...KINDS.statefulSet, fields: APP_FIELDS },
+  { ...KINDS.daemonSet, fields: {} },
+  { ...KINDS.namespace, fields: {} },
+  { ...KINDS.secret, fields: {} },
+];
+
+/** The annotations whose values are read whatever the Machine API. */
+export const BUILTIN_ANNOTATIONS =
+  /^(kubectl-machine|volumes\.kubernetes\.io|cluster-autoscaler\.kubernetes\.io)(\/|$)/;

@@ -3,8 +3,9 @@ import type { ManagedCluster } from './cluster.ts';
 import type { CustomKind } from './kinds.ts';
 import type { Hook, Machine, Step } from './machine.ts';
 import type { Mark } from './node.ts';
-import type { KubeObject } from './object.ts';
+import { groupOf, type KubeObject, type ObjectRef } from './object.ts';
 import type { Reader } from './reader.ts';
+import type { Declaration, Fields } from './shape.ts';
 import type { MergePatch } from './write.ts';
 
 /** How a controller behaves. Checks ask about these, never about which dialect they are looking at. */
@@ -61,7 +62,14 @@ export interface Dialect {
   /** As `--dialect` takes it. */
   readonly name: string;
   readonly title: string;
+  /** Its `kind` is also the word for a Machine on screen. */
   readonly machineKind: CustomKind;
+  /** Every kind of its own that it reads, `machineKind` included. */
+  readonly kinds: readonly Declaration[];
+  /** What it reads of the kinds that providers define, which nobody can list. `status.conditions` is always kept. */
+  readonly providerFields?: Fields;
+  /** The annotations whose values it reads, on any object. The others keep only their key. */
+  readonly annotations: RegExp;
   readonly traits: Traits;
   readonly patches: Patches;
   /** Starts the large lists of `inventory` that do not depend on the Machines, so that they are read side by side. */
@@ -72,4 +80,15 @@ export interface Dialect {
   markOn(node: NodeObject): Mark | undefined;
   /** The finalizers on a Node that are the controller's own. */
   readonly nodeFinalizers: readonly string[];
+}
+
+/** Whether a reference names one of this API's Machines, whatever the API calls them. */
+export function isMachineRef({ machineKind }: Dialect, ref: ObjectRef): boolean {
+  return ref.kind === machineKind.kind && groupOf(ref.apiVersion) === machineKind.group;
+}
+
+/** The word for the Machines of these APIs: their own where they agree on one. */
+export function machineNoun(dialects: readonly Dialect[]): string {
+  const [only = 'Machine', ...others] = new Set(dialects.map(({ machineKind }) => machineKind.kind));
+  return others.length === 0 ? only : 'Machine';
 }

@@ -6,6 +6,8 @@ export interface CustomKind {
   readonly kind: string;
   /** Versions in order of preference. Without a served one, the server's preferred version is read. */
   readonly versions?: readonly string[];
+  /** False for a kind that is known to be cluster-scoped. */
+  readonly namespaced?: boolean;
 }
 
 /** A kind that every supported Kubernetes serves, so reading it costs no discovery request. */

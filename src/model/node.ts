@@ -1,5 +1,5 @@
 import type { Address, NodeObject, Taint } from './builtin-objects.ts';
-import { conditionOf, type ObjectRef, refTo, type StringMap } from './object.ts';
+import { type Condition, conditionOf, type ObjectRef, refTo, type StringMap } from './object.ts';
 import { parseTime } from './time.ts';
 
 /** What a Node itself says about the Machine it came from. */
@@ -30,6 +30,8 @@ export interface Node {
   readonly ready: 'True' | 'False' | 'Unknown' | undefined;
   readonly readySince: number;
   readonly readyMessage: string | undefined;
+  /** Without the kubelet's pressure conditions that are False. */
+  readonly conditions: readonly (Condition & { readonly lastHeartbeatTime?: string })[];
   readonly allocatable: StringMap;
   readonly volumesAttached: readonly string[];
   readonly volumesInUse: readonly string[];
@@ -63,6 +65,7 @@ export function toNode(object: NodeObject, mark: Mark | undefined): Node {
     ready: ready && (ready.status === 'True' || ready.status === 'False' ? ready.status : 'Unknown'),
     readySince: parseTime(ready?.lastTransitionTime) ?? createdAt,
     readyMessage: ready?.message || ready?.reason,
+    conditions: status?.conditions ?? [],
     allocatable: status?.allocatable ?? {},
     volumesAttached: status?.volumesAttached?.map((volume) => volume.name) ?? [],
     volumesInUse: status?.volumesInUse ?? [],

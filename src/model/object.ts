@@ -1,28 +1,13 @@
-/** Kubernetes objects stay raw JSON, so these types name only the fields that are read. */
+import type { CONDITION, METADATA } from './common-shapes.ts';
+import type { Kept } from './shape.ts';
 
 export type StringMap = Readonly<Record<string, string>>;
 
-export interface OwnerReference {
-  readonly apiVersion: string;
-  readonly kind: string;
-  readonly name: string;
-  readonly uid?: string;
-  readonly controller?: boolean;
-}
+export type OwnerReference = Kept<typeof METADATA.ownerReferences>[number];
 
-export interface ObjectMeta {
-  readonly name: string;
-  readonly namespace?: string;
-  readonly uid?: string;
-  readonly resourceVersion?: string;
-  readonly creationTimestamp?: string;
-  readonly deletionTimestamp?: string;
-  readonly labels?: StringMap;
-  readonly annotations?: StringMap;
-  readonly finalizers?: readonly string[];
-  readonly ownerReferences?: readonly OwnerReference[];
-  /** Sources drop this, except on Leases, where `time` tells when the API server saw the last renewal. */
-  readonly managedFields?: readonly { readonly time?: string }[];
+export interface ObjectMeta extends Kept<typeof METADATA> {
+  /** Only of the kinds that declare it. */
+  readonly managedFields?: readonly { readonly time?: string; readonly manager?: string }[];
 }
 
 export interface KubeObject {
@@ -31,14 +16,7 @@ export interface KubeObject {
   readonly metadata: ObjectMeta;
 }
 
-export interface Condition {
-  readonly type: string;
-  readonly status: string;
-  readonly reason?: string;
-  readonly message?: string;
-  readonly severity?: string;
-  readonly lastTransitionTime?: string;
-}
+export interface Condition extends Kept<typeof CONDITION> {}
 
 /** Names one object. `uid` and `resourceVersion` pin the very state that was read. */
 export interface ObjectRef {

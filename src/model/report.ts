@@ -118,6 +118,8 @@ export interface Report {
   /** Undefined for every namespace. */
   readonly namespace: string | undefined;
   readonly takenAt: number;
+  /** What the Machine API in this report calls a Machine, where that is another word. */
+  readonly machineNoun?: string;
   /** `stuck` counts the Machines with a finding above `info`, or behind one. */
   readonly summary: {
     readonly clusters: number;

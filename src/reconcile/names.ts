@@ -1,7 +1,10 @@
+import { DIALECTS } from '../dialects/index.ts';
 import { type Cluster, type Fleet, workloadOf } from '../model/cluster.ts';
 import { uniqueBy } from '../model/collections.ts';
+import { machineNoun } from '../model/dialect.ts';
 import { OperatorError, usageError } from '../model/errors.ts';
 import type { Finding } from '../model/finding.ts';
+import { resourceName } from '../model/kinds.ts';
 import type { Machine } from '../model/machine.ts';
 import { groupOf, keyOf, type ObjectRef } from '../model/object.ts';
 import { listOf } from '../model/words.ts';
@@ -33,9 +36,17 @@ export function parseName(text: string): TypedName {
   return { text, kind: kind && Object.hasOwn(SHORT_NAMES, kind) ? SHORT_NAMES[kind] : kind, group, name };
 }
 
-function matches({ kind, group, name }: TypedName, ref: ObjectRef): boolean {
-  const isKind = kind === undefined || [ref.kind.toLowerCase(), `${ref.kind.toLowerCase()}s`].includes(kind);
-  return ref.name === name && isKind && (group === undefined || group === groupOf(ref.apiVersion));
+function isKind({ kind }: TypedName, wanted: string): boolean {
+  return kind === undefined || [wanted.toLowerCase(), `${wanted.toLowerCase()}s`].includes(kind);
+}
+
+export function mayBeMachine(typed: TypedName): boolean {
+  return DIALECTS.some(({ machineKind }) => isKind(typed, machineKind.kind));
+}
+
+function matches(typed: TypedName, ref: ObjectRef): boolean {
+  const { group, name } = typed;
+  return ref.name === name && isKind(typed, ref.kind) && (group === undefined || group === groupOf(ref.apiVersion));
 }
 
 /** A bare name means a Machine, else a Node, else any other object that a finding is about. */
@@ -80,9 +91,13 @@ export function notFound(
   namespace: string | undefined,
   elsewhere: readonly string[],
 ): OperatorError {
-  const what = { machine: 'Machine', node: 'Node' }[typed.kind ?? ''] ?? typed.kind ?? 'Machine or Node';
+  const kinds = ['Node', ...DIALECTS.flatMap((dialect) => dialect.kinds.map(({ kind }) => kind))];
+  const what = typed.kind
+    ? (kinds.find((kind) => isKind(typed, kind)) ?? typed.kind)
+    : `${machineNoun(fleet.clusters.map(({ dialect }) => dialect))} or Node`;
+  const machineResources = DIALECTS.map(({ machineKind }) => resourceName(machineKind));
   const [blindSpot] = fleet.blindSpots.filter(
-    ({ resource }) => resource.startsWith('machines.') || (resource === 'nodes' && typed.kind !== 'machine'),
+    ({ resource }) => machineResources.includes(resource) || (resource === 'nodes' && typed.kind !== 'machine'),
   );
   const names = fleet.clusters.flatMap((cluster) =>
     [...cluster.machines, ...(workloadOf(cluster)?.nodes ?? [])].map(({ name }) => name),

@@ -1,4 +1,5 @@
 import { workloadOf } from '../model/cluster.ts';
+import { machineNoun } from '../model/dialect.ts';
 import type { Report } from '../model/report.ts';
 import type { Source } from '../sources/source.ts';
 import type { Survey } from './survey.ts';
@@ -19,6 +20,7 @@ export function reportOf(
     origin,
     namespace,
     takenAt: fleet.now,
+    machineNoun: machineNoun(fleet.clusters.map(({ dialect }) => dialect)),
     summary: {
       clusters: fleet.clusters.length,
       machines: members.length,

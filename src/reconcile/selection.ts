@@ -57,8 +57,10 @@ function labelledNodes({ clusters }: Fleet, { labels }: Selection): Named[] {
 }
 
 function concernsOneOf(members: readonly Member[], others: readonly Named[]): (finding: Finding) => boolean {
-  // Only Node names repeat from cluster to cluster.
-  const idOf = (cluster: string, ref: ObjectRef) => (ref.kind === 'Machine' ? keyOf(ref) : `${cluster} ${keyOf(ref)}`);
+  // The names in a workload cluster repeat from one to the next. A Machine's do not.
+  const machines = new Set(members.map(({ machine }) => keyOf(machine.ref)));
+  const idOf = (cluster: string, ref: ObjectRef) =>
+    machines.has(keyOf(ref)) ? keyOf(ref) : `${cluster} ${keyOf(ref)}`;
   const wanted = new Set([
     ...members.flatMap(({ cluster, machine }) =>
       present([machine.ref, nodeOf(cluster, machine)?.ref]).map((ref) => idOf(cluster.id, ref)),

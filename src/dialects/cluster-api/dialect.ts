@@ -5,14 +5,19 @@ import type { Mark } from '../../model/node.ts';
 import { PLUGIN_NAME } from '../../model/records.ts';
 import { GUARD_KEY } from './hooks.ts';
 import { inventory } from './inventory.ts';
-import { coreKind, GROUP, KEYS } from './keys.ts';
+import { GROUP, KEYS } from './keys.ts';
+import { CLUSTER_API_KINDS, MACHINE, PROVIDER_FIELDS } from './kinds.ts';
 import type { CapiMachine } from './objects.ts';
 import { readAllInfrastructure } from './related.ts';
 
 export const clusterApi: Dialect = {
   name: 'cluster-api',
   title: 'Cluster API',
-  machineKind: coreKind('Machine'),
+  machineKind: MACHINE,
+  kinds: CLUSTER_API_KINDS,
+  providerFields: PROVIDER_FIELDS,
+  annotations:
+    /^([\w.-]*\.)?cluster\.x-k8s\.io(\/|$)|^etcd\.(k3s|rke2)\.cattle\.io\/|^hypershift\.openshift\.io\/nodePool$|^metal3\.io\/BareMetalHost$/,
   traits: {
     steps: STEPS,
     sharesClusterWithNodes: false,

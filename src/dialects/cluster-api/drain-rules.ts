@@ -5,6 +5,8 @@ import { isValidSelector, matchesSelector } from '../../model/selector.ts';
 import { compareText } from '../../model/words.ts';
 import type { MachineDrainRule } from './objects.ts';
 
+const BEHAVIORS: readonly DrainRule['behavior'][] = ['Drain', 'Skip', 'WaitCompleted'];
+
 /** The rules of a namespace that can apply to one cluster, in the order in which the controller tries them. */
 export function drainRulesFor(rules: readonly MachineDrainRule[], clusterLabels: StringMap | undefined): DrainRule[] {
   return rules
@@ -18,7 +20,7 @@ export function drainRulesFor(rules: readonly MachineDrainRule[], clusterLabels:
       if (!invalid && machines.length > 0 && own.length === 0) return [];
       return {
         name: metadata.name,
-        behavior: drain?.behavior ?? 'Drain',
+        behavior: BEHAVIORS.find((behavior) => behavior === drain?.behavior) ?? 'Drain',
         order: drain?.order ?? 0,
         machines: own.map((entry) => entry.selector ?? {}),
         pods,

@@ -6,21 +6,26 @@ import { found, isAbsent, type Name, readNamed } from '../../model/named-reads.t
 import { type KubeObject, qualifiedName } from '../../model/object.ts';
 import type { Reader } from '../../model/reader.ts';
 import { byNamespace, namespaceCluster, readController } from '../shared/cluster.ts';
-import { FORCE_DELETION, type GardenerMachine, nodeNameOf, toMachine } from './machine.ts';
+import {
+  type GardenerMachine,
+  GROUP,
+  MACHINE,
+  MACHINE_CLASS,
+  MACHINE_DEPLOYMENT,
+  MACHINE_SET,
+  type MachineClass,
+} from './kinds.ts';
+import { FORCE_DELETION, nodeNameOf, toMachine } from './machine.ts';
 
-interface MachineClass extends KubeObject {
-  readonly secretRef?: Partial<Name>;
-  readonly credentialsSecretRef?: Partial<Name>;
-}
-
-const GROUP = 'machine.sapcloud.io';
 const CONTROLLER = 'machine-controller-manager';
 const MACHINE_LABEL = 'node.gardener.cloud/machine-name';
 
 export const gardener: Dialect = {
   name: 'gardener',
   title: 'Gardener machine-controller-manager',
-  machineKind: { group: GROUP, kind: 'Machine', versions: ['v1alpha1'] },
+  machineKind: MACHINE,
+  kinds: [MACHINE, MACHINE_CLASS, MACHINE_SET, MACHINE_DEPLOYMENT],
+  annotations: /^(node\.machine|machinepriority\.machine)\.sapcloud\.io(\/|$)/,
   traits: {
     steps: ['drain', 'detach', 'infrastructure', 'node', 'finalizers'],
     sharesClusterWithNodes: false,
@@ -72,11 +77,7 @@ async function inventory({ reader, namespace, machines }: InventoryRequest): Pro
 async function readClasses(reader: Reader, machines: readonly GardenerMachine[]) {
   const classOf = ({ metadata, spec }: GardenerMachine): Name[] =>
     spec?.class?.name ? [{ namespace: metadata.namespace, name: spec.class.name }] : [];
-  const classNamed = await readNamed<MachineClass>(
-    reader,
-    { group: GROUP, kind: 'MachineClass' },
-    machines.flatMap(classOf),
-  );
+  const classNamed = await readNamed<MachineClass>(reader, MACHINE_CLASS, machines.flatMap(classOf));
   const secretsOf = (machine: GardenerMachine): Name[] =>
     present(classOf(machine).map((name) => found(classNamed(name))))
       .flatMap(({ secretRef, credentialsSecretRef }) => [secretRef, credentialsSecretRef])

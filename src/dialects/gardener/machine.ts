@@ -2,24 +2,8 @@ import { present } from '../../model/collections.ts';
 import type { Deletion, Finalizer, Machine, Step } from '../../model/machine.ts';
 import { HOUR, parseDuration, parseTime } from '../../model/time.ts';
 import { quote } from '../../model/words.ts';
-import { deletingSince, type MachineObject, plainMachine } from '../shared/machine.ts';
-
-export interface GardenerMachine extends MachineObject {
-  readonly spec?: MachineObject['spec'] & {
-    readonly class?: { readonly name?: string };
-    readonly drainTimeout?: string;
-  };
-  readonly status?: MachineObject['status'] & {
-    /** Before v0.48. */
-    readonly node?: string;
-    readonly currentStatus?: {
-      readonly phase?: string;
-      readonly lastUpdateTime?: string;
-      readonly preserveExpiryTime?: string;
-    };
-    readonly lastOperation?: { readonly description?: string; readonly state?: string };
-  };
-}
+import { deletingSince, plainMachine } from '../shared/machine.ts';
+import type { GardenerMachine } from './kinds.ts';
 
 export const FORCE_DELETION = 'force-deletion';
 const FINALIZER = 'machine.sapcloud.io/machine-controller-manager';

@@ -5,7 +5,8 @@ import type { Mark } from '../../model/node.ts';
 import { PLUGIN_NAME } from '../../model/records.ts';
 import { annotationMark, byNamespace, namespaceCluster, readController } from '../shared/cluster.ts';
 import { readEvents } from '../shared/events.ts';
-import { type KubermaticMachine, toMachine } from './machine.ts';
+import { type KubermaticMachine, MACHINE, MACHINE_DEPLOYMENT, MACHINE_SET } from './kinds.ts';
+import { toMachine } from './machine.ts';
 
 const HOME = 'kube-system';
 const CONTROLLER = { namespace: HOME, name: 'machine-controller' };
@@ -16,7 +17,9 @@ const EXTERNAL_CCM = 'v1.kubelet-flags.machine-controller.kubermatic.io/External
 export const kubermatic: Dialect = {
   name: 'kubermatic',
   title: 'Kubermatic machine-controller',
-  machineKind: { group: 'cluster.k8s.io', kind: 'Machine', versions: ['v1alpha1'] },
+  machineKind: MACHINE,
+  kinds: [MACHINE, MACHINE_SET, MACHINE_DEPLOYMENT],
+  annotations: /^(([\w.-]*\.)?cluster\.k8s\.io|(v1\.kubelet-flags\.)?machine-controller\.kubermatic\.io)(\/|$)/,
   traits: {
     steps: ['drain', 'detach', 'infrastructure', 'node', 'finalizers'],
     sharesClusterWithNodes: true,

@@ -3,18 +3,8 @@ import type { Deletion, Finalizer, Machine, MachineEvent } from '../../model/mac
 import { HOUR, parseTime } from '../../model/time.ts';
 import { quote } from '../../model/words.ts';
 import { recentWarnings } from '../shared/complaints.ts';
-import { deletingSince, type MachineObject, plainMachine } from '../shared/machine.ts';
-
-export interface KubermaticMachine extends MachineObject {
-  readonly spec?: MachineObject['spec'] & {
-    readonly providerSpec?: { readonly value?: { readonly cloudProvider?: string } };
-  };
-  readonly status?: MachineObject['status'] & {
-    readonly errorReason?: string;
-    readonly errorMessage?: string;
-    readonly lastUpdated?: string;
-  };
-}
+import { deletingSince, plainMachine } from '../shared/machine.ts';
+import type { KubermaticMachine } from './kinds.ts';
 
 const INSTANCE_FINALIZER = 'machine-delete-finalizer';
 const NODE_FINALIZER = 'machine-node-delete-finalizer';

@@ -7,9 +7,9 @@ import type { MergePatch } from '../../model/write.ts';
 import { annotationMark, byNamespace, namespaceCluster, readController } from '../shared/cluster.ts';
 import { readEvents } from '../shared/events.ts';
 import type { HealthCheck } from '../shared/health-checks.ts';
-import { CLUSTER_LABEL, type OpenShiftMachine, SKIP_DRAIN, toMachine } from './machine.ts';
+import { CONTROL_PLANE_SET, GROUP, HEALTH_CHECK, MACHINE, MACHINE_SET, type OpenShiftMachine } from './kinds.ts';
+import { CLUSTER_LABEL, SKIP_DRAIN, toMachine } from './machine.ts';
 
-const GROUP = 'machine.openshift.io';
 const HOME = 'openshift-machine-api';
 const CONTROLLER = 'machine-api-controllers';
 /** Each platform's machine controller names its own Lease. Its three neighbours in the namespace do the same. */
@@ -18,7 +18,9 @@ const CONTROLLER_LEASE = /^cluster-api-provider-(?!machineset-|nodelink-|healthc
 export const openshift: Dialect = {
   name: 'openshift',
   title: 'OpenShift Machine API',
-  machineKind: { group: GROUP, kind: 'Machine', versions: ['v1beta1'] },
+  machineKind: MACHINE,
+  kinds: [MACHINE, HEALTH_CHECK, MACHINE_SET, CONTROL_PLANE_SET],
+  annotations: /^machine\.openshift\.io\//,
   traits: {
     steps: ['pre-drain-hooks', 'drain', 'pre-terminate-hooks', 'infrastructure', 'node', 'finalizers'],
     sharesClusterWithNodes: true,
@@ -63,7 +65,7 @@ async function inventory({ reader, namespace, machines }: InventoryRequest): Pro
   );
   const [{ leases, deployments, uncollected }, healthChecks, eventsOf] = await Promise.all([
     readController(reader, { namespace: HOME }, { namespace: HOME, name: CONTROLLER }),
-    reader.list<HealthCheck>({ kind: { group: GROUP, kind: 'MachineHealthCheck' }, namespace, optional: true }),
+    reader.list<HealthCheck>({ kind: HEALTH_CHECK, namespace, optional: true }),
     readEvents(reader, troubled),
   ]);
   const controller = {

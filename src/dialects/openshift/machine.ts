@@ -7,35 +7,13 @@ import {
   type Machine,
   type MachineEvent,
 } from '../../model/machine.ts';
-import { type Condition, conditionOf } from '../../model/object.ts';
+import { conditionOf } from '../../model/object.ts';
 import { PLUGIN_NAME } from '../../model/records.ts';
 import { parseTime } from '../../model/time.ts';
 import { failingConditions, recentWarnings } from '../shared/complaints.ts';
 import { type HealthCheck, remediationBy } from '../shared/health-checks.ts';
-import { deletingSince, hasAnnotation, type MachineObject, plainMachine } from '../shared/machine.ts';
-
-interface LifecycleHook {
-  readonly name: string;
-  readonly owner?: string;
-}
-
-export interface OpenShiftMachine extends MachineObject {
-  readonly spec?: MachineObject['spec'] & {
-    readonly lifecycleHooks?: {
-      readonly preDrain?: readonly LifecycleHook[];
-      readonly preTerminate?: readonly LifecycleHook[];
-    };
-    readonly providerSpec?: { readonly value?: object };
-  };
-  readonly status?: MachineObject['status'] & {
-    readonly phase?: string;
-    readonly conditions?: readonly Condition[];
-    readonly providerStatus?: { readonly conditions?: readonly Condition[] };
-    readonly errorMessage?: string;
-    readonly lastUpdated?: string;
-    readonly authoritativeAPI?: string;
-  };
-}
+import { deletingSince, hasAnnotation, plainMachine } from '../shared/machine.ts';
+import type { LifecycleHook, OpenShiftMachine } from './kinds.ts';
 
 export const CLUSTER_LABEL = 'machine.openshift.io/cluster-api-cluster';
 export const SKIP_DRAIN = 'machine.openshift.io/exclude-node-draining';

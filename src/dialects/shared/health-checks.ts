@@ -1,14 +1,27 @@
+import { CONDITION, CONDITIONS, LABEL_SELECTOR } from '../../model/common-shapes.ts';
 import type { Remediation } from '../../model/machine.ts';
-import { type Condition, conditionOf, type KubeObject, refTo } from '../../model/object.ts';
-import { type LabelSelector, matchesSelector } from '../../model/selector.ts';
+import { conditionOf, type KubeObject, refTo } from '../../model/object.ts';
+import { matchesSelector } from '../../model/selector.ts';
+import { number, type ObjectOf, text } from '../../model/shape.ts';
 import { quote } from '../../model/words.ts';
 import { hasAnnotation } from './machine.ts';
 
 /** Cluster API's and OpenShift's have the same shape. */
-export interface HealthCheck extends KubeObject {
-  readonly spec?: { readonly clusterName?: string; readonly selector?: LabelSelector };
-  readonly status?: { readonly conditions?: readonly Condition[] };
-}
+export const HEALTH_CHECK_FIELDS = {
+  spec: {
+    clusterName: text,
+    selector: LABEL_SELECTOR,
+    unhealthyConditions: [{ type: text, status: CONDITION.status, timeout: text }],
+    nodeStartupTimeout: text,
+    checks: {
+      unhealthyNodeConditions: [{ type: text, status: CONDITION.status, timeoutSeconds: number }],
+      nodeStartupTimeoutSeconds: number,
+    },
+  },
+  status: { conditions: CONDITIONS },
+};
+
+export interface HealthCheck extends ObjectOf<{ fields: typeof HEALTH_CHECK_FIELDS }> {}
 
 export function remediationBy(healthChecks: readonly HealthCheck[], machine: KubeObject): Remediation | undefined {
   const remediations = healthChecks

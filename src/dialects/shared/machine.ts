@@ -1,12 +1,10 @@
-import type { Address } from '../../model/builtin-objects.ts';
 import type { Finalizer, Machine, MachineEvent } from '../../model/machine.ts';
 import { controllerOf, type KubeObject, refTo } from '../../model/object.ts';
+import type { ObjectOf } from '../../model/shape.ts';
 import { parseTime } from '../../model/time.ts';
+import type { MACHINE_FIELDS } from './kinds.ts';
 
-export interface MachineObject extends KubeObject {
-  readonly spec?: { readonly providerID?: string };
-  readonly status?: { readonly addresses?: readonly Address[]; readonly nodeRef?: { readonly name?: string } };
-}
+export interface MachineObject extends ObjectOf<{ fields: typeof MACHINE_FIELDS }> {}
 
 /** What every Machine API says alike, and "nothing to report" for the rest. Each dialect overrides what it knows. */
 export function plainMachine(

@@ -81,19 +81,20 @@ export async function takeInventory(source: Source, scope: Scope): Promise<Inven
 
   const inventories = await Promise.all(
     installed.filter(inScope(scope)).map(async (dialect) => {
+      const namespace = dialect.machineKind.namespaced === false ? undefined : scope.namespace;
       const [machines] = await Promise.all([
-        readMachines(reader, dialect, scope),
-        partial || dialect.readAhead?.(reader, scope.namespace),
+        readMachines(reader, dialect, { ...scope, namespace }),
+        partial || dialect.readAhead?.(reader, namespace),
       ]);
       if (!machines.read && ['unreachable', 'unauthorized'].includes(machines.cause)) {
         throw new ManagementUnread(source, machines);
       }
       machinesRead &&= machines.read;
-      if (!scope.namespace && !partial) everywhere.set(dialect, Promise.resolve(identified(dialect, machines)));
+      if (!namespace && !partial) everywhere.set(dialect, Promise.resolve(identified(dialect, machines)));
       if (!machines.read || (partial && machines.value.length === 0)) return [];
       const clusters = await dialect.inventory({
         reader,
-        namespace: scope.namespace,
+        namespace,
         machines: machines.value,
         partial,
       });

@@ -2,7 +2,7 @@ import type { Cluster } from '../../model/cluster.ts';
 import type { Machine } from '../../model/machine.ts';
 import { MOST_SINGLE_READS } from '../../model/named-reads.ts';
 import type { Source } from '../../sources/source.ts';
-import type { TypedName } from '../names.ts';
+import { mayBeMachine, type TypedName } from '../names.ts';
 import { requireScope } from '../scope.ts';
 import { type Scope, takeInventory } from './inventory.ts';
 import { observeFleet } from './observe.ts';
@@ -27,7 +27,7 @@ export async function observeNamed(
     requireScope(source, inventory, within, mayBeGone);
     return { inventory, fleet: await observeFleet(source, inventory, focus) };
   };
-  const mayBeMachines = typed.every(({ kind = 'machine' }) => kind === 'machine');
+  const mayBeMachines = typed.every(mayBeMachine);
   if (names.size === 0 || names.size > MOST_SINGLE_READS || !mayBeMachines || source.origin.type === 'snapshot') {
     return read(scope);
   }

@@ -1,3 +1,4 @@
+import { DIALECTS } from '../../dialects/index.ts';
 import type { NodeObject } from '../../model/builtin-objects.ts';
 import { present } from '../../model/collections.ts';
 import type { Dialect } from '../../model/dialect.ts';
@@ -84,19 +85,23 @@ async function readNodes(reader: Reader, inventory: Inventory, cluster: Inventor
       ? names.map((name) => reader.list<NodeObject>({ kind: KINDS.node, name }))
       : [listOnce(reader, inventory)],
   );
-  const nodes = lists
-    .flatMap((list) => whatWasRead(list))
-    .map((node) => toNode(node, markOf(node, cluster.dialect, inventory.installed)));
+  const nodes = lists.flatMap((list) => whatWasRead(list)).map((node) => toNode(node, markOf(node, cluster.dialect)));
   return firstUnread(...lists) ?? known(nodes.sort((a, b) => compareText(a.name, b.name)));
 }
 
-function markOf(node: NodeObject, own: Dialect, installed: readonly Dialect[]): Mark | undefined {
+/** A Node that another Machine API holds by a finalizer is that one's, whatever else it carries and whatever is installed. */
+function markOf(node: NodeObject, own: Dialect): Mark | undefined {
+  // No cluster has such a name, so the Node counts as somebody else's.
+  const foreign = ({ name }: Dialect, evidence: string) => ({ evidence, clusterName: `(${name})` });
+  for (const finalizer of node.metadata.finalizers ?? []) {
+    const holder = DIALECTS.find(({ nodeFinalizers }) => nodeFinalizers.includes(finalizer));
+    if (holder && holder !== own) return foreign(holder, `finalizer ${finalizer}`);
+  }
   const mark = own.markOn(node);
   if (mark) return mark;
-  for (const other of installed) {
-    const foreign = other.markOn(node);
-    // No cluster has such a name, so the Node counts as somebody else's.
-    if (foreign) return { evidence: foreign.evidence, clusterName: `(${other.name})` };
+  for (const other of DIALECTS) {
+    const theirs = other.markOn(node);
+    if (theirs) return foreign(other, theirs.evidence);
   }
   const record = readRecord('deleting', node.metadata.annotations);
   const [namespace, machineName] = record?.machine.split('/') ?? [];

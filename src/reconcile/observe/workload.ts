@@ -7,8 +7,9 @@ import type {
   SigningRequest,
   VolumeAttachment,
 } from '../../model/builtin-objects.ts';
-import type { Links, ManagedCluster, Workload } from '../../model/cluster.ts';
+import type { Links, Workload } from '../../model/cluster.ts';
 import { groupBy, present } from '../../model/collections.ts';
+import { isMachineRef } from '../../model/dialect.ts';
 import { KINDS, type Kind } from '../../model/kinds.ts';
 import { MOST_SINGLE_READS, NOT_ASKED, readNamed } from '../../model/named-reads.ts';
 import { hasTaint, lacksAttachDetach, NODE_KEYS, type Node } from '../../model/node.ts';
@@ -19,6 +20,7 @@ import { isCcmObject } from '../../policy/ccm.ts';
 import { isForeign, isUnclaimed } from '../../policy/claims.ts';
 import { claimsOf } from '../../policy/pods.ts';
 import { claimOf } from '../../policy/volumes.ts';
+import type { InventoryEntry } from './inventory.ts';
 import type { Located } from './nodes.ts';
 
 /** The Nodes to read in depth although nothing is wrong with them. A preflight needs them all. */
@@ -32,7 +34,7 @@ const MOST_KUBELET_READS = 64;
 
 /** The second pass. Its requests grow with the Nodes that are in trouble, never with the healthy ones. */
 export async function readWorkload(
-  cluster: ManagedCluster & { readonly partial: boolean },
+  cluster: InventoryEntry & { readonly partial: boolean },
   located: Located,
   links: Links,
   focus: Focus,
@@ -41,6 +43,7 @@ export async function readWorkload(
   const now = reader.now();
   const isFocus = (node: Node) => focus === 'all' || focus(node, links);
   const troubled = nodes.filter((node) => isFocus(node) || isTroubled(cluster, links, node));
+  const leased = withEtcdPeers(troubled, nodes, links);
   const unannotated = troubled.filter(lacksAttachDetach).slice(0, MOST_KUBELET_READS);
   const isUninitialized = nodes.some((node) => hasTaint(node, NODE_KEYS.ccmUninitialized));
 
@@ -48,7 +51,7 @@ export async function readWorkload(
     readNamed<Lease>(
       reader,
       KINDS.lease,
-      troubled.map(({ name }) => ({ namespace: NODE_LEASES, name })),
+      leased.map(({ name }) => ({ namespace: NODE_LEASES, name })),
     ),
     readPods(reader, troubled),
     Promise.all(unannotated.map(async ({ name }) => [name, await reader.kubeletConfig(name)] as const)),
@@ -103,7 +106,7 @@ export async function readWorkload(
     access,
     now,
     nodes,
-    nodeLeases: new Map(troubled.map(({ name }) => [name, leaseOf({ namespace: NODE_LEASES, name })])),
+    nodeLeases: new Map(leased.map(({ name }) => [name, leaseOf({ namespace: NODE_LEASES, name })])),
     pods,
     kubelets: new Map(kubelets),
     attachments: attachmentsByNode,
@@ -119,10 +122,16 @@ export async function readWorkload(
   };
 }
 
-function isTroubled(cluster: ManagedCluster, links: Links, node: Node): boolean {
+/** Whether one control-plane Machine may go depends on the heartbeats of the others. */
+function withEtcdPeers(troubled: readonly Node[], nodes: readonly Node[], links: Links): readonly Node[] {
+  const isPeer = (node: Node) => (links.machineOf(node)?.role ?? 'worker') !== 'worker';
+  return troubled.some(isPeer) ? [...new Set([...troubled, ...nodes.filter(isPeer)])] : troubled;
+}
+
+function isTroubled(cluster: InventoryEntry, links: Links, node: Node): boolean {
   const machine = links.machineOf(node);
   if (!machine && isForeign(cluster, node)) return false;
-  const isStale = !machine && links.claimsOn(node.name).some(({ by }) => by.kind === 'Machine');
+  const isStale = !machine && links.claimsOn(node.name).some(({ by }) => isMachineRef(cluster.dialect, by));
   const isOrphan = node.mark !== undefined && isUnclaimed(cluster, links, node);
   return node.ready !== 'True' || machine?.deletion !== undefined || isStale || isOrphan || lacksAttachDetach(node);
 }

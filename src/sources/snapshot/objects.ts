@@ -1,11 +1,8 @@
-import * as v from 'valibot';
 import { OperatorError } from '../../model/errors.ts';
-import { KINDS } from '../../model/kinds.ts';
 import { groupOf, type KubeObject } from '../../model/object.ts';
 import { parseTime } from '../../model/time.ts';
 import { kindKey } from '../query.ts';
-import { trim } from '../trim.ts';
-import { ObjectBody, ObjectIdentity } from './object-shape.ts';
+import { trimChecked } from '../trim.ts';
 
 export interface Contents {
   readonly objects: KubeObject[];
@@ -16,9 +13,6 @@ export interface Contents {
 }
 
 type Fields = Readonly<Record<string, unknown>>;
-
-const BUILTIN_KINDS = new Set(Object.values(KINDS).map(kindKey));
-const MACHINE_GROUPS = new Set(['cluster.x-k8s.io', 'cluster.k8s.io', 'machine.openshift.io', 'machine.sapcloud.io']);
 
 /** The Kubernetes objects among a file's documents, with Lists opened. Other documents are passed over. */
 export function objectsIn(documents: readonly unknown[], label: string): Contents {
@@ -46,33 +40,13 @@ export function objectsIn(documents: readonly unknown[], label: string): Content
   return contents;
 }
 
-const WholeObject = v.looseObject({ ...ObjectIdentity.entries, ...ObjectBody.entries });
-
 function addObject(contents: Contents, fields: Fields, position: string): void {
-  const [apiVersion, kind] = [String(fields.apiVersion), String(fields.kind)];
-  const group = groupOf(apiVersion);
-  const trimmed = withoutNulls(trim(fields, apiVersion, kind));
-  const checked = v.safeParse(WholeObject, trimmed);
-  if (checked.success) {
-    contents.objects.push(checked.output as KubeObject);
-    contents.newestTime = Math.max(contents.newestTime, newestTimeIn(fields, kind !== 'Pod'));
-  } else if (BUILTIN_KINDS.has(kindKey({ group, kind })) || MACHINE_GROUPS.has(group)) {
-    const field = v.getDotPath(checked.issues[0]);
-    throw new OperatorError(`${position} (${kind}): ${field} is missing or has the wrong type.`);
-  } else if (v.is(ObjectIdentity, trimmed)) {
-    // Another project's kind may look as it likes. That it exists can still matter to a Machine.
-    contents.objects.push({ apiVersion, kind, metadata: trimmed.metadata });
-  }
-}
-
-/** A null field is an absent one. A label or annotation written as `key:` is present, though, and empty. */
-function withoutNulls<T>(value: T): T {
-  if (typeof value !== 'object' || value === null) return value;
-  if (Array.isArray(value)) return value.map(withoutNulls) as T;
-  const fields = Object.entries(value as Fields).filter(([, field]) => field !== null);
-  return Object.fromEntries(
-    fields.map(([name, field]) => [name, /^(labels|annotations)$/.test(name) ? field : withoutNulls(field)]),
-  ) as T;
+  const kind = String(fields.kind);
+  const { object, mismatch } = trimChecked(fields, String(fields.apiVersion), kind);
+  if (mismatch) throw new OperatorError(`${position} (${kind}): ${mismatch} is missing or has the wrong type.`);
+  if (!object) return;
+  contents.objects.push(object);
+  contents.newestTime = Math.max(contents.newestTime, newestTimeIn(fields, kind !== 'Pod'));
 }
 
 const PAST_TIMES = new Set([

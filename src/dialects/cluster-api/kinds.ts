@@ -1,0 +1,153 @@
+import { ADDRESSES, CONDITIONS, LABEL_SELECTOR, REPLICA_MANAGERS } from '../../model/common-shapes.ts';
+import { type Fields, flag, number, required, text } from '../../model/shape.ts';
+import { HEALTH_CHECK_FIELDS } from '../shared/health-checks.ts';
+import { GROUP } from './keys.ts';
+
+/** Each kind has the fields of both v1beta1 and v1beta2. */
+function core<F extends Fields>(kind: string, fields: F, group = GROUP) {
+  return { group, kind, versions: ['v1beta2', 'v1beta1'], fields };
+}
+
+export const REFERENCE = { apiVersion: text, apiGroup: text, kind: text, name: text };
+
+const FAILURE = { failureReason: text, failureMessage: text };
+
+export const COMMON_STATUS = {
+  ...FAILURE,
+  observedGeneration: number,
+  conditions: CONDITIONS,
+  v1beta2: { conditions: CONDITIONS },
+  deprecated: { v1beta1: { ...FAILURE, conditions: CONDITIONS } },
+};
+
+const MACHINE_SPEC = {
+  version: text,
+  infrastructureRef: REFERENCE,
+  bootstrap: { configRef: REFERENCE, dataSecretName: text },
+};
+
+export const MACHINE = core('Machine', {
+  spec: {
+    ...MACHINE_SPEC,
+    clusterName: text,
+    providerID: text,
+    nodeDrainTimeout: text,
+    nodeVolumeDetachTimeout: text,
+    deletion: { nodeDrainTimeoutSeconds: number, nodeVolumeDetachTimeoutSeconds: number },
+  },
+  status: {
+    ...COMMON_STATUS,
+    phase: text,
+    lastUpdated: text,
+    nodeRef: { name: text },
+    addresses: ADDRESSES,
+    infrastructureReady: flag,
+    initialization: { infrastructureProvisioned: flag },
+    deletion: {
+      nodeDrainStartTime: text,
+      waitForNodeVolumeDetachStartTime: text,
+      waitForPreTerminateHookStartTime: text,
+    },
+  },
+});
+
+const TOPOLOGY_POOLS = [{ name: text, replicas: number }];
+
+export const CLUSTER = core('Cluster', {
+  spec: {
+    paused: flag,
+    controlPlaneRef: REFERENCE,
+    infrastructureRef: REFERENCE,
+    topology: {
+      class: text,
+      classNamespace: text,
+      classRef: { name: text, namespace: text },
+      version: text,
+      controlPlane: { replicas: number },
+      workers: { machineDeployments: TOPOLOGY_POOLS, machinePools: TOPOLOGY_POOLS },
+    },
+  },
+  status: {
+    ...COMMON_STATUS,
+    phase: text,
+    controlPlaneReady: flag,
+    infrastructureReady: flag,
+    initialization: { controlPlaneInitialized: flag, infrastructureProvisioned: flag },
+  },
+});
+
+const REPLICA_COUNTS = { replicas: number, readyReplicas: number, updatedReplicas: number, upToDateReplicas: number };
+const STRATEGY = { type: text };
+
+const SCALABLE = {
+  spec: {
+    clusterName: text,
+    replicas: number,
+    paused: flag,
+    strategy: STRATEGY,
+    rollout: { strategy: STRATEGY },
+    template: { spec: MACHINE_SPEC },
+  },
+  status: { ...COMMON_STATUS, ...REPLICA_COUNTS, phase: text },
+};
+
+export const MACHINE_DEPLOYMENT = { ...core('MachineDeployment', SCALABLE), metadata: REPLICA_MANAGERS };
+export const MACHINE_SET = { ...core('MachineSet', SCALABLE), metadata: REPLICA_MANAGERS };
+
+export const MACHINE_POOL = {
+  ...core('MachinePool', {
+    spec: { ...SCALABLE.spec, providerIDList: [text] },
+    status: { ...SCALABLE.status, nodeRefs: [{ name: required(text) }] },
+  }),
+  metadata: REPLICA_MANAGERS,
+};
+
+export const DRAIN_RULE = core('MachineDrainRule', {
+  spec: {
+    drain: { behavior: text, order: number },
+    machines: [{ selector: LABEL_SELECTOR, clusterSelector: LABEL_SELECTOR }],
+    pods: [{ selector: LABEL_SELECTOR, namespaceSelector: LABEL_SELECTOR }],
+  },
+});
+
+export const HEALTH_CHECK = core('MachineHealthCheck', HEALTH_CHECK_FIELDS);
+
+export const ADDRESS_CLAIM = core(
+  'IPAddressClaim',
+  { spec: { poolRef: REFERENCE }, status: { ...COMMON_STATUS, addressRef: { name: text } } },
+  `ipam.${GROUP}`,
+);
+
+export const CLUSTER_API_KINDS = [
+  MACHINE,
+  CLUSTER,
+  MACHINE_DEPLOYMENT,
+  MACHINE_SET,
+  MACHINE_POOL,
+  DRAIN_RULE,
+  HEALTH_CHECK,
+  ADDRESS_CLAIM,
+];
+
+/** What the contract asks of an infrastructure, bootstrap or control plane object, and what says where etcd runs. */
+export const PROVIDER_FIELDS = {
+  spec: {
+    providerID: text,
+    replicas: number,
+    version: text,
+    machineTemplate: { infrastructureRef: REFERENCE, spec: { infrastructureRef: REFERENCE } },
+    kubeadmConfigSpec: { clusterConfiguration: { etcd: { external: {} } } },
+    serverConfig: { externalDatastoreSecret: {} },
+  },
+  status: {
+    ...COMMON_STATUS,
+    ...REPLICA_COUNTS,
+    version: text,
+    ready: flag,
+    initialized: flag,
+    initialization: { provisioned: flag, controlPlaneInitialized: flag, dataSecretCreated: flag },
+    addresses: ADDRESSES,
+    externalManagedControlPlane: flag,
+    errorMessage: text,
+  },
+};

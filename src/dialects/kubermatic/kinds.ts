@@ -1,0 +1,26 @@
+import { CONDITIONS } from '../../model/common-shapes.ts';
+import { type ObjectOf, text } from '../../model/shape.ts';
+import { MACHINE_FIELDS, scalableKind } from '../shared/kinds.ts';
+
+const GROUP = 'cluster.k8s.io';
+
+export const MACHINE = {
+  group: GROUP,
+  kind: 'Machine',
+  versions: ['v1alpha1'],
+  fields: {
+    spec: { ...MACHINE_FIELDS.spec, providerSpec: { value: { cloudProvider: text } } },
+    status: {
+      ...MACHINE_FIELDS.status,
+      conditions: CONDITIONS,
+      errorReason: text,
+      errorMessage: text,
+      lastUpdated: text,
+    },
+  },
+};
+
+export const MACHINE_SET = scalableKind(GROUP, 'MachineSet');
+export const MACHINE_DEPLOYMENT = scalableKind(GROUP, 'MachineDeployment');
+
+export interface KubermaticMachine extends ObjectOf<typeof MACHINE> {}
