@@ -12,7 +12,7 @@ export type Patience = 'none' | 'brief' | 'stuck-after';
 /** A finding, or a wait that will become one. Its text holds no age, so that it stays the same while it is open. */
 export interface Candidate
   extends Pick<Finding, 'severity' | 'since' | 'subject' | 'state' | 'summary' | 'actor' | 'advice'>,
-    Partial<Pick<Finding, 'related' | 'command' | 'appsDown'>> {
+    Partial<Pick<Finding, 'related' | 'command' | 'appsDown' | 'instance'>> {
   readonly patience: Patience;
   /** It is not late before this time, however long it has lasted. */
   readonly notBefore?: number;

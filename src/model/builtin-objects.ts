@@ -68,6 +68,7 @@ const POD = {
       containers: [CONTAINER],
       initContainers: [CONTAINER],
       resources: RESOURCES,
+      overhead: textMap,
       priorityClassName: text,
       terminationGracePeriodSeconds: number,
     },

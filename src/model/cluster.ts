@@ -1,8 +1,11 @@
 import type { App, Budget, Lease, PersistentVolume, Pod, SigningRequest, VolumeAttachment } from './builtin-objects.ts';
 import type { Dialect } from './dialect.ts';
+import type { Etcd } from './etcd.ts';
+import type { Instances } from './instance.ts';
 import type { Machine } from './machine.ts';
 import type { Node } from './node.ts';
-import type { KubeObject, ObjectRef } from './object.ts';
+import type { Condition, KubeObject, ObjectRef } from './object.ts';
+import type { Provisioner } from './provisioning.ts';
 import type { Read, Unread } from './read.ts';
 import type { KubeletConfig, SecretKey, WorkloadAccess } from './reader.ts';
 import type { LabelSelector } from './selector.ts';
@@ -65,6 +68,10 @@ export interface ManagedCluster {
   readonly defersToCcm: boolean | undefined;
   /** Why the controller would delete an instance here without draining its Node. */
   readonly drainsNothing?: string | undefined;
+  /** The controller deletes an owned Machine that has no Node this long after the Machine's creation. */
+  readonly joinTimeoutMs?: number | undefined;
+  readonly etcd?: Etcd | undefined;
+  readonly provisioners?: readonly Provisioner[];
 }
 
 /** The cluster that holds the Nodes. The maps have entries for troubled Nodes only, by Node name. */
@@ -89,6 +96,10 @@ export interface Workload {
   readonly signingRequests: Read<readonly SigningRequest[]>;
   readonly ccmLeases: Read<readonly Lease[]>;
   readonly ccmPods: Read<readonly Pod[]>;
+  /** The objects of `Etcd.memberKind`. */
+  readonly etcdMembers: Read<
+    readonly (KubeObject & { readonly status?: { readonly conditions?: readonly Condition[] } })[]
+  >;
 }
 
 export interface Link {
@@ -127,6 +138,8 @@ export interface Cluster extends ManagedCluster {
   readonly partial: boolean;
   readonly workload: Read<Workload>;
   readonly links: Links;
+  /** Undefined unless the cloud was asked. */
+  readonly instances?: Instances | undefined;
 }
 
 export interface BlindSpot {

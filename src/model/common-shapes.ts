@@ -38,7 +38,7 @@ export const ADDRESSES = refined([{ type: text, address: text }], (all) =>
   all.map(({ type, address = '' }): { readonly type?: string; readonly address: string } => ({ type, address })),
 );
 
-export const TAINTS = refined([{ key: required(text), value: text, effect: text }], (all) =>
+export const TAINTS = refined([{ key: required(text), value: text, effect: text, timeAdded: text }], (all) =>
   all.map((taint) => ({ ...taint, effect: taint.effect ?? '' })),
 );
 

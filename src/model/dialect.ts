@@ -4,6 +4,7 @@ import type { CustomKind } from './kinds.ts';
 import type { Hook, Machine, Step } from './machine.ts';
 import type { Mark } from './node.ts';
 import { groupOf, type KubeObject, type ObjectRef } from './object.ts';
+import type { DrainStyle } from './provisioning.ts';
 import type { Reader } from './reader.ts';
 import type { Declaration, Fields } from './shape.ts';
 import type { MergePatch } from './write.ts';
@@ -25,6 +26,10 @@ export interface Traits {
   readonly skipDrainNodeAnnotation?: string;
   /** Deleting a Node that it still claims also deletes the Machine and its instance. */
   readonly nodeDeletionDeletesMachine: boolean;
+  /** It starts no drain of an uncordoned control-plane Node while another is cordoned. */
+  readonly drainsOneControlPlaneNodeAtATime?: boolean;
+  /** Absent for a drain like kubectl's. */
+  readonly drainStyle?: DrainStyle;
   /** Where to look when it is silent. */
   readonly controllerName: string;
 }

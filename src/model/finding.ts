@@ -1,4 +1,5 @@
 import type { Action } from './action.ts';
+import type { Instance } from './instance.ts';
 import type { ObjectRef } from './object.ts';
 
 export const CHECK_NAMES = [
@@ -82,6 +83,8 @@ export interface Finding {
   readonly command: string | undefined;
   /** Applications with no Ready pod because of this. */
   readonly appsDown: readonly AppState[];
+  /** What the cloud says, if it was asked. */
+  readonly instance?: Instance | undefined;
   /** Least risky first. */
   readonly actions: readonly OfferedAction[];
   /** Actions that would apply, and the safety rule that forbids each. */

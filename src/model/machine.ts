@@ -1,5 +1,6 @@
 import type { Address } from './builtin-objects.ts';
 import type { ObjectRef, StringMap } from './object.ts';
+import type { Disruption, Startup } from './provisioning.ts';
 import type { Read } from './read.ts';
 
 /** Every step that some controller takes to delete a Machine, in order. */
@@ -150,6 +151,8 @@ export interface Machine {
   /** Newest first. */
   readonly events: readonly MachineEvent[];
   readonly deletion: Deletion | undefined;
+  readonly disruption?: Disruption | undefined;
+  readonly startup?: Startup | undefined;
 }
 
 /** What replaces the Machine when it turns unhealthy. */

@@ -21,6 +21,19 @@ export interface Result extends Pick<Action, 'action' | 'risk' | 'target' | 'des
   readonly verified: boolean;
   /** Why it was skipped, failed or is not verified. */
   readonly reason: string | undefined;
+  /** When a planned step runs, if not always: `if the controller leaves it`. */
+  readonly condition?: string | undefined;
+}
+
+/** A write of this plugin, as its Event recorded it. */
+export interface HistoryEntry {
+  readonly at: number;
+  readonly cluster: string;
+  readonly action: string;
+  readonly target: ObjectRef;
+  readonly machine: string | undefined;
+  readonly user: string | undefined;
+  readonly description: string;
 }
 
 /** One Machine at a glance. */
@@ -76,6 +89,8 @@ export interface PreflightItem {
     | 'controller'
     | 'ccm'
     | 'replacement'
+    | 'apps'
+    | 'pool'
     | 'workload';
   readonly verdict: 'ok' | 'note' | 'warn' | 'stop';
   readonly text: string;
@@ -143,6 +158,8 @@ export interface Report {
   readonly handoffs?: readonly Handoff[];
   /** Commands that write. */
   readonly results?: readonly Result[];
+  /** `history` */
+  readonly history?: readonly HistoryEntry[];
   /** `snapshot` */
   readonly savedTo?: string;
   /** A dry run left out work that has no plan to show, such as the sweep after a Machine that is gone. */

@@ -60,7 +60,9 @@ function toFinding(
   { stuckAfterMs, commands, repaired }: DiagnoseOptions,
 ): Finding {
   const briefMs = repaired?.has(keyOf(candidate.subject)) ? 0 : Math.min(BRIEF_MS, stuckAfterMs);
-  const patienceMs = { none: 0, brief: briefMs, 'stuck-after': stuckAfterMs }[patience];
+  // Nobody should be told to wait while an application is down.
+  const isUrgent = Boolean(candidate.appsDown?.length);
+  const patienceMs = isUrgent ? 0 : { none: 0, brief: briefMs, 'stuck-after': stuckAfterMs }[patience];
   const judged = present<Action>(candidate.actions ?? [])
     .sort((a, b) => RISKS.indexOf(a.risk) - RISKS.indexOf(b.risk))
     .map((action) => ({ action, reason: vetoOf(cluster, machine, action) }));

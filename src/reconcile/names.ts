@@ -1,6 +1,6 @@
 import { DIALECTS } from '../dialects/index.ts';
 import { type Cluster, type Fleet, workloadOf } from '../model/cluster.ts';
-import { uniqueBy } from '../model/collections.ts';
+import { groupBy, uniqueBy } from '../model/collections.ts';
 import { machineNoun } from '../model/dialect.ts';
 import { OperatorError, usageError } from '../model/errors.ts';
 import type { Finding } from '../model/finding.ts';
@@ -62,14 +62,15 @@ export function resolveName(typed: TypedName, { clusters }: Fleet, findings: rea
         .filter(({ ref }) => matches(typed, ref))
         .map((node) => ({ cluster, ref: node.ref, machine: cluster.links.machineOf(node) })),
     );
-  const others = () =>
-    clusters.flatMap((cluster) =>
-      findings
-        .filter((finding) => finding.cluster === cluster.id)
+  const others = () => {
+    const findingsIn = groupBy(findings, (finding) => finding.cluster);
+    return clusters.flatMap((cluster) =>
+      (findingsIn.get(cluster.id) ?? [])
         .flatMap(({ subject, related }) => [subject, ...related.filter(({ kind }) => kind === 'Node')])
         .filter((ref) => matches(typed, ref))
         .map((ref) => ({ cluster, ref, machine: undefined })),
     );
+  };
   const candidates: Named[] =
     [() => machines, nodes, others].map((find) => find()).find((found) => found.length > 0) ?? [];
   // Two dialects can see one Node. The one whose Machine it is comes first.

@@ -7,6 +7,7 @@ import { firstUnread, known, mapRead, type Read, whatWasRead } from '../../model
 import { readController } from '../shared/cluster.ts';
 import type { HealthCheck } from '../shared/health-checks.ts';
 import { drainRulesFor } from './drain-rules.ts';
+import { etcdOf } from './etcd.ts';
 import { coreKind, GROUP, KEYS } from './keys.ts';
 import { isPaused, toMachine } from './machine.ts';
 import {
@@ -81,6 +82,11 @@ export async function inventory(request: InventoryRequest): Promise<ManagedClust
       strays: (straysOf.get(id) ?? []).map((stray) => toStray(stray, related)),
       controller,
       defersToCcm: false,
+      etcd: etcdOf(
+        own,
+        object?.spec?.controlPlaneRef && related.clusterParts(object, object.spec.controlPlaneRef),
+        object,
+      ),
       drainsNothing:
         object &&
         whyNoDrain(

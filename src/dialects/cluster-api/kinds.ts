@@ -118,7 +118,24 @@ export const ADDRESS_CLAIM = core(
   `ipam.${GROUP}`,
 );
 
+/** The one provider's kind that no owner reference leads to, and whose state is in no condition. */
+export const BARE_METAL_HOST = {
+  group: 'metal3.io',
+  kind: 'BareMetalHost',
+  fields: {
+    spec: { online: flag, disablePowerOff: flag, consumerRef: { ...REFERENCE, namespace: text } },
+    status: {
+      poweredOn: flag,
+      operationalStatus: text,
+      errorType: text,
+      errorMessage: text,
+      provisioning: { state: text },
+    },
+  },
+};
+
 export const CLUSTER_API_KINDS = [
+  BARE_METAL_HOST,
   MACHINE,
   CLUSTER,
   MACHINE_DEPLOYMENT,

@@ -49,7 +49,7 @@ export function toMachine(object: CapiMachine, surroundings: Surroundings): Mach
     failure: terminalFailure(object, found(infrastructure), lostInfrastructure),
     memberHealth: memberHealthOf(object),
     pause: pauseOf(object, found(surroundings.cluster)),
-    hooks: hooksIn(plain.annotations),
+    hooks: hooksIn(plain.annotations, plain.labels, plain.owner?.kind),
     dependents: present([
       dependent('infrastructure', object, spec?.infrastructureRef, related.infrastructure.follow, related),
       dependent('bootstrap', object, spec?.bootstrap?.configRef, related.bootstrap, related),

@@ -27,16 +27,20 @@ export async function readRelated(request: InventoryRequest, clusterOf: Lookup<C
   const { reader, partial } = request;
   const machines: readonly CapiMachine[] = request.machines;
   const troubled = machines.filter(({ metadata, status }) => metadata.deletionTimestamp || !status?.nodeRef);
-  const troubledClusters = present(
-    (partial ? machines : troubled).map((machine) =>
-      found(clusterOf({ namespace: machine.metadata.namespace, name: clusterNameOf(machine) })),
-    ),
-  );
+  const clustersOf = (some: readonly CapiMachine[]) =>
+    new Set(
+      present(some.map((one) => found(clusterOf({ namespace: one.metadata.namespace, name: clusterNameOf(one) })))),
+    );
+  const troubledClusters = clustersOf(partial ? machines : troubled);
+  const partsOf = (cluster: CapiCluster) => [
+    cluster.spec?.controlPlaneRef,
+    troubledClusters.has(cluster) ? cluster.spec?.infrastructureRef : undefined,
+  ];
   const [infrastructure, bootstrap, machineSet, clusterParts, addressClaims] = await Promise.all([
     partial ? readOnlyReferenced(reader, machines) : readAllInfrastructure(request),
     readReferences(reader, troubled, (machine) => [machine.spec?.bootstrap?.configRef]),
     readReferences(reader, troubled, (machine) => [ownerOfKind(machine, 'MachineSet')], true),
-    readReferences(reader, troubledClusters, ({ spec }) => [spec?.controlPlaneRef, spec?.infrastructureRef], true),
+    readReferences(reader, [...clustersOf(machines)], partsOf, true),
     readAddressClaims(reader, troubled),
   ]);
   const machineSets = present(

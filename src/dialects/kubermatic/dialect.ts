@@ -3,6 +3,7 @@ import type { ManagedCluster } from '../../model/cluster.ts';
 import type { Dialect, InventoryRequest } from '../../model/dialect.ts';
 import type { Mark } from '../../model/node.ts';
 import { PLUGIN_NAME } from '../../model/records.ts';
+import { parseDuration } from '../../model/time.ts';
 import { annotationMark, byNamespace, namespaceCluster, readController } from '../shared/cluster.ts';
 import { readEvents } from '../shared/events.ts';
 import { type KubermaticMachine, MACHINE, MACHINE_DEPLOYMENT, MACHINE_SET } from './kinds.ts';
@@ -58,16 +59,22 @@ async function inventory({ reader, namespace, machines }: InventoryRequest): Pro
       controller.deployments.length > 0
         ? controller.deployments.some(runsInExternalMode)
         : converted.some((machine) => machine.annotations[EXTERNAL_CCM] === 'true') || undefined;
-    return { ...namespaceCluster(own, 'kubermatic', converted, controller), defersToCcm };
+    const joinTimeoutMs = durationFlag(controller.deployments, 'join-cluster-timeout') || undefined;
+    return { ...namespaceCluster(own, 'kubermatic', converted, controller), defersToCcm, joinTimeoutMs };
   });
 }
 
+function argumentsOf({ spec }: App): string[] {
+  return (spec?.template?.spec?.containers ?? []).flatMap(({ command = [], args = [] }) => [...command, ...args]);
+}
+
 function runsInExternalMode(deployment: App): boolean {
-  const words = deployment.spec?.template?.spec?.containers?.flatMap(({ command = [], args = [] }) => [
-    ...command,
-    ...args,
-  ]);
-  return words?.some((word) => /^--?node-external-cloud-provider(=true)?$/.test(word)) ?? false;
+  return argumentsOf(deployment).some((word) => /^--?node-external-cloud-provider(=true)?$/.test(word));
+}
+
+function durationFlag(deployments: readonly App[], name: string): number | undefined {
+  const word = deployments.flatMap(argumentsOf).findLast((one) => one.replace(/^--?/, '').startsWith(`${name}=`));
+  return word === undefined ? undefined : parseDuration(word.slice(word.indexOf('=') + 1));
 }
 
 function markOn(node: NodeObject): Mark | undefined {

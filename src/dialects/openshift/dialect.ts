@@ -7,6 +7,7 @@ import type { MergePatch } from '../../model/write.ts';
 import { annotationMark, byNamespace, namespaceCluster, readController } from '../shared/cluster.ts';
 import { readEvents } from '../shared/events.ts';
 import type { HealthCheck } from '../shared/health-checks.ts';
+import { readEtcd } from './etcd.ts';
 import { CONTROL_PLANE_SET, GROUP, HEALTH_CHECK, MACHINE, MACHINE_SET, type OpenShiftMachine } from './kinds.ts';
 import { CLUSTER_LABEL, SKIP_DRAIN, toMachine } from './machine.ts';
 
@@ -28,6 +29,7 @@ export const openshift: Dialect = {
     needsExactProviderId: false,
     evictsFinishedPods: true,
     nodeDeletionDeletesMachine: false,
+    drainsOneControlPlaneNodeAtATime: true,
     controllerName: CONTROLLER,
   },
   patches: {
@@ -73,9 +75,11 @@ async function inventory({ reader, namespace, machines }: InventoryRequest): Pro
     deployments,
     uncollected,
   };
-  return byNamespace(machines, namespace, HOME).map(([own, objects]) => {
-    const converted = objects.map((object) => toMachine(object, eventsOf(object), whatWasRead(healthChecks)));
-    const name = converted.find((machine) => machine.labels[CLUSTER_LABEL])?.labels[CLUSTER_LABEL] ?? 'openshift';
-    return namespaceCluster(own, name, converted, controller);
-  });
+  return Promise.all(
+    byNamespace(machines, namespace, HOME).map(async ([own, objects]) => {
+      const converted = objects.map((object) => toMachine(object, eventsOf(object), whatWasRead(healthChecks)));
+      const name = converted.find((machine) => machine.labels[CLUSTER_LABEL])?.labels[CLUSTER_LABEL] ?? 'openshift';
+      return { ...namespaceCluster(own, name, converted, controller), etcd: await readEtcd(reader, converted) };
+    }),
+  );
 }

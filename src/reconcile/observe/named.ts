@@ -1,5 +1,5 @@
 import type { Cluster } from '../../model/cluster.ts';
-import type { Machine } from '../../model/machine.ts';
+import { guardOn, type Machine } from '../../model/machine.ts';
 import { MOST_SINGLE_READS } from '../../model/named-reads.ts';
 import type { Source } from '../../sources/source.ts';
 import { mayBeMachine, type TypedName } from '../names.ts';
@@ -58,5 +58,7 @@ export async function observeNamed(
 function needsNoPeers(source: Source, cluster: Cluster, machine: Machine): boolean {
   const link = cluster.links.of(machine);
   if (!cluster.workload.read) return cluster.workload.cause !== 'uncollected';
-  return link ? link.relation === 'own' : machine.deletion !== undefined && !source.hasWorkloadFlags;
+  return link
+    ? link.relation === 'own'
+    : machine.deletion !== undefined && !guardOn(machine) && !source.hasWorkloadFlags;
 }

@@ -51,7 +51,10 @@ export async function observeCluster(
   const common = { ...entry, now: inventory.now, partial: inventory.partial };
   // The marks of the dialects that share a cluster with their Nodes name no cluster. Another dialect's always do.
   const isOwnMark = ({ mark }: Node) => mark !== undefined && mark.clusterName === undefined;
-  const isUnused = entry.machines.length === 0 && !(located.read && located.value.nodes.some(isOwnMark));
+  const isUnused =
+    entry.machines.length === 0 &&
+    !entry.provisioners?.length &&
+    !(located.read && located.value.nodes.some(isOwnMark));
   if (isUnused && entry.dialect.traits.sharesClusterWithNodes) return undefined;
   if (!located.read) {
     const shouldHaveNodes = entry.lifecycle === 'running' || (entry.lifecycle === 'gone' && entry.machines.length > 0);

@@ -11,6 +11,7 @@ import type { Links, Workload } from '../../model/cluster.ts';
 import { groupBy, present } from '../../model/collections.ts';
 import { isMachineRef } from '../../model/dialect.ts';
 import { KINDS, type Kind } from '../../model/kinds.ts';
+import type { Machine } from '../../model/machine.ts';
 import { MOST_SINGLE_READS, NOT_ASKED, readNamed } from '../../model/named-reads.ts';
 import { hasTaint, lacksAttachDetach, NODE_KEYS, type Node } from '../../model/node.ts';
 import { controllerOf, type KubeObject } from '../../model/object.ts';
@@ -43,11 +44,16 @@ export async function readWorkload(
   const now = reader.now();
   const isFocus = (node: Node) => focus === 'all' || focus(node, links);
   const troubled = nodes.filter((node) => isFocus(node) || isTroubled(cluster, links, node));
-  const leased = withEtcdPeers(troubled, nodes, links);
+  // Whether one control-plane Machine may go depends on the heartbeats of the others.
+  const isPeer = (node: Node) => (links.machineOf(node)?.role ?? 'worker') !== 'worker';
+  const needsPeers =
+    troubled.some(isPeer) || cluster.machines.some((one) => one.role !== 'worker' && (one.deletion || !links.of(one)));
+  const leased = needsPeers ? [...new Set([...troubled, ...nodes.filter(isPeer)])] : troubled;
+  const memberKind = needsPeers && cluster.etcd?.memberKind;
   const unannotated = troubled.filter(lacksAttachDetach).slice(0, MOST_KUBELET_READS);
   const isUninitialized = nodes.some((node) => hasTaint(node, NODE_KEYS.ccmUninitialized));
 
-  const [leaseOf, pods, kubelets, attachments, signingRequests, ccmLeases, ccmPods] = await Promise.all([
+  const [leaseOf, pods, kubelets, attachments, signingRequests, ccmLeases, ccmPods, etcdMembers] = await Promise.all([
     readNamed<Lease>(
       reader,
       KINDS.lease,
@@ -64,12 +70,13 @@ export async function readWorkload(
         (!cluster.partial && nodes.length <= SMALL_CLUSTER),
     ),
     isUninitialized ? readCcmPods(reader) : NOT_ASKED,
+    memberKind ? reader.list({ kind: memberKind, optional: true }) : NOT_ASKED,
   ]);
 
   const attachmentsByNode = mapRead(attachments, (all) => groupBy(all, (attachment) => attachment.spec?.nodeName));
   const attachedTo = new Set(attachmentsByNode.read ? attachmentsByNode.value.keys() : []);
   const existing = new Set(nodes.map(({ name }) => name));
-  const draining = troubled.filter((node) => isFocus(node) || links.machineOf(node)?.deletion);
+  const draining = troubled.filter((node) => isFocus(node) || isLeaving(links.machineOf(node)));
   const podsOf = (some: readonly Node[]) => some.flatMap(({ name }) => whatWasRead(pods.get(name)));
   const hasVolumes = (node: Node) => attachedTo.has(node.name) || node.volumesAttached.length > 0;
   const hasDangling = [...attachedTo].some((name) => !existing.has(name));
@@ -119,13 +126,12 @@ export async function readWorkload(
     signingRequests,
     ccmLeases,
     ccmPods,
+    etcdMembers,
   };
 }
 
-/** Whether one control-plane Machine may go depends on the heartbeats of the others. */
-function withEtcdPeers(troubled: readonly Node[], nodes: readonly Node[], links: Links): readonly Node[] {
-  const isPeer = (node: Node) => (links.machineOf(node)?.role ?? 'worker') !== 'worker';
-  return troubled.some(isPeer) ? [...new Set([...troubled, ...nodes.filter(isPeer)])] : troubled;
+function isLeaving(machine: Machine | undefined): boolean {
+  return Boolean(machine?.deletion ?? machine?.disruption);
 }
 
 function isTroubled(cluster: InventoryEntry, links: Links, node: Node): boolean {
@@ -133,7 +139,8 @@ function isTroubled(cluster: InventoryEntry, links: Links, node: Node): boolean 
   if (!machine && isForeign(cluster, node)) return false;
   const isStale = !machine && links.claimsOn(node.name).some(({ by }) => isMachineRef(cluster.dialect, by));
   const isOrphan = node.mark !== undefined && isUnclaimed(cluster, links, node);
-  return node.ready !== 'True' || machine?.deletion !== undefined || isStale || isOrphan || lacksAttachDetach(node);
+  const isChanging = isLeaving(machine) || machine?.startup !== undefined;
+  return node.ready !== 'True' || isChanging || isStale || isOrphan || lacksAttachDetach(node);
 }
 
 async function readPods(reader: Reader, nodes: readonly Node[]): Promise<Map<string, Read<readonly Pod[]>>> {
@@ -186,12 +193,10 @@ async function readVolumeUsers(
       .filter(({ spec }) => nodeNames.has(spec?.nodeName))
       .map(({ spec }) => spec?.source?.persistentVolumeName),
   );
-  const claims = present(volumes.filter(({ metadata }) => attached.has(metadata.name)).map(claimOf));
-  const namespaces = [...new Set(claims.map((claim) => claim.split('/')[0]))].slice(0, MOST_SINGLE_READS);
+  const claims = new Set(present(volumes.filter(({ metadata }) => attached.has(metadata.name)).map(claimOf)));
+  const namespaces = [...new Set([...claims].map((claim) => claim.split('/')[0]))].slice(0, MOST_SINGLE_READS);
   const lists = await Promise.all(
     namespaces.map((namespace) => reader.list<Pod>({ kind: KINDS.pod, namespace, optional: true })),
   );
-  return lists
-    .flatMap((list) => whatWasRead(list))
-    .filter((pod) => claimsOf(pod).some((claim) => claims.includes(claim)));
+  return lists.flatMap((list) => whatWasRead(list)).filter((pod) => claimsOf(pod).some((claim) => claims.has(claim)));
 }
