@@ -1,49 +1,15 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { exitCodeOf, type Report } from '../../src/model/report.ts';
+import { doctor } from '../../src/reconcile/inspect.ts';
 import { reportJson } from '../../src/ui/json.ts';
-import { ALL, Fleet } from '../builders/fleet.ts';
-import { CASES } from '../cases/index.ts';
+import { fleets, withObjects } from '../arbitrary-fleets.ts';
+import type { Fleet } from '../builders/fleet.ts';
 import { checkOutput } from '../schema.ts';
-import { diagnose } from './support/offline.ts';
+import { SEED } from '../seed.ts';
+import { diagnose, requestFor, sourceOf } from './support/offline.ts';
 
-const RUNS = { seed: 20_260_115, numRuns: 300 };
-
-/** Several cases in one cluster, each under names of its own. */
-const fleets = fc.constantFrom(...ALL).chain((api) =>
-  fc
-    .array(fc.constantFrom(...CASES.filter(({ apis }) => apis.includes(api))), { minLength: 1, maxLength: 5 })
-    .map((cases) => {
-      const merged = new Fleet(api);
-      const shared = new Set([...merged.management, ...merged.workload].map(({ metadata }) => metadata.uid));
-      cases.forEach((one, index) => {
-        const own = new Fleet(api);
-        one.build(own);
-        const renamed = (objects) =>
-          JSON.parse(
-            JSON.stringify(objects.filter(({ metadata }) => !shared.has(metadata.uid)))
-              .replace(/\b(m|web|db|pv|logs|cp-[12]|csr)\b/g, `$1x${index}`)
-              .replace(/"10\.0\.0\.(?!1")/g, `"10.${index + 1}.0.`)
-              .replace(/"([\da-f]{8}-[\da-f-]{27})"/g, (quoted, uid) =>
-                shared.has(uid) ? quoted : `"${uid}-${index}"`,
-              ),
-          );
-        merged.manage(...renamed(own.management));
-        if (!own.api.sharesCluster) merged.add(...renamed(own.workload));
-      });
-      return Object.assign(merged, {
-        [fc.toStringMethod]: () => `${api}: ${cases.map(({ title }) => title).join('; ')}`,
-      });
-    }),
-);
-
-function withObjects(fleet: Fleet, change: (objects: object[]) => object[]) {
-  const management = change(fleet.management);
-  return Object.assign(new Fleet(fleet.name), {
-    management,
-    workload: fleet.api.sharesCluster ? management : change(fleet.workload),
-  });
-}
+const RUNS = { seed: SEED, numRuns: 300 };
 
 const absences = ({ findings }: Report) =>
   findings
@@ -138,15 +104,38 @@ test('no deleting Machine is ever passed over in silence', async () => {
   );
 });
 
-test("a Machine's findings are the same whether or not it is named", async () => {
+/** Only a live cluster is read one Machine at a time, so the fleet poses as one. */
+async function diagnoseAsLive(fleet: Fleet, names: string[] = []) {
+  const stored = sourceOf(fleet);
+  let listedMachines = false;
+  const management = {
+    now: () => stored.management.now(),
+    kinds: (group) => stored.management.kinds(group),
+    kubeletConfig: (node) => stored.management.kubeletConfig(node),
+    list(query) {
+      listedMachines ||= ['Machine', 'NodeClaim'].includes(query.kind.kind) && !query.name;
+      return stored.management.list(query);
+    },
+  };
+  const source = { ...stored, management, origin: { type: 'live', context: 'test', server: 'https://test' } } as const;
+  const { findings } = await doctor(source, requestFor({ names }), { preflight: false });
+  return { findings, listedMachines };
+}
+
+test("a Machine's findings are the same whether it is read alone or with its whole fleet", async () => {
+  let readAlone = 0;
   await fc.assert(
     fc.asyncProperty(fleets, async (fleet) => {
-      const { findings } = await diagnose(fleet);
-      for (const { subject } of findings.filter((finding) => finding.subject.kind === 'Machine').slice(0, 2)) {
-        const own = (all) => all.filter((finding) => finding.subject.uid === subject.uid).map(({ summary }) => summary);
-        expect(own((await diagnose(fleet, { names: [`machine/${subject.name}`] })).findings)).toEqual(own(findings));
+      const whole = await diagnoseAsLive(fleet);
+      const machines = fleet.management.filter(({ kind }) => ['Machine', 'NodeClaim'].includes(kind));
+      for (const { metadata } of machines.slice(0, 6)) {
+        const named = await diagnoseAsLive(fleet, [`machine/${metadata.name}`]);
+        const own = ({ findings }) => findings.filter(({ subject }) => subject.uid === metadata.uid);
+        expect(own(named)).toEqual(own(whole));
+        if (!named.listedMachines && own(whole).length > 0) readAlone++;
       }
     }),
     { ...RUNS, numRuns: 100 },
   );
+  expect(readAlone, 'Machines with findings that were read alone').toBeGreaterThan(10);
 });
