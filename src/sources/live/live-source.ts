@@ -4,6 +4,7 @@ import { ConfigError } from '../../kube/errors.ts';
 import { type Target, untrustedTarget } from '../../kube/kubeconfig.ts';
 import { decodeText } from '../../kube/text.ts';
 import { present } from '../../model/collections.ts';
+import type { InstanceSource } from '../../model/instance.ts';
 import { known, mapRead, type Read, unread } from '../../model/read.ts';
 import type { SecretKey, WorkloadAccess } from '../../model/reader.ts';
 import { PLUGIN_NAME } from '../../model/records.ts';
@@ -20,11 +21,13 @@ export class LiveClusters implements LiveSource {
   readonly origin;
   readonly defaultNamespace: string;
   readonly management: LiveApi;
+  readonly instances: InstanceSource | undefined;
   readonly #options: ConnectionOptions;
   readonly #byFlags: LiveApi | undefined;
   readonly #byCluster = new Map<string, { readonly kubeconfig: string; readonly api: LiveApi }>();
 
-  constructor(options: ConnectionOptions) {
+  constructor(options: ConnectionOptions, instances?: InstanceSource) {
+    this.instances = instances;
     this.#options = options;
     const [target, workload] = [managementTarget(options), flagsTarget(options)];
     this.origin = { type: 'live', context: target.context, server: target.server } as const;
@@ -80,6 +83,7 @@ export class LiveClusters implements LiveSource {
   }
 
   close(): void {
+    this.instances?.close?.();
     for (const api of [this.management, this.#byFlags]) api?.client.transport.close();
     for (const cluster of this.#byCluster.keys()) this.disconnect(cluster);
   }
