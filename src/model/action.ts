@@ -2,7 +2,10 @@ import { usageError } from './errors.ts';
 import type { ObjectRef } from './object.ts';
 import type { Write } from './write.ts';
 
-export type Risk = 'safe' | 'disruptive' | 'dangerous';
+/** Least first. */
+export const RISKS = ['safe', 'disruptive', 'dangerous'] as const;
+
+export type Risk = (typeof RISKS)[number];
 
 /** Each action at its lowest risk. Those that need a proof turn `dangerous` without it. */
 export const ACTIONS = {
@@ -10,14 +13,15 @@ export const ACTIONS = {
   'mark-drained': 'safe',
   'release-guard': 'safe',
   'enable-attach-detach': 'safe',
+  'return-to-service': 'safe',
   drain: 'disruptive',
   'delete-node': 'disruptive',
   'delete-attachment': 'disruptive',
+  'out-of-service': 'disruptive',
   'delete-pod': 'dangerous',
   'force-delete-pod': 'dangerous',
   'remove-hook': 'dangerous',
   'remove-finalizer': 'dangerous',
-  'out-of-service': 'dangerous',
   'skip-drain': 'dangerous',
   'skip-detach': 'dangerous',
 } as const satisfies Record<string, Risk>;
@@ -36,6 +40,8 @@ export interface Action {
   readonly side: 'management' | 'workload';
   /** The values that `--allow ACTION=WHAT` accepts for it; the first is the one to print. */
   readonly names?: readonly string[];
+  /** `--allow ACTION` without `=WHAT` does not reach it. */
+  readonly onlyByName?: boolean;
   /** The provider ID that `--instance-gone` must also vouch for. */
   readonly needsInstanceGone?: string | undefined;
   /** Imperative, such as `Delete Node vm-09`. */

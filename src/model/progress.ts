@@ -27,6 +27,8 @@ export interface Proposal {
 
 /** The person or script in front of a command. */
 export interface Operator {
+  /** A person reads each proposal and answers it, so one that comes up later can hold anything. */
+  readonly asks?: boolean;
   /** Shows the proposal, and asks unless `--yes` was given. Never called twice at once, or in a dry run. */
   confirm(proposal: Proposal): Promise<boolean>;
   progress(event: ProgressEvent): void;

@@ -13,6 +13,8 @@ export interface Records {
   readonly guarded: { readonly at: string };
   /** On a Node that this plugin cordoned. */
   readonly cordoned: { readonly at: string };
+  /** On a Node that this plugin tainted out of service. `at` is the taint's timeAdded. */
+  readonly tainted: { readonly at: string };
   /** On a Node, before its Machine is deleted, so that a rerun finds it. `machine` is `namespace/name`. */
   readonly deleting: { readonly machine: string; readonly machineUid: string };
   /** On the Event that announces a deletion, which outlives the Machine. */
@@ -29,6 +31,7 @@ const REQUIRED_FIELDS: { readonly [Name in keyof Records]: readonly (keyof Recor
   drained: ['at', 'nodeUid', 'deletion'],
   guarded: ['at'],
   cordoned: ['at'],
+  tainted: ['at'],
   deleting: ['machine', 'machineUid'],
   instance: ['cluster', 'dialect', 'providerId', 'node'],
 };

@@ -28,10 +28,12 @@ export function actionId({ action, target, names }: Action): string {
 }
 
 export function isAllowed(
-  { action, names = [] }: Pick<Action, 'action' | 'names'>,
+  { action, names = [], onlyByName }: Pick<Action, 'action' | 'names' | 'onlyByName'>,
   allow: readonly Allowance[],
 ): boolean {
-  return allow.some((entry) => entry.action === action && (entry.what === undefined || names.includes(entry.what)));
+  return allow.some(
+    (entry) => entry.action === action && (entry.what === undefined ? !onlyByName : names.includes(entry.what)),
+  );
 }
 
 /** Dangerous actions count too, as soon as they are allowed. */

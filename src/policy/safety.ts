@@ -8,6 +8,7 @@ import { quorumRisk } from './quorum.ts';
 const HARMLESS: readonly Action['action'][] = [
   'resync',
   'enable-attach-detach',
+  'return-to-service',
   'record-drain',
   'mark-node',
   'add-guard',

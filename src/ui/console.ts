@@ -20,6 +20,7 @@ export async function openConsole({ asks }: { asks: boolean }): Promise<Console>
     ? (await loadInk(() => import('./ink/live-console.tsx'))).liveConsole(asks)
     : plainConsole(process.stderr);
   return {
+    asks,
     confirm: (proposal) => inner.confirm(cleanAll(proposal)),
     progress: (event) => inner.progress(cleanAll(event)),
     close: () => inner.close(),

@@ -17,9 +17,11 @@ function deletion(pod: Pod, gracePeriodSeconds?: number) {
   } as const;
 }
 
-export function deletePod(pod: Pod): Action {
+/** A budget that may recover by itself is bypassed only for a pod that the operator names. */
+export function deletePod(pod: Pod, mayRecover = false): Action {
   return {
     action: 'delete-pod',
+    onlyByName: mayRecover,
     ...deletion(pod),
     description: `Delete pod ${podName(pod)} past its budget`,
     canLose: 'its application drops below its budget, and is down if this pod was the last',
