@@ -1,30 +1,41 @@
 import manifest from '../package.json' with { type: 'json' };
-import { splitCommand } from './commands/shared/arguments.ts';
 import { OVERVIEW } from './commands/shared/catalog.ts';
 import { EXIT, usageError } from './model/errors.ts';
+import { flushOutput, takeOverOutputErrors, writeLines } from './ui/output.ts';
 
 export async function main(argv: readonly string[]): Promise<void> {
-  // A reader that leaves early, such as `head`, must not end a deletion halfway.
-  for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
-  const exitCode = await run(argv).catch(async (error: unknown) => (await import('./ui/errors.ts')).printError(error));
-  await Promise.all(
-    [process.stdout, process.stderr].map((stream) => new Promise((flushed) => stream.write('', flushed))),
-  );
+  const fail = async (error: unknown) => (await import('./ui/errors.ts')).printError(error, argv);
+  takeOverOutputErrors();
+  let exitCode = await run(argv).catch(fail);
+  const lostOutput = await flushOutput();
+  if (lostOutput) exitCode = await fail(lostOutput).finally(flushOutput);
   // Not left to the event loop, which a hung credential plugin or name lookup would keep alive.
   process.exit(exitCode);
 }
 
 async function run(argv: readonly string[]): Promise<number> {
+  // These two are answered without loading the commands, which keeps them quick.
+  if (argv.every((word) => ['help', '--help', '-h'].includes(word))) return print(OVERVIEW);
+  if (argv.every((word) => ['version', '--version'].includes(word))) return print(VERSION);
+
+  const [{ splitCommand, refuseHabits }, { dispatch }] = await Promise.all([
+    import('./commands/shared/arguments.ts'),
+    import('./commands/shared/dispatch.ts'),
+  ]);
+  // oclif, as it loads, adds a listener that throws.
+  takeOverOutputErrors();
   const words = splitCommand(argv);
   const { command, rest } = words.command === 'help' ? splitCommand([...words.rest, '--help']) : words;
-  if (command === 'version' || (!command && rest.includes('--version'))) {
-    process.stdout.write(`${manifest.name} ${manifest.version}\n`);
-    return EXIT.ok;
-  }
-  if (command !== undefined) return (await import('./commands/shared/dispatch.ts')).dispatch(command, rest);
-  if (rest.length > 0 && !rest.includes('--help')) {
-    throw usageError('No command was given.', 'kubectl machine --help lists them.');
-  }
-  process.stdout.write(OVERVIEW);
+  if (command === 'version' || (!command && rest.includes('--version'))) return print(VERSION);
+  refuseHabits({ command, rest });
+  if (command !== undefined) return dispatch(command, rest);
+  if (!rest.includes('--help')) throw usageError('No command was given.', 'kubectl machine --help lists them.');
+  return print(OVERVIEW);
+}
+
+const VERSION = `${manifest.name} ${manifest.version}`;
+
+function print(text: string): number {
+  writeLines(process.stdout, [text.trimEnd()]);
   return EXIT.ok;
 }

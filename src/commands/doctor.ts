@@ -1,8 +1,20 @@
 import { Flags } from '@oclif/core';
+import type { Origin } from '../model/report.ts';
+import type { Request } from '../model/request.ts';
 import { MINUTE } from '../model/time.ts';
 import { SUMMARIES } from './shared/catalog.ts';
 import { MachineCommand, NAMES, namesIn } from './shared/command.ts';
-import { connectionFlags, duration, fromFlag, nameFlags, onlyFlag, outputFlag, verdictFlags } from './shared/flags.ts';
+import {
+  connectionFlags,
+  duration,
+  fromFlag,
+  instanceFlags,
+  nameFlags,
+  onlyFlag,
+  outputFlag,
+  verdictFlags,
+} from './shared/flags.ts';
+import { standingAlone } from './shared/request.ts';
 
 export class Doctor extends MachineCommand {
   static override summary = SUMMARIES.doctor;
@@ -20,6 +32,7 @@ export class Doctor extends MachineCommand {
     ...nameFlags,
     ...verdictFlags,
     ...onlyFlag,
+    ...instanceFlags,
     ...fromFlag,
     ...outputFlag('markdown'),
     preflight: Flags.boolean({ summary: 'Say what would stop the deletion of each Machine, as before an upgrade' }),
@@ -34,9 +47,13 @@ export class Doctor extends MachineCommand {
       import('./shared/invoke.ts'),
       import('../reconcile/inspect.ts'),
     ]);
-    if (!flags.wait) return reading(flags, namesIn(argv), (source, request) => doctor(source, request, flags));
+    const asked = (request: Request, { origin }: { origin: Origin }) =>
+      flags.output === 'markdown' ? standingAlone(request, origin) : request;
+    if (!flags.wait) {
+      return reading(flags, namesIn(argv), (source, request) => doctor(source, asked(request, source), flags));
+    }
     return waiting(flags, namesIn(argv), (source, request, operator) =>
-      waitUntilClear(source, request, flags['fail-on'], { timeoutMs: flags.timeout, operator }),
+      waitUntilClear(source, asked(request, source), flags['fail-on'], { timeoutMs: flags.timeout, operator }),
     );
   }
 }

@@ -1,22 +1,38 @@
 import { SUMMARIES } from './shared/catalog.ts';
 import { MachineCommand, NAMES, namesIn } from './shared/command.ts';
-import { connectionFlags, fromFlag, nameFlags, outputFlag, stuckAfterFlag } from './shared/flags.ts';
+import { connectionFlags, fromFlag, nameFlags, outputFlag, stuckAfterFlag, tableFlags } from './shared/flags.ts';
 
 export class List extends MachineCommand {
   static override summary = SUMMARIES.list;
   static override description =
-    'One row for each Machine. Findings do not change the exit code here; a blind spot does.';
-  static override examples = ['kubectl machine list -A', 'kubectl machine list --cluster-name shop -o wide'];
+    'One row for each Machine; "get" does the same. Findings do not change the exit code here. A part of the fleet that could not be read does.';
+  static override examples = [
+    'kubectl machine list -A',
+    'kubectl machine list --cluster-name shop -o wide',
+    'kubectl machine get machines --sort-by .metadata.creationTimestamp --no-headers',
+  ];
   static override strict = false;
   static override args = NAMES;
-  static override flags = { ...nameFlags, ...stuckAfterFlag, ...fromFlag, ...outputFlag(), ...connectionFlags };
+  static override flags = {
+    ...nameFlags,
+    ...tableFlags,
+    ...stuckAfterFlag,
+    ...fromFlag,
+    ...outputFlag(),
+    ...connectionFlags,
+  };
 
   async run() {
     const { flags, argv } = await this.parse(List);
-    const [{ reading }, { list }] = await Promise.all([
+    const [{ reading }, { list }, { sorterFor }] = await Promise.all([
       import('./shared/invoke.ts'),
       import('../reconcile/inspect.ts'),
+      import('../ui/text/list.ts'),
     ]);
-    return reading(flags, namesIn(argv), list);
+    const sort = sorterFor(flags['sort-by']);
+    return reading(flags, namesIn(argv), async (source, request) => {
+      const report = await list(source, request);
+      return { ...report, machines: sort(report.machines ?? []) };
+    });
   }
 }

@@ -1,5 +1,6 @@
 import type { Action } from './action.ts';
 import type { Cluster } from './cluster.ts';
+import { isMachineRef } from './dialect.ts';
 import type { ObjectRef } from './object.ts';
 
 /** The flags of this run that a suggested command must repeat to reach the same cluster and see the same findings. */
@@ -8,6 +9,10 @@ export interface Invocation {
   readonly connectionFlags: readonly string[];
   /** `--workload-kubeconfig` and `--workload-context`. */
   readonly workloadFlags: readonly string[];
+  /** `--check-instances` and `--instance-command`, which change what an action risks. */
+  readonly instanceFlags?: readonly string[];
+  /** Commands name even the context's own namespace. */
+  readonly namesNamespace?: boolean;
   /** `--stuck-after`. */
   readonly thresholdFlags: readonly string[];
 }
@@ -23,6 +28,8 @@ export function shellQuote(word: string): string {
   return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", String.raw`'\''`)}'`;
 }
 
+const CHECKS_INSTANCES = ['doctor', 'repair', 'orphans', 'handoff', 'delete', 'replace'];
+
 /** Builds the commands that findings and results suggest. */
 export class CommandLine {
   readonly #invocation: Invocation;
@@ -30,13 +37,13 @@ export class CommandLine {
 
   constructor(invocation: Invocation, defaultNamespace: string | undefined) {
     this.#invocation = invocation;
-    this.#defaultNamespace = defaultNamespace;
+    this.#defaultNamespace = invocation.namesNamespace ? undefined : defaultNamespace;
   }
 
   /** `kubectl machine VERB` on one Machine, Node or other subject of a finding. */
   plugin(verb: string, cluster: Cluster, subject: ObjectRef, ...flags: readonly string[]): string {
-    const { connectionFlags, workloadFlags, thresholdFlags } = this.#invocation;
-    const isMachine = subject.kind === 'Machine';
+    const { connectionFlags, workloadFlags, thresholdFlags, instanceFlags = [] } = this.#invocation;
+    const isMachine = isMachineRef(cluster.dialect, subject);
     const name = isMachine ? subject.name : `${subject.kind.toLowerCase()}/${subject.name}`;
     // Node names are unique only within a cluster.
     const clusterFlag =
@@ -53,6 +60,7 @@ export class CommandLine {
       ...connectionFlags,
       ...workloadFlags,
       ...thresholds,
+      ...(CHECKS_INSTANCES.includes(verb) ? instanceFlags : []),
     );
   }
 
@@ -74,7 +82,7 @@ export class CommandLine {
   }
 
   #namespaceFlag(namespace: string): string[] {
-    return namespace === this.#defaultNamespace ? [] : ['-n', namespace];
+    return !namespace || namespace === this.#defaultNamespace ? [] : ['-n', namespace];
   }
 }
 

@@ -88,8 +88,7 @@ function whyNotScale(workload: Workload, pod: Pod, app: App | undefined): string
   const isShared = (claim: string) =>
     volumes.some(
       (volume) =>
-        volume.spec?.claimRef?.name === claim &&
-        (volume.spec as { accessModes?: string[] }).accessModes?.some((mode) => mode.endsWith('Many')),
+        volume.spec?.claimRef?.name === claim && volume.spec.accessModes?.some((mode) => mode.endsWith('Many')),
     );
   const exclusive = pod.spec?.volumes
     ?.map(({ persistentVolumeClaim }) => persistentVolumeClaim?.claimName)

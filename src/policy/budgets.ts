@@ -93,7 +93,7 @@ function operatorsVerdict(pod: Pod, budget: Budget): Verdict | undefined {
 }
 
 function uncounted(pod: Pod, budget: Budget): Verdict | undefined {
-  const { expectedPods = 0, conditions } = budget.status ?? {};
+  const { expectedPods = 0, observedGeneration, conditions } = budget.status ?? {};
   const { reason, message = '' } = conditionOf(conditions, 'DisruptionAllowed') ?? {};
   const subject = `Budget ${budgetName(budget)}`;
   if (reason === 'SyncFailed') {
@@ -105,7 +105,7 @@ function uncounted(pod: Pod, budget: Budget): Verdict | undefined {
       kubectl: inNamespaceOf(pod, 'edit', `pdb/${budget.metadata.name}`),
     };
   }
-  if (expectedPods > 0) return undefined;
+  if (expectedPods > 0 && (observedGeneration ?? Infinity) >= (budget.metadata.generation ?? 0)) return undefined;
   return {
     permanent: false,
     why: `${subject} has not counted its pods yet, so it allows no eviction.`,

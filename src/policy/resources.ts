@@ -44,9 +44,7 @@ export function covers(free: Amounts, requests: Amounts): boolean {
  * As the scheduler counts: containers and sidecars add up, an init container only has to fit alone, and what the pod
  * requests as a whole replaces both.
  */
-export function requestsOf({
-  spec,
-}: Pod & { spec?: Pick<Container, 'resources'> & { overhead?: StringMap } }): Amounts {
+export function requestsOf({ spec }: Pod): Amounts {
   const requested = ({ resources }: Pick<Container, 'resources'>) => amountsOf(resources?.requests);
   const initial = spec?.initContainers ?? [];
   const running = [...(spec?.containers ?? []), ...initial.filter(({ restartPolicy }) => restartPolicy === 'Always')];

@@ -1,4 +1,5 @@
 import { groupBy, present } from '../model/collections.ts';
+import { OperatorError } from '../model/errors.ts';
 import { affectedBy, type Finding, isAtLeast, type Severity } from '../model/finding.ts';
 import { keyOf, qualifiedName } from '../model/object.ts';
 import type { Operator } from '../model/progress.ts';
@@ -20,6 +21,7 @@ import { commandLineOf, type Survey, survey } from './survey.ts';
 
 export async function doctor(source: Source, request: Request, options: { preflight: boolean }): Promise<Report> {
   const seen = await survey(source, request, options.preflight ? { focus: 'all' } : {});
+  if (options.preflight) requireSomethingToJudge(seen, request);
   const commands = commandLineOf(source, request);
   const findingsOn = findingsByMachine(seen);
   const timeline = (member: Member) =>
@@ -27,7 +29,7 @@ export async function doctor(source: Source, request: Request, options: { prefli
       member.cluster,
       member.machine,
       findingsOn(member),
-      commands.plugin('doctor', member.cluster, member.machine.ref, '--wait'),
+      commands.plugin('doctor', member.cluster, member.machine.ref, '--wait', '--ignore-not-found'),
     );
   const live = seen.members.filter(({ machine }) => !machine.deletion);
   return reportOf(source, seen, {
@@ -36,15 +38,23 @@ export async function doctor(source: Source, request: Request, options: { prefli
   });
 }
 
+/** A gate before an upgrade must not pass on a mistyped namespace or selector. */
+function requireSomethingToJudge({ members, fleet, namespace, notes }: Survey, { selection }: Request): void {
+  if (members.length > 0 || fleet.blindSpots.length > 0 || selection.ignoreNotFound) return;
+  const matching = selection.labels ? ` with the labels ${selection.labels}` : '';
+  throw new OperatorError(
+    `The preflight has nothing to check: no Machine${matching} was found${namespace ? ` in namespace ${namespace}` : ''}.`,
+    { hint: notes.find(({ command }) => command)?.text ?? 'kubectl machine list -A shows them all.' },
+  );
+}
+
 export async function list(source: Source, request: Request): Promise<Report> {
   const seen = await survey(source, request);
   const findingsOn = findingsByMachine(seen);
-  const row = (member: Member) =>
-    rowOf(
-      member.cluster,
-      member.machine,
-      findingsOn(member).map(({ check }) => check),
-    );
+  const row = (member: Member) => {
+    const checks = findingsOn(member).map(({ check }) => check);
+    return { ...rowOf(member.cluster, member.machine, checks), labels: member.machine.labels };
+  };
   return reportOf(source, seen, { machines: seen.members.map(row) });
 }
 

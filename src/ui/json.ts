@@ -1,3 +1,4 @@
+import type { OperatorError } from '../model/errors.ts';
 import type { Finding } from '../model/finding.ts';
 import type { ObjectRef } from '../model/object.ts';
 import type { MachineRow, Report, Result, Timeline } from '../model/report.ts';
@@ -129,4 +130,8 @@ export function watchEventJson(event: WatchEvent) {
 
 export function explanationsJson(checks: readonly object[]) {
   return { apiVersion: API_VERSION, kind: 'Explanation', checks };
+}
+
+export function errorJson({ message, hint, exitCode }: Pick<OperatorError, 'message' | 'hint' | 'exitCode'>) {
+  return { apiVersion: API_VERSION, kind: 'Error', message, hint, exitCode };
 }

@@ -4,21 +4,25 @@ import type { Report } from '../model/report.ts';
 import { cleanAll } from './clean.ts';
 import { explanationsJson, reportJson } from './json.ts';
 import { reportMarkdown } from './markdown.ts';
+import { printDocument, writeLines } from './output.ts';
 import { styleFor } from './style.ts';
 import { checkIndexLines, explanationLines } from './text/explain.ts';
+import type { TableOptions } from './text/list.ts';
 import { reportLines } from './text/report.ts';
 import { footerLines, outcomeLine } from './text/summary.ts';
 
+export { writeLines };
+
 export type Format = 'wide' | 'json' | 'yaml' | 'name' | 'markdown' | undefined;
 
-export async function printReport(untrusted: Report, format: Format): Promise<void> {
+export async function printReport(untrusted: Report, format: Format, table: TableOptions = {}): Promise<void> {
   const { stdout, stderr, env } = process;
   const report = cleanAll(untrusted);
-  if (format === 'json' || format === 'yaml') return printData(reportJson(report), format);
-  if (format === 'markdown') return void stdout.write(reportMarkdown(report));
+  if (format === 'json' || format === 'yaml') return printDocument(reportJson(report), format);
+  if (format === 'markdown') return writeLines(stdout, [reportMarkdown(report).trimEnd()]);
   writeLines(
     stdout,
-    format === 'name' ? namesIn(report) : reportLines(report, styleFor(stdout, env), format === 'wide'),
+    format === 'name' ? namesIn(report) : reportLines(report, styleFor(stdout, env), format === 'wide', table),
   );
   // These two are read by other programs, so what they leave unsaid goes to stderr.
   if (format !== 'name' && !report.machines) return;
@@ -29,7 +33,7 @@ export async function printReport(untrusted: Report, format: Format): Promise<vo
 }
 
 export async function printExplanations(checks: readonly CheckReference[], format: Format): Promise<void> {
-  if (format === 'json' || format === 'yaml') return printData(explanationsJson(checks), format);
+  if (format === 'json' || format === 'yaml') return printDocument(explanationsJson(checks), format);
   const { stdout, env } = process;
   if (format === 'name') {
     return writeLines(
@@ -43,15 +47,6 @@ export async function printExplanations(checks: readonly CheckReference[], forma
       ? checkIndexLines(checks)
       : checks.flatMap((check) => explanationLines(check, styleFor(stdout, env))),
   );
-}
-
-async function printData(data: object, format: 'json' | 'yaml'): Promise<void> {
-  const json = `${JSON.stringify(data, null, 2)}\n`;
-  process.stdout.write(format === 'json' ? json : (await import('js-yaml')).dump(JSON.parse(json), { lineWidth: -1 }));
-}
-
-export function writeLines(stream: NodeJS.WritableStream, lines: readonly string[]): void {
-  if (lines.length > 0) stream.write(`${lines.join('\n')}\n`);
 }
 
 /** What the command is about: its Machines, the targets of its writes, or else the subjects of its findings. */

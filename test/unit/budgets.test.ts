@@ -5,7 +5,7 @@ import { budgetBlock } from '../../src/policy/budgets.ts';
 import { survey } from '../../src/reconcile/survey.ts';
 import { budget, deployment, pod } from '../builders/builtin.ts';
 import { Fleet } from '../builders/fleet.ts';
-import { condition, namespaced } from '../builders/object.ts';
+import { condition, merge, namespaced } from '../builders/object.ts';
 import { requestFor, sourceOf } from './support/offline.ts';
 
 async function blockAmong(...objects) {
@@ -42,6 +42,11 @@ test.each([
   ['counting failed on an API error', false, [web(), budget('web', syncFailed('connection refused'))]],
   ['a pinned pod waits for others', false, [web(pinned), budget('web', { minAvailable: 2, pods: 3, healthy: 2 })]],
   ['its status is not computed', false, [web(), budget('web', { status: null })]],
+  [
+    'its status is of an earlier spec',
+    false,
+    [web(), merge(budget('web'), { metadata: { generation: 2 }, status: { observedGeneration: 1 } })],
+  ],
   ['a replica is about to be created', false, [web(), deployment('web', { replicas: 2, ready: 1 }), budget('web')]],
   ['an unknown operator owns it', false, [web(), budget('web', { owner: custom('db.example.com/v1', 'Database') })]],
 ])('a budget is permanent only if it cannot recover: %s', async (_, permanent, objects) => {

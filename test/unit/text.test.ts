@@ -1,13 +1,12 @@
 import { execFileSync } from 'node:child_process';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { COMMANDS } from '../../src/commands/index.ts';
-import { SWITCHES, splitCommand } from '../../src/commands/shared/arguments.ts';
-import { DIALECT_NAMES } from '../../src/commands/shared/flags.ts';
+import { splitCommand } from '../../src/commands/shared/arguments.ts';
 import { DIALECTS } from '../../src/dialects/index.ts';
 import { shellQuote } from '../../src/model/command-line.ts';
 import { readRecord } from '../../src/model/records.ts';
 import { formatDuration, parseDuration } from '../../src/model/time.ts';
+import { DIALECT_NAMES } from '../../src/reconcile/dialect-names.ts';
 import { cleanAll } from '../../src/ui/clean.ts';
 import { reportJson } from '../../src/ui/json.ts';
 import { reportMarkdown } from '../../src/ui/markdown.ts';
@@ -91,13 +90,7 @@ describe('arguments', () => {
     expect(() => splitCommand(['delete', word])).toThrow(/takes no value/);
   });
 
-  test('the lists that spare a load at start-up match what they stand for', () => {
-    const switches = Object.values(COMMANDS).flatMap(({ flags }) =>
-      Object.entries(flags)
-        .filter(([, { type }]) => type === 'boolean')
-        .map(([name]) => `--${name}`),
-    );
-    expect(SWITCHES).toEqual(new Set([...switches, '--help', '--version']));
+  test("the flag's list of Machine APIs, which spares a load at start-up, is complete", () => {
     expect(DIALECT_NAMES).toEqual(DIALECTS.map(({ name }) => name));
   });
 });

@@ -12,6 +12,13 @@ export abstract class MachineCommand extends Command {
   }
 }
 
+const MACHINE_KIND = /^(ma$|(machines?|nodeclaims?)(\.[\w.-]+)?$)/i;
+const OTHER_KIND = /^(nodes?|clusters?|machine(deployment|set|pool)s?|nodepools?|kubeadmcontrolplanes?)$/i;
+
+/** Also takes kubectl's `KIND NAME...`, where `machines` alone means all of them. */
 export function namesIn(argv: readonly unknown[]): string[] {
-  return [...new Set(argv.map(String))];
+  const words = argv.map(String);
+  const [kind = '', ...names] = words;
+  const startsWithKind = MACHINE_KIND.test(kind) || (OTHER_KIND.test(kind) && names.length > 0);
+  return [...new Set(startsWithKind ? names.map((name) => `${kind}/${name}`) : words)];
 }

@@ -4,9 +4,9 @@ import { usageError } from '../../model/errors.ts';
 import { CHECK_NAMES, type CheckName, SEVERITIES } from '../../model/finding.ts';
 import { parseSelector } from '../../model/selector.ts';
 import { formatDuration, MINUTE, parseDuration, SECOND } from '../../model/time.ts';
+import { DIALECT_NAMES } from '../../reconcile/dialect-names.ts';
 import { didYouMean } from '../../reconcile/suggest.ts';
 
-export const DIALECT_NAMES = ['cluster-api', 'kubermatic', 'openshift', 'gardener'] as const;
 export const DEFAULT_STUCK_AFTER_MS = 10 * MINUTE;
 
 /** Without this, a repeated flag would swallow the names after it. */
@@ -28,7 +28,7 @@ export function duration(summary: string, defaultMs: number, helpGroup?: string)
 }
 
 /** An unset shell variable must not turn into "the current context" or "every Machine". */
-const word = Flags.custom<string>({
+export const word = Flags.custom<string>({
   async parse(text, _, { name }) {
     if (text.trim() === '') throw usageError(`--${name} was given an empty value.`);
     if (name === 'selector') parseSelector(text);
@@ -142,6 +142,26 @@ export const instanceGoneFlag = {
   }),
 };
 
+export const instanceFlags = {
+  'check-instances': Flags.boolean({
+    summary: "Ask your cloud's CLI whether the instances in trouble run, are off or are gone",
+  }),
+  'instance-command': word({ summary: 'Ask this program instead, for any other cloud', helpValue: 'PROGRAM' }),
+};
+
+export const tableFlags = {
+  'no-headers': Flags.boolean({ summary: 'Print no header line' }),
+  'show-labels': Flags.boolean({ summary: "Add a column with each Machine's labels" }),
+  'label-columns': word({
+    char: 'L',
+    summary: 'Add a column for this label',
+    helpValue: 'KEY',
+    ...REPEATABLE,
+    delimiter: ',',
+  }),
+  'sort-by': word({ summary: 'Sort by a column, or by a field such as .metadata.name', helpValue: 'FIELD' }),
+};
+
 export const evictionFlags = {
   force: Flags.boolean({ summary: 'Evict pods that no controller will recreate' }),
   'delete-emptydir-data': Flags.boolean({ summary: 'Evict pods that have emptyDir data, which is lost' }),
@@ -155,6 +175,8 @@ type Every = typeof connectionFlags &
   ReturnType<typeof outputFlag<['markdown']>> &
   ReturnType<typeof confirmFlags> &
   typeof boundFlags &
+  typeof instanceFlags &
+  typeof tableFlags &
   typeof instanceGoneFlag;
 
 /** What the shared code reads. Each command has only some of them. */

@@ -1,4 +1,5 @@
 import { usageError } from '../../model/errors.ts';
+import type { Origin } from '../../model/report.ts';
 import type { Request, WriteOptions } from '../../model/request.ts';
 import { SECOND } from '../../model/time.ts';
 import type { ConnectionOptions } from '../../reconcile/open.ts';
@@ -16,6 +17,9 @@ export function connectionOf(flags: CommonFlags): ConnectionOptions {
     requestTimeoutMs: Math.min(flags['request-timeout'] ?? 0, 2 ** 30),
     workloadKubeconfig: flags['workload-kubeconfig'],
     workloadContext: flags['workload-context'],
+    ...((flags['check-instances'] || flags['instance-command']) && {
+      instances: { useCloudClis: Boolean(flags['check-instances']), command: flags['instance-command'] },
+    }),
     verbosity: flags.v ?? 0,
     log: (line) => void process.stderr.write(`${clean(line)}\n`),
   };
@@ -31,6 +35,7 @@ export function requestOf(flags: CommonFlags, names: readonly string[], signal: 
       | 'as-uid'
       | 'workload-kubeconfig'
       | 'workload-context'
+      | 'instance-command'
     )[]
   ) => keys.flatMap((key) => [flags[key] ?? []].flat().flatMap((value) => [`--${key}`, value]));
   const stuckAfterMs = flags['stuck-after'] ?? DEFAULT_STUCK_AFTER_MS;
@@ -49,9 +54,21 @@ export function requestOf(flags: CommonFlags, names: readonly string[], signal: 
     invocation: {
       connectionFlags: repeat('kubeconfig', 'context', 'as', 'as-group', 'as-uid'),
       workloadFlags: repeat('workload-kubeconfig', 'workload-context'),
+      instanceFlags: [...(flags['check-instances'] ? ['--check-instances'] : []), ...repeat('instance-command')],
       thresholdFlags: stuckAfterMs === DEFAULT_STUCK_AFTER_MS ? [] : ['--stuck-after', `${stuckAfterMs / SECOND}s`],
     },
     signal,
+  };
+}
+
+/** For a report that will be read elsewhere: its commands must not depend on the reader's current context or namespace. */
+export function standingAlone(request: Request, origin: Origin): Request {
+  const { connectionFlags } = request.invocation;
+  const isUnnamed = origin.type === 'live' && origin.context !== 'in-cluster' && !connectionFlags.includes('--context');
+  const context = isUnnamed ? ['--context', origin.context] : [];
+  return {
+    ...request,
+    invocation: { ...request.invocation, connectionFlags: [...connectionFlags, ...context], namesNamespace: true },
   };
 }
 

@@ -1,32 +1,95 @@
-import type { MachineRow } from '../../model/report.ts';
+import { usageError } from '../../model/errors.ts';
+import type { StringMap } from '../../model/object.ts';
+import type { MachineRow as Row } from '../../model/report.ts';
+import { labelPairs } from '../../model/selector.ts';
 import { formatDuration } from '../../model/time.ts';
+import { compareText } from '../../model/words.ts';
 import { table } from './labels.ts';
 
-type Column = readonly [title: string, cell: (row: MachineRow) => string | undefined];
+type MachineRow = Row & { readonly labels?: StringMap };
+
+/** kubectl's flags for a table, under its names. */
+export interface TableOptions {
+  readonly 'no-headers'?: boolean | undefined;
+  readonly 'show-labels'?: boolean | undefined;
+  readonly 'label-columns'?: readonly string[] | undefined;
+}
+
+type Cell = (row: MachineRow, now: number) => string | undefined;
+
+const COLUMNS = {
+  NAMESPACE: ({ machine }) => machine.namespace,
+  NAME: ({ machine }) => machine.name,
+  CLUSTER: ({ cluster }) => cluster.split('/').at(-1),
+  PHASE: ({ phase }) => phase,
+  NODE: ({ node }) => node,
+  'NODE-STATE': ({ nodeState }) => nodeState?.replace(', ', ','),
+  AGE: ({ createdAt }, now) => formatDuration(now - createdAt),
+  'WAITS-FOR': ({ waitsFor }) => waitsFor,
+  FINDINGS: ({ checks }) => checks.join(','),
+} satisfies Record<string, Cell>;
+
+const WIDE_COLUMNS = {
+  ROLE: ({ role }) => role,
+  DIALECT: ({ dialect }) => dialect,
+  'PROVIDER-ID': ({ providerId }) => providerId,
+} satisfies Record<string, Cell>;
 
 export function listLines(
   rows: readonly MachineRow[],
   now: number,
-  options: { wide: boolean; namespaces: boolean },
+  options: TableOptions & { wide: boolean; namespaces: boolean },
 ): string[] {
-  const namespace: Column[] = [['NAMESPACE', ({ machine }) => machine.namespace]];
-  const wide: Column[] = [
-    ['ROLE', ({ role }) => role],
-    ['DIALECT', ({ dialect }) => dialect],
-    ['PROVIDER-ID', ({ providerId }) => providerId],
+  const labelColumn = (key: string): [string, Cell] => [
+    key.replace(/.*\//, '').toUpperCase(),
+    ({ labels }) => labelOf(labels, key),
   ];
-  const columns: Column[] = [
-    ...(options.namespaces ? namespace : []),
-    ['NAME', ({ machine }) => machine.name],
-    ['CLUSTER', ({ cluster }) => cluster.split('/').at(-1)],
-    ['PHASE', ({ phase }) => phase],
-    ['NODE', ({ node }) => node],
-    ['NODE-STATE', ({ nodeState }) => nodeState?.replace(', ', ',')],
-    ['AGE', ({ createdAt }) => formatDuration(now - createdAt)],
-    ['WAITS-FOR', ({ waitsFor }) => waitsFor],
-    ['FINDINGS', ({ checks }) => checks.join(',')],
-    ...(options.wide ? wide : []),
+  const allLabels: [string, Cell] = ['LABELS', ({ labels }) => labelPairs(labels).sort().join(',')];
+  const columns = [
+    ...Object.entries<Cell>(COLUMNS).filter(([title]) => options.namespaces || title !== 'NAMESPACE'),
+    ...(options.wide ? Object.entries<Cell>(WIDE_COLUMNS) : []),
+    ...(options['label-columns'] ?? []).map(labelColumn),
+    ...(options['show-labels'] ? [allLabels] : []),
   ];
-  if (rows.length === 0) return [];
-  return table([columns.map(([title]) => title), ...rows.map((row) => columns.map(([, cell]) => cell(row) || '-'))]);
+  const header = rows.length === 0 || options['no-headers'] ? [] : [columns.map(([title]) => title)];
+  return table([...header, ...rows.map((row) => columns.map(([, cell]) => cell(row, now) || '-'))]);
+}
+
+const labelOf = (labels: StringMap = {}, key: string) => (Object.hasOwn(labels, key) ? labels[key] : undefined);
+
+type SortKey = (row: MachineRow, now: number) => string | number | undefined;
+
+/** By column, and by the JSONPath that kubectl would take for the same field. */
+const SORT_KEYS = new Map(
+  Object.entries<SortKey>({
+    ...COLUMNS,
+    ...WIDE_COLUMNS,
+    AGE: ({ createdAt }) => -createdAt,
+    'metadata.namespace': COLUMNS.NAMESPACE,
+    'metadata.name': COLUMNS.NAME,
+    'metadata.creationTimestamp': ({ createdAt }) => createdAt,
+    'metadata.deletionTimestamp': ({ deletingSince }) => deletingSince ?? 0,
+    'spec.clusterName': COLUMNS.CLUSTER,
+    'spec.providerID': WIDE_COLUMNS['PROVIDER-ID'],
+    'status.phase': COLUMNS.PHASE,
+    'status.nodeRef.name': COLUMNS.NODE,
+  }).map(([name, key]) => [name.toLowerCase(), key]),
+);
+
+/** For `--sort-by`. A field that is not known is refused before anything is read. */
+export function sorterFor(field: string | undefined): (rows: readonly MachineRow[]) => readonly MachineRow[] {
+  if (field === undefined) return (rows) => rows;
+  const path = field.replace(/^\{?\.?|\}$/g, '');
+  const [, dotted, bracketed] = /^metadata\.labels(?:\.(.+)|\[['"](.+)['"]\])$/.exec(path) ?? [];
+  const label = (dotted ?? bracketed)?.replaceAll('\\.', '.');
+  const key: SortKey | undefined = label ? ({ labels }) => labelOf(labels, label) : SORT_KEYS.get(path.toLowerCase());
+  if (!key) {
+    throw usageError(
+      `--sort-by: list does not know the field "${field}".`,
+      'Give a column, such as AGE or PHASE, or .metadata.name, .metadata.creationTimestamp or .metadata.labels.KEY.',
+    );
+  }
+  const compare = (a: string | number = '', b: string | number = '') =>
+    typeof a === 'number' && typeof b === 'number' ? a - b : compareText(String(a), String(b));
+  return (rows) => rows.toSorted((a, b) => compare(key(a, 0), key(b, 0)));
 }

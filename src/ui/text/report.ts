@@ -7,15 +7,17 @@ import type { Style } from '../style.ts';
 import { findingsByCluster, type Layout, waitLines } from './findings.ts';
 import { handoffLines } from './handoff.ts';
 import { describeOrigin } from './labels.ts';
-import { listLines } from './list.ts';
+import { listLines, type TableOptions } from './list.ts';
 import { fleetPreflightLines, preflightLines } from './preflight.ts';
 import { resultLines } from './results.ts';
 import { footerLines, headerLine, outcomeLine, verdictLine } from './summary.ts';
 import { timelineLines } from './timeline.ts';
 
-export function reportLines(report: Report, style: Style, wide: boolean): string[] {
+export function reportLines(report: Report, style: Style, wide: boolean, table: TableOptions = {}): string[] {
   const layout = { style, wide, now: report.takenAt };
-  if (report.machines) return listLines(report.machines, report.takenAt, { wide, namespaces: !report.namespace });
+  if (report.machines) {
+    return listLines(report.machines, report.takenAt, { ...table, wide, namespaces: !report.namespace });
+  }
   if (report.savedTo) {
     const { clusters, machines, nodes } = report.summary;
     const contents = [count(clusters, 'cluster'), count(machines, 'Machine'), count(nodes, 'Node')].join(', ');
