@@ -1,4 +1,4 @@
-import type { Cluster } from '../model/cluster.ts';
+import { type Cluster, nodeOf } from '../model/cluster.ts';
 import { type CommandLine, kubectlTarget } from '../model/command-line.ts';
 import { type DeletingMachine, guardOn, type Hook, hooksAt, type Machine } from '../model/machine.ts';
 import { readRecord } from '../model/records.ts';
@@ -7,17 +7,19 @@ import { count, listOf } from '../model/words.ts';
 import { releaseGuard, removeHook } from '../policy/actions/machine.ts';
 import { hostOf } from '../policy/pods.ts';
 import { mayReleaseGuard, stepStartedAt, wasDrainPassedOver } from '../policy/progress.ts';
+import { isInControlPlane, quorumRisk } from '../policy/quorum.ts';
 import { type Candidate, type Check, deletingAt } from './check.ts';
 
 export const hookPending: Check = {
   explanation: {
     name: 'hook-pending',
     title: 'A deletion waits on a lifecycle hook',
-    when: "The deletion has reached a pre-drain or pre-terminate hook that is still there. The finding names the hook's owner. Also: this plugin's own guard hook was left behind.",
+    when: "The deletion has reached a pre-drain or pre-terminate hook that is still there. The finding names the hook's owner. It is also reported when an interrupted delete has left this plugin's pre-terminate hook behind.",
     notWhen: 'The Machine is not deleting, or has not reached that step.',
     causes: [
       "The hook's owner is down, was uninstalled, or cannot finish its work.",
       'An etcd hook waits until the member can be removed safely, often for a replacement Machine.',
+      "RKE2's etcd hook works through the Machine's Node, and waits forever once that is gone.",
       '`kubectl machine delete` was interrupted.',
     ],
     repair: "The hook's owner lifts it. An etcd hook is never removed from here.",
@@ -59,7 +61,7 @@ function nextMove(
   hooks: readonly Hook[],
   isGuardDone: boolean,
   commands: CommandLine,
-): Pick<Candidate, 'patience' | 'actor' | 'advice' | 'command'> {
+): Pick<Candidate, 'patience' | 'actor' | 'advice' | 'command' | 'evidence'> {
   const ours = { patience: 'brief', actor: 'operator' } as const;
   if (isGuardDone) return { ...ours, advice: "The volumes are detached, so this plugin's own hook can go." };
   const host = hostOf(cluster, machine);
@@ -68,18 +70,38 @@ function nextMove(
     return { ...ours, advice, command: commands.plugin('delete', cluster, machine.ref) };
   }
   const command = commands.management('describe', ...kubectlTarget(machine.ref));
-  return { patience: 'stuck-after', actor: 'hook owner', advice: adviceOn(hooks), command };
+  // The kubeadm control plane lifts its etcd hook only after all the others.
+  const other = hooks.find(({ purpose }) => purpose !== 'etcd');
+  const why = other ? { advice: adviceOn(other) } : whyEtcdWaits(cluster, machine);
+  return { patience: 'stuck-after', actor: 'hook owner', command, ...why };
 }
 
-/** The kubeadm control plane lifts its etcd hook only after all the others. */
-function adviceOn(hooks: readonly Hook[]): string {
-  const other = hooks.find(({ purpose }) => purpose !== 'etcd');
-  if (other?.purpose === 'guard') {
-    return 'Restore access to the workload cluster, to see that the volumes are detached.';
-  }
-  return other
-    ? `Have ${other.owner ?? `whoever set ${other.name}`} finish and lift it.`
-    : 'It lifts once the etcd member is safely removed. Check that a replacement exists and etcd is healthy; never remove it by hand.';
+function adviceOn({ purpose, owner, name }: Hook): string {
+  return purpose === 'guard'
+    ? 'Restore access to the workload cluster, to see that the volumes are detached.'
+    : `Have ${owner ?? `whoever set ${name}`} finish and lift it.`;
+}
+
+/** Control planes say only in their logs why they keep their hook. */
+function whyEtcdWaits(cluster: Cluster, machine: DeletingMachine): Pick<Candidate, 'advice' | 'evidence'> {
+  const risk = quorumRisk(cluster, machine);
+  const earlier = cluster.machines.filter(
+    (other) => isInControlPlane(other) && other.deletion && other.deletion.since < machine.deletion.since,
+  );
+  const isNodeGone = cluster.workload.read && machine.joined && !nodeOf(cluster, machine);
+  const evidence = [
+    risk && `Removing its etcd member is not safe: ${risk}.`,
+    earlier.length > 0 && `The deletion of ${listOf(earlier.map(({ name }) => name))} began earlier, and comes first.`,
+    isNodeGone && `Its Node ${machine.nodeName} is gone. A control plane that removes members through their Nodes, as RKE2 does, then waits forever.`,
+  ];
+  if (risk) return { evidence, advice: 'Get the other etcd members healthy. Do not remove the hook by hand.' };
+  if (earlier.length > 0) return { evidence, advice: 'Get the earlier deletion finished.' };
+  return {
+    evidence,
+    advice: isNodeGone
+      ? "List etcd's members. Only once this one has left may the hook be removed by hand; this plugin never removes it."
+      : 'It lifts once the etcd member is safely removed. Check that a replacement exists and etcd is healthy; never remove it by hand.',
+  };
 }
 
 function leftoverGuard(cluster: Cluster, machine: Machine): Candidate[] {
@@ -91,8 +113,8 @@ function leftoverGuard(cluster: Cluster, machine: Machine): Candidate[] {
       since: parseTime(readRecord('guarded', machine.annotations)?.at) ?? machine.createdAt,
       patience: 'brief',
       subject: machine.ref,
-      state: 'guarded',
-      summary: "An interrupted delete left this plugin's hook on it, which would hold up a later deletion.",
+      state: 'hook left',
+      summary: "An interrupted delete left this plugin's pre-terminate hook on it, which would hold up a later deletion.",
       actor: 'operator',
       advice: 'Run the delete again, or remove the hook.',
       actions: [releaseGuard(cluster, machine, guard)],

@@ -2,7 +2,7 @@ import type { CustomKind } from './kinds.ts';
 
 /** What a Machine API says about one Machine's part in the control plane. Its Node has more to say. */
 export interface Seat {
-  /** `absent`: it is meant to be a member, and is shown not to be one. It never joined, or it has left. */
+  /** `absent`: it is meant to be a member, and is reported not to be one. Its join failed, or it has left. */
   readonly etcd: 'none' | 'absent' | 'learner' | 'voter';
   /** What is reported against its etcd member. */
   readonly fault?: string | undefined;

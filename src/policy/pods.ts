@@ -2,11 +2,13 @@ import type { Pod } from '../model/builtin-objects.ts';
 import type { Cluster, DrainRule, Workload } from '../model/cluster.ts';
 import type { Machine } from '../model/machine.ts';
 import { NOT_ASKED } from '../model/named-reads.ts';
-import type { Node } from '../model/node.ts';
+import { hasTaint, type Node } from '../model/node.ts';
 import { conditionOf, controllerOf, qualifiedName } from '../model/object.ts';
+import type { DrainStyle } from '../model/provisioning.ts';
 import { firstUnread, mapRead, type Read, type Unread, whatWasRead } from '../model/read.ts';
 import { matchesSelector } from '../model/selector.ts';
-import { parseTime, SECOND } from '../model/time.ts';
+import { parseDuration, parseTime, SECOND } from '../model/time.ts';
+import { tolerates } from './placement.ts';
 
 /** A Machine with the Node that runs on its instance. */
 export interface Host {
@@ -22,12 +24,27 @@ export interface DrainedPod {
   readonly fate: 'evict' | 'wait' | 'skip' | 'abandon';
   /** Lower orders must be gone before higher ones are evicted. */
   readonly order: number;
+  /** Why a pod is waited for instead of evicted, where it asked for that itself. */
+  readonly hold?: Hold;
+}
+
+/** An annotation with which a pod asks not to be disrupted. */
+export interface Hold {
+  /** `key=value` */
+  readonly annotation: string;
+  /** Undefined: for as long as the pod runs. */
+  readonly until: number | undefined;
 }
 
 export function hostOf(cluster: Cluster, machine: Machine): Host | undefined {
   const link = cluster.links.of(machine);
   if (!cluster.workload.read || !link || link.relation === 'stale') return undefined;
   return { cluster, workload: cluster.workload.value, machine, node: link.node };
+}
+
+/** Whether new pods are kept off the Node: by a cordon, or by the taint of a controller that does not cordon. */
+export function isClosed({ dialect: { traits } }: Pick<Cluster, 'dialect'>, node: Node): boolean {
+  return node.cordoned || (traits.drainStyle !== undefined && hasTaint(node, traits.drainStyle.taint.key));
 }
 
 export function podsOn(workload: Workload, node: Node): Read<readonly Pod[]> {
@@ -52,8 +69,9 @@ export function claimsOf(pod: Pod): string[] {
 
 /** What the Machine's own controller does with each pod on its Node. */
 export function drainPlan(host: Host): Read<DrainedPod[]> {
+  const { drainStyle } = host.cluster.dialect.traits;
   return mapRead(podsOn(host.workload, host.node), (pods) =>
-    pods.map((pod) => ({ pod, order: 0, ...fateOf(host, pod) })),
+    pods.map((pod) => ({ pod, order: 0, ...(drainStyle ? fateByTaint(host, pod, drainStyle) : fateOf(host, pod)) })),
   );
 }
 
@@ -78,21 +96,51 @@ export function currentBatch(left: readonly DrainedPod[]): DrainedPod[] {
 
 const FATE_BY_LABEL = new Map<string | undefined, DrainedPod['fate']>([
   ['skip', 'skip'],
-  ['wait-completed', 'wait'],
+  ['waitcompleted', 'wait'],
 ]);
 
+type Fate = Pick<DrainedPod, 'fate'> & Partial<Pick<DrainedPod, 'order' | 'hold'>>;
+
 /** The order of these tests is Cluster API's (internal/controllers/machine/drain). */
-function fateOf(host: Host, pod: Pod): Pick<DrainedPod, 'fate'> & { order?: number } {
+function fateOf(host: Host, pod: Pod): Fate {
   const { cluster, workload, node } = host;
   const { drainLabel, evictsFinishedPods } = cluster.dialect.traits;
   if (node.ready === 'Unknown' && (graceEndsAt(pod) ?? Infinity) + SECOND < workload.now) return { fate: 'abandon' };
   if (isFinished(pod) ? !evictsFinishedPods : belongsToDaemonSet(workload, pod)) return { fate: 'skip' };
   if (pod.metadata.annotations?.['kubernetes.io/config.mirror'] !== undefined) return { fate: 'skip' };
-  const labelled = drainLabel && FATE_BY_LABEL.get(pod.metadata.labels?.[drainLabel]?.toLowerCase());
+  // The controller ignores case, and drops the first hyphen wherever it is.
+  const labelled = drainLabel && FATE_BY_LABEL.get(pod.metadata.labels?.[drainLabel]?.toLowerCase().replace('-', ''));
   if (labelled) return { fate: labelled };
   const rule = whatWasRead(cluster.drainRules).find((candidate) => applies(candidate, host, pod));
   if (rule?.behavior === 'Skip') return { fate: 'skip' };
   return rule?.behavior === 'WaitCompleted' ? { fate: 'wait' } : { fate: 'evict', order: rule?.order ?? 0 };
+}
+
+const CRITICAL_CLASSES: readonly (string | undefined)[] = ['system-cluster-critical', 'system-node-critical'];
+
+/** Karpenter's choice and order (pkg/controllers/node/termination/terminator). */
+function fateByTaint({ workload, node, machine }: Host, pod: Pod, style: DrainStyle): Fate {
+  const isOwnedBy = (kind: string) => pod.metadata.ownerReferences?.some((owner) => owner.kind === kind) ?? false;
+  if (isFinished(pod) || isOwnedBy('Node') || tolerates(pod, style.taint)) return { fate: 'skip' };
+  if ((graceEndsAt(pod) ?? Infinity) + style.abandonsAfterMs < workload.now) return { fate: 'abandon' };
+  const isDaemon = isOwnedBy('DaemonSet');
+  // A DaemonSet's pod returns through a cordon. It goes once the deletion has tainted the Node.
+  if (isDaemon && !(machine.deletion && hasTaint(node, style.taint.key))) return { fate: 'skip' };
+  const order = 2 * Number(CRITICAL_CLASSES.includes(pod.spec?.priorityClassName)) + Number(isDaemon);
+  const hold = holdOn(pod, style, workload.now);
+  return hold ? { fate: 'wait', order, hold } : { fate: 'evict', order };
+}
+
+/** The value is `true`, or a duration from the pod's start. Any other, `false` included, asks for nothing. */
+export function holdOn(pod: Pod, { holdAnnotation }: DrainStyle, now: number): Hold | undefined {
+  const value = pod.metadata.annotations?.[holdAnnotation];
+  if (value === undefined || isFinished(pod) || isTerminating(pod)) return undefined;
+  const annotation = `${holdAnnotation}=${value}`;
+  if (value === 'true') return { annotation, until: undefined };
+  const [durationMs, startedAt] = [parseDuration(value), parseTime(pod.status?.startTime)];
+  if (!durationMs) return undefined;
+  const until = startedAt && startedAt + durationMs;
+  return until === undefined || now < until ? { annotation, until } : undefined;
 }
 
 /** A pod whose DaemonSet is confirmed gone is evicted like any other. */

@@ -1,47 +1,89 @@
-import { type Cluster, nodeOf } from '../model/cluster.ts';
+import type { Cluster } from '../model/cluster.ts';
 import { guardOn, type Machine } from '../model/machine.ts';
-import { agree, listOf } from '../model/words.ts';
+import { agree, count, listOf } from '../model/words.ts';
+import { isInControlPlane, type Member, membersOf, neverRan } from './etcd-members.ts';
 
-/** Whether the Machine runs an API server or an etcd member. Those of a hosted control plane run neither. */
-export function isInControlPlane(machine: Machine): boolean {
-  return machine.role !== 'worker';
-}
+export { etcdTroubleOf, isInControlPlane } from './etcd-members.ts';
+
+const namesOf = (members: readonly Member[]) => listOf(members.map(({ name }) => name));
+const isMajority = (some: number, all: number) => 2 * some > all;
+const isHealthy = ({ health }: Member) => health === 'healthy';
+const isDeleting = ({ machine }: Member) => machine?.deletion !== undefined;
+/** This plugin adds its hook just before it deletes, so two operators who start at once see each other. */
+const isAnnounced = ({ machine }: Member) => machine !== undefined && !machine.deletion && Boolean(guardOn(machine));
 
 /**
- * Safety rule 4: why taking this Machine away could cost etcd its quorum. No flag overrides it.
+ * Safety rule 4: why taking this Machine away could cost the cluster its control plane. No flag overrides it.
  * `gone` are the earlier Machines of a batch, judged as deleted and not replaced.
  */
 export function quorumRisk(cluster: Cluster, machine: Machine, gone: readonly Machine[] = []): string | undefined {
   if (!isInControlPlane(machine) || cluster.lifecycle === 'deleting') return undefined;
   if (cluster.partial) return 'the other control-plane Machines were not read';
-  const members = cluster.machines.filter(
-    (one) => isInControlPlane(one) && !gone.some(({ name }) => name === one.name),
+  const members = membersOf(cluster).map((member) =>
+    gone.some(({ name }) => name === member.machine?.name) ? asGone(member) : member,
   );
-  const others = members.filter(({ name }) => name !== machine.name);
-  const names = (machines: readonly Machine[]) => listOf(machines.map(({ name }) => name));
+  const self = members.find((member) => member.machine?.name === machine.name);
+  if (!self) return 'it is not among the Machines that were read';
+  const others = members.filter((member) => member !== self);
 
-  // A guard announces a deletion, so two operators who start at once see each other.
-  const deleting = others.filter((other) => other.deletion || (!machine.deletion && guardOn(other)));
-  if (deleting.length > 0) return `${names(deleting)} ${agree(deleting.length, 'is', 'are')} already being deleted`;
-  const unknown = others.filter((other) => healthOf(cluster, other) === 'unknown');
-  if (unknown.length > 0) return `the health of ${names(unknown)} is unknown`;
-
-  const isHealthyRest = (member: Machine) => others.includes(member) && healthOf(cluster, member) === 'healthy';
-  // Where etcd has Machines of its own, healthy API servers do not make up for its members.
-  const voters = [members, ...(machine.role === 'etcd' ? [members.filter(({ role }) => role === 'etcd')] : [])];
-  for (const group of voters) {
-    const healthy = group.filter(isHealthyRest).length;
-    if (healthy * 2 <= group.length) {
-      return `${healthy} of ${group.length} members would be left healthy, which is no majority`;
-    }
-  }
-  const isLastOfItsRole = !members.some((member) => member.role === machine.role && isHealthyRest(member));
-  return isLastOfItsRole ? `it is the last healthy ${machine.role} Machine` : undefined;
+  // A deletion cannot be taken back, and its controller may wait for this very Machine. Only the count can hold it.
+  if (machine.deletion) return self.etcd === 'voter' ? lostMajority(self, others, true) : undefined;
+  if (neverRan(cluster, machine)) return undefined;
+  const risk = self.etcd === 'voter' ? memberRisk(cluster, self, others) : undefined;
+  return risk ?? lastApiServer(self, others);
 }
 
-function healthOf(cluster: Cluster, machine: Machine): NonNullable<Machine['memberHealth']> {
-  if (machine.failure || machine.memberHealth === 'unhealthy') return 'unhealthy';
-  if (!machine.expectsNode) return machine.memberHealth ?? 'unknown';
-  if (!cluster.workload.read) return 'unknown';
-  return nodeOf(cluster, machine)?.ready === 'True' ? (machine.memberHealth ?? 'healthy') : 'unhealthy';
+/** It keeps its vote, since nothing shows that it will have been removed from etcd by then. */
+function asGone(member: Member): Member {
+  return { ...member, machine: undefined, health: 'unhealthy', why: 'it is deleted first', apiServer: 'none' };
+}
+
+function memberRisk(cluster: Cluster, self: Member, others: readonly Member[]): string | undefined {
+  const { complaint, miscount, size = Infinity } = cluster.etcd ?? {};
+  const peers = others.filter(({ etcd }) => etcd !== 'none');
+  const change = changeUnderWay(peers);
+  if (change) return change;
+  if (miscount) return `etcd has other members than these Machines: ${miscount}`;
+
+  const voters = peers.filter(({ etcd }) => etcd === 'voter');
+  const unknown = voters.filter(({ health }) => health === 'unknown');
+  if (unknown.length > 0) return `the health of ${namesOf(unknown)} is unknown: ${unknown[0]?.why}`;
+  const isAllWell = [self, ...voters].every(isHealthy);
+  if (complaint && isAllWell) return `the control plane reports ${complaint}`;
+  // Going down to fewer members is for a control plane that is healthy and has more of them than it wants.
+  return lostMajority(self, others, isAllWell && voters.length >= size);
+}
+
+/** etcd's membership changes one member at a time. */
+function changeUnderWay(peers: readonly Member[]): string | undefined {
+  const isJoining = ({ etcd, machine }: Member) =>
+    machine && !machine.failure && (etcd !== 'voter' || (machine.expectsNode && !machine.joined));
+  const [deleting, announced, joining] = [peers.filter(isDeleting), peers.filter(isAnnounced), peers.filter(isJoining)];
+  if (deleting.length > 0) return `${namesOf(deleting)} ${agree(deleting.length, 'is', 'are')} already being deleted`;
+  if (announced.length > 0) {
+    return `this plugin's pre-terminate hook is on ${namesOf(announced)}: another delete is about to remove that member, or an interrupted one left the hook, which kubectl machine repair removes`;
+  }
+  if (joining.length === 0) return undefined;
+  return `${namesOf(joining)} ${agree(joining.length, 'has', 'have')} not finished joining; wait for that, or delete ${agree(joining.length, 'it', 'them')} first`;
+}
+
+/**
+ * The healthy members that stay must be a majority. With `mayShrink`, a healthy member whose hook takes it out of etcd
+ * before its instance goes no longer counts toward the total.
+ */
+function lostMajority(self: Member, others: readonly Member[], mayShrink: boolean): string | undefined {
+  const voters = [self, ...others].filter(({ etcd }) => etcd === 'voter');
+  const leaving = voters.filter((member) => member === self || isDeleting(member));
+  const orderly = mayShrink ? leaving.filter((member) => member.leavesFirst && isHealthy(member)) : [];
+  const healthy = voters.filter((member) => isHealthy(member) && !leaving.includes(member)).length;
+  if (isMajority(healthy, voters.length - orderly.length)) return undefined;
+  if (voters.length === 1) return 'it is the only etcd member';
+  const reasons = voters.flatMap((member) => (member !== self && member.why ? `${member.name}: ${member.why}` : []));
+  const why = reasons.length > 0 ? ` (${reasons.join('; ')})` : '';
+  return `${healthy} of ${count(voters.length, 'member')} would be left healthy, which is no majority${why}`;
+}
+
+function lastApiServer(self: Member, others: readonly Member[]): string | undefined {
+  const serves = (member: Member) => member.apiServer === 'running' && !isDeleting(member) && !isAnnounced(member);
+  return self.apiServer === 'none' || others.some(serves) ? undefined : 'no other Machine has a working API server';
 }

@@ -96,19 +96,13 @@ function memberOf(machine: CapiMachine, members: readonly CapiMachine[], reports
   // Where Machines have conditions of their own, the control plane's only repeats them.
   const hasOwn = allConditionsOf(machine).some(({ type }) => ABOUT_ETCD.test(type));
   const [worst] = hasOwn ? own : [...reports.filter(({ message = '' }) => blames(message, machine)), ...own];
-  const isAbsent = !hasInstance(machine) || says(NOT_A_MEMBER) || hasLeft(machine, members);
+  const isAbsent = says(NOT_A_MEMBER) || hasLeft(machine, members);
   return {
     etcd: isAbsent ? 'absent' : says(/learner/i) ? 'learner' : 'voter',
     fault: worst?.status === 'False' ? describe(worst) : undefined,
     isUnknown: worst !== undefined && worst.status !== 'False',
     leavesFirst: leavesFirst(machine),
   } as const;
-}
-
-/** Anything that only a running instance leaves behind. Having no Node does not show that it never joined etcd. */
-function hasInstance({ spec, status }: CapiMachine): boolean {
-  const isProvisioned = status?.infrastructureReady ?? status?.initialization?.infrastructureProvisioned;
-  return Boolean(spec?.providerID || status?.nodeRef || status?.addresses?.length || isProvisioned);
 }
 
 function leavesFirst({ metadata }: CapiMachine): boolean {

@@ -14,7 +14,7 @@ const OPERATOR = { group: 'operator.openshift.io', kind: 'Etcd', versions: ['v1'
 const TALLY = /(?:\d+ of )?(\d+) members are available/;
 const AILING = /([\w.-]+) (?:is unhealthy|has not started)/g;
 
-/** Without the operator's report, every master that has had an instance counts as a member. */
+/** Without the operator's report, every master counts as a member. */
 export async function readEtcd(reader: Reader, machines: readonly Machine[]): Promise<Etcd | undefined> {
   const masters = machines.filter(({ role }) => role !== 'worker');
   if (masters.length === 0) return undefined;
@@ -29,7 +29,7 @@ export async function readEtcd(reader: Reader, machines: readonly Machine[]): Pr
   const strays = [...ailing].flatMap((name) =>
     name && !masters.some(({ nodeName }) => nodeName === name) ? name : [],
   );
-  const counted = strays.length + [...seats.values()].filter(({ etcd }) => etcd === 'voter').length;
+  const counted = strays.length + masters.filter(({ joined }) => joined).length;
   const [tally, members] = TALLY.exec(text) ?? [];
   const bad = reports.find(({ type, status }) => status !== (type.endsWith('Degraded') ? 'False' : 'True'));
   return {
@@ -40,9 +40,9 @@ export async function readEtcd(reader: Reader, machines: readonly Machine[]): Pr
   };
 }
 
-function seatOf({ provisionedAt, joined, hooks }: Machine, isAiling: boolean): Seat {
+function seatOf({ hooks }: Machine, isAiling: boolean): Seat {
   return {
-    etcd: provisionedAt === undefined && !joined ? 'absent' : 'voter',
+    etcd: 'voter',
     fault: isAiling ? 'the etcd operator reports it unhealthy' : undefined,
     leavesFirst: hooks.some(({ purpose }) => purpose === 'etcd'),
     apiServer: 'running',

@@ -1,0 +1,134 @@
+import { type Cluster, nodeOf, workloadOf } from '../model/cluster.ts';
+import type { Seat } from '../model/etcd.ts';
+import { infrastructureOf, type Machine } from '../model/machine.ts';
+import type { Node } from '../model/node.ts';
+import { conditionOf } from '../model/object.ts';
+import { whatWasRead } from '../model/read.ts';
+import { heartbeats } from './leases.ts';
+
+/** A Machine of the control plane, or an etcd member that has none, judged by all that was read. */
+export interface Member {
+  readonly name: string;
+  readonly machine: Machine | undefined;
+  readonly etcd: Seat['etcd'];
+  /** Healthy only if every signal agrees. */
+  readonly health: 'healthy' | 'unhealthy' | 'unknown';
+  /** Why it is not healthy. */
+  readonly why: string | undefined;
+  readonly leavesFirst: boolean;
+  readonly apiServer: Seat['apiServer'];
+}
+
+type Health = Pick<Member, 'health' | 'why'>;
+
+/** K3s and RKE2 write these on a Node. */
+const IS_VOTER = 'EtcdIsVoter';
+const REMOVED = /^etcd\.\w+\.cattle\.io\/removed-node-name$/;
+
+const HEALTHY: Health = { health: 'healthy', why: undefined };
+const unhealthy = (why: string): Health => ({ health: 'unhealthy', why });
+const unknown = (why: string): Health => ({ health: 'unknown', why });
+
+/** Whether the Machine runs an API server or an etcd member. Those of a hosted control plane run neither. */
+export function isInControlPlane(machine: Machine): boolean {
+  return machine.role !== 'worker';
+}
+
+export function membersOf(cluster: Cluster): Member[] {
+  return [...cluster.machines.filter(isInControlPlane).map((one) => toMember(cluster, one)), ...straysOf(cluster)];
+}
+
+/** What is wrong with the etcd member that this Machine has, or should have. */
+export function etcdTroubleOf(cluster: Cluster, machine: Machine): string | undefined {
+  const member = isInControlPlane(machine) ? toMember(cluster, machine) : undefined;
+  return member && member.etcd !== 'none' && member.health === 'unhealthy' ? member.why : undefined;
+}
+
+function toMember(cluster: Cluster, machine: Machine): Member {
+  const seat = cluster.etcd?.seats.get(machine.name) ?? { etcd: 'voter', apiServer: 'running' };
+  const node = nodeOf(cluster, machine);
+  const host = hostHealth(cluster, machine, node);
+  const etcd = seat.etcd === 'none' ? seat.etcd : membershipOf(cluster, machine, seat, node);
+  const signals = [host, ...(etcd === 'none' ? [] : memberHealth(cluster, machine, seat, node))];
+  return {
+    name: machine.name,
+    machine,
+    etcd,
+    ...(signals.find(({ health }) => health === 'unhealthy') ?? signals.find(({ why }) => why) ?? HEALTHY),
+    leavesFirst: seat.leavesFirst ?? false,
+    apiServer: seat.apiServer === 'running' && host.why ? 'failing' : seat.apiServer,
+  };
+}
+
+/** Having no Node does not show that a Machine never joined etcd. Never having had an instance does. */
+export function neverRan(cluster: Cluster, machine: Machine): boolean {
+  const { providerId, provisionedAt, addresses, joined } = machine;
+  const hasSign = providerId || provisionedAt !== undefined || addresses.length > 0 || joined || nodeOf(cluster, machine);
+  return !hasSign && infrastructureOf(machine)?.state.read !== false;
+}
+
+function membershipOf(cluster: Cluster, machine: Machine, seat: Seat, node: Node | undefined): Seat['etcd'] {
+  const reason = conditionOf(node?.conditions, IS_VOTER)?.reason;
+  const wasRemoved = Object.keys(node?.annotations ?? {}).some((key) => REMOVED.test(key));
+  const hasLeft = wasRemoved || reason === 'NotAMember' || rosterEntry(cluster, machine.name)?.status === 'False';
+  if (hasLeft || neverRan(cluster, machine)) return 'absent';
+  return reason === 'MemberIsLearner' ? 'learner' : seat.etcd;
+}
+
+function rosterEntry(cluster: Cluster, name: string) {
+  const entry = whatWasRead(workloadOf(cluster)?.etcdMembers).find(({ metadata }) => metadata.name === name);
+  return conditionOf(entry?.status?.conditions, 'Joined');
+}
+
+/** Whether the instance runs at all, which both its etcd member and its API server need. */
+function hostHealth(cluster: Cluster, machine: Machine, node: Node | undefined): Health {
+  if (machine.failure) return unhealthy('its Machine has failed');
+  if (machine.instanceGone) return unhealthy('its instance is gone');
+  if (!machine.expectsNode) return machine.provisionedAt === undefined ? unhealthy('it has no instance') : HEALTHY;
+  const workload = workloadOf(cluster);
+  if (!workload) return unknown('its Node was not read');
+  if (!node) return unhealthy('it has no Node');
+  if (node.ready !== 'True') return unhealthy('its Node is not Ready');
+  const lease = workload.nodeLeases.get(node.name);
+  if (lease?.read === false && lease.cause !== 'uncollected') return unknown('the Lease of its Node was not read');
+  // Nothing marks a dead Node while kube-controller-manager is away, and that may have died with it.
+  return heartbeats(workload, node) ? HEALTHY : unhealthy('the Lease of its Node has run out');
+}
+
+function memberHealth(cluster: Cluster, machine: Machine, seat: Seat, node: Node | undefined): Health[] {
+  const vote = conditionOf(node?.conditions, IS_VOTER);
+  const roster = workloadOf(cluster)?.etcdMembers;
+  const signals: Health[] = [];
+  if (seat.fault) signals.push(unhealthy(seat.fault));
+  if (seat.isUnknown) signals.push(unknown('its controller cannot inspect it'));
+  if (vote && vote.status !== 'True') signals.push(unhealthy(`its Node has ${IS_VOTER}=${vote.status} (${vote.reason})`));
+  if (roster?.read && roster.value.length > 0 && rosterEntry(cluster, machine.name)?.status !== 'True') {
+    signals.push(unhealthy('etcd does not list it as a member'));
+  }
+  return signals;
+}
+
+/** Nobody vouches for a member that has no Machine. */
+function straysOf(cluster: Cluster): Member[] {
+  const workload = workloadOf(cluster);
+  const hasMachine = (node: Node) => {
+    const machine = cluster.links.machineOf(node);
+    return machine && isInControlPlane(machine);
+  };
+  const votes = (node: Node) => {
+    const vote = conditionOf(node.conditions, IS_VOTER);
+    return vote?.status === 'True' || vote?.reason === 'Unhealthy';
+  };
+  const listed = whatWasRead(workload?.etcdMembers)
+    .map(({ metadata }) => metadata.name)
+    .filter((name) => rosterEntry(cluster, name)?.status === 'True' && !cluster.etcd?.seats.has(name));
+  const voting = (workload?.nodes ?? []).filter((node) => votes(node) && !hasMachine(node)).map(({ name }) => name);
+  return [...new Set([...(cluster.etcd?.strays ?? []), ...listed, ...voting])].map((name) => ({
+    name,
+    machine: undefined,
+    etcd: 'voter',
+    ...unhealthy('it has no Machine'),
+    leavesFirst: false,
+    apiServer: 'none',
+  }));
+}
