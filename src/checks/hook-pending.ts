@@ -92,7 +92,8 @@ function whyEtcdWaits(cluster: Cluster, machine: DeletingMachine): Pick<Candidat
   const evidence = [
     risk && `Removing its etcd member is not safe: ${risk}.`,
     earlier.length > 0 && `The deletion of ${listOf(earlier.map(({ name }) => name))} began earlier, and comes first.`,
-    isNodeGone && `Its Node ${machine.nodeName} is gone. A control plane that removes members through their Nodes, as RKE2 does, then waits forever.`,
+    isNodeGone &&
+      `Its Node ${machine.nodeName} is gone. A control plane that removes members through their Nodes, as RKE2 does, then waits forever.`,
   ];
   if (risk) return { evidence, advice: 'Get the other etcd members healthy. Do not remove the hook by hand.' };
   if (earlier.length > 0) return { evidence, advice: 'Get the earlier deletion finished.' };
@@ -114,7 +115,8 @@ function leftoverGuard(cluster: Cluster, machine: Machine): Candidate[] {
       patience: 'brief',
       subject: machine.ref,
       state: 'hook left',
-      summary: "An interrupted delete left this plugin's pre-terminate hook on it, which would hold up a later deletion.",
+      summary:
+        "An interrupted delete left this plugin's pre-terminate hook on it, which would hold up a later deletion.",
       actor: 'operator',
       advice: 'Run the delete again, or remove the hook.',
       actions: [releaseGuard(cluster, machine, guard)],

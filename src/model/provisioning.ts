@@ -1,6 +1,8 @@
 import type { Pod, Taint } from './builtin-objects.ts';
 import type { ObjectRef } from './object.ts';
 
+export const PROVISIONING_CHECK_NAMES = [] as const;
+
 /** The drain of a controller that taints a Node instead of cordoning it, and so can evict DaemonSet pods too. */
 export interface DrainStyle {
   /** Pods that tolerate it stay. */

@@ -63,7 +63,8 @@ function toMember(cluster: Cluster, machine: Machine): Member {
 /** Having no Node does not show that a Machine never joined etcd. Never having had an instance does. */
 export function neverRan(cluster: Cluster, machine: Machine): boolean {
   const { providerId, provisionedAt, addresses, joined } = machine;
-  const hasSign = providerId || provisionedAt !== undefined || addresses.length > 0 || joined || nodeOf(cluster, machine);
+  const hasSign =
+    providerId || provisionedAt !== undefined || addresses.length > 0 || joined || nodeOf(cluster, machine);
   return !hasSign && infrastructureOf(machine)?.state.read !== false;
 }
 
@@ -101,7 +102,9 @@ function memberHealth(cluster: Cluster, machine: Machine, seat: Seat, node: Node
   const signals: Health[] = [];
   if (seat.fault) signals.push(unhealthy(seat.fault));
   if (seat.isUnknown) signals.push(unknown('its controller cannot inspect it'));
-  if (vote && vote.status !== 'True') signals.push(unhealthy(`its Node has ${IS_VOTER}=${vote.status} (${vote.reason})`));
+  if (vote && vote.status !== 'True') {
+    signals.push(unhealthy(`its Node has ${IS_VOTER}=${vote.status} (${vote.reason})`));
+  }
   if (roster?.read && roster.value.length > 0 && rosterEntry(cluster, machine.name)?.status !== 'True') {
     signals.push(unhealthy('etcd does not list it as a member'));
   }
