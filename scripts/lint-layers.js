@@ -9,7 +9,7 @@ const MAY_IMPORT = {
   checks: ['model', 'policy'],
   kube: [],
   clouds: ['model'],
-  sources: ['model', 'kube'],
+  sources: ['model', 'dialects', 'kube'],
   reconcile: ['model', 'dialects', 'policy', 'checks', 'kube', 'clouds', 'sources'],
   ui: ['model'],
   commands: ['model', 'reconcile', 'ui'],
