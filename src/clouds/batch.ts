@@ -1,0 +1,64 @@
+import { groupBy, uniqueBy } from '../model/collections.ts';
+import { known, type Read, unread } from '../model/read.ts';
+import { type Listed, type Status, type Tools, unknown } from './cloud.ts';
+import { NoAnswer } from './program.ts';
+import type { Route } from './router.ts';
+
+/** The routes of one call, whichever clusters they belong to. */
+export function placeKey({ cloud, place }: Route): string {
+  return `${cloud.source} ${place}`;
+}
+
+/** One call for each place, or for each `batchSize` of its IDs. The result is by provider ID. */
+export async function describeAll(routes: readonly Route[], tools: Tools): Promise<Map<string, Status>> {
+  const statuses = new Map<string, Status>();
+  const batches = [
+    ...groupBy(
+      uniqueBy(routes, ({ providerId }) => providerId),
+      placeKey,
+    ).values(),
+  ].flatMap((all) => {
+    const size = all[0]?.cloud.batchSize ?? all.length;
+    return Array.from({ length: Math.ceil(all.length / size) }, (_, index) =>
+      all.slice(index * size, (index + 1) * size),
+    );
+  });
+  await Promise.all(
+    batches.map(async (batch) => {
+      const [first] = batch;
+      if (!first) return;
+      const statusOf = await attempt(
+        first.cloud.describe(
+          first.place,
+          batch.map(({ id }) => id),
+          tools,
+        ),
+      );
+      for (const { providerId, id } of batch) {
+        statuses.set(providerId, statusOf.read ? statusOf.value(id) : unknown(statusOf.reason));
+      }
+    }),
+  );
+  return statuses;
+}
+
+/** One call for each place. The result is by `placeKey`, and lacks the clouds that cannot list. */
+export async function listAllTagged(routes: readonly Route[], tools: Tools): Promise<Map<string, Read<Listed[]>>> {
+  const lists = new Map<string, Read<Listed[]>>();
+  await Promise.all(
+    uniqueBy(routes, placeKey).map(async (route) => {
+      const list = route.cloud.listTagged?.(route.place, tools);
+      if (list) lists.set(placeKey(route), await attempt(list));
+    }),
+  );
+  return lists;
+}
+
+async function attempt<T>(call: Promise<T>): Promise<Read<T>> {
+  try {
+    return known(await call);
+  } catch (error) {
+    if (error instanceof NoAnswer) return unread('failed', error.message);
+    throw error;
+  }
+}

@@ -1,0 +1,66 @@
+import { type ExecFileException, execFile } from 'node:child_process';
+import { basename } from 'node:path';
+import * as v from 'valibot';
+import { shellQuote } from '../model/command-line.ts';
+import { formatDuration } from '../model/time.ts';
+import { quote } from '../model/words.ts';
+
+/** Its message is the reason why a state is unknown. */
+export class NoAnswer extends Error {}
+
+export interface Call<T> {
+  readonly program: string;
+  readonly args: readonly string[];
+  /** Added to the operator's environment, which holds their login. */
+  readonly env?: Readonly<Record<string, string>>;
+  /** Reads the standard output. */
+  readonly reply: v.GenericSchema<string, T>;
+}
+
+export type Run = <T>(call: Call<T>) => Promise<T>;
+
+export interface RunOptions {
+  /** 0 waits forever. */
+  readonly timeoutMs: number;
+  readonly signal: AbortSignal;
+  readonly log?: ((line: string) => void) | undefined;
+}
+
+const MOST_OUTPUT_MIB = 256;
+
+export function json<T>(schema: v.GenericSchema<unknown, T>): v.GenericSchema<string, T> {
+  return v.pipe(v.string(), v.trim(), v.parseJson(), schema);
+}
+
+/** No shell, and no input: a program that prompts for a login fails instead of waiting. */
+export function programRunner({ timeoutMs, signal, log }: RunOptions): Run {
+  return async ({ program, args, env, reply }) => {
+    const name = basename(program);
+    log?.([program, ...args].map(shellQuote).join(' '));
+    const output = await new Promise<string>((resolve, reject) => {
+      const options = { timeout: timeoutMs, signal, maxBuffer: MOST_OUTPUT_MIB * 2 ** 20 };
+      execFile(
+        program,
+        args,
+        { ...options, killSignal: 'SIGKILL', env: { ...process.env, ...env } },
+        (error, stdout, stderr) =>
+          error ? reject(new NoAnswer(`${name} ${whyFailed(error, stderr, timeoutMs)}`)) : resolve(stdout),
+      ).stdin?.end();
+    });
+    const parsed = v.safeParse(reply, output, { abortEarly: true });
+    if (parsed.success) return parsed.output;
+    // The output itself stays out of the reason, since a cloud's objects can hold secrets.
+    const path = v.getDotPath(parsed.issues[0]);
+    throw new NoAnswer(`${name} did not print the JSON that was expected${path ? ` at ${path}` : ''}`);
+  };
+}
+
+function whyFailed({ code, killed, signal }: ExecFileException, stderr: string, timeoutMs: number): string {
+  if (code === 'ENOENT') return 'is not installed, or not on PATH';
+  if (code === 'EACCES') return 'is not executable';
+  if (code === 'ERR_CHILD_PROCESS_STDIO_MAXBUFFER') return `printed more than ${MOST_OUTPUT_MIB} MiB`;
+  if (typeof code === 'string') return `could not be run (${code})`;
+  if (killed) return `did not answer within ${formatDuration(timeoutMs)}; --request-timeout sets that limit`;
+  const ending = signal ? `was ended by ${signal}` : `exited with ${code}`;
+  return stderr.trim() ? `${ending}: ${quote(stderr)}` : ending;
+}
