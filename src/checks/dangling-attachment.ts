@@ -7,21 +7,21 @@ import { refTo } from '../model/object.ts';
 import { parseTime } from '../model/time.ts';
 import { deleteAttachment } from '../policy/actions/node.ts';
 import { appsDown, appsUsing } from '../policy/apps.ts';
-import { detachErrorOf, volumeOf } from '../policy/volumes.ts';
+import { detachErrorOf, isShared, volumeOf } from '../policy/volumes.ts';
 import type { Candidate, Check } from './check.ts';
 
 export const danglingAttachment: Check = {
   explanation: {
     name: 'dangling-attachment',
     title: 'A volume is still attached to a Node that is gone',
-    when: 'A VolumeAttachment names a Node that is confirmed absent. Its volume cannot attach elsewhere.',
+    when: 'A VolumeAttachment names a Node that is confirmed absent. A ReadWriteOnce volume then cannot attach elsewhere.',
     notWhen: 'The Node exists, or the Nodes could not be read.',
     causes: [
       'The instance was deleted before its volumes were detached.',
       'The CSI driver fails to detach from an instance that it cannot find.',
     ],
     repair:
-      'Delete the attachment, and leave its finalizer so that the driver really detaches. That is dangerous while a Machine still claims the Node.',
+      'Delete the attachment, and leave its finalizer so that the driver really detaches. That is dangerous while a Machine still refers to the Node.',
     actions: ['delete-attachment'],
   },
   find(cluster, commands) {
@@ -46,7 +46,8 @@ function dangling(
   const { name, deletionTimestamp, creationTimestamp } = attachment.metadata;
   const volume = volumeOf(workload, attachment);
   const claims = cluster.links.claimsOn(nodeName);
-  const down = appsDown(volume.claim ? appsUsing(workload, volume.claim) : []);
+  const heldClaim = isShared(volume.volume) ? undefined : volume.claim;
+  const down = appsDown(heldClaim ? appsUsing(workload, heldClaim) : []);
   const error = detachErrorOf(volume);
   return {
     severity: down.length > 0 ? 'error' : 'warning',
@@ -56,7 +57,7 @@ function dangling(
     related: present([nodeRef(nodeName), volume.volume && refTo(volume.volume), ...claims.map(({ by }) => by)]),
     state: deletionTimestamp ? 'detaching' : 'age',
     summary: `Volume ${volume.name} is still attached to Node ${nodeName}, which is gone${error ? `: ${error}` : ''}.`,
-    evidence: [volume.claim && `Claim ${volume.claim} cannot be used on another Node.`],
+    evidence: [heldClaim && `Claim ${heldClaim} cannot be used on another Node.`],
     actor: deletionTimestamp ? 'storage' : 'operator',
     advice: deletionTimestamp
       ? 'The detach has been asked for. Check the CSI driver, or detach the disk in the cloud; removing the finalizer leaves it attached.'

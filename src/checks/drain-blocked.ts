@@ -3,20 +3,22 @@ import { type Cluster, nodeOf } from '../model/cluster.ts';
 import { present, uniqueBy } from '../model/collections.ts';
 import type { CommandLine } from '../model/command-line.ts';
 import type { DeletingMachine } from '../model/machine.ts';
-import { keyOf, refTo } from '../model/object.ts';
+import type { Node } from '../model/node.ts';
+import { conditionOf, keyOf, refTo } from '../model/object.ts';
 import { firstUnread, whatWasRead } from '../model/read.ts';
-import { count, listOf, quote } from '../model/words.ts';
+import { agree, count, listOf, quote } from '../model/words.ts';
 import { removeFinalizer } from '../policy/actions/finalizer.ts';
 import { skipDrain } from '../policy/actions/machine.ts';
 import { outOfService } from '../policy/actions/node.ts';
 import { deletePod, drain, forceDeletePod } from '../policy/actions/pod.ts';
 import { appsDown, appsOf } from '../policy/apps.ts';
-import { KUBELET_SLACK_MS, type Obstacle, obstacleOf } from '../policy/drain-obstacles.ts';
+import { idleGraceOf, KUBELET_SLACK_MS, type Obstacle, obstacleOf } from '../policy/drain-obstacles.ts';
 import {
   currentBatch,
   graceEndsAt,
   type Host,
   hostOf,
+  isClosed,
   isTerminating,
   podName,
   podsLeft,
@@ -37,6 +39,7 @@ export const drainBlocked: Check = {
       'An operator such as Longhorn, CloudNativePG or Rook holds the pod with a budget until its data is safe.',
       'Two budgets select one pod, which the API server then never evicts.',
       'A finalizer holds the pod, or the kubelet is dead and cannot stop it.',
+      'On OpenShift, another control-plane Node is cordoned, and the controller drains one at a time.',
       'The pod tolerates the cordon and keeps coming back.',
       'A MachineDrainRule has an invalid selector, or a webhook refuses the eviction.',
     ],
@@ -83,6 +86,8 @@ function causeOf(cluster: Cluster, machine: DeletingMachine, commands: CommandLi
   const { drainError, message } = machine.deletion;
   const reported = drainError?.current ? drainError.message : message;
   const host = hostOf(cluster, machine);
+  const queued = host && waitsItsTurn(host, commands);
+  if (queued) return queued;
   const left = host && podsLeft(host);
   const unread = firstUnread(cluster.workload, left);
   if (unread) {
@@ -96,7 +101,9 @@ function causeOf(cluster: Cluster, machine: DeletingMachine, commands: CommandLi
 
   const batch = currentBatch(whatWasRead(left)).flatMap(({ pod, fate }) => (fate === 'evict' ? pod : []));
   if (!host || batch.length === 0) return undefined;
-  const obstacles = present(batch.map((pod) => obstacleOf(host, pod, stepStartedAt(machine, 'drain'))));
+  const obstacles = present(
+    batch.map((pod) => obstacleOf(host, pod, stepStartedAt(machine, 'drain')) ?? idleGraceOf(host, pod)),
+  );
   const [first] = obstacles.toSorted((a, b) => Number(b.permanent) - Number(a.permanent));
   if (first) return blockedBy(host, first, obstacles, commands);
 
@@ -119,26 +126,66 @@ function causeOf(cluster: Cluster, machine: DeletingMachine, commands: CommandLi
   };
 }
 
+const CONTROL_PLANE_LABELS = ['node-role.kubernetes.io/control-plane', 'node-role.kubernetes.io/master'];
+
+function waitsItsTurn({ cluster, workload, node }: Host, commands: CommandLine): Cause | undefined {
+  const isControlPlane = ({ labels }: Node) => CONTROL_PLANE_LABELS.some((key) => key in labels);
+  const { drainsOneControlPlaneNodeAtATime } = cluster.dialect.traits;
+  if (!drainsOneControlPlaneNodeAtATime || node.cordoned || !isControlPlane(node)) return undefined;
+  const others = workload.nodes.filter((other) => other.cordoned && isControlPlane(other));
+  const [other] = others;
+  if (!other) return undefined;
+  const leaving = cluster.links.machineOf(other);
+  return {
+    keepsDrain: true,
+    related: [node.ref, ...others.map(({ ref }) => ref)],
+    summary: `The controller drains one control-plane Node at a time, and ${listOf(others.map(({ name }) => name))} ${agree(others.length, 'is', 'are')} cordoned.`,
+    actor: 'platform',
+    advice: leaving?.deletion
+      ? `Get the deletion of Machine ${leaving.name} to finish first.`
+      : `Find out why ${other.name} is cordoned, such as for an update. Uncordon it once that is done and it is healthy.`,
+    command: leaving?.deletion
+      ? commands.plugin('doctor', cluster, leaving.ref)
+      : commands.workload(cluster, 'describe', `node/${other.name}`),
+  };
+}
+
+/** On K3s and RKE2 a kubelet talks to its own host's API server, which stops working once its etcd member is removed. */
+function hasLeftEtcd({ conditions, annotations }: Node): boolean {
+  const voter = conditionOf(conditions, 'EtcdIsVoter');
+  return (
+    (voter?.status === 'False' && voter.reason === 'NotAMember') ||
+    Object.keys(annotations).some((key) => /^etcd\.\w+\.cattle\.io\/removed-node-name$/.test(key))
+  );
+}
+
+const CUT_OFF = {
+  why: 'Its etcd member was removed before the drain ended, which cuts off the kubelet while the host still runs.',
+  advice:
+    'Power the host off before you force the pod, whose containers may still write. A newer control-plane provider may remove the member only after the drain.',
+};
+
 function blockedBy(host: Host, first: Obstacle, obstacles: readonly Obstacle[], commands: CommandLine): Cause {
   const pods = obstacles.map(({ pod }) => pod);
   const involved = [host.node.ref, ...obstacles.flatMap(({ pod, budgets }) => [pod, ...budgets].map(refTo))];
   const unreadRules = unreadDrainRules(host);
   const isKubelet = first.cause === 'dead-kubelet' || first.cause === 'slow-kubelet';
+  const isCutOff = first.cause === 'dead-kubelet' && hasLeftEtcd(host.node);
   return {
     patience: first.permanent ? 'brief' : 'stuck-after',
     keepsDrain: obstacles.some(({ liftedBy }) => liftedBy),
     related: uniqueBy(involved, keyOf),
-    summary: first.why,
+    summary: isCutOff ? `${first.why} ${CUT_OFF.why}` : first.why,
     evidence: [
       ...uniqueBy(obstacles, ({ why }) => why).flatMap(({ why, advice }) =>
         why === first.why ? [] : `${why} ${advice}`,
       ),
       unreadRules && `A drain rule may exempt its pods, and not all was read: ${unreadRules.reason}.`,
-      !host.node.cordoned && 'The Node is not cordoned, so the controller may not have begun.',
+      !isClosed(host.cluster, host.node) && 'The Node is not cordoned, so the controller may not have begun.',
       (pods.length > 1 || !first.why.includes(podName(first.pod))) && `Blocked: ${listOf(pods.map(podName))}.`,
     ],
     actor: isKubelet ? 'platform' : 'app owner',
-    advice: first.advice,
+    advice: isCutOff ? CUT_OFF.advice : first.advice,
     command: commands.workload(host.cluster, ...first.kubectl),
     appsDown: appsDown(appsOf(host.workload, pods)),
     actions: [
@@ -148,11 +195,11 @@ function blockedBy(host: Host, first: Obstacle, obstacles: readonly Obstacle[], 
   };
 }
 
-function waysPast({ cause, pod, liftedBy }: Obstacle): (Action | undefined)[] {
+function waysPast({ cause, pod, liftedBy, permanent }: Obstacle): (Action | undefined)[] {
   const { finalizers = [] } = pod.metadata;
   switch (cause) {
     case 'budget':
-      return liftedBy ? [] : [deletePod(pod)];
+      return liftedBy ? [] : [deletePod(pod, !permanent)];
     case 'finalizer':
       return finalizers.map((name) => removeFinalizer({ target: refTo(pod), side: 'workload', finalizers }, name));
     case 'dead-kubelet':

@@ -1,14 +1,17 @@
-import { present } from '../model/collections.ts';
+import type { Pod } from '../model/builtin-objects.ts';
+import { groupByEach, once, present } from '../model/collections.ts';
 import { guardOn } from '../model/machine.ts';
+import { lacksAttachDetach, NODE_KEYS } from '../model/node.ts';
 import { refTo } from '../model/object.ts';
 import { whatWasRead } from '../model/read.ts';
 import { listOf } from '../model/words.ts';
 import { removeHook, skipDetach } from '../policy/actions/machine.ts';
 import { outOfService } from '../policy/actions/node.ts';
 import { appsDown, appsUsing } from '../policy/apps.ts';
+import { heartbeats } from '../policy/leases.ts';
 import { claimsOf, type Host, hostOf, podName, podsOn } from '../policy/pods.ts';
 import { stepStartedAt } from '../policy/progress.ts';
-import { type AttachedVolume, detachErrorOf, volumesLeft } from '../policy/volumes.ts';
+import { type AttachedVolume, detachErrorOf, isShared, volumesLeft } from '../policy/volumes.ts';
 import { type Candidate, type Check, deadlineOf, deletingAt } from './check.ts';
 
 export const volumeDetachStuck: Check = {
@@ -56,18 +59,17 @@ export const volumeDetachStuck: Check = {
       }
       const claims = present(volumes.map(({ claim }) => claim));
       const objects = volumes.flatMap((volume) => [volume.attachment, volume.volume, ...usersOf(host, volume)]);
+      const { why, actor, advice, kubectl } = causeOf(host, first);
+      const heldClaims = present(volumes.map(({ claim, volume }) => !isShared(volume) && claim));
       return {
         ...common,
+        actor,
         related: [host.node.ref, ...present(objects).map(refTo), ...claims.map(claimRef)],
-        summary: `Volume ${first.name} will not detach: ${whyAttached(host, first)}.`,
+        summary: `Volume ${first.name} will not detach: ${why}.`,
         evidence: [...volumes.map((volume) => chainOf(host, volume)), deadlineOf(machine, 'detach')],
-        advice: 'Check the CSI driver and the mounts on the Node. Skipping the detach can lose writes.',
-        command: commands.workload(
-          cluster,
-          'describe',
-          first.attachment ? `volumeattachment/${first.attachment.metadata.name}` : `node/${host.node.name}`,
-        ),
-        appsDown: appsDown(claims.flatMap((claim) => appsUsing(host.workload, claim))),
+        advice: `${advice} Skipping the detach can lose writes.`,
+        command: commands.workload(cluster, ...kubectl),
+        appsDown: appsDown(heldClaims.flatMap((claim) => appsUsing(host.workload, claim))),
       };
     }),
 };
@@ -77,23 +79,60 @@ function claimRef(claim: string) {
   return { apiVersion: 'v1', kind: 'PersistentVolumeClaim', namespace, name };
 }
 
-function usersOf({ workload }: Host, { claim }: AttachedVolume) {
-  return workload.volumeUsers.filter((pod) => claim && claimsOf(pod).includes(claim));
+const usersByClaim = once((pods: readonly Pod[]) => groupByEach(pods, claimsOf));
+
+function usersOf({ workload }: Host, { claim = '' }: AttachedVolume): Pod[] {
+  return usersByClaim(workload.volumeUsers).get(claim) ?? [];
 }
 
-function whyAttached({ workload, node }: Host, volume: AttachedVolume): string {
-  const holder = whatWasRead(podsOn(workload, node)).find(
-    (pod) => volume.claim && claimsOf(pod).includes(volume.claim),
-  );
+interface Cause extends Pick<Candidate, 'actor' | 'advice'> {
+  readonly why: string;
+  readonly kubectl: readonly string[];
+}
+
+/** A detach needs, in turn: the pod gone, the kubelet's unmount, the controller's request, and the driver's answer. */
+function causeOf({ workload, node }: Host, volume: AttachedVolume): Cause {
+  const { attachment, claim } = volume;
+  const driver = attachment?.spec?.attacher;
+  const cause = (why: string, actor: Cause['actor'], advice: string, ...kubectl: string[]) => ({
+    why,
+    actor,
+    advice,
+    kubectl:
+      kubectl.length > 0
+        ? kubectl
+        : ['describe', attachment ? `volumeattachment/${attachment.metadata.name}` : `node/${node.name}`],
+  });
+  const error = detachErrorOf(volume);
+  if (error) return cause(error, 'storage', `Read the log of ${driver}, and check the disk at its provider.`);
+
+  const holder = whatWasRead(podsOn(workload, node)).find((pod) => claim && claimsOf(pod).includes(claim));
   const handle = volume.volume?.spec?.csi?.volumeHandle;
   const isMounted = node.volumesInUse.some((entry) => entry === volume.name || entry.endsWith(`^${handle}`));
-  const [why = 'the attach/detach controller has not asked for it'] = present([
-    detachErrorOf(volume),
-    holder && `pod ${podName(holder)} still uses it`,
-    isMounted && (node.ready === 'True' ? 'the kubelet has not unmounted it' : 'the dead kubelet cannot unmount it'),
-    volume.attachment?.metadata.deletionTimestamp && `${volume.attachment.spec?.attacher} has not answered`,
-  ]);
-  return why;
+  const holds = holder && `pod ${podName(holder)} still uses it`;
+  if ((holds || isMounted) && (node.ready === 'Unknown' || !heartbeats(workload, node))) {
+    return cause(
+      holds ? `${holds}, and the dead kubelet cannot stop that pod` : 'the dead kubelet cannot unmount it',
+      'platform',
+      'Bring the kubelet back. Or make sure that the instance is off, and then taint the Node out-of-service.',
+    );
+  }
+  if (holds) {
+    const look = ['-n', holder.metadata.namespace ?? '', 'describe', `pod/${holder.metadata.name}`];
+    return cause(holds, 'app owner', 'The volume stays attached until that pod has left the Node.', ...look);
+  }
+  if (isMounted) {
+    const advice = "Look for a hung mount on the Node, and check that the CSI driver's pod still runs there.";
+    return cause('the kubelet has not unmounted it', 'storage', advice);
+  }
+  if (attachment?.metadata.deletionTimestamp) {
+    const advice = `Check that the controller pods of ${driver} are running: the drain may have evicted them.`;
+    return cause(`${driver} has not answered`, 'storage', advice);
+  }
+  const advice = lacksAttachDetach(node)
+    ? `It ignores this Node, which lacks the annotation ${NODE_KEYS.attachDetach}.`
+    : 'Check that kube-controller-manager is running, and read its log.';
+  return cause('the attach/detach controller has not asked for it', 'platform', advice);
 }
 
 function chainOf(host: Host, volume: AttachedVolume): string {

@@ -9,12 +9,9 @@ export function listOf(items: readonly string[], most = 3): string {
   return shown.length > 1 ? `${shown.slice(0, -1).join(', ')} and ${shown.at(-1)}` : shown.join('');
 }
 
-const QUOTE_HALF = 140;
-
-/** Someone else's message, on one line. A long one loses its middle, since a chain of Go errors ends with the cause. */
+/** Someone else's message, whole and on one line. Screens shorten it; JSON does not. */
 export function quote(message: string): string {
-  const line = message.replace(/\s+/g, ' ').trim();
-  return `"${line.length > 2 * QUOTE_HALF ? `${line.slice(0, QUOTE_HALF)} ... ${line.slice(-QUOTE_HALF)}` : line}"`;
+  return `"${message.replace(/\s+/g, ' ').trim()}"`;
 }
 
 /** Independent of the locale, so that reports sort the same everywhere. */

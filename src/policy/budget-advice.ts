@@ -5,7 +5,7 @@ import { controllerOf } from '../model/object.ts';
 import { appName, appOf, customOwnerOf } from './apps.ts';
 import { nodeNamed, pinOf } from './placement.ts';
 import { podName } from './pods.ts';
-import { claimOf, isLocalTo, volumesOfPod } from './volumes.ts';
+import { claimOf, isLocalTo, isShared, volumesOfPod } from './volumes.ts';
 
 export interface WayOut {
   /** Continues the sentence "The budget needs 1 of 1 pod". */
@@ -83,16 +83,12 @@ function whyNotScale(workload: Workload, pod: Pod, app: App | undefined): string
   if (owner?.kind === 'StatefulSet') {
     return `Another replica of ${app ? appName(app) : `sts/${owner.name}`} would be a new member, without this one's identity or data`;
   }
-  // A volume whose modes were not read counts as one that a single Node can mount, as most are.
-  const volumes = volumesOfPod(workload, pod);
-  const isShared = (claim: string) =>
-    volumes.some(
-      (volume) =>
-        volume.spec?.claimRef?.name === claim && volume.spec.accessModes?.some((mode) => mode.endsWith('Many')),
-    );
+  const shared = volumesOfPod(workload, pod)
+    .filter(isShared)
+    .map(({ spec }) => spec?.claimRef?.name);
   const exclusive = pod.spec?.volumes
     ?.map(({ persistentVolumeClaim }) => persistentVolumeClaim?.claimName)
-    .find((claim) => claim && !isShared(claim));
+    .find((claim) => claim && !shared.includes(claim));
   return exclusive && `A replica on another Node could not mount the ReadWriteOnce claim ${exclusive}`;
 }
 

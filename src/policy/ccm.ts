@@ -1,6 +1,6 @@
 import type { Lease, Pod } from '../model/builtin-objects.ts';
 import { type Cluster, type Workload, workloadOf } from '../model/cluster.ts';
-import { present } from '../model/collections.ts';
+import { once, present } from '../model/collections.ts';
 import { hasTaint, NODE_KEYS, type Node } from '../model/node.ts';
 import { conditionOf, qualifiedName } from '../model/object.ts';
 import { whatWasRead } from '../model/read.ts';
@@ -10,18 +10,25 @@ import { isForeign } from './claims.ts';
 import { heartbeats, leaseOutage } from './leases.ts';
 
 const CCM_NAME = /cloud-controller-manager|cloud-provider|(^|-)ccm(-|$)/;
-/** OpenShift's operator for the CCM has names much like the CCM's own. */
-const OPERATOR_NAME = /operator|^cluster-cloud-controller-manager|config-sync/;
+/**
+ * OpenShift's operator for the CCM has names much like the CCM's own. kube-controller-manager can hold the Lease that
+ * hands its controllers over to a CCM.
+ */
+const LOOK_ALIKE = /operator|^cluster-cloud-controller-manager|config-sync|migration/;
+/** The CCM that K3s and RKE2 build in reports every instance as running. */
+const BUILT_IN_PROVIDER = /^(k3s|rke2):\/\//;
 
 export function isCcmObject({ metadata }: Lease | Pod): boolean {
-  return (
-    CCM_NAME.test(metadata.name) && !OPERATOR_NAME.test(metadata.name) && !metadata.namespace?.endsWith('-operator')
-  );
+  return CCM_NAME.test(metadata.name) && !LOOK_ALIKE.test(metadata.name) && !metadata.namespace?.endsWith('-operator');
 }
 
 export interface Ccm extends Pick<Handoff, 'evidence'> {
   readonly state: Handoff['ccm'];
 }
+
+const hasCcmTaints = once(({ nodes }: Workload) =>
+  nodes.some((node) => hasTaint(node, NODE_KEYS.ccmUninitialized) || hasTaint(node, NODE_KEYS.ccmShutdown)),
+);
 
 /** A CCM can run without a Lease, or out of sight, so finding none proves nothing. */
 export function ccmOf(cluster: Cluster, workload: Workload): Ccm {
@@ -32,10 +39,9 @@ export function ccmOf(cluster: Cluster, workload: Workload): Ccm {
     const names = listOf(leases.map((lease) => qualifiedName(lease.metadata)));
     return { state: 'alive', evidence: [`Lease ${names} is being renewed`] };
   }
-  const isTainted = (node: Node) => hasTaint(node, NODE_KEYS.ccmUninitialized) || hasTaint(node, NODE_KEYS.ccmShutdown);
   const evidence = present<string>([
     cluster.defersToCcm && 'the machine controller is set up for an external cloud provider',
-    workload.nodes.some(isTainted) && 'Nodes carry its taints',
+    hasCcmTaints(workload) && 'Nodes carry its taints',
     whatWasRead(workload.ccmPods).length > 0 && 'it has pods',
   ]);
   if (!workload.ccmLeases.read) evidence.push(`its Lease was not read: ${workload.ccmLeases.reason}`);
@@ -74,25 +80,38 @@ export function turnOf(cluster: Cluster, workload: Workload, ccm: Ccm, node: Nod
   if (hasTaint(node, NODE_KEYS.ccmShutdown)) {
     return turn('operator', 'The CCM found the instance shut down. Start it, or delete the Machine.');
   }
-  if (node.ready !== 'Unknown' && heartbeats(workload, node)) {
+  if (node.ready !== 'Unknown' && node.ready !== 'True' && heartbeats(workload, node)) {
     return turn('kubelet', 'Its kubelet is alive and reports it unready, so the instance exists.');
+  }
+  if (BUILT_IN_PROVIDER.test(node.providerId ?? '')) {
+    const text = 'The CCM that K3s and RKE2 build in knows no cloud, so it never deletes a Node.';
+    return machine?.remediation
+      ? turn('machine controller', `${text} ${machine.remediation.by} decides on a replacement.`)
+      : turn('operator', `${text} Check the instance, and delete the Machine if it is lost.`);
   }
   if (ccm.state === 'not found' || (cluster.defersToCcm === false && cluster.dialect.traits.recreatesInstances)) {
     return machine?.remediation || (machine && cluster.dialect.traits.recreatesInstances)
       ? turn('machine controller', 'It replaces a lost instance without waiting for a CCM.')
       : turn('operator', 'No CCM was found, and nothing replaces this Node by itself.');
   }
-  return turn('ccm', 'The CCM deletes it if the instance is gone, or marks it shut down. A partition looks the same.');
+  if (node.ready === 'True') {
+    return turn('ccm', 'It still shows Ready, but seems lost. The CCM looks at it once it turns unready.');
+  }
+  return turn(
+    'ccm',
+    'The CCM deletes it if the instance is gone, or taints it as shut down. A partition looks the same.',
+  );
 }
 
 export function handoffOf(cluster: Cluster): Handoff | undefined {
   const workload = workloadOf(cluster);
   if (!workload) return undefined;
   const ccm = ccmOf(cluster, workload);
+  // A Node shows Ready for up to a minute after its instance has gone.
+  const isLost = (node: Node) => cluster.links.machineOf(node)?.instanceGone || !heartbeats(workload, node);
   const nodes = workload.nodes
-    .filter(
-      (node) => (node.ready !== 'True' || hasTaint(node, NODE_KEYS.ccmUninitialized)) && !isForeign(cluster, node),
-    )
+    .filter((node) => node.ready !== 'True' || hasTaint(node, NODE_KEYS.ccmUninitialized) || isLost(node))
+    .filter((node) => !isForeign(cluster, node))
     .map((node) => ({
       node: node.name,
       machine: cluster.links.machineOf(node)?.name,

@@ -20,7 +20,7 @@ export const NO_LINKS: Links = {
   claimsOn: () => [],
 };
 
-/** Works out which Node is whose. `outsiders` are unread when not every Machine that could claim a Node is known. */
+/** Works out which Node is whose. `outsiders` are unread when not every Machine that could refer to a Node is known. */
 export function linkNodes(
   cluster: ManagedCluster,
   traits: Traits,
@@ -124,14 +124,14 @@ function hasOtherAddresses(machine: Machine, node: Node): boolean {
   return isComparable && !nodeIps.some((ip) => has(machine, ip)) && !machineIps.some((ip) => has(node, ip));
 }
 
-/** Safety rule 5: a Node that is marked for another cluster or namespace is not ours to judge. */
+/** Safety rule 5: a Node whose labels or annotations name another cluster or namespace is not ours to judge. */
 export function isForeign(cluster: ManagedCluster, { mark }: Node): boolean {
   return (
     (mark?.clusterName ?? cluster.name) !== cluster.name || (mark?.namespace ?? cluster.namespace) !== cluster.namespace
   );
 }
 
-/** No Machine or pool that was read claims it, and nothing says that it is somebody else's. */
+/** No Machine or pool that was read refers to it, and nothing says that it is somebody else's. */
 export function isUnclaimed(cluster: ManagedCluster, links: Links, node: Node): boolean {
   return links.claimsOn(node.name).length === 0 && !node.mark?.pool && !isForeign(cluster, node);
 }

@@ -1,13 +1,13 @@
 import type { Pod } from '../model/builtin-objects.ts';
 import { NODE_KEYS } from '../model/node.ts';
 import { controllerOf } from '../model/object.ts';
-import { parseTime, SECOND } from '../model/time.ts';
+import { formatTime, MINUTE, parseTime, SECOND } from '../model/time.ts';
 import { listOf } from '../model/words.ts';
 import { appName, appOf } from './apps.ts';
 import { type BudgetBlock, budgetBlock } from './budgets.ts';
 import { heartbeats } from './leases.ts';
 import { tolerates } from './placement.ts';
-import { graceEndsAt, type Host, podName } from './pods.ts';
+import { graceEndsAt, type Host, isClosed, podName } from './pods.ts';
 
 export interface Obstacle extends BudgetBlock {
   readonly pod: Pod;
@@ -62,6 +62,21 @@ export function obstacleOf(host: Host, pod: Pod, drainStartedAt = Infinity): Obs
   return obstacle('slow-kubelet', why, 'Look for a hung mount or container runtime on the Node.');
 }
 
+/** A long grace period that no kubelet is there to use. The controller waits it out all the same. */
+export function idleGraceOf({ workload, node }: Host, pod: Pod): Obstacle | undefined {
+  const graceEnd = graceEndsAt(pod) ?? 0;
+  if (graceEnd < workload.now + MINUTE || (node.ready !== 'Unknown' && heartbeats(workload, node))) return undefined;
+  return {
+    pod,
+    cause: 'dead-kubelet',
+    budgets: [],
+    permanent: false,
+    why: `Pod ${podName(pod)} cannot finish terminating: the kubelet is unreachable, and its grace period runs until ${formatTime(graceEnd)}.`,
+    advice: 'Bring the kubelet back, wait, or confirm that the instance is off before you force the pod.',
+    kubectl: ['describe', `node/${node.name}`],
+  };
+}
+
 /** The scheduler lets it through a cordon, or is not asked. */
 export function ignoresCordon({ workload }: Host, pod: Pod): boolean {
   const isBoundByOwner = Boolean(appOf(workload, pod)?.spec?.template?.spec?.nodeName);
@@ -73,5 +88,5 @@ export function ignoresCordon({ workload }: Host, pod: Pod): boolean {
 
 function keepsComingBack(host: Host, pod: Pod, drainStartedAt: number): boolean {
   const isNew = (parseTime(pod.metadata.creationTimestamp) ?? 0) > drainStartedAt;
-  return isNew && host.node.cordoned && ignoresCordon(host, pod);
+  return isNew && isClosed(host.cluster, host.node) && ignoresCordon(host, pod);
 }

@@ -1,4 +1,4 @@
-import { groupBy } from '../model/collections.ts';
+import { groupBy, groupByEach } from '../model/collections.ts';
 import type { Machine } from '../model/machine.ts';
 import type { Node } from '../model/node.ts';
 import { compareProviderIds, instanceKey } from './provider-id.ts';
@@ -9,18 +9,14 @@ export class NodeIndex {
   readonly #byInstance: Map<string, Node[]>;
   readonly #byMachineName: Map<string, Node[]>;
   readonly #byMachineUid: Map<string, Node[]>;
-  readonly #byAddress = new Map<string, Node[]>();
+  readonly #byAddress: Map<string, Node[]>;
 
   constructor(nodes: readonly Node[]) {
     this.#byName = new Map(nodes.map((node) => [node.name, node]));
     this.#byInstance = groupBy(nodes, (node) => node.providerId && instanceKey(node.providerId));
     this.#byMachineName = groupBy(nodes, (node) => node.mark?.machineName);
     this.#byMachineUid = groupBy(nodes, (node) => node.mark?.machineUid);
-    for (const node of nodes) {
-      for (const address of internalIps(node)) {
-        this.#byAddress.set(address, [...(this.#byAddress.get(address) ?? []), node]);
-      }
-    }
+    this.#byAddress = groupByEach(nodes, internalIps);
   }
 
   named(name: string | undefined): Node[] {
@@ -37,7 +33,7 @@ export class NodeIndex {
       .sort((a, b) => isExact(b) - isExact(a) || b.createdAt - a.createdAt);
   }
 
-  /** Nodes that have the Machine's name or host name, or a mark that names it. */
+  /** Nodes that have the Machine's name or host name, or a label, annotation or taint that names it. */
   namedLike({ ref, name, addresses }: Machine): Node[] {
     const marked = (this.#byMachineName.get(name) ?? []).filter(
       (node) => (node.mark?.namespace ?? ref.namespace) === ref.namespace,

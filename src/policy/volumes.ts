@@ -105,6 +105,11 @@ export function localVolumes({ workload, node }: Host): PersistentVolume[] {
   return [...new Set([...pinned, ...hostPaths])];
 }
 
+/** Pods on several Nodes can use it at once. One whose access modes were not read is taken not to be, as most are not. */
+export function isShared(volume: PersistentVolume | undefined): boolean {
+  return volume?.spec?.accessModes?.some((mode) => mode.endsWith('Many')) ?? false;
+}
+
 export function detachErrorOf({ attachment }: AttachedVolume): string | undefined {
   const message = attachment?.status?.detachError?.message;
   return message && `${quote(message)} (${attachment.spec?.attacher})`;

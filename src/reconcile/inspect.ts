@@ -106,12 +106,16 @@ export function waitUntilClear(
   );
 }
 
-export function waitForHandoff(source: LiveSource, request: Request, options: WaitOptions): Promise<Report> {
-  return waitFor(source, request, options, handoff, ({ handoffs = [] }) =>
-    handoffs.flatMap(({ nodes }) =>
-      nodes.filter(({ turn }) => turn === 'ccm').map(({ node }) => `${node}: the CCM's turn`),
-    ),
-  );
+export async function waitForHandoff(source: LiveSource, request: Request, options: WaitOptions): Promise<Report> {
+  let hasWaited = false;
+  const report = await waitFor(source, request, options, handoff, ({ handoffs = [] }) => {
+    const pending = handoffs.flatMap(({ nodes }) => nodes.filter(({ turn }) => turn === 'ccm'));
+    hasWaited ||= pending.length > 0;
+    return pending.map(({ node }) => `${node}: the CCM's turn`);
+  });
+  const text =
+    'Nothing is pending yet: no Node waits for the CCM. A Node shows Ready for up to a minute after its instance has gone, so if one has just gone, run this again then.';
+  return hasWaited || report.stopped ? report : { ...report, notes: [...report.notes, { text }] };
 }
 
 async function waitFor(

@@ -1,5 +1,6 @@
 import type { OperatorError } from '../model/errors.ts';
 import type { Finding } from '../model/finding.ts';
+import type { Instance } from '../model/instance.ts';
 import type { ObjectRef } from '../model/object.ts';
 import type { MachineRow, Report, Result, Timeline } from '../model/report.ts';
 import { formatTime } from '../model/time.ts';
@@ -14,6 +15,10 @@ const time = (at: number | undefined) => (at === undefined ? undefined : formatT
 function ref({ apiVersion, kind, namespace, name, uid }: ObjectRef) {
   // A reference to an object that is gone may name only its group.
   return { apiVersion: /(^|\/)$/.test(apiVersion) ? undefined : apiVersion, kind, namespace, name, uid };
+}
+
+function instance({ providerId, state, source, reason, restartedBy }: Instance) {
+  return { providerId, state, source, reason, restartedBy };
 }
 
 function finding(one: Finding) {
@@ -32,6 +37,7 @@ function finding(one: Finding) {
     advice,
     command,
     appsDown,
+    instance: one.instance && instance(one.instance),
     actions: one.actions.map(({ action, risk, target, command, description, canLose }) => ({
       action,
       risk,
@@ -52,6 +58,7 @@ function result(one: Result) {
     target: ref(one.target),
     outcome,
     verified,
+    condition: one.condition,
     reason,
     cluster,
     server,
@@ -110,6 +117,7 @@ export function reportJson(report: Report) {
       nodes: one.nodes.map((node) => ({ ...node, since: time(node.since) })),
     })),
     results: report.results?.map(result),
+    history: report.history?.map((one) => ({ ...one, at: time(one.at), target: ref(one.target) })),
     savedTo: report.savedTo,
     stopped,
     notes,

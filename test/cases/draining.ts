@@ -67,6 +67,14 @@ export const DRAINING_CASES = [
     { says: /^(?!.*Scale ).*ReadWriteOnce claim db.*Relax the budget/s },
   ),
   drain.fires(
+    'every replica can mount the volume, so scaling is advised',
+    (fleet) => [
+      web(fleet, { claim: 'db' }),
+      fleet.add(volume('pv-db', 'db', { spec: { accessModes: ['ReadWriteMany'] } })),
+    ],
+    { says: /Scale deploy\/web to 2/ },
+  ),
+  drain.fires(
     "the pod's data is on the Node",
     (fleet) => {
       const matchExpressions = [{ key: 'kubernetes.io/hostname', operator: 'In', values: ['m-node'] }];
@@ -120,6 +128,36 @@ export const DRAINING_CASES = [
       fleet.add(pod('web', 'm-node', { deleted: ago('15m') }));
     },
     { says: /kubelet is dead/, offers: ['force-delete-pod:dangerous', 'out-of-service:dangerous'] },
+  ),
+  drain.fires(
+    'the etcd member left before the drain, and a pod sits out a long grace period',
+    (fleet) => {
+      const conditions = [condition('Ready', 'Unknown'), condition('EtcdIsVoter', false, { reason: 'NotAMember' })];
+      draining(fleet, { node: { ready: 'Unknown', status: { conditions } } });
+      fleet.add(pod('web', 'm-node', { deleted: ago('-10m') }));
+    },
+    {
+      says: /default\/web cannot finish.*kubelet.*etcd member.*Power the host off/s,
+      offers: ['force-delete-pod:dangerous'],
+    },
+  ),
+  drain.fires(
+    'an application is down, after only a minute',
+    (fleet) => {
+      draining(fleet, { since: ago('1m') });
+      fleet.add(pod('web', 'm-node', { deleted: ago('20s'), finalizers: ['a.io/b'] }), deployment('web', { ready: 0 }));
+    },
+    { down: 'web' },
+  ),
+  drain.on(['openshift']).fires(
+    'another control-plane Node is cordoned',
+    (fleet) => {
+      const labels = { 'node-role.kubernetes.io/master': '' };
+      draining(fleet, { role: 'control-plane', node: { labels, cordoned: false } });
+      fleet.machine('other', { role: 'control-plane', node: { labels, cordoned: true } });
+      fleet.add(pod('web', 'm-node'));
+    },
+    { says: /one control-plane Node at a time, and other-node is cordoned/, offers: [], related: 'other-node' },
   ),
   drain.fires(
     'a pod keeps coming back',
@@ -270,11 +308,28 @@ export const DRAINING_CASES = [
       }),
     { says: /vol-1/ },
   ),
+  detach.fires(
+    'a volume that several Nodes can mount keeps no application down',
+    (fleet) => {
+      detaching(fleet, {}, 'busy');
+      fleet.change('PersistentVolume', 'pv-db', { spec: { accessModes: ['ReadWriteMany'] } });
+      const podSpec = { volumes: [{ name: 'data', persistentVolumeClaim: { claimName: 'db' } }] };
+      fleet.add(deployment('db', { ready: 0, podSpec }));
+    },
+    { says: /Read the log of disk.csi/ },
+  ),
+  detach.fires(
+    'a dead kubelet has it mounted, so the driver is not blamed',
+    (fleet) =>
+      detaching(fleet, { node: { ready: 'Unknown', status: { volumesInUse: ['kubernetes.io/csi/x^pv-db'] } } }),
+    { says: /^(?!.*CSI driver).*dead kubelet.*instance is off/s },
+  ),
+  detach.fires('nobody has asked the driver', (fleet) => detaching(fleet), { says: /kube-controller-manager/ }),
   detach.fires('the Node is dead', (fleet) => detaching(fleet, { node: { ready: 'Unknown' } }), {
     offers: ['out-of-service:dangerous'],
   }),
   detach.on([...CLUSTER_API, 'openshift']).fires(
-    'our guard holds the instance for it',
+    "this plugin's hook holds the instance for it",
     (fleet) =>
       detaching(fleet, {
         deleting: 'pre-terminate-hooks',
@@ -293,7 +348,7 @@ export const DRAINING_CASES = [
       'deletion-stuck',
     ),
   detach.on([...CLUSTER_API, 'openshift']).not(
-    "our guard holds the instance, and the volume is a DaemonSet pod's",
+    "this plugin's hook holds the instance, and the volume is a DaemonSet pod's",
     (fleet) => [
       detaching(fleet, {
         deleting: 'pre-terminate-hooks',

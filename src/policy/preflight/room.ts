@@ -3,7 +3,7 @@ import type { Cluster } from '../../model/cluster.ts';
 import type { Node } from '../../model/node.ts';
 import { controllerOf } from '../../model/object.ts';
 import { whatWasRead } from '../../model/read.ts';
-import { type Host, isFinished, isTerminating, podsLeft } from '../pods.ts';
+import { type Host, isClosed, isFinished, isTerminating, podsLeft } from '../pods.ts';
 import { type Amounts, covers, minus, requestsOf } from '../resources.ts';
 import { vacanciesOf } from '../vacancies.ts';
 
@@ -51,7 +51,8 @@ function podsThatMove(host: Host): Pod[] {
 function takeAway({ gone, filled }: Forecast, { cluster, workload, node: leaving }: Host, pods: readonly Pod[]): Pod[] {
   const vacancies = vacanciesOf(workload);
   const freeOn = (node: Node) => filled.get(node)?.free ?? vacancies.freeOn(node);
-  const isOpen = (node: Node) => !gone.has(node.name) && !cluster.links.machineOf(node)?.deletion;
+  const isOpen = (node: Node) =>
+    !gone.has(node.name) && !isClosed(cluster, node) && !cluster.links.machineOf(node)?.deletion;
   const arrivalsOn = (node: Node) => filled.get(node)?.arrivals ?? [];
   gone.add(leaving.name);
   return [...arrivalsOn(leaving), ...pods].filter((pod) => {

@@ -3,6 +3,7 @@ import type { Finding, OfferedAction } from '../../model/finding.ts';
 import { formatDuration } from '../../model/time.ts';
 import { count } from '../../model/words.ts';
 import type { Style } from '../style.ts';
+import { abridge } from './abridge.ts';
 import { describeApps, describeState, nameOf, SEVERITY_LABELS } from './labels.ts';
 
 export interface Layout {
@@ -44,6 +45,7 @@ export function findingLines(finding: Finding, layout: Layout): string[] {
   const { style, wide } = layout;
   const { severity, summary, evidence, actor, advice, command, actions, withheld } = finding;
   const prose = (text: string) => style.wrap('  ', text);
+  const brief = (text: string) => (wide ? text : abridge(text));
   const isRepairable = actions.some(({ risk }) => risk !== 'dangerous');
   // A dangerous way out is shown to whoever looks closely, or when the operator has no other.
   const shown = actions.filter(
@@ -52,8 +54,8 @@ export function findingLines(finding: Finding, layout: Layout): string[] {
   const needsAdvice = wide || actor !== 'operator' || !isRepairable;
   return present([
     headline(finding, layout),
-    prose(summary),
-    ...(wide ? evidence : evidence.slice(0, MOST_EVIDENCE)).map((line) => prose(style.paint('dim', line))),
+    prose(brief(summary)),
+    ...(wide ? evidence : evidence.slice(0, MOST_EVIDENCE)).map((line) => prose(style.paint('dim', brief(line)))),
     needsAdvice && prose(`${actor}: ${advice}`),
     command && (wide || !isRepairable) && `    ${style.paint('cyan', command)}`,
     ...shown.flatMap((action) => actionLines(action, style)),

@@ -6,6 +6,7 @@ import { count } from '../../model/words.ts';
 import type { Style } from '../style.ts';
 import { findingsByCluster, type Layout, waitLines } from './findings.ts';
 import { handoffLines } from './handoff.ts';
+import { historyLines } from './history.ts';
 import { describeOrigin } from './labels.ts';
 import { listLines, type TableOptions } from './list.ts';
 import { fleetPreflightLines, preflightLines } from './preflight.ts';
@@ -18,6 +19,7 @@ export function reportLines(report: Report, style: Style, wide: boolean, table: 
   if (report.machines) {
     return listLines(report.machines, report.takenAt, { ...table, wide, namespaces: !report.namespace });
   }
+  if (report.history) return [...historyLines(report.history, wide), ...footerLines(report, style, wide)];
   if (report.savedTo) {
     const { clusters, machines, nodes } = report.summary;
     const contents = [count(clusters, 'cluster'), count(machines, 'Machine'), count(nodes, 'Node')].join(', ');
