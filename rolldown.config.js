@@ -2,8 +2,7 @@ import { defineConfig } from 'rolldown';
 
 export default defineConfig({
   cwd: import.meta.dirname,
-  // The command map is an entry of the same build, so that oclif loads it from disk and still shares one oclif.
-  input: { main: 'src/main.ts', complete: 'src/complete.ts', commands: 'src/commands/index.ts' },
+  input: { main: 'src/main.ts', complete: 'src/complete.ts' },
   platform: 'node',
   resolve: {
     alias: {
@@ -13,6 +12,8 @@ export default defineConfig({
       'whatwg-url': 'node:url',
     },
   },
+  // The client library does not declare that its generated API classes, most of its size, can be left out when unused.
+  treeshake: { moduleSideEffects: [{ test: /@kubernetes[\\/]client-node/, sideEffects: false }] },
   // oclif and Ink import these only in their development modes.
   external: ['typescript', 'react-devtools-core'],
   transform: { target: 'node20.19', define: { 'process.env.NODE_ENV': '"production"' } },

@@ -2,7 +2,7 @@ import { resolve, sep } from 'node:path';
 import { load, YAMLException } from 'js-yaml';
 import * as v from 'valibot';
 import { ConfigError } from './errors.ts';
-import { YAML_SCHEMA } from './text.ts';
+import { NOT_TEXT, SAVE_AS_UTF8, YAML_SCHEMA } from './text.ts';
 
 const text = v.nullish(v.pipe(v.union([v.string(), v.number()]), v.transform(String)));
 const texts = v.nullish(v.array(v.unwrap(text)));
@@ -77,6 +77,9 @@ export type Kubeconfig = v.InferOutput<typeof KubeconfigDocument>;
 export function parseKubeconfig(content: string, origin: string): Kubeconfig {
   const parsed = v.safeParse(KubeconfigDocument, parseYaml(content, origin) ?? {});
   if (!parsed.success) {
+    if (/^[\w+/=\s]{64,}$/.test(content)) {
+      throw new ConfigError(`${origin} is not a kubeconfig: it is base64.`, 'Decode it first, with base64 -d.');
+    }
     const path = v.getDotPath(parsed.issues[0]);
     throw new ConfigError(`${origin} is not a kubeconfig${path ? `: ${path} is missing or has the wrong type` : ''}.`);
   }
@@ -89,6 +92,7 @@ export function parseKubeconfig(content: string, origin: string): Kubeconfig {
 }
 
 function parseYaml(content: string, origin: string): unknown {
+  if (content.includes('\0')) throw new ConfigError(`${origin} ${NOT_TEXT}.`, SAVE_AS_UTF8);
   try {
     // `json` lets the last of two equal keys win, as in kubectl.
     return load(content, { schema: YAML_SCHEMA, json: true });

@@ -2,8 +2,7 @@ import http from 'node:http';
 import https from 'node:https';
 import { pipeline, type Readable } from 'node:stream';
 import { createGunzip } from 'node:zlib';
-import { createAgent } from './agent.ts';
-import { type Credential, Credentials, impersonationHeaders } from './credentials.ts';
+import { type Credential, Credentials } from './credentials.ts';
 import { classifyError, RequestError } from './errors.ts';
 import type { Target } from './kubeconfig.ts';
 import { ServerClock } from './server-clock.ts';
@@ -32,7 +31,7 @@ export interface TransportOptions {
 /** Each chunk is a trip to the thread pool, and a page of 500 objects is megabytes. */
 const GUNZIP_CHUNK_BYTES = 256 * 1024;
 
-/** Authenticated HTTP to one API server, over kept-alive connections. */
+/** Authenticated HTTP to one API server. The client library's own has no timeout, and drops fields that it does not know. */
 export class Transport {
   readonly clock = new ServerClock();
   readonly #target: Target;
@@ -114,27 +113,25 @@ export class Transport {
   }
 
   #open(url: URL, { method, accept, body }: HttpRequest, credential: Credential): http.ClientRequest {
-    const { cluster, user } = this.#target;
+    const { cluster } = this.#target;
     const payload = body && JSON.stringify(body);
     const headers = {
       accept: accept ?? 'application/json',
       'user-agent': this.#options.userAgent,
       ...(!cluster['disable-compression'] && { 'accept-encoding': 'gzip' }),
-      ...(credential.authorization && { authorization: credential.authorization }),
-      ...impersonationHeaders(user),
+      ...credential.headers,
       ...(payload && {
         'content-type': method === 'PATCH' ? 'application/merge-patch+json' : 'application/json',
         'content-length': Buffer.byteLength(payload),
       }),
     };
-    const agent = this.#agentFor(url, credential);
-    return (url.protocol === 'https:' ? https : http).request(url, { method, headers, agent }).end(payload);
+    const options = { ...credential.options, method, headers, agent: this.#agentFor(credential) };
+    return (url.protocol === 'https:' ? https : http).request(url, options).end(payload);
   }
 
   /** A connection keeps the certificate it was opened with, so a rotated one needs a new pool. */
-  #agentFor(url: URL, { tls }: Credential): http.Agent {
-    const certificate = String(tls.cert);
-    const agent = this.#agents.get(certificate) ?? createAgent(url, this.#target, tls);
+  #agentFor({ certificate, agent: fresh }: Credential): http.Agent {
+    const agent = this.#agents.get(certificate) ?? fresh;
     this.#agents.set(certificate, agent);
     return agent;
   }

@@ -112,6 +112,34 @@ describe('as kubectl does', () => {
     ]);
   });
 
+  test("an intermediate authority is enough, and without one the system's store counts", async () => {
+    const { fleet, file, folder, config, expectAsKubectl } = await setUp();
+    const issue = (name: string, issuer?: string, ...extensions: string[]) => {
+      const key = ['-newkey', 'ec', '-pkeyopt', 'ec_paramgen_curve:P-256', '-nodes', '-keyout', `${name}.key`];
+      const signer = issuer ? ['-CA', `${issuer}.crt`, '-CAkey', `${issuer}.key`] : [];
+      const more = extensions.flatMap((extension) => ['-addext', extension]);
+      const options = { cwd: folder, stdio: 'ignore' } as const;
+      execFileSync('openssl', ['req', '-x509', '-subj', `/CN=${name}`, '-out', `${name}.crt`, ...key, ...signer, ...more], options);
+      return readFileSync(join(folder, `${name}.crt`), 'utf8');
+    };
+    const [root, intermediate] = [issue('root'), issue('intermediate', 'root')];
+    issue('sibling', 'root');
+    const cert = issue('server', 'intermediate', 'basicConstraints=CA:FALSE', 'subjectAltName=IP:127.0.0.1');
+    const tls = { cert: cert + intermediate, key: readFileSync(join(folder, 'server.key'), 'utf8') };
+    const front = fleet.own(await startFaultProxy({ ...fleet.server, tls }, {}));
+    const trusting = (authority?: string) => {
+      const cluster = { server: front.url, 'certificate-authority-data': undefined, 'certificate-authority': authority };
+      return [file('config', config({ cluster }))];
+    };
+    const store = { SSL_CERT_FILE: join(folder, 'root.crt') };
+
+    await expectAsKubectl(trusting('intermediate.crt'));
+    await expectAsKubectl(trusting('sibling.crt'), { env: store, works: false });
+    await expectAsKubectl(trusting(), { works: false });
+    await expectAsKubectl(trusting(), { env: store });
+    await expectAsKubectl(trusting(), { env: { SSL_CERT_DIR: join(file('store/company.pem', root), '..') } });
+  });
+
   test('impersonation, by flags and in the file', async () => {
     const { file, token, config, expectAsKubectl } = await setUp();
     const plain = file('plain', config());

@@ -1,10 +1,11 @@
-import { fileURLToPath } from 'node:url';
-import { Config, Errors, Help, settings } from '@oclif/core';
+import { dirname } from 'node:path';
+import { type Command, Config, Errors, Help, settings } from '@oclif/core';
 import manifest from '../../../package.json' with { type: 'json' };
 import { EXIT, OperatorError, usageError } from '../../model/errors.ts';
 import { didYouMean } from '../../reconcile/suggest.ts';
 import { COMMANDS } from '../index.ts';
-import { isCommandName, SUMMARIES } from './catalog.ts';
+import { type CommandName, isCommandName, SUMMARIES } from './catalog.ts';
+import type { MachineCommand } from './command.ts';
 
 /** Hands the command to oclif, and turns its complaints about flags into short usage errors. */
 export async function dispatch(name: string, argv: readonly string[]): Promise<number> {
@@ -16,11 +17,12 @@ export async function dispatch(name: string, argv: readonly string[]): Promise<n
   }
   const config = await loadConfig();
   if (argv.slice(0, argv.includes('--') ? argv.indexOf('--') : undefined).includes('--help')) {
-    await new Help(config).showHelp([name]);
+    await new Help(config).showCommandHelp(await helpOf(name));
     return EXIT.ok;
   }
+  const command = COMMANDS[name] as unknown as new (argv: string[], config: Config) => MachineCommand;
   try {
-    return await config.runCommand<number>(name, [...argv]);
+    return await new command([...argv], config).run();
   } catch (error) {
     // oclif puts words of its own around an error from a flag's parser.
     const message =
@@ -34,19 +36,30 @@ export async function dispatch(name: string, argv: readonly string[]): Promise<n
   }
 }
 
+/** oclif is told of no commands, since it would load them from files, which a single executable does not have. */
 function loadConfig(): Promise<Config> {
   settings.enableAutoTranspile = false;
-  const commands = { strategy: 'explicit', target: './dist/commands.js', identifier: 'COMMANDS' } as const;
+  const { name, version } = manifest;
   return Config.load({
-    // Every chunk of the bundle lies directly in dist/.
-    root: fileURLToPath(new URL('..', import.meta.url)),
-    pjson: {
-      name: manifest.name,
-      version: manifest.version,
-      type: 'module',
-      oclif: { bin: 'kubectl machine', dirname: manifest.name, commands },
-    },
+    root: dirname(process.execPath),
+    ignoreManifest: true,
+    pjson: { name, version, oclif: { bin: 'kubectl machine', dirname: name } },
     userPlugins: false,
     devPlugins: false,
   });
+}
+
+async function helpOf(id: CommandName): Promise<Command.Loadable> {
+  const command: Command.Class = COMMANDS[id];
+  const { summary, description, examples, usage, strict } = command;
+  const named = async (definitions: Record<string, { default?: unknown; defaultHelp?: unknown }>) => {
+    const entries = Object.entries(definitions).map(async ([name, { defaultHelp, ...definition }]) => {
+      const shown: unknown = typeof defaultHelp === 'function' ? await defaultHelp({}) : definition.default;
+      return [name, { ...definition, name, default: shown }];
+    });
+    return Object.fromEntries(await Promise.all(entries)) as Record<string, never>;
+  };
+  const [flags, args] = await Promise.all([named(command.flags), named(command.args)]);
+  const unlisted = { aliases: [], hiddenAliases: [], hidden: false, load: async () => command };
+  return { id, summary, description, examples, usage, strict, flags, args, ...unlisted };
 }

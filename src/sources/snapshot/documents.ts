@@ -1,6 +1,6 @@
 import { loadAll, YAMLException } from 'js-yaml';
 import { printParseErrorCode, visit } from 'jsonc-parser';
-import { decodeText, YAML_SCHEMA } from '../../kube/text.ts';
+import { decodeText, NOT_TEXT, SAVE_AS_UTF8, YAML_SCHEMA } from '../../kube/text.ts';
 import { OperatorError } from '../../model/errors.ts';
 import type { InputFile } from './files.ts';
 import { LIMITS, pastLimit } from './limits.ts';
@@ -11,6 +11,7 @@ const KUBECTL_REMARKS = /^(?:(?:Warning: |No resources found|[WIE]\d{4} \d\d:).*
 /** The values in a file of JSON or YAML, one or many. Errors give a position, but never the text there. */
 export function parseDocuments({ label, bytes }: InputFile): unknown[] {
   const text = decodeText(bytes).replace(KUBECTL_REMARKS, (remarks) => remarks.replace(/[^\n]/g, ''));
+  if (text.includes('\0')) throw new OperatorError(`${label} ${NOT_TEXT}.`, { hint: SAVE_AS_UTF8 });
   const documents = /^\s*(\{\s*("|\}|$)|\[)/.test(text) ? parseJsonValues(text, label) : parseYaml(text, label);
   checkExpansion(documents, text.length + LIMITS.aliasedValues, label);
   return documents;

@@ -17,6 +17,8 @@ async function scripted(reply: (url: URL, nth: number) => [number, unknown, obje
       response.writeHead(status, { ...headers }).end(typeof body === 'string' ? body : `${JSON.stringify(body)}\n`);
     }
   });
+  const sockets = new Set();
+  server.on('connection', (socket) => sockets.add(socket));
   await once(server.listen(0, '127.0.0.1'), 'listening');
   const target = {
     context: 'c',
@@ -31,7 +33,7 @@ async function scripted(reply: (url: URL, nth: number) => [number, unknown, obje
     return new LiveApi(client);
   };
   onTestFinished(() => server.close().closeAllConnections());
-  return { api: connect(20_000), connect, urls };
+  return { api: connect(20_000), connect, urls, sockets };
 }
 
 const page = (names: string[], metadata = {}) => ({
@@ -41,6 +43,12 @@ const page = (names: string[], metadata = {}) => ({
 const status = (code: number, more = {}) => ({ kind: 'Status', code, message: 'no', ...more });
 const namesIn = (read) => (read.read ? read.value.map(({ metadata }) => metadata.name) : read.cause);
 const nodes = { kind: KINDS.node };
+
+test('requests share one connection', async () => {
+  const { api, sockets } = await scripted(() => [200, page([])]);
+  for (let count = 0; count < 5; count++) await api.list(nodes);
+  expect(sockets.size).toBe(1);
+});
 
 describe('a list', () => {
   test('starts over when its continue token has expired, and mixes in nothing older', async () => {
