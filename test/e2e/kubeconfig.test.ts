@@ -119,7 +119,11 @@ describe('as kubectl does', () => {
       const signer = issuer ? ['-CA', `${issuer}.crt`, '-CAkey', `${issuer}.key`] : [];
       const more = extensions.flatMap((extension) => ['-addext', extension]);
       const options = { cwd: folder, stdio: 'ignore' } as const;
-      execFileSync('openssl', ['req', '-x509', '-subj', `/CN=${name}`, '-out', `${name}.crt`, ...key, ...signer, ...more], options);
+      execFileSync(
+        'openssl',
+        ['req', '-x509', '-subj', `/CN=${name}`, '-out', `${name}.crt`, ...key, ...signer, ...more],
+        options,
+      );
       return readFileSync(join(folder, `${name}.crt`), 'utf8');
     };
     const [root, intermediate] = [issue('root'), issue('intermediate', 'root')];
@@ -128,7 +132,11 @@ describe('as kubectl does', () => {
     const tls = { cert: cert + intermediate, key: readFileSync(join(folder, 'server.key'), 'utf8') };
     const front = fleet.own(await startFaultProxy({ ...fleet.server, tls }, {}));
     const trusting = (authority?: string) => {
-      const cluster = { server: front.url, 'certificate-authority-data': undefined, 'certificate-authority': authority };
+      const cluster = {
+        server: front.url,
+        'certificate-authority-data': undefined,
+        'certificate-authority': authority,
+      };
       return [file('config', config({ cluster }))];
     };
     const store = { SSL_CERT_FILE: join(folder, 'root.crt') };

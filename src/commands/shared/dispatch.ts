@@ -54,7 +54,10 @@ async function helpOf(id: CommandName): Promise<Command.Loadable> {
   const { summary, description, examples, usage, strict } = command;
   const named = async (definitions: Record<string, { default?: unknown; defaultHelp?: unknown }>) => {
     const entries = Object.entries(definitions).map(async ([name, { defaultHelp, ...definition }]) => {
-      const shown: unknown = typeof defaultHelp === 'function' ? await defaultHelp({}) : definition.default;
+      const shown: unknown =
+        typeof defaultHelp === 'function'
+          ? await (defaultHelp as (context: object) => unknown)({})
+          : definition.default;
       return [name, { ...definition, name, default: shown }];
     });
     return Object.fromEntries(await Promise.all(entries)) as Record<string, never>;

@@ -37,7 +37,11 @@ test.each<[string, string | Buffer]>([
   ['in big-endian UTF-16', utf16(`\ufeff${CLEAN}`).swap16()],
   ['as JSON', JSON.stringify(parse(CLEAN), null, '\t')],
 ])('a kubeconfig reads the same %s', (_, content) => {
-  expect(load(content)).toMatchObject({ context: 'köln', server: 'https://example.com:6443', user: { token: 'secret' } });
+  expect(load(content)).toMatchObject({
+    context: 'köln',
+    server: 'https://example.com:6443',
+    user: { token: 'secret' },
+  });
 });
 
 test.each<[string, string | Buffer, RegExp]>([
