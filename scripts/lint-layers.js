@@ -8,7 +8,7 @@ const MAY_IMPORT = {
   policy: ['model'],
   checks: ['model', 'policy'],
   kube: [],
-  clouds: ['model'],
+  clouds: ['model', 'dialects'],
   sources: ['model', 'dialects', 'kube'],
   reconcile: ['model', 'dialects', 'policy', 'checks', 'kube', 'clouds', 'sources'],
   ui: ['model'],

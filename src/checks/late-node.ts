@@ -3,6 +3,7 @@ import { latest } from '../model/time.ts';
 import { deleteNode, doubtsAboutDeleting } from '../policy/actions/node.ts';
 import { hostOf } from '../policy/pods.ts';
 import type { Check } from './check.ts';
+import { notChecked } from './instance.ts';
 
 export const lateNode: Check = {
   explanation: {
@@ -29,7 +30,7 @@ export const lateNode: Check = {
         related: [node.ref],
         state: 'deleting',
         summary: `Node ${node.name} joined too late to be linked, so the controller will neither drain nor delete it.`,
-        evidence: [node.providerId && `Instance: ${node.providerId}`],
+        evidence: [notChecked(cluster, node.providerId)],
         actor: 'operator',
         advice: 'Follow the deletion, and remove the Node once its instance is gone.',
         command: commands.plugin('delete', cluster, machine.ref),

@@ -1,5 +1,7 @@
 import { nodeRef } from '../model/node.ts';
+import { instanceOfMachine } from '../policy/instances.ts';
 import type { Check } from './check.ts';
+import { notChecked } from './instance.ts';
 import { remedyOf, replaceAdvice } from './remedy.ts';
 
 export const nodeMissing: Check = {
@@ -19,6 +21,8 @@ export const nodeMissing: Check = {
     cluster.machines.flatMap((machine) => {
       const { nodeName, joined, deletion } = machine;
       if (!cluster.workload.read || !nodeName || !joined || deletion || cluster.links.of(machine)) return [];
+      const state = instanceOfMachine(cluster, machine)?.state ?? 'unknown';
+      const replace = replaceAdvice(machine);
       return {
         severity: 'error',
         since: machine.nodeTroubleSince ?? machine.provisionedAt ?? machine.createdAt,
@@ -27,10 +31,15 @@ export const nodeMissing: Check = {
         related: [nodeRef(nodeName)],
         state: 'no Node',
         summary: `Its Node ${nodeName} is gone. ${remedyOf(cluster, machine)}`,
-        evidence: [machine.providerId && `Instance not checked: ${machine.providerId}`],
+        evidence: [notChecked(cluster, machine.providerId)],
         actor: 'platform',
-        advice: `Restart the kubelet if the instance runs. Otherwise ${replaceAdvice(machine)}.`,
-        command: commands.plugin('delete', cluster, machine.ref),
+        advice: {
+          running: 'The instance is running. Restart its kubelet, which registers the Node again.',
+          off: `Start the instance, or ${replace}.`,
+          gone: `The instance will not come back: ${replace}.`,
+          unknown: `Restart the kubelet if the instance runs. Otherwise ${replace}.`,
+        }[state],
+        command: state === 'running' ? undefined : commands.plugin('delete', cluster, machine.ref),
       };
     }),
 };

@@ -1,4 +1,5 @@
 import { kubectlTarget } from '../model/command-line.ts';
+import { instanceWith } from '../policy/instances.ts';
 import type { Check } from './check.ts';
 
 export const orphanInfrastructure: Check = {
@@ -12,18 +13,31 @@ export const orphanInfrastructure: Check = {
     actions: [],
   },
   find: (cluster, commands) =>
-    (cluster.paused ? [] : cluster.strays).map(({ ref, ownerName, providerId, since, deleting, complaints }) => ({
-      severity: 'warning',
-      since,
-      patience: 'stuck-after',
-      subject: ref,
-      state: deleting ? 'deleting' : 'age',
-      summary: `${ownerName ? `Its Machine ${ownerName} is gone` : 'No Machine refers to it'}. ${providerId ? `Instance ${providerId} may still be billed` : 'It records no instance'}.`,
-      evidence: complaints,
-      actor: 'provider',
-      advice: deleting
-        ? 'Check the instance in the cloud. Keep the finalizer: it is the last record of the instance.'
-        : 'Check that nothing runs on the instance, then delete this object to have the provider terminate it.',
-      command: commands.management('describe', ...kubectlTarget(ref)),
-    })),
+    (cluster.paused ? [] : cluster.strays).map(({ ref, ownerName, providerId, since, deleting, complaints }) => {
+      const instance = instanceWith(cluster, providerId);
+      const isGone = instance?.state === 'gone';
+      const origin = ownerName ? `Its Machine ${ownerName} is gone` : 'No Machine refers to it';
+      const cost = isGone ? 'Its instance is gone too' : `Instance ${providerId} may still be billed`;
+      return {
+        severity: 'warning',
+        since,
+        patience: 'stuck-after',
+        subject: ref,
+        instance,
+        state: deleting ? 'deleting' : 'age',
+        summary: `${origin}. ${providerId ? cost : 'It records no instance'}.`,
+        evidence: complaints,
+        actor: 'provider',
+        advice: adviceOn(deleting, isGone),
+        command: commands.management('describe', ...kubectlTarget(ref)),
+      };
+    }),
 };
+
+function adviceOn(isDeleting: boolean, isGone: boolean): string {
+  if (isGone)
+    return isDeleting ? "Check why the provider's controller does not finish the deletion." : 'Delete this object.';
+  return isDeleting
+    ? 'Check the instance in the cloud. Keep the finalizer: it is the last record of the instance.'
+    : 'Check that nothing runs on the instance, then delete this object to have the provider terminate it.';
+}

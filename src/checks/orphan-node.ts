@@ -1,39 +1,48 @@
-import { workloadOf } from '../model/cluster.ts';
+import { type Cluster, type Workload, workloadOf } from '../model/cluster.ts';
+import type { Instance } from '../model/instance.ts';
+import type { Node } from '../model/node.ts';
 import { type Read, whatWasRead } from '../model/read.ts';
 import { count } from '../model/words.ts';
-import { deleteNode, doubtsAboutDeleting } from '../policy/actions/node.ts';
+import { deleteNode, doubtsAboutDeleting, failover } from '../policy/actions/node.ts';
 import { appsDown, appsOf } from '../policy/apps.ts';
 import { isUnclaimed } from '../policy/claims.ts';
-import { heartbeats } from '../policy/leases.ts';
+import { instanceOfNode, isSilent } from '../policy/instances.ts';
 import { podsOn } from '../policy/pods.ts';
+import { sharedSilence } from '../policy/silence.ts';
 import { attachedVolumes } from '../policy/volumes.ts';
 import type { Check } from './check.ts';
+import { notChecked } from './instance.ts';
 
 export const orphanNode: Check = {
   explanation: {
     name: 'orphan-node',
     title: 'A Node has outlived its Machine',
-    when: "No Machine or pool claims the Node, and it bears a Machine's mark: an annotation, an owner label or the bootstrap taint.",
+    when: 'No Machine or pool refers to the Node, and it has a label, annotation or bootstrap taint that shows it came from a Machine.',
     notWhen:
-      "It is a pool's Node, is marked for another cluster, or some Machine or pool could not be read. A Node without a mark is `info` at most, and only when it is dead.",
+      "It is a pool's Node, names another cluster, or some Machine or pool could not be read. A Node that shows no sign of a Machine is `info` at most, and only when it is dead.",
     causes: [
       'It registered after its Machine began deleting.',
       'The controller gave up deleting it, which Cluster API does after 10 seconds.',
       "The Machine's finalizer was removed by hand, so the instance may still run.",
     ],
-    repair: 'Delete the Node. That is disruptive once it has no heartbeat and no volumes, and dangerous until then.',
-    actions: ['delete-node'],
+    repair:
+      "Delete the Node. That is disruptive once it is not Ready and has no heartbeat and no volumes. It is dangerous until then, while most of the cluster's other Nodes are silent too, and if the cloud is asked and does not report the instance as off or gone.",
+    actions: ['delete-node', 'out-of-service'],
   },
   find(cluster) {
     const workload = workloadOf(cluster);
     if (!workload || !cluster.links.settled) return [];
     return workload.nodes.flatMap((node) => {
       if (!isUnclaimed(cluster, cluster.links, node)) return [];
-      const isAlive = heartbeats(workload, node);
-      if (!node.mark && (isAlive || node.ready === 'True')) return [];
+      const isAlive = !isSilent(cluster, node);
+      if (!node.mark && isAlive) return [];
+      const instance = instanceOfNode(cluster, node);
       const pods = podsOn(workload, node);
       const contents = `${amountOf('pod', pods)}, ${amountOf('volume', attachedVolumes(workload, node))}`;
-      const origin = node.mark ? 'Its Machine is gone' : 'No Machine claims it, and it may have been joined by hand';
+      const origin = node.mark ? 'Its Machine is gone' : 'No Machine refers to it, and it may have been joined by hand';
+      const isRunning = instance?.state === 'running';
+      const life = isRunning ? ', but its instance is running' : isAlive ? ', but its kubelet may be alive' : '';
+      const deletion = deleteNode(node, doubtsAboutDeleting(cluster, workload, node));
       return {
         severity: node.mark ? 'warning' : 'info',
         since: isAlive ? node.createdAt : node.readySince,
@@ -41,22 +50,36 @@ export const orphanNode: Check = {
         // A Node that is newer than the list of Machines may belong to one that the list lacks.
         notBefore: node.createdAt,
         subject: node.ref,
+        instance,
         state: isAlive ? 'age' : 'silent',
-        summary: `${origin}${isAlive ? ', but its kubelet may be alive' : ''}; ${contents}.`,
-        evidence: [
-          node.providerId && `Instance not checked: ${node.providerId}`,
-          node.mark && `Marked by ${node.mark.evidence}`,
-        ],
-        actor: isAlive ? 'provider' : 'operator',
-        advice: isAlive
-          ? 'Terminate the instance if it still runs. The Node can be deleted safely once its Lease has run out.'
-          : `Delete the Node${node.mark ? '' : ' only if its owner has retired it'}.`,
+        summary: `${origin}${life}; ${contents}.`,
+        evidence: [notChecked(cluster, node.providerId), node.mark && `It has the ${node.mark.evidence}`],
+        actor: isRunning || (isAlive && instance?.state !== 'gone') ? 'provider' : 'operator',
+        advice: adviceOn(cluster, workload, node, instance),
         appsDown: isAlive ? [] : appsDown(appsOf(workload, whatWasRead(pods))),
-        actions: [deleteNode(node, doubtsAboutDeleting(cluster, workload, node))],
+        // Once the volumes have moved, the deletion is no longer dangerous.
+        actions: [deletion, node.mark && deletion?.risk === 'dangerous' && failover(cluster, node)],
       };
     });
   },
 };
+
+function adviceOn(cluster: Cluster, workload: Workload, node: Node, instance: Instance | undefined): string {
+  if (instance?.state === 'running') {
+    return 'Find out what still runs on the instance, and terminate it. The Node can then be deleted safely.';
+  }
+  if (!isSilent(cluster, node)) {
+    const first =
+      instance?.state === 'off' || instance?.state === 'gone' ? '' : 'Terminate the instance if it still runs. ';
+    return `${first}The Node can be deleted safely once it is no longer Ready and its Lease has run out.`;
+  }
+  if (!node.mark) return 'Delete the Node only if its owner has retired it.';
+  if (instance?.state === 'off') return 'Delete the Node, and terminate the instance, which may still be billed.';
+  if (instance?.state === 'unknown') return 'Check in the cloud that the instance is gone, then delete the Node.';
+  return !instance && sharedSilence(cluster, workload, node)
+    ? "Most of the cluster's other Nodes are or were just silent too. Mend that first: this one may come back with them."
+    : 'Delete the Node.';
+}
 
 function amountOf(noun: string, all: Read<readonly unknown[]>): string {
   return all.read ? count(all.value.length, noun) : `${noun}s not read`;

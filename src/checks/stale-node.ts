@@ -3,6 +3,7 @@ import { latest } from '../model/time.ts';
 import { listOf } from '../model/words.ts';
 import { deleteNode, doubtsAboutDeleting } from '../policy/actions/node.ts';
 import { hasAnotherId } from '../policy/claims.ts';
+import { instanceWith } from '../policy/instances.ts';
 import { internalIps } from '../policy/node-index.ts';
 import type { Check } from './check.ts';
 
@@ -17,7 +18,7 @@ export const staleNode: Check = {
       'A name or address was given to a new instance while the old Machine still refers to it.',
     ],
     repair:
-      'Delete the Node, then restart the kubelet, which registers only once. That is always dangerous, since a Machine claims the Node.',
+      'Delete the Node, then restart the kubelet, which registers only once. That is always dangerous, since a Machine refers to the Node.',
     actions: ['delete-node'],
   },
   find: (cluster) =>
@@ -31,19 +32,22 @@ export const staleNode: Check = {
       const [ours, theirs] = hasAnotherId(machine, node)
         ? [machine.providerId, node.providerId]
         : [listOf(internalIps(machine)), listOf(internalIps(node))];
+      const earlier = instanceWith(cluster, node.providerId);
+      const check = earlier?.state === 'gone' ? '' : 'Check that the earlier instance is gone. ';
       return {
         severity: 'error',
         since: latest(machine.provisionedAt ?? machine.createdAt, node.createdAt),
         patience: 'brief',
         subject: machine.ref,
         related: owner ? [node.ref, owner.ref] : [node.ref],
+        instance: earlier,
         state: 'wrong Node',
         summary: `Node ${node.name} belongs to ${owner ? `Machine ${owner.name}` : 'an earlier instance'}.`,
         evidence: [`Machine ${ours}`, `Node    ${theirs}`],
         actor: owner ? 'platform' : 'operator',
         advice: owner
           ? `Deleting this Machine would drain and delete the Node of ${owner.name}. Settle the name clash first.`
-          : 'Check that the earlier instance is gone. Delete the Node, then restart the kubelet so that it registers anew.',
+          : `${check}Delete the Node, then restart the kubelet so that it registers anew.`,
         actions: [!owner && deleteNode(node, doubtsAboutDeleting(cluster, workload, node))],
       };
     }),

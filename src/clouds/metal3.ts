@@ -1,4 +1,5 @@
-import type { KubeObject } from '../model/object.ts';
+import { BARE_METAL_HOST } from '../dialects/cluster-api/kinds.ts';
+import type { ObjectOf } from '../model/shape.ts';
 import { type Cloud, OFF, RUNNING, type Status, unknown } from './cloud.ts';
 import { NoAnswer } from './program.ts';
 
@@ -6,20 +7,8 @@ const NAME = String.raw`([a-z\d][a-z\d.-]{0,252})`;
 /** The last part is the Metal3Machine or, on OpenShift, the host's uid. */
 const PROVIDER_ID = new RegExp(`^(?:metal3://|baremetalhost:///)${NAME}/${NAME}(?:/${NAME})?$`);
 const LEGACY_PROVIDER_ID = /^metal3:\/\/([\da-f-]{36})$/;
-const BARE_METAL_HOST = { group: 'metal3.io', kind: 'BareMetalHost' };
 
-interface BareMetalHost extends KubeObject {
-  readonly spec?: {
-    readonly online?: boolean;
-    readonly disablePowerOff?: boolean;
-    readonly consumerRef?: { readonly name?: string };
-  };
-  readonly status?: {
-    readonly poweredOn?: boolean;
-    readonly operationalStatus?: string;
-    readonly provisioning?: { readonly state?: string };
-  };
-}
+type BareMetalHost = ObjectOf<typeof BARE_METAL_HOST>;
 
 /** A host whose object is missing still stands in its rack, so none is ever `gone`. */
 export const metal3: Cloud = {

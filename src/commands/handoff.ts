@@ -2,7 +2,15 @@ import { Flags } from '@oclif/core';
 import { MINUTE } from '../model/time.ts';
 import { SUMMARIES } from './shared/catalog.ts';
 import { MachineCommand, NAMES, namesIn } from './shared/command.ts';
-import { connectionFlags, duration, fromFlag, nameFlags, outputFlag, verdictFlags } from './shared/flags.ts';
+import {
+  connectionFlags,
+  duration,
+  fromFlag,
+  instanceFlags,
+  nameFlags,
+  outputFlag,
+  verdictFlags,
+} from './shared/flags.ts';
 
 export class Handoff extends MachineCommand {
   static override summary = SUMMARIES.handoff;
@@ -18,6 +26,7 @@ export class Handoff extends MachineCommand {
     ...nameFlags,
     wait: Flags.boolean({ summary: 'Block until the CCM has acted' }),
     timeout: duration('With --wait, give up after this long; 0 waits forever', 10 * MINUTE),
+    ...instanceFlags,
     ...verdictFlags,
     ...fromFlag,
     ...outputFlag(),

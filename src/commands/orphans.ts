@@ -8,6 +8,7 @@ import {
   confirmFlags,
   connectionFlags,
   fromFlag,
+  instanceFlags,
   nameFlags,
   outputFlag,
   verdictFlags,
@@ -16,9 +17,10 @@ import {
 export class Orphans extends MachineCommand {
   static override summary = SUMMARIES.orphans;
   static override description =
-    'Shows the findings of orphan-node, late-node and orphan-infrastructure. With --delete, it removes the Nodes that are proven dead and unclaimed, as repair would.';
+    'Shows the findings of orphan-node, late-node and orphan-infrastructure, and with --check-instances those of leaked-instance. With --delete, it removes the Nodes that are proven dead and have no Machine, as repair would. It never deletes an instance.';
   static override examples = [
     'kubectl machine orphans -A',
+    'kubectl machine orphans -A --check-instances',
     'kubectl machine orphans -A --delete --yes --max-disruptions 10',
   ];
   static override strict = false;
@@ -28,6 +30,7 @@ export class Orphans extends MachineCommand {
     ...nameFlags,
     ...boundFlags,
     ...confirmFlags(10 * MINUTE),
+    ...instanceFlags,
     ...verdictFlags,
     ...fromFlag,
     ...outputFlag(),

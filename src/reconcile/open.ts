@@ -1,4 +1,5 @@
-import type { ConnectionOptions, LiveSource, Source } from '../sources/source.ts';
+import type { InstanceSource } from '../model/instance.ts';
+import { type ConnectionOptions, type LiveSource, REQUEST_LOG_LEVEL, type Source } from '../sources/source.ts';
 
 export type { ConnectionOptions, LiveSource, Source };
 
@@ -6,10 +7,24 @@ export type { ConnectionOptions, LiveSource, Source };
 
 export async function openLive(connection: ConnectionOptions): Promise<LiveSource> {
   const { LiveClusters } = await import('../sources/live/live-source.ts');
-  return new LiveClusters(connection);
+  return new LiveClusters(connection, await openClouds(connection));
 }
 
-export async function openStored(path: string, stdin: AsyncIterable<Uint8Array>): Promise<Source> {
+/** A flag that asks about instances takes the place of the answers that a snapshot holds. */
+export async function openStored(
+  path: string,
+  stdin: AsyncIterable<Uint8Array>,
+  connection?: ConnectionOptions,
+): Promise<Source> {
   const { openSnapshot } = await import('../sources/snapshot/open.ts');
-  return openSnapshot(path, stdin);
+  const stored = await openSnapshot(path, stdin);
+  const instances = connection && (await openClouds(connection));
+  return instances ? { ...stored, instances, close: () => instances.close?.() } : stored;
+}
+
+async function openClouds(connection: ConnectionOptions): Promise<InstanceSource | undefined> {
+  const { instances, requestTimeoutMs: timeoutMs, verbosity, log } = connection;
+  if (!instances) return undefined;
+  const { Clouds } = await import('../clouds/clouds.ts');
+  return new Clouds({ ...instances, timeoutMs, log: verbosity >= REQUEST_LOG_LEVEL ? log : undefined });
 }

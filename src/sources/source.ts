@@ -1,7 +1,7 @@
 import type { InstanceOptions, InstanceSource } from '../model/instance.ts';
 import type { Read } from '../model/read.ts';
 import type { Reader, WorkloadAccess } from '../model/reader.ts';
-import type { Origin } from '../model/report.ts';
+import type { Note, Origin } from '../model/report.ts';
 import type { Writer } from '../model/write.ts';
 
 /** Where raw objects come from. The reconcile core cannot tell a live read, a watch cache and a snapshot apart. */
@@ -15,6 +15,8 @@ export interface Source<Api extends Reader = Reader> {
   readonly management: Api;
   /** Unread as `uncollected` when no flag, or no part of the snapshot, says where that cluster is. */
   workload(access: WorkloadAccess): Promise<Read<Api>>;
+  /** What a dump's reader passed over. */
+  readonly notes?: readonly Note[] | undefined;
   /** Who says whether an instance runs. Undefined unless a flag asks for it, or a snapshot holds answers. */
   readonly instances?: InstanceSource | undefined;
   /** Ends every request, watch and timer that this source started. */
@@ -36,6 +38,9 @@ export interface CachedSource extends Source {
   /** Stops the watches that nobody has listed for this long. */
   dropUnused(idleMs: number): void;
 }
+
+/** kubectl's level for one line a request. */
+export const REQUEST_LOG_LEVEL = 6;
 
 /** The kubectl flags that say how to connect. */
 export interface ConnectionOptions {

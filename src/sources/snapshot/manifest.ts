@@ -1,5 +1,6 @@
 import * as v from 'valibot';
 import { OperatorError } from '../../model/errors.ts';
+import { INSTANCE_STATES } from '../../model/instance.ts';
 import { parseTime } from '../../model/time.ts';
 
 export const MANIFEST_FILE = 'snapshot.json';
@@ -33,6 +34,31 @@ const SourceEntry = v.object({
   ...failure,
 });
 
+const instance = {
+  providerId: v.string(),
+  state: v.picklist(INSTANCE_STATES),
+  source: v.string(),
+  reason: text,
+  restartedBy: text,
+};
+
+/** What the cloud said, before the witness rule. `error` is why the tagged instances could not be listed. */
+const InstanceEntry = v.object({
+  answers: v.array(v.object({ ...instance, scope: v.string() })),
+  tagged: v.optional(
+    v.array(
+      v.object({
+        ...instance,
+        name: text,
+        tag: v.string(),
+        createdAt: v.optional(v.number()),
+        deleteCommand: v.string(),
+      }),
+    ),
+  ),
+  ...failure,
+});
+
 const Manifest = v.object({
   format: v.literal(FORMAT),
   takenAt: v.pipe(
@@ -42,10 +68,13 @@ const Manifest = v.object({
   /** The namespace that the snapshot was limited to. */
   namespace: text,
   sources: v.optional(v.record(v.string(), SourceEntry), {}),
+  /** By `namespace/name` of the cluster. */
+  instances: v.optional(v.record(v.string(), InstanceEntry)),
 });
 
 export type Coverage = v.InferOutput<typeof Coverage>;
 export type SourceEntry = v.InferOutput<typeof SourceEntry>;
+export type InstanceEntry = v.InferOutput<typeof InstanceEntry>;
 export type Manifest = v.InferOutput<typeof Manifest>;
 
 export function sourceName(cluster: string): string {

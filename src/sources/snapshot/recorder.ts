@@ -1,10 +1,19 @@
 import type { Cluster } from '../../model/cluster.ts';
+import type { InstanceSource } from '../../model/instance.ts';
 import { type KubeObject, keyOf, refTo } from '../../model/object.ts';
 import { mapRead, type Read } from '../../model/read.ts';
 import type { KubeletConfig, Query, Reader } from '../../model/reader.ts';
 import { queryKey } from '../query.ts';
 import type { Source } from '../source.ts';
-import { type Coverage, FORMAT, MANAGEMENT, type Manifest, type SourceEntry, sourceName } from './manifest.ts';
+import {
+  type Coverage,
+  FORMAT,
+  type InstanceEntry,
+  MANAGEMENT,
+  type Manifest,
+  type SourceEntry,
+  sourceName,
+} from './manifest.ts';
 
 export interface Recording {
   readonly manifest: Manifest;
@@ -16,10 +25,13 @@ export interface Recording {
 export function recordSource(inner: Source) {
   const management = new RecordingReader(inner.management);
   const workloads = new Map<string, RecordingReader>();
+  const replies: Record<string, InstanceEntry> = {};
   const source: Source = {
     origin: inner.origin,
     defaultNamespace: inner.defaultNamespace,
     hasWorkloadFlags: inner.hasWorkloadFlags,
+    notes: inner.notes,
+    instances: inner.instances && recordingInstances(inner.instances, replies),
     management,
     workload: async (access) =>
       mapRead(await inner.workload(access), (reader) => {
@@ -40,10 +52,28 @@ export function recordSource(inner: Source) {
       sources[sourceName(id)] = reader.entry();
       objects.set(sourceName(id), reader.objects());
     }
-    return { manifest: { format: FORMAT, takenAt: new Date(takenAt).toISOString(), namespace, sources }, objects };
+    const instances = inner.instances && replies;
+    return {
+      manifest: { format: FORMAT, takenAt: new Date(takenAt).toISOString(), namespace, sources, instances },
+      objects,
+    };
   }
 
   return { source, finish };
+}
+
+function recordingInstances(inner: InstanceSource, replies: Record<string, InstanceEntry>): InstanceSource {
+  return {
+    async ask(question, management) {
+      const reply = await inner.ask(question, management);
+      const { answers, tagged } = reply;
+      replies[question.cluster] = {
+        answers: [...answers],
+        ...(tagged?.read ? { tagged: [...tagged.value] } : tagged && failureOf(tagged)),
+      };
+      return reply;
+    },
+  };
 }
 
 class RecordingReader implements Reader {

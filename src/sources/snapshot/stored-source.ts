@@ -1,8 +1,9 @@
+import type { InstanceSource } from '../../model/instance.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { known, unread } from '../../model/read.ts';
 import { parseTime } from '../../model/time.ts';
 import type { Source } from '../source.ts';
-import { MANAGEMENT, type Manifest, sourceName } from './manifest.ts';
+import { type InstanceEntry, MANAGEMENT, type Manifest, sourceName } from './manifest.ts';
 import { StoredReader } from './stored-reader.ts';
 
 export interface StoredPart {
@@ -25,6 +26,7 @@ export function storedSource(path: string, manifest: Manifest, parts: ReadonlyMa
     defaultNamespace: manifest.namespace,
     hasWorkloadFlags: false,
     management: readerOf(MANAGEMENT),
+    instances: manifest.instances && storedInstances(manifest.instances),
     async workload({ cluster }) {
       const name = sourceName(cluster);
       const entry = manifest.sources[name];
@@ -32,5 +34,20 @@ export function storedSource(path: string, manifest: Manifest, parts: ReadonlyMa
       return entry || parts.has(name) ? known(readerOf(name)) : unread('uncollected', 'not in the snapshot');
     },
     close() {},
+  };
+}
+
+function storedInstances(entries: Readonly<Record<string, InstanceEntry>>): InstanceSource {
+  return {
+    async ask({ cluster, listTagged }) {
+      const {
+        answers = [],
+        tagged,
+        cause = 'uncollected',
+        error = 'they are not in the snapshot',
+      } = entries[cluster] ?? {};
+      if (!listTagged) return { answers };
+      return { answers, tagged: tagged ? known(tagged) : unread(cause, error) };
+    },
   };
 }
