@@ -1,4 +1,5 @@
 import type { CheckName } from '../model/finding.ts';
+import { PROVISIONING_HIDES } from './karpenter/index.ts';
 
 export interface Hiding {
   /** Which findings a cause can hide: those on its own subject, or all in its cluster. */
@@ -36,4 +37,5 @@ export const HIDES: Readonly<Partial<Record<CheckName, Hiding>>> = {
   'ccm-uninitialized': onSubject('never-joined'),
   'csr-pending': onSubject('never-joined'),
   'orphan-node': onSubject('attach-detach-unmanaged', 'ccm-uninitialized'),
+  ...PROVISIONING_HIDES,
 };

@@ -14,6 +14,7 @@ import { drainRepeated } from './drain-repeated.ts';
 import { finalizerStuck } from './finalizer-stuck.ts';
 import { hookPending } from './hook-pending.ts';
 import { infrastructureStuck } from './infrastructure-stuck.ts';
+import { PROVISIONING_CHECKS } from './karpenter/index.ts';
 import { lateNode } from './late-node.ts';
 import { lostWatch } from './lost-watch.ts';
 import { machineFailed } from './machine-failed.ts';
@@ -59,4 +60,5 @@ export const CHECKS: readonly Check[] = [
   orphanInfrastructure,
   remediationBlocked,
   clusterUnreachable,
+  ...PROVISIONING_CHECKS,
 ];

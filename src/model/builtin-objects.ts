@@ -208,19 +208,11 @@ export interface App extends ObjectOf<{ fields: typeof APP_FIELDS }> {}
 /** What a kubelet's user name starts with. The Node's name follows. */
 export const NODE_USER = 'system:node:';
 
-/** The common name in a base64 PEM certificate request. In DER, the byte before a short string is its length. */
-function requestedNode(request: string): string {
-  if (request.startsWith(NODE_USER)) return request;
-  const pem = Buffer.from(request, 'base64').toString();
-  const der = Buffer.from(pem.replace(/-----[A-Z ]+-----/g, ''), 'base64');
-  const start = der.indexOf(NODE_USER);
-  return start > 0 ? der.toString('latin1', start, start + (der[start - 1] ?? 0)) : '';
-}
-
 const SIGNING_REQUEST = {
   ...KINDS.signingRequest,
   fields: {
-    spec: { signerName: text, username: text, request: refined(text, requestedNode) },
+    /** Sources cut `request` down to the `system:node:NAME` that it asks to be. */
+    spec: { signerName: text, username: text, request: text },
     status: { conditions: CONDITIONS },
   },
 };

@@ -1,6 +1,7 @@
 import type { App, Budget, Lease, PersistentVolume, Pod, SigningRequest, VolumeAttachment } from './builtin-objects.ts';
 import type { Dialect } from './dialect.ts';
 import type { Etcd } from './etcd.ts';
+import type { ClusterObject, Owner, Provider } from './graph.ts';
 import type { Instances } from './instance.ts';
 import type { Machine } from './machine.ts';
 import type { Node } from './node.ts';
@@ -44,6 +45,8 @@ export interface ControllerObjects {
   readonly deployments: readonly App[];
   /** A dump lacks one of the two kinds, where a live look might show the controller down or set up otherwise. */
   readonly uncollected: boolean;
+  /** The providers that this cluster uses. */
+  readonly providers?: readonly Provider[];
 }
 
 /** A cluster as the API server that holds its Machines describes it. */
@@ -60,6 +63,10 @@ export interface ManagedCluster {
   readonly unreadPause?: Unread | undefined;
   readonly kubeconfig: SecretKey | undefined;
   readonly machines: readonly Machine[];
+  /** Undefined in a Machine API that has no such object, and when it is gone or was not read. */
+  readonly object?: ClusterObject | undefined;
+  /** Those that were read. With `partial`, only the control plane and those above the named Machines. */
+  readonly owners?: readonly Owner[];
   readonly pools: Read<readonly Pool[]>;
   readonly drainRules: Read<readonly DrainRule[]>;
   readonly strays: readonly StrayInfrastructure[];

@@ -1,6 +1,7 @@
 import type { Action } from './action.ts';
 import type { Instance } from './instance.ts';
 import type { ObjectRef } from './object.ts';
+import { PROVISIONING_CHECK_NAMES } from './provisioning.ts';
 
 export const CHECK_NAMES = [
   'lost-watch',
@@ -32,6 +33,7 @@ export const CHECK_NAMES = [
   'orphan-infrastructure',
   'remediation-blocked',
   'cluster-unreachable',
+  ...PROVISIONING_CHECK_NAMES,
 ] as const;
 
 export type CheckName = (typeof CHECK_NAMES)[number];
@@ -73,6 +75,10 @@ export interface Finding {
   /** The Machine wherever one is involved, else the Node, Cluster or other object. */
   readonly subject: ObjectRef;
   readonly related: readonly ObjectRef[];
+  /** From the Cluster, or the topmost owner, down to the cause. */
+  readonly chain?: readonly ObjectRef[];
+  /** The Machines and owners, beside its subject, that this holds up or stands for. They are in `related` too. */
+  readonly affects?: readonly ObjectRef[];
   /** A word or two that read well before the age: `deleting`, `no Node`, `silent`. */
   readonly state: string;
   readonly summary: string;
@@ -113,7 +119,7 @@ export interface CheckReference extends Explanation {
   readonly hides: readonly CheckName[];
 }
 
-/** Its subject or, for a dead controller, the Machines behind it. */
-export function affectedBy({ check, subject, related }: Finding): readonly ObjectRef[] {
-  return check === 'controller-down' ? related : [subject];
+/** Its subject, and all that it holds up. */
+export function affectedBy({ check, subject, related, affects = [] }: Finding): readonly ObjectRef[] {
+  return check === 'controller-down' ? related : [subject, ...affects];
 }

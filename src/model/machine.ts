@@ -136,8 +136,6 @@ export interface Machine {
   readonly failure: Failure | undefined;
   /** The controller says that the instance no longer exists. */
   readonly instanceGone: boolean;
-  /** The controller's view of this control-plane or etcd member; undefined when it has none. */
-  readonly memberHealth: 'healthy' | 'unhealthy' | 'unknown' | undefined;
   readonly pause: Pause | undefined;
   readonly hooks: readonly Hook[];
   readonly finalizers: readonly Finalizer[];
@@ -151,6 +149,8 @@ export interface Machine {
   /** Newest first. */
   readonly events: readonly MachineEvent[];
   readonly deletion: Deletion | undefined;
+  /** Its deletion is forced this long after it starts. */
+  readonly forcesAfterMs?: number | undefined;
   readonly disruption?: Disruption | undefined;
   readonly startup?: Startup | undefined;
 }

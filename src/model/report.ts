@@ -2,8 +2,9 @@ import type { Action } from './action.ts';
 import type { BlindSpot } from './cluster.ts';
 import { EXIT, type ExitCode } from './errors.ts';
 import { type CheckName, type Finding, isAtLeast, type Severity } from './finding.ts';
+import type { Branch } from './graph.ts';
 import type { Machine, Step } from './machine.ts';
-import type { ObjectRef } from './object.ts';
+import type { ObjectRef, StringMap } from './object.ts';
 
 /** What was read, named in every report and plan so that nobody repairs the wrong cluster. */
 export type Origin =
@@ -43,6 +44,7 @@ export interface MachineRow {
   readonly dialect: string;
   readonly role: Machine['role'];
   readonly phase: string;
+  readonly labels?: StringMap;
   readonly providerId: string | undefined;
   readonly node: string | undefined;
   /** `Ready`, `NotReady, cordoned`, `Unreachable`, `missing` or `not read`. */
@@ -148,10 +150,14 @@ export interface Report {
   readonly waits: readonly Finding[];
   readonly blindSpots: readonly BlindSpot[];
   readonly notes: readonly Note[];
+  /** `doctor`: the command to go on with. */
+  readonly next?: Note | undefined;
   /** `list` */
   readonly machines?: readonly MachineRow[];
   /** `doctor NAME` */
   readonly timelines?: readonly Timeline[];
+  /** One for each Cluster or owner that was named. */
+  readonly trees?: readonly Branch[];
   /** `doctor --preflight`, `drain` and `delete` */
   readonly preflights?: readonly Preflight[];
   /** `handoff` */

@@ -1,8 +1,19 @@
 import { DIALECTS } from '../dialects/index.ts';
 import { BUILTIN_ANNOTATIONS, BUILTIN_DECLARATIONS } from '../model/builtin-objects.ts';
 import { CONDITIONS, METADATA } from '../model/common-shapes.ts';
+import { KINDS } from '../model/kinds.ts';
 import { groupOf, type KubeObject } from '../model/object.ts';
-import { type Declaration, type Fields, keep, type Mismatches, refined, required, textMap } from '../model/shape.ts';
+import {
+  type Declaration,
+  type Fields,
+  keep,
+  type Mismatches,
+  refined,
+  required,
+  text,
+  textMap,
+} from '../model/shape.ts';
+import { requestedNode } from './certificate-request.ts';
 import { kindKey } from './query.ts';
 
 const LONGEST_ANNOTATION = 512;
@@ -21,9 +32,17 @@ function shapeOf({ fields, metadata }: Pick<Declaration, 'fields' | 'metadata'>)
   return { metadata: required({ ...METADATA, annotations, ...metadata }), ...fields };
 }
 
-const SHAPES = new Map(
-  [...BUILTIN_DECLARATIONS, ...DIALECTS.flatMap((dialect) => dialect.kinds)].map((one) => [kindKey(one), shapeOf(one)]),
-);
+export const DECLARED_KINDS: readonly Declaration[] = [
+  ...BUILTIN_DECLARATIONS,
+  ...DIALECTS.flatMap((dialect) => dialect.kinds),
+];
+
+/** Parsing takes a library, which a declaration cannot import. */
+const PARSED: Readonly<Record<string, Fields>> = {
+  [kindKey(KINDS.signingRequest)]: { spec: { request: refined(text, (request) => requestedNode(request) ?? '') } },
+};
+
+const SHAPES = new Map(DECLARED_KINDS.map((one) => [kindKey(one), merged(shapeOf(one), PARSED[kindKey(one)] ?? {})]));
 
 /** Nobody can list the kinds that providers define. Their specs can hold cloud-init data and cloud credentials. */
 const ANY_OTHER = shapeOf({

@@ -1,3 +1,6 @@
+import { CertificationRequest } from '@peculiar/asn1-csr';
+import { AsnConvert } from '@peculiar/asn1-schema';
+import { AttributeTypeAndValue, AttributeValue, RelativeDistinguishedName } from '@peculiar/asn1-x509';
 import { ago, type Common, condition, namespaced, object, type Raw } from './object.ts';
 
 export const ATTACH_DETACH = 'volumes.kubernetes.io/controller-managed-attach-detach';
@@ -151,8 +154,13 @@ export function signingRequest(
   nodeName: string,
   { serving = false, approved = false, ...common }: Common & Raw = {},
 ) {
-  const commonName = Buffer.from(`system:node:${nodeName}`);
-  const der = Buffer.concat([Buffer.from([0x30, 0x0c, commonName.length]), commonName, Buffer.from([0x30, 0x59])]);
+  const request = new CertificationRequest();
+  const { subject, subjectPKInfo } = request.certificationRequestInfo;
+  const commonName = { type: '2.5.4.3', value: new AttributeValue({ utf8String: `system:node:${nodeName}` }) };
+  subject.push(new RelativeDistinguishedName([new AttributeTypeAndValue(commonName)]));
+  subjectPKInfo.algorithm.algorithm = '1.2.840.10045.2.1';
+  request.signatureAlgorithm.algorithm = '1.2.840.10045.4.3.2';
+  const der = Buffer.from(AsnConvert.serialize(request));
   const pem = `-----BEGIN CERTIFICATE REQUEST-----\n${der.toString('base64')}\n-----END CERTIFICATE REQUEST-----\n`;
   const spec = {
     signerName: serving ? 'kubernetes.io/kubelet-serving' : 'kubernetes.io/kube-apiserver-client-kubelet',

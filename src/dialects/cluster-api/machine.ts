@@ -47,7 +47,6 @@ export function toMachine(object: CapiMachine, surroundings: Surroundings): Mach
     provisionedAt,
     complaints: addressComplaints(object, related),
     failure: terminalFailure(object, found(infrastructure), lostInfrastructure),
-    memberHealth: memberHealthOf(object),
     pause: pauseOf(object, found(surroundings.cluster)),
     hooks: hooksIn(plain.annotations, plain.labels, plain.owner?.kind),
     dependents: present([
@@ -99,17 +98,6 @@ function terminalFailure(
     (lostInfrastructure ? `${reference?.kind} ${reference?.name} was deleted under the Machine` : undefined) ??
     (object.status?.phase === 'Failed' ? 'phase Failed' : undefined);
   return message ? { message, since: parseTime(object.status?.lastUpdated), preserved: false } : undefined;
-}
-
-function memberHealthOf(object: CapiMachine): Machine['memberHealth'] {
-  const isExternalEtcd = KEYS.externalEtcd in (object.metadata.labels ?? {});
-  const types = isExternalEtcd
-    ? ['InfrastructureReady']
-    : ['EtcdMemberHealthy', 'EtcdPodHealthy', 'APIServerPodHealthy'];
-  const statuses = allConditionsOf(object).flatMap(({ type, status }) => (types.includes(type) ? [status] : []));
-  if (statuses.length === 0) return undefined;
-  if (statuses.includes('False')) return 'unhealthy';
-  return statuses.includes('Unknown') ? 'unknown' : 'healthy';
 }
 
 export function isPaused(cluster: CapiCluster | undefined): boolean {

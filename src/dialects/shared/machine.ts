@@ -33,7 +33,6 @@ export function plainMachine(
     complaints: [],
     failure: undefined,
     instanceGone: false,
-    memberHealth: undefined,
     pause: undefined,
     hooks: [],
     finalizers: (metadata.finalizers ?? []).map((name) => ({ name, holder: holderOf(name) })),
