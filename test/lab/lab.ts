@@ -15,6 +15,7 @@ const CONTROLLERS = [
   'deployment',
   'replicaset',
   'daemonset',
+  'statefulset',
   'disruption',
   'attachdetach',
   'persistentvolume-binder',
@@ -71,13 +72,13 @@ export async function startLab() {
 }
 
 const LEFT_BY_FLEETS =
-  /^\/\w+\/(minions|pods|deployments|replicasets|daemonsets|poddisruptionbudgets|persistentvolume(claim)?s|volumeattachments|csinodes|events|secrets|leases\/(?!kube-system\/apiserver)|[\w.-]+\.(x-k8s|k8s|openshift|sapcloud)\.io\/(?!customresourcedefinitions|apiservices))/;
+  /^\/\w+\/(minions|pods|deployments|replicasets|daemonsets|statefulsets|controllerrevisions|poddisruptionbudgets|persistentvolume(claim)?s|volumeattachments|csinodes|events|secrets|leases\/(?!kube-system\/apiserver)|[\w.-]+\.(x-k8s|k8s|openshift|sapcloud)\.io\/(?!customresourcedefinitions|apiservices))/;
 
 /** Removes what earlier fleets left, behind the API servers' backs, so that no finalizer holds it up. */
 export async function wipe({ etcd }: Lab) {
   const keys = [...(await etcd.keys('/management')), ...(await etcd.keys('/workload'))].filter((key) =>
     LEFT_BY_FLEETS.test(key),
   );
-  const isOwner = (key: string) => /\/(deployments|replicasets|daemonsets|machines)\//.test(key);
+  const isOwner = (key: string) => /\/(deployments|replicasets|daemonsets|statefulsets|machines)\//.test(key);
   await etcd.remove([...keys.filter(isOwner), ...keys.filter((key) => !isOwner(key))]);
 }
