@@ -34,8 +34,9 @@ export function taggedLike(
   }
   if (found.length > 0) return known(found.flat());
   const [listable] = ready.filter((route) => lists.has(placeKey(route)));
-  if (!listable)
+  if (!listable) {
     return unread('uncollected', 'that takes --check-instances, and a Ready Node in a cloud that has tags');
+  }
   return answers.some(({ state }) => state === 'running')
     ? unread('uncollected', 'the instances of its Ready Nodes have no tag that names a cluster')
     : unread(

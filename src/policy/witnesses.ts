@@ -78,8 +78,9 @@ export function believe({ about, witnesses }: InstanceQuestion, answers: readonl
 
 function doubtAbout({ state }: Answer, witnesses: readonly Answer[]): string | undefined {
   if (state === 'running' || state === 'unknown') return undefined;
-  if (witnesses.length === 0)
+  if (witnesses.length === 0) {
     return 'no Ready Node is in the same region or scope to show that this is the right account';
+  }
   if (!witnesses.some((witness) => witness.state === 'running')) {
     return 'it reports no instance of a Ready Node as running, so this may be the wrong account';
   }

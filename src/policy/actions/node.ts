@@ -54,8 +54,9 @@ function doubtsAboutLife(cluster: Cluster, workload: Workload, node: Node): stri
   }
   if (instance?.state === 'running') return ['its instance is running, and its pods would be cut off undrained'];
   // Otherwise one throttled call would turn a Node that is known to run into one that may be deleted.
-  if (instance?.state === 'unknown')
+  if (instance?.state === 'unknown') {
     return ['the cloud was asked, and did not confirm that its instance is off or gone'];
+  }
   return instance ? [] : present([sharedSilence(cluster, workload, node)]);
 }
 
