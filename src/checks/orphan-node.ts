@@ -32,6 +32,7 @@ export const orphanNode: Check = {
   find(cluster) {
     const workload = workloadOf(cluster);
     if (!workload || !cluster.links.settled) return [];
+    const { kind } = cluster.dialect.machineKind;
     return workload.nodes.flatMap((node) => {
       if (!isUnclaimed(cluster, cluster.links, node)) return [];
       const isAlive = !isSilent(cluster, node);
@@ -39,7 +40,7 @@ export const orphanNode: Check = {
       const instance = instanceOfNode(cluster, node);
       const pods = podsOn(workload, node);
       const contents = `${amountOf('pod', pods)}, ${amountOf('volume', attachedVolumes(workload, node))}`;
-      const origin = node.mark ? 'Its Machine is gone' : 'No Machine refers to it, and it may have been joined by hand';
+      const origin = node.mark ? `Its ${kind} is gone` : `No ${kind} refers to it, and it may have been joined by hand`;
       const isRunning = instance?.state === 'running';
       const life = isRunning ? ', but its instance is running' : isAlive ? ', but its kubelet may be alive' : '';
       const deletion = deleteNode(node, doubtsAboutDeleting(cluster, workload, node));

@@ -25,7 +25,7 @@ export function sharedSilence({ links }: Cluster, workload: Workload, node: Node
   const { silent, cameBack, total } = censusOf(workload, links);
   // Nodes that were Ready all along, or joined since, say that this one had its chance to be heard.
   const justBack = cameBack.filter(
-    ({ createdAt, readySince }) => createdAt < node.readySince && node.readySince < readySince,
+    ({ createdAt, readySince }) => createdAt <= node.readySince && node.readySince < readySince,
   );
   if (2 * silent > total) return "most of the cluster's other Nodes are silent too, so its silence proves nothing";
   return 2 * (silent + justBack.length) > total

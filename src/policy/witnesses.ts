@@ -1,5 +1,6 @@
 import { type Cluster, nodeOf, workloadOf } from '../model/cluster.ts';
 import { groupBy, present } from '../model/collections.ts';
+import { isMachineRef } from '../model/dialect.ts';
 import type { Answer, Instance, InstanceQuestion } from '../model/instance.ts';
 import { isBefore, type Machine } from '../model/machine.ts';
 import type { Node } from '../model/node.ts';
@@ -36,7 +37,7 @@ function isNodeInTrouble(cluster: Cluster, node: Node): boolean {
   if (machine) return isMachineInTrouble(cluster, machine);
   if (isUnclaimed(cluster, cluster.links, node)) return node.mark !== undefined;
   // Either a pool's Node, or one whose name a Machine has given to another instance.
-  return cluster.links.claimsOn(node.name).some(({ by }) => by.kind === cluster.dialect.machineKind.kind);
+  return cluster.links.claimsOn(node.name).some(({ by }) => isMachineRef(cluster.dialect, by));
 }
 
 /** A Machine that drains a Ready Node is left out: a slow program would stand between each look and its write. */

@@ -30,8 +30,8 @@ function doubtsAboutOwner(cluster: Cluster, node: Node): string[] {
   const owner = links.claimsOn(node.name)[0]?.by;
   if (!owner) {
     return present([
-      !links.settled && 'not every Machine and pool that could refer to it was read',
-      !node.mark && 'nothing shows that it came from a Machine',
+      !links.settled && `not every ${dialect.machineKind.kind} and pool that could refer to it was read`,
+      !node.mark && `nothing shows that it came from a ${dialect.machineKind.kind}`,
     ]);
   }
   const name = `${owner.kind} ${owner.name}`;
