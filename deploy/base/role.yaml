@@ -17,7 +17,26 @@ rules:
     resources: [ipaddressclaims]
     verbs: [list, watch]
   - apiGroups: [cluster.k8s.io, machine.openshift.io, machine.sapcloud.io]
-    resources: [machines, machinehealthchecks, machineclasses]
+    resources:
+      [machines, machinesets, machinedeployments, controlplanemachinesets, machinehealthchecks, machineclasses]
+    verbs: [get, list, watch]
+  - apiGroups: [karpenter.sh, karpenter.k8s.aws, karpenter.azure.com, eks.amazonaws.com]
+    resources: [nodeclaims, nodepools, ec2nodeclasses, aksnodeclasses, nodeclasses]
+    verbs: [get, list, watch]
+  # What control planes report about etcd.
+  - apiGroups: [operator.openshift.io, etcd.k0sproject.io, etcdcluster.cluster.x-k8s.io]
+    resources: [etcds, etcdmembers, etcdadmclusters]
+    verbs: [get, list, watch]
+  # The hosts, VMs and address claims that some providers make for an instance.
+  - apiGroups: [metal3.io, ipam.metal3.io, tinkerbell.org, bmc.tinkerbell.org]
+    resources: [baremetalhosts, ipclaims, workflows, jobs]
+    verbs: [list, watch]
+  - apiGroups: [kubevirt.io, cdi.kubevirt.io, vmoperator.vmware.com]
+    resources: [virtualmachines, virtualmachineinstances, datavolumes]
+    verbs: [list, watch]
+  # Which provider a kind belongs to, and which webhooks can refuse a change to it.
+  - apiGroups: [apiextensions.k8s.io, admissionregistration.k8s.io]
+    resources: [customresourcedefinitions, mutatingwebhookconfigurations, validatingwebhookconfigurations]
     verbs: [get, list, watch]
   # The kubeconfig of each workload cluster. Add resourceNames to narrow it.
   - apiGroups: [""]

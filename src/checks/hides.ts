@@ -1,4 +1,5 @@
 import type { CheckName } from '../model/finding.ts';
+import { PROVISIONING_CHECK_NAMES } from '../model/provisioning.ts';
 import { PROVISIONING_HIDES } from './karpenter/index.ts';
 
 export interface Hiding {
@@ -21,7 +22,10 @@ const onSubject = (...symptoms: readonly CheckName[]): Hiding => ({ within: 'sub
 
 /** Which cause hides which symptom. `cluster-unreachable` hides nothing: checks that need Nodes find none to judge. */
 export const HIDES: Readonly<Partial<Record<CheckName, Hiding>>> = {
-  'controller-down': { within: 'cluster', symptoms: [...NO_PROGRESS, 'provisioning-stuck', 'never-joined'] },
+  'controller-down': {
+    within: 'cluster',
+    symptoms: [...NO_PROGRESS, 'provisioning-stuck', 'never-joined', ...PROVISIONING_CHECK_NAMES],
+  },
   'dependency-missing': onSubject(...NO_PROGRESS, 'hook-pending', 'provisioning-stuck', 'never-joined'),
   paused: onSubject(...NO_PROGRESS),
   'lost-watch': onSubject('deletion-stuck'),
@@ -36,6 +40,6 @@ export const HIDES: Readonly<Partial<Record<CheckName, Hiding>>> = {
   'provider-id-mismatch': onSubject('never-joined'),
   'ccm-uninitialized': onSubject('never-joined'),
   'csr-pending': onSubject('never-joined'),
-  'orphan-node': onSubject('attach-detach-unmanaged', 'ccm-uninitialized'),
+  'orphan-node': onSubject('attach-detach-unmanaged', 'ccm-uninitialized', 'host-returned'),
   ...PROVISIONING_HIDES,
 };

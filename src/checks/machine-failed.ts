@@ -1,5 +1,6 @@
 import { nodeOf } from '../model/cluster.ts';
 import { capitalize, quote } from '../model/words.ts';
+import { failover } from '../policy/actions/node.ts';
 import type { Check } from './check.ts';
 import { replaceAdvice } from './remedy.ts';
 
@@ -15,7 +16,7 @@ export const machineFailed: Check = {
       'A rate limit was misread as a missing instance.',
     ],
     repair: 'Replace it with `delete`, which drains a Node that still serves.',
-    actions: [],
+    actions: ['out-of-service'],
   },
   find: (cluster, commands) =>
     cluster.machines.flatMap((machine) => {
@@ -35,6 +36,7 @@ export const machineFailed: Check = {
         actor: 'platform',
         advice: failure.preserved ? 'It is kept on purpose, for diagnosis.' : `${capitalize(replaceAdvice(machine))}.`,
         command: failure.preserved ? undefined : commands.plugin('delete', cluster, machine.ref),
+        actions: [failover(cluster, node)],
       };
     }),
 };

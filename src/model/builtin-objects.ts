@@ -219,6 +219,19 @@ const SIGNING_REQUEST = {
 
 export interface SigningRequest extends ObjectOf<typeof SIGNING_REQUEST> {}
 
+const WEBHOOK_FIELDS = {
+  webhooks: [
+    {
+      name: required(text),
+      failurePolicy: text,
+      clientConfig: { service: NAMESPACED_NAME },
+      rules: [{ apiGroups: [text], resources: [text], operations: [text] }],
+    },
+  ],
+};
+
+export interface WebhookConfiguration extends ObjectOf<{ fields: typeof WEBHOOK_FIELDS }> {}
+
 export const BUILTIN_DECLARATIONS: readonly Declaration[] = [
   NODE,
   POD,
@@ -230,6 +243,9 @@ export const BUILTIN_DECLARATIONS: readonly Declaration[] = [
   SIGNING_REQUEST,
   { ...KINDS.deployment, fields: APP_FIELDS },
   { ...KINDS.statefulSet, fields: APP_FIELDS },
+  { ...KINDS.mutatingWebhooks, fields: WEBHOOK_FIELDS },
+  { ...KINDS.validatingWebhooks, fields: WEBHOOK_FIELDS },
+  { ...KINDS.definition, fields: {} },
   { ...KINDS.daemonSet, fields: {} },
   { ...KINDS.namespace, fields: {} },
   { ...KINDS.secret, fields: {} },

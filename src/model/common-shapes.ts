@@ -50,9 +50,9 @@ export const NODE_SELECTOR = { nodeSelectorTerms: [{ matchExpressions: REQUIREME
 
 export const NAMESPACED_NAME = { namespace: text, name: text };
 
-/** For `Declaration.metadata`: only the entries of `managedFields` that hold `spec.replicas`, and only that of them. */
-export const REPLICA_MANAGERS = {
-  managedFields: refined([{ manager: text, subresource: text, fieldsV1: { 'f:spec': { 'f:replicas': {} } } }], (all) =>
-    all.filter(({ fieldsV1 }) => fieldsV1?.['f:spec']?.['f:replicas']),
-  ),
+export const SPEC_WRITE = { manager: text, time: text, fieldsV1: { 'f:spec': { 'f:replicas': {} } } };
+
+/** For `Declaration.metadata`: who has written to `spec`, when, and whether they hold `spec.replicas`. */
+export const SPEC_WRITERS = {
+  managedFields: refined([SPEC_WRITE], (all) => all.filter(({ fieldsV1 }) => fieldsV1?.['f:spec'])),
 };

@@ -30,6 +30,8 @@ export interface Traits {
   readonly drainsOneControlPlaneNodeAtATime?: boolean;
   /** Absent for a drain like kubectl's. */
   readonly drainStyle?: DrainStyle;
+  /** What becomes of an unhealthy Machine that no health check covers, if not "nothing". A sentence. */
+  readonly withoutRemediation?: string;
   /** Where to look when it is silent. */
   readonly controllerName: string;
 }

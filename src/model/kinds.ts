@@ -39,6 +39,9 @@ export const KINDS = {
   budget: builtin('policy', 'PodDisruptionBudget', 'namespaced'),
   volumeAttachment: builtin('storage.k8s.io', 'VolumeAttachment', 'cluster'),
   signingRequest: builtin('certificates.k8s.io', 'CertificateSigningRequest', 'cluster'),
+  definition: builtin('apiextensions.k8s.io', 'CustomResourceDefinition', 'cluster'),
+  mutatingWebhooks: builtin('admissionregistration.k8s.io', 'MutatingWebhookConfiguration', 'cluster'),
+  validatingWebhooks: builtin('admissionregistration.k8s.io', 'ValidatingWebhookConfiguration', 'cluster'),
 } as const;
 
 /** The name kubectl and RBAC use, such as `machines.cluster.x-k8s.io`. A guess for kinds with an irregular plural. */

@@ -1,4 +1,5 @@
 import type { Address } from './builtin-objects.ts';
+import type { Fault } from './graph.ts';
 import type { ObjectRef, StringMap } from './object.ts';
 import type { Disruption, Startup } from './provisioning.ts';
 import type { Read } from './read.ts';
@@ -64,6 +65,26 @@ export interface DependentState {
   readonly paused: boolean;
   /** Its failing conditions and recent warnings, ready to print. */
   readonly complaints: readonly string[];
+  /** Undefined when it does not say. */
+  readonly isReady?: boolean | undefined;
+  /** The deepest first. */
+  readonly parts?: readonly ProviderPart[];
+}
+
+/** An object that a provider made for an instance: a VM, a host, a claim for an address. */
+export interface ProviderPart {
+  readonly ref: ObjectRef;
+  readonly complaint: string | undefined;
+  readonly isError: boolean;
+  /** It is at work that takes long by nature, such as writing an image to a host. */
+  readonly isSlow: boolean;
+  readonly advice: string | undefined;
+}
+
+export interface InPlaceUpdate {
+  readonly since: number;
+  readonly hasFailed: boolean;
+  readonly reported: string;
 }
 
 export interface MachineEvent {
@@ -133,6 +154,13 @@ export interface Machine {
   readonly provisionedAt: number | undefined;
   /** Errors that the controller or provider reports and keeps retrying, ready to print. */
   readonly complaints: readonly string[];
+  /** What its conditions hold against it once it runs. Those about its Node matter only where that cannot be read. */
+  readonly faults?: { readonly own: readonly Fault[]; readonly ofNode: readonly Fault[] };
+  readonly update?: InPlaceUpdate | undefined;
+  /** When the provider could begin on its instance, if that was later than its creation. */
+  readonly bootstrappedAt?: number | undefined;
+  /** A dump has dropped the fields that say how far it has come. */
+  readonly isIncomplete?: boolean;
   readonly failure: Failure | undefined;
   /** The controller says that the instance no longer exists. */
   readonly instanceGone: boolean;
@@ -161,6 +189,8 @@ export interface Remediation {
   readonly by: string;
   readonly ref?: ObjectRef | undefined;
   readonly unhealthySince?: number | undefined;
+  /** The statuses of a Node's Ready condition on which it acts. Undefined: any. */
+  readonly actsOnReady?: readonly string[] | undefined;
   /** Why it may not act. */
   readonly blockedBy?: string | undefined;
 }

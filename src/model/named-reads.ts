@@ -2,7 +2,7 @@ import { uniqueBy } from './collections.ts';
 import type { Kind } from './kinds.ts';
 import { type KubeObject, qualifiedName } from './object.ts';
 import { mapRead, type Read, unread } from './read.ts';
-import type { Reader } from './reader.ts';
+import type { Query, Reader } from './reader.ts';
 
 export interface Name {
   readonly namespace?: string | undefined;
@@ -33,16 +33,16 @@ export async function readNamed<T extends KubeObject>(
   reader: Reader,
   kind: Kind,
   names: readonly Name[],
-  { optional = false, alwaysSingly = false } = {},
+  { alwaysSingly = false, ...need }: Pick<Query, 'optional' | 'skippable'> & { readonly alwaysSingly?: boolean } = {},
 ): Promise<Lookup<T>> {
   const wanted = uniqueBy(names, qualifiedName);
   if (wanted.length > MOST_SINGLE_READS && !alwaysSingly) {
-    return lookupIn(await reader.list<T>({ kind, namespace: commonNamespace(wanted), optional }));
+    return lookupIn(await reader.list<T>({ kind, namespace: commonNamespace(wanted), ...need }));
   }
   const reads = new Map<string, Read<T | undefined>>();
   await Promise.all(
     wanted.map(async ({ namespace, name }) => {
-      const matches = await reader.list<T>({ kind, namespace, name, optional });
+      const matches = await reader.list<T>({ kind, namespace, name, ...need });
       reads.set(
         qualifiedName({ namespace, name }),
         mapRead(matches, ([object]) => object),

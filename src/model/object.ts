@@ -1,4 +1,4 @@
-import type { CONDITION, METADATA } from './common-shapes.ts';
+import type { CONDITION, METADATA, SPEC_WRITE } from './common-shapes.ts';
 import type { Kept } from './shape.ts';
 
 export type StringMap = Readonly<Record<string, string>>;
@@ -7,7 +7,7 @@ export type OwnerReference = Kept<typeof METADATA.ownerReferences>[number];
 
 export interface ObjectMeta extends Kept<typeof METADATA> {
   /** Only of the kinds that declare it. */
-  readonly managedFields?: readonly { readonly time?: string; readonly manager?: string }[];
+  readonly managedFields?: readonly Kept<typeof SPEC_WRITE>[];
 }
 
 export interface KubeObject {

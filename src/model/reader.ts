@@ -14,6 +14,8 @@ export interface Query {
   readonly fields?: string | undefined;
   /** No verdict rests on this read, so failing it is no blind spot. */
   readonly optional?: boolean;
+  /** Older roles and snapshots lack this. Being refused it, or not finding it there, is a note and no blind spot. */
+  readonly skippable?: boolean;
 }
 
 export interface KubeletConfig {

@@ -1,6 +1,7 @@
 import type { Candidate } from '../checks/check.ts';
 import { HIDES } from '../checks/hides.ts';
 import { CHECKS } from '../checks/index.ts';
+import { withInstance } from '../checks/instance.ts';
 import type { Action, Risk } from '../model/action.ts';
 import type { Cluster } from '../model/cluster.ts';
 import { groupBy, present, uniqueBy } from '../model/collections.ts';
@@ -32,11 +33,10 @@ const RISKS: readonly Risk[] = ['safe', 'disruptive', 'dangerous'];
 export function diagnoseCluster(cluster: Cluster, options: DiagnoseOptions): Diagnosis {
   const machines = new Map(cluster.machines.map((machine) => [keyOf(machine.ref), machine]));
   const all = CHECKS.flatMap((check) =>
-    check
-      .find(cluster, options.commands)
-      .map((candidate) =>
-        toFinding(cluster, machines.get(keyOf(candidate.subject)), check.explanation.name, candidate, options),
-      ),
+    check.find(cluster, options.commands).map((candidate) => {
+      const machine = machines.get(keyOf(candidate.subject));
+      return toFinding(cluster, machine, check.explanation.name, withInstance(cluster, machine, candidate), options);
+    }),
   );
   const isLate = (finding: Finding) => finding.lateAt <= cluster.now;
   const bySubject = groupBy(all, ({ subject }) => keyOf(subject));

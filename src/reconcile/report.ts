@@ -5,7 +5,7 @@ import type { Source } from '../sources/source.ts';
 import type { Survey } from './survey.ts';
 
 export function reportOf(
-  { origin }: Source,
+  { origin, notes = [] }: Source,
   survey: Omit<Survey, 'named' | 'machinesRead'>,
   more: Partial<Report> = {},
 ): Report {
@@ -31,6 +31,6 @@ export function reportOf(
     waits,
     blindSpots: fleet.blindSpots,
     ...more,
-    notes: [...survey.notes, ...(more.notes ?? [])],
+    notes: [...notes, ...survey.notes, ...(more.notes ?? [])],
   };
 }

@@ -8,6 +8,7 @@ import type { Selection } from '../model/request.ts';
 import { listOf } from '../model/words.ts';
 import type { Source } from '../sources/source.ts';
 import { type Inventory, inScope, isCalled, placeOf, type Scope } from './observe/inventory.ts';
+import type { Unchecked } from './observe/noting-reader.ts';
 import { didYouMean } from './suggest.ts';
 
 export function scopeOf(source: Source, { allNamespaces, namespace, clusterNames, dialect }: Selection): Scope {
@@ -52,4 +53,21 @@ export async function emptyNote(inventory: Inventory, scope: Scope, commands: Co
     text: `${text} There are some in ${listOf(others, 10)}.`,
     command: commands.management('machine', 'doctor', '-A'),
   };
+}
+
+/** What an older role or snapshot left out. It changes no exit code. */
+export function uncheckedNotes({ unchecked }: Inventory): Note[] {
+  const isForbidden = ({ cause }: Unchecked) => cause === 'forbidden';
+  const resources = (some: readonly Unchecked[]) =>
+    listOf(
+      some.map(({ resource }) => resource),
+      Infinity,
+    );
+  const [forbidden, uncollected] = [unchecked.filter(isForbidden), unchecked.filter((one) => !isForbidden(one))];
+  return present([
+    forbidden.length > 0 && {
+      text: `Not checked: ${resources(forbidden)}. To find stalls there too, add a rule with get, list and watch on them to your role.`,
+    },
+    uncollected.length > 0 && { text: `Not checked, since the snapshot lacks them: ${resources(uncollected)}.` },
+  ]);
 }

@@ -7,11 +7,12 @@ import type { Note } from '../model/report.ts';
 import type { Request } from '../model/request.ts';
 import type { Source } from '../sources/source.ts';
 import { diagnoseCluster, mergeDiagnoses } from './diagnose.ts';
+import { askAboutInstances } from './instances.ts';
 import { type Named, notFound, parseName, resolveName } from './names.ts';
 import { observeNamed } from './observe/named.ts';
 import { MANAGEMENT } from './observe/noting-reader.ts';
 import type { Focus } from './observe/workload.ts';
-import { emptyNote, otherNamespaces, scopeOf } from './scope.ts';
+import { emptyNote, otherNamespaces, scopeOf, uncheckedNotes } from './scope.ts';
 import { type Member, type Selected, select } from './selection.ts';
 
 /** One pass of the core: observe, diagnose, select. Every command starts from one. */
@@ -27,6 +28,8 @@ export interface Survey extends Selected {
 export interface SurveyOptions {
   readonly focus?: Focus;
   readonly repaired?: ReadonlySet<string>;
+  /** Also list the instances that have neither a Machine nor a Node. */
+  readonly findLeaks?: boolean;
 }
 
 export function commandLineOf(source: Source, { invocation }: Request): CommandLine {
@@ -38,7 +41,16 @@ export async function survey(source: Source, request: Request, options: SurveyOp
   const { selection, stuckAfterMs } = request;
   const scope = scopeOf(source, selection);
   const typed = selection.names.map(parseName);
-  const { inventory, fleet } = await observeNamed(source, scope, typed, selection.ignoreNotFound, options.focus);
+  const { inventory, fleet: observed } = await observeNamed(
+    source,
+    scope,
+    typed,
+    selection.ignoreNotFound,
+    options.focus,
+  );
+  const findLeaks = options.findLeaks ?? selection.checks.includes('leaked-instance');
+  const asked = await askAboutInstances(source, inventory, observed.clusters, findLeaks);
+  const fleet = { ...observed, clusters: asked.clusters, blindSpots: [...observed.blindSpots, ...asked.blindSpots] };
   const commands = commandLineOf(source, request);
   const diagnosis = mergeDiagnoses(
     fleet.clusters.map((cluster) => diagnoseCluster(cluster, { stuckAfterMs, commands, repaired: options.repaired })),
@@ -59,7 +71,7 @@ export async function survey(source: Source, request: Request, options: SurveyOp
     fleet: { ...fleet, blindSpots: fleet.blindSpots.filter(bears) },
     namespace: scope.namespace,
     named,
-    notes,
+    notes: [...notes, ...uncheckedNotes(inventory), ...asked.notes],
     machinesRead: inventory.machinesRead,
   };
 }

@@ -1,6 +1,6 @@
 import { DIALECTS } from '../dialects/index.ts';
 import { BUILTIN_ANNOTATIONS, BUILTIN_DECLARATIONS } from '../model/builtin-objects.ts';
-import { CONDITIONS, METADATA } from '../model/common-shapes.ts';
+import { CONDITIONS, METADATA, SPEC_WRITERS } from '../model/common-shapes.ts';
 import { KINDS } from '../model/kinds.ts';
 import { groupOf, type KubeObject } from '../model/object.ts';
 import {
@@ -51,6 +51,9 @@ const ANY_OTHER = shapeOf({
   }),
 });
 
+/** Of those, only an owner's spec needs a time. There are far fewer of them than of instances. */
+const ANY_OWNER = merged(ANY_OTHER, { metadata: required({ ...METADATA, annotations, ...SPEC_WRITERS }) });
+
 function merged(a: Fields, b: Fields): Fields {
   const isFields = (shape: unknown): shape is Fields => typeof shape === 'object' && !Array.isArray(shape);
   const both = Object.entries(b).map(([field, shape]) => {
@@ -74,7 +77,8 @@ export interface Trimmed {
 export function trimChecked(object: object, apiVersion: string, kind: string): Trimmed {
   const declared = SHAPES.get(kindKey({ group: groupOf(apiVersion), kind }));
   const mismatches: Mismatches = [];
-  const kept = keep(object, declared ?? ANY_OTHER, mismatches) as Pick<KubeObject, 'metadata'> | undefined;
+  const shape = declared ?? (/(ControlPlane|Cluster|Pool)$/.test(kind) ? ANY_OWNER : ANY_OTHER);
+  const kept = keep(object, shape, mismatches) as Pick<KubeObject, 'metadata'> | undefined;
   return { object: kept && { apiVersion, kind, ...kept }, mismatch: declared && mismatches[0]?.join('.') };
 }
 

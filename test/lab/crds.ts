@@ -7,7 +7,7 @@ import { type Api, collectionPath, ignore, pluralOf } from './api.ts';
 import { until } from './wait.ts';
 
 /** Takes any fields. That the built objects fit the real schemas is tested against the upstream CRDs instead. */
-function crd(apiVersion: string, kind: string, { hasStatus = true, labels = {} } = {}): Raw {
+function crd(apiVersion: string, kind: string, { hasStatus = true, labels = {}, scope = 'Namespaced' } = {}): Raw {
   const [group, version] = apiVersion.split('/');
   const schema = { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } };
   return {
@@ -20,7 +20,7 @@ function crd(apiVersion: string, kind: string, { hasStatus = true, labels = {} }
     },
     spec: {
       group,
-      scope: 'Namespaced',
+      scope,
       names: { kind, plural: pluralOf(kind) },
       versions: [
         { name: version, served: true, storage: true, schema, subresources: hasStatus ? { status: {} } : undefined },
@@ -40,6 +40,10 @@ export const CRDS = {
   ],
   kubermatic: [crd('cluster.k8s.io/v1alpha1', 'Machine', { hasStatus: false })],
   openshift: [crd('machine.openshift.io/v1beta1', 'Machine')],
+  karpenter: [
+    ...['NodeClaim', 'NodePool'].map((kind) => crd('karpenter.sh/v1', kind, { scope: 'Cluster' })),
+    crd('karpenter.lab.example.com/v1', 'LabNodeClass', { scope: 'Cluster' }),
+  ],
   gardener: [crd(GARDENER.apiVersion, 'Machine'), crd(GARDENER.apiVersion, 'MachineClass', { hasStatus: false })],
 };
 

@@ -7,7 +7,8 @@ import { diagnose } from './support/offline.ts';
 
 const distinct = (names) => [...new Set(names)].sort();
 
-describe.each(CHECK_NAMES)('%s', (check) => {
+// That one needs a cloud, and has its cases in instances/.
+describe.each(CHECK_NAMES.filter((name) => name !== 'leaked-instance'))('%s', (check) => {
   const own = CASES.filter((one) => one.check === check);
   const onEachApi = (cases) => cases.flatMap((one) => one.apis.map((api) => [one.title, api, one]));
 

@@ -1,54 +1,75 @@
 import type { ManagedCluster, Pool } from '../../model/cluster.ts';
-import { groupBy, uniqueBy } from '../../model/collections.ts';
+import { groupBy, present, uniqueBy } from '../../model/collections.ts';
 import type { InventoryRequest } from '../../model/dialect.ts';
+import type { CustomKind } from '../../model/kinds.ts';
 import { found, isAbsent, lookupIn } from '../../model/named-reads.ts';
 import { conditionOf, type KubeObject, qualifiedName, refTo } from '../../model/object.ts';
 import { firstUnread, known, mapRead, type Read, whatWasRead } from '../../model/read.ts';
-import { readController } from '../shared/cluster.ts';
 import type { HealthCheck } from '../shared/health-checks.ts';
+import { toClusterObject } from './components.ts';
+import { controllersFor, readManagers, type Usage } from './controllers.ts';
 import { drainRulesFor } from './drain-rules.ts';
 import { etcdOf } from './etcd.ts';
-import { coreKind, GROUP, KEYS } from './keys.ts';
+import { GROUP, KEYS } from './keys.ts';
+import { CLUSTER, DRAIN_RULE, HEALTH_CHECK, MACHINE, MACHINE_POOL } from './kinds.ts';
 import { isPaused, toMachine } from './machine.ts';
 import {
   allConditionsOf,
   type CapiCluster,
   type CapiMachine,
   clusterNameOf,
+  kindOfReference,
   type MachineDrainRule,
   type MachinePool,
+  NO_CLUSTER,
+  templatesOf,
 } from './objects.ts';
+import { type Family, ownersIn } from './owners.ts';
+import { keyOfKind } from './references.ts';
 import { type Related, readRelated } from './related.ts';
 import { toStray, unreferenced } from './strays.ts';
 
 const clusterOf = (object: KubeObject) => ({ namespace: object.metadata.namespace ?? '', name: clusterNameOf(object) });
-const byCluster = <T extends KubeObject>(objects: readonly T[]) =>
-  groupBy(objects, (object) => qualifiedName(clusterOf(object)));
+
+function byCluster<T extends KubeObject>(objects: readonly T[]): (id: string) => readonly T[] {
+  const groups = groupBy(objects, (object) => qualifiedName(clusterOf(object)));
+  return (id) => groups.get(id) ?? [];
+}
 
 export async function inventory(request: InventoryRequest): Promise<ManagedCluster[]> {
   const { reader, namespace, partial } = request;
   const machines: readonly CapiMachine[] = request.machines;
-  const list = <T extends KubeObject>(kind: string, optional = false, labels?: string) =>
-    reader.list<T>({ kind: coreKind(kind), namespace, optional, labels });
+  const list = <T extends KubeObject>(kind: CustomKind, optional = false, labels?: string) =>
+    reader.list<T>({ kind, namespace, optional, labels });
   const isUnhealthy = (machine: CapiMachine) =>
     conditionOf(allConditionsOf(machine), 'NodeHealthy')?.status === 'False';
+  const namedMachinesIn = byCluster(partial ? machines : []);
+  const isInScope = ({ metadata }: CapiCluster) => !partial || namedMachinesIn(qualifiedName(metadata)).length > 0;
 
-  const readingClusters = list<CapiCluster>('Cluster');
-  const [clusters, related, pools, rules, healthChecks, controlPlane, controller] = await Promise.all([
-    readingClusters,
-    readingClusters.then((all) => readRelated(request, lookupIn(all))),
-    partial ? known([]) : list<MachinePool>('MachinePool'),
-    list<MachineDrainRule>('MachineDrainRule', !machines.some((machine) => machine.metadata.deletionTimestamp)),
-    list<HealthCheck>('MachineHealthCheck', !machines.some(isUnhealthy)),
-    partial ? list<CapiMachine>('Machine', true, KEYS.controlPlane) : known(machines),
-    readController(reader, { name: 'controller-leader-election-capi' }, { labels: `${GROUP}/provider=cluster-api` }),
+  const readingRoots = Promise.all([list<CapiCluster>(CLUSTER), partial ? known([]) : list<MachinePool>(MACHINE_POOL)]);
+  const [[clusters, pools], related, rules, healthChecks, controlPlane, managers] = await Promise.all([
+    readingRoots,
+    readingRoots.then(([all, allPools]) =>
+      readRelated(request, whatWasRead(all).filter(isInScope), whatWasRead(allPools)),
+    ),
+    list<MachineDrainRule>(DRAIN_RULE, !machines.some((machine) => machine.metadata.deletionTimestamp)),
+    list<HealthCheck>(HEALTH_CHECK, !machines.some(isUnhealthy)),
+    partial ? list<CapiMachine>(MACHINE, true, KEYS.controlPlane) : known(machines),
+    readManagers(reader),
   ]);
 
   const strays = unreferenced(machines, related);
+  const { deployments, sets } = related.hierarchy;
+  const leftovers = [...deployments, ...sets, ...whatWasRead(pools)].filter(
+    ({ metadata }) => metadata.deletionTimestamp,
+  );
   const names = uniqueBy(
     [
-      ...(partial ? [] : whatWasRead(clusters).map(({ metadata: { namespace = '', name } }) => ({ namespace, name }))),
+      ...whatWasRead(clusters)
+        .filter(isInScope)
+        .map(({ metadata: { namespace = '', name } }) => ({ namespace, name })),
       ...[...machines, ...strays].map(clusterOf),
+      ...leftovers.map(clusterOf).filter(({ name }) => name !== NO_CLUSTER),
     ],
     qualifiedName,
   );
@@ -58,29 +79,48 @@ export async function inventory(request: InventoryRequest): Promise<ManagedClust
     byCluster(strays),
     byCluster(whatWasRead(healthChecks)),
   ];
-  const [poolsOf, controlPlaneOf] = [mapRead(pools, byCluster), mapRead(controlPlane, byCluster)];
-
-  return names.map(({ namespace, name }) => {
+  const [deploymentsOf, setsOf, poolsOf] = [byCluster(deployments), byCluster(sets), byCluster(whatWasRead(pools))];
+  const controlPlaneOf = mapRead(controlPlane, byCluster);
+  const rulesIn = mapRead(rules, (all) => groupBy(all, (rule) => rule.metadata.namespace));
+  const entries = names.map(({ namespace, name }) => {
     const id = qualifiedName({ namespace, name });
     const cluster = clusterNamed({ namespace, name });
-    const object = found(cluster);
-    const own = machinesOf.get(id) ?? [];
-    const surroundings = { cluster, related, healthChecks: checksOf.get(id) ?? [] };
-    const rulesHere = mapRead(rules, (all) => all.filter((rule) => rule.metadata.namespace === namespace));
+    const family: Family = {
+      cluster: found(cluster),
+      machines: machinesOf(id),
+      deployments: deploymentsOf(id),
+      sets: setsOf(id),
+      pools: poolsOf(id),
+    };
+    return { id, namespace, name, cluster, family, usage: usageOf(namespace, family) };
+  });
+  const controllerOf = await controllersFor(
+    reader,
+    managers,
+    entries.map(({ usage }) => usage),
+    related.isQuiet,
+  );
+
+  return entries.map(({ id, namespace, name, cluster, family, usage }) => {
+    const { cluster: object, machines: own } = family;
+    const surroundings = { cluster, related, healthChecks: checksOf(id) };
+    const lifecycle = lifecycleOf(cluster, own);
     return {
       id,
       namespace,
       name,
       ref: object ? refTo(object) : { apiVersion: `${GROUP}/v1beta1`, kind: 'Cluster', namespace, name },
-      lifecycle: lifecycleOf(cluster, own),
+      lifecycle,
       paused: isPaused(object),
       unreadPause: firstUnread(cluster),
       kubeconfig: { namespace, name: `${name}-kubeconfig`, key: 'value' },
       machines: own.map((machine) => toMachine(machine, surroundings)),
-      pools: mapRead(poolsOf, (all) => (all.get(id) ?? []).map(toPool)),
-      drainRules: mapRead(rulesHere, (all) => drainRulesFor(all, object?.metadata.labels)),
-      strays: (straysOf.get(id) ?? []).map((stray) => toStray(stray, related)),
-      controller,
+      object: object && toClusterObject(object, related, lifecycle === 'creating'),
+      owners: ownersIn(family, related),
+      pools: mapRead(pools, () => family.pools.map(toPool)),
+      drainRules: mapRead(rulesIn, (all) => drainRulesFor(all.get(namespace) ?? [], object?.metadata.labels)),
+      strays: straysOf(id).map((stray) => toStray(stray, related)),
+      controller: controllerOf(usage),
       defersToCcm: false,
       etcd: etcdOf(
         own,
@@ -91,11 +131,29 @@ export async function inventory(request: InventoryRequest): Promise<ManagedClust
         object &&
         whyNoDrain(
           object,
-          mapRead(controlPlaneOf, (all) => all.get(id) ?? []),
+          mapRead(controlPlaneOf, (of) => of(id)),
           related,
         ),
     };
   });
+}
+
+/** The providers' kinds that a cluster is made of. */
+function usageOf(namespace: string, { cluster, machines, deployments, pools }: Family): Usage {
+  const references = present([
+    cluster?.spec?.infrastructureRef,
+    cluster?.spec?.controlPlaneRef,
+    ...[...deployments, ...pools].flatMap(templatesOf),
+    ...machines.flatMap(({ spec }) => [spec?.infrastructureRef, spec?.bootstrap?.configRef]),
+  ]);
+  const kinds = uniqueBy(references, ({ kind = '' }) => kind)
+    .map(kindOfReference)
+    .map(({ group, kind }) => ({ group, kind: kind.replace(/Template$/, '') }));
+  return {
+    namespace,
+    isHosted: cluster?.spec?.controlPlaneRef?.kind === 'HostedControlPlane',
+    kinds: uniqueBy(kinds, keyOfKind).filter(({ kind }) => kind),
+  };
 }
 
 function toPool(pool: MachinePool): Pool {

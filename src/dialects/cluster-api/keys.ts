@@ -1,11 +1,5 @@
-import type { CustomKind } from '../../model/kinds.ts';
-
 export const GROUP = 'cluster.x-k8s.io';
 export const INFRASTRUCTURE_GROUP = `infrastructure.${GROUP}`;
-
-export function coreKind(kind: string): CustomKind {
-  return { group: GROUP, kind, versions: ['v1beta2', 'v1beta1'] };
-}
 
 export const KEYS = {
   finalizer: `machine.${GROUP}`,
@@ -22,6 +16,15 @@ export const KEYS = {
   machine: `${GROUP}/machine`,
   ownerKind: `${GROUP}/owner-kind`,
   bootstrapTaint: `node.${GROUP}/uninitialized`,
+  deploymentName: `${GROUP}/deployment-name`,
+  provider: `${GROUP}/provider`,
+  topologyOwned: `topology.${GROUP}/owned`,
+  upgradeHook: `before-upgrade.hook.cluster.${GROUP}`,
+  skipPreflight: `machineset.${GROUP}/skip-preflight-checks`,
+  updateInProgress: `in-place-updates.internal.${GROUP}/update-in-progress`,
+  remediationFor: `controlplane.${GROUP}/remediation-for`,
+  mirrorFinalizer: 'sync.machine.openshift.io/finalizer',
+  rancherPool: 'rke.cattle.io/rke-machine-pool-name',
   /** EKS Anywhere's Machines that run etcd and no kubelet. */
   externalEtcd: `${GROUP}/etcd-cluster`,
   rancherEtcd: 'rke.cattle.io/etcd-role',

@@ -1,4 +1,4 @@
-import { ADDRESSES, CONDITIONS, LABEL_SELECTOR, REPLICA_MANAGERS } from '../../model/common-shapes.ts';
+import { ADDRESSES, CONDITIONS, LABEL_SELECTOR, SPEC_WRITERS } from '../../model/common-shapes.ts';
 import { type Fields, flag, number, required, text } from '../../model/shape.ts';
 import { HEALTH_CHECK_FIELDS } from '../shared/health-checks.ts';
 import { GROUP } from './keys.ts';
@@ -10,7 +10,7 @@ function core<F extends Fields>(kind: string, fields: F, group = GROUP) {
 
 export const REFERENCE = { apiVersion: text, apiGroup: text, kind: text, name: text };
 
-const FAILURE = { failureReason: text, failureMessage: text };
+const FAILURE = { failureReason: text, failureMessage: text, errorMessage: text };
 
 export const COMMON_STATUS = {
   ...FAILURE,
@@ -31,6 +31,7 @@ export const MACHINE = core('Machine', {
     ...MACHINE_SPEC,
     clusterName: text,
     providerID: text,
+    readinessGates: [{ conditionType: text }],
     nodeDrainTimeout: text,
     nodeVolumeDetachTimeout: text,
     deletion: { nodeDrainTimeoutSeconds: number, nodeVolumeDetachTimeoutSeconds: number },
@@ -53,15 +54,12 @@ export const MACHINE = core('Machine', {
 
 const TOPOLOGY_POOLS = [{ name: text, replicas: number }];
 
-export const CLUSTER = core('Cluster', {
+const CLUSTER_FIELDS = {
   spec: {
     paused: flag,
     controlPlaneRef: REFERENCE,
     infrastructureRef: REFERENCE,
     topology: {
-      class: text,
-      classNamespace: text,
-      classRef: { name: text, namespace: text },
       version: text,
       controlPlane: { replicas: number },
       workers: { machineDeployments: TOPOLOGY_POOLS, machinePools: TOPOLOGY_POOLS },
@@ -74,9 +72,21 @@ export const CLUSTER = core('Cluster', {
     infrastructureReady: flag,
     initialization: { controlPlaneInitialized: flag, infrastructureProvisioned: flag },
   },
-});
+};
 
-const REPLICA_COUNTS = { replicas: number, readyReplicas: number, updatedReplicas: number, upToDateReplicas: number };
+export const CLUSTER = { ...core('Cluster', CLUSTER_FIELDS), metadata: SPEC_WRITERS };
+
+const COUNTING_STATUS = {
+  ...COMMON_STATUS,
+  replicas: number,
+  readyReplicas: number,
+  updatedReplicas: number,
+  upToDateReplicas: number,
+  phase: text,
+  v1beta2: { ...COMMON_STATUS.v1beta2, upToDateReplicas: number },
+  deprecated: { v1beta1: { ...COMMON_STATUS.deprecated.v1beta1, readyReplicas: number } },
+};
+
 const STRATEGY = { type: text };
 
 const SCALABLE = {
@@ -88,18 +98,18 @@ const SCALABLE = {
     rollout: { strategy: STRATEGY },
     template: { spec: MACHINE_SPEC },
   },
-  status: { ...COMMON_STATUS, ...REPLICA_COUNTS, phase: text },
+  status: COUNTING_STATUS,
 };
 
-export const MACHINE_DEPLOYMENT = { ...core('MachineDeployment', SCALABLE), metadata: REPLICA_MANAGERS };
-export const MACHINE_SET = { ...core('MachineSet', SCALABLE), metadata: REPLICA_MANAGERS };
+export const MACHINE_DEPLOYMENT = { ...core('MachineDeployment', SCALABLE), metadata: SPEC_WRITERS };
+export const MACHINE_SET = { ...core('MachineSet', SCALABLE), metadata: SPEC_WRITERS };
 
 export const MACHINE_POOL = {
   ...core('MachinePool', {
     spec: { ...SCALABLE.spec, providerIDList: [text] },
     status: { ...SCALABLE.status, nodeRefs: [{ name: required(text) }] },
   }),
-  metadata: REPLICA_MANAGERS,
+  metadata: SPEC_WRITERS,
 };
 
 export const DRAIN_RULE = core('MachineDrainRule', {
@@ -152,19 +162,30 @@ export const PROVIDER_FIELDS = {
     providerID: text,
     replicas: number,
     version: text,
+    identityRef: REFERENCE,
+    credentialsRef: REFERENCE,
+    infrastructureTemplate: REFERENCE,
     machineTemplate: { infrastructureRef: REFERENCE, spec: { infrastructureRef: REFERENCE } },
     kubeadmConfigSpec: { clusterConfiguration: { etcd: { external: {} } } },
     serverConfig: { externalDatastoreSecret: {} },
+    // The objects below an infrastructure machine.
+    consumerRef: REFERENCE,
+    poolRef: REFERENCE,
+    pool: REFERENCE,
+    status: { provisioningState: text, errorMessage: text },
   },
   status: {
-    ...COMMON_STATUS,
-    ...REPLICA_COUNTS,
+    ...COUNTING_STATUS,
     version: text,
     ready: flag,
     initialized: flag,
     initialization: { provisioned: flag, controlPlaneInitialized: flag, dataSecretCreated: flag },
     addresses: ADDRESSES,
     externalManagedControlPlane: flag,
-    errorMessage: text,
+    state: text,
+    printableStatus: text,
+    provisioning: { state: text },
+    addressRef: { name: text },
+    address: { name: text },
   },
 };

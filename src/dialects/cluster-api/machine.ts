@@ -1,14 +1,16 @@
 import { present } from '../../model/collections.ts';
 import type { Dependent, Failure, Finalizer, Machine, Pause } from '../../model/machine.ts';
 import { found, isAbsent } from '../../model/named-reads.ts';
-import { conditionOf, refTo } from '../../model/object.ts';
+import { type Condition, conditionOf, refTo } from '../../model/object.ts';
 import { mapRead, type Read } from '../../model/read.ts';
 import { parseTime } from '../../model/time.ts';
 import { failingConditions, recentWarnings } from '../shared/complaints.ts';
 import { type HealthCheck } from '../shared/health-checks.ts';
 import { deletingSince, hasAnnotation, plainMachine } from '../shared/machine.ts';
+import { isMirror, readinessOf } from './components.ts';
 import { deletionOf } from './deletion.ts';
 import { missingDependencies } from './dependencies.ts';
+import { faultsOf, updateOf } from './health.ts';
 import { hooksIn } from './hooks.ts';
 import { KEYS } from './keys.ts';
 import {
@@ -16,11 +18,11 @@ import {
   type CapiCluster,
   type CapiMachine,
   failureOf,
-  kindOfReference,
   type ProviderObject,
   type Reference,
 } from './objects.ts';
-import { type Follow, type Related } from './related.ts';
+import { type Follow, refOf } from './references.ts';
+import type { Related } from './related.ts';
 import { remediationOf } from './remediation.ts';
 
 export interface Surroundings {
@@ -32,7 +34,7 @@ export interface Surroundings {
 export function toMachine(object: CapiMachine, surroundings: Surroundings): Machine {
   const { spec, status } = object;
   const { related } = surroundings;
-  const plain = plainMachine(object, related.eventsOf(object), holderOf);
+  const plain = plainMachine(object, related.log.of(object), holderOf);
   const infrastructure = related.infrastructure.follow(object, spec?.infrastructureRef);
   const since = deletingSince(object);
   const provisionedAt = provisionedAtOf(object, plain.createdAt);
@@ -45,7 +47,11 @@ export function toMachine(object: CapiMachine, surroundings: Surroundings): Mach
     providerId: plain.providerId ?? (found(infrastructure)?.spec?.providerID || undefined),
     nodeTroubleSince: nodeHealth?.status === 'False' ? parseTime(nodeHealth.lastTransitionTime) : undefined,
     provisionedAt,
-    complaints: addressComplaints(object, related),
+    bootstrappedAt: trueSince(object, 'BootstrapConfigReady') ?? trueSince(object, 'BootstrapReady'),
+    complaints:
+      found(infrastructure) || plain.joined ? [] : failingConditions(allConditionsOf(object).filter(isMirrored)),
+    faults: faultsOf(object),
+    update: updateOf(object),
     failure: terminalFailure(object, found(infrastructure), lostInfrastructure),
     pause: pauseOf(object, found(surroundings.cluster)),
     hooks: hooksIn(plain.annotations, plain.labels, plain.owner?.kind),
@@ -82,8 +88,17 @@ function provisionedAtOf(object: CapiMachine, createdAt: number): number | undef
   const { infrastructureReady, initialization, nodeRef, phase } = object.status ?? {};
   const isProvisioned = infrastructureReady || initialization?.infrastructureProvisioned || phase === 'Provisioned';
   if (!isProvisioned && !nodeRef) return undefined;
-  const ready = conditionOf(allConditionsOf(object), 'InfrastructureReady');
-  return (ready?.status === 'True' ? parseTime(ready.lastTransitionTime) : undefined) ?? createdAt;
+  return trueSince(object, 'InfrastructureReady') ?? createdAt;
+}
+
+function trueSince(object: CapiMachine, type: string): number | undefined {
+  const condition = conditionOf(allConditionsOf(object), type);
+  return condition?.status === 'True' ? parseTime(condition.lastTransitionTime) : undefined;
+}
+
+/** These repeat what the providers' objects say, which helps where those were not read. */
+function isMirrored({ type, message }: Condition): boolean {
+  return /^(Infrastructure|Bootstrap(Config)?)Ready$/.test(type) && Boolean(message);
 }
 
 function terminalFailure(
@@ -108,6 +123,7 @@ function pauseOf(object: CapiMachine, cluster: CapiCluster | undefined): Pause |
   if (hasAnnotation(object, KEYS.deleteForMove) || hasAnnotation(cluster, KEYS.deleteForMove)) {
     return { reason: 'clusterctl is moving it to another management cluster', moving: true };
   }
+  if (isMirror(object)) return { reason: "it only mirrors a Machine of OpenShift's own Machine API", moving: true };
   if (hasAnnotation(object, KEYS.paused)) return { reason: `it has the annotation ${KEYS.paused}`, moving: false };
   return isPaused(cluster) ? { reason: 'its Cluster has spec.paused', moving: false } : undefined;
 }
@@ -120,7 +136,6 @@ function dependent(
   related: Related,
 ): Dependent | undefined {
   if (!reference?.kind || !reference.name) return undefined;
-  const apiVersion = reference.apiVersion ?? `${kindOfReference(reference).group}/`;
   const state = mapRead(
     follow(machine, reference),
     (object) =>
@@ -130,23 +145,13 @@ function dependent(
         finalizers: object.metadata.finalizers ?? [],
         paused: hasAnnotation(object, KEYS.paused),
         complaints: complaintsOf(object, related),
+        isReady: readinessOf(object),
+        parts: step === 'infrastructure' ? related.below(object, machine) : [],
       },
   );
-  const named = { apiVersion, kind: reference.kind, namespace: machine.metadata.namespace, name: reference.name };
-  return { step, ref: found(state)?.ref ?? named, state };
+  return { step, ref: found(state)?.ref ?? refOf(machine, reference), state };
 }
 
-export function complaintsOf(object: ProviderObject, { eventsOf }: Related): string[] {
-  return [...failingConditions(allConditionsOf(object)), ...recentWarnings(eventsOf(object), deletingSince(object))];
-}
-
-function addressComplaints({ metadata, spec }: CapiMachine, { addressClaims }: Related): string[] {
-  const owners = new Set([spec?.infrastructureRef?.name, metadata.name]);
-  return [...owners]
-    .flatMap((owner) => addressClaims.get(`${metadata.namespace}/${owner}`) ?? [])
-    .map((claim) => {
-      const why = failingConditions(allConditionsOf(claim))[0];
-      const pool = `${claim.spec?.poolRef?.kind} ${claim.spec?.poolRef?.name}`;
-      return `IPAddressClaim ${claim.metadata.name} has no address from ${pool}${why ? `: ${why}` : ''}`;
-    });
+export function complaintsOf(object: ProviderObject, { log }: Related): string[] {
+  return [...failingConditions(allConditionsOf(object)), ...recentWarnings(log.of(object), deletingSince(object))];
 }

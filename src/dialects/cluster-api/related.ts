@@ -1,97 +1,86 @@
-import { groupBy, present, uniqueBy } from '../../model/collections.ts';
+import { present, uniqueBy } from '../../model/collections.ts';
 import type { InventoryRequest } from '../../model/dialect.ts';
-import type { CustomKind } from '../../model/kinds.ts';
-import { commonNamespace, found, type Lookup, lookupIn, NOT_ASKED, readNamed } from '../../model/named-reads.ts';
+import { found, lookupIn } from '../../model/named-reads.ts';
 import { controllerOf, type KubeObject } from '../../model/object.ts';
-import { type Read, whatWasRead } from '../../model/read.ts';
+import { whatWasRead } from '../../model/read.ts';
 import type { Reader } from '../../model/reader.ts';
-import { readEvents } from '../shared/events.ts';
-import { coreKind, GROUP, INFRASTRUCTURE_GROUP } from './keys.ts';
+import { isFailing } from '../shared/complaints.ts';
+import { readEventLog } from '../shared/events.ts';
+import { isUnsettled, ownerName, readHierarchy } from '../shared/owners.ts';
+import { readBelow } from './below.ts';
+import { GROUP, INFRASTRUCTURE_GROUP, KEYS } from './keys.ts';
+import { MACHINE_DEPLOYMENT, MACHINE_SET } from './kinds.ts';
 import {
-  type AddressClaim,
+  allConditionsOf,
   type CapiCluster,
   type CapiMachine,
-  clusterNameOf,
+  type CapiScalable,
   kindOfReference,
+  type MachinePool,
   type ProviderObject,
-  type Reference,
+  templatesOf,
 } from './objects.ts';
-
-/** Follows a reference that `from` holds. */
-export type Follow = (from: KubeObject, reference: Reference | undefined) => Read<ProviderObject | undefined>;
+import { following, keyOfKind, readReferences } from './references.ts';
 
 export type Related = Awaited<ReturnType<typeof readRelated>>;
 
-/** Every infrastructure machine is read, to find strays. The rest is read only for Machines that are not running. */
-export async function readRelated(request: InventoryRequest, clusterOf: Lookup<CapiCluster>) {
+const SKIPPABLE = { skippable: true };
+
+/**
+ * Everything that the Clusters and Machines refer to. Every infrastructure machine is read, to find strays. The rest
+ * of what is below a Machine is read only for those that are not running.
+ */
+export async function readRelated(
+  request: InventoryRequest,
+  clusters: readonly CapiCluster[],
+  pools: readonly MachinePool[],
+) {
   const { reader, partial } = request;
   const machines: readonly CapiMachine[] = request.machines;
   const troubled = machines.filter(({ metadata, status }) => metadata.deletionTimestamp || !status?.nodeRef);
-  const clustersOf = (some: readonly CapiMachine[]) =>
-    new Set(
-      present(some.map((one) => found(clusterOf({ namespace: one.metadata.namespace, name: clusterNameOf(one) })))),
-    );
-  const troubledClusters = clustersOf(partial ? machines : troubled);
-  const partsOf = (cluster: CapiCluster) => [
-    cluster.spec?.controlPlaneRef,
-    troubledClusters.has(cluster) ? cluster.spec?.infrastructureRef : undefined,
-  ];
-  const [infrastructure, bootstrap, machineSet, clusterParts, addressClaims] = await Promise.all([
+  const [infrastructure, bootstrap, hierarchy, clusterParts, otherOwners] = await Promise.all([
     partial ? readOnlyReferenced(reader, machines) : readAllInfrastructure(request),
     readReferences(reader, troubled, (machine) => [machine.spec?.bootstrap?.configRef]),
-    readReferences(reader, troubled, (machine) => [ownerOfKind(machine, 'MachineSet')], true),
-    readReferences(reader, [...clustersOf(machines)], partsOf, true),
-    readAddressClaims(reader, troubled),
-  ]);
-  const machineSets = present(
-    troubled.map((machine) => found(machineSet(machine, ownerOfKind(machine, 'MachineSet')))),
-  );
-  const dependents = troubled.flatMap((machine) =>
-    present([
-      found(infrastructure.follow(machine, machine.spec?.infrastructureRef)),
-      found(bootstrap(machine, machine.spec?.bootstrap?.configRef)),
-    ]),
-  );
-  const [machineDeployment, eventsOf] = await Promise.all([
-    readReferences(reader, machineSets, (set) => [ownerOfKind(set, 'MachineDeployment')], true),
-    readEvents(reader, [...troubled, ...dependents]),
-  ]);
-  return { infrastructure, bootstrap, machineSet, machineDeployment, clusterParts, addressClaims, eventsOf };
-}
-
-export function ownerOfKind(object: KubeObject, kind: string): Reference | undefined {
-  const owner = controllerOf(object);
-  return owner?.kind === kind && owner.apiVersion.startsWith(`${GROUP}/`) ? owner : undefined;
-}
-
-const keyOfKind = ({ group, kind }: CustomKind) => `${kind}.${group}`;
-
-function following(lookups: ReadonlyMap<string, Lookup<ProviderObject>>): Follow {
-  return ({ metadata: { namespace } }, reference) => {
-    const lookup = reference && lookups.get(keyOfKind(kindOfReference(reference)));
-    return lookup && reference.name ? lookup({ namespace, name: reference.name }) : NOT_ASKED;
-  };
-}
-
-async function readReferences<T extends KubeObject>(
-  reader: Reader,
-  holders: readonly T[],
-  referencesOf: (holder: T) => readonly (Reference | undefined)[],
-  optional = false,
-): Promise<Follow> {
-  const wanted = holders.flatMap((holder) =>
-    present(referencesOf(holder)).flatMap(({ name, ...reference }) =>
-      name && reference.kind ? [{ kind: kindOfReference(reference), namespace: holder.metadata.namespace, name }] : [],
+    readHierarchy<CapiScalable>(
+      request,
+      { set: MACHINE_SET, deployment: MACHINE_DEPLOYMENT },
+      partial ? machines : troubled,
+      deploymentOf,
     ),
-  );
-  const lookups = new Map<string, Lookup<ProviderObject>>();
-  await Promise.all(
-    uniqueBy(wanted, ({ kind }) => keyOfKind(kind)).map(async ({ kind }) => {
-      const names = wanted.filter((name) => keyOfKind(name.kind) === keyOfKind(kind));
-      lookups.set(keyOfKind(kind), await readNamed(reader, kind, names, { optional }));
-    }),
-  );
-  return following(lookups);
+    readReferences(reader, clusters, ({ spec }) => [spec?.controlPlaneRef, spec?.infrastructureRef], SKIPPABLE),
+    readReferences(reader, machines, (machine) => [otherOwnerOf(machine)], { optional: true }),
+  ]);
+  const partsOf = (which: 'controlPlaneRef' | 'infrastructureRef') =>
+    present(clusters.map((cluster) => found(clusterParts(cluster, cluster.spec?.[which]))));
+  const owners = [...partsOf('controlPlaneRef'), ...hierarchy.deployments, ...hierarchy.sets, ...pools];
+  const instances = present(troubled.map((one) => found(infrastructure.follow(one, one.spec?.infrastructureRef))));
+  const configs = present(troubled.map((one) => found(bootstrap(one, one.spec?.bootstrap?.configRef))));
+  const isAiling = (object: ProviderObject | CapiCluster) =>
+    object.metadata.deletionTimestamp !== undefined || allConditionsOf(object).some(isFailing);
+  const unsettled = [
+    ...owners.filter((owner) => isUnsettled(owner) || isAiling(owner)),
+    ...[...clusters, ...partsOf('infrastructureRef')].filter(isAiling),
+    ...partsOf('infrastructureRef').filter(({ status }) => !status?.ready && !status?.initialization?.provisioned),
+  ];
+  const [templates, below, log] = await Promise.all([
+    readReferences(reader, owners, templatesOf, SKIPPABLE),
+    readBelow(reader, instances),
+    readEventLog(reader, [...troubled, ...instances, ...configs, ...unsettled]),
+  ]);
+  const isQuiet = troubled.length === 0 && unsettled.length === 0;
+  return { infrastructure, bootstrap, hierarchy, clusterParts, otherOwners, templates, below, log, isQuiet };
+}
+
+/** From v1.12 the Machine controller goes by this label, which outlives the owner reference. */
+export function deploymentOf(set: KubeObject) {
+  const name = set.metadata.labels?.[KEYS.deploymentName];
+  return ownerName(set, 'MachineDeployment') ?? (name ? { namespace: set.metadata.namespace, name } : undefined);
+}
+
+/** An owner that no Cluster refers to, such as that of an etcd with Machines of its own. */
+export function otherOwnerOf(machine: CapiMachine) {
+  const owner = controllerOf(machine);
+  return owner && !owner.apiVersion.startsWith(`${GROUP}/`) && !owner.kind.endsWith('ControlPlane') ? owner : undefined;
 }
 
 async function readOnlyReferenced(reader: Reader, machines: readonly CapiMachine[]) {
@@ -113,16 +102,4 @@ export async function readAllInfrastructure({ reader, namespace, machines }: Omi
     all: lists.flatMap(([, objects]) => whatWasRead(objects)),
     follow: following(new Map(lists.map(([key, objects]) => [key, lookupIn(objects)]))),
   };
-}
-
-/** Claims that have no address yet, by the namespace and name of the object that owns them. */
-async function readAddressClaims(reader: Reader, troubled: readonly CapiMachine[]) {
-  const waiting = troubled.filter(({ metadata, spec }) => !metadata.deletionTimestamp && !spec?.providerID);
-  const kind = { ...coreKind('IPAddressClaim'), group: `ipam.${GROUP}` };
-  const namespace = commonNamespace(waiting.map((machine) => machine.metadata));
-  const claims = waiting.length > 0 ? await reader.list<AddressClaim>({ kind, namespace, optional: true }) : undefined;
-  return groupBy(
-    whatWasRead(claims).filter((claim) => !claim.status?.addressRef?.name),
-    ({ metadata }) => `${metadata.namespace}/${metadata.ownerReferences?.[0]?.name}`,
-  );
 }

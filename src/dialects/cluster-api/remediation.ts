@@ -18,13 +18,19 @@ export function remediationOf(
   if (!remediation) return undefined;
   const conditions = allConditionsOf(object);
   const verdict = conditionOf(conditions, 'HealthCheckSucceeded');
-  const byOwner = conditionOf(conditions, 'OwnerRemediated');
-  const ownerRefuses = byOwner?.status === 'False' && /Cannot|Deferred|Failed/.test(byOwner.reason ?? '');
+  // The legacy condition has one reason for every state, and only a refusal has a message.
+  const refusal = conditions.find(
+    ({ type, status, reason = '', message }) =>
+      type === 'OwnerRemediated' &&
+      status === 'False' &&
+      (/Cannot|Deferred|Failed/.test(reason) ||
+        (reason === 'WaitingForRemediation' && message && !/^Waiting for/i.test(message))),
+  );
   const [blockedBy] = present([
     remediation.blockedBy,
     hasAnnotation(object, KEYS.skipRemediation) && `the Machine has the annotation ${KEYS.skipRemediation}`,
     !owner && 'the Machine has no owner that would replace it',
-    ownerRefuses && `its owner holds back: ${quote(byOwner.message ?? byOwner.reason ?? '')}`,
+    refusal && `its owner holds back: ${quote(refusal.message || refusal.reason || '')}`,
   ]);
   const unhealthySince = verdict?.status === 'False' ? parseTime(verdict.lastTransitionTime) : undefined;
   return { ...remediation, blockedBy, unhealthySince };

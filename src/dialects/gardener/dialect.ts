@@ -1,11 +1,13 @@
 import type { ManagedCluster } from '../../model/cluster.ts';
-import { present } from '../../model/collections.ts';
+import { groupBy, present } from '../../model/collections.ts';
 import type { Dialect, InventoryRequest } from '../../model/dialect.ts';
+import type { Owner } from '../../model/graph.ts';
 import { KINDS } from '../../model/kinds.ts';
 import { found, isAbsent, type Name, readNamed } from '../../model/named-reads.ts';
 import { type KubeObject, qualifiedName } from '../../model/object.ts';
 import type { Reader } from '../../model/reader.ts';
 import { byNamespace, namespaceCluster, readController } from '../shared/cluster.ts';
+import { readHierarchy, type Scalable, toOwners } from '../shared/owners.ts';
 import {
   type GardenerMachine,
   GROUP,
@@ -15,7 +17,7 @@ import {
   MACHINE_SET,
   type MachineClass,
 } from './kinds.ts';
-import { FORCE_DELETION, nodeNameOf, toMachine } from './machine.ts';
+import { FORCE_DELETION, hasJoined, nodeNameOf, toMachine } from './machine.ts';
 
 const CONTROLLER = 'machine-controller-manager';
 const MACHINE_LABEL = 'node.gardener.cloud/machine-name';
@@ -56,21 +58,50 @@ export const gardener: Dialect = {
 };
 
 /** Each namespace of the control cluster holds the Machines of one target cluster, and its own controller. */
-async function inventory({ reader, namespace, machines }: InventoryRequest): Promise<ManagedCluster[]> {
-  if (machines.length === 0) return [];
-  const [{ leases, deployments, uncollected }, missingFor] = await Promise.all([
+async function inventory(request: InventoryRequest): Promise<ManagedCluster[]> {
+  const { reader, namespace, machines, partial } = request;
+  const kinds = { set: MACHINE_SET, deployment: MACHINE_DEPLOYMENT };
+  const hierarchy = await readHierarchy<Scalable>(request, kinds, partial ? machines : []);
+  const scalables = [...hierarchy.deployments, ...hierarchy.sets];
+  if (machines.length === 0 && scalables.length === 0) return [];
+  const [{ leases, deployments, uncollected }, missingFor, classNamed] = await Promise.all([
     readController(reader, { namespace, name: 'machine-controller' }, { namespace, name: CONTROLLER }),
     readClasses(reader, machines),
+    readNamed(reader, MACHINE_CLASS, present(scalables.map(classOfOwner)), { skippable: true }),
   ]);
-  return byNamespace(machines, namespace).map(([own, objects]) => {
-    const isOwn = (object: KubeObject) => object.metadata.namespace === own;
-    const converted = objects.map((object) => toMachine(object, missingFor(object)));
-    return namespaceCluster(own, own, converted, {
-      leases: leases.filter(isOwn),
-      deployments: deployments.filter(isOwn),
-      uncollected,
-    });
+  const allOwners = await toOwners(request, scalables, hasJoined, (owner, object) => {
+    const name = classOfOwner(object);
+    const missing =
+      name && isAbsent(classNamed(name)) ? [{ apiVersion: object.apiVersion, kind: MACHINE_CLASS.kind, ...name }] : [];
+    return { ...amend(owner), missing };
   });
+  const [leasesIn, deploymentsIn] = [groupBy(leases, namespaceOf), groupBy(deployments, namespaceOf)];
+  return byNamespace(machines, allOwners, namespace).flatMap(({ namespace: own, machines: objects, owners }) => {
+    // A hibernated cluster keeps its deployments, at size 0.
+    if (objects.length === 0 && owners.every(({ desired, deletingSince }) => !desired && !deletingSince)) return [];
+    const converted = objects.map((object) => toMachine(object, missingFor(object)));
+    const controller = { leases: leasesIn.get(own) ?? [], deployments: deploymentsIn.get(own) ?? [], uncollected };
+    return namespaceCluster(own, own, converted, controller, owners);
+  });
+}
+
+const namespaceOf = ({ metadata }: KubeObject) => metadata.namespace;
+
+function classOfOwner({ metadata: { namespace }, spec }: Scalable): Name | undefined {
+  const name = spec?.template?.spec?.class?.name;
+  return name ? { namespace, name } : undefined;
+}
+
+function amend(owner: Owner): Owner {
+  const pool = owner.labels['worker.gardener.cloud/pool'];
+  const frozen = 'the safety controller has frozen it, with the label freeze=True';
+  return {
+    ...owner,
+    // Its Available only repeats what the Machines say.
+    faults: owner.faults.map((fault) => (fault.text.startsWith('Available=') ? { ...fault, isVerdict: false } : fault)),
+    pause: owner.labels.freeze === 'True' ? { reason: frozen, stops: 'everything', moving: false } : owner.pause,
+    sizer: pool ? { by: 'Gardener', where: `the worker pool ${pool} of the Shoot` } : owner.sizer,
+  };
 }
 
 /** Without its MachineClass, or a Secret of that class, the controller takes no step at all. */

@@ -24,6 +24,11 @@ export function nodeNameOf({ metadata, status }: GardenerMachine): string | unde
   return metadata.labels?.node || status?.node || undefined;
 }
 
+export function hasJoined(object: GardenerMachine): boolean {
+  const phase = object.status?.currentStatus?.phase;
+  return nodeNameOf(object) !== undefined && Boolean(phase) && phase !== 'Pending' && phase !== 'CrashLoopBackOff';
+}
+
 export function toMachine(object: GardenerMachine, missingDependencies: readonly string[]): Machine {
   const { currentStatus, lastOperation } = object.status ?? {};
   const plain = plainMachine(object, [], holderOf);
@@ -38,7 +43,7 @@ export function toMachine(object: GardenerMachine, missingDependencies: readonly
     ...plain,
     phase: since === undefined ? phase : 'Terminating',
     nodeName: nodeNameOf(object),
-    joined: nodeNameOf(object) !== undefined && !['Provisioning', 'Pending', 'CrashLoopBackOff'].includes(phase),
+    joined: hasJoined(object),
     nodeTroubleSince: phase === 'Unknown' ? changedAt : undefined,
     provisionedAt: plain.providerId ? ((phase === 'Pending' ? changedAt : undefined) ?? plain.createdAt) : undefined,
     complaints: present([lastOperation?.state === 'Failed' && `last operation failed: ${quote(description)}`]),

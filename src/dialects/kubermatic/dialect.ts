@@ -3,9 +3,10 @@ import type { ManagedCluster } from '../../model/cluster.ts';
 import type { Dialect, InventoryRequest } from '../../model/dialect.ts';
 import type { Mark } from '../../model/node.ts';
 import { PLUGIN_NAME } from '../../model/records.ts';
-import { parseDuration } from '../../model/time.ts';
+import { HOUR, parseDuration } from '../../model/time.ts';
 import { annotationMark, byNamespace, namespaceCluster, readController } from '../shared/cluster.ts';
 import { readEvents } from '../shared/events.ts';
+import { readHierarchy, type Scalable, toOwners } from '../shared/owners.ts';
 import { type KubermaticMachine, MACHINE, MACHINE_DEPLOYMENT, MACHINE_SET } from './kinds.ts';
 import { toMachine } from './machine.ts';
 
@@ -14,6 +15,8 @@ const CONTROLLER = { namespace: HOME, name: 'machine-controller' };
 const OWNED_BY = 'machine-controller/owned-by';
 const SKIP_EVICTION = 'kubermatic.io/skip-eviction';
 const EXTERNAL_CCM = 'v1.kubelet-flags.machine-controller.kubermatic.io/ExternalCloudProvider';
+/** The default of `-skip-eviction-after`. */
+const DEFAULT_FORCE_AFTER_MS = 2 * HOUR;
 
 export const kubermatic: Dialect = {
   name: 'kubermatic',
@@ -44,23 +47,26 @@ export const kubermatic: Dialect = {
   nodeFinalizers: [],
 };
 
-async function inventory({ reader, namespace, machines }: InventoryRequest): Promise<ManagedCluster[]> {
-  const troubled = (machines as readonly KubermaticMachine[]).filter(
-    ({ metadata, status }) => metadata.deletionTimestamp || !status?.nodeRef,
-  );
-  const [controller, eventsOf] = await Promise.all([
+async function inventory(request: InventoryRequest): Promise<ManagedCluster[]> {
+  const { reader, namespace, partial } = request;
+  const machines: readonly KubermaticMachine[] = request.machines;
+  const troubled = machines.filter(({ metadata, status }) => metadata.deletionTimestamp || !status?.nodeRef);
+  const [controller, eventsOf, { sets, deployments }] = await Promise.all([
     readController(reader, CONTROLLER, CONTROLLER),
     readEvents(reader, troubled),
+    readHierarchy<Scalable>(request, { set: MACHINE_SET, deployment: MACHINE_DEPLOYMENT }, partial ? machines : []),
   ]);
-  return byNamespace(machines, namespace, HOME).map(([own, objects]) => {
-    const converted = objects.map((object) => toMachine(object, eventsOf(object)));
+  const allOwners = await toOwners(request, [...deployments, ...sets], ({ status }) => status?.nodeRef !== undefined);
+  const forcesAfterMs = durationFlag(controller.deployments, 'skip-eviction-after') ?? DEFAULT_FORCE_AFTER_MS;
+  return byNamespace(machines, allOwners, namespace, HOME).map(({ namespace: own, machines: objects, owners }) => {
+    const converted = objects.map((object) => toMachine(object, eventsOf(object), forcesAfterMs));
     // The annotation is written once, at creation, so the controller's own flag wins wherever it is visible.
     const defersToCcm =
       controller.deployments.length > 0
         ? controller.deployments.some(runsInExternalMode)
         : converted.some((machine) => machine.annotations[EXTERNAL_CCM] === 'true') || undefined;
     const joinTimeoutMs = durationFlag(controller.deployments, 'join-cluster-timeout') || undefined;
-    return { ...namespaceCluster(own, 'kubermatic', converted, controller), defersToCcm, joinTimeoutMs };
+    return { ...namespaceCluster(own, 'kubermatic', converted, controller, owners), defersToCcm, joinTimeoutMs };
   });
 }
 

@@ -1,6 +1,6 @@
 import { present } from '../../model/collections.ts';
 import type { Deletion, Finalizer, Machine, MachineEvent } from '../../model/machine.ts';
-import { HOUR, parseTime } from '../../model/time.ts';
+import { latest, parseTime } from '../../model/time.ts';
 import { quote } from '../../model/words.ts';
 import { recentWarnings } from '../shared/complaints.ts';
 import { deletingSince, plainMachine } from '../shared/machine.ts';
@@ -9,10 +9,8 @@ import type { KubermaticMachine } from './kinds.ts';
 const INSTANCE_FINALIZER = 'machine-delete-finalizer';
 const NODE_FINALIZER = 'machine-node-delete-finalizer';
 const INITIALIZERS = 'machine-controller.kubermatic.io/initializers';
-/** The default of `-skip-eviction-after`. */
-const FORCE_AFTER_MS = 2 * HOUR;
 
-export function toMachine(object: KubermaticMachine, events: readonly MachineEvent[]): Machine {
+export function toMachine(object: KubermaticMachine, events: readonly MachineEvent[], forcesAfterMs: number): Machine {
   const { spec, status } = object;
   const plain = plainMachine(object, events, holderOf);
   const since = deletingSince(object);
@@ -23,18 +21,30 @@ export function toMachine(object: KubermaticMachine, events: readonly MachineEve
   const isTerminal = error && status?.errorReason === 'InvalidConfiguration';
   const initializers = plain.annotations[INITIALIZERS];
   const runningPhase = nodeName ? 'Running' : hasInstance ? 'Provisioned' : 'Provisioning';
+  // It records no time for an instance. Only this Event dates one that it created again under an old Machine.
+  const recreatedAt = events.find(({ reason }) => reason === 'Created')?.at;
   return {
     ...plain,
+    forcesAfterMs,
+    bootstrappedAt: recreatedAt,
     phase: since === undefined ? runningPhase : 'Deleting',
-    provisionedAt: hasInstance ? plain.createdAt : undefined,
-    complaints: present([error && `${status?.errorReason}: ${quote(error)}`, ...recentWarnings(events, since)]),
+    provisionedAt: hasInstance ? latest(plain.createdAt, recreatedAt) : undefined,
+    complaints: present([
+      error && `${status?.errorReason}: ${quote(error)}`,
+      ...recentWarnings(events.filter(isRealError), since ?? recreatedAt),
+    ]),
     failure: isTerminal ? { message: error, since: parseTime(status.lastUpdated), preserved: false } : undefined,
     pause: initializers
       ? { reason: `it has the annotation ${INITIALIZERS}=${initializers}`, moving: false }
       : undefined,
     skipsDetach: spec?.providerSpec?.value?.cloudProvider !== 'vsphere',
-    deletion: since === undefined ? undefined : deletionOf(plain, since),
+    deletion: since === undefined ? undefined : deletionOf(plain, since, forcesAfterMs),
   };
+}
+
+/** The controller logs a lost race between two of its own passes as an error, and the next pass goes through. */
+function isRealError({ message }: MachineEvent): boolean {
+  return !/the object has been modified|Operation cannot be fulfilled/.test(message);
 }
 
 function holderOf(finalizer: string): Finalizer['holder'] {
@@ -43,7 +53,7 @@ function holderOf(finalizer: string): Finalizer['holder'] {
 }
 
 /** It writes no status while deleting. Only its finalizers tell whether the instance is gone. */
-function deletionOf({ finalizers }: Machine, since: number): Deletion {
+function deletionOf({ finalizers }: Machine, since: number, forcesAfterMs: number): Deletion {
   const holders = finalizers.map((finalizer) => finalizer.holder);
   const afterInstance = holders.includes('controller') ? 'node' : 'finalizers';
   const hasInstance = finalizers.some(({ name }) => name === INSTANCE_FINALIZER);
@@ -52,7 +62,7 @@ function deletionOf({ finalizers }: Machine, since: number): Deletion {
     step: hasInstance ? 'unreported' : holders.includes('provider') ? 'infrastructure' : afterInstance,
     startedAt: { drain: since },
     deadlines: [
-      { step: 'drain', at: since + FORCE_AFTER_MS, effect: 'stops evicting and deletes the instance, budgets or not' },
+      { step: 'drain', at: since + forcesAfterMs, effect: 'stops evicting and deletes the instance, budgets or not' },
     ],
   };
 }

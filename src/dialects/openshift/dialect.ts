@@ -1,5 +1,6 @@
 import type { ManagedCluster } from '../../model/cluster.ts';
 import type { Dialect, InventoryRequest } from '../../model/dialect.ts';
+import type { Owner } from '../../model/graph.ts';
 import { type Hook, hooksAt } from '../../model/machine.ts';
 import { whatWasRead } from '../../model/read.ts';
 import { PLUGIN_NAME } from '../../model/records.ts';
@@ -7,9 +8,10 @@ import type { MergePatch } from '../../model/write.ts';
 import { annotationMark, byNamespace, namespaceCluster, readController } from '../shared/cluster.ts';
 import { readEvents } from '../shared/events.ts';
 import type { HealthCheck } from '../shared/health-checks.ts';
+import { readHierarchy, type Scalable, toOwners } from '../shared/owners.ts';
 import { readEtcd } from './etcd.ts';
 import { CONTROL_PLANE_SET, GROUP, HEALTH_CHECK, MACHINE, MACHINE_SET, type OpenShiftMachine } from './kinds.ts';
-import { CLUSTER_LABEL, SKIP_DRAIN, toMachine } from './machine.ts';
+import { CLUSTER_LABEL, handedOver, SKIP_DRAIN, toMachine } from './machine.ts';
 
 const HOME = 'openshift-machine-api';
 const CONTROLLER = 'machine-api-controllers';
@@ -61,25 +63,35 @@ function withHooks(step: Hook['step'], hooks: readonly Pick<Hook, 'name' | 'owne
   return { spec: { lifecycleHooks: step === 'pre-drain-hooks' ? { preDrain: list } : { preTerminate: list } } };
 }
 
-async function inventory({ reader, namespace, machines }: InventoryRequest): Promise<ManagedCluster[]> {
-  const troubled = (machines as readonly OpenShiftMachine[]).filter(
-    ({ metadata, status }) => metadata.deletionTimestamp || status?.phase !== 'Running',
-  );
-  const [{ leases, deployments, uncollected }, healthChecks, eventsOf] = await Promise.all([
+async function inventory(request: InventoryRequest): Promise<ManagedCluster[]> {
+  const { reader, namespace, partial } = request;
+  const machines: readonly OpenShiftMachine[] = request.machines;
+  const troubled = machines.filter(({ metadata, status }) => metadata.deletionTimestamp || status?.phase !== 'Running');
+  const [{ leases, deployments, uncollected }, healthChecks, eventsOf, { sets }, controlPlanes] = await Promise.all([
     readController(reader, { namespace: HOME }, { namespace: HOME, name: CONTROLLER }),
     reader.list<HealthCheck>({ kind: HEALTH_CHECK, namespace, optional: true }),
     readEvents(reader, troubled),
+    readHierarchy<Scalable>(request, { set: MACHINE_SET }, partial ? machines : []),
+    reader.list<Scalable>({ kind: CONTROL_PLANE_SET, namespace, skippable: true }),
   ]);
   const controller = {
     leases: leases.filter((lease) => CONTROLLER_LEASE.test(lease.metadata.name)),
     deployments,
     uncollected,
   };
+  // An inactive one owns no Machine, and does nothing.
+  const active = whatWasRead(controlPlanes).filter(({ spec }) => spec?.state === 'Active');
+  const allOwners = await toOwners(request, [...active, ...sets], ({ status }) => status?.nodeRef !== undefined, amend);
   return Promise.all(
-    byNamespace(machines, namespace, HOME).map(async ([own, objects]) => {
+    byNamespace(machines, allOwners, namespace, HOME).map(async ({ namespace: own, machines: objects, owners }) => {
       const converted = objects.map((object) => toMachine(object, eventsOf(object), whatWasRead(healthChecks)));
       const name = converted.find((machine) => machine.labels[CLUSTER_LABEL])?.labels[CLUSTER_LABEL] ?? 'openshift';
-      return { ...namespaceCluster(own, name, converted, controller), etcd: await readEtcd(reader, converted) };
+      return { ...namespaceCluster(own, name, converted, controller, owners), etcd: await readEtcd(reader, converted) };
     }),
   );
+}
+
+function amend(owner: Owner, { status }: Scalable): Owner {
+  const reason = handedOver(status?.authoritativeAPI);
+  return reason ? { ...owner, pause: { reason, stops: 'everything', moving: true } } : owner;
 }

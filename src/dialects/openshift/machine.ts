@@ -31,7 +31,9 @@ export function toMachine(
   const since = deletingSince(object);
   const exists = conditionOf(status?.conditions, 'InstanceExists');
   const hasInstance = Boolean(plain.providerId || plain.addresses.length > 0);
-  const authority = status?.authoritativeAPI;
+  const elsewhere = handedOver(status?.authoritativeAPI);
+  // It cannot have got a phase without these, so then it is a dump that has dropped them.
+  const isUntouched = spec !== undefined && !plain.isIncomplete && (since !== undefined || !status?.phase);
   const machine: Machine = {
     ...plain,
     phase: since === undefined ? status?.phase || 'Provisioning' : 'Deleting',
@@ -43,22 +45,23 @@ export function toMachine(
         ? { message: status.errorMessage ?? 'phase Failed', since: parseTime(status.lastUpdated), preserved: false }
         : undefined,
     instanceGone: exists?.status === 'False' && exists.reason === 'InstanceMissing',
-    pause:
-      authority === 'ClusterAPI' || authority === 'Migrating'
-        ? { reason: `its authoritative API is ${authority}`, moving: true }
-        : undefined,
+    pause: elsewhere ? { reason: elsewhere, moving: true } : undefined,
     hooks: [
       ...toHooks('pre-drain-hooks', spec?.lifecycleHooks?.preDrain),
       ...toHooks('pre-terminate-hooks', spec?.lifecycleHooks?.preTerminate),
     ],
     missingDependencies: present([
-      !plain.labels[CLUSTER_LABEL] && `label ${CLUSTER_LABEL}`,
-      !spec?.providerSpec?.value && 'spec.providerSpec.value',
+      isUntouched && !plain.labels[CLUSTER_LABEL] && `label ${CLUSTER_LABEL}`,
+      isUntouched && !spec.providerSpec?.value && 'spec.providerSpec.value',
     ]),
     skipsDrain: hasAnnotation(object, SKIP_DRAIN),
     remediation: remediationBy(healthChecks, object),
   };
   return since === undefined ? machine : { ...machine, deletion: deletionOf(object, machine, since) };
+}
+
+export function handedOver(authority: string | undefined): string | undefined {
+  return authority === 'ClusterAPI' || authority === 'Migrating' ? `its authoritative API is ${authority}` : undefined;
 }
 
 function toHooks(step: Hook['step'], hooks: readonly LifecycleHook[] = []): Hook[] {

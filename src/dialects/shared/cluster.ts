@@ -1,6 +1,7 @@
 import type { App, Lease } from '../../model/builtin-objects.ts';
 import type { ControllerObjects, ManagedCluster } from '../../model/cluster.ts';
 import { groupBy } from '../../model/collections.ts';
+import type { Owner } from '../../model/graph.ts';
 import { KINDS } from '../../model/kinds.ts';
 import type { Machine } from '../../model/machine.ts';
 import type { Mark } from '../../model/node.ts';
@@ -26,6 +27,7 @@ export function namespaceCluster(
   name: string,
   machines: readonly Machine[],
   controller: ControllerObjects,
+  owners: readonly Owner[] = [],
 ): ManagedCluster {
   return {
     id: `${namespace}/${name}`,
@@ -36,6 +38,7 @@ export function namespaceCluster(
     paused: false,
     kubeconfig: undefined,
     machines,
+    owners,
     pools: known([]),
     drainRules: known([]),
     strays: [],
@@ -44,14 +47,28 @@ export function namespaceCluster(
   };
 }
 
+export interface Tenant<T> {
+  readonly namespace: string;
+  readonly machines: readonly T[];
+  readonly owners: readonly Owner[];
+}
+
 /** The controller's `home` namespace counts even when its last Machine is gone, since that can leave a Node behind. */
 export function byNamespace<T extends KubeObject>(
   machines: readonly T[],
+  owners: readonly Owner[],
   wanted: string | undefined,
   home?: string,
-): [string, T[]][] {
-  if (machines.length === 0) return home && (wanted ?? home) === home ? [[home, []]] : [];
-  return [...groupBy(machines, (machine) => machine.metadata.namespace ?? '')];
+): Tenant<T>[] {
+  const machinesIn = groupBy(machines, ({ metadata }) => metadata.namespace ?? '');
+  const ownersIn = groupBy(owners, ({ ref }) => ref.namespace ?? '');
+  const namespaces = new Set([...machinesIn.keys(), ...ownersIn.keys()]);
+  if (machines.length === 0 && home && (wanted ?? home) === home) namespaces.add(home);
+  return [...namespaces].map((namespace) => ({
+    namespace,
+    machines: machinesIn.get(namespace) ?? [],
+    owners: ownersIn.get(namespace) ?? [],
+  }));
 }
 
 /** A Node annotation whose value is `namespace/name`. */

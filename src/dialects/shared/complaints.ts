@@ -1,23 +1,63 @@
 import { uniqueBy } from '../../model/collections.ts';
+import type { Fault } from '../../model/graph.ts';
 import type { MachineEvent } from '../../model/machine.ts';
 import type { Condition } from '../../model/object.ts';
+import { parseTime } from '../../model/time.ts';
 import { quote } from '../../model/words.ts';
 
 const MOST_WARNINGS = 2;
 
-/** Conditions for which False is the good state. */
-const NEGATIVE_POLARITY = new Set(['Paused', 'Deleting', 'Updating', 'RollingOut', 'ScalingUp', 'ScalingDown']);
+// Providers name their conditions freely, so only the last word tells which status is the bad one.
+const BAD_WHEN_TRUE = /(Degraded|Failure|Failed|Error|Frozen|Stalled)$/;
+const NEITHER =
+  /(Paused|Deleting|Updating|Upgrading|Creating|RollingOut|Scaling(Up|Down)?|Remediating|Progressing|Reconciling|Terminating|Pressure|Disabled)$/;
 
-function describeCondition({ type, status, reason, message }: Condition): string {
+/** These sum an object up. The others may be about something optional. */
+const VERDICT = /^(Ready|Available)$|Healthy(Condition)?$/;
+const PROGRESS_REASON =
+  /^(Waiting|Creating|Provisioning|Updating|Upgrading|Scaling|RollingUpdate|Deleting|Cloning|PoweringOn)|(InProgress|Started|Creating|Updating|Provisioning|creating|updating)$/;
+const ERROR_WORDS = /\b(fail(ed|ure|s)?|error|denied|forbidden|invalid|exceeded|unable|cannot)\b/i;
+
+export function describeCondition({ type, status, reason, message }: Condition): string {
   return `${type}=${status}${reason ? ` (${reason})` : ''}${message ? `: ${quote(message)}` : ''}`;
 }
 
-/** Those with a message first. A summary such as Ready repeats another's message, which is then given once. */
+export function isFailing({ type, status, message }: Condition): boolean {
+  if (BAD_WHEN_TRUE.test(type)) return status === 'True';
+  return !NEITHER.test(type) && (status === 'False' || (status === 'Unknown' && Boolean(message)));
+}
+
+export function toFault(condition: Condition): Fault {
+  const { type, reason = '', severity, message = '', lastTransitionTime } = condition;
+  const soundsLikeProgress = severity === 'Info' || (severity !== 'Error' && PROGRESS_REASON.test(reason));
+  return {
+    text: describeCondition(condition),
+    since: parseTime(lastTransitionTime),
+    isVerdict: VERDICT.test(type) || BAD_WHEN_TRUE.test(type),
+    isProgress: soundsLikeProgress && !ERROR_WORDS.test(message),
+  };
+}
+
+/**
+ * Errors before waits, and those with a message first. A summary such as Ready repeats another's message, which is
+ * then given once.
+ */
+export function faultsIn(conditions: readonly Condition[]): Fault[] {
+  const ranked = conditions.filter(isFailing).map((condition) => {
+    const { type, status, reason, message } = condition;
+    const fault = toFault(condition);
+    const flaws = [!message, fault.isProgress, status === 'Unknown', type === 'Ready' || type === 'Available'];
+    return { fault, says: message || reason || type, rank: flaws.reduce((sum, flaw) => 2 * sum + Number(flaw), 0) };
+  });
+  const verdicts = new Set(ranked.filter(({ fault }) => fault.isVerdict).map(({ says }) => says));
+  return uniqueBy(
+    ranked.sort((a, b) => a.rank - b.rank),
+    ({ says }) => says,
+  ).map(({ fault, says }) => ({ ...fault, isVerdict: verdicts.has(says) }));
+}
+
 export function failingConditions(conditions: readonly Condition[]): string[] {
-  const failing = conditions
-    .filter(({ type, status }) => status === 'False' && !NEGATIVE_POLARITY.has(type))
-    .sort((a, b) => Number(!a.message) - Number(!b.message) || Number(a.type === 'Ready') - Number(b.type === 'Ready'));
-  return uniqueBy(failing, ({ type, reason, message }) => message || reason || type).map(describeCondition);
+  return faultsIn(conditions).map(({ text }) => text);
 }
 
 export function recentWarnings(events: readonly MachineEvent[], since = 0): string[] {

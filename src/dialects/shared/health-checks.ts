@@ -2,7 +2,7 @@ import { CONDITION, CONDITIONS, LABEL_SELECTOR } from '../../model/common-shapes
 import type { Remediation } from '../../model/machine.ts';
 import { conditionOf, type KubeObject, refTo } from '../../model/object.ts';
 import { matchesSelector } from '../../model/selector.ts';
-import { number, type ObjectOf, text } from '../../model/shape.ts';
+import { type ObjectOf, text } from '../../model/shape.ts';
 import { quote } from '../../model/words.ts';
 import { hasAnnotation } from './machine.ts';
 
@@ -11,11 +11,10 @@ export const HEALTH_CHECK_FIELDS = {
   spec: {
     clusterName: text,
     selector: LABEL_SELECTOR,
-    unhealthyConditions: [{ type: text, status: CONDITION.status, timeout: text }],
-    nodeStartupTimeout: text,
+    unhealthyConditions: [{ type: text, status: CONDITION.status }],
     checks: {
-      unhealthyNodeConditions: [{ type: text, status: CONDITION.status, timeoutSeconds: number }],
-      nodeStartupTimeoutSeconds: number,
+      unhealthyNodeConditions: [{ type: text, status: CONDITION.status }],
+      unhealthyMachineConditions: [{ type: text }],
     },
   },
   status: { conditions: CONDITIONS },
@@ -24,15 +23,22 @@ export const HEALTH_CHECK_FIELDS = {
 export interface HealthCheck extends ObjectOf<{ fields: typeof HEALTH_CHECK_FIELDS }> {}
 
 export function remediationBy(healthChecks: readonly HealthCheck[], machine: KubeObject): Remediation | undefined {
-  const remediations = healthChecks
+  const selecting = healthChecks
     .filter((check) => check.metadata.namespace === machine.metadata.namespace)
-    .filter((check) => matchesSelector(check.spec?.selector ?? {}, machine.metadata.labels))
-    .map((check) => ({
-      by: `MachineHealthCheck ${check.metadata.name}`,
-      ref: refTo(check),
-      blockedBy: obstacle(check),
-    }));
-  return remediations.find((remediation) => !remediation.blockedBy) ?? remediations[0];
+    .filter((check) => matchesSelector(check.spec?.selector ?? {}, machine.metadata.labels));
+  const check = selecting.find((one) => !obstacle(one)) ?? selecting[0];
+  if (!check) return undefined;
+  // It acts on the listed pairs only: Ready=Unknown does not cover Ready=False.
+  const listed = selecting.flatMap(
+    ({ spec }) => spec?.checks?.unhealthyNodeConditions ?? spec?.unhealthyConditions ?? [],
+  );
+  const goesByMachine = selecting.some(({ spec }) => spec?.checks?.unhealthyMachineConditions?.length);
+  return {
+    by: `MachineHealthCheck ${check.metadata.name}`,
+    ref: refTo(check),
+    blockedBy: obstacle(check),
+    actsOnReady: goesByMachine ? undefined : listed.filter(({ type }) => type === 'Ready').map(({ status }) => status),
+  };
 }
 
 function obstacle(check: HealthCheck): string | undefined {

@@ -1,4 +1,4 @@
-import { ADDRESSES, CONDITIONS, REPLICA_MANAGERS } from '../../model/common-shapes.ts';
+import { ADDRESSES, CONDITIONS, SPEC_WRITERS } from '../../model/common-shapes.ts';
 import { flag, number, text } from '../../model/shape.ts';
 
 /** What the Machines of every API that descends from the first Cluster API have in common. */
@@ -29,5 +29,5 @@ export const SCALABLE_FIELDS = {
 };
 
 export function scalableKind(group: string, kind: string) {
-  return { group, kind, fields: SCALABLE_FIELDS, metadata: REPLICA_MANAGERS };
+  return { group, kind, fields: SCALABLE_FIELDS, metadata: SPEC_WRITERS };
 }

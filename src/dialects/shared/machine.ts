@@ -31,6 +31,8 @@ export function plainMachine(
     nodeTroubleSince: undefined,
     provisionedAt: undefined,
     complaints: [],
+    // An instance's ID is recorded by a controller, which would have written a status too.
+    isIncomplete: status === undefined ? spec === undefined || Boolean(spec.providerID) : false,
     failure: undefined,
     instanceGone: false,
     pause: undefined,

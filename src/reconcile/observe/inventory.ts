@@ -9,7 +9,7 @@ import type { Reader } from '../../model/reader.ts';
 import { compareText } from '../../model/words.ts';
 import type { Outsider } from '../../policy/claims.ts';
 import type { Source } from '../../sources/source.ts';
-import { MANAGEMENT, notingReader } from './noting-reader.ts';
+import { isSkipped, MANAGEMENT, notingReader, type Unchecked } from './noting-reader.ts';
 
 /** Which clusters to look at. */
 export interface Scope {
@@ -48,6 +48,7 @@ export interface Inventory {
   /** The names of all clusters in the namespace, whether or not the scope asks for them. */
   readonly clusterNames: readonly string[];
   readonly blindSpots: readonly BlindSpot[];
+  readonly unchecked: readonly Unchecked[];
   /** Whether the Machines of every dialect in scope were read. */
   readonly machinesRead: boolean;
   /** Every Machine of a dialect, in every namespace. Read when first asked for. */
@@ -70,7 +71,8 @@ export class ManagementUnread extends OperatorError {
 
 export async function takeInventory(source: Source, scope: Scope): Promise<Inventory> {
   const blindSpots: BlindSpot[] = [];
-  const reader = notingReader(source.management, MANAGEMENT, blindSpots);
+  const unchecked: Unchecked[] = [];
+  const reader = notingReader(source.management, MANAGEMENT, blindSpots, unchecked);
   const installed = await installedDialects(source, reader, scope);
   let machinesRead = blindSpots.length === 0;
   const now = reader.now();
@@ -79,17 +81,19 @@ export async function takeInventory(source: Source, scope: Scope): Promise<Inven
   const identified = (dialect: Dialect, machines: Read<readonly KubeObject[]>) =>
     mapRead(machines, (all) => all.map((machine) => ({ ref: refTo(machine), ...dialect.identify(machine) })));
 
+  const wanted = installed.filter(inScope(scope));
   const inventories = await Promise.all(
-    installed.filter(inScope(scope)).map(async (dialect) => {
+    wanted.map(async (dialect) => {
+      const skippable = isSkippable(dialect, wanted);
       const namespace = dialect.machineKind.namespaced === false ? undefined : scope.namespace;
       const [machines] = await Promise.all([
-        readMachines(reader, dialect, { ...scope, namespace }),
+        readMachines(reader, dialect, { ...scope, namespace }, skippable),
         partial || dialect.readAhead?.(reader, namespace),
       ]);
       if (!machines.read && ['unreachable', 'unauthorized'].includes(machines.cause)) {
         throw new ManagementUnread(source, machines);
       }
-      machinesRead &&= machines.read;
+      machinesRead &&= machines.read || (skippable && isSkipped(machines));
       if (!namespace && !partial) everywhere.set(dialect, Promise.resolve(identified(dialect, machines)));
       if (!machines.read || (partial && machines.value.length === 0)) return [];
       const clusters = await dialect.inventory({
@@ -110,6 +114,7 @@ export async function takeInventory(source: Source, scope: Scope): Promise<Inven
     clusters: scope.clusterNames.length > 0 ? clusters.filter(isWanted) : clusters,
     clusterNames: clusters.map(({ name }) => name),
     blindSpots,
+    unchecked,
     machinesRead,
     allMachines(dialect) {
       const machines =
@@ -119,6 +124,11 @@ export async function takeInventory(source: Source, scope: Scope): Promise<Inven
       return machines;
     },
   };
+}
+
+/** A role for a namespace, or for the other Machine APIs, has no say over cluster-scoped Machines beside them. */
+export function isSkippable(dialect: Dialect, among: readonly Dialect[]): boolean {
+  return dialect.machineKind.namespaced === false && among.length > 1;
 }
 
 async function installedDialects(source: Source, reader: Reader, scope: Scope): Promise<Dialect[]> {
@@ -132,8 +142,13 @@ async function installedDialects(source: Source, reader: Reader, scope: Scope): 
   return installed;
 }
 
-async function readMachines(reader: Reader, { machineKind: kind }: Dialect, { namespace, onlyMachines }: Scope) {
-  if (!onlyMachines) return reader.list({ kind, namespace });
-  const lists = await Promise.all(onlyMachines.map((name) => reader.list({ kind, namespace, name })));
+async function readMachines(
+  reader: Reader,
+  { machineKind: kind }: Dialect,
+  { namespace, onlyMachines }: Scope,
+  skippable: boolean,
+) {
+  if (!onlyMachines) return reader.list({ kind, namespace, skippable });
+  const lists = await Promise.all(onlyMachines.map((name) => reader.list({ kind, namespace, name, skippable })));
   return firstUnread(...lists) ?? known(lists.flatMap((list) => whatWasRead(list)));
 }

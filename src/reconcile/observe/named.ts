@@ -39,10 +39,7 @@ export async function observeNamed(
   const isSettled = ({ name, kind }: TypedName) =>
     machines.some((machine) => machine.name === name) || (mayBeGone && kind);
   if (!typed.every(isSettled)) return read(scope);
-  if (
-    machines.length === 0 ||
-    (focus !== 'all' && machines.every(({ role, nodeName }) => role === 'worker' && nodeName))
-  ) {
+  if (machines.length === 0 || (!source.instances && focus !== 'all' && machines.every(standsAlone))) {
     const fleet = await observeFleet(source, inventory, focus);
     const isConclusive = fleet.clusters.every((cluster) =>
       cluster.machines.every((machine) => needsNoPeers(source, cluster, machine)),
@@ -61,4 +58,9 @@ function needsNoPeers(source: Source, cluster: Cluster, machine: Machine): boole
   return link
     ? link.relation === 'own'
     : machine.deletion !== undefined && !guardOn(machine) && !source.hasWorkloadFlags;
+}
+
+/** Quorum, a pool's disruption budget and the search for a Node all take the other Machines. */
+function standsAlone({ role, joined, disruption }: Machine): boolean {
+  return role === 'worker' && joined && !disruption;
 }

@@ -1,12 +1,22 @@
 import type { BlindSpot } from '../../model/cluster.ts';
 import { resourceName } from '../../model/kinds.ts';
 import type { KubeObject } from '../../model/object.ts';
-import { mapRead, type Read } from '../../model/read.ts';
+import { mapRead, type Read, type Unread, type UnreadCause } from '../../model/read.ts';
 import type { Query, Reader } from '../../model/reader.ts';
 import { compareText } from '../../model/words.ts';
 import { queryKey } from '../../sources/query.ts';
 
 export const MANAGEMENT = 'management';
+
+/** A kind that an older role or snapshot lacks. */
+export interface Unchecked {
+  readonly resource: string;
+  readonly cause: UnreadCause;
+}
+
+export function isSkipped({ cause }: Unread): boolean {
+  return cause === 'forbidden' || cause === 'uncollected';
+}
 
 const byName = ({ metadata: a }: KubeObject, { metadata: b }: KubeObject) =>
   compareText(a.namespace ?? '', b.namespace ?? '') || compareText(a.name, b.name);
@@ -15,7 +25,12 @@ const byName = ({ metadata: a }: KubeObject, { metadata: b }: KubeObject) =>
  * Safety rule 1: every failed read that a verdict could rest on becomes a blind spot here, whoever asked.
  * It serves one pass, asks each query once, and sorts, so that no report depends on the order in which objects arrived.
  */
-export function notingReader(reader: Reader, cluster: string, blindSpots: BlindSpot[]): Reader {
+export function notingReader(
+  reader: Reader,
+  cluster: string,
+  blindSpots: BlindSpot[],
+  unchecked: Unchecked[] = [],
+): Reader {
   const lists = new Map<string, Promise<Read<readonly KubeObject[]>>>();
   return {
     server: reader.server,
@@ -31,9 +46,10 @@ export function notingReader(reader: Reader, cluster: string, blindSpots: BlindS
         lists.get(queryKey(query)) ?? reader.list(query).then((all) => mapRead(all, (found) => found.toSorted(byName)));
       lists.set(queryKey(query), list);
       const objects = (await list) as Read<readonly T[]>;
-      if (!objects.read && !query.optional) {
-        blindSpots.push({ cluster, resource: resourceName(query.kind), reason: objects.reason });
-      }
+      if (objects.read || query.optional) return objects;
+      const resource = resourceName(query.kind);
+      if (query.skippable && isSkipped(objects)) unchecked.push({ resource, cause: objects.cause });
+      else blindSpots.push({ cluster, resource, reason: objects.reason });
       return objects;
     },
   };

@@ -8,9 +8,9 @@ import { known, whatWasRead } from '../../model/read.ts';
 import { compareText } from '../../model/words.ts';
 import { isUnclaimed, linkNodes, NO_LINKS } from '../../policy/claims.ts';
 import type { Source } from '../../sources/source.ts';
-import type { Inventory, InventoryEntry } from './inventory.ts';
+import { type Inventory, type InventoryEntry, isSkippable } from './inventory.ts';
 import { locateNodes } from './nodes.ts';
-import { MANAGEMENT, notingReader } from './noting-reader.ts';
+import { isSkipped, MANAGEMENT, notingReader } from './noting-reader.ts';
 import { type Focus, readWorkload } from './workload.ts';
 
 export interface Observation {
@@ -54,6 +54,7 @@ export async function observeCluster(
   const isUnused =
     entry.machines.length === 0 &&
     !entry.provisioners?.length &&
+    !entry.owners?.length &&
     !(located.read && located.value.nodes.some(isOwnMark));
   if (isUnused && entry.dialect.traits.sharesClusterWithNodes) return undefined;
   if (!located.read) {
@@ -85,6 +86,8 @@ async function settleClaims(
     const dialect = inventory.installed[index];
     // A remote cluster's Machines all live in its own namespace, which has been read. Here, any could claim a Node.
     if (list.read || !dialect || !traits.sharesClusterWithNodes) continue;
+    // Its Nodes carry its finalizer, so they are never taken for ours.
+    if (isSkippable(dialect, inventory.installed) && isSkipped(list)) continue;
     blindSpots.push({ cluster: MANAGEMENT, resource: resourceName(dialect.machineKind), reason: list.reason });
     return linkNodes(entry, traits, nodes, list);
   }

@@ -20,6 +20,7 @@ import type { Reader } from '../../model/reader.ts';
 import { isCcmObject } from '../../policy/ccm.ts';
 import { isForeign, isUnclaimed } from '../../policy/claims.ts';
 import { claimsOf } from '../../policy/pods.ts';
+import { heartbeatSample } from '../../policy/silence.ts';
 import { claimOf } from '../../policy/volumes.ts';
 import type { InventoryEntry } from './inventory.ts';
 import type { Located } from './nodes.ts';
@@ -49,29 +50,29 @@ export async function readWorkload(
   const needsPeers =
     troubled.some(isPeer) || cluster.machines.some((one) => one.role !== 'worker' && (one.deletion || !links.of(one)));
   const leased = needsPeers ? [...new Set([...troubled, ...nodes.filter(isPeer)])] : troubled;
+  const isLeased = new Set(leased);
+  const sampled = heartbeatSample(nodes, links).filter((node) => !isLeased.has(node));
   const memberKind = needsPeers && cluster.etcd?.memberKind;
   const unannotated = troubled.filter(lacksAttachDetach).slice(0, MOST_KUBELET_READS);
   const isUninitialized = nodes.some((node) => hasTaint(node, NODE_KEYS.ccmUninitialized));
 
-  const [leaseOf, pods, kubelets, attachments, signingRequests, ccmLeases, ccmPods, etcdMembers] = await Promise.all([
-    readNamed<Lease>(
-      reader,
-      KINDS.lease,
-      leased.map(({ name }) => ({ namespace: NODE_LEASES, name })),
-    ),
-    readPods(reader, troubled),
-    Promise.all(unannotated.map(async ({ name }) => [name, await reader.kubeletConfig(name)] as const)),
-    reader.list<VolumeAttachment>({ kind: KINDS.volumeAttachment }),
-    reader.list<SigningRequest>({ kind: KINDS.signingRequest }),
-    readCcmLeases(
-      reader,
-      isUninitialized ||
-        nodes.some(({ ready }) => ready !== 'True') ||
-        (!cluster.partial && nodes.length <= SMALL_CLUSTER),
-    ),
-    isUninitialized ? readCcmPods(reader) : NOT_ASKED,
-    memberKind ? reader.list({ kind: memberKind, optional: true }) : NOT_ASKED,
-  ]);
+  const [leases, sampledLeases, pods, kubelets, attachments, signingRequests, ccmLeases, ccmPods, etcdMembers] =
+    await Promise.all([
+      readNodeLeases(reader, leased),
+      readNodeLeases(reader, sampled, true),
+      readPods(reader, troubled),
+      Promise.all(unannotated.map(async ({ name }) => [name, await reader.kubeletConfig(name)] as const)),
+      reader.list<VolumeAttachment>({ kind: KINDS.volumeAttachment }),
+      reader.list<SigningRequest>({ kind: KINDS.signingRequest }),
+      readCcmLeases(
+        reader,
+        isUninitialized ||
+          nodes.some(({ ready }) => ready !== 'True') ||
+          (!cluster.partial && nodes.length <= SMALL_CLUSTER),
+      ),
+      isUninitialized ? readCcmPods(reader) : NOT_ASKED,
+      memberKind ? reader.list({ kind: memberKind, optional: true }) : NOT_ASKED,
+    ]);
 
   const attachmentsByNode = mapRead(attachments, (all) => groupBy(all, (attachment) => attachment.spec?.nodeName));
   const attachedTo = new Set(attachmentsByNode.read ? attachmentsByNode.value.keys() : []);
@@ -113,7 +114,7 @@ export async function readWorkload(
     access,
     now,
     nodes,
-    nodeLeases: new Map(leased.map(({ name }) => [name, leaseOf({ namespace: NODE_LEASES, name })])),
+    nodeLeases: new Map([...leases, ...sampledLeases]),
     pods,
     kubelets: new Map(kubelets),
     attachments: attachmentsByNode,
@@ -139,8 +140,15 @@ function isTroubled(cluster: InventoryEntry, links: Links, node: Node): boolean 
   if (!machine && isForeign(cluster, node)) return false;
   const isStale = !machine && links.claimsOn(node.name).some(({ by }) => isMachineRef(cluster.dialect, by));
   const isOrphan = node.mark !== undefined && isUnclaimed(cluster, links, node);
-  const isChanging = isLeaving(machine) || machine?.startup !== undefined;
+  const isChanging =
+    isLeaving(machine) || machine?.startup !== undefined || (machine?.joined === false && node.taints.length > 0);
   return node.ready !== 'True' || isChanging || isStale || isOrphan || lacksAttachDetach(node);
+}
+
+async function readNodeLeases(reader: Reader, nodes: readonly Node[], optional = false) {
+  const names = nodes.map(({ name }) => ({ namespace: NODE_LEASES, name }));
+  const leaseOf = await readNamed<Lease>(reader, KINDS.lease, names, { optional });
+  return names.map((name) => [name.name, leaseOf(name)] as const);
 }
 
 async function readPods(reader: Reader, nodes: readonly Node[]): Promise<Map<string, Read<readonly Pod[]>>> {

@@ -1,8 +1,10 @@
 import { isDeepStrictEqual } from 'node:util';
 import { SECOND } from '../../model/time.ts';
 import { controllerOutage } from '../../policy/leases.ts';
+import { providerOutages } from '../../policy/providers.ts';
 import type { Source } from '../../sources/source.ts';
 import { type DiagnoseOptions, type Diagnosis, diagnoseCluster } from '../diagnose.ts';
+import { askAboutInstances } from '../instances.ts';
 import type { Inventory, InventoryEntry } from '../observe/inventory.ts';
 import { NO_FOCUS, type Observation, observeCluster } from '../observe/observe.ts';
 import { type Tracked, track } from './tracked-source.ts';
@@ -23,7 +25,7 @@ export class ClusterMonitor {
   dueAt = 0;
   readonly #cache: Source;
   readonly #options: DiagnoseOptions;
-  #last: { readonly entry: InventoryEntry; readonly wasDown: boolean; readonly reads: Tracked } | undefined;
+  #last: { readonly entry: InventoryEntry; readonly down: string; readonly reads: Tracked } | undefined;
   #refreshing: Promise<boolean> | undefined;
 
   constructor(cache: Source, options: DiagnoseOptions) {
@@ -45,12 +47,12 @@ export class ClusterMonitor {
 
   async #diagnoseIfChanged(inventory: Inventory, entry: InventoryEntry): Promise<boolean> {
     const now = this.#cache.management.now();
-    const isDown = controllerOutage(entry, now) !== undefined;
+    const down = [controllerOutage(entry, now), ...providerOutages(entry, now)].map((one) => one?.subject.name).join();
     const last = this.#last;
     if (
       last &&
       now < this.dueAt &&
-      isDown === last.wasDown &&
+      down === last.down &&
       isSame(entry, last.entry) &&
       !(await last.reads.hasChanged())
     ) {
@@ -58,11 +60,12 @@ export class ClusterMonitor {
       return false;
     }
     const reads = track(this.#cache, { ignoreRenewals: true });
-    const observation = await observeCluster(reads.source, { ...inventory, now }, entry, NO_FOCUS);
-    this.verdict = observation && { ...observation, diagnosis: diagnoseCluster(observation.cluster, this.#options) };
+    const observed = await observeCluster(reads.source, { ...inventory, now }, entry, NO_FOCUS);
+    const [cluster] = observed ? (await askAboutInstances(this.#cache, inventory, [observed.cluster])).clusters : [];
+    this.verdict = observed && cluster && { ...observed, cluster, diagnosis: diagnoseCluster(cluster, this.#options) };
     const lateTimes = this.verdict?.diagnosis.waits.map(({ lateAt }) => lateAt) ?? [];
     this.dueAt = lateTimes.reduce((earliest, time) => Math.min(earliest, time), now + LONGEST_REST_MS);
-    this.#last = { entry, wasDown: isDown, reads };
+    this.#last = { entry, down, reads };
     this.isFirstPassDone = true;
     return true;
   }

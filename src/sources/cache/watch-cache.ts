@@ -2,6 +2,7 @@ import { EventEmitter, once } from 'node:events';
 import { mapRead, type Read } from '../../model/read.ts';
 import type { Reader, WorkloadAccess } from '../../model/reader.ts';
 import type { LiveApi } from '../live/live-api.ts';
+import { rememberInstances } from '../remembered-instances.ts';
 import type { CachedSource, Source } from '../source.ts';
 import { CachedReader } from './cached-reader.ts';
 import { dropIdle, REFRESH_MS, RETRY_MS, Refreshed } from './refreshed.ts';
@@ -13,6 +14,7 @@ export class WatchCache implements CachedSource {
   readonly origin;
   readonly defaultNamespace;
   readonly hasWorkloadFlags;
+  readonly instances;
   readonly management: CachedReader;
   revision = 0;
   readonly #live: Connections;
@@ -26,6 +28,7 @@ export class WatchCache implements CachedSource {
     this.origin = live.origin;
     this.defaultNamespace = live.defaultNamespace;
     this.hasWorkloadFlags = live.hasWorkloadFlags;
+    this.instances = live.instances && rememberInstances(live.instances);
     this.management = this.#readerOf(live.management);
   }
 

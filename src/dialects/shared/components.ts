@@ -1,0 +1,55 @@
+import { present } from '../../model/collections.ts';
+import type { Component, Fault } from '../../model/graph.ts';
+import type { MachineEvent } from '../../model/machine.ts';
+import { type Condition, type KubeObject, refTo } from '../../model/object.ts';
+import { latest, parseTime } from '../../model/time.ts';
+import { quote } from '../../model/words.ts';
+import { faultsIn, isFailing, recentWarnings, toFault } from './complaints.ts';
+import { deletingSince } from './machine.ts';
+
+/** What an object says about itself, wherever its API keeps that. */
+export interface Statements {
+  readonly conditions?: readonly Condition[] | undefined;
+  readonly observedGeneration?: number | undefined;
+  /** A failure or error message in its status. */
+  readonly failure?: string | undefined;
+  readonly events?: readonly MachineEvent[];
+}
+
+export function specChangedAt({ metadata }: KubeObject): number {
+  const writes = (metadata.managedFields ?? []).map(({ time }) => parseTime(time));
+  return latest(parseTime(metadata.creationTimestamp) ?? 0, ...writes);
+}
+
+/** What every object says alike, and "nothing to report" for the rest. Each dialect overrides what it knows. */
+export function plainComponent(object: KubeObject, statements: Statements = {}): Component {
+  const { metadata } = object;
+  const { conditions = [], observedGeneration, failure, events = [] } = statements;
+  // An error that is retried gets a new time whenever its text changes, which is no progress.
+  const steps = conditions.filter((condition) => !isFailing(condition) || toFault(condition).isProgress);
+  const changedAt = latest(
+    specChangedAt(object),
+    ...steps.map(({ lastTransitionTime }) => parseTime(lastTransitionTime)),
+  );
+  const fault = (text: string, isVerdict: boolean): Fault => ({ text, since: undefined, isVerdict, isProgress: false });
+  const reported = faultsIn(conditions);
+  return {
+    ref: refTo(object),
+    labels: metadata.labels ?? {},
+    annotations: metadata.annotations ?? {},
+    createdAt: parseTime(metadata.creationTimestamp) ?? 0,
+    changedAt,
+    deletingSince: deletingSince(object),
+    finalizers: metadata.finalizers ?? [],
+    pause: undefined,
+    isReady: undefined,
+    isBehind: observedGeneration !== undefined && observedGeneration < (metadata.generation ?? 0),
+    faults: [
+      ...present([failure && fault(`failure: ${quote(failure)}`, true)]),
+      ...reported.filter(({ isProgress }) => !isProgress),
+      ...recentWarnings(events, deletingSince(object) ?? changedAt).map((text) => fault(text, false)),
+      ...reported.filter(({ isProgress }) => isProgress),
+    ],
+    missing: [],
+  };
+}
