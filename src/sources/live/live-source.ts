@@ -9,12 +9,9 @@ import { known, mapRead, type Read, unread } from '../../model/read.ts';
 import type { SecretKey, WorkloadAccess } from '../../model/reader.ts';
 import { PLUGIN_NAME } from '../../model/records.ts';
 import { WatchCache } from '../cache/watch-cache.ts';
-import type { ConnectionOptions, LiveSource } from '../source.ts';
+import { type ConnectionOptions, type LiveSource, REQUEST_LOG_LEVEL } from '../source.ts';
 import { LiveApi } from './live-api.ts';
 import { flagsTarget, managementTarget } from './targets.ts';
-
-/** kubectl's level for one line a request. */
-const REQUEST_LOG_LEVEL = 6;
 
 /** The management cluster, and each workload cluster as its Secret or the flags describe it. */
 export class LiveClusters implements LiveSource {

@@ -30,12 +30,30 @@ export async function* filesAt(path: string, stdin: Chunks): AsyncGenerator<Inpu
     const isGzip = head[0] === 0x1f && head[1] === 0x8b;
     const [start, content] = isGzip ? await peek(through(whole, createGunzip({ chunkSize: 2 ** 20 }))) : [head, whole];
     if (start.toString('latin1', 257, 262) === 'ustar') return yield* archiveFiles(label, content);
-    if (start.toString('latin1', 0, 4) === 'PK\x03\x04') throw new Error('it is a zip archive; unpack it first');
+    refuseOtherPacking(label, start);
     checkFileSize(label, stats?.size ?? 0);
     yield { path: '', label, bytes: await collect(label, content) };
   } catch (error) {
     throw error instanceof OperatorError ? error : new OperatorError(`Cannot read ${label}: ${describeError(error)}.`);
   }
+}
+
+/** By their first bytes, in hexadecimal. */
+const OTHER_PACKING = {
+  '504b0304': { format: 'zip', unpack: 'unzip' },
+  '377abcaf271c': { format: '7z', unpack: '7z x' },
+  fd377a585a00: { format: 'xz', unpack: 'tar -xf' },
+  '425a68': { format: 'bzip2', unpack: 'tar -xf' },
+  '28b52ffd': { format: 'zstd', unpack: 'tar -xf' },
+};
+
+function refuseOtherPacking(label: string, start: Buffer): void {
+  const [, packing] =
+    Object.entries(OTHER_PACKING).find(([magic]) => start.toString('hex', 0, 8).startsWith(magic)) ?? [];
+  if (!packing) return;
+  throw new OperatorError(`Cannot read ${label}: it is packed with ${packing.format}; unpack it first.`, {
+    hint: `Only gzip and tar are read. Use ${packing.unpack}, and pass the folder to --from.`,
+  });
 }
 
 /** Such as macOS's `._name.json` companions. */

@@ -20,11 +20,12 @@ export function objectsIn(documents: readonly unknown[], label: string): Content
   const add = (value: unknown, position: string, inherited: Fields): void => {
     if (Array.isArray(value)) return value.forEach((item, index) => add(item, `${position}, item ${index + 1}`, {}));
     if (typeof value !== 'object' || value === null) return;
-    const fields: Fields = 'kind' in value ? (value as Fields) : { ...inherited, ...value };
+    const fields = withType(value as Fields, inherited);
     const { apiVersion, kind, items } = fields;
-    if (typeof apiVersion !== 'string') return;
+    if (!apiVersion && !kind && Array.isArray(items)) return add(items, position, {});
+    if (typeof apiVersion !== 'string' || !apiVersion) return;
     // kubectl prints a List's kind after its items, so YAML that is cut anywhere lacks it.
-    if (typeof kind !== 'string' || ('items' in fields && !kind.endsWith('List') && 'List'.startsWith(kind))) {
+    if (typeof kind !== 'string' || !kind || ('items' in fields && !kind.endsWith('List') && 'List'.startsWith(kind))) {
       throw new OperatorError(`${position} has an apiVersion but no kind: it ends too early.`, {
         hint: 'The file is cut. Save it again.',
       });
@@ -33,11 +34,32 @@ export function objectsIn(documents: readonly unknown[], label: string): Content
     const itemKind = kind.slice(0, -'List'.length);
     if (itemKind) contents.emptyKinds.push(kindKey({ group: groupOf(apiVersion), kind: itemKind }));
     for (const [index, item] of (Array.isArray(items) ? items : []).entries()) {
-      add(item, `${position}, item ${index + 1}`, { apiVersion, kind: itemKind || undefined });
+      add(item, `${position}, item ${index + 1}`, itemKind ? { apiVersion, kind: itemKind } : { apiVersion });
     }
   };
   documents.forEach((value, index) => add(value, documents.length > 1 ? `${label}, document ${index + 1}` : label, {}));
   return contents;
+}
+
+/**
+ * A Go client leaves `kind` empty, so tools such as OpenShift Insights save objects without it. Only Nodes are
+ * recognized: of other kinds those tools save a sample, which would pass for all that there are.
+ */
+function withType(fields: Fields, inherited: Fields): Fields {
+  if (fields.kind) return fields;
+  const { nodeInfo, allocatable, daemonEndpoints } = (fields.status ?? {}) as Fields;
+  const isNode = fields.metadata && (nodeInfo ?? allocatable ?? daemonEndpoints);
+  return { ...fields, ...(isNode ? { apiVersion: 'v1', kind: 'Node' } : inherited) };
+}
+
+/** What support tools write over a value. Every Machine would seem to have the same provider ID or address. */
+const MASK = /^(x+([.:]x+)*|\W*(hidden|redacted)\W*|\*+)$/i;
+
+function withoutMasks(object: KubeObject): KubeObject {
+  const { spec, status } = object as { spec?: { providerID?: string }; status?: { addresses?: { address: string }[] } };
+  if (MASK.test(spec?.providerID ?? '')) delete spec?.providerID;
+  if (status?.addresses) status.addresses = status.addresses.filter(({ address }) => !MASK.test(address));
+  return object;
 }
 
 function addObject(contents: Contents, fields: Fields, position: string): void {
@@ -45,7 +67,7 @@ function addObject(contents: Contents, fields: Fields, position: string): void {
   const { object, mismatch } = trimChecked(fields, String(fields.apiVersion), kind);
   if (mismatch) throw new OperatorError(`${position} (${kind}): ${mismatch} is missing or has the wrong type.`);
   if (!object) return;
-  contents.objects.push(object);
+  contents.objects.push(withoutMasks(object));
   contents.newestTime = Math.max(contents.newestTime, newestTimeIn(fields, kind !== 'Pod'));
 }
 

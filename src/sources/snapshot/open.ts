@@ -1,10 +1,11 @@
 import { posix } from 'node:path';
-import { groupBy } from '../../model/collections.ts';
 import { OperatorError } from '../../model/errors.ts';
 import type { Source } from '../source.ts';
+import { type Damage, damageOf, notesOn } from './damage.ts';
 import { parseDocuments } from './documents.ts';
-import { filesAt } from './files.ts';
-import { FORMAT, MANAGEMENT, MANIFEST_FILE, type Manifest, parseManifest, type SourceEntry } from './manifest.ts';
+import { filesAt, type InputFile } from './files.ts';
+import { bySource } from './layout.ts';
+import { FORMAT, MANIFEST_FILE, type Manifest, parseManifest, type SourceEntry } from './manifest.ts';
 import { type Contents, objectsIn } from './objects.ts';
 import { storedSource } from './stored-source.ts';
 
@@ -13,7 +14,8 @@ export async function openSnapshot(path: string, stdin: AsyncIterable<Uint8Array
   const name = path === '-' ? 'standard input' : path;
   const manifests: Manifest[] = [];
   const files: (Contents & { readonly path: string })[] = [];
-  for await (const file of filesAt(path, stdin)) {
+  const damage: Damage[] = [];
+  const add = (file: InputFile) => {
     const documents = parseDocuments(file);
     const contents = objectsIn(documents, file.label);
     const isManifest = posix.basename(file.path) === MANIFEST_FILE && contents.objects.length === 0;
@@ -23,20 +25,32 @@ export async function openSnapshot(path: string, stdin: AsyncIterable<Uint8Array
     if (!isManifest && documents.length === 0 && /(^|\/)objects\.json$/.test(file.path)) {
       throw new OperatorError(`${file.label} is empty.`, { hint: 'The file is cut. Save it again.' });
     }
+  };
+  for await (const file of filesAt(path, stdin)) {
+    try {
+      add(file);
+    } catch (error) {
+      damage.push(damageOf(file, error));
+    }
   }
   if (manifests.length > 1) throw new OperatorError(`${name} holds several snapshots.`, { hint: 'Name one of them.' });
   if (manifests.length === 0 && files.every((file) => file.objects.length === 0)) {
-    throw new OperatorError(`There are no Kubernetes objects in ${name}.`, {
+    throw new OperatorError(damage[0]?.problem ?? `There are no Kubernetes objects in ${name}.`, {
       hint: 'Give a snapshot, or the output of kubectl get with -o yaml or -o json.',
     });
   }
 
   const newestTime = files.reduce((newest, file) => Math.max(newest, file.newestTime), 0);
   const manifest = manifests[0] ?? { format: FORMAT, takenAt: new Date(newestTime).toISOString(), sources: {} };
+  // A kind that appears is taken to be whole, so one that has lost a file must not appear.
+  const cutKinds = new Set(damage.flatMap(({ kinds }) => kinds));
   const parts = new Map(
-    [...groupBy(files, (file) => sourceOf(file.path))].map(([source, own]) => [
+    [...bySource(files, manifests.length > 0)].map(([source, own]) => [
       source,
-      { objects: own.flatMap((file) => file.objects), emptyKinds: own.flatMap((file) => file.emptyKinds) },
+      {
+        objects: own.flatMap((file) => file.objects).filter(({ kind }) => manifests.length > 0 || !cutKinds.has(kind)),
+        emptyKinds: own.flatMap((file) => file.emptyKinds),
+      },
     ]),
   );
   // A source whose folder was lost on the way must not read as a cluster with nothing in it.
@@ -45,11 +59,8 @@ export async function openSnapshot(path: string, stdin: AsyncIterable<Uint8Array
       ? [source, entry]
       : [source, { error: `the folder ${source} is missing from the snapshot`, cause: 'uncollected' }],
   );
-  return storedSource(path, { ...manifest, sources: Object.fromEntries(sources) }, parts);
-}
-
-/** A must-gather also has folders named `clusters`, but below `namespaces`. */
-function sourceOf(path: string): string {
-  const [, prefix = '', source] = /^(.*?\/)??(clusters\/[^/]+\/[^/]+)\//.exec(path) ?? [];
-  return source && !/(^|\/)(namespaces|cluster-scoped-resources)\//.test(prefix) ? source : MANAGEMENT;
+  return {
+    ...storedSource(path, { ...manifest, sources: Object.fromEntries(sources) }, parts),
+    notes: notesOn(damage),
+  };
 }

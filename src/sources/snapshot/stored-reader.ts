@@ -60,10 +60,11 @@ function toQuery({ group, kind, ...scope }: Coverage): Query {
   return { ...scope, kind: { group, kind } };
 }
 
-/** A dump can hold an object twice, as a must-gather does with pods. */
+/** A dump can hold an object twice, as a must-gather does with pods. Of two equally new, one may have lost fields. */
 function newestOfEach(objects: readonly KubeObject[]): KubeObject[] {
   const version = (object: KubeObject) => Number(object.metadata.resourceVersion ?? 0);
+  const size = (object: KubeObject) => JSON.stringify(object).length;
   return [...groupBy(objects, (object) => keyOf(refTo(object))).values()].map((copies) =>
-    copies.reduce((newest, copy) => (version(copy) > version(newest) ? copy : newest)),
+    copies.reduce((best, copy) => ((version(copy) - version(best) || size(copy) - size(best)) > 0 ? copy : best)),
   );
 }

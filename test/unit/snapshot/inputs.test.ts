@@ -1,13 +1,12 @@
 import { execFileSync } from 'node:child_process';
-import { mkdirSync, mkdtempSync, readdirSync, rmSync, truncateSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { dirname, join } from 'node:path';
+import { readdirSync, truncateSync } from 'node:fs';
+import { join } from 'node:path';
 import { Readable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import { pack } from 'tar-stream';
-import { afterAll, describe, expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { stringify } from 'yaml';
 import { OperatorError } from '../../../src/model/errors.ts';
 import { doctor } from '../../../src/reconcile/inspect.ts';
@@ -16,24 +15,11 @@ import { budget, pod } from '../../builders/builtin.ts';
 import { Fleet } from '../../builders/fleet.ts';
 import { ago, NOW } from '../../builders/object.ts';
 import { CASES } from '../../cases/index.ts';
+import { SEED } from '../../seed.ts';
 import { requestFor } from '../support/offline.ts';
+import { checksIn, folderOf, read, root } from './support.ts';
 
-const root = mkdtempSync(join(tmpdir(), 'inputs-'));
-afterAll(() => rmSync(root, { recursive: true }));
-
-function folderOf(files: Record<string, string | Buffer>) {
-  const folder = mkdtempSync(join(root, 'dump-'));
-  for (const [path, content] of Object.entries(files)) {
-    mkdirSync(dirname(join(folder, path)), { recursive: true });
-    writeFileSync(join(folder, path), content);
-  }
-  return folder;
-}
-
-const read = async (path: string, stdin: string | Buffer = '') =>
-  doctor(await openSnapshot(path, Readable.from([Buffer.from(stdin)])), requestFor(), { preflight: false });
 const readFile = (content: string | Buffer, name = 'dump.yaml') => read(join(folderOf({ [name]: content }), name));
-const checksIn = ({ findings }) => findings.map(({ check, subject }) => `${check} ${subject.name}`);
 
 const fleet = new Fleet('openshift');
 fleet.machine('m', { deleting: 'drain' });
@@ -171,7 +157,11 @@ describe('bad input is refused, with its name and position', () => {
     ['a table', 'NAME   PHASE\nm      Running\n', /no Kubernetes objects/],
     ['nothing', '', /no Kubernetes objects/],
     ['cut gzip', gzipSync(json).subarray(0, 200), /Cannot read .*dump.yaml: unexpected end/],
-    ['a zip', 'PK\x03\x04', /unpack it first/],
+    ['a zip', 'PK\x03\x04', /packed with zip; unpack it first/],
+    ['xz', Buffer.from('fd377a585a000004e6d6b446', 'hex'), /packed with xz; unpack it first/],
+    ['bzip2', 'BZh91AY&SY', /packed with bzip2/],
+    ['zstd', Buffer.from('28b52ffd0458', 'hex'), /packed with zstd/],
+    ['UTF-16 without a byte order mark', Buffer.from(json, 'utf16le'), /dump.yaml is .*without a byte order mark/],
     ['deep JSON', '['.repeat(50_000) + ']'.repeat(50_000), /deeper than the limit of 100/],
     ['deep YAML', `a: ${'['.repeat(50_000)}`, /deeper than the limit of 100/],
     ['an alias bomb', laughs, /aliases that add more than the limit/],
@@ -253,6 +243,6 @@ test('whatever one field is changed to, the answer is a report or a clear error'
         );
       },
     ),
-    { seed: 11, numRuns: Number(process.env.FUZZ_RUNS ?? 1500) },
+    { seed: SEED, numRuns: Number(process.env.FUZZ_RUNS ?? 1500) },
   );
 }, 120_000);

@@ -1,0 +1,68 @@
+import { DIALECTS } from '../../dialects/index.ts';
+import { decodeText } from '../../kube/text.ts';
+import { BUILTIN_DECLARATIONS } from '../../model/builtin-objects.ts';
+import { OperatorError } from '../../model/errors.ts';
+import type { Note } from '../../model/report.ts';
+import { count } from '../../model/words.ts';
+import type { InputFile } from './files.ts';
+
+/** A file that could not be parsed, and that holds nothing which a diagnosis is known to read. */
+export interface Damage {
+  readonly problem: string;
+  /** The dump has lost some objects of these kinds. */
+  readonly kinds: readonly string[];
+}
+
+const KINDS_READ = new Set(
+  [...BUILTIN_DECLARATIONS, ...DIALECTS.flatMap(({ kinds }) => kinds)].map(({ kind }) => kind),
+);
+/** As tools name files and folders: `Machine`, `nodes`, `pod-disruption-budgets`. */
+const NAMES_READ = new Set([...KINDS_READ].flatMap((kind) => ['', 's', 'es'].map((end) => kind.toLowerCase() + end)));
+const PROVIDER_GROUP = /\bcluster\.x-k8s\.io\b/;
+
+/** Throws `error` again unless the file is plainly about something else. */
+export function damageOf({ path, bytes }: InputFile, error: unknown): Damage {
+  const isAlone = path === '' || /(^|\/)(objects|snapshot)\.json$/.test(path);
+  if (!(error instanceof OperatorError) || isAlone) throw error;
+  const text = decodeText(bytes).replace(/"ownerReferences":\[[^\]]*\]/g, '');
+  const kinds = outermost(text, 'kind')
+    .map((kind) => kind.replace(/List$/, ''))
+    .filter(Boolean);
+  const matters =
+    outermost(text, 'apiVersion').some((version) => PROVIDER_GROUP.test(version)) ||
+    (kinds.length > 0 ? kinds.some((kind) => KINDS_READ.has(kind)) : isNamedForKindRead(path));
+  if (matters) throw error;
+  return { problem: error.message, kinds };
+}
+
+/** The values of a field in the file's objects, found by indentation, but not in what they refer to or embed. */
+function outermost(text: string, field: 'kind' | 'apiVersion'): string[] {
+  const mentions = [
+    ...text.matchAll(new RegExp(`(?:^([ \\t-]*)"?|[{,]")${field}"?: ?["']?([\\w./-]+)(?=["'\\s])`, 'gm')),
+  ];
+  const depthOf = ([, indent = '']: RegExpExecArray) => indent.length;
+  // The objects of a List lie one level further in.
+  const itemDepth = /^([ \t]*)"?items"?:[\s[{]*?\n([ \t-]*)["\w]/m.exec(text)?.[2]?.length;
+  const depth = itemDepth ?? mentions.reduce((least, mention) => Math.min(least, depthOf(mention)), Infinity);
+  return mentions.filter((mention) => depthOf(mention) <= depth).map(([, , value = '']) => value);
+}
+
+/** The last folders count, since a must-gather keeps every file below `namespaces`. */
+function isNamedForKindRead(path: string): boolean {
+  const steps = path
+    .replace(/(^|\/)(namespaces|clusters)\//, '/')
+    .toLowerCase()
+    .split('/')
+    .slice(-3);
+  return steps.some((step) => NAMES_READ.has(step.split(/[._]/)[0]?.replaceAll('-', '') ?? ''));
+}
+
+export function notesOn([first, ...others]: readonly Damage[]): Note[] {
+  if (!first) return [];
+  const files = count(others.length + 1, 'malformed file');
+  return [
+    {
+      text: `Passed over ${files} about other things than Machines and Nodes${others.length > 0 ? ', such as' : ':'} ${first.problem}`,
+    },
+  ];
+}
