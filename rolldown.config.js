@@ -14,8 +14,9 @@ export default defineConfig({
   },
   // The client library does not declare that its generated API classes, most of its size, can be left out when unused.
   treeshake: { moduleSideEffects: [{ test: /@kubernetes[\\/]client-node/, sideEffects: false }] },
-  // oclif and Ink import these only in their development modes.
-  external: ['typescript', 'react-devtools-core'],
+  // oclif imports TypeScript, and Ink the React developer tools, only in their development modes.
+  external: ['typescript'],
+  plugins: [{ name: 'no-devtools', load: { filter: { id: /ink[\\/]build[\\/]devtools\.js$/ }, handler: () => '' } }],
   transform: { target: 'node20.19', define: { 'process.env.NODE_ENV': '"production"' } },
   output: { dir: 'dist', format: 'esm', minify: true, keepNames: true, chunkFileNames: '[name]-[hash].js' },
 });

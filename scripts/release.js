@@ -1,7 +1,8 @@
-// Writes release/: the archive, its checksum, and a krew manifest that points at where the archive will be published.
+// Fills release/ with what a release publishes: the npm package, the checksums, and a krew manifest for each
+// executable's archive that is there. If there is none, it builds the one for this platform.
 import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
-import { mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { parseArgs } from 'node:util';
 import { stringify } from 'yaml';
@@ -11,7 +12,7 @@ const { values } = parseArgs({
 });
 if (!URL.canParse(values['base-url'] ?? '')) {
   console.error(
-    'Usage: npm run release -- --base-url URL [--out FOLDER]\nURL is the folder in which the archive will be published.',
+    'Usage: npm run release -- --base-url URL [--out FOLDER]\nURL is the folder in which the archives will be published.',
   );
   process.exit(2);
 }
@@ -19,19 +20,25 @@ if (!URL.canParse(values['base-url'] ?? '')) {
 const root = resolve(import.meta.dirname, '..');
 const out = resolve(values.out);
 const { name, version, description } = JSON.parse(readFileSync(join(root, 'package.json'), 'utf8'));
+const prefix = `${name}-v${version}`;
+const run = (command, ...args) => execFileSync(command, args, { cwd: root, stdio: ['ignore', 'ignore', 'inherit'] });
+const platformOf = (file) => /^-([a-z]+)-(amd64|arm64)\.tar\.gz$/.exec(file.replace(prefix, ''))?.slice(1);
+const executableArchives = () => readdirSync(out).filter(platformOf).sort();
+
+function checksum(archive) {
+  const sha256 = createHash('sha256')
+    .update(readFileSync(join(out, archive)))
+    .digest('hex');
+  writeFileSync(join(out, `${archive}.sha256`), `${sha256}  ${archive}\n`);
+  return sha256;
+}
+
 mkdirSync(out, { recursive: true });
 // `npm pack` builds first, and gives every file the same time and owner, so one commit always gives one checksum.
-execFileSync('npm', ['pack', '--silent', '--pack-destination', out], {
-  cwd: root,
-  stdio: ['ignore', 'ignore', 'inherit'],
-});
-
-const archive = `${name}-v${version}.tar.gz`;
-renameSync(join(out, `${name}-${version}.tgz`), join(out, archive));
-const sha256 = createHash('sha256')
-  .update(readFileSync(join(out, archive)))
-  .digest('hex');
-writeFileSync(join(out, `${archive}.sha256`), `${sha256}  ${archive}\n`);
+run('npm', 'pack', '--silent', '--pack-destination', out);
+renameSync(join(out, `${name}-${version}.tgz`), join(out, `${prefix}.tar.gz`));
+checksum(`${prefix}.tar.gz`);
+if (executableArchives().length === 0) run(process.execPath, 'scripts/standalone.js', '--archive', '--out', out);
 
 const manifest = {
   apiVersion: 'krew.googlecontainertools.github.com/v1alpha2',
@@ -41,21 +48,13 @@ const manifest = {
     version: `v${version}`,
     shortDescription: 'Diagnose, repair and safely delete Machines',
     description: `${description}.\n`,
-    caveats: [
-      'This plugin needs Node.js 20.19 or later on your PATH.',
-      'For shell completion, link bin/kubectl_complete-machine.js from its folder',
-      'in ~/.krew/store into your PATH as kubectl_complete-machine.\n',
-    ].join('\n'),
-    platforms: [
-      {
-        selector: { matchExpressions: [{ key: 'os', operator: 'In', values: ['darwin', 'linux'] }] },
-        uri: `${values['base-url'].replace(/\/$/, '')}/${archive}`,
-        sha256,
-        files: [{ from: 'package/*', to: '.' }],
-        bin: 'bin/kubectl-machine.js',
-      },
-    ],
+    caveats: 'For shell completion, run:\n  ln -s kubectl-machine ~/.krew/bin/kubectl_complete-machine\n',
+    platforms: executableArchives().map((archive) => {
+      const [os, arch] = platformOf(archive);
+      const uri = `${values['base-url'].replace(/\/$/, '')}/${archive}`;
+      return { selector: { matchLabels: { os, arch } }, uri, sha256: checksum(archive), bin: name };
+    }),
   },
 };
 writeFileSync(join(out, 'machine.yaml'), stringify(manifest, { lineWidth: 0 }));
-console.log(`Wrote ${archive}, its checksum and machine.yaml to ${values.out}`);
+console.log(`Wrote the archives, their checksums and machine.yaml to ${values.out}`);

@@ -1,14 +1,19 @@
 import { execFile } from 'node:child_process';
 import { createHash } from 'node:crypto';
-import { cpSync, existsSync, mkdirSync, readFileSync, symlinkSync } from 'node:fs';
+import { cpSync, existsSync, readFileSync, symlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import { expect, onTestFinished, test } from 'vitest';
 import { parse } from 'yaml';
+import manifest from '../../package.json' with { type: 'json' };
+import { startFleet } from '../lab/fixture.ts';
 import { projectRoot } from '../lab/global-setup.ts';
 import { environmentFor, startProgram } from '../lab/plugin.ts';
 import { findBinaries } from '../lab/servers/binaries.ts';
 import { scratchDirectory } from '../lab/servers/process.ts';
+
+const { name, version } = manifest;
+const EXAMPLE = join(projectRoot, 'examples', 'stuck-fleet');
 
 const run = (cwd: string, command: string, ...args: string[]) => promisify(execFile)(command, args, { cwd });
 
@@ -34,7 +39,7 @@ async function freshCopy() {
 
 async function expectWorks(bin: string) {
   symlinkSync((await findBinaries()).kubectl, join(bin, 'kubectl'));
-  const args = ['machine', 'doctor', '--from', join(projectRoot, 'examples', 'stuck-fleet')];
+  const args = ['machine', 'doctor', '--from', EXAMPLE];
   const { code, text } = await startProgram('kubectl', args, {
     env: environmentFor(bin, '/dev/null'),
     cwd: dirname(bin),
@@ -42,21 +47,32 @@ async function expectWorks(bin: string) {
   expect([code, text]).toEqual([3, expect.stringContaining('orphan-node')]);
 }
 
-test('the release archive works through npm install -g, and as krew would unpack it', async () => {
+test("a release's package installs with npm, and its krew archive holds an executable that needs no Node.js", async () => {
   const { scratch, copy } = await freshCopy();
   symlinkSync(join(projectRoot, 'node_modules'), join(copy, 'node_modules'));
   await run(copy, 'npm', 'run', 'release', '--', '--base-url', 'https://example.com/v');
-  const [{ uri, sha256, bin }] = parse(readFileSync(join(copy, 'release', 'machine.yaml'), 'utf8')).spec.platforms;
-  const archive = join(copy, 'release', uri.split('/').at(-1));
-  expect(createHash('sha256').update(readFileSync(archive)).digest('hex')).toBe(sha256);
+  const released = (file: string) => join(copy, 'release', file);
 
-  await run(scratch, 'npm', 'install', '-g', '--prefix', join(scratch, 'npm'), archive);
+  await run(scratch, 'npm', 'install', '-g', '--prefix', join(scratch, 'npm'), released(`${name}-v${version}.tar.gz`));
   await expectWorks(join(scratch, 'npm', 'bin'));
 
-  mkdirSync(join(scratch, 'krew'));
+  const [{ uri, sha256, bin }] = parse(readFileSync(released('machine.yaml'), 'utf8')).spec.platforms;
+  const archive = released(uri.split('/').at(-1));
+  expect(createHash('sha256').update(readFileSync(archive)).digest('hex')).toBe(sha256);
   await run(scratch, 'tar', '-xzf', archive);
-  symlinkSync(join(scratch, 'package', bin), join(scratch, 'krew', 'kubectl-machine'));
-  await expectWorks(join(scratch, 'krew'));
+  const [executable, completer] = [join(scratch, bin), join(scratch, 'kubectl_complete-machine')];
+  symlinkSync(bin, completer);
+
+  const fleet = await startFleet();
+  const env = { PATH: '', KUBECONFIG: fleet.kubeconfig };
+  const alone = (program: string, ...args: string[]) => startProgram(program, args, { env }).finished;
+  expect(await alone(executable, 'doctor')).toMatchObject({
+    code: 0,
+    stderr: '',
+    stdout: expect.stringContaining('1 Machine'),
+  });
+  expect(await alone(executable, 'doctor', '--from', EXAMPLE)).toMatchObject({ code: 3, stderr: '' });
+  expect((await alone(completer, 'doctor', 'c')).stdout).toMatch(/^cp-0\n(.*\n)*:4\n$/m);
 });
 
 test('it installs from a git URL', async () => {
