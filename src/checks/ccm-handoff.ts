@@ -2,7 +2,7 @@ import { workloadOf } from '../model/cluster.ts';
 import { hasTaint, NODE_KEYS } from '../model/node.ts';
 import { deleteNode, doubtsAboutDeleting } from '../policy/actions/node.ts';
 import { ccmOf, turnOf, waitsOnCcm } from '../policy/ccm.ts';
-import { instanceOfNode } from '../policy/instances.ts';
+import { instanceOfNode, isKnownUnready } from '../policy/instances.ts';
 import type { Check } from './check.ts';
 
 export const ccmHandoff: Check = {
@@ -23,7 +23,7 @@ export const ccmHandoff: Check = {
   find(cluster, commands) {
     const workload = workloadOf(cluster);
     const unready = workload?.nodes.filter(
-      (node) => node.ready !== 'True' && !hasTaint(node, NODE_KEYS.ccmUninitialized),
+      (node) => isKnownUnready(node) && !hasTaint(node, NODE_KEYS.ccmUninitialized),
     );
     if (!workload || !unready?.length) return [];
     const ccm = ccmOf(cluster, workload);

@@ -5,7 +5,7 @@ import { whatWasRead } from '../model/read.ts';
 import { quote } from '../model/words.ts';
 import { failover, outOfService } from '../policy/actions/node.ts';
 import { appsDown, appsOf } from '../policy/apps.ts';
-import { instanceOfNode, isProvenDown } from '../policy/instances.ts';
+import { instanceOfNode, isKnownUnready, isProvenDown } from '../policy/instances.ts';
 import { hostOf, podsOn } from '../policy/pods.ts';
 import { attachedVolumes } from '../policy/volumes.ts';
 import type { Check } from './check.ts';
@@ -28,7 +28,7 @@ export const nodeNotReady: Check = {
   find: (cluster, commands) =>
     cluster.machines.flatMap((machine) => {
       const host = machine.deletion ? undefined : hostOf(cluster, machine);
-      if (!host || host.node.ready === 'True') return [];
+      if (!host || !isKnownUnready(host.node)) return [];
       const { node, workload } = host;
       const down = appsDown(appsOf(workload, whatWasRead(podsOn(workload, node))));
       const isSilent = node.ready === 'Unknown';

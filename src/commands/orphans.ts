@@ -39,7 +39,10 @@ export class Orphans extends MachineCommand {
 
   async run() {
     const parsed = await this.parse(Orphans);
-    const flags: CommonFlags = { ...parsed.flags, only: ['orphan-node', 'late-node', 'orphan-infrastructure'] };
+    const flags: CommonFlags = {
+      ...parsed.flags,
+      only: ['orphan-node', 'late-node', 'orphan-infrastructure', 'leaked-instance'],
+    };
     const names = namesIn(parsed.argv);
     if (parsed.flags.delete) return (await import('./shared/repairing.ts')).repairing(flags, names);
     const [{ reading }, { doctor }] = await Promise.all([

@@ -30,6 +30,11 @@ export function instanceOfMachine(cluster: Cluster, machine: Machine): Instance 
   return instanceWith(cluster, machine.providerId, isLinked ? nodeOf(cluster, machine)?.providerId : undefined);
 }
 
+/** A kubelet registers with its resources, so a Node with neither those nor a condition lost its status in a dump. */
+export function isKnownUnready({ ready, allocatable }: Node): boolean {
+  return ready === undefined ? Object.keys(allocatable).length > 0 : ready !== 'True';
+}
+
 /** Neither Ready nor renewing its Lease. A kubelet that is heard outweighs whatever the cloud says. */
 export function isSilent(cluster: Cluster, node: Node): boolean {
   const workload = workloadOf(cluster);

@@ -20,6 +20,15 @@ const orphan = casesOf('orphan-node');
 const stale = casesOf('stale-node');
 const missing = casesOf('node-missing');
 const unready = casesOf('node-not-ready');
+const returned = casesOf('host-returned');
+const outOfService = (fleet: Fleet, timeAdded?: string, node = {}) =>
+  fleet.machine('m', {
+    node: {
+      annotations: { 'kubectl-machine/tainted': JSON.stringify({ at: ago('1h') }) },
+      taints: [{ key: 'node.kubernetes.io/out-of-service', effect: 'NoExecute', timeAdded }],
+      ...node,
+    },
+  });
 const unmanaged = casesOf('attach-detach-unmanaged');
 const unannotated = (fleet: Fleet, kubelet?: boolean, labels = {}) => {
   fleet.machine('m', { node: { annotations: { [ATTACH_DETACH]: null }, labels } });
@@ -39,6 +48,18 @@ const deferring = (fleet: Fleet, node = {}) =>
 const down = casesOf('ccm-down');
 
 export const NODE_CASES = [
+  returned.fires('this plugin added the taint', (fleet) => outOfService(fleet, ago('1h'), { since: ago('1s') }), {
+    severity: 'warning',
+    offers: ['return-to-service:safe'],
+  }),
+  returned.fires('someone has added it again since', (fleet) => outOfService(fleet), { severity: 'info', offers: [] }),
+  returned.not(
+    'the host is still down',
+    (fleet) => outOfService(fleet, ago('1h'), { ready: 'Unknown' }),
+    'node-not-ready',
+  ),
+  unready.not("a dump dropped the Node's status", (fleet) => fleet.machine('m', { node: { status: null } })),
+
   late.fires(
     'it carries the provider ID',
     (fleet) => fleet.machine('m', { stage: 'provisioned', deleting: 'infrastructure', since: ago('2m'), node: {} }),
