@@ -1,7 +1,8 @@
 import type { Pod, Taint } from './builtin-objects.ts';
 import type { ObjectRef } from './object.ts';
+import type { SelectorRequirement } from './selector.ts';
 
-export const PROVISIONING_CHECK_NAMES = [] as const;
+export const PROVISIONING_CHECK_NAMES = ['drain-held', 'controller-silent', 'never-initialized', 'disruption-blocked', 'pool-not-ready', 'pool-at-limit', 'launch-loop'] as const;
 
 /** The drain of a controller that taints a Node instead of cordoning it, and so can evict DaemonSet pods too. */
 export interface DrainStyle {
@@ -15,7 +16,7 @@ export interface DrainStyle {
 
 /** The controller wants to replace a Machine that is not deleting yet. */
 export interface Disruption {
-  /** Such as `has drifted (AMIDrift)`. */
+  /** What has happened to it, such as `drifted (AMIDrift)`. */
   readonly why: string;
   readonly since: number;
   /** It has chosen the Machine, and waits for the replacement. */
@@ -36,32 +37,53 @@ export interface Startup {
 export interface DisruptionBudget {
   /** A number or a percentage, as written. */
   readonly nodes: string;
-  /** The cron schedule outside which it does not apply. */
-  readonly schedule: string | undefined;
+  /** When it applies, and the longest that it takes for that time to come round. */
+  readonly window: { readonly text: string; readonly periodMs: number; readonly isAlwaysOn: boolean } | undefined;
 }
 
 /** Machines that were created and given up, as far as Events and conditions still show. */
 export interface FailedLaunches {
   readonly since: number;
+  readonly lastAt: number;
   readonly machines: readonly ObjectRef[];
   /** The controller's own words, newest first. */
   readonly reported: readonly string[];
 }
 
-/** A pool that has no size: it creates Machines for the pods that fit nowhere. */
+export interface PoolFault {
+  readonly since: number;
+  readonly why: string;
+  /** The conditions that say so. */
+  readonly reported: readonly string[];
+  /** It is the class that reports them. */
+  readonly isInClass?: boolean;
+}
+
+/** A pod that no Node has room for. */
+export interface PendingPod {
+  readonly pod: Pod;
+  readonly since: number;
+  /** The pools that the controller passed over for their limits, including those that could not take it anyway. */
+  readonly fullPools: readonly string[];
+}
+
+/** A pool that creates Machines for the pods that fit nowhere. */
 export interface Provisioner {
   readonly ref: ObjectRef;
   /** The provider's object that says how to launch an instance. */
   readonly classRef: ObjectRef | undefined;
+  /** Only a static pool has one. */
+  readonly size: number | undefined;
   /** Why it can launch nothing. */
-  readonly fault: { readonly since: number; readonly why: string; readonly reported: readonly string[] } | undefined;
+  readonly fault: PoolFault | undefined;
   readonly limits: readonly { readonly resource: string; readonly limit: string; readonly used: string }[];
   /** Those that bound the replacement of drifted Machines. */
   readonly budgets: readonly DisruptionBudget[];
-  /** The labels and taints of the Nodes that it would create. A key may take any of several values. */
-  readonly offers: { readonly labels: Readonly<Record<string, readonly string[]>>; readonly taints: readonly Taint[] };
-  /** The cluster's unschedulable pods, each with what the controller last said about it. */
-  readonly pending: readonly { readonly pod: Pod; readonly reported: string | undefined }[];
+  /** What the labels of its Nodes meet. */
+  readonly requirements: readonly SelectorRequirement[];
+  readonly taints: readonly Taint[];
+  /** The whole cluster's, whether or not this pool could take them. */
+  readonly pending: readonly PendingPod[];
   readonly failedLaunches: FailedLaunches | undefined;
   /** It deletes a Node that has no pods left. */
   readonly removesEmptyNodes: boolean;

@@ -1,8 +1,27 @@
 import type { CheckName } from '../../model/finding.ts';
 import type { Check } from '../check.ts';
 import type { Hiding } from '../hides.ts';
+import { controllerSilent } from './controller-silent.ts';
+import { disruptionBlocked } from './disruption-blocked.ts';
+import { drainHeld } from './drain-held.ts';
+import { neverInitialized } from './never-initialized.ts';
+import { launchLoop, poolAtLimit, poolNotReady } from './pools.ts';
 
 /** The checks of a controller that creates and replaces Machines as the pods need them. */
-export const PROVISIONING_CHECKS: readonly Check[] = [];
+export const PROVISIONING_CHECKS: readonly Check[] = [
+  drainHeld,
+  controllerSilent,
+  neverInitialized,
+  disruptionBlocked,
+  poolNotReady,
+  poolAtLimit,
+  launchLoop,
+];
 
-export const PROVISIONING_HIDES: Readonly<Partial<Record<CheckName, Hiding>>> = {};
+export const PROVISIONING_HIDES: Readonly<Partial<Record<CheckName, Hiding>>> = {
+  'drain-held': { within: 'subject', symptoms: ['deletion-stuck'] },
+  'controller-silent': { within: 'subject', symptoms: ['deletion-stuck', 'drain-blocked', 'drain-held', 'volume-detach-stuck'] },
+  'never-initialized': { within: 'subject', symptoms: ['node-not-ready'] },
+  'pool-not-ready': { within: 'subject', symptoms: ['launch-loop', 'disruption-blocked'] },
+  'launch-loop': { within: 'subject', symptoms: ['disruption-blocked'] },
+};

@@ -1,0 +1,46 @@
+import type { NodeObject } from '../../model/builtin-objects.ts';
+import type { Dialect } from '../../model/dialect.ts';
+import type { Mark } from '../../model/node.ts';
+import { MINUTE } from '../../model/time.ts';
+import { inventory } from './inventory.ts';
+import { GROUP, KEYS, NODE_CLAIM, NODE_POOL, type NodeClaim } from './kinds.ts';
+
+export const karpenter: Dialect = {
+  name: 'karpenter',
+  title: 'Karpenter',
+  machineKind: NODE_CLAIM,
+  kinds: [NODE_CLAIM, NODE_POOL],
+  annotations: /^karpenter\.sh\//,
+  traits: {
+    steps: ['drain', 'detach', 'infrastructure', 'node', 'finalizers'],
+    sharesClusterWithNodes: true,
+    recreatesInstances: false,
+    needsExactProviderId: true,
+    evictsFinishedPods: false,
+    nodeDeletionDeletesMachine: true,
+    drainStyle: {
+      taint: { key: KEYS.disrupted, effect: 'NoSchedule' },
+      holdAnnotation: KEYS.doNotDisrupt,
+      abandonsAfterMs: MINUTE,
+    },
+    controllerName: 'Karpenter',
+  },
+  // It looks at a deleting Node every second, and has neither hooks nor switches.
+  patches: { reactsToAnnotations: false },
+  inventory,
+  identify: ({ status }: NodeClaim) => ({ providerId: status?.providerID, nodeName: status?.nodeName }),
+  markOn,
+  nodeFinalizers: [KEYS.finalizer],
+};
+
+/** A Node gets its owner and its finalizer when Karpenter registers it. Until then, only its kubelet's flags show. */
+function markOn({ metadata, spec }: NodeObject): Mark | undefined {
+  const owner = metadata.ownerReferences?.find(
+    ({ kind, apiVersion }) => kind === NODE_CLAIM.kind && apiVersion.startsWith(`${GROUP}/`),
+  );
+  if (owner) return { evidence: `owner NodeClaim ${owner.name}`, machineName: owner.name, machineUid: owner.uid };
+  if (metadata.finalizers?.includes(KEYS.finalizer)) return { evidence: `finalizer ${KEYS.finalizer}` };
+  if (spec?.taints?.some(({ key }) => key === KEYS.unregistered)) return { evidence: `taint ${KEYS.unregistered}` };
+  const pool = metadata.labels?.[KEYS.pool];
+  return pool ? { evidence: `label ${KEYS.pool}=${pool}` } : undefined;
+}

@@ -1,0 +1,112 @@
+import type { EventObject, NodeObject, Pod } from '../../model/builtin-objects.ts';
+import type { ControllerObjects, ManagedCluster } from '../../model/cluster.ts';
+import { groupBy, present } from '../../model/collections.ts';
+import type { InventoryRequest } from '../../model/dialect.ts';
+import { KINDS } from '../../model/kinds.ts';
+import { lookupIn, NOT_ASKED, readNamed } from '../../model/named-reads.ts';
+import { conditionOf, qualifiedName } from '../../model/object.ts';
+import type { Provisioner } from '../../model/provisioning.ts';
+import { whatWasRead } from '../../model/read.ts';
+import type { Reader } from '../../model/reader.ts';
+import { parseTime } from '../../model/time.ts';
+import { namespaceCluster, readController } from '../shared/cluster.ts';
+import { readEvents, toMachineEvent } from '../shared/events.ts';
+import { isAutoMode, toMachine } from './claim.ts';
+import { type ClassReference, NODE_POOL, type NodeClaim, type NodeClass, type NodePool } from './kinds.ts';
+import { attemptsByPool } from './launches.ts';
+import { toProvisioner } from './pool.ts';
+
+const NAME = 'karpenter';
+/** The pool's name follows as `: "NAME"`, or in later versions as ` (NodePool=NAME)`. */
+const AT_LIMIT = /(?:exceed limits|limits have been exhausted) for nodepool(?:: "| \(NodePool=)([\w.-]+)/g;
+const OUT_OF_SIGHT: ControllerObjects = { leases: [], deployments: [], uncollected: false };
+
+const classOf = (pool: NodePool) => pool.spec?.template?.spec?.nodeClassRef;
+
+/** All of Karpenter's kinds are cluster-scoped, so an API server holds one cluster, which is in no namespace. */
+export async function inventory({ reader, machines, partial }: InventoryRequest): Promise<ManagedCluster[]> {
+  const claims: readonly NodeClaim[] = machines;
+  const leaving = claims.flatMap(({ metadata, status }) =>
+    metadata.deletionTimestamp && status?.nodeName ? { name: status.nodeName } : [],
+  );
+  const [pools, controller, eventsOf, nodeNamed] = await Promise.all([
+    reader.list<NodePool>({ kind: NODE_POOL }).then(whatWasRead),
+    readController(reader, { name: `${NAME}-leader-election` }, { labels: `app.kubernetes.io/name=${NAME}` }),
+    readEvents(reader, claims),
+    readNamed<NodeObject>(reader, KINDS.node, leaving, { optional: true }),
+  ]);
+  const converted = claims.map((claim) => {
+    const name = claim.metadata.deletionTimestamp && claim.status?.nodeName;
+    return toMachine(claim, eventsOf(claim), name ? nodeNamed({ name }) : NOT_ASKED);
+  });
+  // A move to EKS Auto Mode leaves the Lease and the Deployment of the Karpenter that ran before.
+  const classes = [...pools.map(classOf), ...claims.map(({ spec }) => spec?.nodeClassRef)];
+  const isOutOfSight = classes.length > 0 && classes.every(isAutoMode);
+  return [
+    {
+      ...namespaceCluster('kube-system', NAME, converted, isOutOfSight ? OUT_OF_SIGHT : controller),
+      id: NAME,
+      namespace: '',
+      provisioners: await readProvisioners(reader, pools, partial ? undefined : claims),
+    },
+  ];
+}
+
+/** Without all the `claims`, nothing is said about launches or about pods that wait for one. */
+async function readProvisioners(reader: Reader, pools: readonly NodePool[], claims: readonly NodeClaim[] | undefined) {
+  if (pools.length === 0) return [];
+  const eventsOn = async (kind: string) => (claims ? listEvents(reader, `involvedObject.kind=${kind}`) : []);
+  const [classNamed, claimEvents, poolEvents, pending] = await Promise.all([
+    readClasses(reader, present(pools.map(classOf))),
+    eventsOn('NodeClaim'),
+    eventsOn('NodePool'),
+    claims ? readPending(reader) : [],
+  ]);
+  const attempts = attemptsByPool(claims ?? [], claimEvents);
+  const eventsByPool = groupBy(poolEvents, ({ involvedObject }) => involvedObject?.name);
+  return pools.map((pool) =>
+    toProvisioner(pool, {
+      now: reader.now(),
+      nodeClass: classNamed(classOf(pool)),
+      events: eventsByPool.get(pool.metadata.name) ?? [],
+      attempts: attempts.get(pool.metadata.name) ?? [],
+      pending,
+    }),
+  );
+}
+
+async function listEvents(reader: Reader, fields: string): Promise<readonly EventObject[]> {
+  return whatWasRead(await reader.list<EventObject>({ kind: KINDS.event, fields, optional: true }));
+}
+
+async function readClasses(reader: Reader, references: readonly ClassReference[]) {
+  const keyOf = ({ group, kind }: ClassReference) => (group && kind ? `${kind}.${group}` : undefined);
+  const lists = await Promise.all(
+    [...groupBy(references, keyOf)].map(async ([key, [{ group = '', kind = '' } = {}]]) => {
+      const all = await reader.list<NodeClass>({ kind: { group, kind, namespaced: false }, optional: true });
+      return [key, lookupIn(all)] as const;
+    }),
+  );
+  const lookups = new Map<string | undefined, (typeof lists)[number][1]>(lists);
+  return (reference: ClassReference = {}) => lookups.get(keyOf(reference))?.({ name: reference.name ?? '' }) ?? NOT_ASKED;
+}
+
+/** Why it launches nothing for a pod, Karpenter says only in an Event on that pod. */
+async function readPending(reader: Reader): Promise<Provisioner['pending']> {
+  const pods = whatWasRead(await reader.list<Pod>({ kind: KINDS.pod, fields: 'status.phase=Pending', optional: true }));
+  const unschedulable = pods.flatMap((pod) => {
+    const scheduled = conditionOf(pod.status?.conditions, 'PodScheduled');
+    const isDaemon = pod.metadata.ownerReferences?.some(({ kind }) => kind === 'DaemonSet');
+    const since = parseTime(scheduled?.lastTransitionTime ?? pod.metadata.creationTimestamp) ?? 0;
+    return scheduled?.reason === 'Unschedulable' && !pod.spec?.nodeName && !isDaemon ? { pod, since } : [];
+  });
+  if (unschedulable.length === 0) return [];
+  const events = (await listEvents(reader, 'involvedObject.kind=Pod,reason=FailedScheduling'))
+    .filter(({ message }) => message?.startsWith('Failed to schedule pod'))
+    .sort((a, b) => toMachineEvent(b).at - toMachineEvent(a).at);
+  const byPod = groupBy(events, ({ involvedObject: { namespace, name = '' } = {} }) => qualifiedName({ namespace, name }));
+  return unschedulable.map((one) => {
+    const message = byPod.get(qualifiedName(one.pod.metadata))?.[0]?.message ?? '';
+    return { ...one, fullPools: [...message.matchAll(AT_LIMIT)].map(([, name = '']) => name) };
+  });
+}

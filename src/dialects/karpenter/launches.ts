@@ -1,0 +1,75 @@
+import type { EventObject } from '../../model/builtin-objects.ts';
+import { groupBy, present, uniqueBy } from '../../model/collections.ts';
+import type { FailedLaunches } from '../../model/provisioning.ts';
+import { latest, MINUTE, parseTime } from '../../model/time.ts';
+import { quote } from '../../model/words.ts';
+import { toMachineEvent } from '../shared/events.ts';
+import { poolNameOf } from './claim.ts';
+import { changedAt, conditionOn, describe, trueSince, unmet } from './conditions.ts';
+import { GROUP, type NodeClaim, type NodePool } from './kinds.ts';
+
+/** One NodeClaim's try at becoming a Node. Those that are still under way, with no error, are left out. */
+export interface Attempt {
+  readonly name: string;
+  readonly pool: string | undefined;
+  readonly at: number;
+  /** Undefined when it succeeded. */
+  readonly failure: string | undefined;
+}
+
+/** Karpenter deletes a claim at once with these, so its Events are all that is left of it. */
+const GIVES_UP = new Set(['InsufficientCapacityError', 'NodeClassNotReady']);
+/** A claim that is outdated this soon was outdated from the start, and so will its successor be. */
+const AT_ONCE_MS = 5 * MINUTE;
+
+export function attemptsByPool(claims: readonly NodeClaim[], events: readonly EventObject[]) {
+  const existing = new Set<string | undefined>(claims.map(({ metadata }) => metadata.name));
+  const gone = groupBy(events, ({ involvedObject: about }) => (existing.has(about?.name) ? undefined : about?.name));
+  const attempts = [...claims.map(attemptOf), ...[...gone].map(([name, own]) => pastAttempt(name, own))];
+  return groupBy(present(attempts), ({ pool }) => pool);
+}
+
+function attemptOf(claim: NodeClaim): Attempt | undefined {
+  const { name, creationTimestamp } = claim.metadata;
+  const attempt = { name, pool: poolNameOf(claim), at: parseTime(creationTimestamp) ?? 0 };
+  const [error] = unmet(claim, ['Launched']);
+  if (error) return { ...attempt, failure: describe(error) };
+  const hasSettled = trueSince(claim, 'Registered') !== undefined && trueSince(claim, 'Drifted') === undefined;
+  return hasSettled ? { ...attempt, failure: undefined } : undefined;
+}
+
+/** Each change of a condition leaves an Event, whose reason is the condition's type. */
+function pastAttempt(name: string, objects: readonly EventObject[]): Attempt | undefined {
+  const events = objects.map(toMachineEvent).sort((a, b) => a.at - b.at);
+  const turnedTrue = (type: string) => events.find(({ reason, message }) => reason === type && message.includes('-> True'));
+  const [launched, registered, drifted] = ['Launched', 'Registered', 'Drifted'].map(turnedTrue);
+  // A claim's name is its pool's, plus a random suffix.
+  const attempt = { name, pool: name.replace(/-[^-]+$/, ''), at: events[0]?.at ?? 0 };
+  const refusal = events.find(({ reason }) => GIVES_UP.has(reason) || (reason === 'Launched' && !launched));
+  if (refusal) {
+    return { ...attempt, failure: `${refusal.reason}: ${quote(refusal.message.replace(`NodeClaim ${name} event: `, ''))}` };
+  }
+  if (!launched) return undefined;
+  if (!registered) return { ...attempt, failure: 'its instance was launched, but no Node registered' };
+  const isOutdated = drifted && drifted.at - launched.at < AT_ONCE_MS;
+  return { ...attempt, failure: isOutdated ? `it drifted at once: ${quote(drifted.message)}` : undefined };
+}
+
+/** Failures that a later success has followed are ordinary: Karpenter falls back on other instance types. */
+export function failedLaunchesOf(pool: NodePool, attempts: readonly Attempt[]): FailedLaunches | undefined {
+  const lastSuccess = attempts.reduce((last, { at, failure }) => (failure ? last : latest(last, at)), 0);
+  const failed = attempts.filter(({ at, failure }) => failure && at > lastSuccess).sort((a, b) => b.at - a.at);
+  const health = conditionOn(pool, 'NodeRegistrationHealthy');
+  const unhealthySince = health?.status === 'False' ? (changedAt(health) ?? 0) : undefined;
+  const verdict = health && unhealthySince !== undefined && unhealthySince >= lastSuccess ? health : undefined;
+  if (!verdict && failed.length < 2) return undefined;
+  return {
+    since: Math.min(failed.at(-1)?.at ?? Infinity, (verdict && unhealthySince) ?? Infinity),
+    lastAt: latest(0, failed[0]?.at, unhealthySince),
+    machines: failed.map(({ name }) => ({ apiVersion: `${GROUP}/v1`, kind: 'NodeClaim', name })),
+    reported: present([
+      ...uniqueBy(failed, ({ failure = '' }) => failure.slice(0, 60)).map(({ failure }) => failure),
+      verdict && describe(verdict),
+    ]),
+  };
+}

@@ -1,0 +1,101 @@
+import type { EventObject } from '../../model/builtin-objects.ts';
+import { found, isAbsent } from '../../model/named-reads.ts';
+import { refTo } from '../../model/object.ts';
+import type { DisruptionBudget, Provisioner } from '../../model/provisioning.ts';
+import type { Read } from '../../model/read.ts';
+import { HOUR, MINUTE, parseDuration, parseTime } from '../../model/time.ts';
+import { quote } from '../../model/words.ts';
+import { toMachineEvent } from '../shared/events.ts';
+import { deletingSince } from '../shared/machine.ts';
+import { changedAt, conditionOn, describe, unmet } from './conditions.ts';
+import { KEYS, type NodeClass, type NodePool } from './kinds.ts';
+import { type Attempt, failedLaunchesOf } from './launches.ts';
+
+export interface Surroundings {
+  readonly now: number;
+  readonly nodeClass: Read<NodeClass | undefined>;
+  readonly events: readonly EventObject[];
+  readonly attempts: readonly Attempt[];
+  readonly pending: Provisioner['pending'];
+}
+
+const DAY = 24 * HOUR;
+/** Karpenter repeats an Event more often than this for as long as its cause lasts. */
+const CURRENT_MS = 10 * MINUTE;
+
+export function toProvisioner(pool: NodePool, surroundings: Surroundings): Provisioner {
+  const { spec, status, metadata } = pool;
+  const { group, kind, name } = spec?.template?.spec?.nodeClassRef ?? {};
+  const nodeClass = found(surroundings.nodeClass);
+  const labels = { ...spec?.template?.metadata?.labels, [KEYS.pool]: metadata.name };
+  const { budgets = [{ nodes: '10%' }], consolidateAfter } = spec?.disruption ?? {};
+  return {
+    ref: refTo(pool),
+    classRef: nodeClass ? refTo(nodeClass) : kind && name ? { apiVersion: `${group}/`, kind, name } : undefined,
+    size: spec?.replicas,
+    fault: faultOf(pool, surroundings),
+    limits: Object.entries(spec?.limits ?? {}).map(([resource, limit]) => ({
+      resource,
+      limit,
+      used: status?.resources?.[resource] ?? '0',
+    })),
+    budgets: budgets.filter(({ reasons }) => reasons?.includes('Drifted') ?? true).map(toBudget),
+    requirements: [
+      ...Object.entries(labels).map(([key, value]) => ({ key, operator: 'In', values: [value] })),
+      ...(spec?.template?.spec?.requirements ?? []),
+    ],
+    taints: spec?.template?.spec?.taints ?? [],
+    pending: surroundings.pending,
+    failedLaunches: failedLaunchesOf(pool, surroundings.attempts),
+    removesEmptyNodes: consolidateAfter !== 'Never' && spec?.replicas === undefined,
+  };
+}
+
+function toBudget(budget: { nodes?: string; schedule?: string; duration?: string }): DisruptionBudget {
+  const { nodes = '10%', schedule, duration = '' } = budget;
+  if (!schedule) return { nodes, window: undefined };
+  const periodMs = periodOf(schedule);
+  const text = `for ${duration} from "${schedule}" (UTC)`;
+  return { nodes, window: { text, periodMs, isAlwaysOn: (parseDuration(duration) ?? 0) >= periodMs } };
+}
+
+/** The longest that a cron schedule can take to come round, up to a month. */
+function periodOf(schedule: string): number {
+  if (/^@(hourly|daily|midnight)$|^\S+ \S+ \* \* \*$/.test(schedule)) return DAY;
+  return /^@weekly$|^\S+ \S+ \* \* \S+$/.test(schedule) ? 7 * DAY : 31 * DAY;
+}
+
+/** The pool's own conditions say only that its class is at fault. The class says why. */
+function faultOf(pool: NodePool, { nodeClass, events, now }: Surroundings): Provisioner['fault'] {
+  const { kind = 'NodeClass', name = '' } = pool.spec?.template?.spec?.nodeClassRef ?? {};
+  const object = found(nodeClass);
+  const [ready, classReady] = [conditionOn(pool, 'Ready'), object && conditionOn(object, 'Ready')];
+  const own = unmet(pool, ['ValidationSucceeded', 'NodeClassReady']);
+  const fault = (why: string, since: number | undefined, reported = own) => ({
+    why,
+    since: since ?? parseTime(pool.metadata.creationTimestamp) ?? 0,
+    reported: reported.map(describe),
+  });
+  if (deletingSince(pool) !== undefined) return undefined;
+  if (deletingSince(object) !== undefined) {
+    return fault(`its ${kind} ${name} is being deleted, and stays for as long as NodeClaims use it`, deletingSince(object));
+  }
+  if (object && classReady && classReady.status !== 'True') {
+    const causes = unmet(object);
+    const reported = causes.length > 0 ? causes : [classReady];
+ return { ...fault(`its ${kind} ${name} is not ready`, changedAt(classReady), reported), isInClass: true };
+  }
+  if (ready && ready.status !== 'True') {
+    const isMissing = isAbsent(nodeClass) || own.some(({ reason }) => reason === 'NodeClassNotFound');
+    const why = isMissing ? `its ${kind} ${name} does not exist` : 'it is not ready';
+    return fault(why, changedAt(ready), own.length > 0 ? own : [ready]);
+  }
+  const event = events.find((one) => one.reason === 'NoCompatibleInstanceTypes' && now - toMachineEvent(one).at < CURRENT_MS);
+  return (
+    event && {
+      why: 'no instance type that is available meets its requirements',
+      since: parseTime(event.firstTimestamp) ?? toMachineEvent(event).at,
+      reported: [quote(event.message ?? '')],
+    }
+  );
+}

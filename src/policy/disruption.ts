@@ -1,0 +1,102 @@
+import type { Cluster } from '../model/cluster.ts';
+import { present } from '../model/collections.ts';
+import type { Machine } from '../model/machine.ts';
+import type { DrainStyle } from '../model/provisioning.ts';
+import { whatWasRead } from '../model/read.ts';
+import type { PreflightItem } from '../model/report.ts';
+import { formatDuration, formatTime } from '../model/time.ts';
+import { agree, listOf } from '../model/words.ts';
+import { tolerates } from './placement.ts';
+import { type Hold, type Host, hostOf, isFinished, podName, podsLeft, podsOn } from './pods.ts';
+import { type PreflightOptions, topic } from './preflight/item.ts';
+import { describeLimits, limitsReached, provisionerOf } from './provisioners.ts';
+
+type Intent = PreflightOptions['intent'];
+
+export function describeHold(pod: string, { annotation, until }: Hold): string {
+  return `${pod} has ${annotation}, so it is not evicted ${until ? `before ${formatTime(until)}` : 'for as long as it runs'}`;
+}
+
+/** The annotation with which the Node itself asks not to be replaced. Unlike a pod's, it takes no duration. */
+export function holdOnNode({ cluster, node, machine }: Host): string | undefined {
+  const key = cluster.dialect.traits.drainStyle?.holdAnnotation;
+  return key && (node.annotations[key] ?? machine.annotations[key]) === 'true' ? `${key}=true` : undefined;
+}
+
+/** What a preflight must add where the controller creates and removes Machines by itself. */
+export function provisionerNotes(cluster: Cluster, machine: Machine, intent: Intent): PreflightItem[] {
+  const { drainStyle } = cluster.dialect.traits;
+  if (!drainStyle) return [];
+  const host = hostOf(cluster, machine);
+  return present([
+    ...(host ? [...holdItems(host), intent !== 'drain' && stayingItem(host, drainStyle)] : []),
+    intent !== 'drain' && deadlineItem(cluster, machine),
+    intent === 'drain' && host && emptinessItem(host),
+    !machine.deletion && replacementItem(cluster, machine, intent),
+  ]);
+}
+
+function holdItems(host: Host): PreflightItem[] {
+  const { note, warn, stop } = topic('pods');
+  const onNode = !host.machine.deletion && holdOnNode(host);
+  return present([
+    ...whatWasRead(podsLeft(host)).map(({ pod, hold }) => {
+      if (!hold) return undefined;
+      const text = describeHold(podName(pod), hold);
+      if (hold.until !== undefined) return note(text);
+      return host.machine.deletion ? warn(text) : stop(text, 'Let it finish, or have its owner remove the annotation.');
+    }),
+    onNode && warn(`its Node has ${onNode}: somebody wants it left alone`),
+  ]);
+}
+
+/** A DaemonSet's pod belongs to its Node. Any other that stays is an application's, and gets no warning at all. */
+function stayingItem({ workload, node }: Host, { taint }: DrainStyle): PreflightItem | undefined {
+  const staying = whatWasRead(podsOn(workload, node)).filter(
+    (pod) =>
+      tolerates(pod, taint) &&
+      !isFinished(pod) &&
+      !pod.metadata.ownerReferences?.some(({ kind }) => kind === 'DaemonSet' || kind === 'Node'),
+  );
+  if (staying.length === 0) return undefined;
+  const [verb, pronoun] = [agree(staying.length, 'tolerates', 'tolerate'), agree(staying.length, 'it stops', 'they stop')];
+  return topic('pods').warn(
+    `${listOf(staying.map(podName))} ${verb} the taint ${taint.key}, so ${pronoun} with the instance, without an eviction`,
+  );
+}
+
+function deadlineItem({ dialect }: Cluster, { deletion, forcesAfterMs }: Machine): PreflightItem | undefined {
+  const at = deletion?.deadlines[0]?.at;
+  const when = at ? `by ${formatTime(at)}` : forcesAfterMs !== undefined && `${formatDuration(forcesAfterMs)} after the deletion`;
+  if (!when) return undefined;
+  return topic('controller')[deletion ? 'warn' : 'note'](
+    `${when}, ${dialect.title} deletes the pods that are left, budgets or not, and stops waiting for volumes (terminationGracePeriod)`,
+  );
+}
+
+/** A drain is no longer reversible where it makes the controller delete the instance. */
+function emptinessItem(host: Host): PreflightItem | undefined {
+  const { cluster, machine } = host;
+  if (machine.deletion || holdOnNode(host)) return undefined;
+  if (!machine.disruption && !provisionerOf(cluster, machine)?.removesEmptyNodes) return undefined;
+  const annotation = `${cluster.dialect.traits.drainStyle?.holdAnnotation}=true`;
+  const text = `${cluster.dialect.title} deletes the instance by itself once its Node is empty`;
+  const advice = `To keep it, annotate the Node with ${annotation} first.`;
+  const local = localVolumes(host).map(({ metadata }) => metadata.name);
+  return local.length > 0
+    ? topic('volumes').stop(`${text}, and with it the data of ${listOf(local)}`, advice)
+    : topic('replacement').warn(text, advice);
+}
+
+function replacementItem(cluster: Cluster, machine: Machine, intent: Intent): PreflightItem | undefined {
+  const { note, warn } = topic('replacement');
+  const provisioner = provisionerOf(cluster, machine);
+  if (!provisioner) return undefined;
+  const pool = `${provisioner.ref.kind} ${provisioner.ref.name}`;
+  const full = limitsReached(provisioner);
+  if (provisioner.fault) return warn(`${pool} cannot launch a replacement: ${provisioner.fault.why}`);
+  if (provisioner.failedLaunches) return warn(`the last launches of ${pool} failed: ${provisioner.failedLaunches.reported[0]}`);
+  if (full.length > 0) return warn(`${pool} is at its limit (${describeLimits(full)}), so it launches nothing until this one is gone`);
+  if (provisioner.size !== undefined) return intent === 'drain' ? undefined : note(`${pool} will replace it`);
+  return note(`${pool} launches a Node only for evicted pods that fit nowhere else, and they wait for it`);
+}

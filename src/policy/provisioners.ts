@@ -1,0 +1,54 @@
+import type { Pod } from '../model/builtin-objects.ts';
+import type { Cluster } from '../model/cluster.ts';
+import type { Machine } from '../model/machine.ts';
+import type { PendingPod, Provisioner } from '../model/provisioning.ts';
+import { matchesSelector, type SelectorRequirement } from '../model/selector.ts';
+import { requiredAffinity, tolerates } from './placement.ts';
+import { parseQuantity, requestsOf } from './resources.ts';
+
+/** Labels that every instance gets from its type, zone or cloud, whether or not its pool mentions them. */
+const WELL_KNOWN_LABEL = /^([\w.-]+\.)?(kubernetes\.io|k8s\.io|k8s\.aws|amazonaws\.com|azure\.com)\/|^karpenter\./;
+
+export function provisionerOf({ provisioners }: Cluster, { owner }: Machine): Provisioner | undefined {
+  return provisioners?.find(({ ref }) => ref.kind === owner?.kind && ref.name === owner.name);
+}
+
+export function machinesOf({ machines }: Cluster, { ref }: Provisioner): Machine[] {
+  return machines.filter(({ owner }) => owner?.kind === ref.kind && owner.name === ref.name);
+}
+
+/** By labels and taints. Whether any instance type is large enough is not known here. */
+export function couldTake({ requirements, taints }: Provisioner, pod: Pod): boolean {
+  const mayHave = (key: string, value: string) => {
+    const matchExpressions = requirements.filter((requirement) => requirement.key === key);
+    return matchExpressions.length > 0 ? matchesSelector({ matchExpressions }, { [key]: value }) : WELL_KNOWN_LABEL.test(key);
+  };
+  const mayMeet = ({ key, operator, values = [] }: SelectorRequirement) =>
+    operator !== 'In' || values.some((value) => mayHave(key, value));
+  const terms = requiredAffinity(pod)?.nodeSelectorTerms ?? [{}];
+  return (
+    Object.entries(pod.spec?.nodeSelector ?? {}).every(([key, value]) => mayHave(key, value)) &&
+    terms.some(({ matchExpressions = [] }) => matchExpressions.every(mayMeet)) &&
+    taints.every((taint) => taint.effect === 'PreferNoSchedule' || tolerates(pod, taint))
+  );
+}
+
+/** The pods that wait, and that this pool could take. A static pool launches nothing for pods. */
+export function waitingFor(provisioner: Provisioner): PendingPod[] {
+  return provisioner.size === undefined ? provisioner.pending.filter(({ pod }) => couldTake(provisioner, pod)) : [];
+}
+
+/** The limits that are used up, or that leave less than `pod` asks for. */
+export function limitsReached({ limits }: Provisioner, pod?: Pod): Provisioner['limits'] {
+  const requests = pod ? requestsOf(pod) : {};
+  return limits.filter(({ resource, limit, used }) => {
+    const left = parseQuantity(limit) - parseQuantity(used);
+    // A limit of no GPUs holds back only the pods that ask for one.
+    const isAlwaysNeeded = ['cpu', 'memory', 'nodes'].includes(resource);
+    return left < (requests[resource] ?? 0) || (left <= 0 && isAlwaysNeeded);
+  });
+}
+
+export function describeLimits(limits: Provisioner['limits']): string {
+  return limits.map(({ resource, limit, used }) => `${resource} ${used} of ${limit}`).join(', ');
+}
