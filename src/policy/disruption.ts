@@ -10,6 +10,7 @@ import { tolerates } from './placement.ts';
 import { type Hold, type Host, hostOf, isFinished, podName, podsLeft, podsOn } from './pods.ts';
 import { type PreflightOptions, topic } from './preflight/item.ts';
 import { describeLimits, limitsReached, provisionerOf } from './provisioners.ts';
+import { localVolumes } from './volumes.ts';
 
 type Intent = PreflightOptions['intent'];
 

@@ -1,6 +1,7 @@
 import { lease, type NodeOptions, node } from './builtin.ts';
 import { clusterApi, type Version } from './cluster-api.ts';
 import { gardener } from './gardener.ts';
+import { karpenter } from './karpenter.ts';
 import { kubermatic } from './kubermatic.ts';
 import type { MachineApi, MachineOptions } from './machine-api.ts';
 import { ago, merge, type Raw } from './object.ts';
@@ -12,11 +13,13 @@ export const MACHINE_APIS = {
   kubermatic,
   openshift,
   gardener,
+  karpenter,
 };
 
 export type ApiName = keyof typeof MACHINE_APIS;
 
-export const ALL = Object.keys(MACHINE_APIS) as ApiName[];
+/** The APIs whose Machines are of the kind Machine. Karpenter has no namespaces, roles or sizes, and cases of its own. */
+export const ALL = Object.keys(MACHINE_APIS).filter((name) => name !== 'karpenter') as ApiName[];
 export const CLUSTER_API: ApiName[] = ['v1beta1', 'v1beta2'];
 
 /** One cluster as plain objects. It starts with a healthy Machine, which shows that its Nodes are the right cluster's. */
@@ -42,7 +45,7 @@ export class Fleet {
   }
 
   get id() {
-    return `${this.api.namespace}/${this.api.clusterName(this.api.namespace)}`;
+    return [this.api.namespace, this.api.clusterName(this.api.namespace)].filter(Boolean).join('/');
   }
 
   /** Adds a Machine and, if it is running or `node` is given, its Node `NAME-node`. */

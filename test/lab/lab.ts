@@ -26,7 +26,7 @@ const CONTROLLERS = [
 /**
  * Two API servers on one etcd. `management` has Cluster API v1beta1 and Gardener. `workload` has the Nodes, the
  * controller manager and the scheduler, and the Machine APIs that live beside their Nodes: Kubermatic, OpenShift,
- * and Cluster API v1beta2 as a cluster that manages itself.
+ * Karpenter, and Cluster API v1beta2 as a cluster that manages itself.
  */
 export async function startLab() {
   const servers = await startServers();
@@ -60,6 +60,7 @@ export async function startLab() {
         ...CRDS.provider,
         ...CRDS.kubermatic,
         ...CRDS.openshift,
+        ...CRDS.karpenter,
       ]),
       workload.api.create(object('storage.k8s.io/v1', 'CSIDriver', CSI_DRIVER, { spec: { attachRequired: true } })),
     ]);
@@ -72,7 +73,7 @@ export async function startLab() {
 }
 
 const LEFT_BY_FLEETS =
-  /^\/\w+\/(minions|pods|deployments|replicasets|daemonsets|statefulsets|controllerrevisions|poddisruptionbudgets|persistentvolume(claim)?s|volumeattachments|csinodes|events|secrets|leases\/(?!kube-system\/apiserver)|[\w.-]+\.(x-k8s|k8s|openshift|sapcloud)\.io\/(?!customresourcedefinitions|apiservices))/;
+  /^\/\w+\/(minions|pods|deployments|replicasets|daemonsets|statefulsets|controllerrevisions|poddisruptionbudgets|persistentvolume(claim)?s|volumeattachments|csinodes|karpenter\.[\w.]+|events|secrets|leases\/(?!kube-system\/apiserver)|[\w.-]+\.(x-k8s|k8s|openshift|sapcloud)\.io\/(?!customresourcedefinitions|apiservices))/;
 
 /** Removes what earlier fleets left, behind the API servers' backs, so that no finalizer holds it up. */
 export async function wipe({ etcd }: Lab) {

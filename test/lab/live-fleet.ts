@@ -19,6 +19,7 @@ import { Cloud, type Instance } from './stand-ins/cloud.ts';
 import { startClusterApi } from './stand-ins/cluster-api.ts';
 import type { ControllerContext } from './stand-ins/controller.ts';
 import { startGardener } from './stand-ins/gardener.ts';
+import { startKarpenter } from './stand-ins/karpenter.ts';
 import { startKubermatic } from './stand-ins/kubermatic.ts';
 import { startOpenShift } from './stand-ins/openshift.ts';
 import { startProvider } from './stand-ins/provider.ts';
@@ -107,7 +108,7 @@ export class LiveFleet {
     const instanceOf = ({ metadata }: Raw) => this.#instances.get(metadata.name);
     const context: ControllerContext = { management, workload, namespace, cloud, instanceOf, signal };
     if (this.api.dialect === 'cluster-api') await startProvider(context);
-    const start = { kubermatic: startKubermatic, openshift: startOpenShift, gardener: startGardener }[this.name];
+    const start = { kubermatic: startKubermatic, openshift: startOpenShift, gardener: startGardener, karpenter: startKarpenter }[this.name];
     if (this.isReal) this.controller = lab.real;
     else if (hasController) {
       this.controller = await (start ? start(context) : startClusterApi(context, this.name as Version));
@@ -191,6 +192,7 @@ export class LiveFleet {
     const labels = { fleet: this.namespace, ...mark.labels, ...nodeOptions?.labels };
     const taints = options.role ? [{ key: 'node-role.kubernetes.io/control-plane', effect: 'NoSchedule' }] : undefined;
     await this.cloud.register(instance, {
+      ...mark,
       taints,
       ...nodeOptions,
       labels,
