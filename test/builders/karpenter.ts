@@ -1,4 +1,4 @@
-import { pod, type PodOptions } from './builtin.ts';
+import { event, pod, type PodOptions } from './builtin.ts';
 import { commonOf, FOREIGN_FINALIZER, type MachineApi, type MachineState } from './machine-api.ts';
 import { ago, type Common, condition, merge, object, ownerReference, type Raw, withConditions } from './object.ts';
 
@@ -42,6 +42,15 @@ export function unschedulable(name: string, { since = ago('30m'), ...options }: 
   const conditions = [condition('PodScheduled', false, { reason: 'Unschedulable', since })];
   return merge(pod(name, undefined, { phase: 'Pending', ...options }), { status: { conditions } });
 }
+
+/** An Event on a NodeClaim, which need not exist any more. */
+export function claimEvent(name: string, reason: string, message: string, at = ago('1m')) {
+  const type = reason.endsWith('Error') ? 'Warning' : 'Normal';
+  return { ...event(object(KARPENTER.apiVersion, 'NodeClaim', name), reason, message, type), lastTimestamp: at };
+}
+
+export const turnedTrue = (name: string, type: string, at: string) =>
+  claimEvent(name, type, `Status condition transitioned, Type: ${type}, Status: Unknown -> True, Reason: ${type}`, at);
 
 function conditionsOf({ stage, deleting, error, since, created = ago('1d') }: MachineState): Raw[] {
   const waiting = (type: string) => unmet(type, 'AwaitingReconciliation', 'object is awaiting reconciliation', created);
