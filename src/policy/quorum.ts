@@ -2,6 +2,7 @@ import type { Cluster } from '../model/cluster.ts';
 import { guardOn, type Machine } from '../model/machine.ts';
 import { agree, count, listOf } from '../model/words.ts';
 import { isInControlPlane, type Member, membersOf, neverRan } from './etcd-members.ts';
+import { controlPlaneObstacle } from './replacement.ts';
 
 export { etcdTroubleOf, isInControlPlane } from './etcd-members.ts';
 
@@ -28,9 +29,9 @@ export function quorumRisk(cluster: Cluster, machine: Machine, gone: readonly Ma
 
   // A deletion cannot be taken back, and its controller may wait for this very Machine. Only the count can hold it.
   if (machine.deletion) return self.etcd === 'voter' ? lostMajority(self, others, true) : undefined;
-  if (neverRan(cluster, machine)) return undefined;
+  if (neverRan(cluster, machine)) return controlPlaneObstacle(cluster);
   const risk = self.etcd === 'voter' ? memberRisk(cluster, self, others) : undefined;
-  return risk ?? lastApiServer(self, others);
+  return risk ?? lastApiServer(self, others) ?? controlPlaneObstacle(cluster);
 }
 
 /** It keeps its vote, since nothing shows that it will have been removed from etcd by then. */
