@@ -63,6 +63,8 @@ export interface PoolFault {
 export interface PendingPod {
   readonly pod: Pod;
   readonly since: number;
+  /** The controller has said that it can launch no Node for it. */
+  readonly isRefused: boolean;
   /** The pools that the controller passed over for their limits, including those that could not take it anyway. */
   readonly fullPools: readonly string[];
 }
@@ -85,6 +87,8 @@ export interface Provisioner {
   /** The whole cluster's, whether or not this pool could take them. */
   readonly pending: readonly PendingPod[];
   readonly failedLaunches: FailedLaunches | undefined;
+  /** When it launched the Nodes that it has since removed as empty, as far as Events still show. */
+  readonly emptyLaunches: readonly number[];
   /** It deletes a Node that has no pods left. */
   readonly removesEmptyNodes: boolean;
 }

@@ -5,7 +5,9 @@ import { controllerSilent } from './controller-silent.ts';
 import { disruptionBlocked } from './disruption-blocked.ts';
 import { drainHeld } from './drain-held.ts';
 import { neverInitialized } from './never-initialized.ts';
-import { launchLoop, poolAtLimit, poolNotReady } from './pools.ts';
+import { launchLoop } from './launch-loop.ts';
+import { poolAtLimit } from './pool-at-limit.ts';
+import { poolNotReady } from './pool-not-ready.ts';
 
 /** The checks of a controller that creates and replaces Machines as the pods need them. */
 export const PROVISIONING_CHECKS: readonly Check[] = [

@@ -43,7 +43,7 @@ export function toMachine(claim: NodeClaim, events: readonly MachineEvent[], nod
     joined,
     provisionedAt,
     complaints: [
-      ...unmet(claim, since === undefined ? ['Launched', 'Registered'] : []).map(describe),
+      ...(since === undefined ? unmet(claim, ['Launched', 'Registered']).map(describe) : whyStaying(claim)),
       ...recentWarnings(warnings, since),
     ],
     skipsDetach: false,
@@ -53,6 +53,14 @@ export function toMachine(claim: NodeClaim, events: readonly MachineEvent[], nod
     disruption: since === undefined && joined && !startup ? disruptionOf(claim, events) : undefined,
     deletion: since === undefined ? undefined : deletionOf(claim, since, joined, node),
   };
+}
+
+/** Karpenter only logs why it cannot terminate an instance. Its conditions show how far it got. */
+function whyStaying(claim: NodeClaim): string[] {
+  if (!claim.status?.providerID) return unmet(claim, ['Launched']).map((error) => `it never launched: ${describe(error)}`);
+  if (conditionOn(claim, 'InstanceTerminating')) return [];
+  const isDue = ['True', 'False'].includes(conditionOn(claim, 'VolumesDetached')?.status ?? '');
+  return isDue ? ['the cloud has not accepted the call to terminate it, as with termination protection or a missing permission'] : [];
 }
 
 function startupOf(claim: NodeClaim, createdAt: number): Startup | undefined {
@@ -96,6 +104,7 @@ function deletionOf(claim: NodeClaim, since: number, joined: boolean, node: Read
   const at = written === undefined ? graceMs && since + graceMs : parseTime(written);
   const expiresAt = (parseTime(metadata.creationTimestamp) ?? 0) + (parseDuration(spec?.expireAfter ?? '') ?? Infinity);
   const detached = conditionOn(claim, 'VolumesDetached');
+  const detachedAt = detached?.status === 'Unknown' ? undefined : changedAt(detached);
   const isUnreadable = written !== undefined && at === undefined;
   return {
     since,
@@ -103,7 +112,7 @@ function deletionOf(claim: NodeClaim, since: number, joined: boolean, node: Read
     startedAt: {
       drain: since,
       detach: trueSince(claim, 'Drained'),
-      infrastructure: trueSince(claim, 'InstanceTerminating') ?? (detached?.status === 'Unknown' ? undefined : changedAt(detached)),
+      infrastructure: joined ? (trueSince(claim, 'InstanceTerminating') ?? detachedAt) : since,
     },
     message: present([
       isUnreadable && `the annotation ${KEYS.deadline}=${written} is no RFC 3339 time, which fails every pass`,

@@ -107,6 +107,6 @@ async function readPending(reader: Reader): Promise<Provisioner['pending']> {
   const byPod = groupBy(events, ({ involvedObject: { namespace, name = '' } = {} }) => qualifiedName({ namespace, name }));
   return unschedulable.map((one) => {
     const message = byPod.get(qualifiedName(one.pod.metadata))?.[0]?.message ?? '';
-    return { ...one, fullPools: [...message.matchAll(AT_LIMIT)].map(([, name = '']) => name) };
+    return { ...one, isRefused: message !== '', fullPools: [...message.matchAll(AT_LIMIT)].map(([, name = '']) => name) };
   });
 }

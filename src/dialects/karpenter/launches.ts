@@ -15,6 +15,8 @@ export interface Attempt {
   readonly at: number;
   /** Undefined when it succeeded. */
   readonly failure: string | undefined;
+  /** It became a Node, which was removed again as empty. */
+  readonly wasEmpty?: boolean;
 }
 
 /** Karpenter deletes a claim at once with these, so its Events are all that is left of it. */
@@ -52,7 +54,8 @@ function pastAttempt(name: string, objects: readonly EventObject[]): Attempt | u
   if (!launched) return undefined;
   if (!registered) return { ...attempt, failure: 'its instance was launched, but no Node registered' };
   const isOutdated = drifted && drifted.at - launched.at < AT_ONCE_MS;
-  return { ...attempt, failure: isOutdated ? `it drifted at once: ${quote(drifted.message)}` : undefined };
+  const wasEmpty = events.some(({ reason, message }) => reason === 'DisruptionTerminating' && message.includes('Empty'));
+  return { ...attempt, wasEmpty, failure: isOutdated ? `it drifted at once: ${quote(drifted.message)}` : undefined };
 }
 
 /** Failures that a later success has followed are ordinary: Karpenter falls back on other instance types. */

@@ -47,6 +47,7 @@ export function toProvisioner(pool: NodePool, surroundings: Surroundings): Provi
     taints: spec?.template?.spec?.taints ?? [],
     pending: surroundings.pending,
     failedLaunches: failedLaunchesOf(pool, surroundings.attempts),
+    emptyLaunches: surroundings.attempts.flatMap(({ at, wasEmpty }) => (wasEmpty ? at : [])),
     removesEmptyNodes: consolidateAfter !== 'Never' && spec?.replicas === undefined,
   };
 }
