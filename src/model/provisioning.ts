@@ -2,7 +2,15 @@ import type { Pod, Taint } from './builtin-objects.ts';
 import type { ObjectRef } from './object.ts';
 import type { SelectorRequirement } from './selector.ts';
 
-export const PROVISIONING_CHECK_NAMES = ['drain-held', 'controller-silent', 'never-initialized', 'disruption-blocked', 'pool-not-ready', 'pool-at-limit', 'launch-loop'] as const;
+export const PROVISIONING_CHECK_NAMES = [
+  'drain-held',
+  'controller-silent',
+  'never-initialized',
+  'disruption-blocked',
+  'pool-not-ready',
+  'pool-at-limit',
+  'launch-loop',
+] as const;
 
 /** The drain of a controller that taints a Node instead of cordoning it, and so can evict DaemonSet pods too. */
 export interface DrainStyle {

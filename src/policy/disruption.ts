@@ -60,7 +60,10 @@ function stayingItem({ workload, node }: Host, { taint }: DrainStyle): Preflight
       !pod.metadata.ownerReferences?.some(({ kind }) => kind === 'DaemonSet' || kind === 'Node'),
   );
   if (staying.length === 0) return undefined;
-  const [verb, pronoun] = [agree(staying.length, 'tolerates', 'tolerate'), agree(staying.length, 'it stops', 'they stop')];
+  const [verb, pronoun] = [
+    agree(staying.length, 'tolerates', 'tolerate'),
+    agree(staying.length, 'it stops', 'they stop'),
+  ];
   return topic('pods').warn(
     `${listOf(staying.map(podName))} ${verb} the taint ${taint.key}, so ${pronoun} with the instance, without an eviction`,
   );
@@ -68,7 +71,9 @@ function stayingItem({ workload, node }: Host, { taint }: DrainStyle): Preflight
 
 function deadlineItem({ dialect }: Cluster, { deletion, forcesAfterMs }: Machine): PreflightItem | undefined {
   const at = deletion?.deadlines[0]?.at;
-  const when = at ? `by ${formatTime(at)}` : forcesAfterMs !== undefined && `${formatDuration(forcesAfterMs)} after the deletion`;
+  const when = at
+    ? `by ${formatTime(at)}`
+    : forcesAfterMs !== undefined && `${formatDuration(forcesAfterMs)} after the deletion`;
   if (!when) return undefined;
   return topic('controller')[deletion ? 'warn' : 'note'](
     `${when}, ${dialect.title} deletes the pods that are left, budgets or not, and stops waiting for volumes (terminationGracePeriod)`,
@@ -96,8 +101,12 @@ function replacementItem(cluster: Cluster, machine: Machine, intent: Intent): Pr
   const pool = `${provisioner.ref.kind} ${provisioner.ref.name}`;
   const full = limitsReached(provisioner);
   if (provisioner.fault) return warn(`${pool} cannot launch a replacement: ${provisioner.fault.why}`);
-  if (provisioner.failedLaunches) return warn(`the last launches of ${pool} failed: ${provisioner.failedLaunches.reported[0]}`);
-  if (full.length > 0) return warn(`${pool} is at its limit (${describeLimits(full)}), so it launches nothing until this one is gone`);
+  if (provisioner.failedLaunches) {
+    return warn(`the last launches of ${pool} failed: ${provisioner.failedLaunches.reported[0]}`);
+  }
+  if (full.length > 0) {
+    return warn(`${pool} is at its limit (${describeLimits(full)}), so it launches nothing until this one is gone`);
+  }
   if (provisioner.size !== undefined) return intent === 'drain' ? undefined : note(`${pool} will replace it`);
   return note(`${pool} launches a Node only for evicted pods that fit nowhere else, and they wait for it`);
 }

@@ -21,7 +21,9 @@ export function machinesOf({ machines }: Cluster, { ref }: Provisioner): Machine
 export function couldTake({ requirements, taints }: Provisioner, pod: Pod): boolean {
   const mayHave = (key: string, value: string) => {
     const matchExpressions = requirements.filter((requirement) => requirement.key === key);
-    return matchExpressions.length > 0 ? matchesSelector({ matchExpressions }, { [key]: value }) : WELL_KNOWN_LABEL.test(key);
+    return matchExpressions.length > 0
+      ? matchesSelector({ matchExpressions }, { [key]: value })
+      : WELL_KNOWN_LABEL.test(key);
   };
   const mayMeet = ({ key, operator, values = [] }: SelectorRequirement) =>
     operator !== 'In' || values.some((value) => mayHave(key, value));

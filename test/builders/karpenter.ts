@@ -1,4 +1,4 @@
-import { event, pod, type PodOptions } from './builtin.ts';
+import { event, type PodOptions, pod } from './builtin.ts';
 import { commonOf, FOREIGN_FINALIZER, type MachineApi, type MachineState } from './machine-api.ts';
 import { ago, type Common, condition, merge, object, ownerReference, type Raw, withConditions } from './object.ts';
 
@@ -56,7 +56,10 @@ function conditionsOf({ stage, deleting, error, since, created = ago('1d') }: Ma
   const waiting = (type: string) => unmet(type, 'AwaitingReconciliation', 'object is awaiting reconciliation', created);
   const coming = {
     provisioning: [error ? unmet('Launched', 'LaunchFailed', error, created) : waiting('Launched')],
-    provisioned: [met('Launched', created), unmet('Registered', 'NodeNotFound', 'Node not registered with cluster', created)],
+    provisioned: [
+      met('Launched', created),
+      unmet('Registered', 'NodeNotFound', 'Node not registered with cluster', created),
+    ],
     running: ['Launched', 'Registered', 'Initialized', 'Ready'].map((type) => met(type, created)),
   }[stage];
   const done = (...types: string[]) => types.map((type) => met(type, since));

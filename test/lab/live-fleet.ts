@@ -108,7 +108,12 @@ export class LiveFleet {
     const instanceOf = ({ metadata }: Raw) => this.#instances.get(metadata.name);
     const context: ControllerContext = { management, workload, namespace, cloud, instanceOf, signal };
     if (this.api.dialect === 'cluster-api') await startProvider(context);
-    const start = { kubermatic: startKubermatic, openshift: startOpenShift, gardener: startGardener, karpenter: startKarpenter }[this.name];
+    const start = {
+      kubermatic: startKubermatic,
+      openshift: startOpenShift,
+      gardener: startGardener,
+      karpenter: startKarpenter,
+    }[this.name];
     if (this.isReal) this.controller = lab.real;
     else if (hasController) {
       this.controller = await (start ? start(context) : startClusterApi(context, this.name as Version));

@@ -3,7 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { quorumRisk } from '../../src/policy/quorum.ts';
 import { takeInventory } from '../../src/reconcile/observe/inventory.ts';
 import { observeFleet } from '../../src/reconcile/observe/observe.ts';
-import { pod } from '../builders/builtin.ts';
+import { deployment, pod } from '../builders/builtin.ts';
 import { CAPI } from '../builders/cluster-api.ts';
 import { Fleet } from '../builders/fleet.ts';
 import { ago, condition, merge, namespaced, object, type Raw } from '../builders/object.ts';
@@ -224,6 +224,21 @@ describe('who may be deleted', () => {
     ],
   ])('%s', async (_, kind, members, fields, expected) => {
     expect(await verdicts(controlPlane(kind, members, fields))).toEqual(expected);
+  });
+
+  test("none while the control plane's controller cannot remove a member, except one that is deleting already", async () => {
+    const infrastructureRef = { apiVersion: CAPI.infrastructure, kind: 'LabMachineTemplate', name: 'large' };
+    const fields = { spec: { machineTemplate: { infrastructureRef } } };
+    const fleet = controlPlane(KCP, [kcp, kcp, kcp], fields);
+    expect(await verdicts(fleet)).toEqual(Array(3).fill(refused(/LabMachineTemplate large does not exist/)));
+    fleet.manage(namespaced(CAPI.infrastructure, 'LabMachineTemplate', 'large'));
+    expect(await verdicts(fleet)).toEqual(['ok', 'ok', 'ok']);
+
+    const labels = { 'cluster.x-k8s.io/provider': 'control-plane-kubeadm' };
+    fleet.manage(deployment('kcp-manager', { namespace: 'kcp-system', labels, ready: 0 }));
+    expect(await verdicts(fleet)).toEqual(Array(3).fill(refused(/kcp-manager.* is not running/)));
+    fleet.change('Machine', 'cp-0', { metadata: { deletionTimestamp: ago('1m') } });
+    expect((await verdicts(fleet))[0]).toBe('ok');
   });
 
   test('a batch counts its earlier Machines as lost', async () => {

@@ -42,10 +42,22 @@ function overdueOn(cluster: Cluster, machine: Machine): Pick<Candidate, 'since' 
   const [node, { title }] = [nodeOf(cluster, machine), cluster.dialect];
   if (!node) return undefined;
   const related = [node.ref];
-  if (machine.deletion?.step === 'unreported' && node.deletingSince === undefined && !isClosed(cluster, { ...node, cordoned: false })) {
-    return { since: machine.deletion.since, related, summary: `It is deleting, but ${title} has not begun on Node ${node.name}.` };
+  if (
+    machine.deletion?.step === 'unreported' &&
+    node.deletingSince === undefined &&
+    !isClosed(cluster, { ...node, cordoned: false })
+  ) {
+    return {
+      since: machine.deletion.since,
+      related,
+      summary: `It is deleting, but ${title} has not begun on Node ${node.name}.`,
+    };
   }
   const isHeld = node.finalizers.some((name) => cluster.dialect.nodeFinalizers.includes(name));
   if (machine.deletion || node.deletingSince === undefined || !isHeld) return undefined;
-  return { since: node.deletingSince, related, summary: `Its Node ${node.name} is deleting, but ${title} has not begun on it.` };
+  return {
+    since: node.deletingSince,
+    related,
+    summary: `Its Node ${node.name} is deleting, but ${title} has not begun on it.`,
+  };
 }

@@ -22,7 +22,7 @@ export const disruptionBlocked: Check = {
   explanation: {
     name: 'disruption-blocked',
     title: 'Karpenter wants to replace a NodeClaim, and cannot',
-    when: "A NodeClaim has drifted, and something on its Node forbids the replacement. Or its NodePool has stopped replacing, which is one finding on the NodePool.",
+    when: 'A NodeClaim has drifted, and something on its Node forbids the replacement. Or its NodePool has stopped replacing, which is one finding on the NodePool.',
     notWhen:
       "The NodePool keeps creating and deleting NodeClaims, or waits for its budget's schedule. A Node that only cannot be consolidated is never reported.",
     causes: [
@@ -44,7 +44,13 @@ function blockedIn(cluster: Cluster, pool: Provisioner, commands: CommandLine): 
   const judged = due.map((machine) => ({ machine, cause: obstacleOn(cluster, machine, movedAt, commands) }));
   const onNodes = judged.flatMap(({ machine: { ref, disruption }, cause }): Candidate | [] =>
     cause
-      ? { ...COMMON, since: disruption.since, subject: ref, ...cause, summary: `It has ${disruption.why}, but is not replaced. ${cause.summary}` }
+      ? {
+          ...COMMON,
+          since: disruption.since,
+          subject: ref,
+          ...cause,
+          summary: `It has ${disruption.why}, but is not replaced. ${cause.summary}`,
+        }
       : [],
   );
   const free = judged.flatMap(({ machine, cause }) => (cause ? [] : machine));
@@ -96,7 +102,12 @@ function obstacleOn(cluster: Cluster, machine: Due, movedAt: number, commands: C
     };
   });
   const [first, ...others] = causes.sort((a, b) => latest(0, a.since, a.notBefore) - latest(0, b.since, b.notBefore));
-  return first && { ...first, evidence: [...new Set(others.map(({ summary }) => summary))].filter((text) => text !== first.summary) };
+  return (
+    first && {
+      ...first,
+      evidence: [...new Set(others.map(({ summary }) => summary))].filter((text) => text !== first.summary),
+    }
+  );
 }
 
 function obstacleIn(cluster: Cluster, pool: Provisioner, members: readonly Machine[], { disruption }: Due): Cause {
@@ -111,7 +122,9 @@ function obstacleIn(cluster: Cluster, pool: Provisioner, members: readonly Machi
     return { summary, actor, advice: 'Relax the budget, or replace the NodeClaims by hand.' };
   }
 
-  const spenders = members.filter((one) => one.deletion ?? (one.joined && !one.startup && nodeOf(cluster, one)?.ready !== 'True'));
+  const spenders = members.filter(
+    (one) => one.deletion ?? (one.joined && !one.startup && nodeOf(cluster, one)?.ready !== 'True'),
+  );
   if (strictest && spenders.length >= allowedBy(strictest)) {
     const names = spenders.map(({ name, deletion }) => `${name} (${deletion ? 'deleting' : 'its Node is not Ready'})`);
     return {
@@ -127,7 +140,8 @@ function obstacleIn(cluster: Cluster, pool: Provisioner, members: readonly Machi
   const [why = 'Nothing is visibly in the way.'] = present([
     full.length > 0 && `Its limits leave no room for a replacement (${describeLimits(full)}).`,
     disruption.isUnderWay && 'The replacement that it waits for has not become usable.',
-    scheduled && `Its disruption budget (${describe(scheduled)}) allows none for part of the time, and a whole cycle has passed.`,
+    scheduled &&
+      `Its disruption budget (${describe(scheduled)}) allows none for part of the time, and a whole cycle has passed.`,
   ]);
   return {
     notBefore: disruption.since + (scheduled?.window?.periodMs ?? 0),

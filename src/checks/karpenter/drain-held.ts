@@ -47,7 +47,11 @@ export const drainHeld: Check = {
         advice: 'Let the pod finish, or remove the annotation to have it evicted.',
         command: commands.workload(
           cluster,
-          ...['-n', namespace, 'annotate', `pod/${name}`, `${cluster.dialect.traits.drainStyle?.holdAnnotation}-`],
+          '-n',
+          namespace,
+          'annotate',
+          `pod/${name}`,
+          `${cluster.dialect.traits.drainStyle?.holdAnnotation}-`,
         ),
       };
     }),

@@ -4,8 +4,8 @@ import type { Hiding } from '../hides.ts';
 import { controllerSilent } from './controller-silent.ts';
 import { disruptionBlocked } from './disruption-blocked.ts';
 import { drainHeld } from './drain-held.ts';
-import { neverInitialized } from './never-initialized.ts';
 import { launchLoop } from './launch-loop.ts';
+import { neverInitialized } from './never-initialized.ts';
 import { poolAtLimit } from './pool-at-limit.ts';
 import { poolNotReady } from './pool-not-ready.ts';
 
@@ -22,7 +22,10 @@ export const PROVISIONING_CHECKS: readonly Check[] = [
 
 export const PROVISIONING_HIDES: Readonly<Partial<Record<CheckName, Hiding>>> = {
   'drain-held': { within: 'subject', symptoms: ['deletion-stuck'] },
-  'controller-silent': { within: 'subject', symptoms: ['deletion-stuck', 'drain-blocked', 'drain-held', 'volume-detach-stuck'] },
+  'controller-silent': {
+    within: 'subject',
+    symptoms: ['deletion-stuck', 'drain-blocked', 'drain-held', 'volume-detach-stuck'],
+  },
   'never-initialized': { within: 'subject', symptoms: ['node-not-ready'] },
   'pool-not-ready': { within: 'subject', symptoms: ['launch-loop', 'disruption-blocked'] },
   'launch-loop': { within: 'subject', symptoms: ['disruption-blocked'] },

@@ -84,6 +84,7 @@ function unused(provisioner: Provisioner): Loop | undefined {
     related: podRefs(stranded),
     summary: `It has launched ${count(outlasted(first.since), 'Node')} and removed them as empty, while pod ${podName(first.pod)} still waits.`,
     evidence: [message && `The scheduler says: ${quote(message)}`, stranded.length > 1 && waitingLine(stranded)],
-    advice: 'Compare a new Node with what the pod asks for: its allocatable resources, and taints that the NodePool does not list.',
+    advice:
+      'Compare a new Node with what the pod asks for: its allocatable resources, and taints that the NodePool does not list.',
   };
 }

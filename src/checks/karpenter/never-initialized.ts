@@ -8,8 +8,10 @@ import type { Candidate, Check } from '../check.ts';
 
 const ADVICE: Readonly<Record<Startup['waitsFor'], string>> = {
   ready: 'Get the Node Ready: check its network plugin, container runtime and kubelet.',
-  taints: 'Check that the DaemonSet which removes the taint tolerates it and runs there, or drop the startup taint from the NodePool.',
-  resources: 'Check that the device plugin or driver which provides the resource tolerates the taints of the Node, and runs there.',
+  taints:
+    'Check that the DaemonSet which removes the taint tolerates it and runs there, or drop the startup taint from the NodePool.',
+  resources:
+    'Check that the device plugin or driver which provides the resource tolerates the taints of the Node, and runs there.',
 };
 
 export const neverInitialized: Check = {

@@ -47,6 +47,7 @@ export const poolAtLimit: Check = {
 function isStarvedBy(provisioner: Provisioner, { pod, fullPools }: PendingPod, all: readonly Provisioner[]): boolean {
   if (fullPools.includes(provisioner.ref.name)) return true;
   const isFull = (one: Provisioner) => limitsReached(one, pod).length > 0;
-  return isFull(provisioner) && all.every((other) => other.fault !== undefined || isFull(other) || !couldTake(other, pod));
+  return (
+    isFull(provisioner) && all.every((other) => other.fault !== undefined || isFull(other) || !couldTake(other, pod))
+  );
 }
-

@@ -22,7 +22,11 @@ export function poolNameOf({ metadata }: NodeClaim): string | undefined {
 }
 
 /** `node` is read only for a claim that is deleting. */
-export function toMachine(claim: NodeClaim, events: readonly MachineEvent[], node: Read<NodeObject | undefined>): Machine {
+export function toMachine(
+  claim: NodeClaim,
+  events: readonly MachineEvent[],
+  node: Read<NodeObject | undefined>,
+): Machine {
   const { spec, status, metadata } = claim;
   // Removing the finalizer is never right while Karpenter can still act, so it counts as the controller's own.
   const plain = plainMachine({ ...claim, spec: {}, status: {} }, events, (name) =>
@@ -32,7 +36,13 @@ export function toMachine(claim: NodeClaim, events: readonly MachineEvent[], nod
   const joined = trueSince(claim, 'Registered') !== undefined || Boolean(status?.nodeName);
   const provisionedAt = trueSince(claim, 'Launched') ?? (status?.providerID || joined ? plain.createdAt : undefined);
   const startup = joined && since === undefined ? startupOf(claim, plain.createdAt) : undefined;
-  const stage = startup ? 'Initializing' : joined ? 'Running' : provisionedAt === undefined ? 'Provisioning' : 'Provisioned';
+  const stage = startup
+    ? 'Initializing'
+    : joined
+      ? 'Running'
+      : provisionedAt === undefined
+        ? 'Provisioning'
+        : 'Provisioned';
   const warnings = events.filter(({ reason }) => reason !== ROUTINE_WARNING);
   return {
     ...plain,
@@ -57,10 +67,14 @@ export function toMachine(claim: NodeClaim, events: readonly MachineEvent[], nod
 
 /** Karpenter only logs why it cannot terminate an instance. Its conditions show how far it got. */
 function whyStaying(claim: NodeClaim): string[] {
-  if (!claim.status?.providerID) return unmet(claim, ['Launched']).map((error) => `it never launched: ${describe(error)}`);
+  if (!claim.status?.providerID) {
+    return unmet(claim, ['Launched']).map((error) => `it never launched: ${describe(error)}`);
+  }
   if (conditionOn(claim, 'InstanceTerminating')) return [];
   const isDue = ['True', 'False'].includes(conditionOn(claim, 'VolumesDetached')?.status ?? '');
-  return isDue ? ['the cloud has not accepted the call to terminate it, as with termination protection or a missing permission'] : [];
+  return isDue
+    ? ['the cloud has not accepted the call to terminate it, as with termination protection or a missing permission']
+    : [];
 }
 
 function startupOf(claim: NodeClaim, createdAt: number): Startup | undefined {

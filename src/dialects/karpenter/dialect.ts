@@ -23,6 +23,8 @@ export const karpenter: Dialect = {
       holdAnnotation: KEYS.doNotDisrupt,
       abandonsAfterMs: MINUTE,
     },
+    withoutRemediation:
+      'Unless node repair is switched on, Karpenter removes it only once its instance is gone or it expires.',
     controllerName: 'Karpenter',
   },
   // It looks at a deleting Node every second, and has neither hooks nor switches.

@@ -11,6 +11,7 @@ import type { Reader } from '../../model/reader.ts';
 import { parseTime } from '../../model/time.ts';
 import { namespaceCluster, readController } from '../shared/cluster.ts';
 import { readEvents, toMachineEvent } from '../shared/events.ts';
+import { plainOwner } from '../shared/owners.ts';
 import { isAutoMode, toMachine } from './claim.ts';
 import { type ClassReference, NODE_POOL, type NodeClaim, type NodeClass, type NodePool } from './kinds.ts';
 import { attemptsByPool } from './launches.ts';
@@ -42,9 +43,10 @@ export async function inventory({ reader, machines, partial }: InventoryRequest)
   // A move to EKS Auto Mode leaves the Lease and the Deployment of the Karpenter that ran before.
   const classes = [...pools.map(classOf), ...claims.map(({ spec }) => spec?.nodeClassRef)];
   const isOutOfSight = classes.length > 0 && classes.every(isAutoMode);
+  const owners = pools.map((pool) => plainOwner(pool, 'pool'));
   return [
     {
-      ...namespaceCluster('kube-system', NAME, converted, isOutOfSight ? OUT_OF_SIGHT : controller),
+      ...namespaceCluster('kube-system', NAME, converted, isOutOfSight ? OUT_OF_SIGHT : controller, owners),
       id: NAME,
       namespace: '',
       provisioners: await readProvisioners(reader, pools, partial ? undefined : claims),
@@ -88,7 +90,8 @@ async function readClasses(reader: Reader, references: readonly ClassReference[]
     }),
   );
   const lookups = new Map<string | undefined, (typeof lists)[number][1]>(lists);
-  return (reference: ClassReference = {}) => lookups.get(keyOf(reference))?.({ name: reference.name ?? '' }) ?? NOT_ASKED;
+  return (reference: ClassReference = {}) =>
+    lookups.get(keyOf(reference))?.({ name: reference.name ?? '' }) ?? NOT_ASKED;
 }
 
 /** Why it launches nothing for a pod, Karpenter says only in an Event on that pod. */
@@ -104,9 +107,15 @@ async function readPending(reader: Reader): Promise<Provisioner['pending']> {
   const events = (await listEvents(reader, 'involvedObject.kind=Pod,reason=FailedScheduling'))
     .filter(({ message }) => message?.startsWith('Failed to schedule pod'))
     .sort((a, b) => toMachineEvent(b).at - toMachineEvent(a).at);
-  const byPod = groupBy(events, ({ involvedObject: { namespace, name = '' } = {} }) => qualifiedName({ namespace, name }));
+  const byPod = groupBy(events, ({ involvedObject: { namespace, name = '' } = {} }) =>
+    qualifiedName({ namespace, name }),
+  );
   return unschedulable.map((one) => {
     const message = byPod.get(qualifiedName(one.pod.metadata))?.[0]?.message ?? '';
-    return { ...one, isRefused: message !== '', fullPools: [...message.matchAll(AT_LIMIT)].map(([, name = '']) => name) };
+    return {
+      ...one,
+      isRefused: message !== '',
+      fullPools: [...message.matchAll(AT_LIMIT)].map(([, name = '']) => name),
+    };
   });
 }

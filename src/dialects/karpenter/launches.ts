@@ -43,18 +43,24 @@ function attemptOf(claim: NodeClaim): Attempt | undefined {
 /** Each change of a condition leaves an Event, whose reason is the condition's type. */
 function pastAttempt(name: string, objects: readonly EventObject[]): Attempt | undefined {
   const events = objects.map(toMachineEvent).sort((a, b) => a.at - b.at);
-  const turnedTrue = (type: string) => events.find(({ reason, message }) => reason === type && message.includes('-> True'));
+  const turnedTrue = (type: string) =>
+    events.find(({ reason, message }) => reason === type && message.includes('-> True'));
   const [launched, registered, drifted] = ['Launched', 'Registered', 'Drifted'].map(turnedTrue);
   // A claim's name is its pool's, plus a random suffix.
   const attempt = { name, pool: name.replace(/-[^-]+$/, ''), at: events[0]?.at ?? 0 };
   const refusal = events.find(({ reason }) => GIVES_UP.has(reason) || (reason === 'Launched' && !launched));
   if (refusal) {
-    return { ...attempt, failure: `${refusal.reason}: ${quote(refusal.message.replace(`NodeClaim ${name} event: `, ''))}` };
+    return {
+      ...attempt,
+      failure: `${refusal.reason}: ${quote(refusal.message.replace(`NodeClaim ${name} event: `, ''))}`,
+    };
   }
   if (!launched) return undefined;
   if (!registered) return { ...attempt, failure: 'its instance was launched, but no Node registered' };
   const isOutdated = drifted && drifted.at - launched.at < AT_ONCE_MS;
-  const wasEmpty = events.some(({ reason, message }) => reason === 'DisruptionTerminating' && message.includes('Empty'));
+  const wasEmpty = events.some(
+    ({ reason, message }) => reason === 'DisruptionTerminating' && message.includes('Empty'),
+  );
   return { ...attempt, wasEmpty, failure: isOutdated ? `it drifted at once: ${quote(drifted.message)}` : undefined };
 }
 

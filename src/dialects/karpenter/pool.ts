@@ -79,19 +79,24 @@ function faultOf(pool: NodePool, { nodeClass, events, now }: Surroundings): Prov
   });
   if (deletingSince(pool) !== undefined) return undefined;
   if (deletingSince(object) !== undefined) {
-    return fault(`its ${kind} ${name} is being deleted, and stays for as long as NodeClaims use it`, deletingSince(object));
+    return fault(
+      `its ${kind} ${name} is being deleted, and stays for as long as NodeClaims use it`,
+      deletingSince(object),
+    );
   }
   if (object && classReady && classReady.status !== 'True') {
     const causes = unmet(object);
     const reported = causes.length > 0 ? causes : [classReady];
- return { ...fault(`its ${kind} ${name} is not ready`, changedAt(classReady), reported), isInClass: true };
+    return { ...fault(`its ${kind} ${name} is not ready`, changedAt(classReady), reported), isInClass: true };
   }
   if (ready && ready.status !== 'True') {
     const isMissing = isAbsent(nodeClass) || own.some(({ reason }) => reason === 'NodeClassNotFound');
     const why = isMissing ? `its ${kind} ${name} does not exist` : 'it is not ready';
     return fault(why, changedAt(ready), own.length > 0 ? own : [ready]);
   }
-  const event = events.find((one) => one.reason === 'NoCompatibleInstanceTypes' && now - toMachineEvent(one).at < CURRENT_MS);
+  const event = events.find(
+    (one) => one.reason === 'NoCompatibleInstanceTypes' && now - toMachineEvent(one).at < CURRENT_MS,
+  );
   return (
     event && {
       why: 'no instance type that is available meets its requirements',

@@ -10,17 +10,23 @@ const { apiVersion, finalizer, taint } = KARPENTER;
 const stays = ({ spec }: Raw) =>
   spec.tolerations?.some(({ key, operator }) => key === taint.key || (!key && operator === 'Exists'));
 const rank = ({ spec, metadata }: Raw) =>
-  2 * Number(/^system-/.test(spec.priorityClassName ?? '')) + Number(metadata.ownerReferences?.[0].kind === 'DaemonSet');
+  2 * Number((spec.priorityClassName ?? '').startsWith('system-')) +
+  Number(metadata.ownerReferences?.[0].kind === 'DaemonSet');
 
 /** Karpenter's termination. It launches nothing, and takes a terminationGracePeriod in seconds only. */
-export async function startKarpenter({ workload: api, cloud, instanceOf, signal }: ControllerContext) {
+export async function startKarpenter(context: ControllerContext) {
+  const { workload: api, cloud, signal } = context;
   const report = (claim: Raw, change: Raw) =>
     api.update(
       claim,
       ({ status: { conditions } }) =>
         conditions.some(({ type, status }) => type === change.type && status === change.status)
           ? undefined
-          : { status: { conditions: withConditions(conditions, [{ ...change, lastTransitionTime: timestamp(Date.now()) }]) } },
+          : {
+              status: {
+                conditions: withConditions(conditions, [{ ...change, lastTransitionTime: timestamp(Date.now()) }]),
+              },
+            },
       '/status',
     );
 
@@ -61,11 +67,17 @@ export async function startKarpenter({ workload: api, cloud, instanceOf, signal 
     const found = claim?.status?.nodeName && (await api.get(node(claim.status.nodeName)));
     if (!claim?.metadata.deletionTimestamp) return claim && found?.metadata.deletionTimestamp && api.delete(claim);
     if (found && !(await empty(claim, found))) return REQUEUE_MS;
-    if (!(await cloud.terminate(instanceOf(claim)))) return REQUEUE_MS;
+    if (!(await cloud.terminate(context.instanceOf(claim)))) return REQUEUE_MS;
     await report(claim, met('InstanceTerminating'));
     if (found) await api.removeFinalizer(found, finalizer);
     await api.removeFinalizer(claim, finalizer);
   });
   await inform(api, apiVersion, 'NodeClaim', signal, ({ metadata }) => enqueue(metadata.name));
-  await inform(api, 'v1', 'Node', signal, ({ metadata }) => metadata.ownerReferences && enqueue(metadata.ownerReferences[0].name));
+  await inform(
+    api,
+    'v1',
+    'Node',
+    signal,
+    ({ metadata }) => metadata.ownerReferences && enqueue(metadata.ownerReferences[0].name),
+  );
 }

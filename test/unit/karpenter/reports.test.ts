@@ -1,7 +1,16 @@
 import { expect, test } from 'vitest';
 import { attachment, daemonSet, deployment, lease, pod, volume } from '../../builders/builtin.ts';
 import { Fleet } from '../../builders/fleet.ts';
-import { claimEvent, KARPENTER, met, nodeClass, nodePool, turnedTrue, unmet, unschedulable } from '../../builders/karpenter.ts';
+import {
+  claimEvent,
+  KARPENTER,
+  met,
+  nodeClass,
+  nodePool,
+  turnedTrue,
+  unmet,
+  unschedulable,
+} from '../../builders/karpenter.ts';
 import { ago, condition, object } from '../../builders/object.ts';
 import { type Expected, shortfalls } from '../../expected.ts';
 import { diagnose } from '../support/offline.ts';
@@ -17,7 +26,13 @@ const REPORTS: [string, (fleet: Fleet) => unknown, Expected][] = [
     'a startup taint is put back after its DaemonSet removed it',
     (fleet) =>
       fleet.machine('m', {
-        conditions: [unmet('Initialized', 'StartupTaintsExist', 'StartupTaint "files.example.com/not-ready:NoExecute" still exists')],
+        conditions: [
+          unmet(
+            'Initialized',
+            'StartupTaintsExist',
+            'StartupTaint "files.example.com/not-ready:NoExecute" still exists',
+          ),
+        ],
         node: { taints: [{ key: 'files.example.com/not-ready', effect: 'NoExecute' }] },
       }),
     { must: [{ names: ['m'], says: ['files.example.com/not-ready', 'timeout|forever'] }] },
@@ -29,16 +44,27 @@ const REPORTS: [string, (fleet: Fleet) => unknown, Expected][] = [
       fleet.add(pod('notebook', 'm-node', { annotations: { [KARPENTER.doNotDisrupt]: 'true' } }));
       fleet.add(daemonSet('agent'), unschedulable('agent-x', { owner: daemonSet('agent') }));
     },
-    { must: [{ names: ['m'], says: ['notebook', 'do-not-disrupt', 'expire', 'terminationGracePeriod'] }], quiet: ['general'] },
+    {
+      must: [{ names: ['m'], says: ['notebook', 'do-not-disrupt', 'expire', 'terminationGracePeriod'] }],
+      quiet: ['general'],
+    },
   ],
   [
     'the Node was deleted by force, and its NodeClaim stays Ready',
     (fleet) => fleet.machine('m', { node: false }),
-    { must: [{ names: ['m'], says: ['m-node is gone', 'delete the NodeClaim'] }], neverSays: ['health check', 'general replaces it'] },
+    {
+      must: [{ names: ['m'], says: ['m-node is gone', 'delete the NodeClaim'] }],
+      neverSays: ['health check', 'general replaces it'],
+    },
   ],
   [
     'a launch that was given up succeeded late, and left a dead Node',
-    (fleet) => fleet.node('late', { ready: 'Unknown', providerId: 'azure:///vm/late', labels: { [KARPENTER.poolLabel]: 'general' } }),
+    (fleet) =>
+      fleet.node('late', {
+        ready: 'Unknown',
+        providerId: 'azure:///vm/late',
+        labels: { [KARPENTER.poolLabel]: 'general' },
+      }),
     { must: [{ check: 'orphan-node', names: ['late'], says: ['NodeClaim'] }], offers: ['delete-node'] },
   ],
   [
@@ -61,7 +87,9 @@ const REPORTS: [string, (fleet: Fleet) => unknown, Expected][] = [
       fleet.add(unschedulable('big', { since: ago('2h') }));
       for (const minutes of [40, 30, 20, 10]) {
         const name = `general-a${minutes}`;
-        fleet.add(...['Launched', 'Registered', 'Initialized'].map((type) => turnedTrue(name, type, ago(`${minutes}m`))));
+        fleet.add(
+          ...['Launched', 'Registered', 'Initialized'].map((type) => turnedTrue(name, type, ago(`${minutes}m`))),
+        );
         fleet.add(claimEvent(name, 'DisruptionTerminating', 'Disrupting NodeClaim: Empty', ago(`${minutes - 3}m`)));
       }
       fleet.machine('general-now', { created: ago('2m') });
@@ -104,7 +132,9 @@ const REPORTS: [string, (fleet: Fleet) => unknown, Expected][] = [
       // NodeClaims fail every few seconds, so the oldest Events that a dump keeps are young.
       for (const seconds of [200, 150, 100, 50, 5]) {
         const name = `general-a${seconds}`;
-        fleet.add(claimEvent(name, 'InsufficientCapacityError', `NodeClaim ${name} event: ${message}`, ago(`${seconds}s`)));
+        fleet.add(
+          claimEvent(name, 'InsufficientCapacityError', `NodeClaim ${name} event: ${message}`, ago(`${seconds}s`)),
+        );
       }
     },
     { must: [{ names: ['general'], says: ['ReservationCapacityExceeded'] }] },
@@ -113,9 +143,16 @@ const REPORTS: [string, (fleet: Fleet) => unknown, Expected][] = [
     'the NodeClass is never reconciled',
     (fleet) => {
       const waiting = (type: string) => unmet(type, 'AwaitingReconciliation', 'object is awaiting reconciliation');
-      const conditions = [unmet('Ready', 'ReconcilingDependents', 'InstanceProfileReady=Unknown'), waiting('InstanceProfileReady')];
+      const conditions = [
+        unmet('Ready', 'ReconcilingDependents', 'InstanceProfileReady=Unknown'),
+        waiting('InstanceProfileReady'),
+      ];
       fleet.change('LabNodeClass', 'default', nodeClass('default', { conditions }));
-      fleet.change('NodePool', 'general', nodePool('general', { conditions: [unmet('Ready', 'ReconcilingDependents')] }));
+      fleet.change(
+        'NodePool',
+        'general',
+        nodePool('general', { conditions: [unmet('Ready', 'ReconcilingDependents')] }),
+      );
     },
     { must: [{ names: ['general'], says: ['default', 'InstanceProfileReady'] }] },
   ],
@@ -145,7 +182,11 @@ const REPORTS: [string, (fleet: Fleet) => unknown, Expected][] = [
       const conditions = [condition('Registered', false, { reason: 'UnregisteredTaintNotFound', message })];
       fleet.machine('m', { stage: 'provisioned', created: ago('12m'), conditions, node: {} });
     },
-    { must: [{ names: ['m'], says: ['UnregisteredTaintNotFound'] }], keepNodes: ['m-node'], neverSays: ['can reach the cluster'] },
+    {
+      must: [{ names: ['m'], says: ['UnregisteredTaintNotFound'] }],
+      keepNodes: ['m-node'],
+      neverSays: ['can reach the cluster'],
+    },
   ],
 ];
 
@@ -154,6 +195,5 @@ test.each(REPORTS)('%s', async (_, build, expected) => {
   fleet.add(lease('kube-system', 'karpenter-leader-election'));
   build(fleet);
   const report = await diagnose(fleet);
-  if (process.env.SHOW) console.log(_, report.findings.map((f) => [f.check, f.subject.name, f.summary, ...f.evidence, f.advice, f.command].join('\n   ')).join('\n'));
   expect(shortfalls(report, { ...expected, quiet: ['cp-0', ...(expected.quiet ?? [])] })).toEqual([]);
 });
