@@ -1,9 +1,8 @@
-import { DIALECTS } from '../../dialects/index.ts';
 import { decodeText } from '../../kube/text.ts';
-import { BUILTIN_DECLARATIONS } from '../../model/builtin-objects.ts';
 import { OperatorError } from '../../model/errors.ts';
 import type { Note } from '../../model/report.ts';
 import { count } from '../../model/words.ts';
+import { DECLARED_KINDS } from '../trim.ts';
 import type { InputFile } from './files.ts';
 
 /** A file that could not be parsed, and that holds nothing which a diagnosis is known to read. */
@@ -13,9 +12,7 @@ export interface Damage {
   readonly kinds: readonly string[];
 }
 
-const KINDS_READ = new Set(
-  [...BUILTIN_DECLARATIONS, ...DIALECTS.flatMap(({ kinds }) => kinds)].map(({ kind }) => kind),
-);
+const KINDS_READ = new Set(DECLARED_KINDS.map(({ kind }) => kind));
 /** As tools name files and folders: `Machine`, `nodes`, `pod-disruption-budgets`. */
 const NAMES_READ = new Set([...KINDS_READ].flatMap((kind) => ['', 's', 'es'].map((end) => kind.toLowerCase() + end)));
 const PROVIDER_GROUP = /\bcluster\.x-k8s\.io\b/;
