@@ -1,7 +1,7 @@
 import { Args, Flags } from '@oclif/core';
 import { SUMMARIES } from './shared/catalog.ts';
 import { MachineCommand } from './shared/command.ts';
-import { connectionFlags, outputFlag, scopeFlags, stuckAfterFlag } from './shared/flags.ts';
+import { connectionFlags, fromFlag, instanceFlags, outputFlag, scopeFlags, stuckAfterFlag } from './shared/flags.ts';
 
 export class Snapshot extends MachineCommand {
   static override summary = SUMMARIES.snapshot;
@@ -10,6 +10,7 @@ export class Snapshot extends MachineCommand {
   static override examples = [
     'kubectl machine snapshot incident.tar.gz -A',
     'kubectl machine doctor --from incident.tar.gz',
+    'kubectl machine snapshot public.tar.gz --redact --from incident.tar.gz',
   ];
   static override args = {
     path: Args.string({ description: 'Where to write; it must not exist yet', required: true, ignoreStdin: true }),
@@ -17,6 +18,9 @@ export class Snapshot extends MachineCommand {
   static override flags = {
     ...scopeFlags,
     'all-pods': Flags.boolean({ summary: 'Also save the pods of healthy Nodes, which doctor --preflight needs' }),
+    redact: Flags.boolean({ summary: 'Replace names, addresses and IDs, so that the file can go into a bug report' }),
+    ...fromFlag,
+    ...instanceFlags,
     ...stuckAfterFlag,
     ...outputFlag(),
     ...connectionFlags,
@@ -28,6 +32,7 @@ export class Snapshot extends MachineCommand {
       import('./shared/invoke.ts'),
       import('../reconcile/snapshot.ts'),
     ]);
-    return reading(flags, [], (source, request) => saveSnapshot(source, request, args.path, flags['all-pods']));
+    const options = { path: args.path, allPods: flags['all-pods'], redact: flags.redact };
+    return reading(flags, [], (source, request) => saveSnapshot(source, request, options));
   }
 }

@@ -2,6 +2,7 @@ import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { V1Status } from '@kubernetes/client-node';
 import { RequestError, StatusError } from './errors.ts';
+import { parseJson } from './json.ts';
 import type { Target } from './kubeconfig.ts';
 import { type HttpRequest, type HttpResponse, Transport, type TransportOptions } from './transport.ts';
 
@@ -76,13 +77,4 @@ async function readBody({ body }: HttpResponse): Promise<string> {
     chunks.push(chunk);
   }
   return Buffer.concat(chunks).toString();
-}
-
-export function parseJson(text: string): object | undefined {
-  try {
-    const value: unknown = JSON.parse(text);
-    return typeof value === 'object' && value !== null ? value : undefined;
-  } catch {
-    return undefined;
-  }
 }

@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { V1Status } from '@kubernetes/client-node';
-import { type Client, parseJson, statusErrorOf } from './client.ts';
+import { type Client, statusErrorOf } from './client.ts';
 import { RequestError, StatusError } from './errors.ts';
+import { parseJson } from './json.ts';
 import { type Collection, listAll } from './list.ts';
 import type { HttpResponse } from './transport.ts';
 

@@ -3,14 +3,26 @@ import type { Request } from '../model/request.ts';
 import { recordSource } from '../sources/snapshot/recorder.ts';
 import { checkDestination, saveRecording } from '../sources/snapshot/save.ts';
 import type { Source } from '../sources/source.ts';
+import { redactChecked } from './redaction.ts';
 import { reportOf } from './report.ts';
 import { survey } from './survey.ts';
 
-/** Saves what one diagnosis reads. With `everyPod`, that is enough for a preflight of any Machine. */
-export async function saveSnapshot(live: Source, request: Request, path: string, everyPod: boolean): Promise<Report> {
-  await checkDestination(path);
-  const { source, finish } = recordSource(live);
-  const seen = await survey(source, request, everyPod ? { focus: 'all' } : {});
-  await saveRecording(finish(seen.fleet.clusters, seen.fleet.now, seen.namespace), path);
-  return reportOf(source, seen, { savedTo: path });
+export interface SnapshotOptions {
+  readonly path: string;
+  /** Also the pods of healthy Nodes, which is enough for a preflight of any Machine. */
+  readonly allPods: boolean;
+  readonly redact: boolean;
+}
+
+/** Saves what one diagnosis reads. */
+export async function saveSnapshot(original: Source, request: Request, options: SnapshotOptions): Promise<Report> {
+  await checkDestination(options.path);
+  const { source, finish } = recordSource(original);
+  const seen = await survey(source, request, { findLeaks: true, ...(options.allPods && { focus: 'all' }) });
+  const taken = finish(seen.fleet.clusters, seen.fleet.now, seen.namespace);
+  const { recording, notes } = options.redact
+    ? await redactChecked(taken, seen.findings, request)
+    : { recording: taken, notes: [] };
+  await saveRecording(recording, options.path);
+  return reportOf(source, seen, { savedTo: options.path, notes });
 }
