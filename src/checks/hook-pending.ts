@@ -5,8 +5,9 @@ import { readRecord } from '../model/records.ts';
 import { parseTime } from '../model/time.ts';
 import { count, listOf } from '../model/words.ts';
 import { releaseGuard, removeHook } from '../policy/actions/machine.ts';
+import { controllerDrains, isDrainWaived, whyKeepGuard } from '../policy/guard.ts';
 import { hostOf } from '../policy/pods.ts';
-import { mayReleaseGuard, stepStartedAt, wasDrainPassedOver } from '../policy/progress.ts';
+import { drainState, stepStartedAt } from '../policy/progress.ts';
 import { isInControlPlane, quorumRisk } from '../policy/quorum.ts';
 import { type Candidate, type Check, deletingAt } from './check.ts';
 
@@ -38,7 +39,8 @@ function pending(cluster: Cluster, machine: DeletingMachine, commands: CommandLi
   const hooks = hooksAt(machine, step);
   if (hooks.length === 0) return [];
   const guard = hooks.find(({ purpose }) => purpose === 'guard');
-  const release = guard && mayReleaseGuard(cluster, machine) ? releaseGuard(cluster, machine, guard) : undefined;
+  const isGuardDone = guard && !whyKeepGuard(cluster, machine, { otherHooks: true });
+  const release = isGuardDone ? releaseGuard(cluster, machine, guard) : undefined;
   const removable = hooks.filter((hook) => hook !== guard || !release);
   const describe = ({ name, owner }: Hook) => `${name} (${owner ? `owner ${owner}` : 'no owner given'})`;
   const kind = step === 'pre-drain-hooks' ? 'pre-drain hook' : 'pre-terminate hook';
@@ -65,8 +67,9 @@ function nextMove(
   const ours = { patience: 'brief', actor: 'operator' } as const;
   if (isGuardDone) return { ...ours, advice: "The volumes are detached, so this plugin's own hook can go." };
   const host = hostOf(cluster, machine);
-  if (host && wasDrainPassedOver(host)) {
-    const advice = 'The controller skipped the drain. Run the delete again: it drains, then lifts its own hook.';
+  if (host && guardOn(machine) && drainState(host) === 'pods' && !controllerDrains(host) && !isDrainWaived(host)) {
+    const advice =
+      'The controller is past its drain, and pods are on the Node. Run the delete again: it drains, then lifts its own hook.';
     return { ...ours, advice, command: commands.plugin('delete', cluster, machine.ref) };
   }
   const command = commands.management('describe', ...kubectlTarget(machine.ref));

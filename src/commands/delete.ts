@@ -6,16 +6,17 @@ import {
   boundFlags,
   confirmFlags,
   connectionFlags,
-  evictionFlags,
+  instanceFlags,
   instanceGoneFlag,
   nameFlags,
   outputFlag,
 } from './shared/flags.ts';
+import { deleteFlags } from './shared/removal-flags.ts';
 
 export class Delete extends MachineCommand {
   static override summary = SUMMARIES.delete;
   static override description =
-    'Checks all that can fail, drains, waits for the volumes, deletes, follows the controller, and sweeps up a Node that is left. If it is interrupted, or the Machine is deleting already, the same command finishes the job.';
+    'Checks all that can fail, drains, waits for the volumes, deletes, follows the controller, and deletes a Node that it leaves. If it is interrupted, or the Machine is deleting already, the same command finishes the job.';
   static override examples = [
     'kubectl machine delete md-0-n5v6z --safe',
     'kubectl machine delete md-0-n5v6z md-0-q4m8d --parallel 2 --delete-emptydir-data --yes',
@@ -26,13 +27,10 @@ export class Delete extends MachineCommand {
   static override flags = {
     safe: Flags.boolean({ summary: 'Accepted and implied: there is no other mode' }),
     ...nameFlags,
-    ...evictionFlags,
-    'delete-local-data': Flags.boolean({
-      summary: "Go ahead although PersistentVolumes live on the instance's own disks",
-    }),
-    parallel: Flags.integer({ summary: 'How many workers to delete at once', helpValue: 'N', default: 1, min: 1 }),
+    ...deleteFlags,
     ...boundFlags,
     ...instanceGoneFlag,
+    ...instanceFlags,
     ...confirmFlags(30 * MINUTE),
     ...outputFlag(),
     ...connectionFlags,
@@ -41,9 +39,6 @@ export class Delete extends MachineCommand {
   async run() {
     const { flags, argv } = await this.parse(Delete);
     const { removing } = await import('./shared/removing.ts');
-    return removing('delete', flags, namesIn(argv), {
-      parallel: flags.parallel,
-      deleteLocalData: flags['delete-local-data'],
-    });
+    return removing('delete', flags, namesIn(argv));
   }
 }

@@ -1,7 +1,8 @@
 import { MINUTE } from '../model/time.ts';
 import { SUMMARIES } from './shared/catalog.ts';
 import { MachineCommand, NAMES, namesIn } from './shared/command.ts';
-import { boundFlags, confirmFlags, connectionFlags, evictionFlags, nameFlags, outputFlag } from './shared/flags.ts';
+import { boundFlags, confirmFlags, connectionFlags, instanceFlags, nameFlags, outputFlag } from './shared/flags.ts';
+import { drainFlags } from './shared/removal-flags.ts';
 
 export class Drain extends MachineCommand {
   static override summary = SUMMARIES.drain;
@@ -15,7 +16,8 @@ export class Drain extends MachineCommand {
   static override args = NAMES;
   static override flags = {
     ...nameFlags,
-    ...evictionFlags,
+    ...drainFlags,
+    ...instanceFlags,
     ...boundFlags,
     ...confirmFlags(30 * MINUTE),
     ...outputFlag(),
@@ -25,6 +27,6 @@ export class Drain extends MachineCommand {
   async run() {
     const { flags, argv } = await this.parse(Drain);
     const { removing } = await import('./shared/removing.ts');
-    return removing('drain', flags, namesIn(argv), { parallel: 1, deleteLocalData: false });
+    return removing('drain', flags, namesIn(argv));
   }
 }

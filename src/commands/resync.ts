@@ -7,7 +7,7 @@ import { requireTargets } from './shared/request.ts';
 export class Resync extends MachineCommand {
   static override summary = SUMMARIES.resync;
   static override description =
-    'Changes an annotation, which makes the controller reconcile, and reports whether the Machine then moved on. Gardener ignores annotations, so it cannot be nudged.';
+    'Changes an annotation, which makes the controller reconcile, and reports whether the Machine then moved on. Gardener ignores annotations, so this does not work there.';
   static override examples = ['kubectl machine resync md-0-x7k2p'];
   static override strict = false;
   static override args = NAMES;

@@ -29,7 +29,8 @@ export const ACTIONS = {
 export type ActionName = keyof typeof ACTIONS;
 
 /** The writes that `drain` and `delete` make on their way. No finding offers them. */
-export type StageName = 'cordon' | 'evict' | 'record-drain' | 'mark-node' | 'add-guard' | 'delete-machine';
+export type StageName =
+  'cordon' | 'evict' | 'restart-app' | 'record-drain' | 'mark-node' | 'add-guard' | 'delete-machine';
 
 /** A repair as data: one value drives the preview, the prompt, the dry run and the execution. */
 export interface Action {

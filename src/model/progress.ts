@@ -20,7 +20,7 @@ export interface Proposal {
   readonly origin: Origin;
   /** Each is `planned`, or `skipped` with its reason. */
   readonly plan: readonly Result[];
-  readonly preflight: Preflight | undefined;
+  readonly preflights: readonly Preflight[];
   /** Such as `Drain, then delete? Reversible until the delete step.` */
   readonly question: string;
 }

@@ -17,6 +17,8 @@ export interface Records {
   readonly tainted: { readonly at: string };
   /** On a Node, before its Machine is deleted, so that a rerun finds it. `machine` is `namespace/name`. */
   readonly deleting: { readonly machine: string; readonly machineUid: string };
+  /** On each Event: who ran the command, and the Machine that the write was for. Either can be empty. */
+  readonly author: { readonly user: string; readonly machine: string };
   /** On the Event that announces a deletion, which outlives the Machine. */
   readonly instance: {
     readonly cluster: string;
@@ -33,6 +35,7 @@ const REQUIRED_FIELDS: { readonly [Name in keyof Records]: readonly (keyof Recor
   cordoned: ['at'],
   tainted: ['at'],
   deleting: ['machine', 'machineUid'],
+  author: ['user', 'machine'],
   instance: ['cluster', 'dialect', 'providerId', 'node'],
 };
 

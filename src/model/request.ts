@@ -41,6 +41,12 @@ export interface DrainOptions extends WriteOptions {
   /** Evict pods that no controller will recreate. */
   readonly force: boolean;
   readonly deleteEmptyDirData: boolean;
+  /** Move a Deployment of one replica by a rolling restart. */
+  readonly restartSinglePods: boolean;
+  /** In place of each pod's own. */
+  readonly gracePeriodSeconds?: number | undefined;
+  /** In a batch, each Machine's applications must be as ready as before. */
+  readonly waitForApps: boolean;
 }
 
 export interface DeleteOptions extends DrainOptions {

@@ -32,12 +32,17 @@ export type WriteFailure =
   | 'several-budgets'
   /** An eviction in a namespace that is being deleted; the pod goes by itself. */
   | 'namespace-terminating'
-  /** Not applied, and worth another try: throttling, or a webhook that says "later". */
+  /** Not applied, and worth another try: throttling, a webhook that says "later", or a token that was just replaced. */
   | 'busy'
   /** No reply, or a server error: the write may have gone through. Look again before anything else. */
   | 'uncertain'
   /** Rejected for good, for instance by validation or an admission webhook. */
   | 'rejected';
+
+/** Another try would get the same answer. */
+export function isFinal(failure: WriteFailure): boolean {
+  return failure === 'forbidden' || failure === 'rejected' || failure === 'several-budgets';
+}
 
 export type WriteReply =
   /** `object` is the new state after a patch or a create. */
@@ -48,4 +53,6 @@ export type WriteReply =
 export interface Writer {
   write(write: Write): Promise<WriteReply>;
   create(object: KubeObject): Promise<WriteReply>;
+  /** Who the API server takes this client for. Servers before Kubernetes 1.28 do not say. */
+  user(): Promise<string | undefined>;
 }

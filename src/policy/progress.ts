@@ -14,7 +14,7 @@ import { whatWasRead } from '../model/read.ts';
 import { readRecord } from '../model/records.ts';
 import { formatTime, latest } from '../model/time.ts';
 import { obstacleOf } from './drain-obstacles.ts';
-import { type Host, hostOf, podsLeft } from './pods.ts';
+import { type Host, hostOf, isClosed, podsLeft } from './pods.ts';
 import { volumesLeft } from './volumes.ts';
 
 /** The step that a deletion is at: what its controller reports, or else what the Node shows. */
@@ -31,11 +31,11 @@ export function currentStep(cluster: Cluster, machine: DeletingMachine): Deletio
   if (host && !skipsDrain && left?.read && left.value.length > 0) {
     // Without a cordon the controller may not have begun, but a pod that cannot leave is worth naming either way.
     const isBlocked = () => left.value.some(({ pod, fate }) => fate === 'evict' && obstacleOf(host, pod));
-    return host.node.cordoned || isBlocked() ? 'drain' : step;
+    return isClosed(cluster, host.node) || isBlocked() ? 'drain' : step;
   }
-  if (host?.node.cordoned && !machine.skipsDetach && hasVolumes()) return 'detach';
+  if (host && isClosed(cluster, host.node) && !machine.skipsDetach && hasVolumes()) return 'detach';
   // With no separate object to ask, an instance that is still recorded after the drain is what is left.
-  const isDrained = cluster.workload.read && (!host || skipsDrain || (left?.read && host.node.cordoned));
+  const isDrained = cluster.workload.read && (!host || skipsDrain || (left?.read && isClosed(cluster, host.node)));
   const hasOwnInstance =
     machine.finalizers.some(({ holder }) => holder === 'provider') && machine.dependents.length === 0;
   return hasOwnInstance && (isDrained || machine.complaints.length > 0) ? 'infrastructure' : step;
@@ -58,11 +58,15 @@ export function isInstanceGoing(machine: Machine): boolean {
   return step !== 'unreported' && !isBefore(step, 'infrastructure');
 }
 
-/** Our own record counts only if it was verified during this very deletion. Before that, pods may have returned. */
+/** When this plugin saw it drained. A record from before the deletion does not count: pods may have returned. */
+export function drainedHere({ annotations, deletion }: Machine): string | undefined {
+  const record = readRecord('drained', annotations);
+  return deletion && record?.deletion === formatTime(deletion.since) ? record.at : undefined;
+}
+
 export function drainProofOf(machine: DeletingMachine): string | undefined {
-  const record = readRecord('drained', machine.annotations);
-  const isOfThisDeletion = record?.deletion === formatTime(machine.deletion.since);
-  return machine.deletion.drainProof ?? (isOfThisDeletion ? `this plugin saw it drained at ${record.at}` : undefined);
+  const at = drainedHere(machine);
+  return machine.deletion.drainProof ?? (at && `this plugin saw it drained at ${at}`);
 }
 
 /** `unknown` when the pods or the attachments could not be read. */
@@ -79,31 +83,6 @@ export function isProvablyDrained(cluster: Cluster, machine: DeletingMachine): b
   const state = host ? drainState(host) : 'unknown';
   if (state === 'pods' || state === 'volumes') return false;
   return drainProofOf(machine) !== undefined || (state === 'done' && host?.node.cordoned === true);
-}
-
-/** Whether the guard has done its job: the controller waits only on hooks, and no pod or volume is left to lose. */
-export function mayReleaseGuard(cluster: Cluster, machine: DeletingMachine, isDetachWaived = false): boolean {
-  const host = hostOf(cluster, machine);
-  if (host && wasDrainPassedOver(host)) return false;
-  if (isDetachWaived && machine.deletion.step === 'pre-terminate-hooks') return true;
-  if (!cluster.workload.read) return drainProofOf(machine) !== undefined;
-  const volumes = host && volumesLeft(host);
-  const isPastDrain = machine.deletion.step === 'pre-terminate-hooks' || isProvablyDrained(cluster, machine);
-  return isPastDrain && (!volumes || (volumes.read && volumes.value.length === 0));
-}
-
-/**
- * The controller has reached the guard without so much as a cordon, and nobody asked it to skip the drain. Cluster API
- * v1.9 to v1.13 does that to a kubeadm Machine that lacks its etcd hook. The drain then falls to this plugin.
- */
-export function wasDrainPassedOver(host: Host): boolean {
-  const { cluster, machine, node } = host;
-  if (machine.deletion?.step !== 'pre-terminate-hooks' || !guardOn(machine) || drainState(host) !== 'pods') {
-    return false;
-  }
-  const isTimedOut = machine.deletion.deadlines.some(({ step, at }) => step === 'drain' && at <= cluster.now);
-  const isMeant = isDrainSkipped(host) || isTimedOut || cluster.lifecycle === 'deleting';
-  return !isMeant && (!node.cordoned || readRecord('cordoned', node.annotations) !== undefined);
 }
 
 /** With pre-drain hooks, or on a control plane, their owners must act before any pod is evicted. */

@@ -26,5 +26,5 @@ export function vetoOf(cluster: Cluster, machine: Machine | undefined, { action,
     return "none of the cluster's Machines is among these Nodes: this may be the wrong cluster, or a move";
   }
   const risk = machine && !isInstanceGoing(machine) ? quorumRisk(cluster, machine) : undefined;
-  return risk && `etcd's quorum is at risk: ${risk}`;
+  return risk && `the control plane and etcd's quorum are at risk: ${risk}`;
 }

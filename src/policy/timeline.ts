@@ -125,7 +125,7 @@ function blocksAhead(cluster: Cluster, machine: Machine, toCome: readonly Step[]
   const host = hostOf(cluster, machine);
   const items = [
     ...(host && toCome.includes('drain') ? podItems(host, FORECAST) : []),
-    ...(host && toCome.includes('detach') ? volumeItems(host, FORECAST) : []),
+    ...(host && toCome.includes('detach') ? volumeItems(cluster, machine, FORECAST) : []),
   ];
   const hooks = machine.hooks.filter(({ step }) => toCome.includes(step));
   const finalizers = toCome.includes('finalizers') ? machine.finalizers.filter(({ holder }) => holder === 'other') : [];

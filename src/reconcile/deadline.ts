@@ -1,6 +1,6 @@
 import { setMaxListeners } from 'node:events';
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { Report } from '../model/report.ts';
+import { type Clock, SYSTEM_CLOCK } from './clock.ts';
 
 /** Ends a command short of its goal. It still reports what it did. */
 export class Stopped extends Error {
@@ -12,20 +12,19 @@ export class Stopped extends Error {
   }
 }
 
-/** Node's timers fire at once when given more than this. */
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
-
 /** `--timeout` and Ctrl-C as one signal. Whatever is awaited through it cannot outlast either. */
 export class Deadline {
   readonly signal: AbortSignal;
+  readonly clock: Clock;
   readonly #controller = new AbortController();
   readonly #waiting = new Set<(stop: Stopped) => void>();
   #leftMs: number;
   #runningSince = 0;
-  #timer: NodeJS.Timeout | undefined;
+  #cancelTimer = () => {};
 
   /** A `timeoutMs` of 0 waits forever. */
-  constructor(interrupt: AbortSignal | undefined, timeoutMs: number) {
+  constructor(interrupt: AbortSignal | undefined, timeoutMs: number, clock = SYSTEM_CLOCK) {
+    this.clock = clock;
     this.signal = this.#controller.signal;
     this.#leftMs = timeoutMs || Infinity;
     this.#resume();
@@ -46,13 +45,13 @@ export class Deadline {
   }
 
   sleep(ms: number): Promise<void> {
-    return this.within(() => sleep(ms));
+    return this.within(() => new Promise((resolve) => this.clock.after(ms, resolve)));
   }
 
   /** Time at a prompt does not count. */
   async paused<T>(work: () => Promise<T>): Promise<T> {
-    clearTimeout(this.#timer);
-    this.#leftMs -= performance.now() - this.#runningSince;
+    this.#cancelTimer();
+    this.#leftMs -= this.clock.now() - this.#runningSince;
     try {
       return await this.within(work);
     } finally {
@@ -61,18 +60,18 @@ export class Deadline {
   }
 
   #resume(): void {
-    this.#runningSince = performance.now();
-    if (this.#leftMs <= LONGEST_TIMER_MS) this.#timer = setTimeout(() => this.#stop('timeout'), this.#leftMs).unref();
+    this.#runningSince = this.clock.now();
+    if (!this.signal.aborted) this.#cancelTimer = this.clock.after(this.#leftMs, () => this.#stop('timeout'));
   }
 
   /** Lets go of the timer and the signal. Nothing more can be awaited through it. */
   end(): void {
-    clearTimeout(this.#timer);
     this.#stop('interrupted');
   }
 
   #stop(why: 'timeout' | 'interrupted'): void {
     const stop = new Stopped(why);
+    this.#cancelTimer();
     this.#controller.abort(stop);
     for (const reject of this.#waiting) reject(stop);
   }

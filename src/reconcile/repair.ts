@@ -1,105 +1,79 @@
 import { ACTIONS, type Allowance } from '../model/action.ts';
-import { OperatorError, usageError } from '../model/errors.ts';
-import { type Finding, findingId } from '../model/finding.ts';
+import { usageError } from '../model/errors.ts';
+import { findingId } from '../model/finding.ts';
 import { keyOf } from '../model/object.ts';
-import type { Operator } from '../model/progress.ts';
-import type { Report, Result } from '../model/report.ts';
+import type { PlanStep } from '../model/plan.ts';
+import type { Note, Report, Result } from '../model/report.ts';
 import type { Request, WriteOptions } from '../model/request.ts';
 import { count } from '../model/words.ts';
-import {
-  actionId,
-  isAllowed,
-  isDisruption,
-  OVER_THE_LIMIT,
-  type Permission,
-  type PlanStep,
-  planRepairs,
-} from '../policy/plan.ts';
-import type { LiveSource, Source } from '../sources/source.ts';
-import { Deadline, Stopped } from './deadline.ts';
-import { applyPlan, previewOf } from './execute/apply-plan.ts';
-import { Run } from './execute/run.ts';
-import { CONTROLLER_PATIENCE_MS } from './execute/verify.ts';
+import { isAllowed, OVER_THE_LIMIT } from '../policy/permission.ts';
+import type { Repair } from '../policy/steps/goal.ts';
+import { emptyJournal } from '../policy/steps/journal.ts';
+import { stepsToward } from '../policy/steps/plan.ts';
+import type { Source } from '../sources/source.ts';
 import { reportOf } from './report.ts';
+import { worldOf } from './run/look.ts';
+import { previewOf } from './run/results.ts';
+import { Runner, type Setting } from './run/runner.ts';
 import { type Survey, survey } from './survey.ts';
-
-/** Far more than any chain of causes, and a bound all the same. */
-const MOST_ROUNDS = 10;
 
 /** The plan alone. It needs no cluster, so it also works on a snapshot. */
 export async function planRepair(source: Source, request: Request, options: WriteOptions): Promise<Report> {
   requireNames(request, options.allow);
   const seen = await survey(source, request);
-  const plan = planRepairs(seen.findings, seen.waits, permissionOf(request, options, []));
-  const results = plan.map((step) => previewOf(source, seen.fleet.clusters, step));
-  return reportOf(source, seen, { results, notes: notesOn(plan, results, options) });
+  const world = worldOf([seen], { now: 0, isLive: false, depth: 'cluster' });
+  const steps = stepsToward(goalOf(seen, request, options), world, emptyJournal());
+  const results = previewOf(steps, source);
+  return reportOf(source, seen, { results, notes: notesOn(steps, results, options) });
 }
 
-/** Diagnoses, confirms, applies and verifies, and repeats for as long as a repair uncovers another. */
-export async function repair(
-  source: LiveSource,
-  request: Request,
-  options: WriteOptions,
-  operator: Operator,
-): Promise<Report> {
-  if (options.dryRun) {
-    return new Deadline(request.signal, options.timeoutMs).within(() => planRepair(source, request, options));
-  }
-  requireNames(request, options.allow);
-  const run = new Run(source, request, options, operator);
-  const [tried, repaired] = [new Set<string>(), new Set<string>()];
-  let seen = await run.look(request.selection);
-  const firstPlan = planRepairs(seen.findings, seen.waits, permissionOf(request, options, []));
-  let skipped: Result[] = [];
-  let stopped: Report['stopped'];
+/** Diagnoses, confirms, applies and verifies, and goes on for as long as a repair uncovers another. */
+export async function repair(setting: Setting, options: WriteOptions): Promise<Report> {
+  const { source, request } = setting;
+  const runner = new Runner(setting, options.timeoutMs);
   try {
-    for (let round = 0; round < MOST_ROUNDS; round++) {
-      const permission = permissionOf(request, options, run.results);
-      const isUntried = (action: PlanStep['action']) => !tried.has(actionId(action));
-      const untried = (findings: readonly Finding[]) =>
-        findings.map((one) => ({ ...one, actions: one.actions.filter(isUntried) }));
-      const plan = planRepairs(untried(seen.findings), untried(seen.waits), permission);
-      const previews = plan.map((step) => previewOf(source, seen.fleet.clusters, step));
-      skipped = previews.filter(({ outcome }) => outcome === 'skipped');
-      const steps = plan.filter((step) => !step.skipped);
-      if (steps.length === 0) break;
-      await run.confirm({ plan: previews, preflight: undefined, question: `Apply ${count(steps.length, 'repair')}?` });
-      for (const { action } of steps) tried.add(actionId(action));
-      await applyPlan(run, seen.fleet.clusters, steps, permission, repaired);
-      for (const { finding } of steps) repaired.add(keyOf(finding.subject));
-      seen = await lookAfterRepairs(run, seen, repaired);
-    }
-    if (run.results.some(({ outcome, verified }) => outcome !== 'skipped' && !verified)) stopped = 'failed';
-  } catch (error) {
-    if (!(error instanceof Stopped || error instanceof OperatorError)) throw error;
-    stopped = error instanceof Stopped ? error.why : 'failed';
-    if (error.message) run.note(error.message);
+    if (options.dryRun) return await runner.deadline.within(() => planRepair(source, request, options));
+    requireNames(request, options.allow);
+    let seen = await runner.survey(request.selection);
+    const goal = goalOf(seen, request, options);
+    const shown = runner.plan(
+      goal,
+      worldOf([seen], { now: runner.deadline.clock.now(), isLive: true, depth: 'cluster' }),
+    );
+    const due = shown.filter(({ state, partOf, action }) => state === 'due' && !(partOf && action?.write));
+    // Only the clusters that have something to repair are read again between the writes.
+    const clusterNames =
+      request.selection.names.length > 0
+        ? request.selection.clusterNames
+        : [...new Set(shown.map(({ clusterId }) => clusterId))];
+    const stopped = await runner.stopOf(async () => {
+      if (due.length === 0) return;
+      await runner.confirm(shown, `Apply ${count(due.length, 'repair')}?`);
+      await runner.pursue({ ...goal, selection: { ...goal.selection, clusterNames } });
+      seen = await runner.survey(goal.selection, {
+        repaired: new Set(runner.recorder.attempts.map(({ step }) => keyOf(step.subject))),
+      });
+    });
+    const results = runner.results();
+    // Whether a pod has stopped is for its kubelet to show, and the drain that it is part of has a result of its own.
+    const hasFailed = results.some(
+      ({ outcome, verified, action }) =>
+        outcome === 'failed' || (outcome === 'applied' && !verified && action !== 'evict'),
+    );
+    const notes = [...runner.notes, ...notesOn(shown, results, options)];
+    return reportOf(source, seen, { results, stopped: stopped ?? (hasFailed ? 'failed' : undefined), notes });
   } finally {
-    run.close();
+    runner.close();
   }
-  const results = [...run.results, ...skipped];
-  return reportOf(source, seen, { results, stopped, notes: [...run.notes, ...notesOn(firstPlan, results, options)] });
 }
 
-/** A controller that is unblocked notices only at its next retry. Until then its Machine looks stuck for no reason. */
-async function lookAfterRepairs(run: Run, before: Survey, repaired: ReadonlySet<string>): Promise<Survey> {
-  const selection = { ...run.request.selection, ignoreNotFound: true };
-  const known = new Set(before.findings.map(findingId));
-  const isCatchingUp = (finding: Finding) =>
-    (finding.check === 'deletion-stuck' || finding.check === 'infrastructure-stuck') &&
-    repaired.has(keyOf(finding.subject)) &&
-    !known.has(findingId(finding)) &&
-    !finding.actions.some(({ action }) => action === 'resync');
-  const seen = await run.look(selection, { repaired });
-  if (!seen.findings.some(isCatchingUp)) return seen;
-  const giveUpAt = performance.now() + CONTROLLER_PATIENCE_MS;
-  await run.until(selection, ({ findings }) => {
-    const lagging = findings.find(isCatchingUp);
-    return lagging && performance.now() < giveUpAt
-      ? run.waiting(lagging.subject, 'verify', 'waiting for the controller to go on')
-      : true;
-  });
-  return run.look(selection, { repaired });
+function goalOf({ findings, named }: Survey, { selection }: Request, options: WriteOptions): Repair {
+  return {
+    type: 'repair',
+    selection: { ...selection, ignoreNotFound: true },
+    permission: { ...options, named: named.length > 0 && named.every((one) => !('owner' in one && one.owner)) },
+    known: new Set(findings.map(findingId)),
+  };
 }
 
 function requireNames({ selection }: Request, allow: readonly Allowance[]): void {
@@ -112,34 +86,25 @@ function requireNames({ selection }: Request, allow: readonly Allowance[]): void
   }
 }
 
-function permissionOf({ selection }: Request, options: WriteOptions, done: readonly Result[]): Permission {
-  const spent = (cluster: string) =>
-    done.filter((result) => result.cluster === cluster && result.outcome !== 'skipped' && isDisruption(result)).length;
-  return {
-    allow: options.allow,
-    instancesGone: options.instancesGone,
-    named: selection.names.length > 0,
-    unattended: false,
-    disruptionsLeft: (cluster) => options.maxDisruptions - spent(cluster),
-  };
-}
-
-function notesOn(plan: readonly PlanStep[], results: readonly Result[], { allow, maxDisruptions }: WriteOptions) {
-  const unused = allow.filter(
-    (entry) =>
-      !plan.some(({ action }) => isAllowed(action, [entry])) && !results.some(({ action }) => action === entry.action),
-  );
+function notesOn(
+  shown: readonly PlanStep[],
+  results: readonly Result[],
+  { allow, maxDisruptions }: WriteOptions,
+): Note[] {
+  const isUsed = (entry: Allowance) =>
+    shown.some(({ action }) => action && isAllowed(action, [entry])) ||
+    results.some(({ action }) => action === entry.action);
+  const notes = allow
+    .filter((entry) => !isUsed(entry))
+    .map(
+      ({ action, what }) =>
+        `--allow ${what ? `${action}=${what}` : action} matched nothing that a finding offers. Dangerous actions run only for objects that are named${action === 'delete-pod' && !what ? ', and a budget that may recover is bypassed only with --allow delete-pod=POD' : ''}.`,
+    );
   const over = results.filter(({ reason }) => reason === OVER_THE_LIMIT).length;
-  return [
-    ...unused.map(({ action, what }) => ({
-      text: `--allow ${what ? `${action}=${what}` : action} matched nothing that a finding offers. Dangerous actions run only for objects that are named.`,
-    })),
-    ...(over > 0
-      ? [
-          {
-            text: `Stopped at ${count(maxDisruptions, 'disruption')} a cluster, with ${over} to go. Run it again, or raise --max-disruptions.`,
-          },
-        ]
-      : []),
-  ];
+  if (over > 0) {
+    notes.push(
+      `Stopped at ${count(maxDisruptions, 'disruption')} a cluster, with ${over} to go. Run it again, or raise --max-disruptions.`,
+    );
+  }
+  return notes.map((text) => ({ text }));
 }

@@ -9,7 +9,8 @@ import { expectExit, startFleet } from '../lab/fixture.ts';
 import type { LiveFleet } from '../lab/live-fleet.ts';
 import { leaveOrphan } from '../lab/scenarios.ts';
 import { FAULTS } from '../lab/servers/fault-proxy.ts';
-import { lowestReadyCount, seeded, twoWorkers } from './support.ts';
+import { seeded } from '../random.ts';
+import { lowestReadyCount, twoWorkers } from './support.ts';
 
 /** FAULT_SEEDS=1-150 runs a longer series. */
 const [first, last] = (process.env.FAULT_SEEDS ?? '1-5').split('-').map(Number);

@@ -3,13 +3,24 @@ import { CAPI } from '../builders/cluster-api.ts';
 import { addApp } from '../lab/apps.ts';
 import { expectExit, startFleet } from '../lab/fixture.ts';
 import type { Started } from '../lab/plugin.ts';
+import { until } from '../lab/wait.ts';
 
 const ORDERS = [
   {
     order: 'drain first',
     api: 'v1beta1',
     options: {},
-    writes: ['cordon', 'evict', 'record-drain', 'mark-node', 'delete-machine', 'record-drain', 'mark-drained'],
+    writes: [
+      'cordon',
+      'evict',
+      'record-drain',
+      'mark-node',
+      'add-guard',
+      'delete-machine',
+      'record-drain',
+      'mark-drained',
+      'release-guard',
+    ],
   },
   {
     order: 'guard first',
@@ -42,21 +53,20 @@ test.each(ORDERS)(
       const liftHook = () => fleet.management.annotate(machine.object, { [`${CAPI.preTerminate}/test`]: null });
       writesLeft = nth;
       running = fleet.start(command);
+      const isMarked = async () => CAPI.skipDetach in (await fleet.management.get(machine.object)).metadata.annotations;
+      const lifted = until('the drain to be marked as done', isMarked).then(liftHook);
       if (nth <= writes.length) {
         expect((await running.finished).code, `after ${writes[nth - 1]}`).toBe('SIGKILL');
-        const { metadata } = await fleet.management.get(machine.object);
-        if (!metadata.deletionTimestamp) expect(Object.keys(metadata.annotations).join()).not.toContain('exclude-');
+        const { metadata } = (await fleet.management.get(machine.object)) ?? {};
+        if (metadata && !metadata.deletionTimestamp)
+          expect(Object.keys(metadata.annotations).join()).not.toContain('exclude-');
         running = fleet.start(command);
       }
-      await expect
-        .poll(async () => JSON.stringify((await fleet.management.get(machine.object)).metadata.annotations))
-        .toMatch(/^(?!.*io\/kubectl-machine").*exclude-/);
-      await liftHook();
+      await lifted;
       const { report } = await expectExit(0, running.finished);
       if (nth > writes.length) {
-        expect(report.results.filter(({ outcome }) => outcome === 'applied').map(({ action }) => action)).toEqual(
-          writes,
-        );
+        const applied = report.results.filter(({ outcome, action }) => outcome === 'applied' && action !== 'drain');
+        expect(applied.map(({ action }) => action)).toEqual(writes);
       }
       expect([await fleet.remainsOf(machine), fleet.cloud.casualties]).toEqual([[], []]);
       await fleet.workload.patch(app.object, { spec: { replicas: 0 } });

@@ -59,7 +59,7 @@ export async function addBudget({ namespace, workload }: LiveFleet, name: string
   return built;
 }
 
-async function addVolume({ namespace, workload }: LiveFleet, name: string) {
+export async function addVolume({ namespace, workload }: LiveFleet, name: string) {
   const spec = {
     accessModes: ['ReadWriteOnce'],
     resources: { requests: { storage: '1Gi' } },

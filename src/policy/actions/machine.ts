@@ -31,7 +31,7 @@ export function resync(cluster: Cluster, machine: Machine, wait: string): Action
   };
 }
 
-/** One nudge a wait: a controller that ignored the first will ignore the second. */
+/** One resync a wait: a controller that ignored the first will ignore the second. */
 export function resyncOnce(cluster: Cluster, machine: Machine, wait: string): Action | undefined {
   return readRecord('resync', machine.annotations)?.wait === wait ? undefined : resync(cluster, machine, wait);
 }
@@ -58,7 +58,7 @@ export function releaseGuard({ dialect }: Cluster, machine: Machine, guard: Hook
     action: 'release-guard',
     risk: 'safe',
     ...onMachine(machine, { ...removal, metadata: { annotations } }),
-    description: `Remove this plugin's own hook from Machine ${machine.name}`,
+    description: `Remove the guard, this plugin's own hook, from Machine ${machine.name}`,
     undo: machine.deletion ? 'Cannot be undone: the controller goes on to delete the instance.' : 'Nothing to undo.',
     doneWhen: 'written',
   };

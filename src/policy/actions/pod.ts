@@ -1,8 +1,11 @@
 import type { Action } from '../../model/action.ts';
-import type { Pod } from '../../model/builtin-objects.ts';
+import type { App, Pod } from '../../model/builtin-objects.ts';
 import type { Node } from '../../model/node.ts';
-import { refTo } from '../../model/object.ts';
-import { podName } from '../pods.ts';
+import { qualifiedName, refTo } from '../../model/object.ts';
+import { formatTime, parseTime, SECOND } from '../../model/time.ts';
+import { type Host, podName } from '../pods.ts';
+
+const RESTARTED_AT = 'kubectl.kubernetes.io/restartedAt';
 
 function deletion(pod: Pod, gracePeriodSeconds?: number) {
   const target = refTo(pod);
@@ -43,7 +46,7 @@ export function drain(node: Node): Action {
     risk: 'disruptive',
     target: node.ref,
     side: 'workload',
-    description: `Evict the pods of Node ${node.name}, honouring their budgets`,
+    description: `Drain Node ${node.name}: evict its pods, and any that arrive, honouring their budgets`,
     undo: 'Uncordon the Node. Evicted pods do not move back.',
     write: undefined,
     doneWhen: 'written',
@@ -51,10 +54,14 @@ export function drain(node: Node): Action {
 }
 
 /** Pinned by uid alone: a pod's status changes all the time, and that is no reason to hold back. */
-export function eviction(node: Node, pod: Pod, dryRun = false) {
+export function eviction(
+  node: Node,
+  pod: Pod,
+  options: { dryRun?: boolean; gracePeriodSeconds?: number | undefined } = {},
+) {
   const target = { ...refTo(pod), resourceVersion: undefined };
   // No kubelet is there to use a grace period.
-  const gracePeriodSeconds = node.ready === 'Unknown' ? 1 : undefined;
+  const gracePeriodSeconds = node.ready === 'Unknown' ? 1 : options.gracePeriodSeconds;
   return {
     action: 'evict',
     risk: 'disruptive',
@@ -62,7 +69,26 @@ export function eviction(node: Node, pod: Pod, dryRun = false) {
     side: 'workload',
     description: `Evict pod ${podName(pod)}`,
     undo: 'Cannot be undone. Its controller, if it has one, starts another.',
-    write: { verb: 'evict', target, gracePeriodSeconds, dryRun },
-    doneWhen: 'written',
+    write: { verb: 'evict', target, gracePeriodSeconds, dryRun: options.dryRun },
+    doneWhen: 'target-gone',
   } as const satisfies Action;
+}
+
+/** As `kubectl rollout restart`. Undefined once the template is newer than the pod, so that a rerun only waits. */
+export function restartApp({ workload }: Host, app: App, pod: Pod): Action | undefined {
+  const restartedAt = parseTime(app.spec?.template?.metadata?.annotations?.[RESTARTED_AT]);
+  const createdAt = parseTime(pod.metadata.creationTimestamp) ?? 0;
+  if (restartedAt !== undefined && restartedAt > createdAt) return undefined;
+  const target = refTo(app);
+  const annotations = { [RESTARTED_AT]: formatTime(Math.max(workload.now, createdAt + SECOND)) };
+  return {
+    action: 'restart-app',
+    risk: 'disruptive',
+    target,
+    side: 'workload',
+    description: `Restart Deployment ${qualifiedName(target)}, so that its one pod moves without going down`,
+    undo: 'Nothing to undo: its new pod runs elsewhere.',
+    write: { verb: 'patch', target, patch: { spec: { template: { metadata: { annotations } } } } },
+    doneWhen: 'written',
+  };
 }

@@ -1,7 +1,7 @@
 import type { Action } from '../../model/action.ts';
 import type { Cluster } from '../../model/cluster.ts';
 import { guardOn, type Machine } from '../../model/machine.ts';
-import { qualifiedName } from '../../model/object.ts';
+import { type ObjectRef, qualifiedName } from '../../model/object.ts';
 import { readRecord, recordKey, writeRecord } from '../../model/records.ts';
 import { formatTime } from '../../model/time.ts';
 import type { Host } from '../pods.ts';
@@ -32,13 +32,13 @@ export function recordDrain({ cluster, machine, node }: Host): Action | undefine
     ...onMachine(machine, {
       metadata: { annotations: writeRecord('drained', { at: formatTime(cluster.now), ...facts }) },
     }),
-    description: `Record on Machine ${machine.name} that its Node is drained and detached`,
+    description: `Record on ${machine.ref.kind} ${machine.name} that its Node is drained and detached`,
     undo: `Remove the annotation ${recordKey('drained')}.`,
     doneWhen: 'written',
   };
 }
 
-/** Not a Node that only a name or an address ties to the Machine: the mark would get it swept. */
+/** Not a Node that only a name or an address ties to the Machine: the annotation would get it deleted. */
 export function markNode({ cluster, machine, node }: Host): Action | undefined {
   if (cluster.links.of(machine)?.relation === 'likely') return undefined;
   const record = { machine: qualifiedName(machine.ref), machineUid: machine.ref.uid ?? '' };
@@ -47,7 +47,7 @@ export function markNode({ cluster, machine, node }: Host): Action | undefined {
     action: 'mark-node',
     risk: 'safe',
     ...onNode(node, { metadata: { annotations: writeRecord('deleting', record) } }),
-    description: `Mark Node ${node.name} as that of Machine ${machine.name}, so that a rerun finds it`,
+    description: `Annotate Node ${node.name} with the name of its ${machine.ref.kind}, so that a rerun finds it`,
     undo: `Remove the annotation ${recordKey('deleting')}.`,
     doneWhen: 'written',
   };
@@ -61,9 +61,23 @@ export function addGuard(cluster: Cluster, machine: Machine): Action | undefined
     action: 'add-guard',
     risk: 'safe',
     ...onMachine(machine, { ...hook, metadata: { annotations } }),
-    description: `Add a hook that keeps the instance of Machine ${machine.name} until its volumes are detached`,
+    description: `Add the guard, a pre-terminate hook that keeps the instance of Machine ${machine.name} until its volumes are detached`,
     undo: 'kubectl machine repair removes it.',
     doneWhen: 'written',
+  };
+}
+
+/** Stands in a plan for a Node that does not exist yet, so its target is the Machine. */
+export function deleteLateNode(machine: ObjectRef, providerId: string): Action {
+  return {
+    action: 'delete-node',
+    risk: 'disruptive',
+    target: machine,
+    side: 'workload',
+    description: `Delete the Node of instance ${providerId}`,
+    undo: 'Cannot be undone.',
+    write: undefined,
+    doneWhen: 'target-gone',
   };
 }
 
@@ -74,7 +88,7 @@ export function deleteMachine({ ref, name, deletion }: Machine): Action | undefi
     risk: 'disruptive',
     target: ref,
     side: 'management',
-    description: `Delete Machine ${name}`,
+    description: `Delete ${ref.kind} ${name}`,
     undo: 'Cannot be undone.',
     write: { verb: 'delete', target: ref },
     doneWhen: 'written',

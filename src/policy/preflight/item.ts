@@ -1,5 +1,8 @@
 import type { Allowance } from '../../model/action.ts';
+import type { Cluster } from '../../model/cluster.ts';
+import { hasPreDrainHooks, type Machine } from '../../model/machine.ts';
 import type { PreflightItem } from '../../model/report.ts';
+import { isAllowed } from '../permission.ts';
 
 export interface PreflightOptions {
   /** A `forecast` asks what would stop the controller, so what only this plugin refuses is a warning there. */
@@ -10,6 +13,19 @@ export interface PreflightOptions {
   readonly deleteLocalData: boolean;
   /** This command has just evicted pods, so a budget may only be waiting for their replacements. */
   readonly afterEvictions: boolean;
+  readonly restartSinglePods?: boolean;
+  /** The Machines of its cluster that go before it. They are judged as gone, and not replaced. */
+  readonly earlier?: readonly Machine[];
+}
+
+/** Only where the controller has a switch for it: elsewhere its own drain would stop at the same pod. */
+export function mayLeaveUndrained(
+  { dialect }: Cluster,
+  machine: Machine,
+  { intent, allow }: Pick<PreflightOptions, 'intent' | 'allow'>,
+): boolean {
+  const isPossible = intent === 'delete' && dialect.patches.skipDrain !== undefined && !hasPreDrainHooks(machine);
+  return isPossible && isAllowed({ action: 'skip-drain', names: [machine.name] }, allow);
 }
 
 export const FORECAST: PreflightOptions = {

@@ -1,26 +1,30 @@
 import { type Cluster, nodeOf, workloadOf } from '../../model/cluster.ts';
-import { present } from '../../model/collections.ts';
+import { once, present } from '../../model/collections.ts';
 import type { Machine } from '../../model/machine.ts';
 import type { PreflightItem } from '../../model/report.ts';
 import { agree, listOf } from '../../model/words.ts';
 import { ccmOf, turnOf, waitsOnCcm } from '../ccm.ts';
 import { controllerOutage } from '../leases.ts';
-import { isAllowed } from '../plan.ts';
+import { isAllowed } from '../permission.ts';
+import { isClosed } from '../pods.ts';
 import { drainProofOf, isInstanceGoing } from '../progress.ts';
-import { quorumRisk } from '../quorum.ts';
+import { provisionerOf } from '../provisioners.ts';
+import { isInControlPlane, quorumRisk } from '../quorum.ts';
+import { whyNoReplacement } from '../replacement.ts';
+import { mayBeWrongCluster, WRONG_CLUSTER } from '../volumes-left.ts';
 import { type PreflightOptions, topic } from './item.ts';
 
 type Items = (cluster: Cluster, machine: Machine, options: PreflightOptions) => PreflightItem[];
 
-const quorum: Items = (cluster, machine) => {
-  if (machine.role === 'worker' || isInstanceGoing(machine)) return [];
-  const risk = quorumRisk(cluster, machine);
+const quorum: Items = (cluster, machine, { earlier }) => {
+  if (!isInControlPlane(machine) || isInstanceGoing(machine)) return [];
+  const risk = quorumRisk(cluster, machine, earlier);
   const { ok, stop } = topic('quorum');
   return [
     risk
       ? stop(
-          `etcd's quorum is at risk: ${risk}`,
-          'Get the other members healthy, or add one, first. No flag overrides this.',
+          `the control plane and etcd's quorum are at risk: ${risk}`,
+          'Get the control plane healthy, or add a member, first. No flag overrides this.',
         )
       : ok('etcd keeps its quorum'),
   ];
@@ -30,8 +34,8 @@ const identity: Items = (cluster, machine, { allow, intent }) => {
   const { ok, note, warn, stop, stopUnless } = topic('identity');
   const link = cluster.links.of(machine);
   if (!machine.expectsNode) return [note('it runs no kubelet, so there is nothing to drain')];
-  if (!cluster.workload.read) {
-    const text = `its Node cannot be read: ${cluster.workload.reason}`;
+  if (!cluster.workload.read || mayBeWrongCluster(cluster, machine)) {
+    const text = `its Node cannot be read: ${cluster.workload.read ? WRONG_CLUSTER : cluster.workload.reason}`;
     if (machine.deletion && (isInstanceGoing(machine) || drainProofOf({ ...machine, deletion: machine.deletion }))) {
       return [topic('workload').warn(`${text}; the drain is done already`)];
     }
@@ -112,13 +116,18 @@ const hooks: Items = (_, machine, { intent }) => {
   ]);
 };
 
+const openThoughDeleting = once((cluster: Cluster) =>
+  cluster.machines.flatMap((machine) => {
+    const node = machine.deletion ? nodeOf(cluster, machine) : undefined;
+    return node && !isClosed(cluster, node) && node.ready === 'True' ? node.name : [];
+  }),
+);
+
 const neighbours: Items = (cluster, machine) => {
-  const open = cluster.machines.flatMap((other) => {
-    const node = other.deletion && other !== machine ? nodeOf(cluster, other) : undefined;
-    return node && !node.cordoned && node.ready === 'True' ? node.name : [];
-  });
-  if (open.length === 0 || !nodeOf(cluster, machine)) return [];
-  const whose = agree(open.length, 'Machine is', 'Machines are');
+  const node = nodeOf(cluster, machine);
+  const open = node ? openThoughDeleting(cluster).filter((name) => name !== node.name) : [];
+  if (open.length === 0) return [];
+  const whose = agree(open.length, `${machine.ref.kind} is`, `${machine.ref.kind}s are`);
   return [topic('neighbours').warn(`pods may land on ${listOf(open)}, whose ${whose} deleting but not cordoned`)];
 };
 
@@ -132,13 +141,14 @@ const handoff: Items = (cluster, machine) => {
     : [];
 };
 
-const replacement: Items = (_, { owner, deletion }, { intent }) => {
-  if (intent === 'drain' || deletion) return [];
-  return [
-    topic('replacement').note(
-      owner ? `${owner.kind} ${owner.name} will replace it` : 'it has no owner, so nothing replaces it',
-    ),
-  ];
+const replacement: Items = (cluster, machine, { intent }) => {
+  const { note, warn } = topic('replacement');
+  const { owner, deletion } = machine;
+  if (intent === 'drain' || deletion || provisionerOf(cluster, machine)) return [];
+  if (!owner) return [note('it has no owner, so nothing replaces it')];
+  const obstacle = whyNoReplacement(cluster, machine);
+  const name = `${owner.kind} ${owner.name}`;
+  return [obstacle ? warn(`${name} cannot replace it now: ${obstacle}`) : note(`${name} will replace it`)];
 };
 
 /** What can be said without looking at pods. */

@@ -1,7 +1,7 @@
 import type { Pod } from '../../model/builtin-objects.ts';
-import { groupBy, present, uniqueBy } from '../../model/collections.ts';
+import { groupBy, groupByEach, once, present } from '../../model/collections.ts';
 import { shellQuote } from '../../model/command-line.ts';
-import { controllerOf } from '../../model/object.ts';
+import { controllerOf, qualifiedName } from '../../model/object.ts';
 import { firstUnread, whatWasRead } from '../../model/read.ts';
 import { readRecord } from '../../model/records.ts';
 import type { PreflightItem } from '../../model/report.ts';
@@ -10,9 +10,10 @@ import { deletePod } from '../actions/pod.ts';
 import { appOf } from '../apps.ts';
 import { budgetName, budgetsOver, spendsBudget } from '../budgets.ts';
 import { ignoresCordon, obstacleOf } from '../drain-obstacles.ts';
+import { isAllowed } from '../permission.ts';
 import { pinOf } from '../placement.ts';
-import { isAllowed } from '../plan.ts';
-import { type Host, isFinished, isTerminating, podName, podsLeft, unreadDrainRules } from '../pods.ts';
+import { type Host, hostOf, isFinished, isTerminating, podName, podsLeft, unreadDrainRules } from '../pods.ts';
+import { singlePodApp, whyNoRestart } from '../single-pods.ts';
 import { type PreflightOptions, topic } from './item.ts';
 import { podsWithoutRoom } from './room.ts';
 
@@ -27,13 +28,24 @@ export function podItems(host: Host, options: PreflightOptions): PreflightItem[]
   const invalidRule = whatWasRead(cluster.drainRules).find((rule) => rule.invalid);
   if (invalidRule) return [stop(`MachineDrainRule ${invalidRule.name} has an invalid selector`, 'Mend or delete it.')];
 
-  const withFate = (wanted: string) => whatWasRead(left).flatMap(({ pod, fate }) => (fate === wanted ? pod : []));
+  const withFate = (wanted: string) =>
+    whatWasRead(left).flatMap(({ pod, fate, hold }) => (fate === wanted && !hold ? pod : []));
   const [evicted, completing] = [withFate('evict'), withFate('wait')];
   const moving = evicted.filter((pod) => !isFinished(pod) && !isTerminating(pod));
-  const homeless = podsWithoutRoom(host, moving.filter(controllerOf));
+  const homeless = podsWithoutRoom(
+    host,
+    moving.filter(controllerOf),
+    present((options.earlier ?? []).map((machine) => hostOf(cluster, machine))),
+  );
+  const restarted = options.restartSinglePods ? moving.filter((pod) => singlePodApp(host, pod)) : [];
   const returning = moving.filter((pod) => ignoresCordon(host, pod));
   return present([
-    ...budgetItems(host, evicted, options),
+    ...budgetItems(
+      host,
+      evicted.filter((pod) => !restarted.includes(pod)),
+      options,
+    ),
+    ...restartItems(host, restarted),
     ...consentItems(host, moving, options),
     completing.length > 0 && note(`the drain waits for ${names(completing)} to complete`),
     returning.length > 0 &&
@@ -47,7 +59,11 @@ export function podItems(host: Host, options: PreflightOptions): PreflightItem[]
 }
 
 /** kubectl drain's two refusals. On a deleting Machine the controller evicts these pods whatever is said here. */
-export function consentItems({ machine }: Host, pods: readonly Pod[], options: PreflightOptions): PreflightItem[] {
+export function consentItems(
+  { machine }: Host,
+  pods: readonly Pod[],
+  options: Pick<PreflightOptions, 'intent' | 'force' | 'deleteEmptyDirData'>,
+): PreflightItem[] {
   const { stopUnless } = topic('pods');
   const isMoot = options.intent === 'forecast' || machine.deletion !== undefined;
   const running = pods.filter((pod) => !isFinished(pod) && !isTerminating(pod));
@@ -75,32 +91,53 @@ function budgetItems(host: Host, pods: readonly Pod[], { allow, afterEvictions }
   const obstacles = present(pods.map((pod) => obstacleOf(host, pod)));
   const items = [...groupBy(obstacles, ({ why }) => why).values()].flatMap(([first, ...rest]) => {
     if (!first) return [];
-    if (first.cause !== 'budget') return topic('pods').stop(first.why, first.advice);
+    if (first.cause !== 'budget') {
+      return topic('pods').stop(first.why, first.advice);
+    }
+    if (first.liftedBy) return warn(`${first.why} The drain cordons the Node, and waits for that.`);
     if (isResumed && !first.permanent) return warn(`${first.why} The drain waits for it.`);
-    const isWaived = [first, ...rest].every(({ pod }) => isAllowed(deletePod(pod), allow));
-    const flag = rest.length > 0 ? '--allow delete-pod' : `--allow ${shellQuote(`delete-pod=${podName(first.pod)}`)}`;
-    return stopUnless(isWaived, flag, first.why, first.advice);
+    const blocked = [first, ...rest].map(({ pod }) => pod);
+    const isWaived = blocked.every((pod) => isAllowed(deletePod(pod, !first.permanent), allow));
+    const byName = blocked.map((pod) => `--allow ${shellQuote(`delete-pod=${podName(pod)}`)}`).join(' ');
+    return stopUnless(
+      isWaived,
+      first.permanent && rest.length > 0 ? '--allow delete-pod' : byName,
+      first.why,
+      first.advice,
+    );
   });
-  const all = [...items, ...(obstacles.length === 0 ? stallsHalfway(host, pods, allow) : [])];
-  return all.length > 0 ? all : [ok('budgets allow it')];
-}
-
-/** A budget that allows some evictions now, but would need replacements that can never run. */
-function stallsHalfway({ workload }: Host, pods: readonly Pod[], allow: PreflightOptions['allow']): PreflightItem[] {
-  const budgets = uniqueBy(
-    pods.flatMap((pod) => budgetsOver(workload, pod)),
-    budgetName,
-  );
-  return budgets.flatMap((budget) => {
-    const covered = pods.filter((pod) => budgetsOver(workload, pod).includes(budget) && spendsBudget(pod, budget));
-    const lost = covered.filter((pod) => !controllerOf(pod) || pinOf(pod, appOf(workload, pod)?.spec?.template?.spec));
-    const allowed = budget.status?.disruptionsAllowed ?? 0;
-    if (covered.length <= allowed || lost.length < allowed) return [];
-    return topic('budgets').stopUnless(
+  const stalls = (obstacles.length === 0 ? stalledBudgets(host) : []).map(({ budget, allowed, covered, lost }) =>
+    stopUnless(
       covered.every((pod) => isAllowed(deletePod(pod), allow)),
       '--allow delete-pod',
       `budget ${budgetName(budget)} allows ${allowed} of the ${covered.length} evictions, and ${names(lost)} cannot be replaced elsewhere`,
       'Unpin those pods, or relax the budget.',
-    );
+    ),
+  );
+  return items.length + stalls.length > 0 ? [...items, ...stalls] : [ok('budgets allow it')];
+}
+
+/** The budgets that allow some evictions now, but would need replacements that can never run. */
+export const stalledBudgets = once((host: Host) => {
+  const { workload } = host;
+  const pods = whatWasRead(podsLeft(host)).flatMap(({ pod, fate }) => (fate === 'evict' ? pod : []));
+  return [...groupByEach(pods, (pod) => budgetsOver(workload, pod))].flatMap(([budget, own]) => {
+    const covered = own.filter((pod) => spendsBudget(pod, budget));
+    const lost = covered.filter((pod) => !controllerOf(pod) || pinOf(pod, appOf(workload, pod)?.spec?.template?.spec));
+    const allowed = budget.status?.disruptionsAllowed ?? 0;
+    return allowed > 0 && covered.length > allowed && lost.length >= allowed ? { budget, allowed, covered, lost } : [];
+  });
+});
+
+/** With `--restart-single-pods`, these pods are replaced by their Deployments, so no budget has a say. */
+function restartItems(host: Host, pods: readonly Pod[]): PreflightItem[] {
+  const { note, stop } = topic('apps');
+  return pods.flatMap((pod) => {
+    const app = singlePodApp(host, pod);
+    if (!app) return [];
+    const [name, obstacle] = [`Deployment ${qualifiedName(app.metadata)}`, whyNoRestart(host, app, pod)];
+    return obstacle
+      ? stop(`${name} cannot move without going down: ${obstacle}`, 'Change that, or leave out --restart-single-pods.')
+      : note(`${name} is restarted, so that its one pod moves without going down`);
   });
 }

@@ -1,10 +1,10 @@
 import type { Cluster } from '../../model/cluster.ts';
-import { hasPreDrainHooks, type Machine } from '../../model/machine.ts';
+import type { Machine } from '../../model/machine.ts';
 import type { Preflight, PreflightItem } from '../../model/report.ts';
-import { isAllowed } from '../plan.ts';
+import { provisionerNotes } from '../disruption.ts';
 import { type Host, hostOf } from '../pods.ts';
 import { isInstanceGoing, leavesDrainToController } from '../progress.ts';
-import { type PreflightOptions, topic } from './item.ts';
+import { mayLeaveUndrained, type PreflightOptions, topic } from './item.ts';
 import { MACHINE_ITEMS } from './machine-items.ts';
 import { podItems } from './pod-items.ts';
 import { volumeItems } from './volume-items.ts';
@@ -20,35 +20,26 @@ export function preflight(
   const items = [
     ...MACHINE_ITEMS.flatMap((itemsOf) => itemsOf(cluster, machine, options)),
     ...(host && !isInstanceGoing(machine) ? nodeItems(host, options) : []),
+    ...(isInstanceGoing(machine) ? [] : volumeItems(cluster, machine, options)),
+    ...provisionerNotes(cluster, machine, options.intent),
     ...more,
   ];
   const passed = items.every(({ verdict }) => verdict !== 'stop');
   return { machine: machine.ref, cluster: cluster.id, role: machine.role, node: host?.node.name, passed, items };
 }
 
-export function mayLeaveUndrained(
-  machine: Machine,
-  { intent, allow }: Pick<PreflightOptions, 'intent' | 'allow'>,
-): boolean {
-  return (
-    intent === 'delete' &&
-    !hasPreDrainHooks(machine) &&
-    isAllowed({ action: 'skip-drain', names: [machine.name] }, allow)
-  );
-}
-
 function nodeItems(host: Host, options: PreflightOptions): PreflightItem[] {
-  const pods = mayLeaveUndrained(host.machine, options)
+  const pods = mayLeaveUndrained(host.cluster, host.machine, options)
     ? [topic('pods').warn('the drain is skipped: its pods die with the instance, budgets or not')]
     : podItems(host, options);
-  return [...pods, ...undrainedItems(host, options), ...volumeItems(host, options)];
+  return [...pods, ...undrainedItems(host, options)];
 }
 
 /** Where the drain is the controller's job, it has to be one that the controller will do. */
 function undrainedItems({ cluster, machine }: Host, options: PreflightOptions): PreflightItem[] {
   if (options.intent !== 'delete' || machine.deletion || cluster.lifecycle === 'deleting') return [];
   const reason = machine.skipsDrain ? 'its drain is switched off' : cluster.drainsNothing;
-  if (!reason || !leavesDrainToController(machine) || mayLeaveUndrained(machine, options)) return [];
+  if (!reason || !leavesDrainToController(machine) || mayLeaveUndrained(cluster, machine, options)) return [];
   // On OpenShift that switch skips the pre-drain hooks too, etcd's included.
   const advice = machine.skipsDrain ? 'Remove its exclude-node-draining annotation first.' : undefined;
   return [

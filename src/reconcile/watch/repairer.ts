@@ -1,38 +1,43 @@
+import type { Action } from '../../model/action.ts';
 import type { EventObject } from '../../model/builtin-objects.ts';
 import type { Cluster } from '../../model/cluster.ts';
-import { OperatorError } from '../../model/errors.ts';
-import type { Finding } from '../../model/finding.ts';
+import { isMachineRef } from '../../model/dialect.ts';
+import { type Finding, findingId } from '../../model/finding.ts';
 import { KINDS } from '../../model/kinds.ts';
 import { keyOf } from '../../model/object.ts';
-import { whatWasRead } from '../../model/read.ts';
+import type { PlanStep } from '../../model/plan.ts';
+import { mapRead, type Read } from '../../model/read.ts';
 import { ACTION_LABEL } from '../../model/records.ts';
 import type { Result } from '../../model/report.ts';
 import type { Request } from '../../model/request.ts';
 import { HOUR, MINUTE, parseTime, SECOND } from '../../model/time.ts';
 import type { WatchOptions } from '../../model/watch.ts';
-import { isDisruption, OVER_THE_LIMIT, type Permission, type PlanStep, planRepairs } from '../../policy/plan.ts';
+import { isDisruption } from '../../policy/permission.ts';
+import type { Repair } from '../../policy/steps/goal.ts';
+import { emptyJournal } from '../../policy/steps/journal.ts';
+import { stepsToward } from '../../policy/steps/plan.ts';
 import type { LiveSource } from '../../sources/source.ts';
-import { Stopped } from '../deadline.ts';
-import { applyPlan, previewOf } from '../execute/apply-plan.ts';
-import { apiFor } from '../execute/executor.ts';
-import { Run } from '../execute/run.ts';
+import { selectionFor, worldOf } from '../run/look.ts';
+import { previewOf } from '../run/results.ts';
+import { Runner } from '../run/runner.ts';
+import { apiFor } from '../run/send.ts';
 
 const ROUND_TIMEOUT_MS = 10 * MINUTE;
 const SILENT = { confirm: async () => true, progress() {} };
 
 /** By name and not by uid, so that an object which keeps coming back is backed off from too. */
-const keyOfStep = ({ finding, action }: PlanStep) =>
-  [finding.cluster, action.action, keyOf(action.target), action.names?.[0]].join(' ');
+const keyOfAction = (cluster: string, { action, target }: Pick<Action, 'action' | 'target'>) =>
+  [cluster, action, keyOf(target)].join(' ');
 
-/** `repair`'s plan and executor, with a memory: an hourly cap, and a pause that doubles before anything is tried again. */
+/** `repair`'s planner and runner, with a memory: an hourly cap, and a pause that doubles before a second try. */
 export class Repairer {
   readonly #source: LiveSource;
   readonly #request: Request;
   readonly #options: WatchOptions;
   readonly #report: (result: Result) => void;
   readonly #attempts = new Map<string, { readonly count: number; readonly notBefore: number }>();
-  /** Why each step was last said not to run. */
-  readonly #announced = new Map<string, Map<string, string>>();
+  /** By cluster, why each step was last said not to run. */
+  readonly #announced = new Map<string, Set<string>>();
   /** When each cluster was disrupted, by the API server's clock. */
   readonly #disruptions = new Map<string, number[]>();
 
@@ -45,35 +50,62 @@ export class Repairer {
 
   /** `term` aborts when this replica may no longer write. A step that is under way is not started twice. */
   async repair(cluster: Cluster, findings: readonly Finding[], term: AbortSignal): Promise<void> {
-    const plan = this.#plan(cluster, findings);
+    const isDue = (action: Action) =>
+      performance.now() >= (this.#attempts.get(backOffKey(cluster, action))?.notBefore ?? 0);
+    const due = findings.map((finding) => ({ ...finding, actions: finding.actions.filter(isDue) }));
+    const planWithin = (maxDisruptions: number) => {
+      const goal = this.#goal(cluster, due, maxDisruptions);
+      const world = { ...worldOf([], { now: 0, isLive: false, depth: 'cluster' }), clusters: [cluster], findings: due };
+      return stepsToward(goal, world, emptyJournal()).filter(({ partOf, action }) => !(partOf && action?.write));
+    };
+    const left = this.#options.maxDisruptions - this.#recentDisruptions(cluster).length;
+    const plan = planWithin(left);
     this.#announce(
       cluster,
-      plan.filter(({ skipped }) => skipped || this.#options.dryRun),
+      plan.filter(({ state }) => state === 'refused' || this.#options.dryRun),
     );
-    const steps = plan.filter(({ skipped }) => !skipped);
-    if (this.#options.dryRun || steps.length === 0) return;
+    const actions = plan.flatMap(({ state, action }) => (state === 'due' && action ? action : []));
+    if (this.#options.dryRun || actions.length === 0) return;
 
-    const options = { ...this.#options, instancesGone: [], timeoutMs: ROUND_TIMEOUT_MS };
-    const run = new Run(this.#source, { ...this.#request, signal: term }, options, SILENT);
-    const disruptive = steps.filter(({ action }) => isDisruption(action));
-    const reserved = disruptive.map(() => cluster.now);
-    this.#disruptions.set(cluster.id, [...this.#recentDisruptions(cluster), ...reserved]);
-    for (const step of steps) this.#backOff(step, ROUND_TIMEOUT_MS, 0);
-    try {
-      const allowed =
-        disruptive.length > 0 ? this.#options.maxDisruptions - (await disruptionsOnRecord(run, cluster)) : 0;
-      const bounded = steps.filter((step) => !disruptive.includes(step) || disruptive.indexOf(step) < allowed);
-      const over = steps.filter((step) => !bounded.includes(step));
-      for (const step of over) {
-        run.results.push(previewOf(this.#source, [cluster], { ...step, skipped: OVER_THE_LIMIT }));
-      }
-      await applyPlan(run, [cluster], bounded, this.#permission(cluster));
-    } catch (error) {
-      if (!(error instanceof Stopped || error instanceof OperatorError)) throw error;
-    } finally {
-      run.close();
-      this.#settle(cluster, steps, run.results);
-    }
+    const disruptive = actions.filter(isDisruption);
+    this.#disruptions.set(cluster.id, [...this.#recentDisruptions(cluster), ...disruptive.map(() => cluster.now)]);
+    for (const action of actions) this.#backOff(backOffKey(cluster, action), ROUND_TIMEOUT_MS, 0);
+    const runner = new Runner(
+      { source: this.#source, request: { ...this.#request, signal: term }, operator: SILENT },
+      ROUND_TIMEOUT_MS,
+    );
+    let withheld: Result[] = [];
+    await runner.stopOf(async () => {
+      const onRecord =
+        disruptive.length > 0
+          ? await runner.deadline.within(() => disruptionsOnRecord(this.#source, cluster))
+          : undefined;
+      const steps = planWithin(
+        onRecord?.read === false ? 0 : Math.min(left, this.#options.maxDisruptions - (onRecord?.value ?? 0)),
+      );
+      const isCapped = (step: PlanStep) =>
+        step.state === 'refused' && plan.some(({ id, state }) => id === step.id && state === 'due');
+      const reason = onRecord?.read === false && `earlier disruptions cannot be counted: ${onRecord.reason}`;
+      withheld = previewOf(
+        steps.filter(isCapped).map((step) => (reason ? { ...step, reason } : step)),
+        this.#source,
+      );
+      const agreed = steps.filter(({ state }) => state === 'due');
+      if (agreed.length === 0) return;
+      await runner.confirm(agreed, '');
+      const subjects = agreed.map(({ subject }) => subject);
+      const selection = selectionFor(
+        cluster,
+        subjects.every((subject) => isMachineRef(cluster.dialect, subject)) ? subjects : [],
+      );
+      await runner.pursue({
+        ...this.#goal(cluster, due, left),
+        selection,
+        only: new Set(runner.recorder.journal.agreed.keys()),
+      });
+    });
+    runner.close();
+    this.#settle(cluster, actions, [...withheld, ...runner.results()]);
   }
 
   /** Forgets what can no longer matter, so that weeks of churn take no memory. */
@@ -87,59 +119,58 @@ export class Repairer {
     }
   }
 
-  #plan(cluster: Cluster, findings: readonly Finding[]): PlanStep[] {
-    const isDue = (finding: Finding) => (action: PlanStep['action']) =>
-      performance.now() >= (this.#attempts.get(keyOfStep({ finding, action, skipped: undefined }))?.notBefore ?? 0);
-    const due = findings.map((finding) => ({ ...finding, actions: finding.actions.filter(isDue(finding)) }));
-    return planRepairs(due, [], this.#permission(cluster));
-  }
-
-  #permission(cluster: Cluster): Permission {
-    const { allow, maxDisruptions } = this.#options;
-    const disruptionsLeft = () => maxDisruptions - this.#recentDisruptions(cluster).length;
-    return { allow, instancesGone: [], named: false, unattended: true, disruptionsLeft };
+  #goal(cluster: Cluster, findings: readonly Finding[], maxDisruptions: number): Repair {
+    const permission = {
+      allow: this.#options.allow,
+      instancesGone: [],
+      named: false,
+      unattended: true,
+      maxDisruptions,
+    };
+    return { type: 'repair', selection: selectionFor(cluster), permission, known: new Set(findings.map(findingId)) };
   }
 
   #recentDisruptions({ id }: Pick<Cluster, 'id'>): number[] {
     return (this.#disruptions.get(id) ?? []).filter((time) => time > this.#source.management.now() - HOUR);
   }
 
-  #announce(cluster: Cluster, steps: readonly PlanStep[]): void {
-    const before = this.#announced.get(cluster.id);
-    this.#announced.set(cluster.id, new Map(steps.map((step) => [keyOfStep(step), step.skipped ?? ''])));
-    for (const step of steps.filter((one) => before?.get(keyOfStep(one)) !== (one.skipped ?? ''))) {
-      this.#report(previewOf(this.#source, [cluster], step));
-    }
+  #announce({ id }: Cluster, steps: readonly PlanStep[]): void {
+    const before = this.#announced.get(id);
+    const lineOf = (result: Result) => `${keyOfAction(id, result)} ${result.reason}`;
+    const results = previewOf(steps, this.#source);
+    this.#announced.set(id, new Set(results.map(lineOf)));
+    for (const result of results) if (!before?.has(lineOf(result))) this.#report(result);
   }
 
-  #settle(cluster: Cluster, steps: readonly PlanStep[], results: readonly Result[]): void {
-    for (const step of steps) {
-      const result = results.find(
-        ({ action, target }) => action === step.action.action && keyOf(target) === keyOf(step.action.target),
-      );
-      const wasWritten = result !== undefined && result.outcome !== 'skipped';
-      this.#backOff(step, wasWritten ? MINUTE : 2 * SECOND, 1);
-      if (!wasWritten && isDisruption(step.action)) this.#disruptions.get(cluster.id)?.pop();
+  #settle(cluster: Cluster, actions: readonly Action[], results: readonly Result[]): void {
+    const written = new Set(
+      results.flatMap((result) => (result.outcome === 'skipped' ? [] : keyOfAction(cluster.id, result))),
+    );
+    for (const action of actions) {
+      const wasWritten = written.has(keyOfAction(cluster.id, action));
+      this.#backOff(backOffKey(cluster, action), wasWritten ? MINUTE : 2 * SECOND, 1);
+      if (!wasWritten && isDisruption(action)) this.#disruptions.get(cluster.id)?.pop();
     }
     for (const result of results) if (result.action !== 'evict') this.#report(result);
   }
 
-  #backOff(step: PlanStep, firstMs: number, attempts: number): void {
-    const earlier = this.#attempts.get(keyOfStep(step))?.count ?? 0;
+  #backOff(key: string, firstMs: number, attempts: number): void {
+    const earlier = this.#attempts.get(key)?.count ?? 0;
     const notBefore = performance.now() + Math.min(firstMs * 2 ** earlier, 24 * HOUR);
-    this.#attempts.set(keyOfStep(step), { count: earlier + attempts, notBefore });
+    this.#attempts.set(key, { count: earlier + attempts, notBefore });
   }
 }
 
-/** The Events that deletions leave carry the hourly cap over a restart, or a change of leader. */
-async function disruptionsOnRecord(run: Run, cluster: Cluster): Promise<number> {
-  const api = await apiFor(run, cluster, 'workload');
-  if (!api.read) return 0;
-  const query = {
-    kind: KINDS.event,
-    namespace: 'default',
-    labels: `${ACTION_LABEL} in (delete-node,delete-attachment)`,
-  };
-  const events = whatWasRead(await run.deadline.within(() => api.value.list<EventObject>(query)));
-  return events.filter(({ lastTimestamp }) => (parseTime(lastTimestamp) ?? 0) > api.value.now() - HOUR).length;
+const backOffKey = ({ id }: Cluster, action: Action) => `${keyOfAction(id, action)} ${action.names?.[0]}`;
+
+/** The Events that disruptions leave carry the hourly cap over a restart, or a change of leader. */
+async function disruptionsOnRecord(source: LiveSource, cluster: Cluster): Promise<Read<number>> {
+  const api = await apiFor(source, { cluster }, 'workload');
+  if (!api.read) return api;
+  const labels = `${ACTION_LABEL} in (delete-node,delete-attachment,out-of-service)`;
+  const events = await api.value.list<EventObject>({ kind: KINDS.event, namespace: 'default', labels });
+  return mapRead(
+    events,
+    (all) => all.filter(({ lastTimestamp }) => (parseTime(lastTimestamp) ?? 0) > api.value.now() - HOUR).length,
+  );
 }

@@ -45,6 +45,7 @@ function writeFailureOf(error: unknown): WriteFailure {
   }
   const causes = error.details?.details?.causes?.map((cause) => cause.reason) ?? [];
   if (isNotFound(error)) return 'gone';
+  if (error.status === 401) return 'busy';
   if (error.status === 409) return 'conflict';
   if (error.status === 429) return causes.includes('DisruptionBudget') ? 'budget' : 'busy';
   if (error.status === 403) {

@@ -23,6 +23,7 @@ const KUBELET_TIMEOUT_MS = 5000;
 export class LiveApi implements Reader, Writer {
   readonly client: Client;
   readonly discovery: Discovery;
+  #user: Promise<string | undefined> | undefined;
 
   constructor(client: Client) {
     this.client = client;
@@ -89,6 +90,23 @@ export class LiveApi implements Reader, Writer {
       query: { fieldManager: PLUGIN_NAME },
       body: object,
     }));
+  }
+
+  user(): Promise<string | undefined> {
+    const [apiVersion, kind] = ['authentication.k8s.io/v1', 'SelfSubjectReview'];
+    const path = `/apis/${apiVersion}/selfsubjectreviews`;
+    this.#user ??= this.client
+      .send<{ status?: { userInfo?: { username?: string } } }>({
+        method: 'POST',
+        path,
+        query: { dryRun: 'All' },
+        body: { apiVersion, kind },
+      })
+      .then(
+        ({ status }) => status?.userInfo?.username,
+        () => void (this.#user = undefined),
+      );
+    return this.#user;
   }
 
   async resolve(kind: Kind): Promise<Resource | undefined> {

@@ -1,0 +1,43 @@
+import { Flags, type Interfaces } from '@oclif/core';
+import type { DeleteOptions, WriteOptions } from '../../model/request.ts';
+import { evictionFlags } from './flags.ts';
+
+export const drainFlags = {
+  ...evictionFlags,
+  'ignore-daemonsets': Flags.boolean({ summary: 'Accepted and implied: DaemonSet pods always stay' }),
+  'grace-period': Flags.integer({
+    summary: "Seconds that each evicted pod gets to stop; a negative number keeps the pod's own",
+    helpValue: 'SECONDS',
+  }),
+  'restart-single-pods': Flags.boolean({
+    summary: 'Move each Deployment of one replica by a rolling restart, so that it never goes down',
+  }),
+  'no-wait-for-apps': Flags.boolean({
+    summary: 'With several Machines, go on although the applications that were moved are not Ready again',
+  }),
+};
+
+export const deleteFlags = {
+  ...drainFlags,
+  'delete-local-data': Flags.boolean({
+    summary: "Go ahead although PersistentVolumes live on the instance's own disks",
+  }),
+  parallel: Flags.integer({ summary: 'How many workers to take at once', helpValue: 'N', default: 1, min: 1 }),
+};
+
+export type RemovalFlags = Partial<Interfaces.InferredFlags<typeof deleteFlags>>;
+
+export function removalOptionsOf(flags: RemovalFlags, options: WriteOptions): DeleteOptions {
+  const gracePeriod = flags['grace-period'] ?? -1;
+  return {
+    ...options,
+    force: flags.force ?? false,
+    deleteEmptyDirData: flags['delete-emptydir-data'] ?? false,
+    restartSinglePods: flags['restart-single-pods'] ?? false,
+    // With none at all, the API server would drop the pod without waiting for its kubelet, while it still writes.
+    gracePeriodSeconds: gracePeriod < 0 ? undefined : Math.max(1, gracePeriod),
+    waitForApps: !flags['no-wait-for-apps'],
+    deleteLocalData: flags['delete-local-data'] ?? false,
+    parallel: flags.parallel ?? 1,
+  };
+}

@@ -1,0 +1,21 @@
+import type { PlanStep } from '../../model/plan.ts';
+import { batchSteps, withdrawalSteps } from './batch.ts';
+import type { Goal } from './goal.ts';
+import type { Journal } from './journal.ts';
+import { repairSteps, resyncSteps } from './repair.ts';
+import type { World } from './world.ts';
+
+/** The one planner. The dry run, the prompt, the progress view and the run all read what it returns. */
+export function stepsToward(goal: Goal, world: World, journal: Journal): PlanStep[] {
+  switch (goal.type) {
+    case 'drain':
+    case 'delete':
+      return batchSteps(goal, world, journal);
+    case 'withdraw':
+      return withdrawalSteps(goal, world, journal);
+    case 'repair':
+      return repairSteps(goal, world, journal);
+    case 'resync':
+      return resyncSteps(goal, world, journal);
+  }
+}

@@ -1,0 +1,58 @@
+import type { App } from '../../model/builtin-objects.ts';
+import type { BlindSpot, Cluster } from '../../model/cluster.ts';
+import type { Finding } from '../../model/finding.ts';
+import type { Machine } from '../../model/machine.ts';
+import type { Node } from '../../model/node.ts';
+import type { ObjectRef } from '../../model/object.ts';
+import type { Depth, Scene } from '../../model/plan.ts';
+import type { Read } from '../../model/read.ts';
+
+/** One look at the clusters. With the goal and the journal, it is all that the planner knows. */
+export interface World {
+  /** By the runner's own clock, which no server's can set back. */
+  readonly now: number;
+  /** It asked the API servers, not a cache. No write rests on any other look. */
+  readonly isLive: boolean;
+  readonly depth: Depth;
+  readonly clusters: readonly Cluster[];
+  /** Every Machine that was asked for was read, so one that is not here is gone. */
+  readonly machinesRead: boolean;
+  readonly blindSpots: readonly BlindSpot[];
+  readonly findings: readonly Finding[];
+  readonly waits: readonly Finding[];
+  /** By the uid of each Machine that is gone. */
+  readonly leftovers: ReadonlyMap<string | undefined, Leftovers>;
+  /** By uid, the applications whose pods were displaced. Undefined inside a successful read: deleted. */
+  readonly apps: ReadonlyMap<string | undefined, Read<App | undefined>>;
+}
+
+/** What still exists of a Machine that is gone. */
+export interface Leftovers {
+  readonly dependents: Read<readonly ObjectRef[]>;
+  readonly nodes: Read<readonly Node[]>;
+}
+
+export interface MachineScene extends Scene {
+  readonly cluster: Cluster;
+  readonly machine: Machine;
+}
+
+export function sceneOf(cluster: Cluster, machine: Machine): MachineScene {
+  return { subject: machine.ref, clusterId: cluster.id, cluster, machine };
+}
+
+/** By uid, so that a Machine which takes the name later is another. `unknown` is not the same as gone. */
+export function findMachine({ clusters, machinesRead }: World, { uid }: ObjectRef): MachineScene | 'gone' | 'unknown' {
+  for (const cluster of clusters) {
+    const machine = cluster.machines.find(({ ref }) => ref.uid === uid);
+    if (machine) return sceneOf(cluster, machine);
+  }
+  return machinesRead ? 'gone' : 'unknown';
+}
+
+/** Enough of a cluster to find it again. Two Machine APIs can have a cluster of one name. */
+export type ClusterKey = Pick<Cluster, 'id' | 'namespace'> & { readonly dialect: { readonly name: string } };
+
+export function findCluster({ clusters }: World, key: ClusterKey): Cluster | undefined {
+  return clusters.find(({ id, dialect }) => id === key.id && dialect.name === key.dialect.name);
+}

@@ -1,0 +1,85 @@
+import { present } from '../../model/collections.ts';
+import type { DeleteOptions } from '../../model/request.ts';
+import { type Host, hostOf } from '../../policy/pods.ts';
+import { mayLeaveUndrained } from '../../policy/preflight/item.ts';
+import { isInstanceGoing, leavesDrainToController } from '../../policy/progress.ts';
+import type { Removal, Target } from '../../policy/steps/goal.ts';
+import { rememberMachine } from '../../policy/steps/memory.ts';
+import { findMachine, sceneOf, type World } from '../../policy/steps/world.ts';
+import { Stopped } from '../deadline.ts';
+import { parseName } from '../names.ts';
+import type { Runner, Setting } from '../run/runner.ts';
+import { requireMachines, type Survey } from '../survey.ts';
+import { findDeleted } from './earlier-run.ts';
+import { rehearseEvictions } from './rehearsal.ts';
+
+/** Workers first. A Machine that is gone is no error if an earlier `delete` left its record: its Node may be left. */
+export async function findTargets(
+  runner: Runner,
+  { source, request: { selection } }: Setting,
+  type: Removal['type'],
+): Promise<{ seen: Survey; targets: Target[] }> {
+  const seen = await runner.survey({ ...selection, ignoreNotFound: true });
+  const unseen = selection.names.filter(
+    (name) => !seen.named.some(({ ref, machine }) => machine && ref.name === parseName(name).name),
+  );
+  const everything =
+    type === 'delete' && unseen.length > 0 && seen.machinesRead
+      ? await runner.survey({ ...selection, names: [], labels: undefined })
+      : undefined;
+  const deleted = await runner.deadline.within(() =>
+    Promise.all(unseen.map(async (name) => everything && findDeleted(source, everything, parseName(name).name))),
+  );
+  const unknown = unseen.filter((_, index) => !deleted[index]);
+  if (unknown.length > 0) requireMachines(await runner.survey({ ...selection, names: unknown }));
+
+  const live = seen.members
+    .toSorted((a, b) => Number(a.machine.role !== 'worker') - Number(b.machine.role !== 'worker'))
+    .map(({ cluster, machine }): Target => {
+      const memory = rememberMachine(sceneOf(cluster, machine), undefined, false);
+      return { cluster, machine: machine.ref, shown: undefined, memory, rehearsal: [] };
+    });
+  return { seen, targets: [...live, ...present(deleted)] };
+}
+
+/** Takes the look that the plan is made from, and fixes each target as it is in that look. */
+export async function settleGoal(
+  runner: Runner,
+  { source }: Setting,
+  draft: Removal,
+): Promise<{ goal: Removal; world: World }> {
+  const world = await lookPatiently(runner, draft);
+  const targets = await runner.deadline.within(() =>
+    Promise.all(
+      draft.targets.map(async (target) => {
+        const scene = findMachine(world, target.machine);
+        if (typeof scene === 'string') return target;
+        const host = hostOf(scene.cluster, scene.machine);
+        const rehearsal =
+          host && evictsHere(draft.type, host, draft.options) ? await rehearseEvictions(source, host) : [];
+        return { ...target, shown: { ...scene, host }, rehearsal };
+      }),
+    ),
+  );
+  return { goal: { ...draft, targets }, world };
+}
+
+function evictsHere(intent: Removal['type'], { cluster, machine }: Host, { allow }: DeleteOptions): boolean {
+  return (
+    !isInstanceGoing(machine) &&
+    (intent === 'drain' || !leavesDrainToController(machine)) &&
+    !mayLeaveUndrained(cluster, machine, { intent, allow })
+  );
+}
+
+const MOST_LOOKS = 5;
+
+async function lookPatiently(runner: Runner, goal: Removal): Promise<World> {
+  for (let looks = 1; ; looks++) {
+    const world = await runner.look(goal, true, 'pods');
+    if (world.machinesRead) return world;
+    if (looks === MOST_LOOKS)
+      throw new Stopped('failed', `The Machines cannot be read: ${world.blindSpots[0]?.reason}`);
+    await runner.deadline.sleep(100 * looks);
+  }
+}
