@@ -2,12 +2,14 @@ import { cpus } from 'node:os';
 import { fleetSizes, silentClusters } from './reading.ts';
 import { soak } from './soak.ts';
 import { startUp } from './start-up.ts';
+import { troubleAtScale } from './trouble.ts';
 import { deletion, drain, repairLatency } from './writing.ts';
 
 const BENCHMARKS = {
   help: startUp,
   fleet: fleetSizes,
   silent: silentClusters,
+  trouble: troubleAtScale,
   drain,
   delete: deletion,
   repair: repairLatency,

@@ -42,7 +42,7 @@ export async function fleetSizes() {
   report(
     'doctor -A of 1,000 Machines / kubectl',
     small.seconds / smallBaseline.seconds,
-    0.5,
+    0.4,
     `${describe(small)} against ${describe(smallBaseline)}`,
   );
 
@@ -56,7 +56,7 @@ export async function fleetSizes() {
   report(
     'doctor -A of 10,000 Machines / kubectl',
     large.seconds / largeBaseline.seconds,
-    0.3,
+    0.25,
     `${describe(large)} against ${describe(largeBaseline)}`,
   );
   report('its memory in MB', large.megabytes, 400, 'peak resident set');

@@ -7,6 +7,7 @@ import { refTo } from '../model/object.ts';
 import { parseTime } from '../model/time.ts';
 import { deleteAttachment } from '../policy/actions/node.ts';
 import { appsDown, appsUsing } from '../policy/apps.ts';
+import { isNameDead } from '../policy/instances.ts';
 import { detachErrorOf, isShared, volumeOf } from '../policy/volumes.ts';
 import type { Candidate, Check } from './check.ts';
 
@@ -45,7 +46,7 @@ function dangling(
 ): Candidate {
   const { name, deletionTimestamp, creationTimestamp } = attachment.metadata;
   const volume = volumeOf(workload, attachment);
-  const claims = cluster.links.claimsOn(nodeName);
+  const referrers = cluster.links.claimsOn(nodeName);
   const heldClaim = isShared(volume.volume) ? undefined : volume.claim;
   const down = appsDown(heldClaim ? appsUsing(workload, heldClaim) : []);
   const error = detachErrorOf(volume);
@@ -54,7 +55,7 @@ function dangling(
     since: parseTime(deletionTimestamp ?? creationTimestamp) ?? 0,
     patience: 'stuck-after',
     subject: refTo(attachment),
-    related: present([nodeRef(nodeName), volume.volume && refTo(volume.volume), ...claims.map(({ by }) => by)]),
+    related: present([nodeRef(nodeName), volume.volume && refTo(volume.volume), ...referrers.map(({ by }) => by)]),
     state: deletionTimestamp ? 'detaching' : 'age',
     summary: `Volume ${volume.name} is still attached to Node ${nodeName}, which is gone${error ? `: ${error}` : ''}.`,
     evidence: [heldClaim && `Claim ${heldClaim} cannot be used on another Node.`],
@@ -64,6 +65,6 @@ function dangling(
       : 'Delete the attachment, so that the CSI driver detaches the disk.',
     command: deletionTimestamp && commands.workload(cluster, 'describe', `volumeattachment/${name}`),
     appsDown: down,
-    actions: [deleteAttachment(attachment, cluster.links.settled && claims.length === 0)],
+    actions: [deleteAttachment(attachment, isNameDead(cluster, nodeName))],
   };
 }

@@ -9,7 +9,7 @@ import { firstUnread, whatWasRead } from '../model/read.ts';
 import { agree, count, listOf, quote } from '../model/words.ts';
 import { removeFinalizer } from '../policy/actions/finalizer.ts';
 import { skipDrain } from '../policy/actions/machine.ts';
-import { outOfService } from '../policy/actions/node.ts';
+import { failover, outOfService } from '../policy/actions/node.ts';
 import { deletePod, drain, forceDeletePod } from '../policy/actions/pod.ts';
 import { appsDown, appsOf } from '../policy/apps.ts';
 import { idleGraceOf, KUBELET_SLACK_MS, type Obstacle, obstacleOf } from '../policy/drain-obstacles.ts';
@@ -115,6 +115,7 @@ function causeOf(cluster: Cluster, machine: DeletingMachine, commands: CommandLi
       notBefore: Math.max(...batch.map((pod) => graceEndsAt(pod) ?? 0)) + KUBELET_SLACK_MS,
       summary: `${count(batch.length, 'pod')} terminating within the grace period.`,
       advice: 'Wait.',
+      actions: [failover(cluster, host.node)],
     };
   }
   return {
@@ -190,7 +191,9 @@ function blockedBy(host: Host, first: Obstacle, obstacles: readonly Obstacle[], 
     appsDown: appsDown(appsOf(host.workload, pods)),
     actions: [
       ...(unreadRules || host.cluster.controller.uncollected ? [] : obstacles.flatMap(waysPast)),
-      obstacles.some(({ cause }) => cause === 'dead-kubelet') && outOfService(host.node),
+      obstacles.some(({ cause }) => cause === 'dead-kubelet')
+        ? outOfService(host.node, host.cluster)
+        : failover(host.cluster, host.node),
     ],
   };
 }

@@ -45,7 +45,7 @@ export const volumeDetachStuck: Check = {
         state: 'detaching',
         actor: 'storage',
         actions: [
-          host && outOfService(host.node),
+          host && outOfService(host.node, cluster),
           isHeldByGuard ? removeHook(cluster, machine, guard) : skipDetach(cluster, machine),
         ],
       } as const;
@@ -67,7 +67,7 @@ export const volumeDetachStuck: Check = {
         related: [host.node.ref, ...present(objects).map(refTo), ...claims.map(claimRef)],
         summary: `Volume ${first.name} will not detach: ${why}.`,
         evidence: [...volumes.map((volume) => chainOf(host, volume)), deadlineOf(machine, 'detach')],
-        advice: `${advice} Skipping the detach can lose writes.`,
+        advice: cluster.dialect.patches.skipDetach ? `${advice} Skipping the detach can lose writes.` : advice,
         command: commands.workload(cluster, ...kubectl),
         appsDown: appsDown(heldClaims.flatMap((claim) => appsUsing(host.workload, claim))),
       };

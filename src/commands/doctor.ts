@@ -19,10 +19,11 @@ import { standingAlone } from './shared/request.ts';
 export class Doctor extends MachineCommand {
   static override summary = SUMMARIES.doctor;
   static override description =
-    "Reads only. Findings come worst first, each with its cause, who must act, and a command to paste. With a NAME, it also shows that Machine's steps and what will block next.";
+    'Reads only. Findings come worst first, each with its cause, who must act, and a command to paste. With a Machine\'s NAME, it also shows the steps of its deletion and what will block next. With cluster/NAME, machinedeployment/NAME or another owner, it draws the tree below that. "describe" does the same.';
   static override examples = [
     'kubectl machine doctor -A',
     'kubectl machine doctor md-0-x7k2p --wait',
+    'kubectl machine doctor cluster/shop',
     'kubectl machine doctor --preflight --cluster-name shop',
     'kubectl get machines,nodes -A -o yaml | kubectl machine doctor --from -',
   ];
@@ -36,7 +37,10 @@ export class Doctor extends MachineCommand {
     ...fromFlag,
     ...outputFlag('markdown'),
     preflight: Flags.boolean({ summary: 'Say what would stop the deletion of each Machine, as before an upgrade' }),
-    wait: Flags.boolean({ summary: 'Block until no finding, and no wait, is left', exclusive: ['preflight'] }),
+    wait: Flags.boolean({
+      summary: 'Wait until nothing is wrong, and no deletion or rollout is under way',
+      exclusive: ['preflight'],
+    }),
     timeout: duration('With --wait, give up after this long; 0 waits forever', 30 * MINUTE),
     ...connectionFlags,
   };

@@ -2,6 +2,7 @@ import type { Action } from './action.ts';
 import type { Cluster } from './cluster.ts';
 import { isMachineRef } from './dialect.ts';
 import type { ObjectRef } from './object.ts';
+import type { Selection } from './request.ts';
 
 /** The flags of this run that a suggested command must repeat to reach the same cluster and see the same findings. */
 export interface Invocation {
@@ -30,6 +31,17 @@ export function shellQuote(word: string): string {
 
 const CHECKS_INSTANCES = ['doctor', 'repair', 'orphans', 'handoff', 'delete', 'replace'];
 
+/** Those of this run's flags that the verb takes. */
+export function flagsToRepeat(verb: string, invocation: Invocation): string[] {
+  const { connectionFlags, workloadFlags, thresholdFlags, instanceFlags = [] } = invocation;
+  return [
+    ...connectionFlags,
+    ...workloadFlags,
+    ...(verb === 'doctor' || verb === 'repair' ? thresholdFlags : []),
+    ...(CHECKS_INSTANCES.includes(verb) ? instanceFlags : []),
+  ];
+}
+
 /** Builds the commands that findings and results suggest. */
 export class CommandLine {
   readonly #invocation: Invocation;
@@ -37,31 +49,41 @@ export class CommandLine {
 
   constructor(invocation: Invocation, defaultNamespace: string | undefined) {
     this.#invocation = invocation;
-    this.#defaultNamespace = invocation.namesNamespace ? undefined : defaultNamespace;
+    this.#defaultNamespace = defaultNamespace;
   }
 
   /** `kubectl machine VERB` on one Machine, Node or other subject of a finding. */
   plugin(verb: string, cluster: Cluster, subject: ObjectRef, ...flags: readonly string[]): string {
-    const { connectionFlags, workloadFlags, thresholdFlags, instanceFlags = [] } = this.#invocation;
     const isMachine = isMachineRef(cluster.dialect, subject);
     const name = isMachine ? subject.name : `${subject.kind.toLowerCase()}/${subject.name}`;
     // Node names are unique only within a cluster.
     const clusterFlag =
       isMachine || cluster.dialect.traits.sharesClusterWithNodes ? [] : ['--cluster-name', cluster.name];
     const scope = [...this.#namespaceFlag(subject.namespace ?? cluster.namespace), ...clusterFlag];
-    const thresholds = verb === 'doctor' || verb === 'repair' ? thresholdFlags : [];
-    return join(
-      'kubectl',
-      'machine',
-      verb,
-      name,
-      ...flags,
-      ...scope,
-      ...connectionFlags,
-      ...workloadFlags,
-      ...thresholds,
-      ...(CHECKS_INSTANCES.includes(verb) ? instanceFlags : []),
-    );
+    return join('kubectl', 'machine', verb, name, ...flags, ...scope, ...flagsToRepeat(verb, this.#invocation));
+  }
+
+  /** `kubectl machine VERB` on all that this run selected. */
+  fleet(verb: string, selection: Selection, ...flags: readonly string[]): string {
+    const {
+      names,
+      namespace = this.#defaultNamespace,
+      allNamespaces,
+      labels,
+      clusterNames,
+      dialect,
+      checks,
+    } = selection;
+    const valued = (flag: string, ...values: readonly (string | undefined)[]) =>
+      values.flatMap((value) => (value ? [flag, value] : []));
+    const scope = [
+      ...(allNamespaces || !namespace ? ['-A'] : this.#namespaceFlag(namespace)),
+      ...valued('-l', labels),
+      ...valued('--cluster-name', ...clusterNames),
+      ...valued('--dialect', dialect),
+      ...valued('--only', ...checks),
+    ];
+    return join('kubectl', 'machine', verb, ...names, ...scope, ...flags, ...flagsToRepeat(verb, this.#invocation));
   }
 
   repair(cluster: Cluster, subject: ObjectRef, action: Action): string {
@@ -82,7 +104,8 @@ export class CommandLine {
   }
 
   #namespaceFlag(namespace: string): string[] {
-    return !namespace || namespace === this.#defaultNamespace ? [] : ['-n', namespace];
+    const isImplied = namespace === this.#defaultNamespace && !this.#invocation.namesNamespace;
+    return !namespace || isImplied ? [] : ['-n', namespace];
   }
 }
 

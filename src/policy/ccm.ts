@@ -7,6 +7,7 @@ import { whatWasRead } from '../model/read.ts';
 import type { Handoff } from '../model/report.ts';
 import { listOf, quote } from '../model/words.ts';
 import { isForeign } from './claims.ts';
+import { instanceOfNode } from './instances.ts';
 import { heartbeats, leaseOutage } from './leases.ts';
 
 const CCM_NAME = /cloud-controller-manager|cloud-provider|(^|-)ccm(-|$)/;
@@ -83,6 +84,13 @@ export function turnOf(cluster: Cluster, workload: Workload, ccm: Ccm, node: Nod
   if (node.ready !== 'Unknown' && node.ready !== 'True' && heartbeats(workload, node)) {
     return turn('kubelet', 'Its kubelet is alive and reports it unready, so the instance exists.');
   }
+  const { state } = instanceOfNode(cluster, node) ?? {};
+  if (state === 'running') {
+    return turn(
+      'operator',
+      'Its instance is running, so the CCM leaves it alone. The kubelet is failing, or is cut off.',
+    );
+  }
   if (BUILT_IN_PROVIDER.test(node.providerId ?? '')) {
     const text = 'The CCM that K3s and RKE2 build in knows no cloud, so it never deletes a Node.';
     return machine?.remediation
@@ -93,6 +101,12 @@ export function turnOf(cluster: Cluster, workload: Workload, ccm: Ccm, node: Nod
     return machine?.remediation || (machine && cluster.dialect.traits.recreatesInstances)
       ? turn('machine controller', 'It replaces a lost instance without waiting for a CCM.')
       : turn('operator', 'No CCM was found, and nothing replaces this Node by itself.');
+  }
+  if (state === 'gone' || state === 'off') {
+    return turn(
+      'ccm',
+      `Its instance is ${state}, so the CCM should ${state === 'gone' ? 'delete it' : 'taint it as shut down'}.`,
+    );
   }
   if (node.ready === 'True') {
     return turn('ccm', 'It still shows Ready, but seems lost. The CCM looks at it once it turns unready.');

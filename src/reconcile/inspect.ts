@@ -1,11 +1,12 @@
 import { groupBy, present } from '../model/collections.ts';
+import type { CommandLine } from '../model/command-line.ts';
 import { OperatorError } from '../model/errors.ts';
 import { affectedBy, type Finding, isAtLeast, type Severity } from '../model/finding.ts';
 import { keyOf, qualifiedName } from '../model/object.ts';
 import type { Operator } from '../model/progress.ts';
-import type { Handoff, Report } from '../model/report.ts';
+import type { Handoff, Note, Report } from '../model/report.ts';
 import type { Request } from '../model/request.ts';
-import { count } from '../model/words.ts';
+import { agree, count, listOf } from '../model/words.ts';
 import { handoffOf } from '../policy/ccm.ts';
 import { FORECAST } from '../policy/preflight/item.ts';
 import { preflight } from '../policy/preflight/preflight.ts';
@@ -31,11 +32,33 @@ export async function doctor(source: Source, request: Request, options: { prefli
       findingsOn(member),
       commands.plugin('doctor', member.cluster, member.machine.ref, '--wait', '--ignore-not-found'),
     );
+  // An owner's name brings in its Machines, and they get a line of its tree instead.
+  const named = new Set(seen.named.map(({ machine }) => machine));
+  const isNamed = ({ machine }: Member) => named.has(machine);
   const live = seen.members.filter(({ machine }) => !machine.deletion);
   return reportOf(source, seen, {
-    ...(request.selection.names.length > 0 && { timelines: seen.members.map(timeline) }),
+    notes: goneNotes(seen, request),
+    next: nextStep(seen, request, commands),
+    ...(request.selection.names.length > 0 && { timelines: seen.members.filter(isNamed).map(timeline) }),
     ...(options.preflight && { preflights: live.map(({ cluster, machine }) => preflight(cluster, machine, FORECAST)) }),
   });
+}
+
+/** With `--ignore-not-found`, silence about a name would read as if it were healthy. */
+function goneNotes({ named, fleet }: Survey, { selection }: Request): Note[] {
+  if (named.length === selection.names.length || fleet.blindSpots.length > 0) return [];
+  const found = new Set(named.map(({ ref }) => ref.name));
+  const missing = selection.names.filter((name) => !found.has(name.replace(/.*\//, '')));
+  const [was, it] = [agree(missing.length, 'was', 'were'), agree(missing.length, 'it is', 'they are')];
+  return missing.length > 0 ? [{ text: `${listOf(missing)} ${was} not found: ${it} gone, or never existed.` }] : [];
+}
+
+function nextStep({ findings }: Survey, { selection }: Request, commands: CommandLine): Note | undefined {
+  const problems = findings.filter(({ severity }) => severity !== 'info');
+  if (problems.some(({ actions }) => actions.some(({ risk }) => risk !== 'dangerous'))) {
+    return { text: 'Next', command: commands.fleet('repair', selection, '--dry-run') };
+  }
+  return problems[0] && { text: 'Next, for the worst', command: problems[0].command };
 }
 
 /** A gate before an upgrade must not pass on a mistyped namespace or selector. */

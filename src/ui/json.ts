@@ -1,5 +1,6 @@
 import type { OperatorError } from '../model/errors.ts';
 import type { Finding } from '../model/finding.ts';
+import type { Branch } from '../model/graph.ts';
 import type { Instance } from '../model/instance.ts';
 import type { ObjectRef } from '../model/object.ts';
 import type { MachineRow, Report, Result, Timeline } from '../model/report.ts';
@@ -31,6 +32,8 @@ function finding(one: Finding) {
     lateAt: time(one.lateAt),
     subject: ref(one.subject),
     related: one.related.map(ref),
+    chain: (one.chain ?? []).map(ref),
+    affects: one.affects?.map(ref),
     summary,
     evidence,
     actor,
@@ -85,6 +88,7 @@ function row(one: MachineRow) {
     ...times,
     waitsFor,
     checks,
+    labels: one.labels,
   };
 }
 
@@ -95,6 +99,10 @@ function timeline(one: Timeline) {
     deadlines: one.deadlines.map(({ at, effect }) => ({ at: time(at), effect })),
     blocksNext: one.blocksNext,
   };
+}
+
+function branch({ ref: own, state, size, note, healthy, children }: Branch): object {
+  return { object: ref(own), state, size, note, healthy, children: children.map(branch) };
 }
 
 export function reportJson(report: Report) {
@@ -110,6 +118,7 @@ export function reportJson(report: Report) {
     waits: report.waits.map(finding),
     blindSpots,
     machines: report.machines?.map(row),
+    trees: report.trees?.map(branch),
     timelines: report.timelines?.map(timeline),
     preflights: report.preflights?.map((one) => ({ ...one, machine: ref(one.machine) })),
     handoffs: report.handoffs?.map((one) => ({

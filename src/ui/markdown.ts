@@ -1,50 +1,55 @@
 import { groupBy, present } from '../model/collections.ts';
 import type { Finding } from '../model/finding.ts';
 import { STEP_TITLES } from '../model/machine.ts';
-import type { Preflight, Report, Timeline } from '../model/report.ts';
+import type { Report, Timeline } from '../model/report.ts';
 import { formatTime } from '../model/time.ts';
-import { describeApps, describeState, nameOf } from './text/labels.ts';
+import { listOf } from '../model/words.ts';
+import { code, codeBlock, prose, tableLines } from './markdown-text.ts';
+import { PLAIN } from './style.ts';
+import { abridge } from './text/abridge.ts';
+import { type Cause, causesOf, countAppsDown, describeActor, describeReach } from './text/causes.ts';
+import { addressee, describeAffected, describeApps, describeState, nameOf } from './text/labels.ts';
+import { sharedItemsOf } from './text/preflight.ts';
 import { blindSpotTexts, headerLine, verdictLine } from './text/summary.ts';
+import { describeChain, treeLines } from './text/tree.ts';
 
-/** Text from a cluster must not become markup, a link, or a mention that pages somebody. */
-function escape(text: string): string {
-  return text
-    .replace(/[\\`*_[\]<>|~&#!$]/g, '\\$&')
-    .replace(/^[-+=]|(?<=^\d+)[.)]/, '\\$&')
-    .replace(/@(?=\w)|:(?=\/\/)|(?<=\bwww)\./gi, '$&<!-- -->');
-}
-
-/** The fence is longer than any run of backticks inside it. */
-function codeBlock(command: string, indent = ''): string[] {
-  const fence = '`'.repeat(Math.max(3, ...(command.match(/`+/g) ?? []).map((run) => run.length + 1)));
-  return ['', `${indent}${fence}sh`, indent + command, indent + fence, ''];
-}
+const MOST_OF_ONE_CAUSE = 3;
+const MOST_NAMES = 50;
 
 export function reportMarkdown(report: Report): string {
-  const { findings, waits, takenAt, timelines = [], preflights = [], notes } = report;
-  const section = (title: string, items: readonly string[]) =>
-    items.length > 0 ? ['', `## ${title}`, '', ...items.map((item) => `- ${escape(item)}`)] : [];
+  const { findings, waits, takenAt, trees = [], timelines = [], preflights = [], notes } = report;
+  const causes = causesOf(findings);
+  const inFull = new Set(causes.flatMap((cause) => cause.findings.slice(0, MOST_OF_ONE_CAUSE)));
   const lines = [
     `# Machine report, ${formatTime(takenAt)}`,
     '',
-    escape(headerLine(report)),
+    prose(headerLine(report)),
     '',
-    escape(verdictLine(report, true)),
-    ...[...groupBy(findings, ({ cluster }) => cluster)].flatMap(([cluster, own]) => [
-      '',
-      `## ${escape(cluster)}`,
-      ...own.flatMap((finding) => findingSection(finding, takenAt)),
-    ]),
+    prose(verdictLine(report, true)),
+    ...trees.flatMap((tree) => codeBlock('text', treeLines(tree, PLAIN, false))),
+    ...(findings.length > 1 ? causeTable(causes) : []),
+    ...[...groupBy(findings, (finding) => (inFull.has(finding) ? finding.cluster : undefined))].flatMap(
+      ([cluster, own]) => ['', `## ${code(cluster)}`, ...own.flatMap((finding) => findingSection(finding, takenAt))],
+    ),
+    ...section('More of the same', causes.flatMap(surplusOf)),
     ...timelines.flatMap(timelineSection),
-    ...section('Preflight', preflights.flatMap(preflightProblems)),
+    ...section(
+      'Preflight',
+      sharedItemsOf(preflights).map(({ machines, item: { verdict, text, advice } }) =>
+        present([
+          `${listOf(machines.map(code), MOST_NAMES)}, ${verdict}: ${prose(text)}`,
+          advice && prose(advice),
+        ]).join(' '),
+      ),
+    ),
     ...section(
       'Waiting, not yet late',
-      waits.map((wait) => `${nameOf(wait.subject)}: ${wait.check}, ${describeState(wait, takenAt)}`),
+      waits.map((wait) => `${code(nameOf(wait.subject))}: ${wait.check}, ${prose(describeState(wait, takenAt))}`),
     ),
-    ...section('Not read', blindSpotTexts(report, true)),
+    ...section('Not read', blindSpotTexts(report, true).map(prose)),
     ...section(
       'Notes',
-      notes.map(({ text }) => text),
+      notes.map(({ text, command }) => present([prose(text), command && code(command)]).join(' ')),
     ),
   ];
   return `${lines
@@ -53,45 +58,66 @@ export function reportMarkdown(report: Report): string {
     .trimEnd()}\n`;
 }
 
+function section(title: string, items: readonly string[]): string[] {
+  return items.length > 0 ? ['', `## ${title}`, '', ...items.map((item) => `- ${item}`)] : [];
+}
+
+function causeTable(causes: readonly Cause[]): string[] {
+  return tableLines([
+    ['Severity', 'Cause', 'Affects', 'Apps down', 'Who acts'],
+    ...causes.map((cause) => [
+      cause.first.severity,
+      prose(abridge(cause.text)),
+      prose(describeReach(cause)),
+      String(countAppsDown(cause)),
+      describeActor(cause),
+    ]),
+  ]);
+}
+
+function surplusOf({ findings, first }: Cause): string[] {
+  const names = findings
+    .slice(MOST_OF_ONE_CAUSE)
+    .map(({ subject, cluster }) => `${code(nameOf(subject))} in ${code(cluster)}`);
+  return names.length > 0 ? [`${first.check}, like ${code(nameOf(first.subject))}: ${listOf(names, MOST_NAMES)}.`] : [];
+}
+
 function findingSection(finding: Finding, now: number): string[] {
   const { severity, subject, check, summary, evidence, appsDown, actor, advice, command, actions, withheld } = finding;
+  const [affected, chain] = [describeAffected(finding, MOST_NAMES), describeChain(finding.chain)];
   return [
     '',
-    `### ${severity}: ${escape(nameOf(subject))}, ${check} (${describeState(finding, now)})`,
+    `### ${severity}: ${code(nameOf(subject))}, ${check} (${prose(describeState(finding, now))})`,
     '',
-    escape(summary),
+    prose(summary),
     '',
-    ...present([appsDown.length > 0 && `- **Down:** ${escape(describeApps(appsDown))}`]),
-    ...evidence.map((line) => `- ${escape(line)}`),
-    `- **For the ${actor}:** ${escape(advice)}`,
-    ...(command ? codeBlock(command, '  ') : []),
-    ...actions.flatMap((action) => [
-      `- **${action.risk}:** ${escape(action.description)}.${action.canLose ? ` At stake: ${escape(action.canLose)}.` : ''}`,
-      ...codeBlock(action.command, '  '),
+    ...present([appsDown.length > 0 && `- **Down:** ${prose(describeApps(appsDown))}`]),
+    ...evidence.map((line) => `- ${prose(line)}`),
+    ...present([affected && `- **Affects:** ${prose(affected)}`, chain && `- **Chain:** ${code(chain)}`]),
+    `- **${addressee(actor)}:** ${prose(advice)}`,
+    ...(command ? codeBlock('sh', [command], '  ') : []),
+    ...actions.flatMap(({ risk, description, canLose, command }) => [
+      `- **Repair (${risk}):** ${prose(description)}.${canLose ? ` At stake: ${prose(canLose)}.` : ''}`,
+      ...codeBlock('sh', [command], '  '),
     ]),
-    ...withheld.map(({ action, reason }) => `- **not ${action.action}:** ${escape(reason)}.`),
+    ...withheld.map(({ action, reason }) => `- **${action.action} is not offered:** ${prose(reason)}.`),
   ];
 }
 
 function timelineSection({ machine, steps, deadlines, blocksNext }: Timeline): string[] {
   return [
     '',
-    `## Steps of ${escape(machine.name)}`,
-    '',
-    '| Step | State | Began | Detail |',
-    '|---|---|---|---|',
-    ...steps.map(
-      ({ step, state, startedAt, detail }) =>
-        `| ${STEP_TITLES[step]} | ${state} | ${startedAt ? formatTime(startedAt) : ''} | ${escape(detail)} |`,
-    ),
-    '',
-    ...deadlines.map(({ at, effect }) => `- At ${formatTime(at)} the controller ${effect}.`),
-    ...blocksNext.map((text) => `- Will block next: ${escape(text)}`),
+    `## Steps of ${code(machine.name)}`,
+    ...tableLines([
+      ['Step', 'State', 'Began', 'Detail'],
+      ...steps.map(({ step, state, startedAt, detail }) => [
+        STEP_TITLES[step],
+        state,
+        startedAt ? formatTime(startedAt) : '',
+        prose(detail),
+      ]),
+    ]),
+    ...deadlines.map(({ at, effect }) => `- At ${formatTime(at)} the controller ${prose(effect)}.`),
+    ...blocksNext.map((text) => `- Will block next: ${prose(text)}`),
   ];
-}
-
-function preflightProblems({ machine, items }: Preflight): string[] {
-  return items
-    .filter(({ verdict }) => verdict === 'stop' || verdict === 'warn')
-    .map(({ verdict, text, advice }) => present([`${machine.name}, ${verdict}: ${text}`, advice]).join(' '));
 }

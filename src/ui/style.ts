@@ -4,12 +4,15 @@ import wrapAnsi from 'wrap-ansi';
 export type Tone = 'bold' | 'dim' | 'red' | 'yellow' | 'green' | 'cyan';
 
 export interface Style {
+  /** The width that tables fit into. */
+  readonly columns: number;
   paint(tone: Tone, text: string): string;
   /** Prose under an indent, wrapped on a terminal. Commands never go through this, so that they can be pasted. */
   wrap(indent: string, text: string, firstIndent?: string): string;
 }
 
 export const PLAIN: Style = {
+  columns: 100,
   paint: (_, text) => text,
   wrap: (indent, text, firstIndent = indent) => firstIndent + text,
 };
@@ -23,6 +26,7 @@ export function styleFor(
   if (!isTTY) return PLAIN;
   const hasColour = !env.NO_COLOR && env.TERM !== 'dumb';
   return {
+    columns: columns || 80,
     paint: (tone, text) => (hasColour ? styleText(tone, text, { validateStream: false }) : text),
     wrap: (indent, text, firstIndent = indent) =>
       firstIndent +

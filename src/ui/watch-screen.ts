@@ -5,7 +5,7 @@ import { watchEventJson } from './json.ts';
 import { describeOrigin } from './text/labels.ts';
 
 export interface WatchScreen extends WatchObserver {
-  close(): void;
+  close(): Promise<void>;
 }
 
 /** One JSON line on stdout for each event. What the watcher says about itself goes to stderr. */
@@ -21,6 +21,6 @@ export function jsonLinesScreen(): WatchScreen {
       hasStarted ||= ready;
     },
     log,
-    close() {},
+    async close() {},
   };
 }

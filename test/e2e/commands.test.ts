@@ -56,7 +56,46 @@ test('bad input gets a short message, the right exit code and no stack', async (
   }
 });
 
-test('a forbidden Machine list is a blind spot that names the rule, and no Node is an orphan by it', async () => {
+test('an error is an object with -o json, and lost output is one line and exit 1', async () => {
+  const fleet = await startFleet();
+  await leaveOrphan(fleet);
+  const [missing, misused, unconfirmed, full] = await Promise.all([
+    fleet.run('doctor nowhere -o json'),
+    fleet.run('-Aoyaml docter'),
+    fleet.run('repair --stuck-after 0s --output=json'),
+    fleet.shell('kubectl machine doctor >/dev/full'),
+  ]);
+  expect([missing.code, missing.report]).toMatchObject([
+    1,
+    { kind: 'Error', exitCode: 1, message: expect.stringContaining('"nowhere"') },
+  ]);
+  expect([misused.code, parse(misused.stdout)]).toMatchObject([2, { exitCode: 2, hint: 'Did you mean doctor?' }]);
+  expect([unconfirmed.code, unconfirmed.report.kind]).toEqual([2, 'Report']);
+  expect([full.code, full.stderr]).toEqual([1, 'error: Cannot write to standard output: no space left on device.\n']);
+});
+
+test("kubectl's habits work, and the suggested --wait succeeds once the Machine has gone", async () => {
+  const fleet = await startFleet();
+  const { object: hooked } = await fleet.machine('hooked', { preTerminateHooks: { backup: 'velero' } });
+  await fleet.machine('plain', { labels: { pool: 'x' } });
+  const output = async (args: string, code = 0) => (await expectExit(code, fleet.run(args))).stdout;
+  expect(await output('get machines --no-headers --show-labels --sort-by=.metadata.name -l pool')).toMatch(
+    /^plain .*pool=x\n$/,
+  );
+  await output('delete machine plain --yes');
+
+  await fleet.management.delete(hooked);
+  const [follow] = /kubectl machine doctor hooked --wait.*/.exec(await output('describe machine hooked'));
+  expect(await output('doctor --stuck-after 0s -o markdown', 3)).toMatch(
+    /kubectl machine .* -n fleet-\d+ --context lab\n/,
+  );
+  await output('repair hooked --stuck-after 0s --allow remove-hook=backup --yes');
+  await expect.poll(() => fleet.management.get(hooked)).toBeUndefined();
+  expect((await expectExit(0, fleet.shell(follow))).stdout).toContain('hooked was not found');
+  expect(await output('handoff --wait')).toContain('Nothing is pending yet');
+});
+
+test('a forbidden Machine list is reported as not read, with the rule, and no Node is an orphan by it', async () => {
   const fleet = await startFleet();
   const dead = await fleet.machine('dead');
   await fleet.cloud.powerOff(dead.instance);
@@ -78,7 +117,7 @@ test('list, the output formats, selectors and an empty namespace', async () => {
   expect(await output('-l pool=x list -o name')).toBe('machine.cluster.x-k8s.io/a\n');
   expect(parse(await output('list -o yaml')).machines).toEqual((await fleet.run('list -o json')).report.machines);
   expect(await output('doctor')).toContain('No problems found. Waiting, not yet late: 1 (-o wide).');
-  expect(await output('doctor --stuck-after 0s -o markdown', 3)).toContain('### error: b, provisioning-stuck');
+  expect(await output('doctor --stuck-after 0s -o markdown', 3)).toContain('### error: `b`, provisioning-stuck');
   expect(await output('doctor -n default')).toContain(
     `No Machines in namespace default. There are some in ${fleet.namespace}.`,
   );
@@ -99,7 +138,7 @@ test('several Machine APIs on one cluster share its Nodes, and --dialect settles
   await expectExit(0, fleet.run('doctor cp-0 -A --dialect openshift'));
 });
 
-test("Gardener says that it cannot be nudged, and that it does not know its Nodes' cluster", async () => {
+test("Gardener says that it cannot be resynced, and that it does not know its Nodes' cluster", async () => {
   const fleet = await startFleet('gardener');
   expect((await expectExit(3, fleet.run('resync cp-0 --yes'))).stdout).toContain('ignores changed annotations');
   fleet.flags = [];

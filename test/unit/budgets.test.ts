@@ -6,6 +6,7 @@ import { survey } from '../../src/reconcile/survey.ts';
 import { budget, deployment, pod } from '../builders/builtin.ts';
 import { Fleet } from '../builders/fleet.ts';
 import { condition, merge, namespaced } from '../builders/object.ts';
+import { SEED } from '../seed.ts';
 import { requestFor, sourceOf } from './support/offline.ts';
 
 async function blockAmong(...objects) {
@@ -86,5 +87,6 @@ test('the index of selectors finds exactly what trying each would', () => {
         positions.filter((position) => matchesSelector(selectors[position], own)),
       );
     }),
+    { seed: SEED },
   );
 });

@@ -4,8 +4,8 @@ import { expect, test } from 'vitest';
 import { generatedFiles } from '../../scripts/generated.ts';
 import { doctor } from '../../src/reconcile/inspect.ts';
 import { openSnapshot } from '../../src/sources/snapshot/open.ts';
-import { PLAIN } from '../../src/ui/style.ts';
-import { reportLines } from '../../src/ui/text/report.ts';
+import { styleFor } from '../../src/ui/style.ts';
+import { findingsByCluster } from '../../src/ui/text/findings.ts';
 import { requestFor } from './support/offline.ts';
 
 const root = join(import.meta.dirname, '..', '..');
@@ -15,26 +15,31 @@ test.each(Object.entries(generatedFiles()))('%s is what `npm run generate` write
   expect(read(path)).toBe(content);
 });
 
-test("the README's screen is what doctor prints", async () => {
-  const report = await doctor(await openSnapshot(join(root, 'examples', 'stuck-fleet'), process.stdin), requestFor(), {
-    preflight: false,
-  });
+test("the README's findings are what doctor prints", async () => {
+  const report = await doctor(
+    await openSnapshot(join(root, 'examples', 'stuck-fleet'), process.stdin),
+    requestFor({ checks: ['volume-detach-stuck', 'drain-blocked'] }),
+    {
+      preflight: false,
+    },
+  );
+  const style = styleFor({ isTTY: true, columns: 100 }, { NO_COLOR: '1' });
   expect(read('README.md')).toContain(
-    reportLines({ ...report, origin: { type: 'snapshot', path: 'examples/stuck-fleet' } }, PLAIN, false).join('\n'),
+    findingsByCluster(report.findings, { style, now: report.takenAt, wide: false }).slice(2).join('\n'),
   );
 });
 
-test.each(['README.md', ...readdirSync(join(root, 'docs')).map((name) => `docs/${name}`)])(
-  'every file that %s names exists',
-  (page) => {
-    const links = [...read(page).matchAll(/\]\(([^)#:]+)(?:#[\w-]+)?\)/g)].map(([, path]) => [
-      join(dirname(page), path),
-    ]);
-    const sources = [...read(page).matchAll(/`([\w-]+\/[\w/-]+\.ts)`/g)].map(([, path]) => [
-      path,
-      `src/${path}`,
-      `src/reconcile/${path}`,
-    ]);
-    expect([...links, ...sources].filter((places) => !places.some((path) => existsSync(join(root, path))))).toEqual([]);
-  },
-);
+test.each([
+  'README.md',
+  ...readdirSync(join(root, 'docs'))
+    .filter((name) => name.endsWith('.md'))
+    .map((name) => `docs/${name}`),
+])('every file that %s names exists', (page) => {
+  const links = [...read(page).matchAll(/\]\(([^)#:]+)(?:#[\w-]+)?\)/g)].map(([, path]) => [join(dirname(page), path)]);
+  const sources = [...read(page).matchAll(/`([\w-]+\/[\w/-]+\.ts)`/g)].map(([, path]) => [
+    path,
+    `src/${path}`,
+    `src/reconcile/${path}`,
+  ]);
+  expect([...links, ...sources].filter((places) => !places.some((path) => existsSync(join(root, path))))).toEqual([]);
+});

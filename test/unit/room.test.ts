@@ -7,6 +7,7 @@ import { requestsOf } from '../../src/policy/resources.ts';
 import { survey } from '../../src/reconcile/survey.ts';
 import { CONTAINERS, pod } from '../builders/builtin.ts';
 import { Fleet } from '../builders/fleet.ts';
+import { SEED } from '../seed.ts';
 import { requestFor, sourceOf } from './support/offline.ts';
 
 const asking = (cpu, spec = {}) => ({
@@ -74,6 +75,6 @@ test('a pod has room exactly when some other Node suits it', async () => {
         all.map((_, from) => all.some((_other, to) => suits(from, to))),
       );
     }),
-    { numRuns: 40 },
+    { seed: SEED, numRuns: 40 },
   );
 });

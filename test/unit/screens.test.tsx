@@ -36,7 +36,7 @@ describe('the dashboard', async () => {
     blindSpots,
   } as const;
   const recent = Array.from({ length: 20 }, (_, index) => ({ at: now, text: `done: action ${index}` }));
-  const onQuit = vi.fn();
+  const [onQuit, onRepair] = [vi.fn(), vi.fn()];
   const view = (columns: number, rows: number, shown = findings) => (
     <Dashboard
       state={{ ...state, findings: shown }}
@@ -44,6 +44,7 @@ describe('the dashboard', async () => {
       size={{ columns, rows }}
       style={PLAIN}
       onQuit={onQuit}
+      onRepair={onRepair}
     />
   );
 
@@ -62,6 +63,18 @@ describe('the dashboard', async () => {
     expect(render(view(80, 24)).lastFrame()).toMatch(
       /^.*\nteam\/c-39 .*nodes not read: connection refused[^]*action 19\n/,
     );
+  });
+
+  test('shows the cause, filters, and repairs the selected finding', async () => {
+    const screen = render(view(80, 24));
+    expect(screen.lastFrame()).toMatch(/NAME +AGE +CAUSE\n> WARN .* Its Machine is gone/);
+    await press(screen, '/', () => screen.lastFrame().includes('Filter:'));
+    // While the filter is typed, q and r are only letters.
+    for (const key of ['q', '\x7f', 'orphan ', 'internal-25', 'r', '\x7f', '7', '\r']) screen.stdin.write(key);
+    await expect.poll(() => screen.lastFrame()).toMatch(/300 findings, 1 with "orphan internal-257"[^]*esc show all/);
+    expect([onQuit.mock.calls, onRepair.mock.calls]).toEqual([[], []]);
+    screen.stdin.write('r');
+    await expect.poll(() => onRepair.mock.calls[0]?.[0].subject.name).toMatch(/-257$/);
   });
 
   test('opens the selected finding, keeps it when it resolves, and quits', async () => {

@@ -10,13 +10,18 @@ import { DIALECT_NAMES } from '../../src/reconcile/dialect-names.ts';
 import { cleanAll } from '../../src/ui/clean.ts';
 import { reportJson } from '../../src/ui/json.ts';
 import { reportMarkdown } from '../../src/ui/markdown.ts';
+import { prose } from '../../src/ui/markdown-text.ts';
 import { PLAIN } from '../../src/ui/style.ts';
 import { reportLines } from '../../src/ui/text/report.ts';
 import { Fleet } from '../builders/fleet.ts';
+import { SEED } from '../seed.ts';
 import { diagnose } from './support/offline.ts';
 
 const HOSTILE = "\x1b]0;title\x07\x1b[2J\x9b31m\u202e\r\n# [link](https://example.com) <img src=x> @oncall `$(id)` '";
 const UNPRINTABLE = /[\p{Cc}\p{Cf}]/u;
+
+/** As CommonMark reads them: a span ends at the next run of as many backticks. */
+const outsideCode = (markdown: string) => markdown.replace(/(?<![`\\])(`+)(?!`)[^]*?(?<!`)\1(?!`)/g, '');
 
 describe('text from a cluster', () => {
   async function hostileReport() {
@@ -38,9 +43,17 @@ describe('text from a cluster', () => {
   });
 
   test('becomes no markup, link or mention in Markdown', async () => {
-    const prose = reportMarkdown(await hostileReport()).replace(/^ *(`{3,})sh\n.*\n *\1$/gm, '');
-    expect(prose).toContain('\\[link\\]');
-    expect(prose).not.toMatch(/(?<!\\)[[`]|(?<!\\)<img|@oncall|https:\/\//);
+    const markdown = reportMarkdown(await hostileReport());
+    expect(markdown).toContain('[link](https://example.com)');
+    expect(outsideCode(markdown)).not.toMatch(/[[`<@]|https:/);
+  });
+
+  test('stays inside code in Markdown, whatever it is', () => {
+    const text = fc.string({ unit: fc.constantFrom(...'a1 `"\\*_[]<>@#.()|-'.split('')) });
+    fc.assert(
+      fc.property(text, (any) => /^(\d+\\[.)])?[a1 .()]*$/.test(outsideCode(prose(any)))),
+      { seed: SEED, numRuns: 2000 },
+    );
   });
 
   test('stays one word in a suggested command, and is still the right word', async () => {
@@ -53,7 +66,10 @@ describe('text from a cluster', () => {
 
   test('any text survives quoting for the shell', () => {
     const words = fc
-      .sample(fc.oneof(fc.string({ unit: 'binary' }), fc.string({ unit: 'binary-ascii' })), { seed: 7, numRuns: 500 })
+      .sample(fc.oneof(fc.string({ unit: 'binary' }), fc.string({ unit: 'binary-ascii' })), {
+        seed: SEED,
+        numRuns: 500,
+      })
       .filter((word) => !word.includes('\0'));
     const quoted = words.map(shellQuote).join(' ');
     expect(quoted).not.toMatch(UNPRINTABLE);
@@ -70,7 +86,7 @@ test('a long list is capped for people, and whole with -o wide', async () => {
   for (let index = 0; index < 25; index++) fleet.orphan(`o-${index}`);
   const report = await diagnose(fleet);
   const headlines = (wide: boolean) => reportLines(report, PLAIN, wide).filter((line) => /^WARN|more of/.test(line));
-  expect(headlines(false).slice(10)).toEqual(['and 15 more of orphan-node (-o wide)']);
+  expect(headlines(false).slice(3)).toEqual([expect.stringMatching(/^and 22 more of orphan-node \(-o wide\): node/)]);
   expect(headlines(true)).toHaveLength(25);
 });
 

@@ -1,6 +1,8 @@
 import { Args, Command } from '@oclif/core';
 
-export const NAMES = { name: Args.string({ description: 'NAME, machine/NAME or node/NAME', ignoreStdin: true }) };
+export const NAMES = {
+  name: Args.string({ description: 'A Machine as NAME, or KIND/NAME such as node/NAME', ignoreStdin: true }),
+};
 
 /** `run` resolves to the exit code. Each command loads its logic there, so that help and completion stay quick. */
 export abstract class MachineCommand extends Command {

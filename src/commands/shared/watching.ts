@@ -1,9 +1,11 @@
 import { EXIT, type ExitCode } from '../../model/errors.ts';
+import type { Finding } from '../../model/finding.ts';
 import type { WatchOptions } from '../../model/watch.ts';
 import { openLive } from '../../reconcile/open.ts';
 import { watch } from '../../reconcile/watch/watch.ts';
 import { isTerminal, loadInk } from '../../ui/console.ts';
 import { jsonLinesScreen } from '../../ui/watch-screen.ts';
+import { repairFromDashboard } from './dashboard-repair.ts';
 import type { CommonFlags } from './flags.ts';
 import { interruption } from './invoke.ts';
 import { connectionOf, requestOf } from './request.ts';
@@ -18,14 +20,20 @@ export async function watching(flags: CommonFlags, options: WatchOptions): Promi
     !flags.output && isTerminal(process.stdout) && isTerminal(process.stdin) && process.env.TERM !== 'dumb';
   // A credential plugin may prompt, which it cannot do once the dashboard has the terminal.
   if (hasDashboard) await source.management.kinds('');
+  const request = requestOf(flags, [], stop.signal);
+  const actions = {
+    quit: () => stop.abort(),
+    repair: (finding: Finding) => repairFromDashboard(finding, request, flags),
+  };
   const screen = hasDashboard
-    ? (await loadInk(() => import('../../ui/ink/dashboard-screen.tsx'))).dashboardScreen(() => stop.abort())
+    ? (await loadInk(() => import('../../ui/ink/dashboard-screen.tsx'))).dashboardScreen(actions)
     : jsonLinesScreen();
   try {
-    await watch(source, requestOf(flags, [], stop.signal), options, screen);
+    await watch(source, request, options, screen);
     return EXIT.ok;
   } finally {
-    screen.close();
+    stop.abort();
+    await screen.close();
     source.close();
   }
 }

@@ -1,8 +1,10 @@
-import { render } from 'ink';
+import { type Instance, render } from 'ink';
+import type { Finding } from '../../model/finding.ts';
 import type { WatchState } from '../../model/watch.ts';
 import { clean, cleanAll } from '../clean.ts';
 import { styleFor } from '../style.ts';
 import type { Happening } from '../text/dashboard.ts';
+import type { View } from '../text/dashboard-view.ts';
 import type { WatchScreen } from '../watch-screen.ts';
 import { Dashboard } from './dashboard.tsx';
 
@@ -10,34 +12,65 @@ const ALTERNATE_SCREEN = { enter: '\x1b[?1049h\x1b[H', leave: '\x1b[?1049l', cle
 const MOST_RECENT = 20;
 const FRAME_MS = 250;
 
-export function dashboardScreen(onQuit: () => void): WatchScreen {
+export interface DashboardActions {
+  quit(): void;
+  /** Has the terminal until it resolves, and never rejects. Resolves to whether the dashboard is to come back. */
+  repair(finding: Finding): Promise<boolean>;
+}
+
+export function dashboardScreen(actions: DashboardActions): WatchScreen {
   const { stdout, env } = process;
   let state: WatchState | undefined;
   let recent: Happening[] = [];
   let frame: NodeJS.Timeout | undefined;
+  let initialView: View | undefined;
+  /** Undefined while a repair has the terminal. */
+  let ink: Instance | undefined;
+  let repairing: Promise<void> | undefined;
   const view = () => (
     <Dashboard
       state={state && cleanAll(state)}
       recent={recent}
       size={{ columns: stdout.columns || 80, rows: stdout.rows || 24 }}
       style={styleFor(stdout, env)}
-      onQuit={onQuit}
+      initialView={initialView}
+      onRepair={(finding, left) => {
+        initialView = left;
+        repairing ??= stepAsideFor(finding).finally(() => (repairing = undefined));
+      }}
+      onQuit={() => actions.quit()}
     />
   );
-  stdout.write(ALTERNATE_SCREEN.enter);
-  const ink = render(view(), { exitOnCtrlC: false, patchConsole: false });
+  function show(): void {
+    stdout.write(ALTERNATE_SCREEN.enter);
+    ink = render(view(), { exitOnCtrlC: false, patchConsole: false });
+  }
+  async function hide(): Promise<void> {
+    if (!ink) return;
+    const [shown, exited] = [ink, ink.waitUntilExit()];
+    ink = undefined;
+    shown.unmount();
+    await exited;
+    stdout.write(ALTERNATE_SCREEN.leave);
+  }
+  async function stepAsideFor(finding: Finding): Promise<void> {
+    await hide();
+    if (await actions.repair(finding)) show();
+  }
   const drawSoon = () => {
     frame ??= setTimeout(() => {
       frame = undefined;
-      ink.rerender(view());
+      ink?.rerender(view());
     }, FRAME_MS);
   };
   // The terminal has rewrapped the old frame, so Ink no longer knows which rows are its own.
   const onResize = () => {
+    if (!ink) return;
     ink.clear();
     stdout.write(ALTERNATE_SCREEN.clear);
     ink.rerender(view());
   };
+  show();
   stdout.on('resize', onResize);
   const remember = (at: number, text: string) => {
     recent = [...recent.slice(1 - MOST_RECENT), { at, text: clean(text) }];
@@ -55,11 +88,11 @@ export function dashboardScreen(onQuit: () => void): WatchScreen {
       remember(event.at, `${verified ? 'done' : outcome}: ${description}${reason ? ` (${reason})` : ''}`);
     },
     log: (line) => remember(state?.now ?? Date.now(), line),
-    close() {
+    async close() {
+      await repairing;
       clearTimeout(frame);
       stdout.off('resize', onResize);
-      ink.unmount();
-      stdout.write(ALTERNATE_SCREEN.leave);
+      await hide();
     },
   };
 }

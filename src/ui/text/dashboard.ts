@@ -5,8 +5,10 @@ import { formatDuration } from '../../model/time.ts';
 import type { WatchState } from '../../model/watch.ts';
 import { count } from '../../model/words.ts';
 import type { Style } from '../style.ts';
+import { abridge } from './abridge.ts';
+import type { Listed } from './dashboard-view.ts';
 import { findingLines } from './findings.ts';
-import { nameOf, SEVERITY_LABELS, table } from './labels.ts';
+import { addressee, nameOf, SEVERITY_LABELS, table } from './labels.ts';
 
 export interface Happening {
   readonly at: number;
@@ -25,54 +27,78 @@ export function detailLines(opened: Finding, { findings, now }: WatchState, colu
 export function overviewLines(
   state: WatchState,
   recent: readonly Happening[],
-  cursor: number,
-  height: number,
-  columns: number,
+  { findings, cursor, filter }: Listed,
+  { height, columns }: { readonly height: number; readonly columns: number },
   style: Style,
-) {
+): string[] {
   const sideHeight = Math.floor(height / 5);
   const clusters = clusterLines(state, sideHeight, style);
-  const happenings =
-    sideHeight === 0
-      ? []
-      : recent.slice(-sideHeight).map(({ at, text }) => `${formatDuration(state.now - at).padStart(6)} ago  ${text}`);
-  const below = happenings.length > 0 ? ['', style.paint('bold', 'Recent actions'), ...happenings] : [];
-  const room = Math.max(1, height - clusters.length - below.length - 2);
-  const first = Math.max(0, Math.min(cursor - Math.floor(room / 2), state.findings.length - room));
-  const visible = state.findings.slice(first, first + room);
-  const range = visible.length < state.findings.length && `${first + 1}-${first + visible.length} shown`;
+  const happenings = recent
+    .slice(Math.max(0, recent.length - sideHeight))
+    .map(({ at, text }) => `${formatDuration(state.now - at).padStart(6)} ago  ${text}`);
+  const below = [
+    ...(sideHeight > 2 ? previewLines(findings[cursor], columns, sideHeight, style) : []),
+    ...(happenings.length > 0 ? ['', style.paint('bold', 'Recent actions'), ...happenings] : []),
+  ];
+  const room = Math.max(1, height - clusters.length - below.length - 3);
+  const first = Math.max(0, Math.min(cursor - Math.floor(room / 2), findings.length - room));
+  const visible = findings.slice(first, first + room);
   const title = present([
     count(state.findings.length, 'finding'),
-    range,
+    filter && `${findings.length} with "${filter}"`,
+    visible.length < findings.length && `${first + 1}-${first + visible.length} shown`,
     state.waits > 0 && `${state.waits} waiting, not yet late`,
   ]).join(', ');
-  const rows = findingRows(visible, state.now, columns).map((row, offset) => {
-    const finding = visible[offset];
-    const { word, tone } = SEVERITY_LABELS[finding?.severity ?? 'info'];
-    const isSelected = first + offset === cursor;
+  const [titles = '', ...cells] = findingRows(visible, state, columns);
+  const rows = visible.map(({ severity }, offset) => {
+    const { word, tone } = SEVERITY_LABELS[severity];
+    const [row = '', isSelected] = [cells[offset], first + offset === cursor];
     return `${isSelected ? '>' : ' '} ${style.paint(tone, word.padEnd(5))} ${isSelected ? style.paint('bold', row) : row}`;
   });
   return [
     ...clusters,
     '',
     style.paint('bold', title),
+    rows.length > 0 ? style.paint('dim', `${' '.repeat(8)}${titles}`) : '',
     ...rows,
     ...Array.from({ length: room - rows.length }, () => ''),
     ...below,
   ];
 }
 
-/** A name is cut in the middle, since generated names differ at their end. */
-function findingRows(findings: readonly Finding[], now: number, columns: number): string[] {
-  const most = Math.max(16, columns - 54);
+/** The cause takes the width that is left. A name is cut in the middle, since generated names differ at their end. */
+function findingRows(findings: readonly Finding[], { now, clusters }: WatchState, columns: number): string[] {
+  const most = Math.max(16, Math.floor(columns * 0.3));
   const shorten = (name: string) => (name.length > most ? `${name.slice(0, most - 11)}...${name.slice(-8)}` : name);
-  const cells = ({ subject, check, since, appsDown, cluster }: Finding) => [
+  const ifWide = (cell: string, from: number) => (columns >= from ? [cell] : []);
+  const clusterFrom = clusters.length > 1 ? 110 : Infinity;
+  const cells = ({ subject, check, since, appsDown, cluster, summary }: Finding) => [
     shorten(nameOf(subject)),
-    check,
     formatDuration(now - since),
-    appsDown.length > 0 ? `APP DOWN ${cluster}` : cluster,
+    ...ifWide(shorten(cluster), clusterFrom),
+    ...ifWide(check, 140),
+    (appsDown.length > 0 ? 'APP DOWN: ' : '') + abridge(summary, columns / 2),
   ];
-  return table(findings.map(cells), '  ');
+  const titles = ['NAME', 'AGE', ...ifWide('CLUSTER', clusterFrom), ...ifWide('CHECK', 140), 'CAUSE'];
+  return table([titles, ...findings.map(cells)], '  ');
+}
+
+/** The selected finding, in a fixed number of lines so that the list does not jump. */
+function previewLines(finding: Finding | undefined, columns: number, height: number, style: Style): string[] {
+  if (!finding) return [];
+  const { check, cluster, summary, actor, advice, actions } = finding;
+  const repair = actions.find(({ risk }) => risk !== 'dangerous');
+  const next = repair ? `Repair (${repair.risk}): ${repair.description}.` : `${addressee(actor)}: ${advice}`;
+  const fit = (text: string, most: number) => {
+    const lines = wrapAnsi(text, columns, { hard: true }).split('\n');
+    return [...lines.slice(0, most - 1), ...present([lines.slice(most - 1).join(' ')])];
+  };
+  const cause = fit(abridge(summary, columns), Math.ceil(height / 2));
+  const lines = [...cause, ...fit(next, height - cause.length)];
+  return [
+    style.paint('dim', `── ${check} in ${cluster} `.padEnd(columns, '─')),
+    ...Array.from({ length: height }, (_, index) => lines[index] ?? ''),
+  ];
 }
 
 /** Those that cannot be read come first, then those with the most findings. */

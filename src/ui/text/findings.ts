@@ -1,10 +1,12 @@
 import { groupBy, present } from '../../model/collections.ts';
 import type { Finding, OfferedAction } from '../../model/finding.ts';
 import { formatDuration } from '../../model/time.ts';
-import { count } from '../../model/words.ts';
+import { count, listOf } from '../../model/words.ts';
 import type { Style } from '../style.ts';
 import { abridge } from './abridge.ts';
-import { describeApps, describeState, nameOf, SEVERITY_LABELS } from './labels.ts';
+import { causesOf, isRepairable } from './causes.ts';
+import { addressee, describeAffected, describeApps, describeState, nameOf, SEVERITY_LABELS } from './labels.ts';
+import { describeChain } from './tree.ts';
 
 export interface Layout {
   readonly style: Style;
@@ -13,64 +15,102 @@ export interface Layout {
   readonly wide: boolean;
 }
 
+const MOST_OF_ONE_CAUSE = 3;
 const MOST_OF_ONE_CHECK = 10;
 const MOST_EVIDENCE = 3;
+const MOST_ACTIONS = 3;
+const MOST_NAMES = 50;
 
 /** Grouped by cluster. The findings are sorted worst first, so the clusters are too. */
 export function findingsByCluster(findings: readonly Finding[], layout: Layout): string[] {
-  return [...groupBy(findings, ({ cluster }) => cluster)].flatMap(([cluster, own]) => {
-    const byCheck = groupBy(own, ({ check }) => check);
-    const surplus = layout.wide ? [] : [...byCheck].filter(([, all]) => all.length > MOST_OF_ONE_CHECK);
-    const hidden = new Set(surplus.flatMap(([, all]) => all.slice(MOST_OF_ONE_CHECK)));
-    return [
+  const { style, wide } = layout;
+  const shown = wide ? findings : samplesOf(findings);
+  const isShown = new Set(shown);
+  const hidden = groupBy(
+    findings.filter((finding) => !isShown.has(finding)),
+    ({ check }) => check,
+  );
+  return [
+    ...[...groupBy(shown, ({ cluster }) => cluster)].flatMap(([cluster, own]) => [
       '',
-      layout.style.paint('bold', cluster),
-      ...own.filter((finding) => !hidden.has(finding)).flatMap((finding) => findingLines(finding, layout)),
-      ...surplus.map(([check, all]) => `and ${all.length - MOST_OF_ONE_CHECK} more of ${check} (-o wide)`),
-    ];
-  });
+      style.paint('bold', cluster),
+      ...own.flatMap((finding) => findingLines(finding, layout)),
+    ]),
+    ...(hidden.size > 0 ? [''] : []),
+    ...[...hidden].map(([check, rest]) =>
+      style.wrap('  ', `and ${rest.length} more of ${check} (-o wide): ${describePlaces(rest)}`, ''),
+    ),
+  ];
+}
+
+/** A few findings of each cause, and a few causes of each check. */
+function samplesOf(findings: readonly Finding[]): Finding[] {
+  const causes = causesOf(findings);
+  // Every cause gets its first finding before any gets a second.
+  const inTurn = Array.from({ length: MOST_OF_ONE_CAUSE }, (_, round) =>
+    causes.flatMap((cause) => cause.findings[round] ?? []),
+  ).flat();
+  const kept = new Set(
+    [...groupBy(inTurn, ({ check }) => check).values()].flatMap((own) => own.slice(0, MOST_OF_ONE_CHECK)),
+  );
+  return findings.filter((finding) => kept.has(finding));
+}
+
+export function describePlaces(findings: readonly Finding[]): string {
+  const clusters = new Set(findings.map(({ cluster }) => cluster));
+  return clusters.size > 1 ? `in ${listOf([...clusters])}` : listOf(findings.map(({ subject }) => nameOf(subject)));
 }
 
 function headline(finding: Finding, { style, now }: Layout): string {
   const { word, tone } = SEVERITY_LABELS[finding.severity];
-  return present([
-    `${style.paint(tone, word.padEnd(5))} ${style.paint('bold', nameOf(finding.subject))}`,
-    describeState(finding, now),
-    finding.check,
-    finding.appsDown.length > 0 && style.paint('red', `APP DOWN: ${describeApps(finding.appsDown)}`),
-  ]).join('  ');
+  const title = [style.paint('bold', nameOf(finding.subject)), describeState(finding, now), finding.check].join('  ');
+  return style.wrap(' '.repeat(6), title, `${style.paint(tone, word.padEnd(5))} `);
 }
 
 export function findingLines(finding: Finding, layout: Layout): string[] {
   const { style, wide } = layout;
-  const { severity, summary, evidence, actor, advice, command, actions, withheld } = finding;
+  const { severity, summary, evidence, actor, advice, command, appsDown, actions, withheld } = finding;
   const prose = (text: string) => style.wrap('  ', text);
   const brief = (text: string) => (wide ? text : abridge(text));
-  const isRepairable = actions.some(({ risk }) => risk !== 'dangerous');
+  const canRepair = isRepairable(finding);
   // A dangerous way out is shown to whoever looks closely, or when the operator has no other.
   const shown = actions.filter(
-    ({ risk }) => wide || risk !== 'dangerous' || (actor === 'operator' && !isRepairable && severity !== 'info'),
+    ({ risk }) => wide || risk !== 'dangerous' || (actor === 'operator' && !canRepair && severity !== 'info'),
   );
-  const needsAdvice = wide || actor !== 'operator' || !isRepairable;
+  const affected = describeAffected(finding, wide ? MOST_NAMES : undefined);
+  // A stuck Machine's owners are no news, unless the cause lies elsewhere.
+  const isOwnCause = finding.chain?.at(-1)?.name === finding.subject.name && !affected;
+  const chain = (wide || !isOwnCause) && describeChain(finding.chain);
+  const offered = wide ? shown : shown.slice(0, MOST_ACTIONS);
+  const needsAdvice = wide || actor !== 'operator' || !canRepair;
   return present([
     headline(finding, layout),
+    appsDown.length > 0 && prose(style.paint('red', `APP DOWN: ${describeApps(appsDown)}`)),
     prose(brief(summary)),
     ...(wide ? evidence : evidence.slice(0, MOST_EVIDENCE)).map((line) => prose(style.paint('dim', brief(line)))),
-    needsAdvice && prose(`${actor}: ${advice}`),
-    command && (wide || !isRepairable) && `    ${style.paint('cyan', command)}`,
-    ...shown.flatMap((action) => actionLines(action, style)),
-    ...withheld
-      .filter(({ action }) => wide || action.risk !== 'dangerous')
-      .map(({ action, reason }) => prose(`not ${action.action}: ${reason}.`)),
+    affected && prose(`Affects ${affected}.`),
+    chain && prose(style.paint('dim', `Chain: ${chain}`)),
+    needsAdvice && prose(`${addressee(actor)}: ${advice}`),
+    command && (wide || !canRepair) && commandLine(command, style),
+    ...offered.flatMap((action) => actionLines(action, style)),
+    shown.length > offered.length && `  and ${count(shown.length - offered.length, 'more repair')} (-o wide)`,
+    ...new Set(
+      withheld
+        .filter(({ action }) => wide || action.risk !== 'dangerous')
+        .slice(0, wide ? Infinity : MOST_ACTIONS)
+        .map(({ action, reason }) => prose(`${action.action} is not offered: ${reason}.`)),
+    ),
   ]);
 }
 
+const commandLine = (command: string, style: Style) => `    ${style.paint('cyan', command)}`;
+
 function actionLines({ risk, command, description, canLose }: OfferedAction, style: Style): string[] {
-  if (risk !== 'dangerous') return [`  ${risk}: ${style.paint('cyan', command)}`];
-  return [
-    style.wrap('  ', `${style.paint('red', 'DANGEROUS')}: ${description}. At stake: ${canLose}.`),
-    `    ${style.paint('cyan', command)}`,
-  ];
+  const text =
+    risk === 'dangerous'
+      ? `${style.paint('red', 'DANGEROUS')}: ${description}. At stake: ${canLose}.`
+      : `Repair (${risk}): ${description}.`;
+  return [style.wrap('  ', text), commandLine(command, style)];
 }
 
 export function waitLines(waits: readonly Finding[], { style, now }: Layout): string[] {
@@ -79,8 +119,11 @@ export function waitLines(waits: readonly Finding[], { style, now }: Layout): st
     '',
     style.paint('bold', `Waiting, not yet late: ${count(waits.length, 'wait')}`),
     ...waits.flatMap((wait) => [
-      `      ${nameOf(wait.subject)}  ${describeState(wait, now)}  ${wait.check} in ${formatDuration(wait.lateAt - now)}`,
-      ...(wait.check === 'deletion-stuck' ? [] : [style.wrap('        ', style.paint('dim', wait.summary))]),
+      style.wrap(
+        '      ',
+        `${nameOf(wait.subject)}  ${describeState(wait, now)}  becomes ${wait.check} in ${formatDuration(wait.lateAt - now)}`,
+      ),
+      ...(wait.check === 'deletion-stuck' ? [] : [style.wrap('        ', style.paint('dim', abridge(wait.summary)))]),
     ]),
   ];
 }

@@ -1,4 +1,4 @@
-import type { AppState, Finding, Severity } from '../../model/finding.ts';
+import type { Actor, AppState, Finding, Severity } from '../../model/finding.ts';
 import type { ObjectRef } from '../../model/object.ts';
 import type { Origin } from '../../model/report.ts';
 import { formatDuration } from '../../model/time.ts';
@@ -16,6 +16,21 @@ export function nameOf({ kind, name }: ObjectRef): string {
   return kind === 'Machine' ? name : `${kind.toLowerCase()}/${name}`;
 }
 
+const ADDRESSEES: Readonly<Record<Actor, string>> = {
+  operator: 'What to do',
+  'app owner': "For the application's owner",
+  'hook owner': "For the hook's owner",
+  'finalizer owner': "For the finalizer's owner",
+  storage: 'For the storage team',
+  provider: 'For whoever runs the infrastructure',
+  platform: 'For the platform team',
+};
+
+/** What stands before a finding's advice. */
+export function addressee(actor: Actor): string {
+  return ADDRESSEES[actor];
+}
+
 export function describeOrigin(origin: Origin): string {
   return origin.type === 'live'
     ? `${origin.context} (${origin.server})`
@@ -27,9 +42,13 @@ export function describeState({ state, since }: Finding, now: number): string {
   return since >= now ? state : `${state} ${formatDuration(now - since)}`;
 }
 
+export function describeAffected({ affects = [] }: Finding, most?: number): string {
+  return listOf(affects.map(nameOf), most);
+}
+
 export function describeApps(apps: readonly AppState[]): string {
   return listOf(
-    apps.map(({ namespace, name, ready, desired }) => `${namespace}/${name} ${ready}/${desired}`),
+    apps.map(({ namespace, name, ready, desired }) => `${namespace}/${name} (${ready} of ${desired} ready)`),
     2,
   );
 }

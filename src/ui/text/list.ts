@@ -1,12 +1,10 @@
 import { usageError } from '../../model/errors.ts';
 import type { StringMap } from '../../model/object.ts';
-import type { MachineRow as Row } from '../../model/report.ts';
+import type { MachineRow } from '../../model/report.ts';
 import { labelPairs } from '../../model/selector.ts';
 import { formatDuration } from '../../model/time.ts';
 import { compareText } from '../../model/words.ts';
 import { table } from './labels.ts';
-
-type MachineRow = Row & { readonly labels?: StringMap };
 
 /** kubectl's flags for a table, under its names. */
 export interface TableOptions {
@@ -45,8 +43,9 @@ export function listLines(
     ({ labels }) => labelOf(labels, key),
   ];
   const allLabels: [string, Cell] = ['LABELS', ({ labels }) => labelPairs(labels).sort().join(',')];
+  const hasNamespaces = options.namespaces && rows.some(({ machine }) => machine.namespace);
   const columns = [
-    ...Object.entries<Cell>(COLUMNS).filter(([title]) => options.namespaces || title !== 'NAMESPACE'),
+    ...Object.entries<Cell>(COLUMNS).filter(([title]) => hasNamespaces || title !== 'NAMESPACE'),
     ...(options.wide ? Object.entries<Cell>(WIDE_COLUMNS) : []),
     ...(options['label-columns'] ?? []).map(labelColumn),
     ...(options['show-labels'] ? [allLabels] : []),

@@ -1,47 +1,100 @@
-import { present } from '../../model/collections.ts';
+import { groupBy, present } from '../../model/collections.ts';
 import type { Preflight, PreflightItem } from '../../model/report.ts';
-import { count } from '../../model/words.ts';
+import { count, listOf } from '../../model/words.ts';
 import type { Style, Tone } from '../style.ts';
+import { abridge } from './abridge.ts';
+import { commonText, gistOf } from './causes.ts';
 
-const VERDICTS: readonly (readonly [PreflightItem['verdict'], string, Tone])[] = [
-  ['warn', 'warn', 'yellow'],
-  ['note', 'note', 'dim'],
-  ['stop', 'STOP', 'red'],
-];
+/** In the order in which they are printed: what stops the command comes last, where it is seen. */
+const VERDICTS = {
+  ok: ['ok', 'green'],
+  warn: ['warn', 'yellow'],
+  note: ['note', 'dim'],
+  stop: ['STOP', 'red'],
+} as const satisfies Record<PreflightItem['verdict'], readonly [string, Tone]>;
+
 const INDENT = ' '.repeat(8);
+const MOST_REPEATS = 2;
+const MOST_MACHINES = 10;
 
-export function preflightLines(
-  { machine, cluster, role, node, items }: Preflight,
-  style: Style,
-  onlyProblems = false,
-): string[] {
-  const line = (word: string, tone: Tone, text: string) =>
-    style.wrap(INDENT, text, `  ${style.paint(tone, word.padEnd(5))} `);
-  const fine = items.filter(({ verdict }) => verdict === 'ok').map(({ text }) => text);
+const needsAttention = ({ verdict }: PreflightItem) => verdict === 'stop' || verdict === 'warn';
+
+function itemLines({ verdict, text, advice, override }: Omit<PreflightItem, 'topic'>, style: Style): string[] {
+  const [word, tone] = VERDICTS[verdict];
   return present([
-    [style.paint('bold', machine.name), cluster, role, node ? `Node ${node}` : 'no Node'].join('  '),
-    !onlyProblems && fine.length > 0 && line('ok', 'green', fine.join(', ')),
-    ...VERDICTS.filter(([verdict]) => !onlyProblems || verdict !== 'note').flatMap(([wanted, word, tone]) =>
-      items
-        .filter(({ verdict }) => verdict === wanted)
-        .flatMap(({ text, advice, override }) => [
-          line(word, tone, text),
-          advice && style.wrap(INDENT, advice),
-          override && `${INDENT}To go ahead regardless: ${override}`,
-        ]),
-    ),
+    style.wrap(INDENT, abridge(text), `  ${style.paint(tone, word.padEnd(5))} `),
+    advice && style.wrap(INDENT, advice),
+    override && `${INDENT}To go ahead regardless: ${override}`,
   ]);
 }
 
-/** For a whole fleet, only the Machines that need attention. */
-export function fleetPreflightLines(preflights: readonly Preflight[], style: Style, wide: boolean): string[] {
-  const needsAttention = ({ items }: Preflight) =>
-    items.some(({ verdict }) => verdict === 'stop' || verdict === 'warn');
-  const refused = preflights.filter(({ passed }) => !passed);
-  const shown = [...refused, ...preflights.filter((one) => one.passed && (wide || needsAttention(one)))];
+export function preflightLines({ machine, cluster, role, node, items }: Preflight, style: Style): string[] {
+  const having = (wanted: string) => items.filter(({ verdict }) => verdict === wanted);
+  const fine = having('ok').map(({ text }) => text);
+  const title = [style.paint('bold', machine.name), cluster, role, node ? `Node ${node}` : 'no Node'].join('  ');
   return [
-    ...shown.flatMap((preflight) => ['', ...preflightLines(preflight, style, !wide)]),
+    style.wrap('  ', title, ''),
+    ...(fine.length > 0 ? itemLines({ verdict: 'ok', text: fine.join(', ') }, style) : []),
+    ...['warn', 'note', 'stop'].flatMap(having).flatMap((item) => itemLines(item, style)),
+  ];
+}
+
+/** One warning or stop, and the Machines that get it. */
+export interface SharedItem {
+  /** With `*` for the words that differ from Machine to Machine. */
+  readonly item: PreflightItem;
+  readonly originals: readonly PreflightItem[];
+  readonly machines: readonly string[];
+}
+
+export function sharedItemsOf(preflights: readonly Preflight[]): SharedItem[] {
+  const entries = preflights.flatMap(({ machine, node, items }) =>
+    items.filter(needsAttention).map((item) => {
+      const gist = (text = '') => gistOf(text, present([machine.name, node]));
+      const key = [item.verdict, item.topic, gist(item.text), gist(item.advice), gist(item.override)].join('\n');
+      return { key, item, machine: machine.name };
+    }),
+  );
+  return [...groupBy(entries, ({ key }) => key).values()].flatMap((same) => {
+    const originals = same.map(({ item }) => item);
+    const common = (field: 'text' | 'advice' | 'override') => commonText(present(originals.map((item) => item[field])));
+    const [first] = originals;
+    if (!first) return [];
+    const item = { ...first, text: common('text'), advice: common('advice'), override: common('override') };
+    return { item, originals, machines: same.map(({ machine }) => machine) };
+  });
+}
+
+/** For a whole fleet: only what needs attention, and what many Machines share only once. */
+export function fleetPreflightLines(preflights: readonly Preflight[], style: Style, wide: boolean, noun: string) {
+  const shared = wide ? [] : sharedItemsOf(preflights).filter(({ machines }) => machines.length > MOST_REPEATS);
+  const told = new Set(shared.flatMap(({ originals }) => originals));
+  const isToTell = (item: PreflightItem) => wide || (needsAttention(item) && !told.has(item));
+  const blocks = [
+    ...shared.map(({ item, machines }) => ({
+      stops: item.verdict === 'stop',
+      lines: () => [
+        style.wrap('  ', `${style.paint('bold', count(machines.length, noun))}: ${listOf(machines)}`, ''),
+        ...itemLines(item, style),
+      ],
+    })),
+    ...preflights
+      .map((one) => ({ ...one, items: one.items.filter(isToTell) }))
+      .filter(({ items }) => items.length > 0)
+      .map((one) => ({
+        stops: one.items.some(({ verdict }) => verdict === 'stop'),
+        lines: () => preflightLines(one, style),
+      })),
+  ];
+  const refused = preflights.filter(({ passed }) => !passed).length;
+  return [
+    ...[false, true].flatMap((stops) => {
+      const own = blocks.filter((block) => block.stops === stops);
+      const shown = wide ? own : own.slice(0, MOST_MACHINES);
+      const more = `and ${own.length - shown.length} more ${stops ? 'refusals' : 'warnings'} (-o wide)`;
+      return [...shown.flatMap(({ lines }) => ['', ...lines()]), ...(own.length > shown.length ? ['', more] : [])];
+    }),
     '',
-    `Preflight of ${count(preflights.length, 'Machine')}: ${preflights.length - refused.length} can be deleted, ${refused.length} would be refused.`,
+    `Preflight of ${count(preflights.length, noun)}: ${preflights.length - refused} can be deleted, ${refused} would be refused.`,
   ];
 }

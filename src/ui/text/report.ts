@@ -1,9 +1,9 @@
-import { present } from '../../model/collections.ts';
-import type { Finding } from '../../model/finding.ts';
+import { groupBy, present } from '../../model/collections.ts';
 import { keyOf } from '../../model/object.ts';
 import type { Report } from '../../model/report.ts';
 import { count } from '../../model/words.ts';
 import type { Style } from '../style.ts';
+import { causeTableLines } from './cause-table.ts';
 import { findingsByCluster, type Layout, waitLines } from './findings.ts';
 import { handoffLines } from './handoff.ts';
 import { historyLines } from './history.ts';
@@ -13,6 +13,7 @@ import { fleetPreflightLines, preflightLines } from './preflight.ts';
 import { resultLines } from './results.ts';
 import { footerLines, headerLine, outcomeLine, verdictLine } from './summary.ts';
 import { timelineLines } from './timeline.ts';
+import { treeLines } from './tree.ts';
 
 export function reportLines(report: Report, style: Style, wide: boolean, table: TableOptions = {}): string[] {
   const layout = { style, wide, now: report.takenAt };
@@ -22,44 +23,64 @@ export function reportLines(report: Report, style: Style, wide: boolean, table: 
   if (report.history) return [...historyLines(report.history, wide), ...footerLines(report, style, wide)];
   if (report.savedTo) {
     const { clusters, machines, nodes } = report.summary;
-    const contents = [count(clusters, 'cluster'), count(machines, 'Machine'), count(nodes, 'Node')].join(', ');
+    const contents = [
+      count(clusters, 'cluster'),
+      count(machines, report.machineNoun ?? 'Machine'),
+      count(nodes, 'Node'),
+    ].join(', ');
     return [`Saved ${contents} to ${report.savedTo}.`, ...footerLines(report, style, wide)];
   }
   const body = report.results && report.preflights ? removalLines(report, layout) : diagnosisLines(report, layout);
-  const outcome = outcomeLine(report);
-  return [...body, ...(outcome ? [outcome] : []), ...footerLines(report, style, wide)];
+  const ending = [...present([outcomeLine(report)]), ...footerLines(report, style, wide)];
+  return report.results && report.preflights
+    ? [...body, ...ending]
+    : [...body, '', ...conclude(report, layout, ending)];
+}
+
+/** More findings than this do not fit one screen. */
+const MOST_WITHOUT_SUMMARY = 3;
+
+/** The last screenful is what the operator sees, so a long diagnosis ends with a summary by cause. */
+function conclude(report: Report, { style, wide }: Layout, ending: readonly string[]): string[] {
+  const { findings, results, preflights, blindSpots, next } = report;
+  const problems = findings.filter(({ severity }) => severity !== 'info');
+  const verdict = verdictLine(report, wide || Boolean(report.timelines?.length));
+  const nextLines = next?.command ? [`${next.text}: ${style.paint('cyan', next.command)}`] : [];
+  if (results || preflights || problems.length <= MOST_WITHOUT_SUMMARY) return [style.wrap('', verdict), ...ending];
+  return [
+    ...(ending.length > 0 ? [...ending, ''] : []),
+    ...causeTableLines(problems, style),
+    '',
+    style.wrap('', blindSpots.length > 0 ? `${verdict} Part of the fleet was not read: see above.` : verdict),
+    ...nextLines,
+  ];
 }
 
 function diagnosisLines(report: Report, layout: Layout): string[] {
   const { style, wide } = layout;
-  const { findings, waits, timelines = [], handoffs = [], preflights, results = [] } = report;
+  const { findings, waits, trees = [], timelines = [], handoffs = [], preflights, results = [] } = report;
   const onTimeline = new Set(timelines.map(({ machine }) => keyOf(machine)));
-  const isPlanned = ({ check, subject }: Finding) =>
-    results.some(
-      (result) => result.outcome === 'planned' && result.check === check && keyOf(result.subject) === keyOf(subject),
-    );
-  const rest = findings.filter((finding) => !onTimeline.has(keyOf(finding.subject)) && !isPlanned(finding));
+  const planned = new Set(
+    results.filter(({ outcome }) => outcome === 'planned').map(({ check, subject }) => `${check} ${keyOf(subject)}`),
+  );
+  const bySubject = groupBy(findings, ({ subject }) => keyOf(subject));
+  const rest = findings.filter(
+    ({ check, subject }) => !onTimeline.has(keyOf(subject)) && !planned.has(`${check} ${keyOf(subject)}`),
+  );
   const showsWaits = wide || timelines.length > 0;
   const header = report.handoffs ? describeOrigin(report.origin) : headerLine(report);
   return [
     style.wrap('', header),
+    ...trees.flatMap((tree) => ['', ...treeLines(tree, style, wide)]),
     ...handoffs.flatMap((handoff) => handoffLines(handoff, layout)),
-    ...timelines.flatMap((timeline) =>
-      timelineLines(
-        timeline,
-        findings.filter(({ subject }) => keyOf(subject) === keyOf(timeline.machine)),
-        layout,
-      ),
-    ),
-    ...findingsByCluster(rest, { ...layout, wide: wide || report.timelines !== undefined }),
+    ...timelines.flatMap((timeline) => timelineLines(timeline, bySubject.get(keyOf(timeline.machine)) ?? [], layout)),
+    ...findingsByCluster(rest, { ...layout, wide: wide || (report.timelines !== undefined && trees.length === 0) }),
     ...(showsWaits ? waitLines(waits, layout) : []),
-    ...(preflights ? fleetPreflightLines(preflights, style, wide) : []),
+    ...(preflights ? fleetPreflightLines(preflights, style, wide, report.machineNoun ?? 'Machine') : []),
     ...(results.length > 0
       ? ['', style.paint('bold', results.some(({ outcome }) => outcome === 'planned') ? 'Plan' : 'Results')]
       : []),
     ...resultLines(results, style, wide),
-    '',
-    style.wrap('', verdictLine(report, showsWaits)),
   ];
 }
 

@@ -3,29 +3,38 @@ import type { Report } from '../../model/report.ts';
 import { formatTime } from '../../model/time.ts';
 import { agree, count, listOf } from '../../model/words.ts';
 import type { Style } from '../style.ts';
+import { commonText, gistOf, isRepairable } from './causes.ts';
 import { describeOrigin } from './labels.ts';
 
 const MOST_BLIND_SPOTS = 10;
 
-export function headerLine({ origin, namespace, summary, takenAt, blindSpots }: Report): string {
+export function headerLine({
+  origin,
+  namespace,
+  summary,
+  takenAt,
+  blindSpots,
+  machineNoun = 'Machine',
+}: Report): string {
   const { machines, stuck } = summary;
-  // With a blind spot, a Machine without a finding is not known to be fine.
+  // While something was not read, a Machine without a finding is not known to be fine.
   const rest = `${machines - stuck} ${blindSpots.length > 0 ? 'without findings' : 'ok'}`;
   return present([
     describeOrigin(origin),
     origin.type === 'snapshot' && formatTime(takenAt),
-    namespace ? `ns ${namespace}` : 'all namespaces',
-    count(machines, 'Machine') + (machines > 0 ? `: ${rest}, ${stuck} stuck` : ''),
+    // NodeClaims are in no namespace.
+    machineNoun === 'Machine' && (namespace ? `namespace ${namespace}` : 'all namespaces'),
+    count(machines, machineNoun) + (machines > 0 ? `: ${rest}, ${stuck} stuck` : ''),
   ]).join('  ');
 }
 
 export function verdictLine({ findings, waits, blindSpots }: Report, waitsAreShown: boolean): string {
   const problems = findings.filter(({ severity }) => severity !== 'info');
-  const repairable = problems.filter(({ actions }) => actions.some(({ risk }) => risk !== 'dangerous')).length;
+  const repairable = problems.filter(isRepairable).length;
   const others = problems.length - repairable;
   const split = present([
-    repairable > 0 && `${repairable} repairable`,
-    others > 0 && `${others} ${agree(others, 'needs', 'need')} an owner`,
+    repairable > 0 && `${repairable} that "repair" can mend`,
+    others > 0 && `${others} that ${agree(others, 'needs', 'need')} a person`,
   ]);
   return present([
     problems.length > 0
@@ -38,12 +47,18 @@ export function verdictLine({ findings, waits, blindSpots }: Report, waitsAreSho
 }
 
 export function blindSpotTexts({ blindSpots }: Report, wide: boolean): string[] {
-  const texts = [...groupBy(blindSpots, ({ cluster, reason }) => `${cluster} ${reason}`).values()].map((same) => {
-    const resources = listOf(
+  const byCluster = [...groupBy(blindSpots, ({ cluster, reason }) => `${cluster} ${reason}`).values()].map((same) => ({
+    cluster: same[0]?.cluster ?? '',
+    reason: same[0]?.reason.replace(/\.$/, '') ?? '',
+    resources: listOf(
       same.map(({ resource }) => resource),
       wide ? Infinity : 4,
-    );
-    return `${resources} of ${same[0]?.cluster} (${same[0]?.reason.replace(/\.$/, '')}).`;
+    ),
+  }));
+  const alike = groupBy(byCluster, (one) => (wide ? one : one.resources + gistOf(one.reason, one.cluster.split('/'))));
+  const texts = [...alike.values()].map((same) => {
+    const clusters = listOf(same.map(({ cluster }) => cluster));
+    return `${same[0]?.resources} of ${clusters} (${commonText(same.map(({ reason }) => reason))}).`;
   });
   const surplus = wide ? 0 : texts.length - MOST_BLIND_SPOTS;
   return surplus > 0 ? [...texts.slice(0, MOST_BLIND_SPOTS), `${surplus} more (-o wide).`] : texts;

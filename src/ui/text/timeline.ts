@@ -33,10 +33,9 @@ export function timelineLines(timeline: Timeline, findings: readonly Finding[], 
     const label = `  ${style.paint(STATES[state].tone, STATES[state].word.padEnd(8))} ${STEP_TITLES[step].padEnd(20)} `;
     return style.wrap(' '.repeat(32), text, label).trimEnd();
   };
-  const next = blocksNext.length > 0 ? blocksNext : ['nothing else blocks.'];
-  return [
+  const lines = [
     '',
-    title,
+    style.wrap('  ', title, ''),
     ...(isDeleting ? [] : [style.paint('dim', '  It is not being deleted. If it were:')]),
     ...steps.map(stepLine),
     ...deadlines.map(({ at, effect }) =>
@@ -45,10 +44,12 @@ export function timelineLines(timeline: Timeline, findings: readonly Finding[], 
         `${at > now ? `In ${formatDuration(at - now)}` : 'Overdue'} (${formatTime(at)}) the controller ${effect}.`,
       ),
     ),
-    ...findings.flatMap((finding) => findingLines(finding, { ...layout, wide: true })),
-    ...(isDeleting || blocksNext.length > 0
-      ? next.map((text, index) => style.wrap('      ', text, index > 0 ? '      ' : isDeleting ? 'Then  ' : 'Ahead '))
-      : []),
-    ...(follow ? [`Follow: ${style.paint('cyan', follow)}`] : []),
+    ...findings.flatMap((finding) => ['', ...findingLines(finding, { ...layout, wide: true })]),
+    '',
+    ...(blocksNext.length > 0 ? [isDeleting ? 'What will block a later step:' : 'What would block its deletion:'] : []),
+    ...blocksNext.map((text) => style.wrap('    ', text, '  - ')),
+    ...(isDeleting && blocksNext.length === 0 ? ['Nothing is known to block a later step.'] : []),
+    ...(follow ? ['To wait until it is healthy or gone:', `    ${style.paint('cyan', follow)}`] : []),
   ];
+  return lines.at(-1) ? lines : lines.slice(0, -1);
 }

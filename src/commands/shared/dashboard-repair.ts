@@ -1,0 +1,38 @@
+import { once } from 'node:events';
+import { createInterface } from 'node:readline';
+import { flagsToRepeat, shellQuote } from '../../model/command-line.ts';
+import type { Finding } from '../../model/finding.ts';
+import type { Request } from '../../model/request.ts';
+import { printError } from '../../ui/errors.ts';
+import { writeLines } from '../../ui/output.ts';
+import { nameOf } from '../../ui/text/labels.ts';
+import { dispatch } from './dispatch.ts';
+import type { CommonFlags } from './flags.ts';
+
+/** The words of `repair NAME` for a finding. It never has `--yes` or `--allow`, whatever the watch was given. */
+export function repairArguments({ subject, cluster }: Finding, { selection, invocation }: Request): string[] {
+  const [namespace, name] = cluster.split('/');
+  const watched = selection.allNamespaces ? ['-A'] : selection.namespace ? ['-n', selection.namespace] : [];
+  return [
+    nameOf(subject),
+    ...(namespace && name ? ['-n', namespace, '--cluster-name', name] : watched),
+    ...(selection.dialect ? ['--dialect', selection.dialect] : []),
+    ...flagsToRepeat('repair', invocation),
+  ];
+}
+
+/** Runs the command itself, so its plan and prompt cannot differ. Resolves to false once the watch is to end. */
+export async function repairFromDashboard(finding: Finding, request: Request, flags: CommonFlags): Promise<boolean> {
+  const { stdin, stderr } = process;
+  const args = [...repairArguments(finding, request), ...(flags['dry-run'] ? ['--dry-run'] : [])];
+  writeLines(stderr, ['', `$ kubectl machine repair ${args.map(shellQuote).join(' ')}`]);
+  await dispatch('repair', [...args, `--request-timeout=${flags['request-timeout'] ?? 0}ms`]).catch((error: unknown) =>
+    printError(error, []),
+  );
+  if (request.signal.aborted) return false;
+  writeLines(stderr, ['', 'Press Enter to go back to the dashboard.']);
+  const lines = createInterface({ input: stdin, terminal: false, signal: request.signal });
+  await Promise.race([once(lines, 'line'), once(lines, 'close')]);
+  lines.close();
+  return !request.signal.aborted;
+}

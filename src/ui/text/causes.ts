@@ -1,0 +1,96 @@
+import { groupBy, present, uniqueBy } from '../../model/collections.ts';
+import { affectedBy, type Finding } from '../../model/finding.ts';
+import { keyOf, qualifiedName } from '../../model/object.ts';
+import { count } from '../../model/words.ts';
+import { nameOf } from './labels.ts';
+
+/** Findings that say the same of different objects. */
+export interface Cause {
+  /** Worst first, and never empty. */
+  readonly findings: readonly Finding[];
+  readonly first: Finding;
+  /** Their summary, with `*` for the words in which they differ. */
+  readonly text: string;
+}
+
+/** What is left of a sentence without the given names, and without the words that hold a digit: IDs, times and counts. */
+export function gistOf(text: string, names: readonly string[]): string {
+  const isName = (part: string) => names.some((name) => part === name || part.startsWith(`${name}-`));
+  const withoutNames = (word: string) => word.replace(/[\w-]+(\.[\w-]+)*/g, (part) => (isName(part) ? '*' : part));
+  return text
+    .split(' ')
+    .map((word) => (/\d/.test(word) ? '*' : withoutNames(word)))
+    .join(' ');
+}
+
+/** Of texts with one gist. */
+export function commonText(texts: readonly string[]): string {
+  const [words = [], ...others] = [...new Set(texts)].map((text) => text.split(' '));
+  return words
+    .map((word, index) =>
+      others.every((other) => other[index] === word) ? word : word.replace(/.*?(?=[.,:;]?$)/, '*'),
+    )
+    .join(' ');
+}
+
+/** In the order of the findings, so the worst comes first. */
+export function causesOf(findings: readonly Finding[]): Cause[] {
+  const keyOfCause = ({ check, severity, actor, summary, subject, related, cluster }: Finding) => {
+    const node = related.find(({ kind }) => kind === 'Node');
+    return [check, severity, actor, gistOf(summary, present([subject.name, node?.name, ...cluster.split('/')]))].join();
+  };
+  return [...groupBy(findings, keyOfCause).values()].flatMap(causeOf);
+}
+
+function causeOf(findings: readonly Finding[]): Cause | [] {
+  const [first] = findings;
+  if (!first) return [];
+  const text = commonText(findings.map(({ summary }) => summary));
+  // "Its Machine is gone" needs a subject once it stands away from its headline.
+  return {
+    findings,
+    first,
+    text: findings.length === 1 && /^Its? /.test(text) ? `${nameOf(first.subject)}: ${text}` : text,
+  };
+}
+
+/** At most `most` of them: first one for each check, and then the last stands for all the rest. */
+export function foldCauses(causes: readonly Cause[], most: number): readonly Cause[] {
+  if (causes.length <= most) return causes;
+  const merged = (some: readonly Cause[], text: string) =>
+    some.slice(0, 1).map((cause) => (some.length > 1 ? { ...cause, findings: some.flatMap(findingsOf), text } : cause));
+  const byCheck = [...groupBy(causes, ({ first }) => first.check)].flatMap(([check, own]) =>
+    merged(own, `${check}, with ${own.length} different causes`),
+  );
+  const rest = byCheck.slice(most - 1);
+  return [...byCheck.slice(0, most - 1), ...merged(rest, `${count(rest.length, 'other check')}`)];
+}
+
+const findingsOf = ({ findings }: Cause) => findings;
+
+/** `41 Machines`, `3 Nodes` */
+export function describeReach({ findings }: Cause): string {
+  const refs = uniqueBy(
+    findings.flatMap((finding) => affectedBy(finding).map((ref) => ({ ref, cluster: finding.cluster }))),
+    ({ ref, cluster }) => `${cluster} ${keyOf(ref)}`,
+  );
+  const machines = refs.filter(({ ref }) => ref.kind === 'Machine' || ref.kind === 'NodeClaim');
+  const counted = machines.length > 0 ? machines : refs;
+  const [kind = 'object', ...others] = new Set(counted.map(({ ref }) => ref.kind));
+  return counted.length === 0 ? '' : count(counted.length, others.length > 0 ? 'object' : kind);
+}
+
+export function countAppsDown({ findings }: Cause): number {
+  return new Set(findings.flatMap(({ cluster, appsDown }) => appsDown.map((app) => `${cluster} ${qualifiedName(app)}`)))
+    .size;
+}
+
+export function isRepairable({ actions }: Finding): boolean {
+  return actions.some(({ risk }) => risk !== 'dangerous');
+}
+
+/** Who has to act: the `repair` command, or a person. */
+export function describeActor({ findings }: Cause): string {
+  const [who = '', ...others] = new Set(findings.map((finding) => (isRepairable(finding) ? 'repair' : finding.actor)));
+  return others.length > 0 ? 'several' : who === 'operator' ? 'you' : who;
+}
