@@ -42,7 +42,8 @@ function asGone(member: Member): Member {
 function memberRisk(cluster: Cluster, self: Member, others: readonly Member[]): string | undefined {
   const { complaint, miscount, size = Infinity } = cluster.etcd ?? {};
   const peers = others.filter(({ etcd }) => etcd !== 'none');
-  const change = changeUnderWay(peers);
+  // A replacement that is no member yet must not keep a dead member in etcd: it may be waiting for just that.
+  const change = changeUnderWay(peers.filter((peer) => isHealthy(self) || peer.etcd !== 'absent' || isDeleting(peer)));
   if (change) return change;
   if (miscount) return `etcd has other members than these Machines: ${miscount}`;
 

@@ -118,6 +118,27 @@ describe('who may be deleted', () => {
       [lastApiServer, 'ok', 'ok'],
     ],
     ['a second that never had an instance', KCP, [kcp, { stage: 'provisioning' }], {}, [joining, 'ok']],
+    [
+      'the dead one, while its replacement has no instance',
+      KCP,
+      [kcp, kcp, dead, { stage: 'provisioning' }],
+      {},
+      [joining, joining, 'ok', 'ok'],
+    ],
+    [
+      'only the etcd Machine that has never answered',
+      KCP,
+      [...Array(3).fill({ ...store, labels: { 'cluster.x-k8s.io/etcd-ready': 'true' } }), store],
+      {},
+      [joining, joining, joining, 'ok'],
+    ],
+    [
+      'none, with a control-plane Node that has no Machine',
+      KCP,
+      [kcp, kcp, { ...kcp, ...dead }],
+      says('EtcdClusterHealthy', 'Control plane node old does not have a corresponding machine'),
+      Array(3).fill(refused(/of 4 members/)),
+    ],
     ['a first that never had an instance', KCP, [{ stage: 'provisioning' }], {}, ['ok']],
     ['not a second that only lacks a Node', KCP, [kcp, { stage: 'provisioned' }], {}, [joining, refused(/1 of 2/)]],
     [

@@ -95,7 +95,7 @@ function obstacleOn(cluster: Cluster, machine: Due, movedAt: number, commands: C
       related: [...related, ...block.budgets.map(refTo)],
       // A budget is often spent for a moment by the replacement before this one.
       since: latest(machine.disruption.since, block.permanent ? undefined : movedAt),
-      summary: block.why,
+      summary: `Pod ${podName(pod)} cannot be evicted. ${block.why}`,
       actor: 'app owner',
       advice: block.advice,
       command: commands.workload(cluster, ...block.kubectl),

@@ -18,11 +18,14 @@ interface ControlPlane extends KubeObject {
 }
 
 const RANCHER_API_SERVER = 'rke.cattle.io/control-plane-role';
+/** EKS Anywhere sets it once a member has answered, and never takes it off. */
+const ETCD_READY = 'cluster.x-k8s.io/etcd-ready';
 const K0S_MEMBER = { group: 'etcd.k0sproject.io', kind: 'EtcdMember' };
 const ABOUT_ETCD = /etcd.*(healthy|ready|available)/i;
 
 // Members have no field in any control plane's status. These are the words of the kubeadm and Talos providers.
-const STRAY = /etcd member (.+?) does not have a corresponding machine|extra etcd member "?([\w.-]+)/gi;
+const STRAY =
+  /(?:etcd member|control plane node) (.+?) does not have a corresponding machine|extra etcd member "?([\w.-]+)/gi;
 const MISCOUNT = /expected to have \d+ members/i;
 const NOT_A_MEMBER = /missing etcd member|doesn't have an etcd member|is not included/i;
 
@@ -98,11 +101,15 @@ function memberOf(machine: CapiMachine, members: readonly CapiMachine[], reports
   const [worst] = hasOwn ? own : [...reports.filter(({ message = '' }) => blames(message, machine)), ...own];
   const isAbsent = says(NOT_A_MEMBER) || hasLeft(machine, members);
   return {
-    etcd: isAbsent ? 'absent' : says(/learner/i) ? 'learner' : 'voter',
+    etcd: isAbsent ? 'absent' : says(/learner/i) || isUnproven(machine, members) ? 'learner' : 'voter',
     fault: worst?.status === 'False' ? describe(worst) : undefined,
     isUnknown: worst !== undefined && worst.status !== 'False',
     leavesFirst: leavesFirst(machine),
   } as const;
+}
+
+function isUnproven(machine: CapiMachine, members: readonly CapiMachine[]): boolean {
+  return !hasLabel(machine, ETCD_READY) && members.some((member) => hasLabel(member, ETCD_READY));
 }
 
 function leavesFirst({ metadata }: CapiMachine): boolean {

@@ -134,7 +134,12 @@ function deletionOf(claim: NodeClaim, since: number, joined: boolean, node: Read
     ])[0],
     deadlines: at
       ? [
-          { step: 'drain', at, effect: 'has deleted the pods that are left, budgets or not (terminationGracePeriod)' },
+          {
+            step: 'drain',
+            at,
+            effect:
+              'ends the drain (terminationGracePeriod), and deletes the pods that are left just before, budgets or not',
+          },
           { step: 'detach', at, effect: 'deletes the instance with its volumes attached (terminationGracePeriod)' },
         ]
       : [],
