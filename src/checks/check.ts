@@ -3,19 +3,27 @@ import type { Cluster } from '../model/cluster.ts';
 import type { CommandLine } from '../model/command-line.ts';
 import type { Explanation, Finding } from '../model/finding.ts';
 import { type DeletingMachine, type Deletion, isDeleting } from '../model/machine.ts';
+import type { ObjectRef } from '../model/object.ts';
 import { formatTime } from '../model/time.ts';
 import { currentStep } from '../policy/progress.ts';
 
-/** How long a state may last: not at all, 30 seconds since it cannot heal by itself, or `--stuck-after`. */
-export type Patience = 'none' | 'brief' | 'stuck-after';
+/**
+ * How long a state may last: not at all, 30 seconds since it cannot heal by itself, `--stuck-after`, or six times that
+ * for work that is slow by nature.
+ */
+export type Patience = 'none' | 'brief' | 'stuck-after' | 'slow';
 
 /** A finding, or a wait that will become one. Its text holds no age, so that it stays the same while it is open. */
 export interface Candidate
   extends Pick<Finding, 'severity' | 'since' | 'subject' | 'state' | 'summary' | 'actor' | 'advice'>,
-    Partial<Pick<Finding, 'related' | 'command' | 'appsDown' | 'instance'>> {
+    Partial<Pick<Finding, 'related' | 'command' | 'appsDown' | 'instance' | 'sharedCause' | 'affects'>> {
   readonly patience: Patience;
   /** It is not late before this time, however long it has lasted. */
   readonly notBefore?: number;
+  /** If one of these has a finding, that is the cause, and this is reported with it. The likeliest first. */
+  readonly waitsFor?: readonly ObjectRef[];
+  /** The rest of its chain, below the subject. */
+  readonly below?: readonly ObjectRef[];
   readonly evidence?: readonly (string | undefined | false)[];
   readonly actions?: readonly (Action | undefined | false)[];
 }

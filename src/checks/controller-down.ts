@@ -1,38 +1,61 @@
-import { count } from '../model/words.ts';
-import { controllerOutage } from '../policy/leases.ts';
-import type { Check } from './check.ts';
+import type { Cluster } from '../model/cluster.ts';
+import { present } from '../model/collections.ts';
+import type { CommandLine } from '../model/command-line.ts';
+import { count, listOf } from '../model/words.ts';
+import { controllerOutage, type Outage } from '../policy/leases.ts';
+import { controllerNameOf, providerOutages } from '../policy/providers.ts';
+import type { Candidate, Check } from './check.ts';
 
 export const controllerDown: Check = {
   explanation: {
     name: 'controller-down',
-    title: 'The machine controller is not running',
-    when: 'Its leader Lease is stale, or it has no Lease and its Deployment has no available replica.',
-    notWhen: 'Neither the Lease nor the Deployment is visible.',
+    title: 'The machine controller, or the controller of a provider, is not running',
+    when: 'Its leader Lease is stale, or its Deployment has no available replica and no Lease shows that it runs elsewhere.',
+    notWhen: 'Neither the Lease nor the Deployment is visible, or no cluster uses the provider.',
     causes: ['It crashes, cannot be scheduled, was scaled to zero, or cannot reach the API server.'],
-    repair: 'Bring it back. The Machines behind it are counted in this one finding.',
+    repair: 'Bring it back. The Machines and owners behind it are counted in this one finding.',
     actions: [],
   },
-  find(cluster, commands) {
-    const outage = controllerOutage(cluster, cluster.now);
-    if (!outage) return [];
-    const waiting = cluster.machines.filter((machine) => machine.deletion || (machine.expectsNode && !machine.joined));
-    return [
-      {
-        severity: 'error',
-        since: outage.since,
-        patience: 'brief',
-        subject: outage.subject,
-        related: waiting.map(({ ref }) => ref),
-        state: 'down',
-        summary: `${cluster.dialect.traits.controllerName} is not running, so no Machine is created, repaired or deleted.`,
-        evidence: [
-          ...outage.evidence,
-          waiting.length > 0 && `Waiting on it in ${cluster.id}: ${count(waiting.length, 'Machine')}`,
-        ],
-        actor: 'platform',
-        advice: 'Find out why its pod is not running.',
-        command: commands.management('get', 'pods', '-n', outage.subject.namespace ?? cluster.namespace),
-      },
-    ];
-  },
+  find: (cluster, commands) =>
+    present([
+      ownController(cluster, commands),
+      ...providerOutages(cluster, cluster.now).map((outage) => {
+        const { name, kinds, deployment } = outage.provider;
+        const title = deployment ? `${controllerNameOf(outage.provider)} (provider ${name})` : `The ${name}`;
+        const summary = `${title} is not running, so no ${listOf(kinds, 4).replace(' and ', ' or ')} is reconciled, and its webhooks refuse every change to one.`;
+        return { ...down(cluster, outage, commands), summary };
+      }),
+    ]),
 };
+
+function down(cluster: Cluster, { since, subject, evidence }: Outage, commands: CommandLine) {
+  return {
+    severity: 'error',
+    since,
+    patience: 'brief',
+    subject,
+    state: 'down',
+    evidence,
+    actor: 'platform',
+    advice: 'Find out why its pod is not running.',
+    command: commands.management('get', 'pods', '-n', subject.namespace ?? cluster.namespace),
+  } as const;
+}
+
+function ownController(cluster: Cluster, commands: CommandLine): Candidate | undefined {
+  const outage = controllerOutage(cluster, cluster.now);
+  if (!outage) return undefined;
+  const { traits, machineKind } = cluster.dialect;
+  const waiting = cluster.machines.filter((machine) => machine.deletion || (machine.expectsNode && !machine.joined));
+  const refs = waiting.map(({ ref }) => ref);
+  return {
+    ...down(cluster, outage, commands),
+    related: refs,
+    affects: refs,
+    summary: `${traits.controllerName} is not running, so no ${machineKind.kind} is created, repaired or deleted.`,
+    evidence: [
+      ...outage.evidence,
+      waiting.length > 0 && `Waiting on it in ${cluster.id}: ${count(waiting.length, machineKind.kind)}`,
+    ],
+  };
+}

@@ -7,6 +7,7 @@ import { hostOf, podName, podsLeft } from '../policy/pods.ts';
 import { currentStep } from '../policy/progress.ts';
 import { attachedVolumes } from '../policy/volumes.ts';
 import { type Candidate, type Check, deadlineOf } from './check.ts';
+import { readTheLog } from './remedy.ts';
 
 export const deletionStuck: Check = {
   explanation: {
@@ -19,7 +20,7 @@ export const deletionStuck: Check = {
       'The drain waits for pods to complete, as a label or rule asks.',
       'An admission webhook refuses the removal of the finalizer.',
     ],
-    repair: 'Nudge the controller once, then read its log.',
+    repair: 'Make the controller look again once, then read its log.',
     actions: ['resync'],
   },
   find: (cluster, commands) =>
@@ -55,7 +56,7 @@ export const deletionStuck: Check = {
           ...machine.complaints,
         ],
         actor: 'platform',
-        advice: `Read the log of ${cluster.dialect.traits.controllerName} for this Machine.`,
+        advice: `Read ${readTheLog(cluster)} for this ${machine.ref.kind}.`,
         command: commands.management('describe', ...kubectlTarget(machine.ref)),
         actions: [resyncOnce(cluster, machine, step)],
       };

@@ -1,11 +1,11 @@
 import { type Cluster, workloadOf } from '../model/cluster.ts';
 import { uniqueBy } from '../model/collections.ts';
 import { keyOf, type ObjectRef } from '../model/object.ts';
-import { count, listOf } from '../model/words.ts';
 import { type Holder, removeFinalizer } from '../policy/actions/finalizer.ts';
 import { isForeign } from '../policy/claims.ts';
 import { stepStartedAt } from '../policy/progress.ts';
 import { type Candidate, type Check, deletingAt } from './check.ts';
+import { describeFinalizers, webhooksOn } from './finalizers.ts';
 
 export const finalizerStuck: Check = {
   explanation: {
@@ -20,6 +20,8 @@ export const finalizerStuck: Check = {
   find: (cluster) => uniqueBy([...heldMachines(cluster), ...heldNodes(cluster)], ({ subject }) => keyOf(subject)),
 };
 
+const GARBAGE_COLLECTOR = ['foregroundDeletion', 'orphan'];
+
 function heldMachines(cluster: Cluster): Candidate[] {
   return deletingAt(cluster, 'finalizers').flatMap((machine) => {
     const finalizers = machine.finalizers.map(({ name }) => name);
@@ -28,7 +30,13 @@ function heldMachines(cluster: Cluster): Candidate[] {
         ? (machine.providerId ?? machine.name)
         : undefined;
     const holder = { target: machine.ref, side: 'management', finalizers } as const;
-    return held(machine.ref, holder, stepStartedAt(machine, 'finalizers'), instance);
+    return held(machine.ref, holder, stepStartedAt(machine, 'finalizers'), instance).map((candidate) => ({
+      ...candidate,
+      evidence: [...machine.complaints, webhooksOn(cluster, machine.ref)],
+      ...(finalizers.every((name) => GARBAGE_COLLECTOR.includes(name)) && {
+        advice: `The garbage collector lifts it once the object has no dependents. If it has none, check that no instance of this ${machine.ref.kind} exists, then remove it.`,
+      }),
+    }));
   });
 }
 
@@ -37,9 +45,20 @@ function heldNodes(cluster: Cluster): Candidate[] {
     if (node.deletingSince === undefined || isForeign(cluster, node)) return [];
     const machine = cluster.links.machineOf(node);
     // The controller drops its own finalizer when it gets that far with the Machine.
-    if (machine && node.finalizers.some((name) => cluster.dialect.nodeFinalizers.includes(name))) return [];
+    const { nodeFinalizers } = cluster.dialect;
+    if (machine && node.finalizers.some((name) => nodeFinalizers.includes(name))) return [];
     const holder = { target: node.ref, side: 'workload', finalizers: node.finalizers } as const;
-    return held(machine?.ref ?? node.ref, holder, node.deletingSince, () => undefined);
+    const found = held(machine?.ref ?? node.ref, holder, node.deletingSince, () => undefined);
+    // A controller that drains by taint does all its work behind that finalizer.
+    const own = cluster.dialect.traits.drainStyle
+      ? node.finalizers.filter((name) => nodeFinalizers.includes(name))
+      : [];
+    if (own.length === 0) return found;
+    return found.map((candidate) => ({
+      ...candidate,
+      advice: `${cluster.dialect.title} still drains it and waits for its volumes: look for a pod or a volume that will not leave. Removing the finalizer skips that.`,
+      actions: candidate.actions?.filter((action) => !(action && own.includes(action.names?.[0] ?? ''))),
+    }));
   });
 }
 
@@ -51,7 +70,6 @@ function held(
 ): Candidate[] {
   const { target, finalizers } = holder;
   if (finalizers.length === 0) return [];
-  const what = finalizers.length > 1 ? count(finalizers.length, 'finalizer') : 'the finalizer';
   return [
     {
       severity: 'warning',
@@ -60,7 +78,7 @@ function held(
       subject,
       related: subject === target ? [] : [target],
       state: 'deleting',
-      summary: `${target.kind} ${target.name} is held only by ${what} ${listOf(finalizers, 5)}.`,
+      summary: `${target.kind} ${target.name} is held only by ${describeFinalizers(finalizers)}.`,
       actor: 'finalizer owner',
       advice: 'Have its controller finish the cleanup.',
       actions: finalizers.map((name) => removeFinalizer(holder, name, instanceOf(name))),

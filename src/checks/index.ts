@@ -3,7 +3,9 @@ import { ccmDown } from './ccm-down.ts';
 import { ccmHandoff } from './ccm-handoff.ts';
 import { ccmUninitialized } from './ccm-uninitialized.ts';
 import type { Check } from './check.ts';
+import { clusterStalled } from './cluster-stalled.ts';
 import { clusterUnreachable } from './cluster-unreachable.ts';
+import { controlPlaneUnhealthy } from './control-plane-unhealthy.ts';
 import { controllerDown } from './controller-down.ts';
 import { csrPending } from './csr-pending.ts';
 import { danglingAttachment } from './dangling-attachment.ts';
@@ -13,11 +15,14 @@ import { drainBlocked } from './drain-blocked.ts';
 import { drainRepeated } from './drain-repeated.ts';
 import { finalizerStuck } from './finalizer-stuck.ts';
 import { hookPending } from './hook-pending.ts';
+import { hostReturned } from './host-returned.ts';
 import { infrastructureStuck } from './infrastructure-stuck.ts';
 import { PROVISIONING_CHECKS } from './karpenter/index.ts';
 import { lateNode } from './late-node.ts';
+import { leakedInstance } from './leaked-instance.ts';
 import { lostWatch } from './lost-watch.ts';
 import { machineFailed } from './machine-failed.ts';
+import { machineUnhealthy } from './machine-unhealthy.ts';
 import { neverJoined } from './never-joined.ts';
 import { nodeMissing } from './node-missing.ts';
 import { nodeNotReady } from './node-not-ready.ts';
@@ -25,9 +30,14 @@ import { orphanInfrastructure } from './orphan-infrastructure.ts';
 import { orphanNode } from './orphan-node.ts';
 import { paused } from './paused.ts';
 import { providerIdMismatch } from './provider-id-mismatch.ts';
+import { providerNotReady } from './provider-not-ready.ts';
 import { provisioningStuck } from './provisioning-stuck.ts';
 import { remediationBlocked } from './remediation-blocked.ts';
+import { replacementLoop } from './replacement-loop.ts';
 import { staleNode } from './stale-node.ts';
+import { rolloutStalled, scalingStalled } from './stalled.ts';
+import { teardownStuck } from './teardown-stuck.ts';
+import { updateStuck } from './update-stuck.ts';
 import { volumeDetachStuck } from './volume-detach-stuck.ts';
 
 export const CHECKS: readonly Check[] = [
@@ -47,6 +57,7 @@ export const CHECKS: readonly Check[] = [
   staleNode,
   nodeMissing,
   nodeNotReady,
+  hostReturned,
   attachDetachUnmanaged,
   danglingAttachment,
   ccmUninitialized,
@@ -58,7 +69,17 @@ export const CHECKS: readonly Check[] = [
   csrPending,
   machineFailed,
   orphanInfrastructure,
+  leakedInstance,
   remediationBlocked,
   clusterUnreachable,
+  machineUnhealthy,
+  updateStuck,
+  replacementLoop,
+  rolloutStalled,
+  scalingStalled,
+  controlPlaneUnhealthy,
+  providerNotReady,
+  clusterStalled,
+  teardownStuck,
   ...PROVISIONING_CHECKS,
 ];

@@ -1,24 +1,29 @@
 import { type Cluster, nodeOf } from '../model/cluster.ts';
+import { present } from '../model/collections.ts';
 import { type CommandLine, kubectlTarget } from '../model/command-line.ts';
 import { type DeletingMachine, isGone, stateOf } from '../model/machine.ts';
 import { listOf } from '../model/words.ts';
 import { removeFinalizer } from '../policy/actions/finalizer.ts';
+import { resyncOnce } from '../policy/actions/machine.ts';
+import { causeIn, complaintsBelow, isSlowByNature } from '../policy/complaints.ts';
 import { stepStartedAt } from '../policy/progress.ts';
+import { outageFor } from '../policy/providers.ts';
 import { type Candidate, type Check, deletingAt } from './check.ts';
+import { readTheLog } from './remedy.ts';
 
 export const infrastructureStuck: Check = {
   explanation: {
     name: 'infrastructure-stuck',
     title: 'The instance, or the object that stands for it, will not go',
     when: 'The deletion waits for the infrastructure or bootstrap object, or for the instance itself. The finding quotes its conditions and events.',
-    notWhen: 'The object is gone already, which is `lost-watch`.',
+    notWhen: 'The object is gone already, which is `lost-watch`. A host that is being wiped gets six times as long.',
     causes: [
       'The cloud refuses: expired credentials, termination protection, a rate limit, a dependent resource.',
       "The provider's controller is down, or the object is paused.",
     ],
     repair:
       'Mend what the provider reports. Its finalizer is the last record of the instance, so removing that takes `--instance-gone PROVIDER_ID` too.',
-    actions: ['remove-finalizer'],
+    actions: ['resync', 'remove-finalizer'],
   },
   find: (cluster, commands) =>
     deletingAt(cluster, 'infrastructure', 'bootstrap').flatMap((machine) => {
@@ -38,7 +43,7 @@ export const infrastructureStuck: Check = {
         state: 'terminating',
         actor: 'provider',
         ...details,
-        evidence: [...(details.evidence ?? []), instance && `Instance: ${instance}`],
+        evidence: [...(details.evidence ?? []), instance && !cluster.instances && `Instance: ${instance}`],
       };
     }),
 };
@@ -50,7 +55,7 @@ type Details = (
   commands: CommandLine,
 ) => (Pick<Candidate, 'summary' | 'advice'> & Partial<Candidate>) | undefined;
 
-const stuckObject: Details = (_, machine, instance, commands) => {
+const stuckObject: Details = (cluster, machine, instance, commands) => {
   const dependent = machine.dependents.find((candidate) => !isGone(candidate));
   if (!dependent) return undefined;
   const name = `${dependent.ref.kind} ${dependent.ref.name}`;
@@ -66,14 +71,25 @@ const stuckObject: Details = (_, machine, instance, commands) => {
 
   const state = stateOf(dependent);
   if (state?.deletingSince === undefined) return undefined;
-  const [complaint, ...more] = state.complaints;
+  const complaints = complaintsBelow(machine, dependent);
+  const [complaint, ...more] = complaints.map(({ text }) => text.replace(`${name}: `, ''));
+  const credentials = dependent.step === 'infrastructure' && cluster.object?.credentials;
   const holder = { target: state.ref, side: 'management', finalizers: state.finalizers } as const;
   const vouchedFor = dependent.step === 'infrastructure' ? (instance ?? dependent.ref.name) : undefined;
   return {
     ...common,
     since: state.deletingSince,
+    patience: isSlowByNature(machine) ? 'slow' : 'stuck-after',
+    related: [...new Set([dependent.ref, ...complaints.flatMap(({ path }) => path)])],
+    below: complaints[0]?.path ?? [dependent.ref],
+    waitsFor: present([outageFor(cluster, dependent.ref)?.subject]),
+    sharedCause: complaints[0]?.cause,
     summary: `${name} will not go${state.paused ? ': it is paused' : complaint ? `: ${complaint}` : ', and reports no error'}.`,
-    evidence: [...more, `Held by ${listOf(state.finalizers)}.`],
+    evidence: [
+      ...more,
+      `Held by ${listOf(state.finalizers)}.`,
+      credentials && `The provider's credentials are in ${credentials}.`,
+    ],
     advice: state.paused
       ? 'Find out who paused it before unpausing.'
       : "Check the provider's controller, its log and its cloud credentials.",
@@ -81,7 +97,7 @@ const stuckObject: Details = (_, machine, instance, commands) => {
   };
 };
 
-const stuckInstance: Details = ({ dialect }, machine, instance, commands) => {
+const stuckInstance: Details = (cluster, machine, instance, commands) => {
   const [complaint, ...more] = machine.complaints;
   const holder = {
     target: machine.ref,
@@ -95,10 +111,14 @@ const stuckInstance: Details = ({ dialect }, machine, instance, commands) => {
       !machine.deletion.startedAt.infrastructure &&
         'Its age counts from the deletion: the controller does not record when the drain ended.',
     ],
-    advice: `Check the instance in the cloud, the credentials, and the log of ${dialect.traits.controllerName}.`,
+    advice: `Check the instance in the cloud, the credentials, and ${readTheLog(cluster)}. The controller retries ever more slowly, so resync once the cause is gone.`,
+    sharedCause: complaint && causeIn(complaint, machine),
     command: commands.management('describe', ...kubectlTarget(machine.ref)),
-    actions: machine.finalizers
-      .filter((finalizer) => finalizer.holder === 'provider')
-      .map(({ name }) => removeFinalizer(holder, name, instance ?? machine.name)),
+    actions: [
+      Boolean(complaint) && resyncOnce(cluster, machine, 'infrastructure'),
+      ...machine.finalizers
+        .filter((finalizer) => finalizer.holder === 'provider')
+        .map(({ name }) => removeFinalizer(holder, name, instance ?? machine.name)),
+    ],
   };
 };

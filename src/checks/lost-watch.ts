@@ -13,7 +13,7 @@ export const lostWatch: Check = {
     causes: [
       'Cluster API before v1.6.2 does not watch these objects for a Machine that was already deleting when it started, and idles for up to 10 minutes.',
     ],
-    repair: 'Any change to the Machine makes the controller look again. One nudge is sent for each wait.',
+    repair: 'Any change to the Machine makes the controller look again. One resync is sent for each wait.',
     actions: ['resync'],
   },
   find: (cluster) =>
@@ -22,7 +22,7 @@ export const lostWatch: Check = {
       .map((machine) => {
         const gone = machine.dependents.filter(isGone);
         const names = gone.map(({ ref }) => `${ref.kind} ${ref.name}`);
-        const nudge = resyncOnce(cluster, machine, gone.map(({ step }) => step).join('+'));
+        const resync = resyncOnce(cluster, machine, gone.map(({ step }) => step).join('+'));
         return {
           severity: 'error',
           since: stepStartedAt(machine, machine.deletion.step),
@@ -31,21 +31,24 @@ export const lostWatch: Check = {
           related: gone.map(({ ref }) => ref),
           state: 'deleting',
           summary: `The controller still waits for ${listOf(names)}, which ${agree(gone.length, 'is', 'are')} gone.`,
-          evidence: [!nudge && 'It has been nudged for this wait already.'],
-          actor: nudge ? 'operator' : 'platform',
-          advice: nudge
-            ? 'Nudge the controller. Cluster API v1.6.2 and later keep the watch.'
+          evidence: [!resync && 'A resync has been sent for this wait already.'],
+          actor: resync ? 'operator' : 'platform',
+          advice: resync
+            ? 'Make the controller look again. Cluster API v1.6.2 and later keep the watch.'
             : `Read the log of ${cluster.dialect.traits.controllerName}, and restart it.`,
-          actions: [nudge],
+          actions: [resync],
         };
       }),
 };
 
-/** A bootstrap object that is not deleting yet is the controller's next job, not something that it waits for. */
+/** A bootstrap object that is not deleting yet is the controller's next job, not something that it waits for. One that was not read may be either. */
 function waitsForNothing({ dependents, finalizers, deletion }: DeletingMachine): boolean {
   const awaited = dependents.filter(
     (dependent) =>
-      dependent.step === 'infrastructure' || deletion.step === 'bootstrap' || stateOf(dependent)?.deletingSince,
+      dependent.step === 'infrastructure' ||
+      deletion.step === 'bootstrap' ||
+      !dependent.state.read ||
+      stateOf(dependent)?.deletingSince,
   );
   return awaited.length > 0 && awaited.every(isGone) && finalizers.some(({ holder }) => holder === 'controller');
 }

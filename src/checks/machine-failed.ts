@@ -1,6 +1,7 @@
 import { nodeOf } from '../model/cluster.ts';
 import { capitalize, quote } from '../model/words.ts';
 import { failover } from '../policy/actions/node.ts';
+import { causeIn } from '../policy/complaints.ts';
 import type { Check } from './check.ts';
 import { replaceAdvice } from './remedy.ts';
 
@@ -31,10 +32,13 @@ export const machineFailed: Check = {
         patience: failure.preserved ? 'none' : 'brief',
         subject: machine.ref,
         related: node ? [node.ref] : [],
+        sharedCause: node || failure.preserved ? undefined : causeIn(failure.message, machine),
         state: 'failed',
         summary: `It has failed for good: ${quote(failure.message)}.${cluster.workload.read ? ` ${ofNode}` : ''}`,
         actor: 'platform',
-        advice: failure.preserved ? 'It is kept on purpose, for diagnosis.' : `${capitalize(replaceAdvice(machine))}.`,
+        advice: failure.preserved
+          ? 'It is kept on purpose, for diagnosis.'
+          : `${capitalize(replaceAdvice(machine, cluster))}.`,
         command: failure.preserved ? undefined : commands.plugin('delete', cluster, machine.ref),
         actions: [failover(cluster, node)],
       };

@@ -1,5 +1,14 @@
-import { nodeOf } from '../model/cluster.ts';
+import { type Cluster, nodeOf, workloadOf } from '../model/cluster.ts';
+import { present } from '../model/collections.ts';
+import { NODE_KEYS, type Node } from '../model/node.ts';
+import { conditionOf } from '../model/object.ts';
+import { whatWasRead } from '../model/read.ts';
+import { listOf } from '../model/words.ts';
 import { resyncOnce } from '../policy/actions/machine.ts';
+import { complaintsOf } from '../policy/complaints.ts';
+import { instanceOfMachine } from '../policy/instances.ts';
+import { controlPlaneOf } from '../policy/owners.ts';
+import { podName } from '../policy/pods.ts';
 import type { Candidate, Check } from './check.ts';
 import { replaceAdvice } from './remedy.ts';
 
@@ -13,15 +22,18 @@ export const neverJoined: Check = {
       'The bootstrap script failed, or its token expired.',
       'The instance cannot reach the API server.',
       'The Node is there, but has no provider ID for the controller to match.',
+      'The Node keeps a startup taint, since a pod that must run there first does not.',
     ],
     repair: "Read the instance's boot log. Replace the Machine once the cause is mended.",
     actions: ['resync'],
   },
   find: (cluster) =>
     cluster.machines.flatMap((machine): Candidate | [] => {
-      const { deletion, provisionedAt, joined, expectsNode, pause, providerId } = machine;
-      if (deletion || provisionedAt === undefined || joined || !expectsNode || pause?.moving) return [];
+      const { deletion, provisionedAt, joined, expectsNode, pause, providerId, isIncomplete } = machine;
+      if (deletion || provisionedAt === undefined || joined || !expectsNode || pause?.moving || isIncomplete) return [];
       const node = nodeOf(cluster, machine);
+      const instance = instanceOfMachine(cluster, machine)?.state;
+      const complaints = complaintsOf(machine);
       const common = {
         severity: 'error',
         since: provisionedAt,
@@ -29,29 +41,55 @@ export const neverJoined: Check = {
         subject: machine.ref,
         state: 'no Node',
         evidence: [
-          providerId && `Instance: ${providerId}`,
+          !instance && providerId && `Instance: ${providerId}`,
           pause && `It is paused: ${pause.reason}.`,
-          ...machine.complaints,
+          ...complaints.map(({ text }) => text),
         ],
         actor: 'platform',
       } as const;
       if (!node) {
+        const controlPlane = machine.role === 'worker' && cluster.lifecycle === 'creating' && controlPlaneOf(cluster);
+        const has =
+          instance === 'off' || instance === 'gone' ? `Its instance is ${instance}, and` : 'Its instance is up, but';
         return {
           ...common,
-          summary: cluster.workload.read
-            ? 'Its instance is up, but no Node has registered.'
-            : 'Its instance is up, but the controller has found no Node.',
-          advice: `Read the instance's boot log (cloud-init, kubelet). Then ${replaceAdvice(machine)}.`,
+          waitsFor: controlPlane ? [controlPlane.ref] : [],
+          sharedCause: `${machine.owner?.name} ${instance} ${complaints[0]?.cause}`,
+          summary: `${has} ${cluster.workload.read ? 'no Node has registered' : 'the controller has found no Node'}.`,
+          advice: `Read the instance's boot log (cloud-init, kubelet). Then ${replaceAdvice(machine, cluster)}.`,
         };
       }
+      const held = heldAtStartup(cluster, node);
+      if (held) return { ...common, related: [node.ref], ...held, evidence: [...held.evidence, ...common.evidence] };
       return {
         ...common,
         related: [node.ref],
         summary: `Node ${node.name} has registered, but the controller has not accepted it${node.providerId ? '' : ': it has no provider ID'}.`,
         advice: node.providerId
-          ? `Check that ${cluster.dialect.traits.controllerName} can reach the cluster.`
+          ? complaints.length > 0
+            ? 'Mend what the controller reports.'
+            : `Check that ${cluster.dialect.traits.controllerName} can reach the cluster.`
           : "Have a cloud controller manager, or the kubelet's --provider-id, set it.",
         actions: [Boolean(node.providerId) && resyncOnce(cluster, machine, 'node-link')],
       };
     }),
 };
+
+/** A taint that says that something on the Node is not ready, such as Gardener's for critical components. */
+function heldAtStartup(cluster: Cluster, node: Node) {
+  const taints = node.taints
+    .map(({ key }) => key)
+    .filter((key) => /not-ready$/.test(key) && key !== NODE_KEYS.notReady);
+  if (taints.length === 0 || !node.providerId || cluster.dialect.traits.needsExactProviderId) return undefined;
+  const pods = whatWasRead(workloadOf(cluster)?.pods.get(node.name)).filter(
+    ({ status }) => status?.phase !== 'Succeeded' && conditionOf(status?.conditions, 'Ready')?.status !== 'True',
+  );
+  return {
+    summary: `Node ${node.name} has registered, but keeps the taint ${listOf(taints)}, so the controller does not count it as joined.`,
+    evidence: pods.map((pod) => {
+      const reasons = present((pod.status?.containerStatuses ?? []).map(({ state }) => state?.waiting?.reason));
+      return `Pod ${podName(pod)} is not Ready there${reasons.length > 0 ? `: ${listOf(reasons)}` : ''}.`;
+    }),
+    advice: 'Get the pods that every Node needs running there. A replacement would be held the same way.',
+  };
+}

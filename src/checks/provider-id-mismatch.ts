@@ -28,7 +28,10 @@ export const providerIdMismatch: Check = {
         related: [node.ref],
         state: 'no Node',
         summary: `Node ${node.name} is its instance, but their provider IDs differ in ${isCaseOnly ? 'case only' : 'form'}.`,
-        evidence: [`Machine ${machine.providerId}`, `Node    ${node.providerId}`],
+        evidence: [
+          `${machine.ref.kind} ${machine.providerId}`,
+          `${'Node'.padEnd(machine.ref.kind.length)} ${node.providerId}`,
+        ],
         actor: 'platform',
         advice: 'Make the provider and the CCM spell it alike; a replacement would fail the same way.',
       };

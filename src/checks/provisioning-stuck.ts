@@ -1,49 +1,79 @@
 import { nodeOf } from '../model/cluster.ts';
 import { kubectlTarget } from '../model/command-line.ts';
-import { stateOf } from '../model/machine.ts';
-import type { Check } from './check.ts';
+import { infrastructureOf } from '../model/machine.ts';
+import { latest } from '../model/time.ts';
+import { blockersOfProvisioning } from '../policy/blockers.ts';
+import { complaintsOf, isSlowByNature } from '../policy/complaints.ts';
+import { titleOf } from '../policy/replacement.ts';
+import type { Candidate, Check } from './check.ts';
 
 export const provisioningStuck: Check = {
   explanation: {
     name: 'provisioning-stuck',
     title: 'A Machine has no instance',
     when: 'It is older than `--stuck-after`, and no instance has come up. The finding quotes what the bootstrap and infrastructure providers report.',
-    notWhen: 'The Machine is young, or deleting.',
+    notWhen:
+      'The Machine is young or deleting, or waits for something that has a finding. A host that is being inspected or written gets six times as long.',
     causes: [
       'The bootstrap data is not ready, often because the control plane is not.',
       'An IP address claim gets no address.',
       'The cloud refuses: quota, capacity, credentials, a missing image.',
+      'The instance runs and has a Node, but the provider never reports it ready.',
     ],
     repair: 'Mend what is reported. A replacement would fail the same way.',
     actions: [],
   },
   find: (cluster, commands) =>
-    cluster.machines.flatMap((machine) => {
-      const { deletion, provisionedAt, joined, pause, dependents } = machine;
-      if (deletion || provisionedAt !== undefined || joined || pause?.moving || nodeOf(cluster, machine)) return [];
-      // The bootstrap object comes first, since the instance waits for it.
-      const complaining = dependents.toReversed().filter((dependent) => stateOf(dependent)?.complaints.length);
-      const [first, ...more] = [
-        ...(pause ? [pause.reason] : []),
-        ...machine.complaints,
-        ...complaining.flatMap((dependent) =>
-          (stateOf(dependent)?.complaints ?? []).map((text) => `${dependent.ref.kind} ${dependent.ref.name}: ${text}`),
-        ),
-      ];
-      return {
+    cluster.machines.flatMap((machine): Candidate | [] => {
+      const { deletion, provisionedAt, joined, pause, dependents, isIncomplete } = machine;
+      if (deletion || provisionedAt !== undefined || joined || pause?.moving || isIncomplete) return [];
+      const [node, infrastructure] = [nodeOf(cluster, machine), infrastructureOf(machine)];
+      if (node && !infrastructure) return [];
+      const complaints = complaintsOf(machine);
+      const [first, ...more] = [...(pause ? [pause.reason] : []), ...complaints.map(({ text }) => text)];
+      const [deepest] = complaints;
+      const credentials = cluster.object?.credentials;
+      const common = {
         severity: 'error',
-        since: machine.createdAt,
-        patience: 'stuck-after',
+        since: latest(machine.createdAt, machine.bootstrappedAt ?? cluster.object?.startedAt, node?.createdAt),
+        patience: isSlowByNature(machine) && !node ? 'slow' : 'stuck-after',
         subject: machine.ref,
-        related: dependents.map(({ ref }) => ref),
+        related: [...new Set([...dependents.map(({ ref }) => ref), ...complaints.flatMap(({ path }) => path)])],
+        below: deepest?.path,
+        waitsFor: blockersOfProvisioning(cluster, machine),
+        actor: 'provider',
+        command: commands.management(
+          'describe',
+          ...kubectlTarget(deepest?.path.at(-1) ?? (dependents[0] ?? machine).ref),
+        ),
+      } as const;
+      if (node && infrastructure) {
+        return {
+          ...common,
+          related: [node.ref, ...common.related],
+          state: 'not linked',
+          summary: `Node ${node.name} has registered, but ${titleOf(infrastructure.ref)} never reported ready, so the two are not linked.`,
+          evidence: [first, ...more],
+          advice:
+            "Keep the Node: it runs on this Machine's instance. Read the provider's log to see what it still waits for.",
+        };
+      }
+      return {
+        ...common,
+        sharedCause: deepest?.cause ?? `${machine.owner?.name}`,
         state: 'no instance',
         summary: `No instance has come up${first ? `: ${first}` : ', and nothing reports an error'}.`,
-        evidence: more,
-        actor: 'provider',
-        advice: first
-          ? 'Mend that; a replacement would fail the same way.'
-          : "Check that the provider's controller runs, and read its log.",
-        command: commands.management('describe', ...kubectlTarget((complaining[0] ?? dependents[0] ?? machine).ref)),
+        evidence: [
+          ...more,
+          credentials &&
+            /auth|credential|40[13]|token/i.test(first ?? '') &&
+            `The provider's credentials are in ${credentials}.`,
+        ],
+        advice:
+          deepest?.advice ??
+          (first
+            ? 'Mend that; a replacement would fail the same way.'
+            : "Check that the provider's controller runs, and read its log."),
       };
     }),
 };

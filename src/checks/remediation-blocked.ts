@@ -1,14 +1,15 @@
 import { type Cluster, nodeOf } from '../model/cluster.ts';
 import { kubectlTarget } from '../model/command-line.ts';
 import type { Machine } from '../model/machine.ts';
+import { causeIn } from '../policy/complaints.ts';
 import type { Check } from './check.ts';
-import { remedyOf } from './remedy.ts';
+import { remediationObstacle, remedyOf } from './remedy.ts';
 
 export const remediationBlocked: Check = {
   explanation: {
     name: 'remediation-blocked',
     title: 'A Machine is unhealthy, and its MachineHealthCheck may not act',
-    when: 'A MachineHealthCheck covers the Machine, but is over its limit, is paused, or finds no owner that would replace it.',
+    when: 'A MachineHealthCheck covers the Machine, but is over its limit, is paused, finds no owner that would replace it, or has marked it and its owner does not act.',
     notWhen: 'The Machine is healthy, or no health check covers it.',
     causes: [
       'Many Machines are unhealthy at once, often from one cause such as a network partition.',
@@ -20,8 +21,11 @@ export const remediationBlocked: Check = {
   find: (cluster, commands) =>
     cluster.machines.flatMap((machine) => {
       const { remediation } = machine;
-      const since = remediation?.blockedBy && !machine.deletion ? unhealthySince(cluster, machine) : undefined;
-      if (!remediation || since === undefined) return [];
+      if (!remediation || machine.deletion) return [];
+      const since = unhealthySince(cluster, machine);
+      // Without an obstacle in sight, a Machine that was marked long ago shows that its owner does not act.
+      const isBlocked = since !== undefined && remediationObstacle(cluster, machine) !== undefined;
+      if (since === undefined || (!isBlocked && remediation.unhealthySince === undefined)) return [];
       return {
         severity: 'warning',
         since,
@@ -29,9 +33,14 @@ export const remediationBlocked: Check = {
         subject: machine.ref,
         related: remediation.ref ? [remediation.ref] : [],
         state: 'unhealthy',
-        summary: remedyOf(cluster, machine),
+        summary: isBlocked
+          ? remedyOf(cluster, machine)
+          : `${remediation.by} has marked it for replacement, and nothing has replaced it.`,
+        sharedCause: remediation.blockedBy && causeIn(remediation.by + remediation.blockedBy, machine),
         actor: 'platform',
-        advice: 'Look for a cause that the unhealthy Machines share, then replace them one at a time.',
+        advice: isBlocked
+          ? 'Look for a cause that the unhealthy Machines share, then replace them one at a time.'
+          : "Read the log of its owner's controller, or of the external remediation that the health check names.",
         command: remediation.ref && commands.management('describe', ...kubectlTarget(remediation.ref)),
       };
     }),

@@ -1,17 +1,52 @@
-import type { Cluster } from '../model/cluster.ts';
+import { type Cluster, nodeOf } from '../model/cluster.ts';
 import type { Machine } from '../model/machine.ts';
+import { controlPlaneOf, ownerNamed } from '../policy/owners.ts';
+import { provisionerOf } from '../policy/provisioners.ts';
+import { titleOf, whyNoReplacement } from '../policy/replacement.ts';
 
 /** Whether anything will replace an unhealthy Machine without being asked. */
-export function remedyOf({ dialect }: Cluster, { remediation }: Machine): string {
-  if (remediation?.blockedBy) return `${remediation.by} may not replace it: ${remediation.blockedBy}.`;
-  if (remediation) return `${remediation.by} will replace it if this lasts.`;
-  return dialect.traits.recreatesInstances
-    ? 'The controller recreates its instance only if that is gone.'
-    : 'No health check covers it, so nothing will replace it.';
+export function remedyOf(cluster: Cluster, machine: Machine): string {
+  const { remediation } = machine;
+  const { recreatesInstances, withoutRemediation } = cluster.dialect.traits;
+  if (!remediation) {
+    if (recreatesInstances) return 'The controller recreates its instance only if that is gone.';
+    return withoutRemediation ?? 'No health check covers it, so nothing will replace it.';
+  }
+  const { by, actsOnReady, unhealthySince } = remediation;
+  const ready = nodeOf(cluster, machine)?.ready;
+  const isUnlisted = ready && ready !== 'True' && actsOnReady?.includes(ready) === false;
+  if (isUnlisted && !remediation.blockedBy && unhealthySince === undefined && !machine.failure) {
+    return `${by} does not act on Ready=${ready}, so nothing will replace it.`;
+  }
+  const obstacle = remediationObstacle(cluster, machine);
+  if (obstacle) return `${by} may not replace it: ${obstacle}.`;
+  return unhealthySince === undefined ? `${by} will replace it if this lasts.` : `${by} has marked it for replacement.`;
 }
 
-export function replaceAdvice({ owner }: Machine): string {
-  return owner
-    ? `delete the Machine, and ${owner.kind} ${owner.name} replaces it`
-    : 'delete the Machine and create another';
+/** A health check only marks a Machine. Its owner has to delete it, and create the next. */
+export function remediationObstacle(cluster: Cluster, machine: Machine): string | undefined {
+  const controlPlane = controlPlaneOf(cluster);
+  const isOnlyMember = machine.joined && machine.owner?.kind === controlPlane?.ref.kind && controlPlane?.desired === 1;
+  return (
+    machine.remediation?.blockedBy ??
+    (isOnlyMember ? 'a control plane of one Machine is never remediated' : undefined) ??
+    (machine.pause && `the Machine is paused`) ??
+    whyNoReplacement(cluster, machine)
+  );
+}
+
+/** A clause, for after "or". */
+export function replaceAdvice(machine: Machine, cluster?: Cluster): string {
+  const { owner, ref } = machine;
+  if (!owner) return `delete the ${ref.kind} and create another`;
+  const obstacle = cluster && whyNoReplacement(cluster, machine);
+  if (obstacle) return `delete the ${ref.kind}, but only once it can be replaced: ${obstacle}`;
+  const isOnDemand = cluster && provisionerOf(cluster, machine) && ownerNamed(cluster, owner)?.desired === undefined;
+  return `delete the ${ref.kind}, and ${titleOf(owner)} ${isOnDemand ? 'launches another if its pods need one' : 'replaces it'}`;
+}
+
+/** Where to look when nothing is reported. A controller that is nowhere in sight may be a cloud's own. */
+export function readTheLog({ dialect, controller }: Cluster): string {
+  const isInSight = controller.leases.length > 0 || controller.deployments.length > 0;
+  return `the log of ${dialect.traits.controllerName}${isInSight ? '' : ' (or ask whoever runs it)'}`;
 }

@@ -1,4 +1,13 @@
-import type { App, Budget, Lease, PersistentVolume, Pod, SigningRequest, VolumeAttachment } from './builtin-objects.ts';
+import type {
+  App,
+  Budget,
+  Lease,
+  PersistentVolume,
+  Pod,
+  SigningRequest,
+  VolumeAttachment,
+  WebhookConfiguration,
+} from './builtin-objects.ts';
 import type { Dialect } from './dialect.ts';
 import type { Etcd } from './etcd.ts';
 import type { ClusterObject, Owner, Provider } from './graph.ts';
@@ -62,6 +71,8 @@ export interface ManagedCluster {
   /** Its Cluster object was not read, so it may be paused all the same. */
   readonly unreadPause?: Unread | undefined;
   readonly kubeconfig: SecretKey | undefined;
+  /** The address in that Secret is one that only pods of the management cluster can reach. */
+  readonly hasInternalAddress?: boolean;
   readonly machines: readonly Machine[];
   /** Undefined in a Machine API that has no such object, and when it is gone or was not read. */
   readonly object?: ClusterObject | undefined;
@@ -77,6 +88,8 @@ export interface ManagedCluster {
   readonly drainsNothing?: string | undefined;
   /** The controller deletes an owned Machine that has no Node this long after the Machine's creation. */
   readonly joinTimeoutMs?: number | undefined;
+  /** Read only while something is held by finalizers. */
+  readonly webhooks?: readonly WebhookConfiguration[];
   readonly etcd?: Etcd | undefined;
   readonly provisioners?: readonly Provisioner[];
 }

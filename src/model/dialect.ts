@@ -32,6 +32,8 @@ export interface Traits {
   readonly drainStyle?: DrainStyle;
   /** What becomes of an unhealthy Machine that no health check covers, if not "nothing". A sentence. */
   readonly withoutRemediation?: string;
+  /** An owner counts a deleting Machine until it is gone, and takes it first when its size is lowered. */
+  readonly countsDeletingMachines?: boolean;
   /** Where to look when it is silent. */
   readonly controllerName: string;
 }
@@ -44,6 +46,14 @@ export interface Patches {
   readonly removeHook?: (machine: Machine, hook: Hook) => MergePatch;
   readonly skipDrain?: SkipSwitch;
   readonly skipDetach?: SkipSwitch;
+  /** The Machine annotation that makes its owner take it at the next scale-down, and the values that count as that. */
+  readonly scaleDownFirst?: {
+    readonly key: string;
+    readonly value: string;
+    readonly isSet: (value: string) => boolean;
+  };
+  /** Makes a control plane replace, by its own means, the Machines that were created before that time. */
+  readonly rollOut?: (controlPlane: ObjectRef, before: string) => MergePatch | undefined;
 }
 
 export interface SkipSwitch {

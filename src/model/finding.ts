@@ -35,6 +35,15 @@ export const CHECK_NAMES = [
   'leaked-instance',
   'remediation-blocked',
   'cluster-unreachable',
+  'machine-unhealthy',
+  'update-stuck',
+  'replacement-loop',
+  'rollout-stalled',
+  'scaling-stalled',
+  'control-plane-unhealthy',
+  'provider-not-ready',
+  'cluster-stalled',
+  'teardown-stuck',
   ...PROVISIONING_CHECK_NAMES,
 ] as const;
 
@@ -81,6 +90,8 @@ export interface Finding {
   readonly chain?: readonly ObjectRef[];
   /** The Machines and owners, beside its subject, that this holds up or stands for. They are in `related` too. */
   readonly affects?: readonly ObjectRef[];
+  /** Equal among the findings of one check whose Machines fail for one reason. */
+  readonly sharedCause?: string | undefined;
   /** A word or two that read well before the age: `deleting`, `no Node`, `silent`. */
   readonly state: string;
   readonly summary: string;

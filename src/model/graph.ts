@@ -76,6 +76,8 @@ export interface Owner extends Component {
   readonly activity: { readonly scaling?: string | undefined; readonly rollout?: string | undefined };
   /** It leaves outdated Machines alone until someone deletes them. */
   readonly replacesOnDelete: boolean;
+  /** How long a new Machine has to be ready before a rollout goes on. */
+  readonly minReadyMs: number;
   /** Why it creates no Machine, or would create none if one were missing. */
   readonly hold: { readonly reason: string; readonly isOnControlPlane: boolean } | undefined;
   readonly sizer: Sizer | undefined;
@@ -90,6 +92,8 @@ export interface Owner extends Component {
 /** A Cluster object, in the Machine APIs that have one. */
 export interface ClusterObject extends Component {
   readonly infrastructure: Component | undefined;
+  /** When its infrastructure and then its control plane came up, whichever was last. */
+  readonly startedAt: number | undefined;
   /** Where the infrastructure provider gets its credentials, such as `Secret cloud-config`. */
   readonly credentials: string | undefined;
   /** Why its topology is not applied. `isOnPurpose`: an annotation defers the rest of an upgrade. */

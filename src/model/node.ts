@@ -41,6 +41,7 @@ export interface Node {
 export const NODE_KEYS = {
   attachDetach: 'volumes.kubernetes.io/controller-managed-attach-detach',
   outOfService: 'node.kubernetes.io/out-of-service',
+  notReady: 'node.kubernetes.io/not-ready',
   unschedulable: 'node.kubernetes.io/unschedulable',
   ccmUninitialized: 'node.cloudprovider.kubernetes.io/uninitialized',
   ccmShutdown: 'node.cloudprovider.kubernetes.io/shutdown',

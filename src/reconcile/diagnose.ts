@@ -11,7 +11,9 @@ import type { Machine } from '../model/machine.ts';
 import { keyOf } from '../model/object.ts';
 import { latest, SECOND } from '../model/time.ts';
 import { compareText } from '../model/words.ts';
+import { controllerOutage } from '../policy/leases.ts';
 import { vetoOf } from '../policy/safety.ts';
+import { foldIntoCauses, type Lead } from './causes.ts';
 import { MANAGEMENT } from './observe/noting-reader.ts';
 
 export interface Diagnosis {
@@ -28,27 +30,41 @@ export interface DiagnoseOptions {
 }
 
 const BRIEF_MS = 30 * SECOND;
+const SLOW_FACTOR = 6;
 const RISKS: readonly Risk[] = ['safe', 'disruptive', 'dangerous'];
 
 export function diagnoseCluster(cluster: Cluster, options: DiagnoseOptions): Diagnosis {
   const machines = new Map(cluster.machines.map((machine) => [keyOf(machine.ref), machine]));
-  const all = CHECKS.flatMap((check) =>
-    check.find(cluster, options.commands).map((candidate) => {
+  const leads = CHECKS.flatMap((check) =>
+    check.find(cluster, options.commands).map(({ waitsFor = [], below = [], ...candidate }): Lead => {
       const machine = machines.get(keyOf(candidate.subject));
-      return toFinding(cluster, machine, check.explanation.name, withInstance(cluster, machine, candidate), options);
+      const finding = toFinding(
+        cluster,
+        machine,
+        check.explanation.name,
+        withInstance(cluster, machine, candidate),
+        options,
+      );
+      return { finding, waitsFor, below };
     }),
   );
+  const all = leads.map(({ finding }) => finding);
   const isLate = (finding: Finding) => finding.lateAt <= cluster.now;
   const bySubject = groupBy(all, ({ subject }) => keyOf(subject));
-  const clusterWide = all.filter(({ check }) => HIDES[check]?.within === 'cluster');
+  // A provider's outage holds up only what names it.
+  const ownOutage = controllerOutage(cluster, cluster.now)?.subject;
+  const clusterWide = all.filter(
+    ({ check, subject }) =>
+      HIDES[check]?.within === 'cluster' && (check !== 'controller-down' || subject.name === ownOutage?.name),
+  );
   // A cause that is not late yet must not silence a finding, except the one that only says "unexplained".
   const hides = (cause: Finding, symptom: Finding) =>
     HIDES[cause.check]?.symptoms.includes(symptom.check) &&
+    (cause.severity !== 'info' || cause.check !== 'dependency-missing') &&
     (isLate(cause) || !isLate(symptom) || symptom.check === 'deletion-stuck');
-  const shown = all.filter(
-    (symptom) =>
-      ![...clusterWide, ...(bySubject.get(keyOf(symptom.subject)) ?? [])].some((cause) => hides(cause, symptom)),
-  );
+  const isShown = ({ finding }: Lead) =>
+    ![...clusterWide, ...(bySubject.get(keyOf(finding.subject)) ?? [])].some((cause) => hides(cause, finding));
+  const shown = foldIntoCauses(cluster, leads.filter(isShown));
   return { findings: shown.filter(isLate), waits: shown.filter((finding) => !isLate(finding)) };
 }
 
@@ -62,7 +78,9 @@ function toFinding(
   const briefMs = repaired?.has(keyOf(candidate.subject)) ? 0 : Math.min(BRIEF_MS, stuckAfterMs);
   // Nobody should be told to wait while an application is down.
   const isUrgent = Boolean(candidate.appsDown?.length);
-  const patienceMs = isUrgent ? 0 : { none: 0, brief: briefMs, 'stuck-after': stuckAfterMs }[patience];
+  const patienceMs = isUrgent
+    ? 0
+    : { none: 0, brief: briefMs, 'stuck-after': stuckAfterMs, slow: SLOW_FACTOR * stuckAfterMs }[patience];
   const judged = present<Action>(candidate.actions ?? [])
     .sort((a, b) => RISKS.indexOf(a.risk) - RISKS.indexOf(b.risk))
     .map((action) => ({ action, reason: vetoOf(cluster, machine, action) }));
@@ -105,6 +123,7 @@ function mergeRepeats(findings: readonly Finding[]): Finding[] {
       ...first,
       cluster: MANAGEMENT,
       related: all.flatMap(({ related }) => related),
+      affects: all.flatMap(({ affects = [] }) => affects),
       evidence: [...new Set(all.flatMap(({ evidence }) => evidence))],
     };
   });

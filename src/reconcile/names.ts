@@ -4,6 +4,7 @@ import { groupBy, uniqueBy } from '../model/collections.ts';
 import { machineNoun } from '../model/dialect.ts';
 import { OperatorError, usageError } from '../model/errors.ts';
 import type { Finding } from '../model/finding.ts';
+import type { Owner } from '../model/graph.ts';
 import { resourceName } from '../model/kinds.ts';
 import type { Machine } from '../model/machine.ts';
 import { groupOf, keyOf, type ObjectRef } from '../model/object.ts';
@@ -23,14 +24,37 @@ export interface Named {
   readonly ref: ObjectRef;
   /** The Machine itself, or the one whose Node was named. */
   readonly machine: Machine | undefined;
+  /** Set when an owner was named. */
+  readonly owner?: Owner;
 }
 
-const SHORT_NAMES: Readonly<Record<string, string>> = { ma: 'machine', machines: 'machine', no: 'node', nodes: 'node' };
+export function namesCluster({ cluster, ref }: Named): boolean {
+  return ref === cluster.ref;
+}
+
+const SHORT_NAMES: Readonly<Record<string, string>> = {
+  ma: 'machine',
+  machines: 'machine',
+  no: 'node',
+  nodes: 'node',
+  cl: 'cluster',
+  clusters: 'cluster',
+  md: 'machinedeployment',
+  mcd: 'machinedeployment',
+  ms: 'machineset',
+  mcs: 'machineset',
+  mp: 'machinepool',
+  kcp: 'kubeadmcontrolplane',
+  tcp: 'taloscontrolplane',
+};
 
 export function parseName(text: string): TypedName {
-  const [, resource, group, name] = /^(?:([a-z]+)(?:\.([\w.-]+))?\/)?([a-z\d][\w.:-]*)$/i.exec(text) ?? [];
+  const [, resource, group, name] = /^(?:([a-z][a-z\d]*)(?:\.([\w.-]+))?\/)?([a-z\d][\w.:-]*)$/i.exec(text) ?? [];
   if (!name) {
-    throw usageError(`"${text}" is not a name.`, 'Write NAME, machine/NAME or node/NAME, and the namespace with -n.');
+    throw usageError(
+      `"${text}" is not a name.`,
+      'Write NAME or KIND/NAME, such as machinedeployment/NAME, and the namespace with -n.',
+    );
   }
   const kind = resource?.toLowerCase();
   return { text, kind: kind && Object.hasOwn(SHORT_NAMES, kind) ? SHORT_NAMES[kind] : kind, group, name };
@@ -49,7 +73,7 @@ function matches(typed: TypedName, ref: ObjectRef): boolean {
   return ref.name === name && isKind(typed, ref.kind) && (group === undefined || group === groupOf(ref.apiVersion));
 }
 
-/** A bare name means a Machine, else a Node, else any other object that a finding is about. */
+/** A bare name means a Machine, else a Node, else a Cluster, else an owner, else any other object that a finding is about. */
 export function resolveName(typed: TypedName, { clusters }: Fleet, findings: readonly Finding[]): Named | undefined {
   const machines = clusters.flatMap((cluster) =>
     cluster.machines
@@ -62,6 +86,23 @@ export function resolveName(typed: TypedName, { clusters }: Fleet, findings: rea
         .filter(({ ref }) => matches(typed, ref))
         .map((node) => ({ cluster, ref: node.ref, machine: cluster.links.machineOf(node) })),
     );
+  const wholeClusters = () =>
+    clusters
+      .filter(({ ref, name }) =>
+        ref.kind === 'Cluster' ? matches(typed, ref) : typed.kind === 'cluster' && name === typed.name,
+      )
+      .map((cluster) => ({ cluster, ref: cluster.ref, machine: undefined }));
+  const owners = () =>
+    clusters.flatMap((cluster) =>
+      (cluster.owners ?? [])
+        .filter(({ ref, role }) =>
+          matches(
+            typed.kind === 'controlplane' && role === 'control-plane' ? { ...typed, kind: undefined } : typed,
+            ref,
+          ),
+        )
+        .map((owner) => ({ cluster, ref: owner.ref, machine: undefined, owner })),
+    );
   const others = () => {
     const findingsIn = groupBy(findings, (finding) => finding.cluster);
     return clusters.flatMap((cluster) =>
@@ -71,8 +112,8 @@ export function resolveName(typed: TypedName, { clusters }: Fleet, findings: rea
         .map((ref) => ({ cluster, ref, machine: undefined })),
     );
   };
-  const candidates: Named[] =
-    [() => machines, nodes, others].map((find) => find()).find((found) => found.length > 0) ?? [];
+  let candidates: Named[] = machines;
+  for (const find of [nodes, wholeClusters, owners, others]) if (candidates.length === 0) candidates = find();
   // Two dialects can see one Node. The one whose Machine it is comes first.
   const distinct = uniqueBy(
     candidates.sort((a, b) => Number(!a.machine) - Number(!b.machine)),
@@ -96,12 +137,21 @@ export function notFound(
   const what = typed.kind
     ? (kinds.find((kind) => isKind(typed, kind)) ?? typed.kind)
     : `${machineNoun(fleet.clusters.map(({ dialect }) => dialect))} or Node`;
+  const isClusterScoped = DIALECTS.some(
+    ({ machineKind, kinds }) =>
+      machineKind.namespaced === false && typed.kind && kinds.some(({ kind }) => isKind(typed, kind)),
+  );
   const machineResources = DIALECTS.map(({ machineKind }) => resourceName(machineKind));
   const [blindSpot] = fleet.blindSpots.filter(
     ({ resource }) => machineResources.includes(resource) || (resource === 'nodes' && typed.kind !== 'machine'),
   );
   const names = fleet.clusters.flatMap((cluster) =>
-    [...cluster.machines, ...(workloadOf(cluster)?.nodes ?? [])].map(({ name }) => name),
+    [
+      cluster,
+      ...cluster.machines,
+      ...(cluster.owners ?? []).map(({ ref }) => ref),
+      ...(workloadOf(cluster)?.nodes ?? []),
+    ].map(({ name }) => name),
   );
   const hint =
     (elsewhere.length > 0
@@ -110,7 +160,10 @@ export function notFound(
     (blindSpot
       ? `It may be among the ${blindSpot.resource} of ${blindSpot.cluster}, which were not read: ${blindSpot.reason}`
       : 'kubectl machine list -A shows them all.');
-  return new OperatorError(`No ${what} "${typed.name}" was found${namespace ? ` in namespace ${namespace}` : ''}.`, {
-    hint,
-  });
+  return new OperatorError(
+    `No ${what} "${typed.name}" was found${namespace && !isClusterScoped ? ` in namespace ${namespace}` : ''}.`,
+    {
+      hint,
+    },
+  );
 }

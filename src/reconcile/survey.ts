@@ -8,7 +8,7 @@ import type { Request } from '../model/request.ts';
 import type { Source } from '../sources/source.ts';
 import { diagnoseCluster, mergeDiagnoses } from './diagnose.ts';
 import { askAboutInstances } from './instances.ts';
-import { type Named, notFound, parseName, resolveName } from './names.ts';
+import { type Named, namesCluster, notFound, parseName, resolveName } from './names.ts';
 import { observeNamed } from './observe/named.ts';
 import { MANAGEMENT } from './observe/noting-reader.ts';
 import type { Focus } from './observe/workload.ts';
@@ -85,7 +85,13 @@ export function findMachine({ members, machinesRead }: Survey, { uid }: ObjectRe
 export function requireMachines({ named }: Survey): void {
   const other = named.find(({ machine }) => !machine);
   if (!other) return;
+  const target = `${other.ref.kind.toLowerCase()}/${other.ref.name}`;
+  if (other.owner ?? namesCluster(other)) {
+    throw new OperatorError(`${other.ref.kind} ${other.ref.name} is not a Machine.`, {
+      hint: `Name its Machines, which kubectl machine list ${target} shows, or pick them with -l.`,
+    });
+  }
   throw new OperatorError(`${other.ref.kind} ${other.ref.name} has no Machine.`, {
-    hint: `kubectl machine doctor ${other.ref.kind.toLowerCase()}/${other.ref.name} says what can be done about it.`,
+    hint: `kubectl machine doctor ${target} says what can be done about it.`,
   });
 }

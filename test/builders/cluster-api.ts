@@ -161,7 +161,8 @@ export function clusterApi(version: Version): MachineApi {
         spec: { infrastructureRef: reference(version, infrastructure) },
         status: capiStatus(version, initialized, initialized),
       };
-      return [capiObject(version, 'Cluster', CLUSTER, fields, { namespace }), infrastructure];
+      const template = namespaced(CAPI.infrastructure, 'LabMachineTemplate', 'workers', {}, { namespace });
+      return [capiObject(version, 'Cluster', CLUSTER, fields, { namespace }), infrastructure, template];
     },
     machine: (name, state) => machine(version, name, state),
     mark: ({ metadata }) => ({

@@ -31,20 +31,35 @@ function crd(apiVersion: string, kind: string, { hasStatus = true, labels = {}, 
 
 const CONTRACT = { labels: { 'cluster.x-k8s.io/v1beta1': 'v1beta1' } };
 
+const OWNERS = ['MachineSet', 'MachineDeployment'];
+
 export const CRDS = {
   clusterApi: (version: Version) =>
-    ['Cluster', 'Machine', 'MachinePool', 'MachineDrainRule'].map((kind) => crd(`cluster.x-k8s.io/${version}`, kind)),
+    ['Cluster', 'Machine', 'MachineSet', 'MachineDeployment', 'MachinePool', 'MachineDrainRule'].map((kind) =>
+      crd(`cluster.x-k8s.io/${version}`, kind),
+    ),
   provider: [
-    ...['LabCluster', 'LabMachine', 'SpareMachine'].map((kind) => crd(CAPI.infrastructure, kind, CONTRACT)),
+    ...['LabCluster', 'LabMachine', 'LabMachineTemplate', 'SpareMachine'].map((kind) =>
+      crd(CAPI.infrastructure, kind, CONTRACT),
+    ),
     crd(CAPI.bootstrap, 'LabConfig', CONTRACT),
   ],
-  kubermatic: [crd('cluster.k8s.io/v1alpha1', 'Machine', { hasStatus: false })],
-  openshift: [crd('machine.openshift.io/v1beta1', 'Machine')],
+  controlPlane: (version: Version) => [
+    crd(`controlplane.cluster.x-k8s.io/${version}`, 'KubeadmControlPlane', CONTRACT),
+  ],
+  kubermatic: [
+    crd('cluster.k8s.io/v1alpha1', 'Machine', { hasStatus: false }),
+    ...OWNERS.map((kind) => crd('cluster.k8s.io/v1alpha1', kind)),
+  ],
+  openshift: ['Machine', 'MachineSet'].map((kind) => crd('machine.openshift.io/v1beta1', kind)),
   karpenter: [
     ...['NodeClaim', 'NodePool'].map((kind) => crd('karpenter.sh/v1', kind, { scope: 'Cluster' })),
     crd('karpenter.lab.example.com/v1', 'LabNodeClass', { scope: 'Cluster' }),
   ],
-  gardener: [crd(GARDENER.apiVersion, 'Machine'), crd(GARDENER.apiVersion, 'MachineClass', { hasStatus: false })],
+  gardener: [
+    ...['Machine', ...OWNERS].map((kind) => crd(GARDENER.apiVersion, kind)),
+    crd(GARDENER.apiVersion, 'MachineClass', { hasStatus: false }),
+  ],
 };
 
 export async function installCrds(api: Api, crds: Raw[]) {

@@ -1,7 +1,8 @@
 import { present } from '../../model/collections.ts';
 import type { ClusterObject, Component, ComponentPause } from '../../model/graph.ts';
 import { found } from '../../model/named-reads.ts';
-import { conditionOf, type KubeObject } from '../../model/object.ts';
+import { type Condition, conditionOf, type KubeObject } from '../../model/object.ts';
+import { latest, parseTime } from '../../model/time.ts';
 import { toFault } from '../shared/complaints.ts';
 import { plainComponent, type Statements } from '../shared/components.ts';
 import { hasAnnotation } from '../shared/machine.ts';
@@ -68,10 +69,18 @@ export function toClusterObject(cluster: CapiCluster, related: Related, isCreati
       // A false `ready` is usually left out.
       isReady: readinessOf(infrastructure) ?? isProvisioned ?? (isCreating ? false : undefined),
     },
+    startedAt: latest(
+      0,
+      ...conditions.filter(isMilestone).map(({ lastTransitionTime }) => parseTime(lastTransitionTime)),
+    ),
     credentials: identity?.name && `${identity.kind ?? 'Secret'} ${identity.name}`,
     topology:
       topology?.status === 'False' && topology.reason !== 'Paused'
-        ? { ...toFault(topology), isOnPurpose: /Deferred/.test(topology.reason ?? '') }
+        ? {
+            ...toFault(topology),
+            isProgress: /Pending$|Blocking$|Upgrading$|Creating$/.test(topology.reason ?? ''),
+            isOnPurpose: /Deferred/.test(topology.reason ?? ''),
+          }
         : undefined,
     hooks: present([
       ...annotations.filter((key) => isHeld && key.startsWith(KEYS.upgradeHook)).map((key) => `annotation ${key}`),
@@ -83,3 +92,6 @@ export function toClusterObject(cluster: CapiCluster, related: Related, isCreati
 }
 
 const HOOK_NAME = /\b(Before|After)(Cluster|ControlPlane|Workers)[A-Z]\w+/;
+
+const isMilestone = ({ type, status }: Condition) =>
+  status === 'True' && (type === 'InfrastructureReady' || type === 'ControlPlaneInitialized');

@@ -26,12 +26,18 @@ export const clusterApi: Dialect = {
     drainLabel: `${GROUP}/drain`,
     evictsFinishedPods: true,
     nodeDeletionDeletesMachine: false,
+    countsDeletingMachines: true,
     controllerName: 'capi-controller-manager',
   },
   patches: {
     reactsToAnnotations: true,
     addGuard: () => ({ metadata: { annotations: { [GUARD_KEY]: PLUGIN_NAME } } }),
     removeHook: (_, hook) => ({ metadata: { annotations: { [hook.key]: null } } }),
+    scaleDownFirst: { key: `${GROUP}/delete-machine`, value: 'true', isSet: () => true },
+    rollOut: ({ kind, apiVersion }, before) =>
+      kind === 'KubeadmControlPlane'
+        ? { spec: apiVersion.endsWith('/v1beta1') ? { rolloutAfter: before } : { rollout: { after: before } } }
+        : undefined,
     skipDrain: { on: 'machine', field: 'annotations', key: KEYS.skipDrain, value: PLUGIN_NAME },
     skipDetach: { on: 'machine', field: 'annotations', key: KEYS.skipDetach, value: PLUGIN_NAME },
   },

@@ -114,6 +114,7 @@ export async function inventory(request: InventoryRequest): Promise<ManagedClust
       paused: isPaused(object),
       unreadPause: firstUnread(cluster),
       kubeconfig: { namespace, name: `${name}-kubeconfig`, key: 'value' },
+      hasInternalAddress: object?.spec?.controlPlaneRef?.kind === 'RKEControlPlane',
       machines: own.map((machine) => toMachine(machine, surroundings)),
       object: object && toClusterObject(object, related, lifecycle === 'creating'),
       owners: ownersIn(family, related),

@@ -96,7 +96,8 @@ const SCALABLE = {
     paused: flag,
     strategy: STRATEGY,
     rollout: { strategy: STRATEGY },
-    template: { spec: MACHINE_SPEC },
+    minReadySeconds: number,
+    template: { spec: { ...MACHINE_SPEC, minReadySeconds: number } },
   },
   status: COUNTING_STATUS,
 };
@@ -162,6 +163,8 @@ export const PROVIDER_FIELDS = {
     providerID: text,
     replicas: number,
     version: text,
+    rolloutAfter: text,
+    rollout: { after: text },
     identityRef: REFERENCE,
     credentialsRef: REFERENCE,
     infrastructureTemplate: REFERENCE,

@@ -2,7 +2,7 @@ import { present } from '../../model/collections.ts';
 import type { Owner, Sizer } from '../../model/graph.ts';
 import { found } from '../../model/named-reads.ts';
 import { type Condition, conditionOf, type KubeObject } from '../../model/object.ts';
-import { parseTime } from '../../model/time.ts';
+import { parseTime, SECOND } from '../../model/time.ts';
 import { quote } from '../../model/words.ts';
 import { discardedBy } from '../shared/discarded.ts';
 import { byOwner, plainOwner } from '../shared/owners.ts';
@@ -93,6 +93,7 @@ export function ownersIn({ cluster, machines, deployments, sets, pools }: Family
       // Their Ready and Available only repeat what the Machines say.
       faults: owner.faults.map((fault) => ({ ...fault, isVerdict: false })),
       replacesOnDelete: (spec?.rollout?.strategy ?? spec?.strategy)?.type === 'OnDelete',
+      minReadyMs: (spec?.template?.spec?.minReadySeconds ?? spec?.minReadySeconds ?? 0) * SECOND,
       hold: holdOn(object, controlPlane, cluster),
     };
   };

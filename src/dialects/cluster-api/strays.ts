@@ -16,9 +16,15 @@ export function unreferenced(machines: readonly CapiMachine[], { infrastructure 
       key(spec?.infrastructureRef?.kind, metadata.namespace, spec?.infrastructureRef?.name),
     ),
   );
+  // A dump may have dropped a Machine's reference.
+  const silent = new Set(
+    machines.filter(({ spec }) => !spec?.infrastructureRef).map(({ metadata }) => qualifiedName(metadata)),
+  );
   return infrastructure.all.filter((object) => {
     const { namespace, name, ownerReferences: owners = [] } = object.metadata;
     if (referenced.has(key(object.kind, namespace, name))) return false;
+    if ([name, ...owners.map((owner) => owner.name)].some((one) => silent.has(qualifiedName({ namespace, name: one }))))
+      return false;
     if (hasAnnotation(object, KEYS.deleteForMove) || hasAnnotation(object, KEYS.paused)) return false;
     if (owners.some((owner) => owner.kind.endsWith('Pool'))) return false;
     // One that never had a Machine is a leftover template copy, unless an instance came of it.

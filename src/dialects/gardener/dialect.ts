@@ -39,6 +39,8 @@ export const gardener: Dialect = {
   },
   patches: {
     reactsToAnnotations: false,
+    // Some versions delete a Machine of priority 1 at once, and replace it.
+    scaleDownFirst: { key: `machinepriority.${GROUP}`, value: '2', isSet: (value) => Number(value) < 3 },
     skipDrain: {
       on: 'machine',
       field: 'labels',

@@ -36,6 +36,7 @@ export const kubermatic: Dialect = {
   },
   patches: {
     reactsToAnnotations: true,
+    scaleDownFirst: { key: 'cluster.k8s.io/delete-machine', value: 'true', isSet: Boolean },
     skipDrain: { on: 'node', field: 'annotations', key: SKIP_EVICTION, value: PLUGIN_NAME },
   },
   inventory,

@@ -38,7 +38,8 @@ export function toMachine(object: KubermaticMachine, events: readonly MachineEve
       ? { reason: `it has the annotation ${INITIALIZERS}=${initializers}`, moving: false }
       : undefined,
     skipsDetach: spec?.providerSpec?.value?.cloudProvider !== 'vsphere',
-    deletion: since === undefined ? undefined : deletionOf(plain, since, forcesAfterMs),
+    deletion:
+      since === undefined ? undefined : deletionOf(plain, since, forcesAfterMs, status?.errorReason === 'DeleteError'),
   };
 }
 
@@ -53,13 +54,14 @@ function holderOf(finalizer: string): Finalizer['holder'] {
 }
 
 /** It writes no status while deleting. Only its finalizers tell whether the instance is gone. */
-function deletionOf({ finalizers }: Machine, since: number, forcesAfterMs: number): Deletion {
+function deletionOf({ finalizers }: Machine, since: number, forcesAfterMs: number, isRefused: boolean): Deletion {
   const holders = finalizers.map((finalizer) => finalizer.holder);
   const afterInstance = holders.includes('controller') ? 'node' : 'finalizers';
   const hasInstance = finalizers.some(({ name }) => name === INSTANCE_FINALIZER);
   return {
     since,
-    step: hasInstance ? 'unreported' : holders.includes('provider') ? 'infrastructure' : afterInstance,
+    // Any pass that ends without an error clears that one, so it shows that the controller is past the drain.
+    step: hasInstance && !isRefused ? 'unreported' : holders.includes('provider') ? 'infrastructure' : afterInstance,
     startedAt: { drain: since },
     deadlines: [
       { step: 'drain', at: since + forcesAfterMs, effect: 'stops evicting and deletes the instance, budgets or not' },

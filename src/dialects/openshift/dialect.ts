@@ -49,6 +49,7 @@ export const openshift: Dialect = {
         hook.step,
         hooksAt(machine, hook.step).filter(({ name }) => name !== hook.name),
       ),
+    scaleDownFirst: { key: `${GROUP}/delete-machine`, value: 'true', isSet: Boolean },
     skipDrain: { on: 'machine', field: 'annotations', key: SKIP_DRAIN, value: PLUGIN_NAME },
   },
   inventory,

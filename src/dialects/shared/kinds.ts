@@ -12,6 +12,7 @@ export const SCALABLE_FIELDS = {
   spec: {
     replicas: number,
     paused: flag,
+    minReadySeconds: number,
     state: text,
     strategy: { type: text },
     template: { spec: { class: { name: text } } },

@@ -6,6 +6,7 @@ import { found, type Lookup, lookupIn, type Name, readNamed } from '../../model/
 import { controllerOf, type KubeObject, qualifiedName } from '../../model/object.ts';
 import { whatWasRead } from '../../model/read.ts';
 import type { ObjectOf } from '../../model/shape.ts';
+import { SECOND } from '../../model/time.ts';
 import { plainComponent, type Statements } from './components.ts';
 import { discardedBy } from './discarded.ts';
 import { readEventLog } from './events.ts';
@@ -28,6 +29,7 @@ export function plainOwner(object: KubeObject, role: Owner['role'], statements?:
     hasNoMachines: false,
     activity: {},
     replacesOnDelete: false,
+    minReadyMs: 0,
     hold: undefined,
     sizer: commonSizer(object),
     needs: [],
@@ -127,6 +129,7 @@ export async function toOwners(
           upToDate: status.updatedReplicas,
         },
         pause: spec?.paused ? { reason: 'it has spec.paused', stops: 'rollouts', moving: false } : undefined,
+        minReadyMs: (spec?.minReadySeconds ?? 0) * SECOND,
         replacesOnDelete: ['OnDelete', 'InPlaceUpdate'].includes(spec?.strategy?.type ?? ''),
         discarded: discardedBy(object, machinesOf(object), hasJoined, log),
       },

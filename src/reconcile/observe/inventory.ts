@@ -1,8 +1,10 @@
 import { DIALECTS } from '../../dialects/index.ts';
+import type { WebhookConfiguration } from '../../model/builtin-objects.ts';
 import type { BlindSpot, ManagedCluster } from '../../model/cluster.ts';
 import { present } from '../../model/collections.ts';
 import type { Dialect } from '../../model/dialect.ts';
 import { OperatorError } from '../../model/errors.ts';
+import { KINDS } from '../../model/kinds.ts';
 import { type KubeObject, refTo } from '../../model/object.ts';
 import { firstUnread, known, mapRead, type Read, type Unread, whatWasRead } from '../../model/read.ts';
 import type { Reader } from '../../model/reader.ts';
@@ -102,7 +104,8 @@ export async function takeInventory(source: Source, scope: Scope): Promise<Inven
         machines: machines.value,
         partial,
       });
-      return clusters.map((cluster) => ({ ...cluster, dialect }));
+      const webhooks = !partial && clusters.some(isHeldByFinalizers) ? await readWebhooks(reader) : undefined;
+      return clusters.map((cluster) => ({ ...cluster, dialect, webhooks }));
     }),
   );
   const clusters = inventories.flat().sort((a, b) => compareText(a.id, b.id));
@@ -151,4 +154,17 @@ async function readMachines(
   if (!onlyMachines) return reader.list({ kind, namespace, skippable });
   const lists = await Promise.all(onlyMachines.map((name) => reader.list({ kind, namespace, name, skippable })));
   return firstUnread(...lists) ?? known(lists.flatMap((list) => whatWasRead(list)));
+}
+
+function isHeldByFinalizers({ object, owners = [], machines }: ManagedCluster): boolean {
+  return (
+    [object, ...owners].some((component) => component?.deletingSince !== undefined) ||
+    machines.some(({ deletion }) => deletion?.step === 'finalizers')
+  );
+}
+
+async function readWebhooks(reader: Reader): Promise<WebhookConfiguration[]> {
+  const kinds = [KINDS.mutatingWebhooks, KINDS.validatingWebhooks];
+  const lists = await Promise.all(kinds.map((kind) => reader.list<WebhookConfiguration>({ kind, optional: true })));
+  return lists.flatMap((list) => whatWasRead(list));
 }

@@ -4,13 +4,16 @@ import { present } from '../../model/collections.ts';
 import type { Dialect } from '../../model/dialect.ts';
 import { KINDS } from '../../model/kinds.ts';
 import { type Mark, type Node, toNode } from '../../model/node.ts';
-import { firstUnread, known, mapRead, type Read, unread, whatWasRead } from '../../model/read.ts';
+import { firstUnread, known, type Read, unread, whatWasRead } from '../../model/read.ts';
 import type { Reader, WorkloadAccess } from '../../model/reader.ts';
 import { readRecord, recordKey } from '../../model/records.ts';
 import { compareText } from '../../model/words.ts';
 import { isForeign, linkNodes } from '../../policy/claims.ts';
 import type { Source } from '../../sources/source.ts';
 import type { Inventory, InventoryEntry } from './inventory.ts';
+
+/** Rancher's proxy behind a Service's address, or a Service's own name. */
+const INTERNAL_ADDRESS = /\/\/[\d.]+(:\d+)?\/k8s\/clusters\/|\.svc\b/;
 
 export interface Located {
   readonly reader: Reader;
@@ -24,15 +27,13 @@ export async function locateNodes(
   source: Source,
   inventory: Inventory,
   cluster: InventoryEntry,
-): Promise<Read<Located>> {
-  const through = async (access: WorkloadAccess | undefined): Promise<Read<Located>> => {
+): Promise<Read<Located> & { readonly isInternal?: boolean }> {
+  const through = async (access: WorkloadAccess | undefined) => {
     const reader = access ? await source.workload(access) : known(source.management);
     if (!reader.read) return reader;
-    return mapRead(await readNodes(reader.value, inventory, cluster), (nodes) => ({
-      reader: reader.value,
-      access,
-      nodes,
-    }));
+    const nodes = await readNodes(reader.value, inventory, cluster);
+    if (nodes.read) return known({ reader: reader.value, access, nodes: nodes.value });
+    return { ...nodes, isInternal: access?.via !== 'flags' && INTERNAL_ADDRESS.test(reader.value.server ?? '') };
   };
   if (cluster.dialect.traits.sharesClusterWithNodes) return through(undefined);
   const areOurs = (located: Read<Located>) => located.read && showsCluster(cluster, located.value.nodes);

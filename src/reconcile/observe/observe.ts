@@ -60,7 +60,9 @@ export async function observeCluster(
   if (!located.read) {
     const shouldHaveNodes = entry.lifecycle === 'running' || (entry.lifecycle === 'gone' && entry.machines.length > 0);
     const blindSpots = shouldHaveNodes ? [{ cluster: entry.id, resource: 'nodes', reason: located.reason }] : [];
-    return { cluster: { ...common, workload: located, links: NO_LINKS }, blindSpots };
+    const { isInternal, ...workload } = located;
+    const hasInternalAddress = isInternal ?? entry.hasInternalAddress;
+    return { cluster: { ...common, hasInternalAddress, workload, links: NO_LINKS }, blindSpots };
   }
   const blindSpots: BlindSpot[] = [];
   const reader = notingReader(located.value.reader, entry.id, blindSpots);

@@ -1,0 +1,71 @@
+import type { Cluster } from '../model/cluster.ts';
+import { type CommandLine, kubectlTarget } from '../model/command-line.ts';
+import type { Component } from '../model/graph.ts';
+import { latest } from '../model/time.ts';
+import { stoppedControllers } from '../policy/blockers.ts';
+import { controlPlaneOf } from '../policy/owners.ts';
+import { isAtWork, isUnwell, verdictsOf } from '../policy/stalls.ts';
+import type { Candidate, Check } from './check.ts';
+import { controllerOf, reportsOf } from './stalled.ts';
+
+const MANAGED_BY = 'cluster.x-k8s.io/managed-by';
+
+export const providerNotReady: Check = {
+  explanation: {
+    name: 'provider-not-ready',
+    title: "A cluster's infrastructure, or a provider's pool, is not ready",
+    when: 'The infrastructure cluster, or the object behind a MachinePool, has not been ready for `--stuck-after`. The finding quotes its conditions and events.',
+    notWhen: 'It reports work under way and no error, for up to six times as long.',
+    causes: [
+      'The cloud refuses: credentials, quota, a network or load balancer that cannot be created.',
+      'It is managed externally, and nobody has marked it ready.',
+    ],
+    repair: 'Mend what it reports. No instance is created until the infrastructure cluster is ready.',
+    actions: [],
+  },
+  find(cluster, commands) {
+    const { object, owners = [], paused, partial } = cluster;
+    if (!object || paused || partial || object.deletingSince !== undefined) return [];
+    return [
+      object.infrastructure,
+      ...owners.flatMap(({ parts, deletingSince }) => (deletingSince ? [] : parts)),
+    ].flatMap((part) =>
+      part && isUnwell(part) && !part.pause && !part.deletingSince ? notReady(cluster, part, commands) : [],
+    );
+  },
+};
+
+function notReady(cluster: Cluster, part: Component, commands: CommandLine): Candidate {
+  const { object, lifecycle } = cluster;
+  const [first] = [...part.faults.filter(({ isProgress }) => !isProgress), ...part.faults];
+  const isInfrastructure = part === object?.infrastructure;
+  const controlPlane = controlPlaneOf(cluster);
+  // A pool needs the API server. So does the infrastructure of a managed cluster, which only copies its address.
+  const follows = lifecycle === 'creating' && (!isInfrastructure || (controlPlane?.hasNoMachines && !first));
+  return {
+    severity: part.isReady === false ? 'error' : 'warning',
+    since: latest(
+      part.changedAt,
+      lifecycle === 'creating' ? undefined : verdictsOf(part)[0]?.since,
+      isInfrastructure ? undefined : object?.startedAt,
+    ),
+    patience: isAtWork(part) ? 'slow' : 'stuck-after',
+    subject: part.ref,
+    waitsFor: [
+      ...stoppedControllers(cluster, part.ref),
+      ...(follows && controlPlane && (!isInfrastructure || controlPlane.faults.length > 0) ? [controlPlane.ref] : []),
+    ],
+    state: 'not ready',
+    summary: `It is not ready${first ? `: ${first.text}` : ', and reports no error'}.`,
+    evidence: [
+      ...reportsOf(part).filter((text) => text !== first?.text),
+      object?.credentials && `The provider's credentials are in ${object.credentials}.`,
+    ],
+    actor: 'provider',
+    advice:
+      MANAGED_BY in part.annotations
+        ? `It has the annotation ${MANAGED_BY}, so the provider leaves it alone. Whoever manages it has to mark it ready.`
+        : `${first ? 'Mend what it reports, and read' : 'Read'} the log of ${controllerOf(cluster, part)}.`,
+    command: commands.management('describe', ...kubectlTarget(part.ref)),
+  };
+}

@@ -1,0 +1,109 @@
+import type { Cluster } from '../model/cluster.ts';
+import { present } from '../model/collections.ts';
+import { type CommandLine, kubectlTarget } from '../model/command-line.ts';
+import type { Component, Owner } from '../model/graph.ts';
+import { capitalize } from '../model/words.ts';
+import { blockersOfOwner } from '../policy/blockers.ts';
+import { controllerNameOf } from '../policy/providers.ts';
+import { type Gap, gapOf, movedAt } from '../policy/stalls.ts';
+import type { Candidate, Check } from './check.ts';
+
+const CAUSES = [
+  'A preflight check of the MachineSet holds back new Machines.',
+  'An admission webhook refuses the new Machine, or its infrastructure or bootstrap object.',
+  "The owner's controller fails on every pass, or a watch filter makes it ignore the owner.",
+];
+const ELSEWHERE =
+  'It is reported with its cause where that has a finding: a Machine, a provider, a template or the control plane.';
+
+export const rolloutStalled: Check = {
+  explanation: {
+    name: 'rollout-stalled',
+    title: 'A rollout or upgrade has stopped',
+    when: 'A control plane or MachineDeployment has outdated Machines, and nothing at or below it has moved for `--stuck-after`. The finding quotes what it reports.',
+    notWhen: `It keeps moving, however slowly, or its strategy is \`OnDelete\`. ${ELSEWHERE}`,
+    causes: [...CAUSES, 'The control plane cannot move etcd leadership away from the Machine that it wants to remove.'],
+    repair: "Mend what it reports. If it reports nothing, read its controller's log.",
+    actions: [],
+  },
+  find: (cluster, commands) => stalls(cluster, commands, 'rollout'),
+};
+
+export const scalingStalled: Check = {
+  explanation: {
+    name: 'scaling-stalled',
+    title: 'An owner does not get the number of Machines that it asks for',
+    when: 'A control plane, MachineDeployment, MachineSet or MachinePool has too few or too many, and nothing at or below it has moved for `--stuck-after`.',
+    notWhen: `Machines keep coming or going. ${ELSEWHERE}`,
+    causes: [...CAUSES, "A pool's instances do not come up, or do not join."],
+    repair: "Mend what it reports. If it reports nothing, read its controller's log.",
+    actions: [],
+  },
+  find: (cluster, commands) => stalls(cluster, commands, 'scaling'),
+};
+
+/** An owner that is paused or lacks a template has a finding for that instead. */
+function stalls(cluster: Cluster, commands: CommandLine, kind: Gap['kind']): Candidate[] {
+  return (cluster.owners ?? []).flatMap((owner): Candidate | [] => {
+    const gap = gapOf(cluster, owner);
+    if (gap?.kind !== kind || isPausedFor(owner, gap) || owner.missing.length > 0) return [];
+    const hold = gap.creates || owner.role === 'control-plane' ? owner.hold?.reason : undefined;
+    const [error] = owner.faults.filter(
+      ({ isProgress, isVerdict }) => !isProgress && (isVerdict || owner.role !== 'control-plane'),
+    );
+    const why = hold ?? error?.text;
+    return {
+      severity: 'error',
+      since: movedAt(cluster, owner),
+      patience: owner.hasNoMachines && !why ? 'slow' : 'stuck-after',
+      subject: owner.ref,
+      waitsFor: blockersOfOwner(cluster, owner, gap),
+      state: 'no progress',
+      summary: `Its ${kind} has stopped: ${gap.text}. ${why ? `It reports ${why}.` : 'It gives no reason.'}`,
+      evidence: reportsOf(owner).filter((text) => text !== why),
+      actor: 'platform',
+      advice: adviceOn(cluster, owner, why),
+      command: commands.management('describe', ...kubectlTarget(owner.ref)),
+    };
+  });
+}
+
+export function isPausedFor({ pause }: Owner, gap: Gap): boolean {
+  return pause !== undefined && (pause.stops === 'everything' || gap.kind === 'rollout');
+}
+
+const MOST_REPORTS = 5;
+
+/** A component's own words. */
+export function reportsOf(component: Component | Owner): string[] {
+  const activity = 'activity' in component ? present([component.activity.rollout, component.activity.scaling]) : [];
+  const faults = component.faults.slice(0, MOST_REPORTS).map(({ text }) => text);
+  return [
+    ...activity.filter((said) => !faults.some((text) => text.includes(said))).map((said) => `Under way: ${said}`),
+    ...faults,
+  ];
+}
+
+function adviceOn(cluster: Cluster, owner: Owner, why: string | undefined): string {
+  const webhook = /webhook \\?"([^"\\]+)/.exec(why ?? '')?.[1];
+  if (webhook) {
+    return /denied/.test(why ?? '')
+      ? `Change the template so that the webhook ${webhook} accepts it.`
+      : `Get the webhook ${webhook} to answer: check its pod, its Service and its certificate.`;
+  }
+  if (why && owner.hold?.isOnControlPlane) {
+    return "Bring its version in line with the control plane's. The annotation machineset.cluster.x-k8s.io/skip-preflight-checks waives a check that is wrong.";
+  }
+  const log = `read the log of ${controllerOf(cluster, owner)}`;
+  return why
+    ? `Mend what it reports, and ${log}.`
+    : `${capitalize(log)}, and restart that if it keeps failing on one error.`;
+}
+
+/** Whose log has the rest. */
+export function controllerOf({ controller, dialect }: Cluster, { ref }: Component): string {
+  const provider = controller.providers?.find(({ kinds }) => kinds.includes(ref.kind));
+  if (provider) return controllerNameOf(provider);
+  const isOwnKind = dialect.kinds.some(({ kind }) => kind === ref.kind);
+  return isOwnKind ? dialect.traits.controllerName : `the controller of ${ref.kind}`;
+}

@@ -1,0 +1,115 @@
+import { type Cluster, nodeOf, workloadOf } from '../model/cluster.ts';
+import { once, present } from '../model/collections.ts';
+import type { Component, Fault, Owner } from '../model/graph.ts';
+import type { Machine } from '../model/machine.ts';
+import { whatWasRead } from '../model/read.ts';
+import { latest } from '../model/time.ts';
+import { count } from '../model/words.ts';
+import { controlPlaneOf, isMidRollout, machinesOf, ownerNamed, setsOf } from './owners.ts';
+
+/** How an owner differs from what its spec asks for. */
+export interface Gap {
+  readonly kind: 'rollout' | 'scaling';
+  /** To close it, the owner has to create a Machine. */
+  readonly creates: boolean;
+  /** A clause: `it has 3 of 5 Machines`. */
+  readonly text: string;
+}
+
+export function gapOf(cluster: Cluster, owner: Owner): Gap | undefined {
+  const { desired, reported, isBehind, role, pause } = owner;
+  const parent = ownerNamed(cluster, owner.parent);
+  const isGoing = [owner, parent, cluster.object].some((one) => one?.deletingSince !== undefined);
+  if (cluster.partial || isGoing || pause?.moving || cluster.object?.pause?.moving) return undefined;
+
+  const size = wrongSize(cluster, owner);
+  const noun = owner.hasNoMachines ? 'replica' : 'Machine';
+  const amount = size === undefined ? undefined : `it has ${size} of ${count(desired ?? 0, noun)}`;
+  if (role !== 'pool' && desired !== 0 && !owner.replacesOnDelete && isMidRollout(cluster, owner)) {
+    const updated = reported?.upToDate === undefined ? undefined : `${reported.upToDate} up to date`;
+    const text = amount
+      ? present([amount, updated]).join(', ')
+      : `${updated ? `${reported?.upToDate} of ${reported?.replicas} are` : 'it is not'} up to date`;
+    return { kind: 'rollout', creates: (size ?? 0) <= (desired ?? 0), text };
+  }
+  if (amount) return { kind: 'scaling', creates: (size ?? 0) < (desired ?? 0), text: amount };
+  if ((owner.hasNoMachines || role === 'pool') && reported?.ready !== undefined && reported.ready < (desired ?? 0)) {
+    return { kind: 'scaling', creates: false, text: `${reported.ready} of ${count(desired ?? 0, noun)} are ready` };
+  }
+  return isBehind && !pause
+    ? { kind: 'rollout', creates: true, text: 'its controller has not finished a pass over its latest spec' }
+    : undefined;
+}
+
+/** A dump may hold only some Machines, and a status may be old. So the count and the owner's own word must agree. */
+function wrongSize(cluster: Cluster, owner: Owner): number | undefined {
+  const { desired, reported, activity, isBehind, isReady, role } = owner;
+  if (desired === undefined) return undefined;
+  if (role === 'pool' || (owner.hasNoMachines && reported)) {
+    const size = reported && Math.max(reported.replicas, reported.ready ?? 0);
+    // Not every hosted control plane counts its replicas.
+    return size === desired || (size === 0 && isReady) ? undefined : size;
+  }
+  const machines = machinesOf(cluster, owner);
+  const size = machines.filter(({ deletion }) => !deletion).length;
+  const agrees = reported ? reported.replicas !== desired || activity.scaling || isBehind : machines.length === 0;
+  return size !== desired && agrees ? size : undefined;
+}
+
+function machineMovedAt(cluster: Cluster, machine: Machine): number {
+  const node = nodeOf(cluster, machine);
+  const { createdAt, provisionedAt, deletion, update } = machine;
+  const readyAt = node?.ready === 'True' ? node.readySince : undefined;
+  return latest(createdAt, provisionedAt, deletion?.since, update?.since, node?.createdAt, readyAt);
+}
+
+const newest = (times: readonly (number | undefined)[]) => times.reduce<number>((max, time) => latest(max, time), 0);
+
+const nodesByName = once((cluster: Cluster) => new Map(workloadOf(cluster)?.nodes.map((node) => [node.name, node])));
+
+/** The last sign of progress at or below an owner. Conditions such as RollingOut stay set throughout, and show none. */
+export function movedAt(cluster: Cluster, owner: Owner): number {
+  const pool = whatWasRead(cluster.pools).find(({ ref }) => owner.role === 'pool' && ref.name === owner.ref.name);
+  const controlPlane = controlPlaneOf(cluster);
+  const follows =
+    controlPlane && controlPlane !== owner && (owner.hold || setsOf(cluster, owner).some(({ hold }) => hold));
+  return newest([
+    ...[owner, ...setsOf(cluster, owner), ...owner.parts].map(({ changedAt }) => changedAt),
+    ...machinesOf(cluster, owner).map(
+      (machine) => machineMovedAt(cluster, machine) + (machine.joined ? owner.minReadyMs : 0),
+    ),
+    ...(pool?.nodeNames ?? []).map((name) => nodesByName(cluster).get(name)?.createdAt),
+    // What has waited for another gets its own time once that is done.
+    follows ? movedAt(cluster, controlPlane) : undefined,
+    machinesOf(cluster, owner).length === 0 ? cluster.object?.startedAt : undefined,
+  ]);
+}
+
+export const clusterMovedAt = once((cluster: Cluster) =>
+  newest([
+    cluster.object?.changedAt,
+    cluster.object?.infrastructure?.changedAt,
+    ...(cluster.owners ?? []).flatMap((owner) => [owner.deletingSince, movedAt(cluster, owner)]),
+    ...cluster.machines.map((machine) => machineMovedAt(cluster, machine)),
+  ]),
+);
+
+/** What a component holds against itself as a whole. Empty when it is well. */
+export function verdictsOf({ faults }: Component): Fault[] {
+  // A provider that is being throttled says nothing about what it manages.
+  return faults.filter(({ isVerdict, text }) => isVerdict && !/rate.?limit|throttl/i.test(text));
+}
+
+export function isUnwell(component: Component): boolean {
+  return component.isReady === false || verdictsOf(component).length > 0;
+}
+
+/** It reports work under way, and no error. A cloud takes its time over a network or a managed control plane. */
+export function isAtWork({ faults }: Component): boolean {
+  return faults.length > 0 && faults.every(({ isProgress }) => isProgress);
+}
+
+/** Every object of the graph but the Machines. */
+export function componentsOf({ object, owners = [] }: Cluster): Component[] {
+  return present<Component>([object, object?.infrastructure, ...owners.flatMap((owner) => [owner, ...owner.parts])]);
+}
