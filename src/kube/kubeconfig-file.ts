@@ -2,7 +2,7 @@ import { resolve, sep } from 'node:path';
 import { load, YAMLException } from 'js-yaml';
 import * as v from 'valibot';
 import { ConfigError } from './errors.ts';
-import { NOT_TEXT, SAVE_AS_UTF8, YAML_SCHEMA } from './text.ts';
+import { NOT_TEXT, pasteDamage, SAVE_AS_UTF8, YAML_SCHEMA } from './text.ts';
 
 const text = v.nullish(v.pipe(v.union([v.string(), v.number()]), v.transform(String)));
 const texts = v.nullish(v.array(v.unwrap(text)));
@@ -81,7 +81,7 @@ export function parseKubeconfig(content: string, origin: string): Kubeconfig {
       throw new ConfigError(`${origin} is not a kubeconfig: it is base64.`, 'Decode it first, with base64 -d.');
     }
     const path = v.getDotPath(parsed.issues[0]);
-    throw new ConfigError(`${origin} is not a kubeconfig${path ? `: ${path} is missing or has the wrong type` : ''}.`);
+    throw new ConfigError(`${origin} is not a kubeconfig${path ? `: ${path} is missing or not valid` : ''}.`);
   }
   for (const section of ['clusters', 'users', 'contexts'] as const) {
     const names = parsed.output[section].map((entry) => entry.name);
@@ -97,6 +97,8 @@ function parseYaml(content: string, origin: string): unknown {
     // `json` lets the last of two equal keys win, as in kubectl.
     return load(content, { schema: YAML_SCHEMA, json: true });
   } catch (error) {
+    const damage = pasteDamage(content);
+    if (damage) throw new ConfigError(`${origin} is not valid YAML at line ${damage.line}: ${damage.problem}.`);
     const line = error instanceof YAMLException && error.mark ? ` at line ${error.mark.line + 1}` : '';
     throw new ConfigError(`${origin} is not valid YAML${line}.`);
   }

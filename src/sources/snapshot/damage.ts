@@ -12,9 +12,10 @@ export interface Damage {
   readonly kinds: readonly string[];
 }
 
-const KINDS_READ = new Set(DECLARED_KINDS.map(({ kind }) => kind));
 /** As tools name files and folders: `Machine`, `nodes`, `pod-disruption-budgets`. */
-const NAMES_READ = new Set([...KINDS_READ].flatMap((kind) => ['', 's', 'es'].map((end) => kind.toLowerCase() + end)));
+const NAMES_READ = new Set(
+  DECLARED_KINDS.flatMap(({ kind }) => ['', 's', 'es'].map((end) => kind.toLowerCase() + end)),
+);
 const PROVIDER_GROUP = /\bcluster\.x-k8s\.io\b/;
 
 /** Throws `error` again unless the file is plainly about something else. */
@@ -27,7 +28,7 @@ export function damageOf({ path, bytes }: InputFile, error: unknown): Damage {
     .filter(Boolean);
   const matters =
     outermost(text, 'apiVersion').some((version) => PROVIDER_GROUP.test(version)) ||
-    (kinds.length > 0 ? kinds.some((kind) => KINDS_READ.has(kind)) : isNamedForKindRead(path));
+    (kinds.length > 0 ? kinds.some(isNameRead) : isNamedForKindRead(path));
   if (matters) throw error;
   return { problem: error.message, kinds };
 }
@@ -48,10 +49,13 @@ function outermost(text: string, field: 'kind' | 'apiVersion'): string[] {
 function isNamedForKindRead(path: string): boolean {
   const steps = path
     .replace(/(^|\/)(namespaces|clusters)\//, '/')
-    .toLowerCase()
     .split('/')
     .slice(-3);
-  return steps.some((step) => NAMES_READ.has(step.split(/[._]/)[0]?.replaceAll('-', '') ?? ''));
+  return steps.some(isNameRead);
+}
+
+function isNameRead(name: string): boolean {
+  return NAMES_READ.has(name.toLowerCase().replace(/[._].*|-/g, ''));
 }
 
 export function notesOn([first, ...others]: readonly Damage[]): Note[] {

@@ -1,6 +1,6 @@
 import { loadAll, YAMLException } from 'js-yaml';
 import { printParseErrorCode, visit } from 'jsonc-parser';
-import { decodeText, NOT_TEXT, SAVE_AS_UTF8, YAML_SCHEMA } from '../../kube/text.ts';
+import { decodeText, NOT_TEXT, pasteDamage, SAVE_AS_UTF8, YAML_SCHEMA } from '../../kube/text.ts';
 import { OperatorError } from '../../model/errors.ts';
 import type { InputFile } from './files.ts';
 import { LIMITS, pastLimit } from './limits.ts';
@@ -34,6 +34,8 @@ function parseYaml(text: string, label: string): unknown[] {
     if (error instanceof RangeError) throw tooDeep(label);
     if (!(error instanceof YAMLException)) throw error;
     if (error.reason.includes('maxDepth')) throw tooDeep(label);
+    const damage = pasteDamage(text);
+    if (damage) throw malformed(label, damage.line, 1, damage.problem);
     throw malformed(label, (error.mark?.line ?? 0) + 1, (error.mark?.column ?? 0) + 1, error.reason);
   }
 }

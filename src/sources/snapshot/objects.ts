@@ -2,7 +2,7 @@ import { OperatorError } from '../../model/errors.ts';
 import { groupOf, type KubeObject } from '../../model/object.ts';
 import { parseTime } from '../../model/time.ts';
 import { kindKey } from '../query.ts';
-import { trimChecked } from '../trim.ts';
+import { DECLARED_KINDS, trimChecked } from '../trim.ts';
 
 export interface Contents {
   readonly objects: KubeObject[];
@@ -62,8 +62,14 @@ function withoutMasks(object: KubeObject): KubeObject {
   return object;
 }
 
+const looseKey = (group: string, kind: string) => `${kind.normalize('NFKC').replace(/\W/g, '').toLowerCase()} ${group}`;
+const SPELLINGS = new Map(DECLARED_KINDS.map(({ group, kind }) => [looseKey(group, kind), kind]));
+
 function addObject(contents: Contents, fields: Fields, position: string): void {
   const kind = String(fields.kind);
+  // Taken for an unknown kind, a mistyped Machine would be missed, and its Node would look orphaned.
+  const meant = SPELLINGS.get(looseKey(groupOf(String(fields.apiVersion)), kind)) ?? kind;
+  if (meant !== kind) throw new OperatorError(`${position}: kind "${kind}" must be written ${meant}.`);
   const { object, mismatch } = trimChecked(fields, String(fields.apiVersion), kind);
   if (mismatch) throw new OperatorError(`${position} (${kind}): ${mismatch} is missing or has the wrong type.`);
   if (!object) return;

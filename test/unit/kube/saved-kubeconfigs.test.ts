@@ -47,7 +47,11 @@ test.each<[string, string | Buffer]>([
 test.each<[string, string | Buffer, RegExp]>([
   ['UTF-16 without a byte order mark', utf16(CLEAN), /config is .*UTF-16 without a byte order mark/],
   ['base64, as a Secret holds it', Buffer.from(CLEAN).toString('base64'), /config is not a kubeconfig: it is base64/],
-  ['a tab for indentation', CLEAN.replace('    token', '\ttoken'), /not valid YAML at line 12/],
+  [
+    'a tab for indentation',
+    CLEAN.replace('    token', '\ttoken'),
+    /not valid YAML at line 12: it is indented with a tab/,
+  ],
 ])('a kubeconfig saved as %s is refused with its cause', (_, content, message) => {
   expect(() => load(content)).toThrow(message);
 });

@@ -154,6 +154,17 @@ describe('bad input is refused, with its name and position', () => {
       documents.replace('finalizers:\n    - ', 'finalizers: '),
       /document 1 \(Machine\): metadata.finalizers/,
     ],
+    ['a code fence', `\`\`\`yaml\n${yaml}\`\`\`\n`, /line 1, column 1: it has a Markdown code fence/],
+    [
+      'a no-break space',
+      yaml.replace('apiVersion: ', 'apiVersion:\u00a0'),
+      /line 1, column 1: it has a no-break space/,
+    ],
+    [
+      'a mistyped kind',
+      yaml.replace('kind: Machine', 'kind: machine'),
+      /item 1: kind "machine" must be written Machine/,
+    ],
     ['a table', 'NAME   PHASE\nm      Running\n', /no Kubernetes objects/],
     ['nothing', '', /no Kubernetes objects/],
     ['cut gzip', gzipSync(json).subarray(0, 200), /Cannot read .*dump.yaml: unexpected end/],
