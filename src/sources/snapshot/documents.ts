@@ -114,7 +114,7 @@ function checkExpansion(documents: readonly unknown[], mostValues: number, label
     }
     if (typeof value !== 'object' || value === null) return;
     if (depth > LIMITS.depth) throw tooDeep(label);
-    for (const child of Object.values(value)) walk(child, depth + 1);
+    for (const field in value) walk((value as Record<string, unknown>)[field], depth + 1);
   };
   walk(documents, 0);
 }

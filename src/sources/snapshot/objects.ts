@@ -94,7 +94,8 @@ const PAST_TIMES = new Set([
 function newestTimeIn(value: unknown, deletionIsPast: boolean): number {
   if (typeof value !== 'object' || value === null) return 0;
   let newest = 0;
-  for (const [field, child] of Object.entries(value)) {
+  for (const field in value) {
+    const child = (value as Fields)[field];
     if (field === 'fieldsV1' || field === 'labels' || field === 'annotations') continue;
     const isPast = PAST_TIMES.has(field) || (deletionIsPast && field === 'deletionTimestamp');
     const time = isPast && typeof child === 'string' ? parseTime(child) : newestTimeIn(child, deletionIsPast);
