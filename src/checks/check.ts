@@ -19,7 +19,7 @@ export interface Candidate
     Partial<Pick<Finding, 'related' | 'command' | 'appsDown' | 'instance' | 'sharedCause' | 'affects'>> {
   readonly patience: Patience;
   /** It is not late before this time, however long it has lasted. */
-  readonly notBefore?: number;
+  readonly notBefore?: number | undefined;
   /** If one of these has a finding, that is the cause, and this is reported with it. The likeliest first. */
   readonly waitsFor?: readonly ObjectRef[];
   /** The rest of its chain, below the subject. */

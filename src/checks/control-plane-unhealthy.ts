@@ -1,7 +1,7 @@
 import { kubectlTarget } from '../model/command-line.ts';
 import { latest } from '../model/time.ts';
 import { blockersOfOwner } from '../policy/blockers.ts';
-import { gapOf, isAtWork, isUnwell, movedAt, verdictsOf } from '../policy/stalls.ts';
+import { gapOf, isAtWork, isHosted, isUnwell, machinesNamedBy, movedAt, verdictsOf } from '../policy/stalls.ts';
 import type { Candidate, Check } from './check.ts';
 import { controllerOf, reportsOf } from './stalled.ts';
 
@@ -29,8 +29,9 @@ export const controlPlaneUnhealthy: Check = {
         return {
           severity: 'error',
           since: latest(movedAt(cluster, owner), isComingUp ? undefined : first?.since),
-          patience: owner.hasNoMachines && isAtWork(owner) ? 'slow' : 'stuck-after',
+          patience: isHosted(cluster, owner) && isAtWork(owner) ? 'slow' : 'stuck-after',
           subject: owner.ref,
+          related: machinesNamedBy(cluster, owner).map(({ ref }) => ref),
           waitsFor: blockersOfOwner(cluster, owner, undefined),
           state: isComingUp ? 'not up' : 'unhealthy',
           summary: `The control plane ${isComingUp ? 'has not come up' : 'is not healthy'}${first ? `: ${first.text}` : ', and reports no error'}.`,

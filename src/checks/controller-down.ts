@@ -3,7 +3,7 @@ import { present } from '../model/collections.ts';
 import type { CommandLine } from '../model/command-line.ts';
 import { count, listOf } from '../model/words.ts';
 import { controllerOutage, type Outage } from '../policy/leases.ts';
-import { controllerNameOf, providerOutages } from '../policy/providers.ts';
+import { controllerNameOf, type ProviderOutage, providerOutages } from '../policy/providers.ts';
 import type { Candidate, Check } from './check.ts';
 
 export const controllerDown: Check = {
@@ -19,12 +19,14 @@ export const controllerDown: Check = {
   find: (cluster, commands) =>
     present([
       ownController(cluster, commands),
-      ...providerOutages(cluster, cluster.now).map((outage) => {
-        const { name, kinds, deployment } = outage.provider;
-        const title = deployment ? `${controllerNameOf(outage.provider)} (provider ${name})` : `The ${name}`;
-        const summary = `${title} is not running, so no ${listOf(kinds, 4).replace(' and ', ' or ')} is reconciled, and its webhooks refuse every change to one.`;
-        return { ...down(cluster, outage, commands), summary };
-      }),
+      ...providerOutages(cluster, cluster.now)
+        .filter((outage) => !isSamePod(cluster, outage))
+        .map((outage) => {
+          const { name, kinds, deployment } = outage.provider;
+          const title = deployment ? `${controllerNameOf(outage.provider)} (provider ${name})` : `The ${name}`;
+          const summary = `${title} is not running, so no ${listOf(kinds, 4).replace(' and ', ' or ')} is reconciled.`;
+          return { ...down(cluster, outage, commands), summary };
+        }),
     ]),
 };
 
@@ -58,4 +60,9 @@ function ownController(cluster: Cluster, commands: CommandLine): Candidate | und
       waiting.length > 0 && `Waiting on it in ${cluster.id}: ${count(waiting.length, machineKind.kind)}`,
     ],
   };
+}
+
+/** Some machine controllers share their pod with the controller of the MachineSets. */
+function isSamePod(cluster: Cluster, { provider, subject }: ProviderOutage): boolean {
+  return !provider.deployment && controllerOutage(cluster, cluster.now)?.subject.namespace === subject.namespace;
 }

@@ -36,6 +36,7 @@ import { remediationBlocked } from './remediation-blocked.ts';
 import { replacementLoop } from './replacement-loop.ts';
 import { staleNode } from './stale-node.ts';
 import { rolloutStalled, scalingStalled } from './stalled.ts';
+import { taintStuck } from './taint-stuck.ts';
 import { teardownStuck } from './teardown-stuck.ts';
 import { updateStuck } from './update-stuck.ts';
 import { volumeDetachStuck } from './volume-detach-stuck.ts';
@@ -73,6 +74,7 @@ export const CHECKS: readonly Check[] = [
   remediationBlocked,
   clusterUnreachable,
   machineUnhealthy,
+  taintStuck,
   updateStuck,
   replacementLoop,
   rolloutStalled,

@@ -62,11 +62,10 @@ function holdingUp(cluster: Cluster, component: Component, commands: CommandLine
   const { ref, pause, changedAt, deletingSince } = component;
   const work = pause && !pause.moving && !cluster.object?.pause?.moving ? workOf(cluster, component) : undefined;
   if (!pause || !work) return [];
-  const owner = ownerNamed(cluster, ref);
   return [
     {
       severity: deletingSince ? 'error' : 'warning',
-      since: latest(changedAt, deletingSince, owner && movedAt(cluster, owner)),
+      since: deletingSince ?? latest(changedAt, waitedSince(cluster, component)),
       patience: deletingSince ? 'brief' : 'stuck-after',
       subject: ref,
       state: deletingSince ? 'deleting' : 'paused',
@@ -92,4 +91,14 @@ function workOf(cluster: Cluster, component: Component): string | undefined {
   if (component.isReady === false) return 'its creation';
   const behind = component === cluster.object ? cluster.owners?.find((one) => gapOf(cluster, one)) : undefined;
   return behind && `the ${gapOf(cluster, behind)?.kind} of ${titleOf(behind.ref)}`;
+}
+
+/** EKS Anywhere pauses a control plane while it rolls the etcd beside it. */
+function waitedSince(cluster: Cluster, component: Component): number {
+  const owner = ownerNamed(cluster, component.ref);
+  const peers =
+    owner?.role === 'control-plane' || !owner
+      ? (cluster.owners ?? []).filter(({ role }) => !owner || role === owner.role)
+      : [owner];
+  return peers.reduce((newest, peer) => Math.max(newest, movedAt(cluster, peer)), 0);
 }

@@ -4,7 +4,7 @@ import type { Component } from '../model/graph.ts';
 import { latest } from '../model/time.ts';
 import { stoppedControllers } from '../policy/blockers.ts';
 import { controlPlaneOf } from '../policy/owners.ts';
-import { isAtWork, isUnwell, verdictsOf } from '../policy/stalls.ts';
+import { followsControlPlane, isAtWork, isUnwell, verdictsOf } from '../policy/stalls.ts';
 import type { Candidate, Check } from './check.ts';
 import { controllerOf, reportsOf } from './stalled.ts';
 
@@ -40,8 +40,7 @@ function notReady(cluster: Cluster, part: Component, commands: CommandLine): Can
   const [first] = [...part.faults.filter(({ isProgress }) => !isProgress), ...part.faults];
   const isInfrastructure = part === object?.infrastructure;
   const controlPlane = controlPlaneOf(cluster);
-  // A pool needs the API server. So does the infrastructure of a managed cluster, which only copies its address.
-  const follows = lifecycle === 'creating' && (!isInfrastructure || (controlPlane?.hasNoMachines && !first));
+  const follows = isInfrastructure ? followsControlPlane(cluster, part) : lifecycle === 'creating';
   return {
     severity: part.isReady === false ? 'error' : 'warning',
     since: latest(
@@ -51,10 +50,7 @@ function notReady(cluster: Cluster, part: Component, commands: CommandLine): Can
     ),
     patience: isAtWork(part) ? 'slow' : 'stuck-after',
     subject: part.ref,
-    waitsFor: [
-      ...stoppedControllers(cluster, part.ref),
-      ...(follows && controlPlane && (!isInfrastructure || controlPlane.faults.length > 0) ? [controlPlane.ref] : []),
-    ],
+    waitsFor: [...stoppedControllers(cluster, part.ref), ...(follows && controlPlane ? [controlPlane.ref] : [])],
     state: 'not ready',
     summary: `It is not ready${first ? `: ${first.text}` : ', and reports no error'}.`,
     evidence: [

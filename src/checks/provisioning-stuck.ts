@@ -1,6 +1,6 @@
-import { nodeOf } from '../model/cluster.ts';
+import { type Cluster, nodeOf } from '../model/cluster.ts';
 import { kubectlTarget } from '../model/command-line.ts';
-import { infrastructureOf } from '../model/machine.ts';
+import { infrastructureOf, type Machine } from '../model/machine.ts';
 import { latest } from '../model/time.ts';
 import { blockersOfProvisioning } from '../policy/blockers.ts';
 import { complaintsOf, isSlowByNature } from '../policy/complaints.ts';
@@ -71,9 +71,17 @@ export const provisioningStuck: Check = {
         ],
         advice:
           deepest?.advice ??
+          initLockAdvice(cluster, machine, first) ??
           (first
             ? 'Mend that; a replacement would fail the same way.'
             : "Check that the provider's controller runs, and read its log."),
       };
     }),
 };
+
+/** The first Machine of a control plane has no API server to wait for. */
+function initLockAdvice({ lifecycle, name }: Cluster, { role }: Machine, complaint = ''): string | undefined {
+  return lifecycle === 'creating' && role === 'control-plane' && /WaitingForControlPlane|initialized/i.test(complaint)
+    ? `Its bootstrap provider waits for another Machine to initialize the cluster. If the ConfigMap ${name}-lock names one that is gone, delete that ConfigMap.`
+    : undefined;
+}

@@ -2,10 +2,11 @@ import type { Cluster } from '../model/cluster.ts';
 import { present } from '../model/collections.ts';
 import { type CommandLine, kubectlTarget } from '../model/command-line.ts';
 import type { Component, Owner } from '../model/graph.ts';
-import { capitalize } from '../model/words.ts';
+import { capitalize, quote } from '../model/words.ts';
 import { blockersOfOwner } from '../policy/blockers.ts';
 import { controllerNameOf } from '../policy/providers.ts';
-import { type Gap, gapOf, movedAt } from '../policy/stalls.ts';
+import { titleOf } from '../policy/replacement.ts';
+import { type Gap, gapOf, isAtWork, isHosted, machinesNamedBy, movedAt, poolNodesOf } from '../policy/stalls.ts';
 import type { Candidate, Check } from './check.ts';
 
 const CAUSES = [
@@ -47,25 +48,43 @@ function stalls(cluster: Cluster, commands: CommandLine, kind: Gap['kind']): Can
   return (cluster.owners ?? []).flatMap((owner): Candidate | [] => {
     const gap = gapOf(cluster, owner);
     if (gap?.kind !== kind || isPausedFor(owner, gap) || owner.missing.length > 0) return [];
-    const hold = gap.creates || owner.role === 'control-plane' ? owner.hold?.reason : undefined;
-    const [error] = owner.faults.filter(
-      ({ isProgress, isVerdict }) => !isProgress && (isVerdict || owner.role !== 'control-plane'),
-    );
-    const why = hold ?? error?.text;
+    const why = whyStalled(cluster, owner, gap);
+    const isSlow = (isHosted(cluster, owner) || owner.parts.some(isAtWork)) && !why;
+    const named = owner.role === 'control-plane' ? machinesNamedBy(cluster, owner) : [];
     return {
       severity: 'error',
       since: movedAt(cluster, owner),
-      patience: owner.hasNoMachines && !why ? 'slow' : 'stuck-after',
+      patience: isSlow ? 'slow' : 'stuck-after',
       subject: owner.ref,
+      related: [...named, ...owner.parts, ...unreadyNodesOf(cluster, owner)].map(({ ref }) => ref),
       waitsFor: blockersOfOwner(cluster, owner, gap),
       state: 'no progress',
-      summary: `Its ${kind} has stopped: ${gap.text}. ${why ? `It reports ${why}.` : 'It gives no reason.'}`,
-      evidence: reportsOf(owner).filter((text) => text !== why),
+      summary: `Its ${kind} has stopped: ${gap.text}. ${why ?? 'It gives no reason'}.`,
+      evidence: [owner, ...owner.parts].flatMap(reportsOf).filter((text) => !why?.includes(text)),
       actor: 'platform',
       advice: adviceOn(cluster, owner, why),
       command: commands.management('describe', ...kubectlTarget(owner.ref)),
     };
   });
+}
+
+function unreadyNodesOf(cluster: Cluster, owner: Owner) {
+  return poolNodesOf(cluster, owner).filter(({ ready }) => ready !== 'True');
+}
+
+/** A sentence without its full stop. */
+function whyStalled(cluster: Cluster, owner: Owner, gap: Gap): string | undefined {
+  const isControlPlane = owner.role === 'control-plane';
+  // A control plane warns of every Machine that it waits for, also in a healthy rollout.
+  const errorOf = ({ faults }: Component) =>
+    faults.find(({ isProgress, isVerdict }) => !isProgress && (isVerdict || !isControlPlane))?.text;
+  const [node] = unreadyNodesOf(cluster, owner);
+  return present([
+    (gap.creates || isControlPlane) && owner.hold && `It holds back: ${owner.hold.reason}`,
+    ...owner.parts.map((part) => errorOf(part) && `${titleOf(part.ref)} reports ${errorOf(part)}`),
+    node && `Its Node ${node.name} is not Ready${node.readyMessage ? `: ${quote(node.readyMessage)}` : ''}`,
+    errorOf(owner) && `It reports ${errorOf(owner)}`,
+  ])[0];
 }
 
 export function isPausedFor({ pause }: Owner, gap: Gap): boolean {

@@ -34,6 +34,8 @@ export interface Traits {
   readonly withoutRemediation?: string;
   /** An owner counts a deleting Machine until it is gone, and takes it first when its size is lowered. */
   readonly countsDeletingMachines?: boolean;
+  /** A Node registers with this taint, and the controller lifts it once the two are linked. */
+  readonly startupTaint?: string;
   /** Where to look when it is silent. */
   readonly controllerName: string;
 }

@@ -36,6 +36,7 @@ export const CHECK_NAMES = [
   'remediation-blocked',
   'cluster-unreachable',
   'machine-unhealthy',
+  'taint-stuck',
   'update-stuck',
   'replacement-loop',
   'rollout-stalled',

@@ -157,6 +157,8 @@ export interface Machine {
   /** What its conditions hold against it once it runs. Those about its Node matter only where that cannot be read. */
   readonly faults?: { readonly own: readonly Fault[]; readonly ofNode: readonly Fault[] };
   readonly update?: InPlaceUpdate | undefined;
+  /** When a control plane that upgrades Machines where they are, as Rancher's does, last finished with this one. */
+  readonly reconfiguredAt?: number | undefined;
   /** When the provider could begin on its instance, if that was later than its creation. */
   readonly bootstrappedAt?: number | undefined;
   /** A dump has dropped the fields that say how far it has come. */

@@ -6,7 +6,7 @@ import type { ObjectRef } from '../model/object.ts';
 import { controllerOutage } from './leases.ts';
 import { controlPlaneOf, machinesOf, ownerNamed, setsOf } from './owners.ts';
 import { outageFor } from './providers.ts';
-import { type Gap, gapOf, isUnwell } from './stalls.ts';
+import { followsControlPlane, type Gap, gapOf, isUnwell, machinesBehind } from './stalls.ts';
 
 /**
  * What each kind of wait may be waiting for, the likeliest first. A finding on one of these is the cause, and the wait
@@ -27,7 +27,8 @@ const isAtStandstill = (component: Component | undefined) =>
 /** A cluster comes up in order: its infrastructure, its control plane, its workers. */
 function foundations(cluster: Cluster, isControlPlane: boolean): ObjectRef[] {
   const { object, lifecycle } = cluster;
-  const infrastructure = object?.infrastructure;
+  const infrastructure =
+    object?.infrastructure && !followsControlPlane(cluster, object.infrastructure) && object.infrastructure;
   return refsOf([
     isAtStandstill(object) && object,
     infrastructure &&
@@ -52,7 +53,7 @@ const hasEtcdTrouble = (conditions: readonly { readonly type: string; readonly s
 export function blockersOfOwner(cluster: Cluster, owner: Owner, gap: Gap | undefined): ObjectRef[] {
   const { role, hold, needs, parts } = owner;
   const parent = ownerNamed(cluster, owner.parent);
-  const machines = machinesOf(cluster, owner).filter((machine) => isInTheWay(cluster, machine));
+  const machines = machinesBehind(cluster, owner).filter((machine) => isInTheWay(cluster, machine));
   // A set creates and deletes whatever state its other Machines are in. Only one that is leaving keeps its place.
   const inTheWay = role === 'set' ? (hold ? [] : machines.filter(({ deletion }) => deletion)) : machines;
   return [

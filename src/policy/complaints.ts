@@ -14,10 +14,9 @@ export interface Complaint {
 
 /** Names, IDs and numbers differ between Machines that have one cause. */
 export function causeIn(text: string, { name, providerId }: Machine): string {
-  return text
-    .replaceAll(providerId ?? name, '')
-    .replaceAll(name, '')
-    .replace(/[\w.:-]*\d[\w.:-]*/g, '');
+  return text.replace(/[\w.:/-]*\w/g, (word) =>
+    word === name || word === providerId || /\d/.test(word) || word.includes(`/${name}`) ? '' : word,
+  );
 }
 
 /** An error below an object explains what that object says. A mere wait below it comes after its own words. */

@@ -44,5 +44,5 @@ export function outageFor(cluster: Cluster, ...refs: readonly { readonly kind: s
 
 /** The name of its Deployment, which is what an operator looks for. */
 export function controllerNameOf({ name, deployment }: Provider): string {
-  return deployment?.metadata.name ?? name;
+  return deployment?.metadata.name ?? `the ${name}`;
 }

@@ -2,6 +2,7 @@ import { type Cluster, nodeOf, workloadOf } from '../model/cluster.ts';
 import { once, present } from '../model/collections.ts';
 import type { Component, Fault, Owner } from '../model/graph.ts';
 import type { Machine } from '../model/machine.ts';
+import type { Node } from '../model/node.ts';
 import { whatWasRead } from '../model/read.ts';
 import { latest } from '../model/time.ts';
 import { count } from '../model/words.ts';
@@ -25,7 +26,8 @@ export function gapOf(cluster: Cluster, owner: Owner): Gap | undefined {
   const size = wrongSize(cluster, owner);
   const noun = owner.hasNoMachines ? 'replica' : 'Machine';
   const amount = size === undefined ? undefined : `it has ${size} of ${count(desired ?? 0, noun)}`;
-  if (role !== 'pool' && desired !== 0 && !owner.replacesOnDelete && isMidRollout(cluster, owner)) {
+  const isRolling = role === 'pool' ? owner.activity.rollout !== undefined : isMidRollout(cluster, owner);
+  if (isRolling && desired !== 0 && !owner.replacesOnDelete) {
     const updated = reported?.upToDate === undefined ? undefined : `${reported.upToDate} up to date`;
     const text = amount
       ? present([amount, updated]).join(', ')
@@ -58,27 +60,53 @@ function wrongSize(cluster: Cluster, owner: Owner): number | undefined {
 
 function machineMovedAt(cluster: Cluster, machine: Machine): number {
   const node = nodeOf(cluster, machine);
-  const { createdAt, provisionedAt, deletion, update } = machine;
+  const { createdAt, provisionedAt, deletion, update, reconfiguredAt } = machine;
   const readyAt = node?.ready === 'True' ? node.readySince : undefined;
-  return latest(createdAt, provisionedAt, deletion?.since, update?.since, node?.createdAt, readyAt);
+  return latest(createdAt, provisionedAt, deletion?.since, update?.since, reconfiguredAt, node?.createdAt, readyAt);
 }
 
 const newest = (times: readonly (number | undefined)[]) => times.reduce<number>((max, time) => latest(max, time), 0);
 
 const nodesByName = once((cluster: Cluster) => new Map(workloadOf(cluster)?.nodes.map((node) => [node.name, node])));
+const poolsByName = once(({ pools }: Cluster) => new Map(whatWasRead(pools).map((pool) => [pool.ref.name, pool])));
+
+export function poolNodesOf(cluster: Cluster, { role, ref }: Owner): Node[] {
+  const names = role === 'pool' ? (poolsByName(cluster).get(ref.name)?.nodeNames ?? []) : [];
+  return present(names.map((name) => nodesByName(cluster).get(name)));
+}
+
+/** It runs in pods, or in a cloud. Rancher's owns no Machine either, but runs on those of the cluster's deployments. */
+export function isHosted(cluster: Cluster, owner: Owner): boolean {
+  return (
+    owner.role === 'control-plane' && owner.hasNoMachines && cluster.machines.every(({ role }) => role === 'worker')
+  );
+}
+
+/** The Machines whose state an owner's own depends on. */
+export function machinesBehind(cluster: Cluster, owner: Owner): readonly Machine[] {
+  const runsOnAll = owner.role === 'control-plane' && owner.hasNoMachines && !isHosted(cluster, owner);
+  return runsOnAll ? cluster.machines : machinesOf(cluster, owner);
+}
+
+/** The Machines that a component's own words name. */
+export function machinesNamedBy({ machines }: Cluster, { faults }: Component): Machine[] {
+  const words = new Set(faults.flatMap(({ text }) => text.split(/[^\w.-]+|\.(?!\w)/)));
+  return faults.length === 0
+    ? []
+    : machines.filter(({ name, nodeName = name }) => words.has(name) || words.has(nodeName));
+}
 
 /** The last sign of progress at or below an owner. Conditions such as RollingOut stay set throughout, and show none. */
 export function movedAt(cluster: Cluster, owner: Owner): number {
-  const pool = whatWasRead(cluster.pools).find(({ ref }) => owner.role === 'pool' && ref.name === owner.ref.name);
   const controlPlane = controlPlaneOf(cluster);
   const follows =
     controlPlane && controlPlane !== owner && (owner.hold || setsOf(cluster, owner).some(({ hold }) => hold));
   return newest([
     ...[owner, ...setsOf(cluster, owner), ...owner.parts].map(({ changedAt }) => changedAt),
-    ...machinesOf(cluster, owner).map(
+    ...machinesBehind(cluster, owner).map(
       (machine) => machineMovedAt(cluster, machine) + (machine.joined ? owner.minReadyMs : 0),
     ),
-    ...(pool?.nodeNames ?? []).map((name) => nodesByName(cluster).get(name)?.createdAt),
+    ...poolNodesOf(cluster, owner).map(({ createdAt }) => createdAt),
     // What has waited for another gets its own time once that is done.
     follows ? movedAt(cluster, controlPlane) : undefined,
     machinesOf(cluster, owner).length === 0 ? cluster.object?.startedAt : undefined,
@@ -107,6 +135,18 @@ export function isUnwell(component: Component): boolean {
 /** It reports work under way, and no error. A cloud takes its time over a network or a managed control plane. */
 export function isAtWork({ faults }: Component): boolean {
   return faults.length > 0 && faults.every(({ isProgress }) => isProgress);
+}
+
+/** The infrastructure of a managed cluster only copies the address of its control plane, and so comes second. */
+export function followsControlPlane(cluster: Cluster, infrastructure: Component): boolean {
+  const controlPlane = controlPlaneOf(cluster);
+  if (infrastructure.isReady) return isAtWork(infrastructure);
+  return (
+    infrastructure.faults.length === 0 &&
+    controlPlane !== undefined &&
+    isHosted(cluster, controlPlane) &&
+    controlPlane.faults.length > 0
+  );
 }
 
 /** Every object of the graph but the Machines. */

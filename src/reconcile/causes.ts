@@ -15,7 +15,12 @@ export interface Lead {
 }
 
 /** These are true of a Machine without holding anything up. */
-const NEVER_A_CAUSE: readonly CheckName[] = ['attach-detach-unmanaged', 'late-node', 'remediation-blocked'];
+const NEVER_A_CAUSE: readonly CheckName[] = [
+  'attach-detach-unmanaged',
+  'late-node',
+  'taint-stuck',
+  'remediation-blocked',
+];
 const MOST_OWNERS_QUOTED = 8;
 
 /** Reports each stall once, at the deepest finding that explains it, and gives every finding its chain. */

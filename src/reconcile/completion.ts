@@ -4,7 +4,7 @@ import { whatWasRead } from '../model/read.ts';
 import type { Source } from '../sources/source.ts';
 import { takeInventory } from './observe/inventory.ts';
 
-export type Completable = 'machines' | 'clusters' | 'namespaces';
+export type Completable = 'machines' | 'owners' | 'clusters' | 'namespaces';
 
 /** Names for shell completion. Whatever cannot be read is left out. */
 export async function namesOf(
@@ -12,8 +12,13 @@ export async function namesOf(
   what: Completable,
   namespace: string | undefined,
 ): Promise<readonly string[]> {
-  if (what === 'clusters') {
-    return (await takeInventory(source, { namespace, clusterNames: [], dialect: undefined })).clusterNames;
+  if (what === 'clusters' || what === 'owners') {
+    const { clusters } = await takeInventory(source, { namespace, clusterNames: [], dialect: undefined });
+    if (what === 'clusters') return clusters.map(({ name }) => name);
+    return clusters.flatMap(({ name, owners = [] }) => [
+      `cluster/${name}`,
+      ...owners.map(({ ref }) => `${ref.kind.toLowerCase()}/${ref.name}`),
+    ]);
   }
   const lists = await Promise.all(
     DIALECTS.map(({ machineKind: kind }) =>

@@ -8,7 +8,7 @@ import { groupBy, present, uniqueBy } from '../model/collections.ts';
 import type { CommandLine } from '../model/command-line.ts';
 import { type CheckName, type Finding, findingId, SEVERITIES } from '../model/finding.ts';
 import type { Machine } from '../model/machine.ts';
-import { keyOf } from '../model/object.ts';
+import { keyOf, type ObjectRef } from '../model/object.ts';
 import { latest, SECOND } from '../model/time.ts';
 import { compareText } from '../model/words.ts';
 import { controllerOutage } from '../policy/leases.ts';
@@ -27,10 +27,21 @@ export interface DiagnoseOptions {
   readonly commands: CommandLine;
   /** The keys of subjects that have just been repaired: what that uncovers is not given another 30 seconds. */
   readonly repaired?: ReadonlySet<string> | undefined;
+  /** When a watch first saw this state, if it saw the time before it too. Not every change leaves a time behind. */
+  readonly firstSeen?: (check: CheckName, subject: ObjectRef) => number | undefined;
 }
 
 const BRIEF_MS = 30 * SECOND;
 const SLOW_FACTOR = 6;
+/** A scale, or a Machine that has just gone, starts these without a trace of when. */
+const UNTIMED: readonly CheckName[] = [
+  'rollout-stalled',
+  'scaling-stalled',
+  'control-plane-unhealthy',
+  'provider-not-ready',
+  'cluster-stalled',
+  'teardown-stuck',
+];
 const RISKS: readonly Risk[] = ['safe', 'disruptive', 'dangerous'];
 
 export function diagnoseCluster(cluster: Cluster, options: DiagnoseOptions): Diagnosis {
@@ -73,8 +84,9 @@ function toFinding(
   machine: Machine | undefined,
   check: CheckName,
   { patience, notBefore, ...candidate }: Candidate,
-  { stuckAfterMs, commands, repaired }: DiagnoseOptions,
+  { stuckAfterMs, commands, repaired, firstSeen }: DiagnoseOptions,
 ): Finding {
+  const since = latest(candidate.since, UNTIMED.includes(check) ? firstSeen?.(check, candidate.subject) : undefined);
   const briefMs = repaired?.has(keyOf(candidate.subject)) ? 0 : Math.min(BRIEF_MS, stuckAfterMs);
   // Nobody should be told to wait while an application is down.
   const isUrgent = Boolean(candidate.appsDown?.length);
@@ -87,9 +99,10 @@ function toFinding(
   return {
     ...candidate,
     check,
+    since,
     cluster: cluster.id,
     // Clocks differ a little, and a state that needs no patience must not wait for that.
-    lateAt: latest(patienceMs > 0 ? candidate.since + patienceMs : Math.min(candidate.since, cluster.now), notBefore),
+    lateAt: latest(patienceMs > 0 ? since + patienceMs : Math.min(since, cluster.now), notBefore),
     related: candidate.related ?? [],
     evidence: present(candidate.evidence ?? []),
     command: candidate.command,

@@ -2,6 +2,7 @@ import { DIALECTS } from '../dialects/index.ts';
 import { present } from '../model/collections.ts';
 import type { CommandLine } from '../model/command-line.ts';
 import { OperatorError } from '../model/errors.ts';
+import { KINDS } from '../model/kinds.ts';
 import { whatWasRead } from '../model/read.ts';
 import type { Note } from '../model/report.ts';
 import type { Selection } from '../model/request.ts';
@@ -34,6 +35,19 @@ export function requireScope({ origin }: Source, inventory: Inventory, scope: Sc
       hint: didYouMean(unknown, inventory.clusterNames) ?? 'kubectl machine list -A shows the clusters.',
     },
   );
+}
+
+/** A misspelled namespace holds no Machines, and so no problems. */
+export async function requireNamespace(source: Source, inventory: Inventory, scope: Scope): Promise<void> {
+  const { namespace } = scope;
+  // A dump need not hold the Namespaces.
+  if (!namespace || source.origin.type !== 'live') return;
+  const read = await source.management.list({ kind: KINDS.namespace, name: namespace, optional: true });
+  if (!read.read || read.value.length > 0) return;
+  const others = await otherNamespaces(inventory, scope);
+  throw new OperatorError(`There is no namespace "${namespace}" in ${placeOf(source.origin)}.`, {
+    hint: didYouMean(namespace, others) ?? 'kubectl machine list -A shows the Machines of every namespace.',
+  });
 }
 
 export async function otherNamespaces(inventory: Inventory, scope: Scope, name?: string): Promise<string[]> {

@@ -12,7 +12,7 @@ import { type Named, namesCluster, notFound, parseName, resolveName } from './na
 import { observeNamed } from './observe/named.ts';
 import { MANAGEMENT } from './observe/noting-reader.ts';
 import type { Focus } from './observe/workload.ts';
-import { emptyNote, otherNamespaces, scopeOf, uncheckedNotes } from './scope.ts';
+import { emptyNote, otherNamespaces, requireNamespace, scopeOf, uncheckedNotes } from './scope.ts';
 import { type Member, type Selected, select } from './selection.ts';
 
 /** One pass of the core: observe, diagnose, select. Every command starts from one. */
@@ -61,6 +61,7 @@ export async function survey(source: Source, request: Request, options: SurveyOp
     throw notFound(missing, fleet, scope.namespace, await otherNamespaces(inventory, scope, missing.name));
   }
   const isEmpty = typed.length === 0 && fleet.clusters.every(({ machines }) => machines.length === 0);
+  if (isEmpty && !selection.ignoreNotFound) await requireNamespace(source, inventory, scope);
   const notes = isEmpty && fleet.blindSpots.length === 0 ? [await emptyNote(inventory, scope, commands)] : [];
   const named = present(resolved);
   // Once every name is found, what could not be read of other clusters has no bearing on them.

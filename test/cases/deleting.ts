@@ -116,7 +116,7 @@ export const DELETING_CASES = [
       fleet.machine('m', { deleting: 'pre-terminate-hooks', preTerminateHooks: GUARD, node: { cordoned: false } }),
       fleet.add(pod('web', 'm-node')),
     ],
-    { says: /skipped the drain/, offers: ['remove-hook:dangerous'], neverOffers: ['release-guard'] },
+    { says: /past its drain/, offers: ['remove-hook:dangerous'], neverOffers: ['release-guard'] },
   ),
   hook.not('the Machine is not deleting', (fleet) =>
     fleet.machine('m', { preDrainHooks: { backup: 'velero' }, preTerminateHooks: { storage: 'rook' } }),

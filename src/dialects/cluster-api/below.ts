@@ -2,7 +2,7 @@ import { groupBy, present, uniqueBy } from '../../model/collections.ts';
 import type { CustomKind } from '../../model/kinds.ts';
 import type { ProviderPart } from '../../model/machine.ts';
 import { commonNamespace } from '../../model/named-reads.ts';
-import { groupOf, type KubeObject, refTo } from '../../model/object.ts';
+import { conditionOf, groupOf, type KubeObject, refTo } from '../../model/object.ts';
 import { whatWasRead } from '../../model/read.ts';
 import type { Reader } from '../../model/reader.ts';
 import { listOf, quote } from '../../model/words.ts';
@@ -84,7 +84,9 @@ function toPart(object: ProviderObject, infrastructure: KubeObject): ProviderPar
     status?.state ??
     status?.phase;
   const failure = failureOf(object) ?? spec?.status?.errorMessage;
-  const faults = faultsIn(allConditionsOf(object));
+  const conditions = allConditionsOf(object).filter(({ type }) => !/Migratable$/.test(type));
+  // What a ready object holds against itself is about something optional.
+  const faults = conditionOf(conditions, 'Ready')?.status === 'True' ? [] : faultsIn(conditions);
   const pool = spec?.poolRef ?? spec?.pool;
   const lacksAddress = pool && /^IP.*Claim$/.test(kind) && !(status?.addressRef ?? status?.address)?.name;
   const errors = present([
@@ -97,8 +99,8 @@ function toPart(object: ProviderObject, infrastructure: KubeObject): ProviderPar
     lacksAddress && present([`it has no address from ${pool.kind ?? 'pool'} ${pool.name}`, errors[0]]).join(': '),
     errors.join('; '),
     metadata.deletionTimestamp && metadata.finalizers?.length && `it is held by ${listOf(metadata.finalizers)}`,
-    isSlow && `its state is ${state}`,
-    faults[0]?.text,
+    !isSlow && faults[0]?.text,
+    state && `its state is ${state}`,
   ]);
   const isNeverRetried = lacksAddress && errors.length > 0 && providerOfKind(infrastructure.kind) === 'metal3';
   return {

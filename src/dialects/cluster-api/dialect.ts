@@ -27,6 +27,7 @@ export const clusterApi: Dialect = {
     evictsFinishedPods: true,
     nodeDeletionDeletesMachine: false,
     countsDeletingMachines: true,
+    startupTaint: KEYS.bootstrapTaint,
     controllerName: 'capi-controller-manager',
   },
   patches: {

@@ -1,5 +1,6 @@
-import { ADDRESSES, CONDITIONS, LABEL_SELECTOR, SPEC_WRITERS } from '../../model/common-shapes.ts';
-import { type Fields, flag, number, required, text } from '../../model/shape.ts';
+import { ADDRESSES, CONDITION, CONDITIONS, LABEL_SELECTOR, SPEC_WRITERS } from '../../model/common-shapes.ts';
+import type { Condition } from '../../model/object.ts';
+import { type Fields, flag, number, refined, required, text } from '../../model/shape.ts';
 import { HEALTH_CHECK_FIELDS } from '../shared/health-checks.ts';
 import { GROUP } from './keys.ts';
 
@@ -179,6 +180,13 @@ export const PROVIDER_FIELDS = {
   },
   status: {
     ...COUNTING_STATUS,
+    // Rancher's conditions have only the time of their last update.
+    conditions: refined([{ ...CONDITION, lastUpdateTime: text }], (all) =>
+      all.map(
+        ({ lastUpdateTime, ...condition }): Condition =>
+          lastUpdateTime ? { lastTransitionTime: lastUpdateTime, ...condition } : condition,
+      ),
+    ),
     version: text,
     ready: flag,
     initialized: flag,

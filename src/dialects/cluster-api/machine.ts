@@ -3,7 +3,7 @@ import type { Dependent, Failure, Finalizer, Machine, Pause } from '../../model/
 import { found, isAbsent } from '../../model/named-reads.ts';
 import { type Condition, conditionOf, refTo } from '../../model/object.ts';
 import { mapRead, type Read } from '../../model/read.ts';
-import { parseTime } from '../../model/time.ts';
+import { latest, parseTime } from '../../model/time.ts';
 import { failingConditions, recentWarnings } from '../shared/complaints.ts';
 import { type HealthCheck } from '../shared/health-checks.ts';
 import { deletingSince, hasAnnotation, plainMachine } from '../shared/machine.ts';
@@ -52,6 +52,7 @@ export function toMachine(object: CapiMachine, surroundings: Surroundings): Mach
       found(infrastructure) || plain.joined ? [] : failingConditions(allConditionsOf(object).filter(isMirrored)),
     faults: faultsOf(object),
     update: updateOf(object),
+    reconfiguredAt: trueSince(object, 'Reconciled'),
     failure: terminalFailure(object, found(infrastructure), lostInfrastructure),
     pause: pauseOf(object, found(surroundings.cluster)),
     hooks: hooksIn(plain.annotations, plain.labels, plain.owner?.kind),
@@ -88,7 +89,7 @@ function provisionedAtOf(object: CapiMachine, createdAt: number): number | undef
   const { infrastructureReady, initialization, nodeRef, phase } = object.status ?? {};
   const isProvisioned = infrastructureReady || initialization?.infrastructureProvisioned || phase === 'Provisioned';
   if (!isProvisioned && !nodeRef) return undefined;
-  return trueSince(object, 'InfrastructureReady') ?? createdAt;
+  return latest(createdAt, trueSince(object, 'InfrastructureReady'));
 }
 
 function trueSince(object: CapiMachine, type: string): number | undefined {

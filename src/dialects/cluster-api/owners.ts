@@ -4,6 +4,7 @@ import { found } from '../../model/named-reads.ts';
 import { type Condition, conditionOf, type KubeObject } from '../../model/object.ts';
 import { parseTime, SECOND } from '../../model/time.ts';
 import { quote } from '../../model/words.ts';
+import { describeCondition } from '../shared/complaints.ts';
 import { discardedBy } from '../shared/discarded.ts';
 import { byOwner, plainOwner } from '../shared/owners.ts';
 import { pauseOf, readinessOf, statementsOf, toComponent } from './components.ts';
@@ -102,6 +103,9 @@ export function ownersIn({ cluster, machines, deployments, sets, pools }: Family
     const owner = toOwner(pool, 'pool');
     const parts = present(templatesOf(pool).map((reference) => found(related.templates(pool, reference))));
     const { reported } = owner;
+    const outdated = parts
+      .flatMap(allConditionsOf)
+      .find(({ type, status }) => /(Updated|UpToDate)$/.test(type) && status === 'False');
     return {
       ...owner,
       hasNoMachines: machinesOf(pool).length === 0,
@@ -110,6 +114,7 @@ export function ownersIn({ cluster, machines, deployments, sets, pools }: Family
         reported && (pool.status?.phase || pool.status?.replicas !== undefined)
           ? { ...reported, ready: reported.ready ?? pool.status?.nodeRefs?.length ?? 0 }
           : undefined,
+      activity: { ...owner.activity, rollout: outdated && describeCondition(outdated) },
       parts: parts.map((part) => toComponent(part, related)),
     };
   };

@@ -62,10 +62,21 @@ export async function readRelated(
     ...[...clusters, ...partsOf('infrastructureRef')].filter(isAiling),
     ...partsOf('infrastructureRef').filter(({ status }) => !status?.ready && !status?.initialization?.provisioned),
   ];
+  const readingTemplates = readReferences(reader, owners, templatesOf, SKIPPABLE);
+  const poolParts = async () => {
+    const follow = await readingTemplates;
+    return present(
+      pools.flatMap((pool) =>
+        templatesOf(pool)
+          .map((one) => found(follow(pool, one)))
+          .filter((part) => part && (isUnsettled(pool) || isAiling(part))),
+      ),
+    );
+  };
   const [templates, below, log] = await Promise.all([
-    readReferences(reader, owners, templatesOf, SKIPPABLE),
+    readingTemplates,
     readBelow(reader, instances),
-    readEventLog(reader, [...troubled, ...instances, ...configs, ...unsettled]),
+    poolParts().then((parts) => readEventLog(reader, [...troubled, ...instances, ...configs, ...unsettled, ...parts])),
   ]);
   const isQuiet = troubled.length === 0 && unsettled.length === 0;
   return { infrastructure, bootstrap, hierarchy, clusterParts, otherOwners, templates, below, log, isQuiet };

@@ -1,3 +1,4 @@
+import type { Lease } from '../../model/builtin-objects.ts';
 import type { ManagedCluster } from '../../model/cluster.ts';
 import { groupBy, present } from '../../model/collections.ts';
 import type { Dialect, InventoryRequest } from '../../model/dialect.ts';
@@ -5,8 +6,9 @@ import type { Owner } from '../../model/graph.ts';
 import { KINDS } from '../../model/kinds.ts';
 import { found, isAbsent, type Name, readNamed } from '../../model/named-reads.ts';
 import { type KubeObject, qualifiedName } from '../../model/object.ts';
+import { whatWasRead } from '../../model/read.ts';
 import type { Reader } from '../../model/reader.ts';
-import { byNamespace, namespaceCluster, readController } from '../shared/cluster.ts';
+import { byNamespace, namespaceCluster, ownerController, readController } from '../shared/cluster.ts';
 import { readHierarchy, type Scalable, toOwners } from '../shared/owners.ts';
 import {
   type GardenerMachine,
@@ -66,10 +68,11 @@ async function inventory(request: InventoryRequest): Promise<ManagedCluster[]> {
   const hierarchy = await readHierarchy<Scalable>(request, kinds, partial ? machines : []);
   const scalables = [...hierarchy.deployments, ...hierarchy.sets];
   if (machines.length === 0 && scalables.length === 0) return [];
-  const [{ leases, deployments, uncollected }, missingFor, classNamed] = await Promise.all([
+  const [{ leases, deployments, uncollected }, missingFor, classNamed, setLeases] = await Promise.all([
     readController(reader, { namespace, name: 'machine-controller' }, { namespace, name: CONTROLLER }),
     readClasses(reader, machines),
     readNamed(reader, MACHINE_CLASS, present(scalables.map(classOfOwner)), { skippable: true }),
+    reader.list<Lease>({ kind: KINDS.lease, namespace, name: CONTROLLER, optional: true }),
   ]);
   const allOwners = await toOwners(request, scalables, hasJoined, (owner, object) => {
     const name = classOfOwner(object);
@@ -78,11 +81,17 @@ async function inventory(request: InventoryRequest): Promise<ManagedCluster[]> {
     return { ...amend(owner), missing };
   });
   const [leasesIn, deploymentsIn] = [groupBy(leases, namespaceOf), groupBy(deployments, namespaceOf)];
+  const setLeasesIn = groupBy(whatWasRead(setLeases), namespaceOf);
   return byNamespace(machines, allOwners, namespace).flatMap(({ namespace: own, machines: objects, owners }) => {
     // A hibernated cluster keeps its deployments, at size 0.
     if (objects.length === 0 && owners.every(({ desired, deletingSince }) => !desired && !deletingSince)) return [];
     const converted = objects.map((object) => toMachine(object, missingFor(object)));
-    const controller = { leases: leasesIn.get(own) ?? [], deployments: deploymentsIn.get(own) ?? [], uncollected };
+    const controller = {
+      leases: leasesIn.get(own) ?? [],
+      deployments: deploymentsIn.get(own) ?? [],
+      uncollected,
+      providers: ownerController(setLeasesIn.get(own) ?? [], MACHINE_SET, MACHINE_DEPLOYMENT),
+    };
     return namespaceCluster(own, own, converted, controller, owners);
   });
 }

@@ -5,7 +5,7 @@ import { type Hook, hooksAt } from '../../model/machine.ts';
 import { whatWasRead } from '../../model/read.ts';
 import { PLUGIN_NAME } from '../../model/records.ts';
 import type { MergePatch } from '../../model/write.ts';
-import { annotationMark, byNamespace, namespaceCluster, readController } from '../shared/cluster.ts';
+import { annotationMark, byNamespace, namespaceCluster, ownerController, readController } from '../shared/cluster.ts';
 import { readEvents } from '../shared/events.ts';
 import type { HealthCheck } from '../shared/health-checks.ts';
 import { readHierarchy, type Scalable, toOwners } from '../shared/owners.ts';
@@ -17,6 +17,7 @@ const HOME = 'openshift-machine-api';
 const CONTROLLER = 'machine-api-controllers';
 /** Each platform's machine controller names its own Lease. Its three neighbours in the namespace do the same. */
 const CONTROLLER_LEASE = /^cluster-api-provider-(?!machineset-|nodelink-|healthcheck-).*-leader$/;
+const SET_LEASE = 'cluster-api-provider-machineset-leader';
 
 export const openshift: Dialect = {
   name: 'openshift',
@@ -79,6 +80,10 @@ async function inventory(request: InventoryRequest): Promise<ManagedCluster[]> {
     leases: leases.filter((lease) => CONTROLLER_LEASE.test(lease.metadata.name)),
     deployments,
     uncollected,
+    providers: ownerController(
+      leases.filter(({ metadata }) => metadata.name === SET_LEASE),
+      MACHINE_SET,
+    ),
   };
   // An inactive one owns no Machine, and does nothing.
   const active = whatWasRead(controlPlanes).filter(({ spec }) => spec?.state === 'Active');

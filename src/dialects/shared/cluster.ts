@@ -1,7 +1,7 @@
 import type { App, Lease } from '../../model/builtin-objects.ts';
 import type { ControllerObjects, ManagedCluster } from '../../model/cluster.ts';
 import { groupBy } from '../../model/collections.ts';
-import type { Owner } from '../../model/graph.ts';
+import type { Owner, Provider } from '../../model/graph.ts';
 import { KINDS } from '../../model/kinds.ts';
 import type { Machine } from '../../model/machine.ts';
 import type { Mark } from '../../model/node.ts';
@@ -77,4 +77,11 @@ export function annotationMark(node: KubeObject, key: string): Mark | undefined 
   if (!value) return undefined;
   const [machineName, namespace] = value.split('/').reverse();
   return { evidence: `annotation ${key}=${value}`, namespace, machineName };
+}
+
+/** The controller of the owners, where that holds a Lease of its own. */
+export function ownerController(leases: readonly Lease[], ...kinds: readonly { readonly kind: string }[]): Provider[] {
+  return leases.length === 0
+    ? []
+    : [{ name: 'MachineSet controller', kinds: kinds.map(({ kind }) => kind), deployment: undefined, leases }];
 }

@@ -16,7 +16,10 @@ export interface Statements {
   readonly events?: readonly MachineEvent[];
 }
 
-export function specChangedAt({ metadata }: KubeObject): number {
+const isWorkUnderWay = ({ type, status }: Condition) =>
+  status === 'True' && /.(Creating|Updating|Upgrading)$/.test(type);
+
+function specChangedAt({ metadata }: KubeObject): number {
   const writes = (metadata.managedFields ?? []).map(({ time }) => parseTime(time));
   return latest(parseTime(metadata.creationTimestamp) ?? 0, ...writes);
 }
@@ -49,6 +52,7 @@ export function plainComponent(object: KubeObject, statements: Statements = {}):
       ...reported.filter(({ isProgress }) => !isProgress),
       ...recentWarnings(events, deletingSince(object) ?? changedAt).map((text) => fault(text, false)),
       ...reported.filter(({ isProgress }) => isProgress),
+      ...conditions.filter(isWorkUnderWay).map((condition) => ({ ...toFault(condition), isProgress: true })),
     ],
     missing: [],
   };

@@ -1,6 +1,7 @@
 import type { Cluster } from '../../model/cluster.ts';
 import { guardOn, type Machine } from '../../model/machine.ts';
 import { MOST_SINGLE_READS } from '../../model/named-reads.ts';
+import { questionFor } from '../../policy/witnesses.ts';
 import type { Source } from '../../sources/source.ts';
 import { mayBeMachine, type TypedName } from '../names.ts';
 import { requireScope } from '../scope.ts';
@@ -39,10 +40,13 @@ export async function observeNamed(
   const isSettled = ({ name, kind }: TypedName) =>
     machines.some((machine) => machine.name === name) || (mayBeGone && kind);
   if (!typed.every(isSettled)) return read(scope);
-  if (machines.length === 0 || (!source.instances && focus !== 'all' && machines.every(standsAlone))) {
+  if (machines.length === 0 || (focus !== 'all' && machines.every(standsAlone))) {
     const fleet = await observeFleet(source, inventory, focus);
-    const isConclusive = fleet.clusters.every((cluster) =>
-      cluster.machines.every((machine) => needsNoPeers(source, cluster, machine)),
+    const isConclusive = fleet.clusters.every(
+      (cluster) =>
+        // An instance in trouble needs its peers as witnesses.
+        !(source.instances && questionFor(cluster, false).about.length > 0) &&
+        cluster.machines.every((machine) => needsNoPeers(source, cluster, machine)),
     );
     if (isConclusive) return { inventory, fleet };
   }

@@ -5,7 +5,7 @@ import { NOT_ASKED } from '../../model/named-reads.ts';
 import type { Node } from '../../model/node.ts';
 import { keyOf } from '../../model/object.ts';
 import { known, whatWasRead } from '../../model/read.ts';
-import { compareText } from '../../model/words.ts';
+import { compareText, listOf } from '../../model/words.ts';
 import { isUnclaimed, linkNodes, NO_LINKS } from '../../policy/claims.ts';
 import type { Source } from '../../sources/source.ts';
 import { type Inventory, type InventoryEntry, isSkippable } from './inventory.ts';
@@ -65,6 +65,11 @@ export async function observeCluster(
     return { cluster: { ...common, hasInternalAddress, workload, links: NO_LINKS }, blindSpots };
   }
   const blindSpots: BlindSpot[] = [];
+  const blank = located.value.nodes.filter(({ ready, allocatable }) => !ready && Object.keys(allocatable).length === 0);
+  if (blank.length > 0 && source.origin.type === 'snapshot') {
+    const reason = `the dump has dropped the status of ${listOf(blank.map(({ name }) => name))}`;
+    blindSpots.push({ cluster: entry.id, resource: 'nodes/status', reason });
+  }
   const reader = notingReader(located.value.reader, entry.id, blindSpots);
   const links = await settleClaims(inventory, entry, located.value.nodes, blindSpots);
   const workload = await readWorkload(common, { ...located.value, reader }, links, focus);

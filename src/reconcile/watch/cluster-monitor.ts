@@ -1,4 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
+import type { Cluster } from '../../model/cluster.ts';
+import { keyOf } from '../../model/object.ts';
 import { SECOND } from '../../model/time.ts';
 import { controllerOutage } from '../../policy/leases.ts';
 import { providerOutages } from '../../policy/providers.ts';
@@ -26,6 +28,8 @@ export class ClusterMonitor {
   readonly #cache: Source;
   readonly #options: DiagnoseOptions;
   #last: { readonly entry: InventoryEntry; readonly down: string; readonly reads: Tracked } | undefined;
+  /** The states of the last pass. Those that were there from the start have no time. */
+  #firstSeen: Map<string, number | undefined> | undefined;
   #refreshing: Promise<boolean> | undefined;
 
   constructor(cache: Source, options: DiagnoseOptions) {
@@ -62,12 +66,25 @@ export class ClusterMonitor {
     const reads = track(this.#cache, { ignoreRenewals: true });
     const observed = await observeCluster(reads.source, { ...inventory, now }, entry, NO_FOCUS);
     const [cluster] = observed ? (await askAboutInstances(this.#cache, inventory, [observed.cluster])).clusters : [];
-    this.verdict = observed && cluster && { ...observed, cluster, diagnosis: diagnoseCluster(cluster, this.#options) };
+    this.verdict = observed && cluster && { ...observed, cluster, diagnosis: this.#diagnose(cluster) };
     const lateTimes = this.verdict?.diagnosis.waits.map(({ lateAt }) => lateAt) ?? [];
     this.dueAt = lateTimes.reduce((earliest, time) => Math.min(earliest, time), now + LONGEST_REST_MS);
     this.#last = { entry, down, reads };
     this.isFirstPassDone = true;
     return true;
+  }
+
+  #diagnose(cluster: Cluster): Diagnosis {
+    const [before, seen] = [this.#firstSeen, new Map<string, number | undefined>()];
+    this.#firstSeen = seen;
+    return diagnoseCluster(cluster, {
+      ...this.#options,
+      firstSeen(check, subject) {
+        const key = `${check} ${keyOf(subject)}`;
+        seen.set(key, before && (before.has(key) ? before.get(key) : cluster.now));
+        return seen.get(key);
+      },
+    });
   }
 }
 
