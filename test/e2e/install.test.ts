@@ -3,6 +3,7 @@ import { createHash } from 'node:crypto';
 import { cpSync, existsSync, readFileSync, symlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
+import { gunzipSync } from 'node:zlib';
 import { expect, onTestFinished, test } from 'vitest';
 import { parse } from 'yaml';
 import manifest from '../../package.json' with { type: 'json' };
@@ -11,6 +12,7 @@ import { projectRoot } from '../lab/global-setup.ts';
 import { environmentFor, startProgram } from '../lab/plugin.ts';
 import { findBinaries } from '../lab/servers/binaries.ts';
 import { scratchDirectory } from '../lab/servers/process.ts';
+import { startInTerminal } from '../lab/terminal.ts';
 
 const { name, version } = manifest;
 const EXAMPLE = join(projectRoot, 'examples', 'stuck-fleet');
@@ -73,6 +75,14 @@ test("a release's package installs with npm, and its krew archive holds an execu
   });
   expect(await alone(executable, 'doctor', '--from', EXAMPLE)).toMatchObject({ code: 3, stderr: '' });
   expect((await alone(completer, 'doctor', 'c')).stdout).toMatch(/^cp-0\n(.*\n)*:4\n$/m);
+
+  const dashboard = fleet.own(startInTerminal(`env PATH= ${executable} watch`, fleet.env));
+  await dashboard.shows(/1 Machine[^]*q quit/);
+
+  const redacted = join(scratch, 'public.tar.gz');
+  expect((await alone(executable, 'snapshot', redacted, '--redact')).text).toMatch(/gives\s+the\s+same\s+findings/);
+  expect(gunzipSync(readFileSync(redacted)).toString()).not.toMatch(/shop|cp-0/);
+  expect(await alone(executable, 'doctor', '--from', redacted)).toMatchObject({ code: 0 });
 });
 
 test('it installs from a git URL', async () => {

@@ -43,7 +43,7 @@ function stringsIn(value, field = ''): [string, string][] {
 const IDENTIFYING =
   /^(name|namespace|uid|providerID|providerId|address|nodeName|clusterName|claimName|volumeHandle|holderIdentity|server)$/;
 const isWellKnown = (name: string) =>
-  [...PUBLIC_DOMAINS].some((domain) => name.endsWith(domain)) ||
+  [...PUBLIC_DOMAINS].some((domain) => name.includes(domain)) ||
   /^(https:\/\/)?127\.0\.0\.1\b/.test(name) ||
   name.split(/[^a-z\d]+/i).every((word) => !word || PUBLIC_WORDS.has(word.toLowerCase()));
 

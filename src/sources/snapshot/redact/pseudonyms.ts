@@ -1,3 +1,4 @@
+import { groupBy } from '../../../model/collections.ts';
 import { compareText } from '../../../model/words.ts';
 
 export type Form = 'word' | 'number' | 'uuid' | 'privateIp' | 'publicIp' | 'ipv6';
@@ -6,8 +7,8 @@ const hex = (index: number, digits: number) => index.toString(16).padStart(digit
 const octets = (index: number) => `${Math.floor(index / 250) % 250}.${(index % 250) + 1}`;
 
 /** Each has the form of what it replaces, since checks parse provider IDs and compare addresses. */
-const MAKERS: Readonly<Record<Form, (index: number) => string>> = {
-  word: (index) => `x${index.toString(36).padStart(4, '0')}`,
+const MAKERS: Readonly<Record<Form, (index: number, total: number) => string>> = {
+  word: madeUpWord,
   number: (index) => String(90_000 + index),
   uuid: (index) => `-0000-0000-8000-${hex(index, 12)}`,
   privateIp: (index) => `10.${254 - Math.floor(index / 62_500)}.${octets(index)}`,
@@ -15,7 +16,7 @@ const MAKERS: Readonly<Record<Form, (index: number) => string>> = {
   ipv6: (index) => `2001:db8::${hex(index >> 16, 1)}:${hex(index & 0xffff, 1)}`,
 };
 
-/** Checks take a word of this length for an instance's ID. */
+/** Checks take a word of this length, with digits, for an instance's ID. */
 const LONG_WORD = 8;
 
 /**
@@ -35,18 +36,19 @@ export class Pseudonyms {
     const formed =
       form === 'uuid'
         ? `${key === lower ? '0000000a' : '0a000000'}${given}`
-        : given.padEnd(form === 'word' && lower.length >= LONG_WORD ? LONG_WORD : 0, 'x');
+        : given.padEnd(form === 'word' && lower.length >= LONG_WORD && /\d/.test(lower) ? LONG_WORD : 0, '0');
     return original === lower ? formed : formed.toUpperCase();
   }
 
   assign(): void {
-    const counts = new Map<Form, number>();
-    for (const [key, form] of [...this.#asked].sort(([a], [b]) => compareText(a, b))) {
-      let index = counts.get(form) ?? 0;
-      // A pseudonym that is also an original would look like a leak.
-      while (this.#asked.has(MAKERS[form](index))) index++;
-      this.#given.set(key, MAKERS[form](index));
-      counts.set(form, index + 1);
+    for (const [form, asked] of groupBy([...this.#asked], ([, own]) => own)) {
+      // A pseudonym that is also an original would look like a leak, so there are twice as many as needed.
+      const total = 2 * asked.length;
+      const unused = Array.from({ length: total }, (_, index) => MAKERS[form](index, total)).filter(
+        (one) => !this.#asked.has(one),
+      );
+      const originals = asked.map(([key]) => key).sort(compareText);
+      for (const [index, key] of originals.entries()) this.#given.set(key, unused[index] ?? '');
     }
   }
 }
@@ -57,4 +59,18 @@ function otherByteOrder(uuid: string): string {
     .split('-')
     .map((group, index) => (index < 3 ? reversed(group) : group))
     .join('-');
+}
+
+const LETTERS = ['bdkmnprtvz', 'aou'] as const;
+
+/** A word that can be said aloud. The words of one snapshot lie far apart in the alphabet, so that they are told apart. */
+function madeUpWord(index: number, total: number): string {
+  const places: string[] = [];
+  let words = 1;
+  while (places.length < 5 || words < total) {
+    places.push(LETTERS[places.length % 2] ?? '');
+    words *= places.at(-1)?.length ?? 1;
+  }
+  const rank = Math.floor((index * words) / total);
+  return places.map((letters) => letters[Math.floor(rank / (words /= letters.length)) % letters.length]).join('');
 }

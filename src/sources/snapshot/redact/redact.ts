@@ -10,6 +10,7 @@ const ENUMERATION =
   /^status$|(kind|type|reason|phase|state|status|severity|operator|effect|cause|policy|strategy|modes?|behavior|action|wait|dialect)$/i;
 const NAME = /(name|namespace|id|owner|identity|user|manager|address|host|values?|scope|tag|source|by)$/i;
 const MAP = /(labels|annotations|selector|tags|kubelets|instances|groups|sources)$/i;
+const VERBATIM = /^(resourceVersion|schedule)$/;
 const QUANTITIES = /^(requests|limits|allocatable|capacity|overhead|resources)$/;
 
 export interface Redacted extends Recording {
@@ -45,7 +46,7 @@ function rewrite({ manifest, objects }: Recording, text: TextRedactor): Recordin
   const [identifier, message] = [remembering((one) => text.identifier(one)), remembering((one) => text.message(one))];
 
   function string(value: string, field: string): string {
-    if (field === 'resourceVersion' || (ENUMERATION.test(field) && /^[A-Za-z](\w*|[a-z-]*)$/.test(value))) return value;
+    if (VERBATIM.test(field) || (ENUMERATION.test(field) && /^[A-Za-z](\w*|[a-z-]*)$/.test(value))) return value;
     if (MESSAGE.test(field) || (ENUMERATION.test(field) && value.includes(' '))) return message(value);
     if (field === 'args' || field === 'command') return value.replace(/(?<==).*|^(?!-).*/s, identifier);
     if (field === 'fields') return value.split(',').map(fieldSelector).join();
