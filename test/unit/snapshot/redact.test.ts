@@ -42,10 +42,13 @@ function stringsIn(value, field = ''): [string, string][] {
 
 const IDENTIFYING =
   /^(name|namespace|uid|providerID|providerId|address|nodeName|clusterName|claimName|volumeHandle|holderIdentity|server)$/;
-const isWellKnown = (name: string) =>
+/** Kinds stay, and so does a provider's name that one begins with. */
+const isWellKnown = (name: string, kinds: string[]) =>
   [...PUBLIC_DOMAINS].some((domain) => name.includes(domain)) ||
   /^(https:\/\/)?127\.0\.0\.1\b/.test(name) ||
-  name.split(/[^a-z\d]+/i).every((word) => !word || PUBLIC_WORDS.has(word.toLowerCase()));
+  name
+    .split(/[^a-z\d]+/i)
+    .every((word) => !word || PUBLIC_WORDS.has(word.toLowerCase()) || kinds.includes(`${word}machine`));
 
 /** All but the names. */
 const shapeOf = ({ findings, waits, blindSpots, summary }) => ({
@@ -74,8 +77,11 @@ async function expectRedacts(source, request) {
   expect(shapeOf(redacted.report)).toEqual(shapeOf(await doctor(source, request, { preflight: false })));
   expect(redacted.notes.map(({ text }) => text).join()).toContain('gives the same findings');
 
+  const kinds = plain.documents.flatMap(({ items = [] }) => items.map(({ kind }) => kind.toLowerCase()));
   const originals = new Set(
-    stringsIn(plain.documents).flatMap(([field, text]) => (IDENTIFYING.test(field) && !isWellKnown(text) ? text : [])),
+    stringsIn(plain.documents).flatMap(([field, text]) =>
+      IDENTIFYING.test(field) && !isWellKnown(text, kinds) ? text : [],
+    ),
   );
   for (const { kind, metadata } of plain.documents.flatMap(({ items = [] }) => items)) {
     if (kind === 'Machine' || kind === 'Node') originals.add(metadata.name);

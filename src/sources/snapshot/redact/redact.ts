@@ -11,6 +11,8 @@ const ENUMERATION =
 const NAME = /(name|namespace|id|owner|identity|user|manager|address|host|values?|scope|tag|source|by)$/i;
 const MAP = /(labels|annotations|selector|tags|kubelets|instances|groups|sources)$/i;
 const VERBATIM = /^(resourceVersion|schedule)$/;
+/** The annotations whose values are kinds, or Cluster API's names for checks and hooks. */
+const LISTS_CONSTANTS = /[/-](kind|checks|hooks)$/;
 const QUANTITIES = /^(requests|limits|allocatable|capacity|overhead|resources)$/;
 
 export interface Redacted extends Recording {
@@ -32,7 +34,10 @@ function knownWords(objects: readonly KubeObject[]) {
     (object as { status?: { addresses?: { address: string }[] } }).status?.addresses ?? [];
   return {
     names: setOf(objects.flatMap(({ metadata }) => [metadata.name, metadata.namespace])),
-    kinds: setOf(objects.map(({ kind }) => kind)),
+    // A provider's controller is found by the word that its kinds begin with.
+    kinds: setOf(
+      objects.flatMap(({ kind }) => [kind, kind.replace(/(?<=.)(Managed|Machine|Cluster|ControlPlane|Config).*/, '')]),
+    ),
     hosts: setOf(
       objects.flatMap((object) => [
         /^(Node|NodeClaim|Machine)$/.test(object.kind) ? object.metadata.name : undefined,
@@ -64,7 +69,7 @@ function rewrite({ manifest, objects }: Recording, text: TextRedactor): Recordin
   function entry(key: string, value: unknown, field: string): unknown {
     if (QUANTITIES.test(field) || field === 'groups') return value;
     if (typeof value !== 'string') return walk(value, '');
-    if (/[/-]kind$/.test(key)) return string(value, 'kind');
+    if (LISTS_CONSTANTS.test(key) && /^[A-Za-z, ]*$/.test(value)) return value;
     const record = value.startsWith('{') ? parseJson(value) : undefined;
     return record ? JSON.stringify(walk(record, '')) : identifier(value);
   }

@@ -6,11 +6,11 @@ const setOf = (words: string) => new Set(words.trim().split(/\s+/));
 export const PUBLIC_DOMAINS = setOf(`
   k8s.io x-k8s.io kubernetes.io openshift.io kubermatic.io sapcloud.io karpenter.sh k8s.aws
   karpenter.azure.com cattle.io k0sproject.io k0smotron.io k3s.io metal3.io kubevirt.io longhorn.io
-  rook.io cnpg.io enterprisedb.io virtual-kubelet.io fluxcd.io argoproj.io helm.sh
+  rook.io cnpg.io enterprisedb.io virtual-kubelet.io fluxcd.io argoproj.io helm.sh tinkerbell.org kubernetes.azure.com
 `);
 
 /** So do those directly below these. Further down are the addresses of customers' clusters. */
-export const HOSTING_DOMAINS = setOf('gardener.cloud eks.amazonaws.com');
+export const HOSTING_DOMAINS = setOf('gardener.cloud eks.amazonaws.com vmware.com');
 
 /** The words in the names that Kubernetes and well-known projects give to their own objects, keys and values. */
 export const PUBLIC_WORDS = setOf(`
@@ -18,9 +18,11 @@ export const PUBLIC_WORDS = setOf(`
   node nodes machine machines machineset cluster clusters control plane controlplane master etcd api apiserver
   controller controllers manager leader election lease provider operator webhook service svc local localhost scheduler
   cloud ccm csi config configuration sync migration autoscaler bootstrap infrastructure user serviceaccount
-  capi capa capz capg capv capo capd capm3 cabpk kcp rke rke2 k3s kthrees tcp talos rancher cattle fleet agent
+  capi capa capz capg capv capo capd capm3 caph capx capt capk capc capp capoci capibm capmox capvcd
+  cabpk cabpt cabpr cacppt cacppk cacppr ipam kcp rke rke2 k3s kthrees tcp talos rancher cattle fleet agent
   openshift hypershift gardener kubermatic karpenter metal3 kubevirt longhorn rook ceph osd cnpg spilo primary
-  nodelink healthcheck clusteroperator etcdquorumoperator quorum cleanup instance virtual fargate helm argocd flux
+  nodelink healthcheck clusteroperator etcdquorumoperator quorum cleanup instance virtual fargate
+  helm argocd flux kustomize fleetagent kapp terraform freeze k0s k0smotron docker
   aws azure gce gcp hcloud openstack vsphere linux windows amd64 arm64 x509 i ocid1 ip ec2 compute internal
   app name role type component owned by cpu memory pods ephemeral storage hugepages metadata
   delete deletion force finalizer foregrounddeletion orphan drain detach skip wait completed waitcompleted pre terminate hook hooks
