@@ -56,7 +56,7 @@ export async function installFromReleases(directory: string, releases = RELEASES
 }
 
 /** An interrupted installation leaves nothing at `directory`, and of two at once the first to finish wins. */
-async function installAtomically(directory: string, fill: (staging: string) => Promise<unknown>) {
+export async function installAtomically(directory: string, fill: (staging: string) => Promise<unknown>) {
   await mkdir(dirname(directory), { recursive: true });
   const scratch = await mkdtemp(`${directory}-partial-`);
   try {
