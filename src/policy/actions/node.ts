@@ -99,11 +99,11 @@ export function enableAttachDetach(node: Node, isConfirmed: boolean): Action {
 }
 
 /** The taint acts even on a Ready Node, so it is offered only on one that is not. */
-export function outOfService(node: Node, cluster?: Cluster): Action | undefined {
+export function outOfService(node: Node, cluster: Cluster): Action | undefined {
   if (node.ready === 'True' || hasTaint(node, NODE_KEYS.outOfService)) return undefined;
-  const at = formatTime(cluster?.now ?? node.readySince);
+  const at = formatTime(cluster.now);
   const taint = { key: NODE_KEYS.outOfService, value: 'nodeshutdown', effect: 'NoExecute', timeAdded: at };
-  const isProven = cluster !== undefined && isProvenDown(cluster, node);
+  const isProven = isProvenDown(cluster, node);
   return {
     action: 'out-of-service',
     risk: isProven ? 'disruptive' : 'dangerous',
@@ -119,8 +119,8 @@ export function outOfService(node: Node, cluster?: Cluster): Action | undefined 
   };
 }
 
-function howItMayRun(cluster: Cluster | undefined, node: Node): string {
-  const instance = cluster && instanceOfNode(cluster, node);
+function howItMayRun(cluster: Cluster, node: Node): string {
+  const instance = instanceOfNode(cluster, node);
   if (instance?.state === 'running') return 'the instance is running, so';
   return instance?.restartedBy ? 'if the instance is started again meanwhile,' : 'if the instance still runs,';
 }
