@@ -22,7 +22,7 @@ export const nodeMissing: Check = {
       const { nodeName, joined, deletion } = machine;
       if (!cluster.workload.read || !nodeName || !joined || deletion || cluster.links.of(machine)) return [];
       const state = instanceOfMachine(cluster, machine)?.state ?? 'unknown';
-      const replace = replaceAdvice(machine);
+      const replace = replaceAdvice(machine, cluster);
       return {
         severity: 'error',
         since: machine.nodeTroubleSince ?? machine.provisionedAt ?? machine.createdAt,

@@ -1,5 +1,4 @@
 import type { Instance } from '../model/instance.ts';
-import type { Machine } from '../model/machine.ts';
 import { hasTaint, NODE_KEYS } from '../model/node.ts';
 import { whatWasRead } from '../model/read.ts';
 import { quote } from '../model/words.ts';
@@ -53,7 +52,7 @@ export const nodeNotReady: Check = {
             'The Node is tainted out of service, so its pods and volumes may move.',
         ],
         actor: move ? 'operator' : 'platform',
-        advice: `${move ? 'Move its pods and volumes to other Nodes with repair. ' : ''}${adviceOn(machine, instance)}`,
+        advice: `${move ? 'Move its pods and volumes to other Nodes with repair. ' : ''}${adviceOn(instance, replaceAdvice(machine, cluster))}`,
         command: move
           ? commands.repair(cluster, machine.ref, move)
           : commands.workload(cluster, 'describe', `node/${node.name}`),
@@ -63,8 +62,7 @@ export const nodeNotReady: Check = {
     }),
 };
 
-function adviceOn(machine: Machine, instance: Instance | undefined): string {
-  const replace = replaceAdvice(machine);
+function adviceOn(instance: Instance | undefined, replace: string): string {
   switch (instance?.state) {
     case 'running':
       return `The instance is running, so its kubelet is failing or is cut off from the API server. Mend that, or ${replace}.`;

@@ -1,4 +1,4 @@
-import { mkdtempSync, rmSync } from 'node:fs';
+import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
@@ -145,18 +145,32 @@ describe('leaked instances', () => {
   });
 });
 
-test('a snapshot gives the same findings, and runs no program', async () => {
-  const directory = mkdtempSync(join(tmpdir(), 'instances-'));
-  onTestFinished(() => rmSync(directory, { recursive: true }));
-  const [fleet, program, path] = [shop(), aws(ec2('worker'), ec2('leak')), join(directory, 'snapshot')];
-  const live = [await diagnoseWith(fleet, clouds()), await diagnoseWith(fleet, clouds(), LEAKS)];
-  await saveSnapshot({ ...sourceOf(fleet), instances: clouds() }, requestFor(), path, false);
-  const calls = program.calls();
-
-  const stored = await openStored(path, undefined);
-  for (const [index, selection] of [{}, LEAKS].entries()) {
-    expect((await doctor(stored, requestFor(selection), { preflight: false })).findings).toEqual(live[index].findings);
+describe('a snapshot', () => {
+  async function saved(redact: boolean) {
+    const directory = mkdtempSync(join(tmpdir(), 'instances-'));
+    onTestFinished(() => rmSync(directory, { recursive: true }));
+    const path = join(directory, 'snapshot');
+    await saveSnapshot({ ...sourceOf(shop()), instances: clouds() }, requestFor(), { path, allPods: false, redact });
+    const stored = await openStored(path, undefined);
+    const findings = async (selection: object) =>
+      (await doctor(stored, requestFor(selection), { preflight: false })).findings;
+    return { findings, manifest: readFileSync(join(path, 'snapshot.json'), 'utf8') };
   }
-  expect(live[1].findings.map(({ instance }) => instance.state).sort()).toEqual(['gone', 'running']);
-  expect(program.calls()).toEqual(calls);
+
+  test('gives the same findings, and runs no program', async () => {
+    const program = aws(ec2('worker'), ec2('leak'));
+    const live = [await diagnoseWith(shop(), clouds()), await diagnoseWith(shop(), clouds(), LEAKS)];
+    const { findings } = await saved(false);
+    const calls = program.calls();
+    expect([await findings({}), await findings(LEAKS)]).toEqual(live.map((report) => report.findings));
+    expect(live[1].findings.map(({ instance }) => instance.state).sort()).toEqual(['gone', 'running']);
+    expect(program.calls()).toEqual(calls);
+  });
+
+  test('keeps the states when it is redacted, and none of the names', async () => {
+    aws(ec2('worker'), ec2('0a1b2c3d4e5f60718', { ...OURS, Name: 'payments-7' }));
+    const { findings, manifest } = await saved(true);
+    expect((await findings(LEAKS)).map(({ instance }) => instance.state).sort()).toEqual(['gone', 'running']);
+    expect(manifest).not.toMatch(/0a1b2c3d4e5f60718|payments|shop/);
+  });
 });
