@@ -34,18 +34,16 @@ const GceInstance = v.object({
 export const gcp: Cloud = {
   source: 'gcloud',
   schemes: ['gce'],
-  batchSize: 100,
   locate(providerId) {
     const [, project, zone, name] = PROVIDER_ID.exec(providerId) ?? [];
     return project ? { place: project, id: `${zone}/${name}`, scope: `${project}/${zone}` } : undefined;
   },
-  async describe(project, ids, tools) {
-    const names = ids.map((id) => id.split('/')[1]).join('|');
-    const found = await listInstances(project, [`--filter=name~"^(${names})$"`], tools);
+  async describe(project, _, tools) {
+    const found = await listInstances(project, tools);
     return statusesIn(found.map((instance) => [`${instance.zone}/${instance.name}`, statusOf(instance)]));
   },
   async listTagged(project, tools) {
-    return (await listInstances(project, [], tools)).map((instance) => {
+    return (await listInstances(project, tools)).map((instance) => {
       const { name, zone, labels, tags, creationTimestamp } = instance;
       return {
         ...statusOf(instance),
@@ -63,10 +61,11 @@ export const gcp: Cloud = {
   },
 };
 
-function listInstances(project: string, filter: readonly string[], { run }: Tools) {
+/** A --filter would save nothing: gcloud reads the whole project, and applies it afterwards. */
+function listInstances(project: string, { run }: Tools) {
   return run({
     program: 'gcloud',
-    args: ['compute', 'instances', 'list', '--project', project, ...filter, `--format=json(${FIELDS})`, '--quiet'],
+    args: ['compute', 'instances', 'list', '--project', project, `--format=json(${FIELDS})`, '--quiet'],
     // By default, a request that fails is only a warning, and its instances are missing from the list.
     env: { CLOUDSDK_COMPUTE_ALLOW_PARTIAL_ERROR: 'false' },
     reply: json(v.array(GceInstance)),

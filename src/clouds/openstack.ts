@@ -50,18 +50,26 @@ export const openstack: Cloud = {
       tags: tagsMatching(CLUSTER_TAG, server.Properties),
       needsNoMachine: false,
       createdAt: undefined,
-      deleteCommand: ['openstack', ...regionFlag(region), 'server', 'delete', server.ID],
+      deleteCommand: [
+        ...(region ? ['env', `OS_REGION_NAME=${region}`] : []),
+        'openstack',
+        'server',
+        'delete',
+        server.ID,
+      ],
     }));
   },
 };
 
-function regionFlag(region: string): string[] {
-  return region ? ['--os-region-name', region] : [];
-}
-
+/** In the environment, since the CLI refuses an --os-region-name that differs from the operator's OS_REGION_NAME. */
 function listServers(region: string, { run }: Tools) {
-  const args = [...regionFlag(region), 'server', 'list', '--long', '--no-name-lookup', '-f', 'json'];
-  return run({ program: 'openstack', args, reply: json(v.array(Server)) });
+  const args = ['server', 'list', '--long', '--no-name-lookup', '-f', 'json'];
+  return run({
+    program: 'openstack',
+    args,
+    env: region ? { OS_REGION_NAME: region } : {},
+    reply: json(v.array(Server)),
+  });
 }
 
 function statusOf({ Status: status, 'Task State': task }: v.InferOutput<typeof Server>): Status {

@@ -21,17 +21,21 @@ export interface MockCloud {
 
 export type Account = 'right' | 'wrong' | 'refused';
 
-type Handler = (url: URL, account: Account, request: IncomingMessage) => [status: number, body: unknown];
+type Handler = (
+  url: URL,
+  account: Account,
+  request: IncomingMessage,
+) => [status: number, body: unknown, headers?: object];
 
-/** A JSON API that notes every DELETE, PUT and PATCH. */
+/** A JSON API that notes every request but reads and logins. */
 export async function serveJson(handle: Handler, tls?: { key: string; cert: string }) {
   let account: Account = 'right';
   const writes: string[] = [];
   const listener = (request: IncomingMessage, response: ServerResponse) => {
     const url = new URL(request.url, origin);
-    if (request.method !== 'GET' && !url.pathname.endsWith('/token')) writes.push(`${request.method} ${url.pathname}`);
-    const [status, body] = handle(url, account, request);
-    response.writeHead(status, { 'content-type': 'application/json' }).end(JSON.stringify(body));
+    if (request.method !== 'GET' && !/\/tokens?$/.test(url.pathname)) writes.push(`${request.method} ${url.pathname}`);
+    const [status, body, headers] = handle(url, account, request);
+    response.writeHead(status, { 'content-type': 'application/json', ...headers }).end(JSON.stringify(body));
   };
   const server = (tls ? createTlsServer(tls, listener) : createServer(listener)).listen(0, '127.0.0.1');
   await once(server, 'listening');

@@ -16,7 +16,7 @@ for (const [name, providerId] of Object.entries(orphans)) fleet.orphan(name, { p
 
 async function look(env: object | void, ...checks: string[]) {
   Object.assign(process.env, env);
-  const instances = new Clouds({ useCloudClis: true, command: undefined, timeoutMs: 0 });
+  const instances = new Clouds({ useCloudClis: true, command: undefined, timeoutMs: 90_000 });
   const { findings, waits } = await doctor({ ...sourceOf(fleet), instances }, requestFor({ checks }), {
     preflight: false,
   });

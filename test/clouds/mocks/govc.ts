@@ -12,7 +12,7 @@ export async function start(home: string): Promise<MockCloud> {
     promisify(execFile)('govc', args, { env: { ...process.env, ...env, GOVC_URL: url } });
   for (const [port, ...model] of [
     [8989, '-dc', '2', '-vm', '40'],
-    [8990, '-vm', '0'],
+    [8990, '-standalone-host', '0', '-vm', '1'],
   ] as const) {
     const args = ['-l', `127.0.0.1:${port}`, '-username', 'user', '-password', 'secret', ...model];
     const vcsim = startDaemon('vcsim', args, join(home, `vcsim-${port}.log`), { PATH: process.env.PATH });
