@@ -71,8 +71,8 @@ export interface PoolFault {
 export interface PendingPod {
   readonly pod: Pod;
   readonly since: number;
-  /** The controller has said that it can launch no Node for it. */
-  readonly isRefused: boolean;
+  /** The controller has said that it can launch no Node for it. Undefined when Events were not read. */
+  readonly isRefused: boolean | undefined;
   /** The pools that the controller passed over for their limits, including those that could not take it anyway. */
   readonly fullPools: readonly string[];
 }

@@ -25,8 +25,12 @@ export function couldTake({ requirements, taints }: Provisioner, pod: Pod): bool
       ? matchesSelector({ matchExpressions }, { [key]: value })
       : WELL_KNOWN_LABEL.test(key);
   };
-  const mayMeet = ({ key, operator, values = [] }: SelectorRequirement) =>
-    operator !== 'In' || values.some((value) => mayHave(key, value));
+  const mayMeet = ({ key, operator, values = [] }: SelectorRequirement) => {
+    if (operator === 'In') return values.some((value) => mayHave(key, value));
+    const offered = requirements.find((one) => one.key === key && one.operator === 'In')?.values;
+    const matchExpressions = [{ key, operator, values }];
+    return offered?.some((value) => matchesSelector({ matchExpressions }, { [key]: value })) ?? true;
+  };
   const terms = requiredAffinity(pod)?.nodeSelectorTerms ?? [{}];
   return (
     Object.entries(pod.spec?.nodeSelector ?? {}).every(([key, value]) => mayHave(key, value)) &&

@@ -128,6 +128,32 @@ export const KARPENTER_CASES: Case[] = [
     },
     { says: /seems to be running/, offers: [] },
   ),
+  silent.fires('a pod that gets neither a Node nor a refusal', (fleet) => fleet.add(wants('1')), {
+    ...ofPool,
+    says: /gives no reason[^]*default\/web/,
+  }),
+  silent.not('a pod that Karpenter has refused', (fleet) =>
+    fleet.add(
+      wants('999'),
+      event(wants('999'), 'FailedScheduling', 'Failed to schedule pod, no instance type has enough resources'),
+    ),
+  ),
+  silent.not("a pod that keeps off Karpenter's Nodes", (fleet) => {
+    const nodeSelectorTerms = [{ matchExpressions: [{ key: KARPENTER.poolLabel, operator: 'DoesNotExist' }] }];
+    fleet.add(
+      wants('1', {
+        affinity: { nodeAffinity: { requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms } } },
+      }),
+    );
+  }),
+  on('scaling-stalled').fires(
+    'a static pool that stays short',
+    (fleet) => pool(fleet, { spec: { replicas: 3 }, status: { nodes: 1 } }),
+    ofPool,
+  ),
+  on('scaling-stalled').not('a static pool at its size', (fleet) =>
+    pool(fleet, { spec: { replicas: 1 }, status: { nodes: 1 } }),
+  ),
   silent.not('a deletion of a moment ago', (fleet) => fleet.machine('m', { deleting: 'unreported', since: ago('2s') })),
 
   uninitialized.fires(

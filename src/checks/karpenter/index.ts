@@ -27,6 +27,6 @@ export const PROVISIONING_HIDES: Readonly<Partial<Record<CheckName, Hiding>>> = 
     symptoms: ['deletion-stuck', 'drain-blocked', 'drain-held', 'volume-detach-stuck'],
   },
   'never-initialized': { within: 'subject', symptoms: ['node-not-ready'] },
-  'pool-not-ready': { within: 'subject', symptoms: ['launch-loop', 'disruption-blocked'] },
-  'launch-loop': { within: 'subject', symptoms: ['disruption-blocked'] },
+  'pool-not-ready': { within: 'subject', symptoms: ['launch-loop', 'disruption-blocked', 'scaling-stalled'] },
+  'launch-loop': { within: 'subject', symptoms: ['disruption-blocked', 'scaling-stalled'] },
 };

@@ -11,11 +11,10 @@ import type { Reader } from '../../model/reader.ts';
 import { parseTime } from '../../model/time.ts';
 import { namespaceCluster, readController } from '../shared/cluster.ts';
 import { readEvents, toMachineEvent } from '../shared/events.ts';
-import { plainOwner } from '../shared/owners.ts';
 import { isAutoMode, toMachine } from './claim.ts';
 import { type ClassReference, NODE_POOL, type NodeClaim, type NodeClass, type NodePool } from './kinds.ts';
 import { attemptsByPool } from './launches.ts';
-import { toProvisioner } from './pool.ts';
+import { toOwner, toProvisioner } from './pool.ts';
 
 const NAME = 'karpenter';
 /** The pool's name follows as `: "NAME"`, or in later versions as ` (NodePool=NAME)`. */
@@ -43,7 +42,7 @@ export async function inventory({ reader, machines, partial }: InventoryRequest)
   // A move to EKS Auto Mode leaves the Lease and the Deployment of the Karpenter that ran before.
   const classes = [...pools.map(classOf), ...claims.map(({ spec }) => spec?.nodeClassRef)];
   const isOutOfSight = classes.length > 0 && classes.every(isAutoMode);
-  const owners = pools.map((pool) => plainOwner(pool, 'pool'));
+  const owners = pools.map(toOwner);
   return [
     {
       ...namespaceCluster('kube-system', NAME, converted, isOutOfSight ? OUT_OF_SIGHT : controller, owners),
@@ -57,7 +56,8 @@ export async function inventory({ reader, machines, partial }: InventoryRequest)
 /** Without all the `claims`, nothing is said about launches or about pods that wait for one. */
 async function readProvisioners(reader: Reader, pools: readonly NodePool[], claims: readonly NodeClaim[] | undefined) {
   if (pools.length === 0) return [];
-  const eventsOn = async (kind: string) => (claims ? listEvents(reader, `involvedObject.kind=${kind}`) : []);
+  const eventsOn = async (kind: string) =>
+    claims ? whatWasRead(await listEvents(reader, `involvedObject.kind=${kind}`)) : [];
   const [classNamed, claimEvents, poolEvents, pending] = await Promise.all([
     readClasses(reader, present(pools.map(classOf))),
     eventsOn('NodeClaim'),
@@ -77,8 +77,8 @@ async function readProvisioners(reader: Reader, pools: readonly NodePool[], clai
   );
 }
 
-async function listEvents(reader: Reader, fields: string): Promise<readonly EventObject[]> {
-  return whatWasRead(await reader.list<EventObject>({ kind: KINDS.event, fields, optional: true }));
+function listEvents(reader: Reader, fields: string) {
+  return reader.list<EventObject>({ kind: KINDS.event, fields, optional: true });
 }
 
 async function readClasses(reader: Reader, references: readonly ClassReference[]) {
@@ -104,7 +104,8 @@ async function readPending(reader: Reader): Promise<Provisioner['pending']> {
     return scheduled?.reason === 'Unschedulable' && !pod.spec?.nodeName && !isDaemon ? { pod, since } : [];
   });
   if (unschedulable.length === 0) return [];
-  const events = (await listEvents(reader, 'involvedObject.kind=Pod,reason=FailedScheduling'))
+  const read = await listEvents(reader, 'involvedObject.kind=Pod,reason=FailedScheduling');
+  const events = whatWasRead(read)
     .filter(({ message }) => message?.startsWith('Failed to schedule pod'))
     .sort((a, b) => toMachineEvent(b).at - toMachineEvent(a).at);
   const byPod = groupBy(events, ({ involvedObject: { namespace, name = '' } = {} }) =>
@@ -114,7 +115,7 @@ async function readPending(reader: Reader): Promise<Provisioner['pending']> {
     const message = byPod.get(qualifiedName(one.pod.metadata))?.[0]?.message ?? '';
     return {
       ...one,
-      isRefused: message !== '',
+      isRefused: read.read ? message !== '' : undefined,
       fullPools: [...message.matchAll(AT_LIMIT)].map(([, name = '']) => name),
     };
   });

@@ -43,7 +43,7 @@ export const NODE_POOL = {
         spec: { nodeClassRef: CLASS_REFERENCE, requirements: LABEL_SELECTOR.matchExpressions, taints: TAINTS },
       },
     },
-    status: { resources: textMap, conditions: CONDITIONS },
+    status: { nodes: number, resources: textMap, conditions: CONDITIONS },
   },
 };
 

@@ -1,4 +1,5 @@
 import type { EventObject } from '../../model/builtin-objects.ts';
+import type { Owner } from '../../model/graph.ts';
 import { found, isAbsent } from '../../model/named-reads.ts';
 import { refTo } from '../../model/object.ts';
 import type { DisruptionBudget, Provisioner } from '../../model/provisioning.ts';
@@ -7,6 +8,7 @@ import { HOUR, MINUTE, parseDuration, parseTime } from '../../model/time.ts';
 import { quote } from '../../model/words.ts';
 import { toMachineEvent } from '../shared/events.ts';
 import { deletingSince } from '../shared/machine.ts';
+import { plainOwner } from '../shared/owners.ts';
 import { changedAt, conditionOn, describe, unmet } from './conditions.ts';
 import { KEYS, type NodeClass, type NodePool } from './kinds.ts';
 import { type Attempt, failedLaunchesOf } from './launches.ts';
@@ -50,6 +52,13 @@ export function toProvisioner(pool: NodePool, surroundings: Surroundings): Provi
     emptyLaunches: surroundings.attempts.flatMap(({ at, wasEmpty }) => (wasEmpty ? at : [])),
     removesEmptyNodes: consolidateAfter !== 'Never' && spec?.replicas === undefined,
   };
+}
+
+/** Only a static pool has a size to fall short of. What its conditions say is the provisioner's `fault`. */
+export function toOwner(pool: NodePool): Owner {
+  const desired = pool.spec?.replicas;
+  const reported = { replicas: pool.status?.nodes ?? 0, ready: undefined, upToDate: undefined };
+  return { ...plainOwner(pool, 'pool'), ...(desired !== undefined && { desired, reported }) };
 }
 
 function toBudget(budget: { nodes?: string; schedule?: string; duration?: string }): DisruptionBudget {
