@@ -2,6 +2,7 @@ import { type Cluster, nodeOf } from '../model/cluster.ts';
 import type { Machine } from '../model/machine.ts';
 import { controlPlaneOf, ownerNamed } from '../policy/owners.ts';
 import { provisionerOf } from '../policy/provisioners.ts';
+import { quorumRisk } from '../policy/quorum.ts';
 import { titleOf, whyNoReplacement } from '../policy/replacement.ts';
 
 /** Whether anything will replace an unhealthy Machine without being asked. */
@@ -38,6 +39,8 @@ export function remediationObstacle(cluster: Cluster, machine: Machine): string 
 /** A clause, for after "or". */
 export function replaceAdvice(machine: Machine, cluster?: Cluster): string {
   const { owner, ref } = machine;
+  const risk = cluster && machine.role !== 'worker' && quorumRisk(cluster, machine);
+  if (risk) return `delete the ${ref.kind}, but only once that is safe: ${risk}`;
   if (!owner) return `delete the ${ref.kind} and create another`;
   const obstacle = cluster && whyNoReplacement(cluster, machine);
   if (obstacle) return `delete the ${ref.kind}, but only once it can be replaced: ${obstacle}`;

@@ -60,12 +60,20 @@ function stalls(cluster: Cluster, commands: CommandLine, kind: Gap['kind']): Can
       waitsFor: blockersOfOwner(cluster, owner, gap),
       state: 'no progress',
       summary: `Its ${kind} has stopped: ${gap.text}. ${why ?? 'It gives no reason'}.`,
-      evidence: [owner, ...owner.parts].flatMap(reportsOf).filter((text) => !why?.includes(text)),
+      evidence: [owner, ...owner.parts].flatMap(reportsOf).filter((text) => !repeats(text, why)),
       actor: 'platform',
       advice: adviceOn(cluster, owner, why),
       command: commands.management('describe', ...kubectlTarget(owner.ref)),
     };
   });
+}
+
+/** Controllers give one message in several conditions. */
+function repeats(text: string, said = ''): boolean {
+  const message = text.slice(text.indexOf('"') + 1, -1);
+  return (
+    said.includes(text) || (text.endsWith('"') && said.includes(message.replace(/^.* is blocked because: \* /, '')))
+  );
 }
 
 function unreadyNodesOf(cluster: Cluster, owner: Owner) {
@@ -110,7 +118,7 @@ function adviceOn(cluster: Cluster, owner: Owner, why: string | undefined): stri
       ? `Change the template so that the webhook ${webhook} accepts it.`
       : `Get the webhook ${webhook} to answer: check its pod, its Service and its certificate.`;
   }
-  if (why && owner.hold?.isOnControlPlane) {
+  if (why && owner.role !== 'control-plane' && owner.hold?.isOnControlPlane) {
     return "Bring its version in line with the control plane's. The annotation machineset.cluster.x-k8s.io/skip-preflight-checks waives a check that is wrong.";
   }
   const log = `read the log of ${controllerOf(cluster, owner)}`;

@@ -59,7 +59,7 @@ function stuck(cluster: Cluster, component: Component, commands: CommandLine): C
     subject: ref,
     waitsFor: [...stoppedControllers(cluster, ref), ...(object?.pause ? [object.ref] : []), ...remains],
     state: 'deleting',
-    summary: `${titleOf(ref)} will not go: ${why}.`,
+    summary: `Its deletion has stopped: ${why}.`,
     evidence: [
       ...reportsOf(component).filter((text) => text !== why),
       error && `It is held by ${describeFinalizers(finalizers)}.`,

@@ -44,9 +44,11 @@ export function whyNoReplacement(cluster: Cluster, machine: Machine): string | u
   if (deleting) return `${titleOf(deleting.ref)} is being deleted`;
   if (!owner) return undefined;
   const outage = outageFor(cluster, ...owner.needs);
+  // A control plane that waits for an unhealthy member goes on once that is deleted.
+  const hold = owner.role === 'control-plane' && owner.hold?.isOnControlPlane ? undefined : owner.hold;
   return (
     standstillOf(cluster, owner) ??
     (outage && isDown(outage)) ??
-    (owner.hold && `${titleOf(owner.ref)} holds back: ${owner.hold.reason}`)
+    (hold && `${titleOf(owner.ref)} holds back: ${hold.reason}`)
   );
 }

@@ -52,9 +52,8 @@ function wrongSize(cluster: Cluster, owner: Owner): number | undefined {
     // Not every hosted control plane counts its replicas.
     return size === desired || (size === 0 && isReady) ? undefined : size;
   }
-  const machines = machinesOf(cluster, owner);
-  const size = machines.filter(({ deletion }) => !deletion).length;
-  const agrees = reported ? reported.replicas !== desired || activity.scaling || isBehind : machines.length === 0;
+  const size = machinesOf(cluster, owner).filter(({ deletion }) => !deletion).length;
+  const agrees = reported && (reported.replicas !== desired || activity.scaling || isBehind);
   return size !== desired && agrees ? size : undefined;
 }
 

@@ -97,11 +97,24 @@ function withSymptoms(
       ...finding.evidence,
       machine &&
         `This holds up ${machines.length > 1 ? `${count(machines.length, machine.subject.kind)}, ${names}. The first` : titleOf(machine.subject)}: ${machine.summary}`,
-      ...owners
-        .slice(0, MOST_OWNERS_QUOTED)
-        .map(({ subject, summary }) => `This holds up ${titleOf(subject)}: ${summary}`),
+      ...ownersHeldUp(cluster, finding, owners).slice(0, MOST_OWNERS_QUOTED),
     ]),
   };
+}
+
+/** A deployment and its set are one thing to an operator, and the set knows more. */
+function ownersHeldUp(cluster: Cluster, cause: Finding, owners: readonly Finding[]): string[] {
+  const parentOf = ({ subject }: Finding) => ownerNamed(cluster, ownerNamed(cluster, subject)?.parent)?.ref;
+  const spokenFor = new Set(present(owners.map(parentOf)).map(keyOf));
+  const causeParent = parentOf(cause);
+  return owners
+    .filter(({ subject }) => !spokenFor.has(keyOf(subject)))
+    .map((owner) => {
+      const parent = parentOf(owner);
+      const title = parent ? `${titleOf(parent)} and its ${titleOf(owner.subject)}` : titleOf(owner.subject);
+      const isEcho = causeParent && keyOf(causeParent) === keyOf(owner.subject) && owner.check === cause.check;
+      return `This holds up ${title}${isEcho ? '.' : `: ${owner.summary}`}`;
+    });
 }
 
 const placesIn = once((cluster: Cluster) => {

@@ -21,10 +21,14 @@ export function holdOn(
   if (reported) {
     const message = reported.message || reported.reason || '';
     const suffix = controlPlane && isUpgrading(controlPlane, 'exactly') && !isUpgrading(controlPlane, 'loosely');
+    const isOnItsMembers = owner.kind.endsWith('ControlPlane') && reported.type.startsWith('Scaling');
     const aside = suffix
       ? `. The control plane only looks as if it were upgrading: its status.version ${controlPlane.status?.version} sorts below its spec.version ${controlPlane.spec?.version}`
       : '';
-    return { reason: quote(message) + aside, isOnControlPlane: ABOUT_THE_CONTROL_PLANE.test(message) };
+    return {
+      reason: quote(message) + aside,
+      isOnControlPlane: ABOUT_THE_CONTROL_PLANE.test(message) || isOnItsMembers,
+    };
   }
   const [foreseen] = owner.kind === 'MachineSet' && controlPlane ? failingPreflights(owner, controlPlane, cluster) : [];
   return foreseen ? { reason: foreseen, isOnControlPlane: true } : undefined;

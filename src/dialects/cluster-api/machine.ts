@@ -4,7 +4,7 @@ import { found, isAbsent } from '../../model/named-reads.ts';
 import { type Condition, conditionOf, refTo } from '../../model/object.ts';
 import { mapRead, type Read } from '../../model/read.ts';
 import { latest, parseTime } from '../../model/time.ts';
-import { failingConditions, recentWarnings } from '../shared/complaints.ts';
+import { failingConditions, faultsIn, recentWarnings } from '../shared/complaints.ts';
 import { type HealthCheck } from '../shared/health-checks.ts';
 import { deletingSince, hasAnnotation, plainMachine } from '../shared/machine.ts';
 import { isMirror, readinessOf } from './components.ts';
@@ -154,5 +154,7 @@ function dependent(
 }
 
 export function complaintsOf(object: ProviderObject, { log }: Related): string[] {
-  return [...failingConditions(allConditionsOf(object)), ...recentWarnings(log.of(object), deletingSince(object))];
+  const faults = faultsIn(allConditionsOf(object));
+  const textsOf = (wanted: boolean) => faults.filter(({ isProgress }) => isProgress === wanted).map(({ text }) => text);
+  return [...textsOf(false), ...recentWarnings(log.of(object), deletingSince(object)), ...textsOf(true)];
 }

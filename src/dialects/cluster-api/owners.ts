@@ -6,7 +6,7 @@ import { parseTime, SECOND } from '../../model/time.ts';
 import { quote } from '../../model/words.ts';
 import { describeCondition } from '../shared/complaints.ts';
 import { discardedBy } from '../shared/discarded.ts';
-import { byOwner, plainOwner } from '../shared/owners.ts';
+import { byOwner, neverReconciled, plainOwner } from '../shared/owners.ts';
 import { pauseOf, readinessOf, statementsOf, toComponent } from './components.ts';
 import { holdOn, isUpgrading } from './holds.ts';
 import { GROUP, KEYS } from './keys.ts';
@@ -57,7 +57,7 @@ export function ownersIn({ cluster, machines, deployments, sets, pools }: Family
               ready: status.readyReplicas ?? status.deprecated?.v1beta1?.readyReplicas,
               upToDate: status.upToDateReplicas ?? status.v1beta2?.upToDateReplicas ?? status.updatedReplicas,
             }
-          : undefined,
+          : neverReconciled(object, own),
       activity: activityIn(conditions),
       sizer: sizerOf(object, cluster, own) ?? plain.sizer,
       needs: present(references).map((reference) => ({

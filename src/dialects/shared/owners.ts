@@ -47,6 +47,12 @@ function commonSizer({ metadata: { annotations = {}, managedFields = [] } }: Kub
   return manager ? { by: manager, where: 'the manifest that it applies' } : undefined;
 }
 
+/** No controller has written a status, as opposed to a dump having dropped it. */
+export function neverReconciled({ metadata }: KubeObject, machines: readonly KubeObject[]): Owner['reported'] {
+  const isWhole = metadata.generation !== undefined;
+  return isWhole && machines.length === 0 ? { replicas: 0, ready: undefined, upToDate: undefined } : undefined;
+}
+
 export interface Hierarchy<T> {
   /** Empty unless both kinds were read: a deployment without its sets would seem to have lost its Machines. */
   readonly deployments: readonly T[];
@@ -123,11 +129,9 @@ export async function toOwners(
       {
         ...plain,
         desired: spec?.replicas,
-        reported: status && {
-          replicas: status.replicas ?? 0,
-          ready: status.readyReplicas,
-          upToDate: status.updatedReplicas,
-        },
+        reported: status
+          ? { replicas: status.replicas ?? 0, ready: status.readyReplicas, upToDate: status.updatedReplicas }
+          : neverReconciled(object, machinesOf(object)),
         pause: spec?.paused ? { reason: 'it has spec.paused', stops: 'rollouts', moving: false } : undefined,
         minReadyMs: (spec?.minReadySeconds ?? 0) * SECOND,
         replacesOnDelete: ['OnDelete', 'InPlaceUpdate'].includes(spec?.strategy?.type ?? ''),
