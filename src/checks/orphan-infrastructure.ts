@@ -35,8 +35,9 @@ export const orphanInfrastructure: Check = {
 };
 
 function adviceOn(isDeleting: boolean, isGone: boolean): string {
-  if (isGone)
+  if (isGone) {
     return isDeleting ? "Check why the provider's controller does not finish the deletion." : 'Delete this object.';
+  }
   return isDeleting
     ? 'Check the instance in the cloud. Keep the finalizer: it is the last record of the instance.'
     : 'Check that nothing runs on the instance, then delete this object to have the provider terminate it.';

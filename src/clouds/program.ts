@@ -1,5 +1,6 @@
 import { type ExecFileException, execFile } from 'node:child_process';
 import { basename } from 'node:path';
+import { promisify } from 'node:util';
 import * as v from 'valibot';
 import { shellQuote } from '../model/command-line.ts';
 import { formatDuration } from '../model/time.ts';
@@ -32,22 +33,14 @@ export function json<T>(schema: v.GenericSchema<unknown, T>): v.GenericSchema<st
   return v.pipe(v.string(), v.trim(), v.parseJson(), schema);
 }
 
-/** No shell, and no input: a program that prompts for a login fails instead of waiting. */
-export function programRunner({ timeoutMs, signal, log }: RunOptions): Run {
-  return async ({ program, args, env, reply }) => {
-    const name = basename(program);
-    log?.([program, ...args].map(shellQuote).join(' '));
-    const output = await new Promise<string>((resolve, reject) => {
-      const options = { timeout: timeoutMs, signal, maxBuffer: MOST_OUTPUT_MIB * 2 ** 20 };
-      execFile(
-        program,
-        args,
-        { ...options, killSignal: 'SIGKILL', env: { ...process.env, ...env } },
-        (error, stdout, stderr) =>
-          error ? reject(new NoAnswer(`${name} ${whyFailed(error, stderr, timeoutMs)}`)) : resolve(stdout),
-      ).stdin?.end();
+export function programRunner(options: RunOptions): Run {
+  return async (call) => {
+    const name = basename(call.program);
+    options.log?.([call.program, ...call.args].map(shellQuote).join(' '));
+    const output = await outputOf(call, options).catch((error: ExecFileException) => {
+      throw new NoAnswer(`${name} ${whyFailed(error, options.timeoutMs)}`);
     });
-    const parsed = v.safeParse(reply, output, { abortEarly: true });
+    const parsed = v.safeParse(call.reply, output, { abortEarly: true });
     if (parsed.success) return parsed.output;
     // The output itself stays out of the reason, since a cloud's objects can hold secrets.
     const path = v.getDotPath(parsed.issues[0]);
@@ -55,7 +48,20 @@ export function programRunner({ timeoutMs, signal, log }: RunOptions): Run {
   };
 }
 
-function whyFailed({ code, killed, signal }: ExecFileException, stderr: string, timeoutMs: number): string {
+/** No shell, and no input: a program that prompts for a login fails instead of waiting. */
+async function outputOf({ program, args, env }: Call<unknown>, { timeoutMs, signal }: RunOptions): Promise<string> {
+  const running = promisify(execFile)(program, args, {
+    env: { ...process.env, ...env },
+    timeout: Math.ceil(timeoutMs),
+    signal,
+    killSignal: 'SIGKILL',
+    maxBuffer: MOST_OUTPUT_MIB * 2 ** 20,
+  });
+  running.child.stdin?.end();
+  return (await running).stdout;
+}
+
+function whyFailed({ code, killed, signal, stderr = '' }: ExecFileException, timeoutMs: number): string {
   if (code === 'ENOENT') return 'is not installed, or not on PATH';
   if (code === 'EACCES') return 'is not executable';
   if (code === 'ERR_CHILD_PROCESS_STDIO_MAXBUFFER') return `printed more than ${MOST_OUTPUT_MIB} MiB`;

@@ -17,8 +17,9 @@ export async function start(): Promise<MockCloud> {
   const second = [server(2, 'ACTIVE'), server(3, 'SHUTOFF'), server(5, 'ACTIVE')];
   const { origin, ...api } = await serveJson((url, account) => {
     if (url.pathname.endsWith('/tokens')) {
-      if (account === 'refused')
+      if (account === 'refused') {
         return [401, { error: { code: 401, message: 'The request requires authentication.' } }];
+      }
       return [201, { token: tokenFor(url.origin) }, { 'x-subject-token': 'token' }];
     }
     if (!url.pathname.includes('/servers')) {

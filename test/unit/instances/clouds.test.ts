@@ -117,6 +117,13 @@ describe('a program that fails gives unknown, with the reason', () => {
     ]);
   });
 
+  test('a path that cannot be run', async () => {
+    const command = `${fakeProgram('ask', '').path}/below`;
+    expect(await answersOf(clouds({ command }), [IDS.aws])).toMatchObject([
+      { state: 'unknown', reason: 'below could not be run (ENOTDIR)' },
+    ]);
+  });
+
   test('a timeout, although the program ignores SIGTERM', async () => {
     fakeProgram('aws', 'trap "" TERM; exec sleep 600');
     const [{ state, reason }] = await answersOf(clouds({ timeoutMs: 1000 }), [IDS.aws]);
@@ -166,7 +173,7 @@ describe('provider IDs', () => {
 
   test('however one is damaged, what reaches a program is neither an option nor special to a shell or a URL', () => {
     const route = routerFor({ useCloudClis: true, command: 'program' });
-    const junk = fc.constantFrom(...' \n;&|$`\'"*?#,<>\\%{}', '--', '/../', '-x');
+    const junk = fc.constantFrom(...' \n;&|$`\'"*?#,<>\\%{}'.split(''), '--', '/../', '-x');
     fc.assert(
       fc.property(fc.constantFrom(...Object.values(IDS)), fc.nat(), fc.boolean(), junk, (id, at, cut, text) => {
         const index = at % (id.length + 1);

@@ -4,7 +4,7 @@ import { Fleet } from '../../builders/fleet.ts';
 import { ago, namespaced } from '../../builders/object.ts';
 import { cloudWith, diagnoseWith } from './support.ts';
 
-async function deletionOf(fleet: Fleet, instances = undefined) {
+async function deletionOf(fleet: Fleet, instances?) {
   const { findings } = await diagnoseWith(fleet, instances);
   return findings.flatMap(({ actions }) => actions).find(({ action }) => action === 'delete-node');
 }
@@ -33,8 +33,9 @@ describe('a silent Node without a Machine, among four that have one', () => {
 
   test('is dangerous to delete when their Leases have run out, although nothing has marked them yet', async () => {
     const fleet = fleetOf({}, {}, {});
-    for (const name of ['w0-node', 'w1-node', 'w2-node'])
+    for (const name of ['w0-node', 'w1-node', 'w2-node']) {
       fleet.change('Lease', name, lease('kube-node-lease', name, ago('1m')));
+    }
     expect((await deletionOf(fleet)).risk).toBe('dangerous');
   });
 

@@ -50,6 +50,6 @@ export function clouds(options: Raw = {}) {
 }
 
 /** What the source says, before the witness rule. */
-export async function answersOf(source: InstanceSource, about: string[], management = undefined) {
+export async function answersOf(source: InstanceSource, about: string[], management?) {
   return (await source.ask({ cluster: 'default/shop', about, witnesses: [], listTagged: false }, management)).answers;
 }
