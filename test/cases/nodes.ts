@@ -276,8 +276,10 @@ export const NODE_CASES = [
     ],
     { says: /failing.*CrashLoopBackOff/ },
   ),
-  uninitialized.not("it is Cluster API's taint", (fleet) =>
-    fleet.machine('m', { node: { taints: [BOOTSTRAP_TAINT] } }),
+  uninitialized.not(
+    "it is Cluster API's taint",
+    (fleet) => fleet.machine('m', { node: { taints: [BOOTSTRAP_TAINT] } }),
+    'taint-stuck',
   ),
   uninitialized.not('the Node is new', (fleet) =>
     fleet.machine('m', { node: { taints: [CCM_TAINT], created: ago('1m') } }),
