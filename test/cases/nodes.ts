@@ -80,7 +80,7 @@ export const NODE_CASES = [
     }),
   ),
 
-  orphan.fires('marked, dead and empty', (fleet) => fleet.orphan('m'), {
+  orphan.fires('it names a Machine, and is dead and empty', (fleet) => fleet.orphan('m'), {
     severity: 'warning',
     offers: ['delete-node:disruptive'],
     says: /aws:\/\/\/zone-a\/i-m/,
@@ -99,14 +99,14 @@ export const NODE_CASES = [
     (fleet) => fleet.orphan('m', { labels: { 'node-role.kubernetes.io/etcd': 'true' } }),
     { offers: ['delete-node:dangerous'] },
   ),
-  orphan.fires('dead, but without a mark', (fleet) => fleet.node('m', { ready: 'Unknown' }), {
+  orphan.fires('dead, but names no Machine', (fleet) => fleet.node('m', { ready: 'Unknown' }), {
     severity: 'info',
     offers: ['delete-node:dangerous'],
   }),
   orphan
     .on(CLUSTER_API)
     .fires(
-      'only the bootstrap taint marks it',
+      'only the bootstrap taint shows its origin',
       (fleet) => fleet.node('m', { ready: 'Unknown', taints: [BOOTSTRAP_TAINT] }),
       {
         offers: ['delete-node:disruptive'],
@@ -129,21 +129,21 @@ export const NODE_CASES = [
   }),
   orphan
     .on(CLUSTER_API)
-    .not("a pool's, by its mark", (fleet) =>
+    .not("a pool's, by its annotation", (fleet) =>
       fleet.orphan('m', { annotations: { 'cluster.x-k8s.io/owner-kind': 'MachinePool' } }),
     ),
   orphan
     .on(CLUSTER_API)
-    .not('marked for another cluster', (fleet) =>
+    .not('it names another cluster', (fleet) =>
       fleet.orphan('m', { annotations: { 'cluster.x-k8s.io/cluster-name': 'other' } }),
     ),
   orphan
     .on(['openshift'])
-    .not('marked for another namespace', (fleet) =>
+    .not('it names another namespace', (fleet) =>
       fleet.orphan('m', { annotations: { 'machine.openshift.io/machine': 'other/m' } }),
     ),
   orphan.on(['kubermatic']).not(
-    'a Machine of another dialect claims it',
+    'a Machine of another dialect refers to it',
     (fleet) => {
       const state = {
         namespace: 'other',
@@ -233,13 +233,17 @@ export const NODE_CASES = [
   unmanaged.not('the kubelet attaches by itself', (fleet) => unannotated(fleet, false)),
   unmanaged.not('the Node is virtual', (fleet) => unannotated(fleet, undefined, { type: 'virtual-kubelet' })),
 
-  dangling.fires('its Node is gone and unclaimed', (fleet) => fleet.add(volume('pv', 'db'), attachment('pv', 'gone')), {
-    subject: 'csi-pv',
-    related: 'gone',
-    offers: ['delete-attachment:disruptive'],
-  }),
   dangling.fires(
-    'a Machine still claims that Node',
+    'its Node is gone, and no Machine refers to it',
+    (fleet) => fleet.add(volume('pv', 'db'), attachment('pv', 'gone')),
+    {
+      subject: 'csi-pv',
+      related: 'gone',
+      offers: ['delete-attachment:disruptive'],
+    },
+  ),
+  dangling.fires(
+    'a Machine still refers to that Node',
     (fleet) => [fleet.machine('m', { node: false }), fleet.add(attachment('pv', 'm-node'))],
     {
       subject: 'csi-pv',
@@ -276,11 +280,13 @@ export const NODE_CASES = [
     ],
     { says: /failing.*CrashLoopBackOff/ },
   ),
-  uninitialized.not(
-    "it is Cluster API's taint",
-    (fleet) => fleet.machine('m', { node: { taints: [BOOTSTRAP_TAINT] } }),
-    'taint-stuck',
-  ),
+  uninitialized
+    .on(CLUSTER_API)
+    .not(
+      "it is Cluster API's taint",
+      (fleet) => fleet.machine('m', { node: { taints: [BOOTSTRAP_TAINT] } }),
+      'taint-stuck',
+    ),
   uninitialized.not('the Node is new', (fleet) =>
     fleet.machine('m', { node: { taints: [CCM_TAINT], created: ago('1m') } }),
   ),
