@@ -2,7 +2,15 @@ import { DELETING_CASES } from './deleting.ts';
 import { DRAINING_CASES } from './draining.ts';
 import { KARPENTER_CASES } from './karpenter.ts';
 import { NODE_CASES } from './nodes.ts';
+import { OWNER_CASES } from './owners.ts';
 import { PROVISIONING_CASES } from './provisioning.ts';
 
 /** For each check, where it fires and the look-alikes where it must not. Several suites run over these. */
-export const CASES = [...DRAINING_CASES, ...DELETING_CASES, ...NODE_CASES, ...PROVISIONING_CASES, ...KARPENTER_CASES];
+export const CASES = [
+  ...DRAINING_CASES,
+  ...DELETING_CASES,
+  ...NODE_CASES,
+  ...PROVISIONING_CASES,
+  ...OWNER_CASES,
+  ...KARPENTER_CASES,
+];
