@@ -33,6 +33,11 @@ const isAllClear = ({ type, status }: Condition) => status === 'False' && /Press
 
 const NODE = {
   ...KINDS.node,
+  metadata: {
+    managedFields: refined([{ manager: text, fieldsV1: { 'f:spec': { 'f:unschedulable': {} } } }], (all) =>
+      all.filter(({ fieldsV1 }) => fieldsV1?.['f:spec']?.['f:unschedulable']),
+    ),
+  },
   fields: {
     spec: { providerID: text, unschedulable: flag, taints: TAINTS },
     status: {

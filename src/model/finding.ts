@@ -45,6 +45,7 @@ export const CHECK_NAMES = [
   'provider-not-ready',
   'cluster-stalled',
   'teardown-stuck',
+  'left-behind',
   ...PROVISIONING_CHECK_NAMES,
 ] as const;
 

@@ -26,6 +26,8 @@ export interface Node {
   readonly addresses: readonly Address[];
   readonly taints: readonly Taint[];
   readonly cordoned: boolean;
+  /** The field managers of `spec.unschedulable`. A dump by kubectl has none. */
+  readonly cordonedBy: readonly string[];
   /** `Unknown` is what the node controller writes once the kubelet is silent. */
   readonly ready: 'True' | 'False' | 'Unknown' | undefined;
   readonly readySince: number;
@@ -63,6 +65,7 @@ export function toNode(object: NodeObject, mark: Mark | undefined): Node {
     addresses: status?.addresses ?? [],
     taints: spec?.taints ?? [],
     cordoned: spec?.unschedulable === true,
+    cordonedBy: metadata.managedFields?.flatMap(({ manager }) => manager ?? []) ?? [],
     ready: ready && (ready.status === 'True' || ready.status === 'False' ? ready.status : 'Unknown'),
     readySince: parseTime(ready?.lastTransitionTime) ?? createdAt,
     readyMessage: ready?.message || ready?.reason,

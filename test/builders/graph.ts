@@ -52,20 +52,51 @@ export interface OwnerOptions extends Common {
   conditions?: Raw[];
   /** The name of its infrastructure template, or of its class. `workers` exists. */
   template?: string;
+  onDelete?: boolean;
+  minReadySeconds?: number;
+}
+
+/** In v1beta2, `status.conditions` has no severity, and always a reason and a message. */
+export function conditionsFor(fleet: Fleet, conditions?: Raw[]) {
+  if (fleet.name !== 'v1beta2') return conditions;
+  return conditions?.map(({ severity, type, reason = type, message = '', ...rest }) => ({
+    ...rest,
+    type,
+    reason,
+    message,
+  }));
+}
+
+function machineTemplate(fleet: Fleet, template: string): Raw {
+  if (fleet.name === 'gardener') return { class: { name: template } };
+  if (fleet.name in API_VERSIONS) return { providerSpec: {} };
+  const infrastructureRef = referenceTo(fleet, namespaced(CAPI.infrastructure, 'LabMachineTemplate', template));
+  return { clusterName: CLUSTER, bootstrap: { dataSecretName: template }, infrastructureRef };
 }
 
 function scalable(fleet: Fleet, kind: string, name: string, options: OwnerOptions, size: number) {
-  const { replicas = size, conditions, template = 'workers', ...common } = options;
+  const { replicas = size, conditions, template = 'workers', onDelete, minReadySeconds, ...common } = options;
   const isCapi = !(fleet.name in API_VERSIONS);
-  const infrastructureRef = referenceTo(fleet, namespaced(CAPI.infrastructure, 'LabMachineTemplate', template));
+  const strategy = onDelete ? { type: 'OnDelete' } : undefined;
+  const spec = {
+    replicas,
+    clusterName: isCapi ? CLUSTER : undefined,
+    selector: { matchLabels: { pool: name } },
+    template: { spec: machineTemplate(fleet, template) },
+  };
+  const pace =
+    fleet.name === 'v1beta2'
+      ? { rollout: strategy && { strategy }, template: { spec: { minReadySeconds } } }
+      : { strategy, minReadySeconds };
   const fields = {
     metadata: { generation: 1, labels: isCapi ? IN_CLUSTER : undefined },
-    spec: {
-      replicas,
-      ...(isCapi && { clusterName: CLUSTER }),
-      template: { spec: isCapi ? { infrastructureRef } : { class: { name: template } } },
+    spec: merge(spec, pace),
+    status: {
+      observedGeneration: 1,
+      replicas: size,
+      readyReplicas: size,
+      conditions: conditionsFor(fleet, conditions),
     },
-    status: { observedGeneration: 1, replicas: size, readyReplicas: size, conditions },
   };
   return add(fleet, API_VERSIONS[fleet.name] ?? `cluster.x-k8s.io/${fleet.name}`, kind, name, fields, common);
 }
@@ -170,7 +201,7 @@ function removeFirstMachine(fleet: Fleet) {
 
 export function clusterReports(fleet: Fleet, ...conditions: Raw[]) {
   const all = [condition('ControlPlaneInitialized', true), ...conditions];
-  fleet.change('Cluster', CLUSTER, { status: capiStatus(fleet.version, all, all) });
+  fleet.change('Cluster', CLUSTER, { status: capiStatus(fleet.version, all, conditionsFor(fleet, all)) });
 }
 
 /** Takes the cluster back to before its first Machine. */
@@ -179,7 +210,7 @@ export function stillCreating(fleet: Fleet, created = ago('2h')) {
   const pending = [waiting('ControlPlaneInitialized', 'WaitingForControlPlaneProviderInitialized', { since: created })];
   fleet.change('Cluster', CLUSTER, {
     metadata: { creationTimestamp: created },
-    status: capiStatus(fleet.version, pending, pending),
+    status: capiStatus(fleet.version, pending, conditionsFor(fleet, pending)),
   });
   fleet.workloadSource = { error: 'connect: connection refused', cause: 'unreachable' };
 }

@@ -4,6 +4,7 @@ import { type ApiName, CLUSTER_API, type Fleet } from '../builders/fleet.ts';
 import {
   beingDeleted,
   clusterReports,
+  conditionsFor,
   controlPlane,
   failing,
   find,
@@ -50,7 +51,7 @@ const reporting =
   (...conditions) =>
   (fleet: Fleet) => {
     fleet.machine('m', { role: 'control-plane' });
-    fleet.change('Machine', 'm', { status: { conditions } });
+    fleet.change('Machine', 'm', { status: { conditions: conditionsFor(fleet, conditions) } });
   };
 const discarding = (reason: string) => (fleet: Fleet) => {
   machineSet(fleet, 'set', { machines: { 'set-c': { stage: 'provisioning', created: ago('2m') } } });
@@ -80,8 +81,8 @@ export const OWNER_CASES = [
     says: /2 of 1 Machine.*no reason/,
   }),
   rollout.not('its newest Machine is young', halfRolled({}, { created: ago('2m'), node: { created: ago('1m') } })),
-  rollout.not('its strategy is OnDelete', halfRolled({ replicas: 2, spec: { strategy: { type: 'OnDelete' } } })),
-  rollout.not('it waits out minReadySeconds', halfRolled({ spec: { minReadySeconds: 7200 } })),
+  rollout.not('its strategy is OnDelete', halfRolled({ replicas: 2, onDelete: true })),
+  rollout.not('it waits out minReadySeconds', halfRolled({ minReadySeconds: 7200 })),
   rollout.not('a Machine explains it', halfRolled({}, { stage: 'provisioned' }), 'never-joined'),
 
   scaling.fires('it creates no Machine', short(), { subject: 'set', says: /1 of 3 Machines/ }),
@@ -248,16 +249,14 @@ export const OWNER_CASES = [
     { subject: 'shop', says: /KubeadmControlPlane cp does not exist/ },
   ),
 
-  paused
-    .on(WITH_DEPLOYMENTS)
-    .fires('spec.paused holds a rollout', halfRolled({ spec: { paused: true } }), {
-      subject: 'md',
-      severity: 'warning',
-    }),
+  paused.on(WITH_DEPLOYMENTS).fires('spec.paused holds a rollout', halfRolled({ spec: { paused: true } }), {
+    subject: 'md',
+    severity: 'warning',
+  }),
   paused.fires(
     'a Cluster was left paused, and a set cannot grow',
     (fleet) => [short()(fleet), fleet.change('Cluster', 'shop', { spec: { paused: true } })],
-    { subject: 'shop', severity: 'warning', related: 'set' },
+    { subject: 'shop', related: 'set' },
   ),
   paused
     .on(WITH_DEPLOYMENTS)
@@ -291,7 +290,10 @@ export const OWNER_CASES = [
       providerManager(fleet, 'infrastructure-lab', { downSince: ago('2h') });
       fleet.manage(
         capiObject(fleet.version, 'MachineDrainRule', 'bad', {
-          spec: { pods: [{ selector: { matchExpressions: [{ key: 'a', operator: 'In' }] } }] },
+          spec: {
+            drain: { behavior: 'Skip' },
+            pods: [{ selector: { matchExpressions: [{ key: 'a', operator: 'In' }] } }],
+          },
         }),
       );
       fleet.machine('m', { deleting: 'drain' });

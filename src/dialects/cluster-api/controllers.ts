@@ -8,7 +8,7 @@ import type { KubeObject } from '../../model/object.ts';
 import { whatWasRead } from '../../model/read.ts';
 import type { Reader } from '../../model/reader.ts';
 import { parseTime, SECOND } from '../../model/time.ts';
-import { readController } from '../shared/cluster.ts';
+import { readController, recordedLeases } from '../shared/cluster.ts';
 import { KEYS } from './keys.ts';
 import { providerOfKind } from './objects.ts';
 import { keyOfKind } from './references.ts';
@@ -39,7 +39,7 @@ export async function readManagers(reader: Reader) {
       return {
         name: nameOf(deployment),
         deployment,
-        leases: whatWasRead(leases).filter(({ metadata }) => metadata.name !== CORE_LEASE),
+        leases: recordedLeases(leases).filter(({ metadata }) => metadata.name !== CORE_LEASE),
       };
     }),
   );
@@ -119,7 +119,7 @@ async function readHosted(reader: Reader, usages: readonly Usage[]) {
 async function guessFromLeases(reader: Reader, installed: readonly Installed[]): Promise<Installed[]> {
   const fields = 'metadata.namespace!=kube-node-lease';
   const taken = new Set(installed.map(({ deployment }) => deployment?.metadata.namespace));
-  const leases = whatWasRead(await reader.list<Lease>({ kind: KINDS.lease, fields, optional: true }));
+  const leases = recordedLeases(await reader.list<Lease>({ kind: KINDS.lease, fields, optional: true }));
   return leases.flatMap((lease) => {
     const { namespace, name } = lease.metadata;
     const words = `${namespace}/${name}`;

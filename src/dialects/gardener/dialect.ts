@@ -6,9 +6,8 @@ import type { Owner } from '../../model/graph.ts';
 import { KINDS } from '../../model/kinds.ts';
 import { found, isAbsent, type Name, readNamed } from '../../model/named-reads.ts';
 import { type KubeObject, qualifiedName } from '../../model/object.ts';
-import { whatWasRead } from '../../model/read.ts';
 import type { Reader } from '../../model/reader.ts';
-import { byNamespace, namespaceCluster, ownerController, readController } from '../shared/cluster.ts';
+import { byNamespace, namespaceCluster, ownerController, readController, recordedLeases } from '../shared/cluster.ts';
 import { readHierarchy, type Scalable, toOwners } from '../shared/owners.ts';
 import {
   type GardenerMachine,
@@ -81,7 +80,7 @@ async function inventory(request: InventoryRequest): Promise<ManagedCluster[]> {
     return { ...amend(owner), missing };
   });
   const [leasesIn, deploymentsIn] = [groupBy(leases, namespaceOf), groupBy(deployments, namespaceOf)];
-  const setLeasesIn = groupBy(whatWasRead(setLeases), namespaceOf);
+  const setLeasesIn = groupBy(recordedLeases(setLeases), namespaceOf);
   return byNamespace(machines, allOwners, namespace).flatMap(({ namespace: own, machines: objects, owners }) => {
     // A hibernated cluster keeps its deployments, at size 0.
     if (objects.length === 0 && owners.every(({ desired, deletingSince }) => !desired && !deletingSince)) return [];

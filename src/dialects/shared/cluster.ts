@@ -6,10 +6,15 @@ import { KINDS } from '../../model/kinds.ts';
 import type { Machine } from '../../model/machine.ts';
 import type { Mark } from '../../model/node.ts';
 import type { KubeObject } from '../../model/object.ts';
-import { known, whatWasRead } from '../../model/read.ts';
+import { known, type Read, whatWasRead } from '../../model/read.ts';
 import type { Query, Reader } from '../../model/reader.ts';
 
 type Where = Omit<Query, 'kind'>;
+
+/** One whose spec a dump has dropped would look long expired. */
+export function recordedLeases(leases: Read<readonly Lease[]>): Lease[] {
+  return whatWasRead(leases).filter(({ spec }) => spec);
+}
 
 /** A controller may run where its users cannot look, so not seeing it is no blind spot. */
 export async function readController(reader: Reader, lease: Where, deployment: Where): Promise<ControllerObjects> {
@@ -18,7 +23,7 @@ export async function readController(reader: Reader, lease: Where, deployment: W
     reader.list<App>({ ...deployment, kind: KINDS.deployment, optional: true }),
   ]);
   const uncollected = [leases, deployments].some((list) => !list.read && list.cause === 'uncollected');
-  return { leases: whatWasRead(leases), deployments: whatWasRead(deployments), uncollected };
+  return { leases: recordedLeases(leases), deployments: whatWasRead(deployments), uncollected };
 }
 
 /** In a dialect with no Cluster object, the Machines of one namespace are a cluster. */

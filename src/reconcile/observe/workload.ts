@@ -1,3 +1,4 @@
+import { recordedLeases } from '../../dialects/shared/cluster.ts';
 import type {
   App,
   Budget,
@@ -176,7 +177,7 @@ async function readCcmLeases(reader: Reader, searchEverywhere: boolean): Promise
           reader.list<Lease>({ kind: KINDS.lease, namespace, optional: index > 0 }),
         ),
       );
-  return firstUnread(lists[0]) ?? known(lists.flatMap((list) => whatWasRead(list)).filter(isCcmObject));
+  return firstUnread(lists[0]) ?? known(lists.flatMap((list) => recordedLeases(list)).filter(isCcmObject));
 }
 
 async function readCcmPods(reader: Reader): Promise<Read<readonly Pod[]>> {

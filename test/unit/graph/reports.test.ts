@@ -561,7 +561,7 @@ const HEALTHY: Report[] = [
     'v1beta1',
     (fleet) =>
       machineDeployment(fleet, 'md', {
-        spec: { strategy: { type: 'OnDelete' } },
+        onDelete: true,
         status: { updatedReplicas: 1 },
         sets: { old: { template: 'pruned', machines: { a: {} } }, next: { machines: { b: {} } } },
       }),
