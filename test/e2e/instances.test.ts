@@ -1,5 +1,6 @@
 import { mkdtempSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { CONTAINERS, CSI_DRIVER, lease } from '../builders/builtin.ts';
 import { condition, namespaced, timestamp } from '../builders/object.ts';
@@ -144,16 +145,17 @@ test('when every kubelet is cut off, and as they come back, watch deletes no Nod
 
   // All Leases stop at once. The node controller then marks one Node after another, the two without a Machine first.
   for (const { nodeName } of [...kept, ...lost]) {
-    await fleet.workload.apply(lease('kube-node-lease', nodeName, timestamp(Date.now() - 75_000)));
+    await fleet.workload.apply(lease('kube-node-lease', nodeName, timestamp(Date.now()), 1));
   }
+  // The API server records when a Lease was written, so it cannot be backdated. Its clock is read to the second.
+  await sleep(3000);
   for (const { instance } of lost) await fleet.cloud.powerOff(instance);
   expect(await stakes()).toEqual(Array(2).fill(expect.stringContaining('are silent too')));
   for (const { instance } of kept) await fleet.cloud.powerOff(instance);
   await expect.poll(() => seen('node-not-ready')).toHaveLength(2);
 
   // Conditions are stamped in whole seconds.
-  const silentSince = timestamp(Date.now());
-  await expect.poll(() => timestamp(Date.now())).not.toBe(silentSince);
+  await sleep(1000);
   for (const machine of kept) await powerOn(fleet, machine);
   await expect.poll(() => seen('node-not-ready', 'resolved')).toHaveLength(2);
   expect(await stakes()).toEqual(Array(2).fill(expect.stringContaining('may still follow')));
