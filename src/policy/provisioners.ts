@@ -1,5 +1,6 @@
 import type { Pod } from '../model/builtin-objects.ts';
 import type { Cluster } from '../model/cluster.ts';
+import { groupBy, once } from '../model/collections.ts';
 import type { Machine } from '../model/machine.ts';
 import type { PendingPod, Provisioner } from '../model/provisioning.ts';
 import { matchesSelector, type SelectorRequirement } from '../model/selector.ts';
@@ -13,12 +14,14 @@ export function provisionerOf({ provisioners }: Cluster, { owner }: Machine): Pr
   return provisioners?.find(({ ref }) => ref.kind === owner?.kind && ref.name === owner.name);
 }
 
-export function machinesOf({ machines }: Cluster, { ref }: Provisioner): Machine[] {
-  return machines.filter(({ owner }) => owner?.kind === ref.kind && owner.name === ref.name);
+const byOwner = once((machines: readonly Machine[]) => groupBy(machines, ({ owner }) => owner?.name));
+
+export function machinesOf({ machines }: Cluster, { ref }: Provisioner): readonly Machine[] {
+  return byOwner(machines).get(ref.name) ?? [];
 }
 
 /** By labels and taints. Whether any instance type is large enough is not known here. */
-export function couldTake({ requirements, taints }: Provisioner, pod: Pod): boolean {
+function couldTake({ requirements, taints }: Provisioner, pod: Pod): boolean {
   const mayHave = (key: string, value: string) => {
     const matchExpressions = requirements.filter((requirement) => requirement.key === key);
     return matchExpressions.length > 0
@@ -40,9 +43,18 @@ export function couldTake({ requirements, taints }: Provisioner, pod: Pod): bool
 }
 
 /** The pods that wait, and that this pool could take. A static pool launches nothing for pods. */
-export function waitingFor(provisioner: Provisioner): PendingPod[] {
-  return provisioner.size === undefined ? provisioner.pending.filter(({ pod }) => couldTake(provisioner, pod)) : [];
-}
+export const waitingFor = once((provisioner: Provisioner): readonly PendingPod[] =>
+  provisioner.size === undefined ? provisioner.pending.filter(({ pod }) => couldTake(provisioner, pod)) : [],
+);
+
+/** For each pod that waits, the pools that could take it. */
+export const takersOf = once((provisioners: readonly Provisioner[]) => {
+  const takers = new Map<PendingPod, Provisioner[]>();
+  for (const provisioner of provisioners) {
+    for (const pending of waitingFor(provisioner)) takers.set(pending, [...(takers.get(pending) ?? []), provisioner]);
+  }
+  return takers;
+});
 
 /** The limits that are used up, or that leave less than `pod` asks for. */
 export function limitsReached({ limits }: Provisioner, pod?: Pod): Provisioner['limits'] {

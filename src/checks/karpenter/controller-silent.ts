@@ -8,7 +8,7 @@ import { conditionOf } from '../../model/object.ts';
 import type { Provisioner } from '../../model/provisioning.ts';
 import { latest } from '../../model/time.ts';
 import { quote } from '../../model/words.ts';
-import { couldTake, limitsReached, machinesOf, waitingFor } from '../../policy/provisioners.ts';
+import { limitsReached, machinesOf, takersOf, waitingFor } from '../../policy/provisioners.ts';
 import type { Candidate, Check } from '../check.ts';
 import { earliest, podRefs, waitingLine } from './waiting.ts';
 
@@ -75,9 +75,10 @@ function overdueOn(cluster: Cluster, machine: Machine): Overdue | undefined {
 
 /** A pod that waits gets a NodeClaim or a refusal within seconds. It is reported on the first pool that could take it. */
 function unanswered(cluster: Cluster, provisioner: Provisioner): Overdue | undefined {
-  const ignored = waitingFor(provisioner).filter(({ pod, isRefused }) => {
-    const takers = isRefused === false ? (cluster.provisioners ?? []).filter((one) => couldTake(one, pod)) : [];
-    return takers[0] === provisioner && !takers.some((one) => isOccupied(cluster, one, pod));
+  const ignored = waitingFor(provisioner).filter((pending) => {
+    const takers = takersOf(cluster.provisioners ?? []).get(pending) ?? [];
+    if (pending.isRefused !== false || takers[0] !== provisioner) return false;
+    return !takers.some((one) => isOccupied(cluster, one, pending.pod));
   });
   const [first] = ignored;
   if (!first) return undefined;

@@ -1,7 +1,7 @@
 import { kubectlTarget } from '../../model/command-line.ts';
 import type { PendingPod, Provisioner } from '../../model/provisioning.ts';
 import { listOf } from '../../model/words.ts';
-import { couldTake, describeLimits, limitsReached, machinesOf, waitingFor } from '../../policy/provisioners.ts';
+import { describeLimits, limitsReached, machinesOf, takersOf, waitingFor } from '../../policy/provisioners.ts';
 import type { Candidate, Check } from '../check.ts';
 import { earliest, podRefs, waitingLine } from './waiting.ts';
 
@@ -19,7 +19,9 @@ export const poolAtLimit: Check = {
     (cluster.provisioners ?? []).flatMap((provisioner, _, all): Candidate | [] => {
       const { ref, limits } = provisioner;
       if (limits.length === 0 || provisioner.fault) return [];
-      const starved = waitingFor(provisioner).filter((pending) => isStarvedBy(provisioner, pending, all));
+      const starved = waitingFor(provisioner).filter((pending) =>
+        isStarvedBy(provisioner, pending, takersOf(all).get(pending)),
+      );
       const [first] = starved;
       if (!first) return [];
       const reached = limitsReached(provisioner, first.pod);
@@ -44,10 +46,8 @@ export const poolAtLimit: Check = {
 };
 
 /** The controller's Event settles it. That expires, so the figures count too, where no other pool is left to try. */
-function isStarvedBy(provisioner: Provisioner, { pod, fullPools }: PendingPod, all: readonly Provisioner[]): boolean {
+function isStarvedBy(provisioner: Provisioner, { pod, fullPools }: PendingPod, takers: readonly Provisioner[] = []) {
   if (fullPools.includes(provisioner.ref.name)) return true;
   const isFull = (one: Provisioner) => limitsReached(one, pod).length > 0;
-  return (
-    isFull(provisioner) && all.every((other) => other.fault !== undefined || isFull(other) || !couldTake(other, pod))
-  );
+  return isFull(provisioner) && takers.every((other) => other.fault !== undefined || isFull(other));
 }
