@@ -53,6 +53,8 @@ function rewrite({ manifest, objects }: Recording, text: TextRedactor): Recordin
   function string(value: string, field: string): string {
     if (VERBATIM.test(field) || (ENUMERATION.test(field) && /^[A-Za-z](\w*|[a-z-]*)$/.test(value))) return value;
     if (MESSAGE.test(field) || (ENUMERATION.test(field) && value.includes(' '))) return message(value);
+    // The cluster autoscaler writes a Unix time into its taints.
+    if (field === 'value' && /^[12]\d{9}$/.test(value)) return value;
     if (field === 'args' || field === 'command') return value.replace(/(?<==).*|^(?!-).*/s, identifier);
     if (field === 'fields') return value.split(',').map(fieldSelector).join();
     const isConstant = /^[A-Z][a-z][A-Za-z]*$/.test(value) && !NAME.test(field) && !MAP.test(field);
