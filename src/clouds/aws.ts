@@ -1,17 +1,8 @@
 import * as v from 'valibot';
 import { parseTime } from '../model/time.ts';
-import {
-  type Cloud,
-  GONE,
-  neitherOnNorOff,
-  OFF,
-  RUNNING,
-  type Status,
-  statusesIn,
-  type Tools,
-  tagsMatching,
-} from './cloud.ts';
+import { type Cloud, type Tools, tagsMatching } from './cloud.ts';
 import { json } from './program.ts';
+import { GONE, neitherOnNorOff, OFF, RUNNING, type Status, statusesIn } from './status.ts';
 
 /** Gardener writes the region in place of the zone, and Kubermatic may write neither. */
 const PROVIDER_ID = /^aws:\/\/\/(?:([a-z]+(?:-[a-z]+)+-\d+)[a-z\d-]*\/|\/)?(i-[a-z\d-]{1,40})$/;

@@ -1,16 +1,8 @@
 import * as v from 'valibot';
 import { parseTime } from '../model/time.ts';
-import {
-  type Cloud,
-  neitherOnNorOff,
-  OFF,
-  RUNNING,
-  type Status,
-  statusesIn,
-  type Tools,
-  tagsMatching,
-} from './cloud.ts';
+import { type Cloud, type Tools, tagsMatching } from './cloud.ts';
 import { json, NoAnswer } from './program.ts';
+import { neitherOnNorOff, OFF, RUNNING, type Status, statusesIn } from './status.ts';
 
 const NAME = String.raw`\w[\w.()-]{0,89}`;
 const RESOURCE_ID = new RegExp(

@@ -1,8 +1,9 @@
 import { groupBy, uniqueBy } from '../model/collections.ts';
 import { known, type Read, unread } from '../model/read.ts';
-import { type Listed, type Status, type Tools, unknown } from './cloud.ts';
+import type { Listed, Tools } from './cloud.ts';
 import { NoAnswer } from './program.ts';
 import type { Route } from './router.ts';
+import { type Status, unknown } from './status.ts';
 
 /** The routes of one call, whichever clusters they belong to. */
 export function placeKey({ cloud, place }: Route): string {

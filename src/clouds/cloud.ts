@@ -1,6 +1,6 @@
-import type { Instance } from '../model/instance.ts';
 import type { Reader } from '../model/reader.ts';
 import type { Run } from './program.ts';
+import type { Status } from './status.ts';
 
 /** A provider ID, taken apart. Each part has passed a pattern, so it is safe as an argument. */
 export interface Location {
@@ -11,8 +11,6 @@ export interface Location {
   /** What a witness must share, where that is narrower than the place. */
   readonly scope?: string;
 }
-
-export type Status = Pick<Instance, 'state' | 'reason' | 'restartedBy'>;
 
 export interface Listed extends Status {
   readonly id: string;
@@ -45,27 +43,6 @@ export interface Cloud {
   describe(place: string, ids: readonly string[], tools: Tools): Promise<(id: string) => Status>;
   /** At least the instances that have a tag which names a cluster. */
   listTagged?(place: string, tools: Tools): Promise<Listed[]>;
-}
-
-export const RUNNING: Status = { state: 'running' };
-export const OFF: Status = { state: 'off' };
-export const GONE: Status = { state: 'gone' };
-
-export function unknown(reason: string): Status {
-  return { state: 'unknown', reason };
-}
-
-/** Starting, stopping, suspended or in error: it may write to its volumes again. */
-export function neitherOnNorOff(value: string | undefined): Status {
-  return unknown(
-    value ? `the cloud reports it as "${value}", which is neither running nor off` : 'the cloud reports no state',
-  );
-}
-
-/** For a complete list: an instance that it lacks is gone. */
-export function statusesIn(found: readonly (readonly [id: string, status: Status])[], absent = GONE) {
-  const byId = new Map(found);
-  return (id: string): Status => byId.get(id) ?? absent;
 }
 
 export function tagsMatching(key: RegExp, tags: Readonly<Record<string, string>> | null | undefined): string[] {

@@ -5,9 +5,9 @@ import { groupBy } from '../model/collections.ts';
 import type { Answer, InstanceOptions, InstanceQuestion, InstanceReply, InstanceSource } from '../model/instance.ts';
 import type { Reader } from '../model/reader.ts';
 import { describeAll, listAllTagged } from './batch.ts';
-import { unknown } from './cloud.ts';
 import { programRunner, type Run, type RunOptions } from './program.ts';
 import { type NoRoute, type Route, routerFor } from './router.ts';
+import { unknown } from './status.ts';
 import { taggedLike } from './tagged.ts';
 
 /** More than one, since a witness can die too, and a cluster can span accounts. */

@@ -1,8 +1,9 @@
 import { basename } from 'node:path';
 import * as v from 'valibot';
 import { cloudOf } from './built-in.ts';
-import { type Cloud, GONE, OFF, RUNNING, unknown } from './cloud.ts';
+import type { Cloud } from './cloud.ts';
 import { json } from './program.ts';
+import { GONE, OFF, RUNNING, unknown } from './status.ts';
 
 /** The program may be a careless script, so an ID can neither pass for an option nor mean anything to a shell. */
 const PROVIDER_ID = /^\w[\w.:/@=+-]{0,1023}$/;

@@ -1,16 +1,8 @@
 import * as v from 'valibot';
 import { parseTime } from '../model/time.ts';
-import {
-  type Cloud,
-  neitherOnNorOff,
-  OFF,
-  RUNNING,
-  type Status,
-  statusesIn,
-  type Tools,
-  tagsMatching,
-} from './cloud.ts';
+import { type Cloud, type Tools, tagsMatching } from './cloud.ts';
 import { json } from './program.ts';
+import { neitherOnNorOff, OFF, RUNNING, type Status, statusesIn } from './status.ts';
 
 /** Gardener writes three slashes. A project's name may start with a domain. */
 const PROVIDER_ID = /^gce:\/\/\/?([a-z][a-z\d.:-]{0,99})\/([a-z][a-z\d-]{0,62})\/([a-z][a-z\d-]{0,62})$/;

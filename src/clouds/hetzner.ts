@@ -1,16 +1,8 @@
 import * as v from 'valibot';
 import { parseTime } from '../model/time.ts';
-import {
-  type Cloud,
-  neitherOnNorOff,
-  OFF,
-  RUNNING,
-  type Status,
-  statusesIn,
-  type Tools,
-  tagsMatching,
-} from './cloud.ts';
+import { type Cloud, type Tools, tagsMatching } from './cloud.ts';
 import { json } from './program.ts';
+import { neitherOnNorOff, OFF, RUNNING, type Status, statusesIn } from './status.ts';
 
 /** Not `hcloud://bm-1`: that is a dedicated server, which this CLI never lists. */
 const PROVIDER_ID = /^hcloud:\/\/([1-9]\d{0,14})$/;

@@ -1,7 +1,8 @@
 import { BARE_METAL_HOST } from '../dialects/cluster-api/kinds.ts';
 import type { ObjectOf } from '../model/shape.ts';
-import { type Cloud, OFF, RUNNING, type Status, unknown } from './cloud.ts';
+import type { Cloud } from './cloud.ts';
 import { NoAnswer } from './program.ts';
+import { OFF, RUNNING, type Status, unknown } from './status.ts';
 
 const NAME = String.raw`([a-z\d][a-z\d.-]{0,252})`;
 /** The last part is the Metal3Machine or, on OpenShift, the host's uid. */

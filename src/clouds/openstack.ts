@@ -1,17 +1,7 @@
 import * as v from 'valibot';
-import {
-  type Cloud,
-  GONE,
-  neitherOnNorOff,
-  OFF,
-  RUNNING,
-  type Status,
-  statusesIn,
-  type Tools,
-  tagsMatching,
-  unknown,
-} from './cloud.ts';
+import { type Cloud, type Tools, tagsMatching } from './cloud.ts';
 import { json } from './program.ts';
+import { GONE, neitherOnNorOff, OFF, RUNNING, type Status, statusesIn, unknown } from './status.ts';
 
 const PROVIDER_ID = /^openstack:\/\/(\w[\w.-]{0,63})?\/([\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12})$/i;
 const CLUSTER_TAG = /^(kubernetes\.io-cluster-|openshiftClusterID$)/;

@@ -1,8 +1,9 @@
 import * as v from 'valibot';
 import { groupBy } from '../model/collections.ts';
 import { count } from '../model/words.ts';
-import { type Cloud, GONE, neitherOnNorOff, OFF, RUNNING, type Status, unknown } from './cloud.ts';
+import type { Cloud } from './cloud.ts';
 import { json } from './program.ts';
+import { GONE, neitherOnNorOff, OFF, RUNNING, type Status, unknown } from './status.ts';
 
 const PROVIDER_ID = /^vsphere:\/\/([\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12})$/;
 const RESTARTED_BY = 'its machine controller, which powers on a vSphere VM whenever it finds one off';

@@ -3,7 +3,7 @@ import type { Pod, VolumeAttachment } from '../../model/builtin-objects.ts';
 import { type Cluster, type Workload, workloadOf } from '../../model/cluster.ts';
 import { present } from '../../model/collections.ts';
 import { hasTaint, NODE_KEYS, type Node } from '../../model/node.ts';
-import { controllerOf, keyOf, refTo } from '../../model/object.ts';
+import { controllerOf, refTo } from '../../model/object.ts';
 import { whatWasRead } from '../../model/read.ts';
 import { readRecord, recordKey, writeRecord } from '../../model/records.ts';
 import { formatDuration, formatTime, parseTime } from '../../model/time.ts';
@@ -38,7 +38,8 @@ function doubtsAboutOwner(cluster: Cluster, node: Node): string[] {
   if (dialect.traits.nodeDeletionDeletesMachine) {
     return [`${name} refers to it, and will be deleted with it, which destroys its instance`];
   }
-  if (joinTimeoutMs && cluster.machines.find(({ ref }) => keyOf(ref) === keyOf(owner))?.owner) {
+  // No Machine is linked to a stale Node, although one refers to it.
+  if (joinTimeoutMs && (links.machineOf(node) ?? cluster.machines.find(({ ref }) => ref === owner))?.owner) {
     return [
       `${name} refers to it, and the controller deletes a Machine that has no Node, with its current instance, once the Machine is ${formatDuration(joinTimeoutMs)} old (-join-cluster-timeout)`,
     ];
