@@ -56,6 +56,8 @@ export const isFinished = (pod: Pod) => pod.status?.phase === 'Succeeded' || pod
 export const isReady = (pod: Pod) => conditionOf(pod.status?.conditions, 'Ready')?.status === 'True';
 export const isTerminating = (pod: Pod) => pod.metadata.deletionTimestamp !== undefined;
 
+const isMirror = (pod: Pod) => pod.metadata.annotations?.['kubernetes.io/config.mirror'] !== undefined;
+
 /** A pod's deletionTimestamp is when its grace period ends, not when it began. */
 export const graceEndsAt = (pod: Pod) => parseTime(pod.metadata.deletionTimestamp);
 
@@ -107,7 +109,7 @@ function fateOf(host: Host, pod: Pod): Fate {
   const { drainLabel, evictsFinishedPods } = cluster.dialect.traits;
   if (node.ready === 'Unknown' && (graceEndsAt(pod) ?? Infinity) + SECOND < workload.now) return { fate: 'abandon' };
   if (isFinished(pod) ? !evictsFinishedPods : belongsToDaemonSet(workload, pod)) return { fate: 'skip' };
-  if (pod.metadata.annotations?.['kubernetes.io/config.mirror'] !== undefined) return { fate: 'skip' };
+  if (isMirror(pod)) return { fate: 'skip' };
   // The controller ignores case, and drops the first hyphen wherever it is.
   const labelled = drainLabel && FATE_BY_LABEL.get(pod.metadata.labels?.[drainLabel]?.toLowerCase().replace('-', ''));
   if (labelled) return { fate: labelled };
@@ -121,7 +123,7 @@ const CRITICAL_CLASSES: readonly (string | undefined)[] = ['system-cluster-criti
 /** Karpenter's choice and order (pkg/controllers/node/termination/terminator). */
 function fateByTaint({ workload, node, machine }: Host, pod: Pod, style: DrainStyle): Fate {
   const isOwnedBy = (kind: string) => pod.metadata.ownerReferences?.some((owner) => owner.kind === kind) ?? false;
-  if (isFinished(pod) || isOwnedBy('Node') || tolerates(pod, style.taint)) return { fate: 'skip' };
+  if (isFinished(pod) || isOwnedBy('Node') || isMirror(pod) || tolerates(pod, style.taint)) return { fate: 'skip' };
   if ((graceEndsAt(pod) ?? Infinity) + style.abandonsAfterMs < workload.now) return { fate: 'abandon' };
   const isDaemon = isOwnedBy('DaemonSet');
   // A DaemonSet's pod returns through a cordon. It goes once the deletion has tainted the Node.

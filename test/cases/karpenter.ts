@@ -1,4 +1,4 @@
-import { budget, daemonSet, deployment, event, lease, pod } from '../builders/builtin.ts';
+import { budget, CCM_TAINT, daemonSet, deployment, event, lease, pod } from '../builders/builtin.ts';
 import type { Fleet } from '../builders/fleet.ts';
 import {
   claimEvent,
@@ -84,6 +84,23 @@ export const KARPENTER_CASES: Case[] = [
     draining(fleet, pod('web', 'm-node', { owner: daemonSet('web') }));
     fleet.add(daemonSet('web'), budget('web'));
   }),
+  on('drain-blocked').fires(
+    'a pod whose template names the Node, and so passes the taint',
+    (fleet) => {
+      draining(fleet, pod('web', 'm-node', { created: ago('2s') }));
+      fleet.add(deployment('web', { podSpec: { nodeName: 'm-node' } }));
+    },
+    { says: /keeps coming back/ },
+  ),
+  on('orphan-node').not(
+    'a new Node that waits for the CCM to give it a provider ID',
+    (fleet) => {
+      fleet.machine('m', { stage: 'provisioned', created: ago('12m') });
+      fleet.node('new', { created: ago('11m'), labels: { [KARPENTER.poolLabel]: POOL }, taints: [CCM_TAINT] });
+    },
+    'ccm-uninitialized',
+    'never-joined',
+  ),
   on('finalizer-stuck').fires(
     "another's finalizer on the Node, once Karpenter is done with it",
     (fleet) => fleet.machine('m', { deleting: 'infrastructure', node: { finalizers: ['example.com/audit'] } }),

@@ -42,7 +42,11 @@ function markOn({ metadata, spec }: NodeObject): Mark | undefined {
   );
   if (owner) return { evidence: `owner NodeClaim ${owner.name}`, machineName: owner.name, machineUid: owner.uid };
   if (metadata.finalizers?.includes(KEYS.finalizer)) return { evidence: `finalizer ${KEYS.finalizer}` };
-  if (spec?.taints?.some(({ key }) => key === KEYS.unregistered)) return { evidence: `taint ${KEYS.unregistered}` };
-  const pool = metadata.labels?.[KEYS.pool];
-  return pool ? { evidence: `label ${KEYS.pool}=${pool}` } : undefined;
+  const [isUnregistered, pool] = [
+    spec?.taints?.some(({ key }) => key === KEYS.unregistered),
+    metadata.labels?.[KEYS.pool],
+  ];
+  const evidence = isUnregistered ? `taint ${KEYS.unregistered}` : pool && `label ${KEYS.pool}=${pool}`;
+  // Only a provider ID leads to its NodeClaim, so until it has one, nobody can tell that there is none.
+  return evidence ? { evidence, pool: !spec?.providerID } : undefined;
 }
