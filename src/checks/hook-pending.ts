@@ -5,6 +5,7 @@ import { readRecord } from '../model/records.ts';
 import { parseTime } from '../model/time.ts';
 import { count, listOf } from '../model/words.ts';
 import { releaseGuard, removeHook } from '../policy/actions/machine.ts';
+import { blockersOfEtcdHook } from '../policy/blockers.ts';
 import { controllerDrains, isDrainWaived, whyKeepGuard } from '../policy/guard.ts';
 import { hostOf } from '../policy/pods.ts';
 import { drainState, stepStartedAt } from '../policy/progress.ts';
@@ -63,7 +64,7 @@ function nextMove(
   hooks: readonly Hook[],
   isGuardDone: boolean,
   commands: CommandLine,
-): Pick<Candidate, 'patience' | 'actor' | 'advice' | 'command' | 'evidence'> {
+): Pick<Candidate, 'patience' | 'actor' | 'advice' | 'command' | 'evidence' | 'waitsFor'> {
   const ours = { patience: 'brief', actor: 'operator' } as const;
   if (isGuardDone) return { ...ours, advice: "The volumes are detached, so this plugin's own hook can go." };
   const host = hostOf(cluster, machine);
@@ -75,7 +76,9 @@ function nextMove(
   const command = commands.management('describe', ...kubectlTarget(machine.ref));
   // The kubeadm control plane lifts its etcd hook only after all the others.
   const other = hooks.find(({ purpose }) => purpose !== 'etcd');
-  const why = other ? { advice: adviceOn(other) } : whyEtcdWaits(cluster, machine);
+  const why = other
+    ? { advice: adviceOn(other) }
+    : { ...whyEtcdWaits(cluster, machine), waitsFor: blockersOfEtcdHook(cluster) };
   return { patience: 'stuck-after', actor: 'hook owner', command, ...why };
 }
 

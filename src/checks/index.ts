@@ -20,6 +20,7 @@ import { infrastructureStuck } from './infrastructure-stuck.ts';
 import { PROVISIONING_CHECKS } from './karpenter/index.ts';
 import { lateNode } from './late-node.ts';
 import { leakedInstance } from './leaked-instance.ts';
+import { leftBehind } from './left-behind.ts';
 import { lostWatch } from './lost-watch.ts';
 import { machineFailed } from './machine-failed.ts';
 import { machineUnhealthy } from './machine-unhealthy.ts';
@@ -83,5 +84,6 @@ export const CHECKS: readonly Check[] = [
   providerNotReady,
   clusterStalled,
   teardownStuck,
+  leftBehind,
   ...PROVISIONING_CHECKS,
 ];

@@ -20,12 +20,14 @@ export class Delete extends MachineCommand {
   static override examples = [
     'kubectl machine delete md-0-n5v6z --safe',
     'kubectl machine delete md-0-n5v6z md-0-q4m8d --parallel 2 --delete-emptydir-data --yes',
+    'kubectl machine delete md-0-n5v6z --shrink',
     'kubectl machine delete md-0-dead --allow out-of-service',
   ];
   static override strict = false;
   static override args = NAMES;
   static override flags = {
     safe: Flags.boolean({ summary: 'Accepted and implied: there is no other mode' }),
+    shrink: Flags.boolean({ summary: "Lower the size of each Machine's owner by one, so that nothing replaces it" }),
     ...nameFlags,
     ...deleteFlags,
     ...boundFlags,
@@ -39,6 +41,6 @@ export class Delete extends MachineCommand {
   async run() {
     const { flags, argv } = await this.parse(Delete);
     const { removing } = await import('./shared/removing.ts');
-    return removing('delete', flags, namesIn(argv));
+    return removing('delete', flags, namesIn(argv), flags.shrink ? 'shrink' : undefined);
   }
 }

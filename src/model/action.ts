@@ -28,9 +28,21 @@ export const ACTIONS = {
 
 export type ActionName = keyof typeof ACTIONS;
 
-/** The writes that `drain` and `delete` make on their way. No finding offers them. */
+/** The writes that `drain`, `delete`, `replace` and `undo` make on their way. No finding offers them. */
 export type StageName =
-  'cordon' | 'evict' | 'restart-app' | 'record-drain' | 'mark-node' | 'add-guard' | 'delete-machine';
+  | 'cordon'
+  | 'evict'
+  | 'restart-app'
+  | 'record-drain'
+  | 'mark-node'
+  | 'add-guard'
+  | 'delete-machine'
+  | 'record-pool'
+  | 'prefer-machine'
+  | 'scale'
+  | 'roll-out'
+  | 'uncordon'
+  | 'remove-records';
 
 /** A repair as data: one value drives the preview, the prompt, the dry run and the execution. */
 export interface Action {

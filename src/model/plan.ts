@@ -1,6 +1,6 @@
 import type { Action } from './action.ts';
 import type { Cluster } from './cluster.ts';
-import type { CheckName } from './finding.ts';
+import type { CheckName, Finding } from './finding.ts';
 import type { Machine } from './machine.ts';
 import type { ObjectRef, StringMap } from './object.ts';
 import type { Preflight } from './report.ts';
@@ -43,8 +43,9 @@ export interface PlanStep extends Scene {
   readonly queue?: string | undefined;
   /** A record for a rerun to find. The Event that carries it is written ahead of the action. */
   readonly announcement?: StringMap;
-  /** The preflight that refused it. */
+  /** The preflight, or the finding, that refused it. */
   readonly preflight?: Preflight;
+  readonly finding?: Finding | undefined;
 }
 
 export function isOpen({ state }: PlanStep): boolean {

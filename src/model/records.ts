@@ -15,10 +15,28 @@ export interface Records {
   readonly cordoned: { readonly at: string };
   /** On a Node that this plugin tainted out of service. `at` is the taint's timeAdded. */
   readonly tainted: { readonly at: string };
-  /** On a Node, before its Machine is deleted, so that a rerun finds it. `machine` is `namespace/name`. */
-  readonly deleting: { readonly machine: string; readonly machineUid: string };
-  /** On each Event: who ran the command, and the Machine that the write was for. Either can be empty. */
-  readonly author: { readonly user: string; readonly machine: string };
+  /** On a Node, before its Machine is deleted, so that a rerun finds it. `machine` is `namespace/name`, and `outgoing` the `at` of that Machine's record. */
+  readonly deleting: { readonly machine: string; readonly machineUid: string; readonly outgoing?: string | undefined };
+  /** On a Machine that `replace` or `delete --shrink` is to take away. It counts only while `at` is its owner's. */
+  readonly outgoing: { readonly at: string };
+  /** On a Machine that its owner was told to take first. `before` is the value that this replaced, or empty. */
+  readonly preferred: { readonly before: string };
+  /** On the owner of the outgoing Machines, until they are gone. Every count is a number, written as a string. */
+  readonly pool: {
+    readonly at: string;
+    readonly method: string;
+    /** The size to end with, and the one that this plugin last set or found. Both are empty where it sets none. */
+    readonly size: string;
+    readonly replicas: string;
+    /** How many Machines were outgoing, how many others there were, and how many of those were Ready. */
+    readonly outgoing: string;
+    readonly others: string;
+    readonly ready: string;
+    /** The start of the uid of each Machine that the size has been lowered for, with commas between. */
+    readonly lowered: string;
+  };
+  /** On each Event: who ran the command, and the Machine that the write was for, if known. `at` has milliseconds. */
+  readonly author: { readonly user: string; readonly cluster: string; readonly machine: string; readonly at: string };
   /** On the Event that announces a deletion, which outlives the Machine. */
   readonly instance: {
     readonly cluster: string;
@@ -35,7 +53,10 @@ const REQUIRED_FIELDS: { readonly [Name in keyof Records]: readonly (keyof Recor
   cordoned: ['at'],
   tainted: ['at'],
   deleting: ['machine', 'machineUid'],
-  author: ['user', 'machine'],
+  outgoing: ['at'],
+  preferred: ['before'],
+  pool: ['at', 'method', 'size', 'replicas', 'outgoing', 'others', 'ready', 'lowered'],
+  author: ['user', 'cluster', 'machine', 'at'],
   instance: ['cluster', 'dialect', 'providerId', 'node'],
 };
 

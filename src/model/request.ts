@@ -54,4 +54,6 @@ export interface DeleteOptions extends DrainOptions {
   readonly deleteLocalData: boolean;
   /** How many workers to delete at once. */
   readonly parallel: number;
+  /** What is to become of the Machines' pools. Without it, their owners do as they like. */
+  readonly pool?: 'replace' | 'replace without surge' | 'shrink' | undefined;
 }

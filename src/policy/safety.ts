@@ -12,6 +12,9 @@ const HARMLESS: readonly Action['action'][] = [
   'record-drain',
   'mark-node',
   'add-guard',
+  'record-pool',
+  'uncordon',
+  'remove-records',
 ];
 
 /** The safety rule that forbids an action whatever the flags. `machine` is the one that it is for, if any. */

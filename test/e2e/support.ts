@@ -1,7 +1,10 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
 import type { ApiName } from '../builders/fleet.ts';
 import type { MachineOptions } from '../builders/machine-api.ts';
 import { startFleet } from '../lab/fixture.ts';
+import { projectRoot } from '../lab/global-setup.ts';
 import { inform } from '../lab/informer.ts';
 import type { LiveFleet } from '../lab/live-fleet.ts';
 
@@ -10,6 +13,12 @@ export async function twoWorkers(api?: ApiName, options: MachineOptions = {}) {
   const fleet = await startFleet(api);
   const doomed = await fleet.machine('doomed', options);
   return { fleet, doomed, spare: await fleet.machine('spare') };
+}
+
+/** The script under a heading of docs/runbooks.md. */
+export function recipe(heading: string) {
+  const page = readFileSync(join(projectRoot, 'docs', 'runbooks.md'), 'utf8');
+  return /```sh\n([^]*?)```/.exec(page.slice(page.indexOf(`## ${heading}`)))[1];
 }
 
 /** Watches an application from now on, for the fewest pods that were ever running at once. */

@@ -75,12 +75,10 @@ export function eviction(
 }
 
 /** As `kubectl rollout restart`. Undefined once the template is newer than the pod, so that a rerun only waits. */
-export function restartApp({ workload }: Host, app: App, pod: Pod): Action | undefined {
-  const restartedAt = parseTime(app.spec?.template?.metadata?.annotations?.[RESTARTED_AT]);
-  const createdAt = parseTime(pod.metadata.creationTimestamp) ?? 0;
-  if (restartedAt !== undefined && restartedAt > createdAt) return undefined;
+export function restartApp({ workload }: Host, app: App): Action {
+  const restartedAt = app.spec?.template?.metadata?.annotations?.[RESTARTED_AT];
   const target = refTo(app);
-  const annotations = { [RESTARTED_AT]: formatTime(Math.max(workload.now, createdAt + SECOND)) };
+  const annotations = { [RESTARTED_AT]: formatTime(Math.max(workload.now, (parseTime(restartedAt) ?? 0) + SECOND)) };
   return {
     action: 'restart-app',
     risk: 'disruptive',

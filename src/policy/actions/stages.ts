@@ -41,7 +41,11 @@ export function recordDrain({ cluster, machine, node }: Host): Action | undefine
 /** Not a Node that only a name or an address ties to the Machine: the annotation would get it deleted. */
 export function markNode({ cluster, machine, node }: Host): Action | undefined {
   if (cluster.links.of(machine)?.relation === 'likely') return undefined;
-  const record = { machine: qualifiedName(machine.ref), machineUid: machine.ref.uid ?? '' };
+  const record = {
+    machine: qualifiedName(machine.ref),
+    machineUid: machine.ref.uid ?? '',
+    outgoing: readRecord('outgoing', machine.annotations)?.at,
+  };
   if (readRecord('deleting', node.annotations)?.machineUid === record.machineUid) return undefined;
   return {
     action: 'mark-node',

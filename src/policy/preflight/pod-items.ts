@@ -8,6 +8,7 @@ import type { PreflightItem } from '../../model/report.ts';
 import { agree, count, listOf } from '../../model/words.ts';
 import { deletePod } from '../actions/pod.ts';
 import { appOf } from '../apps.ts';
+import { operatorOf } from '../budget-operators.ts';
 import { budgetName, budgetsOver, spendsBudget } from '../budgets.ts';
 import { ignoresCordon, obstacleOf } from '../drain-obstacles.ts';
 import { isAllowed } from '../permission.ts';
@@ -99,12 +100,12 @@ function budgetItems(host: Host, pods: readonly Pod[], { allow, afterEvictions }
     const blocked = [first, ...rest].map(({ pod }) => pod);
     const isWaived = blocked.every((pod) => isAllowed(deletePod(pod, !first.permanent), allow));
     const byName = blocked.map((pod) => `--allow ${shellQuote(`delete-pod=${podName(pod)}`)}`).join(' ');
-    return stopUnless(
-      isWaived,
-      first.permanent && rest.length > 0 ? '--allow delete-pod' : byName,
-      first.why,
-      first.advice,
-    );
+    const app = singlePodApp(host, first.pod);
+    const canRestart = app && rest.length === 0 && !whyNoRestart(host, app, first.pod);
+    const advice = canRestart
+      ? `${first.advice} Or pass --restart-single-pods, which moves it without downtime.`
+      : first.advice;
+    return stopUnless(isWaived, first.permanent && rest.length > 0 ? '--allow delete-pod' : byName, first.why, advice);
   });
   const stalls = (obstacles.length === 0 ? stalledBudgets(host) : []).map(({ budget, allowed, covered, lost }) =>
     stopUnless(
@@ -122,7 +123,7 @@ export const stalledBudgets = once((host: Host) => {
   const { workload } = host;
   const pods = whatWasRead(podsLeft(host)).flatMap(({ pod, fate }) => (fate === 'evict' ? pod : []));
   return [...groupByEach(pods, (pod) => budgetsOver(workload, pod))].flatMap(([budget, own]) => {
-    const covered = own.filter((pod) => spendsBudget(pod, budget));
+    const covered = own.filter((pod) => spendsBudget(pod, budget) && !operatorOf(pod, budget));
     const lost = covered.filter((pod) => !controllerOf(pod) || pinOf(pod, appOf(workload, pod)?.spec?.template?.spec));
     const allowed = budget.status?.disruptionsAllowed ?? 0;
     return allowed > 0 && covered.length > allowed && lost.length >= allowed ? { budget, allowed, covered, lost } : [];

@@ -16,6 +16,7 @@ const STATUS_LAG_MS = SECOND;
 
 /** The point in a sequence from which its applications are read. */
 export const DISPLACED = 'displaced';
+export const APPS_READY = 'apps ready';
 
 /** Those that a drain takes a pod from. One whose pod can run nowhere else is not expected back. */
 export function displacedApps(host: Host): App[] {
@@ -46,12 +47,12 @@ export function unreadyApps(now: World['apps'], journal: Journal, apps: readonly
 export function waitForApps(sequence: Sequence): void {
   const { world, journal, scene } = sequence;
   const apps = journal.machines.get(scene.subject.uid)?.apps ?? [];
-  if (apps.length === 0 || sequence.hasReached('apps ready')) return;
+  if (apps.length === 0 || sequence.hasReached(APPS_READY)) return;
   sequence.reach(DISPLACED);
   const unready = unreadyApps(world.apps, journal, apps);
   const isTooSoon = applied(journal, scene.subject, 'evict').some(({ at }) => world.now < at + STATUS_LAG_MS);
   const reason = `${count(unready.length, 'application')} ${agree(unready.length, 'is', 'are')} not as ready as before`;
   sequence.wait('applications', unready.length > 0 && reason, { items: unready });
   sequence.wait('applications', isTooSoon && 'their status has yet to catch up');
-  sequence.reach('apps ready', { milestone: 'its applications are as ready as before' });
+  sequence.reach(APPS_READY, { milestone: 'its applications are as ready as before' });
 }

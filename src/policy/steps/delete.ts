@@ -10,10 +10,12 @@ import { type Host, hostOf } from '../pods.ts';
 import { mayLeaveUndrained } from '../preflight/item.ts';
 import { currentStep, isInstanceGoing, isProvablyDrained, leavesDrainToController } from '../progress.ts';
 import { waitOf } from '../timeline.ts';
-import { detachVolumes, evictPods } from './drain.ts';
+import { waitForApps } from './apps.ts';
+import { detachVolumes, evictPods, unblockPods } from './drain.ts';
 import type { Removal, Target } from './goal.ts';
 import { stepId } from './journal.ts';
 import { overridesAhead } from './overrides.ts';
+import { changeFor, isTakenByOwner, requireRightVictim, shrinkAway, shrinkInTurn } from './pool.ts';
 import { passPreflight } from './preflight.ts';
 import type { Sequence } from './sequence.ts';
 import type { MachineScene } from './world.ts';
@@ -37,36 +39,45 @@ const PLANNED_GUARD: Hook = {
   purpose: 'guard',
 };
 
+/** A pre-drain hook that has been lifted since does not bring back a skip that the plan left out. */
+function skipsDrain(
+  now: MachineScene,
+  { options }: Pick<Removal, 'options'>,
+  { shown = { ...now, host: undefined } }: Target,
+) {
+  return [now, shown].every(({ cluster, machine }) =>
+    mayLeaveUndrained(cluster, machine, { ...options, intent: 'delete' }),
+  );
+}
+
 /** Up to the DELETE. That cannot be undone, so all that can fail comes first. */
-export function prepareAndDelete(
-  sequence: Sequence<MachineScene>,
-  goal: Removal,
-  target: Target,
-  beforeDeleting: () => void,
-): void {
+export function prepareAndDelete(sequence: Sequence<MachineScene>, goal: Removal, target: Target): void {
   const { cluster, machine, subject } = sequence.scene;
   const { options } = goal;
   const host = hostOf(cluster, machine);
-  if (!leavesDrainToController(machine) && !mayLeaveUndrained(cluster, machine, { ...options, intent: 'delete' })) {
+  if (!leavesDrainToController(machine) && !skipsDrain(sequence.scene, goal, target)) {
     if (host) evictPods(sequence, { options, host, shown: target.shown?.host });
     detachVolumes(sequence, options, host);
   }
-  beforeDeleting();
+  const change = changeFor(goal, subject);
+  // No other Node is on its way, so the old one stays until the applications run without it.
+  if (options.waitForApps && (change?.method === 'surge' || change?.method === 'shrink')) waitForApps(sequence);
+  if (change?.shrinking.has(subject.uid)) shrinkInTurn(sequence, change);
   sequence.write(host && markNode(host));
   // The DELETE carries the resourceVersion that showed the guard, so it cannot go through without it.
   sequence.write(addGuard(cluster, machine), { milestone: GUARD_ADDED });
-  passPreflight(sequence, goal);
-  const memory = sequence.journal.machines.get(subject.uid);
-  sequence.write(deleteMachine(machine), {
-    depth: 'pods',
-    milestone: `${subject.kind} deleted (no way back)`,
-    announcement: writeRecord('instance', {
-      cluster: cluster.id,
-      dialect: cluster.dialect.name,
-      providerId: memory?.providerId ?? '',
-      node: host?.node.name ?? '',
-    }),
+  const announcement = writeRecord('instance', {
+    cluster: cluster.id,
+    dialect: cluster.dialect.name,
+    providerId: sequence.journal.machines.get(subject.uid)?.providerId ?? '',
+    node: host?.node.name ?? '',
   });
+  const lastLook = () => passPreflight(sequence, goal);
+  if (change && isTakenByOwner(change, subject)) return shrinkAway(sequence, change, { announcement }, lastLook);
+  lastLook();
+  if (change?.shrinking.has(subject.uid)) requireRightVictim(sequence, change);
+  const milestone = `${subject.kind} deleted (no way back)`;
+  sequence.write(deleteMachine(machine), { depth: 'pods', milestone, announcement });
 }
 
 /** From the DELETE until the Machine is gone. Before the DELETE, it gives the preview of those steps. */
@@ -85,14 +96,17 @@ export function followController(outer: Sequence<MachineScene>, goal: Removal, t
 
   // Also once the instance is going: before v1.14, Cluster API drains again on every later pass.
   const isDrained = sequence.isCurrent
-    ? !hasPreDrainHooks(machine) && isProvablyDrained(cluster, machine) && !isAtEnd(machine)
+    ? (host || !cluster.workload.read) &&
+      !hasPreDrainHooks(machine) &&
+      isProvablyDrained(cluster, machine) &&
+      !isAtEnd(machine)
     : host !== undefined && !isDetachWaived;
   sequence.write(isDrained && markDrained(cluster, machine), {
     milestone: 'controller told that drain and detach are done',
   });
   const guard = guardOn(machine) ?? (!current.deletion && addGuard(cluster, current) ? PLANNED_GUARD : undefined);
   const waived = {
-    drain: mayLeaveUndrained(cluster, machine, { ...goal.options, intent: 'delete' }),
+    drain: skipsDrain(outer.scene, goal, target),
     detach: isDetachWaived,
   };
   if (guard && sequence.isCurrent && !hasOutlastedCluster(sequence)) {
@@ -115,7 +129,7 @@ function keepInstance(
   isPreview: boolean,
 ) {
   const { cluster, machine, subject } = sequence.scene;
-  const waived = { drain: mayLeaveUndrained(cluster, machine, { ...options, intent: 'delete' }), detach: false };
+  const waived = { drain: skipsDrain(sequence.scene, { options }, target), detach: false };
   const isAtRisk = cluster.workload.read && whyKeepGuard(cluster, machine, waived) !== undefined;
   if (!isPreview && isAtRisk && !sequence.journal.machines.get(subject.uid)?.wasGuarded) {
     sequence.write(addGuard(cluster, machine), { milestone: GUARD_ADDED });
@@ -129,7 +143,10 @@ function keepInstance(
     sequence.write(skipDrain(cluster, machine, host?.node), { milestone: 'controller told to skip the drain' });
   else if (host && !isDrainWaived(host)) {
     const isControllers = controllerDrains(host);
-    if (isControllers) waitForController(sequence, 'waiting for the controller');
+    if (isControllers) {
+      unblockPods(sequence, { options, host, shown: target.shown?.host });
+      waitForController(sequence, 'waiting for the controller');
+    }
     if (!isPreview || leavesDrainToController(machine)) {
       const condition = isControllers ? 'if the controller leaves pods on the Node' : undefined;
       evictPods(sequence, { options, host, shown: target.shown?.host, condition });

@@ -1,6 +1,8 @@
 import type { Pod } from '../../model/builtin-objects.ts';
 import { groupBy } from '../../model/collections.ts';
-import { hooksAt } from '../../model/machine.ts';
+import { hasPreDrainHooks, hooksAt } from '../../model/machine.ts';
+import { refTo } from '../../model/object.ts';
+import type { PlanStep } from '../../model/plan.ts';
 import { whatWasRead } from '../../model/read.ts';
 import type { DrainOptions } from '../../model/request.ts';
 import { SECOND } from '../../model/time.ts';
@@ -50,7 +52,7 @@ export interface Draining {
 
 /** Cordons and evicts. It never trusts an earlier drain, and never turns an eviction into a deletion by itself. */
 export function evictPods(sequence: Sequence<MachineScene>, draining: Draining): void {
-  const { host, shown, options } = draining;
+  const { host, shown } = draining;
   const { journal, scene } = sequence;
   const { node, machine } = host;
   const left = podsLeft(host);
@@ -74,18 +76,10 @@ export function evictPods(sequence: Sequence<MachineScene>, draining: Draining):
   const byBudget = groupBy(evictable, (pod) => budgetsOver(host.workload, pod).map(budgetName).join() || pod);
   for (const [queue, peers] of byBudget) {
     for (const pod of peers) {
-      const restarted = options.restartSinglePods ? singlePodApp(host, pod) : undefined;
-      if (restarted)
-        sequence.beside(() =>
-          sequence.write(restartApp(host, restarted, pod), {
-            milestone: `restarting deploy/${restarted.metadata.name}`,
-          }),
-        );
-      else {
-        // Evictions under one budget conflict over its status, and the server then backs off for half a second.
-        const details = { ...inDrain, queue: typeof queue === 'string' ? queue : undefined };
+      // Evictions under one budget conflict over its status, and the server then backs off for half a second.
+      const details = { ...inDrain, queue: typeof queue === 'string' ? queue : undefined };
+      if (!restartInstead(sequence, draining, pod))
         sequence.beside(() => evict(sequence, draining, pod, peers, details));
-      }
     }
   }
   if (pods.length > 0 && evictable.length === 0) letGoOfDeadNode(sequence, draining);
@@ -101,6 +95,29 @@ export function evictPods(sequence: Sequence<MachineScene>, draining: Draining):
     condition: draining.condition ?? (isIdle ? 'if pods arrive' : undefined),
     milestone: evicted > 0 ? `${count(evicted, 'pod')} evicted` : undefined,
   });
+}
+
+/** True if `--restart-single-pods` moves this pod. In a batch, the same Deployment can have to move again. */
+function restartInstead(sequence: Sequence, { host, options }: Draining, pod: Pod): boolean {
+  const app = options.restartSinglePods ? singlePodApp(host, pod) : undefined;
+  const id = stepId(refTo(pod), 'restart');
+  if (app && sequence.journal.attempts.get(id)?.outcome !== 'applied') {
+    const action = restartApp(host, app);
+    const details = { id, partOf: actionId(action) };
+    sequence.beside(() => sequence.write(action, { ...details, milestone: `restarting deploy/${app.metadata.name}` }));
+  }
+  return app !== undefined;
+}
+
+/** While the drain is the controller's, the pods that it could never evict are still this plugin's to move. */
+export function unblockPods(sequence: Sequence<MachineScene>, draining: Draining): void {
+  const { host } = draining;
+  if (!sequence.isCurrent || !host.node.cordoned || hasPreDrainHooks(host.machine)) return;
+  for (const { pod, fate } of currentBatch(whatWasRead(podsLeft(host)))) {
+    if (fate !== 'evict' || isTerminating(pod) || restartInstead(sequence, draining, pod)) continue;
+    const block = budgetBlock(host.workload, pod);
+    if (block && !block.liftedBy) sequence.beside(() => evict(sequence, draining, pod, [], {}));
+  }
 }
 
 /** A pod that arrived after the preflight needs the same flags, and one that ignores the cordon would never end. */
@@ -126,7 +143,7 @@ function evict(
   draining: Draining,
   pod: Pod,
   peers: readonly Pod[],
-  details: { partOf: string; condition: string | undefined; queue: string | undefined },
+  details: Pick<PlanStep, 'partOf' | 'condition' | 'queue'>,
 ): void {
   const { host, options } = draining;
   const action = eviction(host.node, pod, { gracePeriodSeconds: options.gracePeriodSeconds });
@@ -218,7 +235,7 @@ export function detachVolumes(
     sequence.wait('detach', volumes.length > 0 && `${count(volumes.length, 'volume')} left`, {
       items: volumes.map((volume) => `${volume.name}: ${detachErrorOf(volume) ?? 'attached'}`),
     });
-    if (names) sequence.reach('detached', { milestone: `${names} detached` });
+    if (names) sequence.reach('detached', { milestone: `volumes detached: ${names}` });
   }
   if (host && !isSkipped && (!sequence.isCurrent || drainState(host) === 'done')) sequence.write(recordDrain(host));
   return isSkipped || (maySkip && !sequence.isCurrent);

@@ -3,11 +3,12 @@ import type { PreflightItem } from '../../model/report.ts';
 import type { DeleteOptions, Selection } from '../../model/request.ts';
 import type { Permission } from '../permission.ts';
 import type { Host } from '../pods.ts';
+import type { PoolChange } from '../pools/change.ts';
 import type { MachineMemory } from './memory.ts';
 import type { ClusterKey, MachineScene } from './world.ts';
 
 /** What a command is to bring about. It stays the same for the whole run. */
-export type Goal = Removal | Withdrawal | Repair | Resync;
+export type Goal = Removal | Withdrawal | Repair | Resync | Undo;
 
 /** The very Machine that the operator named. One that takes its name later is not it. */
 export interface Target {
@@ -25,11 +26,14 @@ export interface Removal {
   /** In the order in which they go. */
   readonly targets: readonly Target[];
   readonly options: DeleteOptions;
+  /** For `replace` and `delete --shrink`, what happens to the owner of each target. */
+  readonly pools: readonly PoolChange[];
 }
 
-/** Takes back the guards of a deletion that stopped short. */
+/** Takes back what would mislead a controller after a deletion has stopped short. */
 export interface Withdrawal {
   readonly type: 'withdraw';
+  readonly pools: readonly PoolChange[];
   readonly targets: readonly Target[];
 }
 
@@ -41,6 +45,12 @@ export interface Repair {
   readonly known: ReadonlySet<string>;
   /** `watch` makes these repairs and no others. It comes to what they uncover on its next pass. */
   readonly only?: ReadonlySet<string>;
+}
+
+export interface Undo {
+  readonly type: 'undo';
+  readonly targets: readonly Pick<Target, 'cluster' | 'machine'>[];
+  readonly pools: readonly Pick<PoolChange, 'cluster' | 'owner'>[];
 }
 
 export interface Resync {

@@ -1,8 +1,10 @@
 import type { PlanStep } from '../../model/plan.ts';
-import { batchSteps, withdrawalSteps } from './batch.ts';
+import { batchSteps } from './batch.ts';
 import type { Goal } from './goal.ts';
 import type { Journal } from './journal.ts';
 import { repairSteps, resyncSteps } from './repair.ts';
+import { undoSteps } from './undo.ts';
+import { withdrawalSteps } from './withdrawal.ts';
 import type { World } from './world.ts';
 
 /** The one planner. The dry run, the prompt, the progress view and the run all read what it returns. */
@@ -13,6 +15,8 @@ export function stepsToward(goal: Goal, world: World, journal: Journal): PlanSte
       return batchSteps(goal, world, journal);
     case 'withdraw':
       return withdrawalSteps(goal, world, journal);
+    case 'undo':
+      return undoSteps(goal, world, journal);
     case 'repair':
       return repairSteps(goal, world, journal);
     case 'resync':

@@ -2,20 +2,37 @@ import { present } from '../../model/collections.ts';
 import { firstUnread } from '../../model/read.ts';
 import type { Preflight } from '../../model/report.ts';
 import { hostOf, podsLeft, unreadDrainRules } from '../pods.ts';
+import { poolItems, withoutPool, withPool } from '../pools/preflight.ts';
 import { preflight } from '../preflight/preflight.ts';
 import { volumesLeftOn } from '../volumes-left.ts';
 import type { Removal } from './goal.ts';
+import { changeFor } from './pool.ts';
 import type { Sequence } from './sequence.ts';
 import type { MachineScene } from './world.ts';
 
 /** Before the prompt. Each Machine is judged as if the earlier ones were gone already. */
-export function preflightsOf({ type, targets, options }: Removal): Preflight[] {
+export function preflightsOf(goal: Removal): Preflight[] {
+  const { type, targets, options } = goal;
   const shown = present(targets.map((target) => target.shown));
   return targets.flatMap(({ shown: own, rehearsal }) => {
     if (!own) return [];
-    const earlier = shown.slice(0, shown.indexOf(own)).filter(({ cluster }) => cluster === own.cluster);
-    const batch = { earlier: earlier.map(({ machine }) => machine), afterEvictions: false };
-    return preflight(own.cluster, own.machine, { ...options, ...batch, intent: type }, rehearsal);
+    const change = changeFor(goal, own.subject);
+    const ahead = shown.slice(0, shown.indexOf(own)).filter(({ cluster }) => cluster === own.cluster);
+    // Those that have been replaced by then take no capacity away.
+    const isSideBySide = change?.method === 'delete-first' && own.machine.role === 'worker';
+    const missing = !change || change.method === 'shrink' ? ahead.length : isSideBySide ? options.parallel - 1 : 0;
+    const earlier = ahead.slice(Math.max(0, ahead.length - missing)).map(({ machine }) => machine);
+    const result = preflight(
+      own.cluster,
+      own.machine,
+      { ...options, earlier, afterEvictions: false, intent: type },
+      rehearsal,
+    );
+    if (!options.pool) return result;
+    const items = change
+      ? [...withPool(result.items, change, options), ...poolItems(change, options)]
+      : [...result.items, withoutPool(own.machine, options)];
+    return { ...result, items, passed: items.every(({ verdict }) => verdict !== 'stop') };
   });
 }
 

@@ -1,11 +1,13 @@
 import { DIALECTS } from '../../dialects/index.ts';
 import type { EventObject } from '../../model/builtin-objects.ts';
 import { type Cluster, workloadOf } from '../../model/cluster.ts';
+import { uniqueBy } from '../../model/collections.ts';
 import { KINDS } from '../../model/kinds.ts';
 import type { ObjectRef } from '../../model/object.ts';
 import { known, whatWasRead } from '../../model/read.ts';
 import { ACTION_LABEL, readRecord } from '../../model/records.ts';
 import { compareText } from '../../model/words.ts';
+import { poolOf, recordOn } from '../../policy/pools/change.ts';
 import type { Target } from '../../policy/steps/goal.ts';
 import { type MachineMemory, nodesOf } from '../../policy/steps/memory.ts';
 import type { ClusterKey } from '../../policy/steps/world.ts';
@@ -13,7 +15,12 @@ import type { Source } from '../../sources/source.ts';
 import type { Survey } from '../survey.ts';
 
 /** What an earlier `delete` recorded of a Machine that is gone by now. `name` is the Machine's, or its Node's. */
-export async function findDeleted(source: Source, everything: Survey, name: string): Promise<Target | undefined> {
+export async function findDeleted(
+  source: Source,
+  everything: Survey | undefined,
+  name: string,
+): Promise<Target | undefined> {
+  if (!everything) return undefined;
   const { fleet, namespace, machinesRead } = everything;
   const announced = await findAnnouncement(source, namespace, name);
   const machines = fleet.clusters.flatMap((cluster) => cluster.machines);
@@ -43,12 +50,28 @@ export async function findDeleted(source: Source, everything: Survey, name: stri
   });
 }
 
+/** The names of the Nodes whose Machines an unfinished `replace` of the selected pools has deleted. */
+export function nodesLeftByOutgoing({ members }: Survey): string[] {
+  const changes = uniqueBy(
+    members.flatMap(({ cluster, machine }) => {
+      const record = recordOn(poolOf(cluster, machine));
+      return record ? { cluster, at: record.at } : [];
+    }),
+    ({ cluster, at }) => `${cluster.id} ${at}`,
+  );
+  return changes.flatMap(({ cluster, at }) =>
+    (workloadOf(cluster)?.nodes ?? [])
+      .filter((node) => readRecord('deleting', node.annotations)?.outgoing === at && !cluster.links.machineOf(node))
+      .map(({ name }) => name),
+  );
+}
+
 function machineRef(kind: string, namespace: string | undefined, name: string, uid: string | undefined): ObjectRef {
   return { apiVersion: '', kind, namespace, name, uid };
 }
 
 async function findAnnouncement(source: Source, namespace: string | undefined, name: string) {
-  const labels = `${ACTION_LABEL}=delete-machine`;
+  const labels = `${ACTION_LABEL} in (delete-machine,prefer-machine)`;
   // The Events of a Machine that has no namespace are in `default`.
   const lists = await Promise.all(
     [...new Set([namespace, namespace && 'default'])].map((within) =>

@@ -1,10 +1,14 @@
 import type { BlindSpot } from '../../model/cluster.ts';
-import { listOf } from '../../model/words.ts';
+import type { ObjectRef } from '../../model/object.ts';
+import { count, listOf } from '../../model/words.ts';
+import type { PoolChange } from '../../policy/pools/change.ts';
+import { titleOf } from '../../policy/replacement.ts';
 import { unreadyApps } from '../../policy/steps/apps.ts';
 import { FINISHED, REMOVED } from '../../policy/steps/batch.ts';
 import type { Removal, Target } from '../../policy/steps/goal.ts';
 import { attemptsAbout, hasReached, hasStopped, stepId } from '../../policy/steps/journal.ts';
 import { NODE_UNCHECKED } from '../../policy/steps/leftovers.ts';
+import { OVERSIZED } from '../../policy/steps/pool.ts';
 import { readApps } from '../run/look.ts';
 import type { Runner, Setting } from '../run/runner.ts';
 import { commandLineOf } from '../survey.ts';
@@ -28,7 +32,7 @@ export async function noteOutcomes(runner: Runner, setting: Setting, goal: Remov
     }
     if (hasReached(journal, machine, NODE_UNCHECKED)) {
       runner.note(
-        `${machine.kind} ${machine.name} is gone, but its Node could not be checked. Run this again when the cluster answers.`,
+        `${machine.kind} ${machine.name} is gone, but its Node could not be checked. Run ${goal.options.pool ? `kubectl machine delete ${machine.name}` : 'this again'} when the cluster answers.`,
       );
     } else if (hasReached(journal, machine, REMOVED)) {
       const drained = attempts.some(({ step }) => step.action) ? 'is drained' : 'was already drained';
@@ -36,6 +40,7 @@ export async function noteOutcomes(runner: Runner, setting: Setting, goal: Remov
     }
     if (!hasReached(journal, machine, FINISHED)) noteHowToGoOn(runner, setting, goal, target);
   }
+  for (const change of goal.pools) notePool(runner, setting, change);
   const memories = goal.targets.flatMap(({ machine }) =>
     hasReached(journal, machine, FINISHED) && !hasReached(journal, machine, NODE_UNCHECKED)
       ? (journal.machines.get(machine.uid) ?? [])
@@ -52,6 +57,46 @@ export async function noteOutcomes(runner: Runner, setting: Setting, goal: Remov
   });
 }
 
+function noteWait(runner: Runner, { uid }: ObjectRef): void {
+  const waiting = runner.steps.findLast(
+    ({ subject, state, reason }) => subject.uid === uid && state === 'waiting' && reason,
+  );
+  const details = [`${waiting?.title ?? 'a step'}, ${waiting?.reason}.`, ...(waiting?.items ?? []).slice(0, 5)];
+  if (waiting) runner.note(`It was waiting for: ${details.join(' ')}`);
+}
+
+/** What is left changed on an owner, as far as this run has written it. */
+function notePool(runner: Runner, { source, request }: Setting, change: PoolChange): void {
+  const { cluster, owner, record, method, isResumed } = change;
+  const { journal } = runner.recorder;
+  const title = titleOf(owner.ref);
+  for (const { reason } of attemptsAbout(journal, owner.ref).filter(hasStopped)) runner.note(reason ?? '');
+  noteWait(runner, owner.ref);
+  const writes = runner.recorder.attempts.filter(({ step }) => step.action?.target.uid === owner.ref.uid);
+  const made = writes.filter(({ outcome, retry }) => outcome === 'applied' || retry?.failure === 'uncertain');
+  if (writes.some(({ step, outcome }) => step.action?.action === 'remove-records' && outcome === 'applied')) {
+    if (record.size && !hasReached(journal, owner.ref, OVERSIZED))
+      runner.note(`${title} has ${count(Number(record.size), 'replica')}.`);
+    return;
+  }
+  if (made.length === 0 && !isResumed) return;
+  const replicas = Number(record.replicas) - made.filter(({ step }) => step.action?.names).length;
+  const left = {
+    surge:
+      replicas > Number(record.size)
+        ? `was raised, and is at ${replicas} replicas instead of ${record.size}`
+        : 'is back at its size',
+    shrink: `is at ${replicas} replicas, on its way to ${record.size}`,
+    rollout: 'goes on replacing its members by itself',
+    'delete-first': 'has its size unchanged',
+    'on-demand': 'is unchanged',
+  }[method];
+  runner.note(
+    `${title} ${left}, and keeps this plugin's record of the change. The same command goes on with it. To call it off:`,
+    commandLineOf(source, request).plugin('undo', cluster, owner.ref),
+  );
+}
+
 function noteHowToGoOn(
   runner: Runner,
   { source, request }: Setting,
@@ -59,12 +104,7 @@ function noteHowToGoOn(
   { machine, shown }: Target,
 ): void {
   const { journal } = runner.recorder;
-  const own = runner.steps.filter(({ subject }) => subject.uid === machine.uid);
-  const waiting = own.findLast(({ state, reason }) => state === 'waiting' && reason);
-  if (waiting)
-    runner.note(
-      `It was waiting for: ${[`${waiting.title ?? 'a step'}, ${waiting.reason}.`, ...(waiting.items ?? []).slice(0, 5)].join(' ')}`,
-    );
+  noteWait(runner, machine);
   if (hasReached(journal, machine, REMOVED)) {
     return runner.note(
       `The applications of ${machine.name} are not as ready as before. --no-wait-for-apps goes on regardless.`,

@@ -1,4 +1,4 @@
-import { groupBy } from '../../model/collections.ts';
+import { groupBy, present } from '../../model/collections.ts';
 import { guardOn } from '../../model/machine.ts';
 import type { Preflight, Report, Result } from '../../model/report.ts';
 import type { DeleteOptions } from '../../model/request.ts';
@@ -22,15 +22,17 @@ export async function removeMachines(setting: Setting, type: Removal['type'], op
   const { source } = setting;
   const runner = new Runner(setting, options.timeoutMs);
   try {
-    const { seen, targets } = await findTargets(runner, setting, type);
-    let goal: Removal = { type, targets, options };
+    const { seen, targets } = await findTargets(runner, setting, { type, options });
+    let goal: Removal = { type, targets, options, pools: [] };
     let preflights: Preflight[] = [];
     let preview: Result[] | undefined;
     let stopped = await runner.stopOf(async () => {
       if (targets.length === 0) return;
-      requireWithinBounds(goal);
+      // Successors are known only once their owners are read, and do not count.
+      if (!options.pool) requireWithinBounds(goal);
       const settled = await settleGoal(runner, setting, goal);
       goal = settled.goal;
+      requireWithinBounds(goal);
       preflights = preflightsOf(goal);
       const steps = runner.plan(goal, settled.world);
       const isRefused = preflights.some(({ passed }) => !passed);
@@ -50,7 +52,7 @@ export async function removeMachines(setting: Setting, type: Removal['type'], op
     // Findings from before the work would be out of date, and the exit code is about the work alone.
     return reportOf(
       source,
-      { ...seen, findings: [], waits: [] },
+      { ...seen, findings: present([stop?.step.finding]), waits: [] },
       {
         preflights: preflights.map((one) => (one.machine.uid === late?.machine.uid && late ? late : one)),
         results: [...(preview ?? runner.results().map((result) => asFinal(runner, goal, result))), ...withdrawn],
@@ -76,9 +78,11 @@ function requireWithinBounds({ targets, options: { maxDisruptions } }: Removal):
   }
 }
 
-function questionFor({ type, targets }: Removal): string {
+function questionFor({ type, targets, options, pools }: Removal): string {
+  if (pools.some(({ isResumed }) => isResumed)) return 'An earlier run began this. See it through?';
   const them = targets.length > 1 ? `these ${targets.length}` : 'it';
   if (type === 'drain') return `Drain ${them}?`;
+  if (options.pool && options.pool !== 'shrink') return `Replace ${them}? There is no way back from a delete step.`;
   if (targets.every(({ shown }) => !shown || shown.machine.deletion)) {
     return `${agree(targets.length, 'Its deletion has', 'Their deletions have')} begun already. See that through?`;
   }
@@ -98,7 +102,11 @@ function asFinal({ recorder }: Runner, { type }: Removal, result: Result): Resul
 }
 
 /** Has a little time of its own, since it often runs because the command's has run out. */
-async function withdrawGuards(runner: Runner, setting: Setting, { targets: all, type }: Removal): Promise<Result[]> {
+async function withdrawGuards(
+  runner: Runner,
+  setting: Setting,
+  { targets: all, type, pools }: Removal,
+): Promise<Result[]> {
   const { journal } = runner.recorder;
   // One that a killed run left would get every other deletion in its control plane refused.
   const isUnfinished = ({ machine, shown }: Target) =>
@@ -107,14 +115,16 @@ async function withdrawGuards(runner: Runner, setting: Setting, { targets: all, 
       : shown && !shown.machine.deletion && guardOn(shown.machine);
   const targets =
     type === 'delete'
-      ? all.filter((target) => isUnfinished(target) && target.shown?.cluster.dialect.patches.addGuard)
+      ? all.filter(
+          (target) => isUnfinished(target) && (pools.length > 0 || target.shown?.cluster.dialect.patches.addGuard),
+        )
       : [];
   if (targets.length === 0) return [];
   const cleanup = new Runner(
     { ...setting, request: { ...setting.request, signal: new AbortController().signal } },
     CLEANUP_MS,
   );
-  const stopped = await cleanup.stopOf(() => cleanup.pursue({ type: 'withdraw', targets }));
+  const stopped = await cleanup.stopOf(() => cleanup.pursue({ type: 'withdraw', targets, pools }));
   cleanup.close();
   const mayBeGuarded = targets.some(({ machine }) =>
     attemptsAbout(journal, machine).some(({ step }) => step.action?.action === 'add-guard'),

@@ -1,4 +1,4 @@
-import { present } from '../../model/collections.ts';
+import { present, uniqueBy } from '../../model/collections.ts';
 import type { DeleteOptions } from '../../model/request.ts';
 import { type Host, hostOf } from '../../policy/pods.ts';
 import { mayLeaveUndrained } from '../../policy/preflight/item.ts';
@@ -10,25 +10,31 @@ import { Stopped } from '../deadline.ts';
 import { parseName } from '../names.ts';
 import type { Runner, Setting } from '../run/runner.ts';
 import { requireMachines, type Survey } from '../survey.ts';
-import { findDeleted } from './earlier-run.ts';
+import { findDeleted, nodesLeftByOutgoing } from './earlier-run.ts';
+import { withPools } from './pools.ts';
 import { rehearseEvictions } from './rehearsal.ts';
 
 /** Workers first. A Machine that is gone is no error if an earlier `delete` left its record: its Node may be left. */
 export async function findTargets(
   runner: Runner,
   { source, request: { selection } }: Setting,
-  type: Removal['type'],
+  { type, options: { pool } }: Pick<Removal, 'type' | 'options'>,
 ): Promise<{ seen: Survey; targets: Target[] }> {
   const seen = await runner.survey({ ...selection, ignoreNotFound: true });
+  const takesOwners = pool !== undefined && pool !== 'shrink';
   const unseen = selection.names.filter(
-    (name) => !seen.named.some(({ ref, machine }) => machine && ref.name === parseName(name).name),
+    (name) =>
+      !seen.named.some(
+        ({ ref, machine, owner }) => (machine || (owner && takesOwners)) && ref.name === parseName(name).name,
+      ),
   );
   const everything =
     type === 'delete' && unseen.length > 0 && seen.machinesRead
       ? await runner.survey({ ...selection, names: [], labels: undefined })
       : undefined;
+  const gone = [...unseen.map((name) => parseName(name).name), ...(takesOwners ? nodesLeftByOutgoing(seen) : [])];
   const deleted = await runner.deadline.within(() =>
-    Promise.all(unseen.map(async (name) => everything && findDeleted(source, everything, parseName(name).name))),
+    Promise.all(gone.map((name, index) => findDeleted(source, index < unseen.length ? everything : seen, name))),
   );
   const unknown = unseen.filter((_, index) => !deleted[index]);
   if (unknown.length > 0) requireMachines(await runner.survey({ ...selection, names: unknown }));
@@ -39,13 +45,13 @@ export async function findTargets(
       const memory = rememberMachine(sceneOf(cluster, machine), undefined, false);
       return { cluster, machine: machine.ref, shown: undefined, memory, rehearsal: [] };
     });
-  return { seen, targets: [...live, ...present(deleted)] };
+  return { seen, targets: [...live, ...uniqueBy(present(deleted), ({ machine }) => machine.uid ?? machine)] };
 }
 
 /** Takes the look that the plan is made from, and fixes each target as it is in that look. */
 export async function settleGoal(
   runner: Runner,
-  { source }: Setting,
+  { source, request }: Setting,
   draft: Removal,
 ): Promise<{ goal: Removal; world: World }> {
   const world = await lookPatiently(runner, draft);
@@ -61,7 +67,8 @@ export async function settleGoal(
       }),
     ),
   );
-  return { goal: { ...draft, targets }, world };
+  const goal = { ...draft, targets };
+  return { goal: draft.options.pool ? withPools(goal, world, request.stuckAfterMs) : goal, world };
 }
 
 function evictsHere(intent: Removal['type'], { cluster, machine }: Host, { allow }: DeleteOptions): boolean {

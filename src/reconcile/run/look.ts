@@ -1,14 +1,15 @@
 import type { App, NodeObject } from '../../model/builtin-objects.ts';
-import { groupBy } from '../../model/collections.ts';
+import { groupBy, uniqueBy } from '../../model/collections.ts';
 import { KINDS } from '../../model/kinds.ts';
 import { toNode } from '../../model/node.ts';
 import { keyOf, type ObjectRef, refTo } from '../../model/object.ts';
 import { firstUnread, known, mapRead, type Read } from '../../model/read.ts';
 import type { Reader } from '../../model/reader.ts';
 import type { Request, Selection } from '../../model/request.ts';
+import type { PoolChange } from '../../policy/pools/change.ts';
 import { DISPLACED } from '../../policy/steps/apps.ts';
 import { FINISHED, REMOVED } from '../../policy/steps/batch.ts';
-import type { Goal } from '../../policy/steps/goal.ts';
+import type { Goal, Target } from '../../policy/steps/goal.ts';
 import { hasReached, type Journal } from '../../policy/steps/journal.ts';
 import type { MachineMemory } from '../../policy/steps/memory.ts';
 import { type ClusterKey, findMachine, type Leftovers, type World } from '../../policy/steps/world.ts';
@@ -24,17 +25,7 @@ export async function look(source: Source, request: Request, goal: Goal, journal
   const targets =
     goal.type === 'repair' ? [] : goal.targets.filter(({ machine }) => !hasReached(journal, machine, REMOVED));
   const selections =
-    goal.type === 'repair'
-      ? [goal.selection]
-      : [...groupBy(targets, ({ cluster }) => `${cluster.dialect.name} ${cluster.id}`).values()].flatMap(
-          ([first, ...rest]) =>
-            first
-              ? selectionFor(
-                  first.cluster,
-                  how.depth === 'machines' ? [first, ...rest].map(({ machine }) => machine) : [],
-                )
-              : [],
-        );
+    goal.type === 'repair' ? [goal.selection] : selectionsFor(targets, 'pools' in goal ? goal.pools : [], how);
   const steps = [...journal.attempts.values()].map(({ step }) => step);
   const subjects = [...targets.map(({ machine }) => machine), ...steps.map(({ subject }) => subject)];
   const uids = new Set(subjects.map(({ uid }) => uid));
@@ -73,6 +64,22 @@ export function worldOf(surveys: readonly Survey[], how: Look): World {
     leftovers: new Map(),
     apps: new Map(),
   };
+}
+
+/** One for each cluster. A pool's size and successors take the whole of it. */
+function selectionsFor(
+  targets: readonly Pick<Target, 'cluster' | 'machine'>[],
+  pools: readonly Pick<PoolChange, 'cluster'>[],
+  { depth }: Look,
+): Selection[] {
+  const keyOfCluster = ({ cluster }: { cluster: ClusterKey }) => `${cluster.dialect.name} ${cluster.id}`;
+  const own = groupBy(depth === 'machines' && pools.length === 0 ? targets : [], keyOfCluster);
+  return uniqueBy([...targets, ...pools], keyOfCluster).map((one) =>
+    selectionFor(
+      one.cluster,
+      own.get(keyOfCluster(one))?.map(({ machine }) => machine),
+    ),
+  );
 }
 
 /** These Machines, which costs the same in any fleet, or without any, the whole cluster. */

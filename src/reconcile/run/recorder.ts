@@ -32,10 +32,12 @@ export class Recorder {
     }
   }
 
-  planned(steps: readonly PlanStep[], now: number): void {
+  planned(steps: readonly PlanStep[], now: number, isDecisive: boolean): void {
     const { openSince } = this.journal;
     const open = new Set(steps.filter(isOpen).map(({ id }) => id));
-    for (const id of openSince.keys()) if (!open.has(id)) openSince.delete(id);
+    // A step that is due because a wait has lasted must still be due in the live look that follows.
+    const isProvisional = !isDecisive && steps.some(({ state }) => state === 'due' || state === 'refused');
+    for (const id of openSince.keys()) if (!open.has(id) && !isProvisional) openSince.delete(id);
     for (const id of open) if (!openSince.has(id)) openSince.set(id, now);
   }
 

@@ -64,7 +64,7 @@ export class Runner {
   plan(goal: Goal, world: World): readonly PlanStep[] {
     this.recorder.saw(goal, world);
     this.steps = stepsToward(goal, world, this.recorder.journal);
-    this.recorder.planned(this.steps, world.now);
+    this.recorder.planned(this.steps, world.now, decides(world, this.steps));
     return this.steps;
   }
 
@@ -126,8 +126,7 @@ export class Runner {
     const due = steps.filter(({ state }) => state === 'due');
     const refused = steps.filter((step) => recorder.isNewRefusal(goal, step));
     if (due.length + refused.length === 0 && steps.some(isOpen)) return 'wait';
-    // Safety rule 2. A cache may say what to do next, but only a live look decides it.
-    if (!world.isLive || deeper(depthFor(steps), world.depth) !== world.depth) return 'look';
+    if (!decides(world, steps)) return 'look';
     if (due.length + refused.length === 0) return 'end';
 
     for (const step of refused) recorder.skipped(step, world.now, step.reason);
@@ -213,6 +212,11 @@ export class Runner {
 }
 
 const deeper = (a: Depth, b: Depth) => (DEPTHS.indexOf(a) > DEPTHS.indexOf(b) ? a : b);
+
+/** Safety rule 2. A cache may say what to do next, but only a live look that has read enough decides it. */
+function decides({ isLive, depth }: World, steps: readonly PlanStep[]): boolean {
+  return isLive && deeper(depthFor(steps), depth) === depth;
+}
 
 function depthFor(steps: readonly PlanStep[]): Depth {
   return steps.reduce<Depth>(

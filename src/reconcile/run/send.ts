@@ -49,13 +49,15 @@ async function settled(api: Reader & Writer, write: Write): Promise<WriteReply> 
 
 async function leaveEvent(
   api: Reader & Writer,
-  { machine }: PlanStep,
+  { machine, clusterId }: PlanStep,
   action: Action,
   sending: Sending,
   record?: StringMap,
 ) {
   // A workload cluster knows everyone by the one user in its kubeconfig Secret.
-  const author = { user: (await sending.source.management.user()) ?? '', machine: machine?.name ?? '' };
+  const { management } = sending.source;
+  const at = new Date(management.now()).toISOString();
+  const author = { user: (await management.user()) ?? '', cluster: clusterId, machine: machine?.name ?? '', at };
   const event = eventFor(action, api.now(), { ...record, ...writeRecord('author', author) });
   let reply = await api.create(event);
   // Its name stays the same, so a repeat cannot make two.

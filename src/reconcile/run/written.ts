@@ -36,7 +36,8 @@ function contains(actual: unknown, wanted: unknown): boolean {
     const items: unknown[] = Array.isArray(actual) ? actual : [];
     return items.length === wanted.length && wanted.every((item, index) => contains(items[index], item));
   }
-  if (typeof wanted !== 'object' || wanted === null) return wanted === undefined || actual === wanted;
+  if (wanted === null) return actual === undefined;
+  if (typeof wanted !== 'object') return wanted === undefined || actual === wanted;
   return Object.entries(wanted).every(([key, value]) =>
     contains((actual as Record<string, unknown> | undefined)?.[key], value),
   );

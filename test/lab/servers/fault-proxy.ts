@@ -7,11 +7,12 @@ import type { ApiServer } from './api-server.ts';
 
 export const FAULTS = ['429', '500', '403', 'reset', 'cut', 'stall', 'lost-reply'] as const;
 
-export type Fault = (typeof FAULTS)[number];
+export type Fault = (typeof FAULTS)[number] | '401';
 
 export interface Intercepted {
   method: string;
   url: string;
+  authorization: string | undefined;
   /** Any change but an Event or a dry run. */
   isWrite: boolean;
 }
@@ -31,11 +32,16 @@ export async function startFaultProxy(target: ApiServer, interception: Intercept
     if (!incoming.url?.startsWith(prefix)) return void outgoing.writeHead(404).end();
     const url = incoming.url.slice(prefix.length);
     const body = await buffer(incoming);
-    const seen = { method, url, isWrite: method !== 'GET' && !/\/events\b|dryRun/.test(url) };
+    const seen = {
+      method,
+      url,
+      authorization: headers.authorization,
+      isWrite: method !== 'GET' && !/\/events\b|dryRun/.test(url),
+    };
     const fault = await interception.before?.(seen);
     if (fault === 'stall') return;
     if (fault === 'reset') return void incoming.socket.destroy();
-    if (fault === '429' || fault === '500' || fault === '403') {
+    if (Number(fault) >= 400) {
       const status = { kind: 'Status', code: Number(fault), message: `injected ${fault}` };
       return void outgoing
         .writeHead(status.code, fault === '429' ? { 'retry-after': '0' } : {})

@@ -1,0 +1,46 @@
+import { Flags } from '@oclif/core';
+import { HOUR } from '../model/time.ts';
+import { SUMMARIES } from './shared/catalog.ts';
+import { MachineCommand, NAMES, namesIn } from './shared/command.ts';
+import {
+  boundFlags,
+  confirmFlags,
+  connectionFlags,
+  instanceFlags,
+  instanceGoneFlag,
+  nameFlags,
+  outputFlag,
+  stuckAfterFlag,
+} from './shared/flags.ts';
+import { deleteFlags } from './shared/removal-flags.ts';
+
+export class Replace extends MachineCommand {
+  static override summary = SUMMARIES.replace;
+  static override description =
+    "Takes Machines, or an owner such as machinedeployment/NAME. It raises the owner's size, waits for the new Node, drains the old one, waits for its applications, deletes it, and restores the size. If no successor becomes Ready, no old Machine goes. After an interruption, the same command goes on, and replaces none twice.";
+  static override examples = [
+    'kubectl machine replace md-0-n5v6z',
+    'kubectl machine replace machinedeployment/md-0 --restart-single-pods',
+    'kubectl machine replace -l pool=gpu --no-surge --parallel 2 --dry-run',
+  ];
+  static override strict = false;
+  static override args = NAMES;
+  static override flags = {
+    'no-surge': Flags.boolean({ summary: "Leave the owner's size alone: delete first, then wait for the successor" }),
+    ...nameFlags,
+    ...deleteFlags,
+    ...stuckAfterFlag,
+    ...boundFlags,
+    ...instanceGoneFlag,
+    ...instanceFlags,
+    ...confirmFlags(2 * HOUR),
+    ...outputFlag(),
+    ...connectionFlags,
+  };
+
+  async run() {
+    const { flags, argv } = await this.parse(Replace);
+    const { removing } = await import('./shared/removing.ts');
+    return removing('replace', flags, namesIn(argv), flags['no-surge'] ? 'replace without surge' : 'replace');
+  }
+}
