@@ -4,6 +4,13 @@ import type { Simulation } from './simulation.ts';
 
 type Undo = void | (() => void);
 
+const DELETE_FIRST = [
+  'cluster.x-k8s.io/delete-machine',
+  'cluster.k8s.io/delete-machine',
+  'machine.openshift.io/delete-machine',
+  'machinepriority.machine.sapcloud.io',
+];
+
 const oneOf = <T>(items: readonly T[], choice: number) => items[choice % items.length];
 
 /** Sets a condition, and returns what ends it. */
@@ -107,6 +114,18 @@ export const MISHAPS = {
     const moved = ['Machine', 'LabMachine', 'Cluster'].flatMap((kind) => management.all(kind));
     if (choice % 2) return () => void management.patch(object, { spec: { paused: false } });
     for (const one of moved) management.remove(one);
+  },
+  'successors do not join': ({ pool }): Undo => during(pool, 'canJoin', false, true),
+  'another Machine annotated'({ cluster, pool }): Undo {
+    const other = pool.owner && cluster.management.get('Machine', 'w-2');
+    // Once the size is being lowered, it is too late to notice.
+    if (!other || cluster.now > 0) return;
+    const annotate = (value: string | null) =>
+      void cluster.management.patch(other, {
+        metadata: { annotations: Object.fromEntries(DELETE_FIRST.map((key) => [key, value])) },
+      });
+    annotate('1');
+    return () => annotate(null);
   },
   'second operator': (simulation, choice): Undo => simulation.startRival(choice),
   suspension: (simulation, choice): Undo => simulation.suspend(choice),

@@ -30,6 +30,7 @@ export interface App {
   restartedAt?: string;
 }
 
+const RESTARTED_AT = 'kubectl.kubernetes.io/restartedAt';
 const NODE_GRACE_MS = 50_000;
 const START = Date.parse(NOW);
 
@@ -99,6 +100,21 @@ export class Cluster {
 
   serial() {
     return ++this.#serial;
+  }
+
+  /** Adds a Machine, or brings one that has yet to join up to date. */
+  addMachine(name: string, options: MachineOptions) {
+    const { fleet, management, workload } = this;
+    const [before, nodesBefore] = [fleet.management.length, fleet.workload.length];
+    fleet.machine(name, options);
+    // The builders date their conditions in the past.
+    const fresh = (object: Raw) => JSON.parse(JSON.stringify(object).replace(/\d{4}-[\d-]+T[\d:]+Z/g, options.created));
+    for (const object of fleet.management.slice(before)) management.put(fresh(object));
+    if (workload !== management) for (const object of fleet.workload.slice(nodesBefore)) workload.put(fresh(object));
+    const state = { nodeName: `${name}-node`, providerId: `aws:///zone-a/i-${name}`, exists: true, running: true };
+    this.instances.set(name, { name, options, heardSince: this.now, ...state });
+    this.#renewedAt = -Infinity;
+    this.#reportNodes();
   }
 
   instanceOn(nodeName: string) {
@@ -176,7 +192,7 @@ export class Cluster {
       phase: 'Pending',
       created: this.timestamp(),
     };
-    this.workload.put(pod(name, nodeName, { ...options, spec, annotations: { restartedAt: app.restartedAt } }));
+    this.workload.put(pod(name, nodeName, { ...options, spec, annotations: { [RESTARTED_AT]: app.restartedAt } }));
     if (nodeName) this.landedAt.set(app.name + nodeName, this.now);
   }
 
@@ -257,8 +273,8 @@ export class Cluster {
 
   #scale(app: App) {
     const object = this.workload.get('Deployment', app.name);
-    app.restartedAt = object.spec.template.metadata.annotations?.['kubectl.kubernetes.io/restartedAt'];
-    const isCurrent = ({ metadata }: Raw) => metadata.annotations?.restartedAt === app.restartedAt;
+    app.restartedAt = object.spec.template.metadata.annotations?.[RESTARTED_AT];
+    const isCurrent = ({ metadata }: Raw) => metadata.annotations?.[RESTARTED_AT] === app.restartedAt;
     if (this.#podsOf(app).filter(isCurrent).length < app.replicas) this.#startPod(app);
     const outdated = this.#podsOf(app).find((one) => !isCurrent(one));
     if (outdated && this.readyPods(app).length > app.replicas) this.workload.delete(outdated);

@@ -44,6 +44,10 @@ export class Controller {
   tick() {
     const cluster = this.#cluster;
     if (cluster.management.all('Cluster')[0]?.spec.paused) return;
+    // Karpenter lets go of a deleted Node that has no NodeClaim.
+    for (const found of cluster.workload.all('Node')) {
+      if (found.metadata.deletionTimestamp && !cluster.isApiDown) cluster.workload.remove(found);
+    }
     for (const machine of cluster.management.all(machineKindOf(cluster))) {
       const instance = cluster.instances.get(machine.metadata.name);
       if (!machine.metadata.deletionTimestamp || (cluster.isApiDown && cluster.fleet.api.sharesCluster)) continue;

@@ -2,6 +2,7 @@ import { CAPI } from '../builders/cluster-api.ts';
 import type { Raw } from '../builders/object.ts';
 import type { Cluster, Instance } from './cluster.ts';
 import { GUARD, hasHooks, hooksOf, isExcluded, machineKindOf } from './controller.ts';
+import type { Pool } from './pool.ts';
 import type { Process } from './process.ts';
 import type { Scenario } from './scenarios.ts';
 
@@ -56,6 +57,13 @@ export class Judge {
       if (action === 'delete-machine' || target.metadata.deletionTimestamp)
         this.#releasedAfterLookAt.set(name, lookedAt);
     }
+    if (action === 'scale' && write.patch.spec.replicas < target.spec.replicas && !hasHooks(cluster)) {
+      const isNext = ({ metadata }: Raw) =>
+        metadata.annotations?.['kubectl-machine/preferred'] && !metadata.deletionTimestamp;
+      for (const { metadata } of cluster.management.all('Machine').filter(isNext)) {
+        this.#releasedAfterLookAt.set(metadata.name, lookedAt);
+      }
+    }
     if (action === 'delete-machine') this.#checkDeletion(cluster.instances.get(name), process);
     if (action === 'delete-node' || action === 'out-of-service') this.#checkNode(process, action, target);
     if (action === 'delete-pod') {
@@ -80,6 +88,31 @@ export class Judge {
     }
   }
 
+  onOwnerDeletes(name: string) {
+    this.#cluster.log(`the pool deletes ${name}`);
+    this.deletedAt.set(name, this.#cluster.now);
+    this.#checkNamed(name);
+  }
+
+  #checkNamed(name: string) {
+    const isNamed = this.#scenario.outgoing.includes(name) || !this.#scenario.pool;
+    this.require(name.startsWith('new-') ? 'size' : 'named', isNamed, `${name} was deleted, and was not to go`);
+  }
+
+  /** After a run that reported success. */
+  checkPool({ owner, machines, created }: Pool) {
+    const { pool, outgoing } = this.#scenario;
+    const [size, successors] = pool === 'shrink' ? [3 - outgoing.length, 0] : [3, outgoing.length];
+    const counts = `${owner.spec.replicas} replicas, ${machines.length} Machines and ${created.length} new ones`;
+    const isRight = owner.spec.replicas === size && machines.length === size && created.length === successors;
+    this.require('size', isRight, `the pool ended with ${counts}`);
+    this.require(
+      'rerun',
+      !JSON.stringify([owner, machines]).includes('kubectl-machine/'),
+      'a record is left on the pool',
+    );
+  }
+
   atTheEnd() {
     const cluster = this.#cluster;
     for (const machine of cluster.management.all(machineKindOf(cluster))) {
@@ -99,6 +132,7 @@ export class Judge {
     const cluster = this.#cluster;
     const { name, nodeName, options } = instance;
     this.deletedAt.set(name, cluster.now);
+    this.#checkNamed(name);
     const hasLocalData = cluster.workload
       .all('PersistentVolume')
       .some(({ spec }) => spec.local && JSON.stringify(spec).includes(`"${nodeName}"`));

@@ -100,7 +100,7 @@ export class Process {
     const [toMachines, toNodes] = [apiOf(management), apiOf(workload)];
     return {
       origin: { type: 'live', context: 'simulation', server: 'memory' },
-      defaultNamespace: fleet.api.namespace,
+      defaultNamespace: fleet.api.namespace || 'default',
       hasWorkloadFlags: fleet.name === 'gardener',
       management: toMachines,
       workload: async () => known(toNodes),

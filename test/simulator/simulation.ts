@@ -3,12 +3,15 @@ import { OperatorError } from '../../src/model/errors.ts';
 import { Stopped } from '../../src/reconcile/deadline.ts';
 import { removeMachines } from '../../src/reconcile/remove/remove.ts';
 import { repair } from '../../src/reconcile/repair.ts';
+import { MACHINE_APIS } from '../builders/fleet.ts';
 import type { Raw } from '../builders/object.ts';
+import { poolKindOf, scalable } from '../builders/pool.ts';
 import { requestFor } from '../unit/support/offline.ts';
 import { MISHAPS } from './adversary.ts';
 import { Cluster, type Instance } from './cluster.ts';
 import { Controller, hooksOf, liftHook, machineKindOf } from './controller.ts';
 import { Judge } from './invariants.ts';
+import { Pool } from './pool.ts';
 import { type Conditions, Process } from './process.ts';
 import type { Mishap, Scenario } from './scenarios.ts';
 
@@ -22,6 +25,7 @@ export class Simulation {
   readonly scenario: Scenario;
   readonly cluster: Cluster;
   readonly controller: Controller;
+  readonly pool: Pool;
   readonly judge: Judge;
   /** The Machine that most mishaps befall. */
   readonly victim: Instance;
@@ -45,8 +49,9 @@ export class Simulation {
     this.scenario = scenario;
     this.#pending = scenario.mishaps;
     this.cluster = clusterFor(scenario);
-    this.victim = this.cluster.instances.get(scenario.names[0] ?? 'w-0');
+    this.victim = this.cluster.instances.get(scenario.outgoing[0] ?? 'w-0');
     this.judge = new Judge(this.cluster, scenario);
+    this.pool = new Pool(this.cluster, (name) => this.judge.onOwnerDeletes(name));
     this.controller = new Controller(this.cluster, (instance) => this.judge.onTerminate(instance));
   }
 
@@ -60,20 +65,30 @@ export class Simulation {
     this.#tick();
     return cluster.clock.runUntil(
       (async () => {
-        const first = await this.#start('first run', scenario.names, TROUBLED_TIMEOUT_MS, true);
+        const first = await this.#start(
+          'first run',
+          scenario.names,
+          TROUBLED_TIMEOUT_MS * (scenario.pool ? scenario.outgoing.length : 1),
+          true,
+        );
         this.#pending = [];
         await Promise.all(this.#rivals.map(({ done }) => done));
         for (const end of this.#endings) end();
         this.conditions.lostReplies = 0;
         const isOver =
           first !== 'killed' && !first.stopped && first.blindSpots.length === 0 && this.#rivals.length === 0;
+        const didNothing = this.#writes === 0 && this.#rivals.length === 0;
         let last = first;
-        if (!isOver) {
+        if (!isOver && !didNothing) {
           await cluster.clock.sleep(5 * TICK_MS);
           for (const { names } of this.#rivals) await this.#start('rival again', names, CALM_TIMEOUT_MS);
-          last = await this.#start('rerun', scenario.names, CALM_TIMEOUT_MS);
+          // Once the pool's record is off, the work is done, and the same command would be a new request.
+          const isEnded =
+            this.pool.created.length > 0 && !this.pool.owner.metadata.annotations?.['kubectl-machine/pool'];
+          const [name, names] = isEnded ? ['plain delete', scenario.outgoing] : ['rerun', scenario.names];
+          last = await this.#start(name, names, CALM_TIMEOUT_MS);
         }
-        this.#checkEnd(last as Raw);
+        if (isOver || !didNothing) this.#checkEnd(last as Raw);
         judge.atTheEnd();
         return {
           broken: judge.broken,
@@ -87,7 +102,7 @@ export class Simulation {
   /** Somebody deletes the same Machine, or another member of the control plane. */
   startRival(choice: number) {
     const { names, command } = this.scenario;
-    if (command !== 'delete' || this.#rivals.length > 0) return;
+    if (command !== 'delete' || this.scenario.pool || this.#rivals.length > 0) return;
     const own = this.victim.options.role && choice % 3 ? ['cp-2'] : names;
     this.#rivals.push({ names: own, done: this.#start('rival', own, TROUBLED_TIMEOUT_MS) });
   }
@@ -104,6 +119,7 @@ export class Simulation {
     cluster.clock.after(TICK_MS, () => {
       cluster.tick();
       controller.tick();
+      this.pool.tick();
       for (const machine of cluster.management.all(machineKindOf(cluster))) {
         if (cluster.time() < Date.parse(machine.metadata.deletionTimestamp ?? '2100') + HOOK_MS) continue;
         for (const when of ['preDrain', 'preTerminate'] as const) {
@@ -149,6 +165,7 @@ export class Simulation {
       instancesGone: [],
       maxDisruptions: 5,
       waitForApps: true,
+      pool: name === 'plain delete' ? undefined : scenario.pool,
       ...scenario.options,
     } as never;
     const running =
@@ -178,7 +195,8 @@ export class Simulation {
     const wasMoved = cluster.management.all(machineKindOf(cluster)).length === 0;
     judge.require('rerun', !stopped || isRefusedAtOnce || wasMoved, `the rerun ended with "${stopped}"`);
     if (scenario.command !== 'delete' || wasMoved) return;
-    for (const name of scenario.names) {
+    if (scenario.pool && !stopped) judge.checkPool(this.pool);
+    for (const name of scenario.outgoing) {
       const machine = cluster.management.get(machineKindOf(cluster), name);
       const isLeft = machine ?? cluster.workload.get('Node', cluster.instances.get(name).nodeName);
       judge.require('rerun', stopped || !isLeft, `it reported success, and ${isLeft?.kind} ${name} is left`);
@@ -186,7 +204,7 @@ export class Simulation {
   }
 }
 
-function clusterFor({ api, command, names, hooks, apps }: Scenario) {
+function clusterFor({ api, command, pool, outgoing: names, hooks, apps }: Scenario) {
   const member = {
     role: 'control-plane',
     ...(api.startsWith('v1beta') && { preTerminateHooks: { 'kcp-cleanup': '' } }),
@@ -199,7 +217,14 @@ function clusterFor({ api, command, names, hooks, apps }: Scenario) {
     ...hooks,
     preTerminateHooks: { ...first.preTerminateHooks, ...hooks.preTerminateHooks },
   };
-  const cluster = new Cluster(api, machines, (fleet) => command === 'repair' && fleet.orphan('orphan'));
+  const { namespace } = MACHINE_APIS[api];
+  const owner = pool && scalable(api, poolKindOf(api), 3, { namespace });
+  const set = owner?.kind === 'MachineDeployment' ? scalable(api, 'MachineSet', 3, { namespace, owner }) : owner;
+  if (set) for (const options of Object.values<Raw>(machines)) options.owner = set;
+  const cluster = new Cluster(api, machines, (fleet) => {
+    if (command === 'repair') fleet.orphan('orphan');
+    if (set) fleet.manage(...new Set([owner, set]));
+  });
 
   const home = command === 'repair' ? 'w-2-node' : `${names[0]}-node`;
   cluster.addApp({ name: 'web', replicas: 3, minAvailable: 2 }, [
