@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { CAPI } from '../builders/cluster-api.ts';
+import type { Raw } from '../builders/object.ts';
 import { OPENSHIFT } from '../builders/openshift.ts';
 import { addApp, addBudget } from '../lab/apps.ts';
 import { CLUSTER_APIS, EVERY_API, expectExit, only, startFleet } from '../lab/fixture.ts';
@@ -30,15 +31,24 @@ test.each(EVERY_API)(
     ]);
     const lowest = await lowestReadyCount(fleet, 'web');
     if (!fleet.isReal) await restrictTo(fleet, 'delete');
-    expect(await fleet.writesDuring(() => expectExit(0, fleet.run('delete doomed --dry-run')))).toEqual([]);
+    let [plan, report, stderr] = [] as Raw[];
+    const dryRun = async () => ({ report: plan } = await expectExit(0, fleet.run('delete doomed --dry-run -o json')));
+    expect(await fleet.writesDuring(dryRun)).toEqual([]);
     expect(await fleet.writesDuring(() => expectExit(2, fleet.run('delete doomed')))).toEqual([]);
 
-    const { report, stderr } = await expectExit(0, fleet.run('delete doomed --safe --yes -o json'));
+    const writes = await fleet.writesDuring(
+      async () => ({ report, stderr } = await expectExit(0, fleet.run('delete doomed --safe --yes -o json'))),
+    );
     expect(await fleet.remainsOf(doomed)).toEqual([]);
     expect(fleet.cloud.casualties).toEqual([]);
     expect(lowest()).toBeGreaterThanOrEqual(2);
     expect(report.results.filter(({ action }) => action === 'evict')).toHaveLength(4);
-    expect(report.results.filter(({ outcome, verified }) => outcome === 'applied' && !verified)).toEqual([]);
+    // The API servers' own logs, the report and the dry run name the same writes.
+    const applied = report.results.filter(({ outcome, action }) => outcome === 'applied' && action !== 'drain');
+    const accepted = writes.filter(({ resource, code }) => resource !== 'events' && code < 300);
+    expect(applied.map(({ target }) => target.name).sort()).toEqual(accepted.map(({ name }) => name).sort());
+    const keyOf = ({ action, target }) => `${action} ${target.name}`;
+    expect(plan.results.map(keyOf)).toEqual(expect.arrayContaining(applied.map(keyOf)));
     expect(stderr).toMatch(/Z doomed: cordoned[^]*4 pods evicted[^]*Machine deleted \(no way back\)[^]*Machine gone/);
     await expect
       .poll(async () => [...(await web.pods()), ...(await db.pods())].map(({ status }) => status.phase))

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { attachment, lease } from '../builders/builtin.ts';
 import { CAPI, capiObject, templateOf } from '../builders/cluster-api.ts';
-import { timestamp } from '../builders/object.ts';
+import { ago, timestamp } from '../builders/object.ts';
 import { addApp } from '../lab/apps.ts';
 import { expectExit, startFleet } from '../lab/fixture.ts';
 import type { LiveFleet } from '../lab/live-fleet.ts';
@@ -42,6 +42,10 @@ describe('under seeded faults', () => {
     );
     const claimed = await fleet.machine('claimed');
     await fleet.cloud.powerOff(claimed.instance);
+    // With most of its Nodes silent, no Node of a cluster counts as dead.
+    await Promise.all(
+      ['well-0', 'well-1', 'well-2'].map((name) => fleet.machine(name, { node: { since: ago('1h') } })),
+    );
     const spec = { clusterName: 'shop', template: templateOf('v1beta1'), providerIDList: [pooled.instance.providerId] };
     await fleet.management.create(
       capiObject(fleet.name as 'v1beta1', 'MachinePool', 'pool', { spec }, { namespace: fleet.namespace }),
@@ -59,7 +63,7 @@ describe('under seeded faults', () => {
     endFaults();
     await expectExit(0, fleet.run(`repair node/${orphan.name} --yes --stuck-after 0s --ignore-not-found`));
     const left = (await fleet.workload.list('v1', 'Node')).map(({ metadata }) => metadata.name.split('.')[0]);
-    expect(left.sort()).toEqual(['alive', 'claimed', 'cp-0', 'holding', 'pooled']);
+    expect(left.sort()).toEqual(['alive', 'claimed', 'cp-0', 'holding', 'pooled', 'well-0', 'well-1', 'well-2']);
   });
 
   test.each(SEEDS)('delete hurts nothing, and exit 0 is true (seed %i)', async (seed) => {
@@ -171,9 +175,12 @@ describe('two operators at once', () => {
     await fleet.intercept({
       before: ({ isWrite }) => (isWrite ? (++waiting === 2 && release(), bothThere) : undefined),
     });
-    await Promise.all(members.map(({ name }) => fleet.run(`delete ${name} --yes`)));
+    const runs = await Promise.all(members.map(({ name }) => fleet.run(`delete ${name} --yes`)));
+    const refused = runs.filter(({ code }) => code !== 0);
+    for (const { code, text } of refused)
+      expect([code, text]).toEqual([3, expect.stringMatching(/quorum are at risk/)]);
     const left = (await Promise.all(members.map(({ object }) => fleet.management.get(object)))).filter(Boolean);
-    expect(left.length).toBeGreaterThanOrEqual(1);
+    expect([waiting >= 2, left.length >= 1, left.length]).toEqual([true, true, refused.length]);
     expect(
       left.flatMap(({ metadata }) =>
         [metadata.deletionTimestamp ?? [], Object.keys(metadata.annotations ?? {})].flat(),

@@ -9,6 +9,7 @@ import {
   leaveOrphan,
   loseInstance,
   loseWatch,
+  prepareLostWatch,
   repeatDrain,
   runCcm,
   withoutAttachDetach,
@@ -70,10 +71,13 @@ describe('a lost watch', () => {
     expect(report.results).toMatchObject([{ action: 'resync', outcome: 'applied', verified: true }]);
   });
 
-  test.each(only('v1beta2'))('does not happen to a current controller (%s)', async (api) => {
+  test.each(only('v1beta2'))('is not blamed while a current controller waits for the instance (%s)', async (api) => {
     const fleet = await startFleet(api);
-    const machine = await loseWatch(fleet);
+    const { machine, release } = await prepareLostWatch(fleet);
+    expect(await findingsOf(fleet)).toEqual(['infrastructure-stuck idle']);
+    await release();
     await expect.poll(() => fleet.remainsOf(machine)).toEqual([]);
+    expect(await findingsOf(fleet)).toEqual([]);
   });
 });
 
@@ -92,11 +96,16 @@ describe('a Node that registers late', () => {
     expect(await fleet.remainsOf(machine)).toEqual([]);
   });
 
-  test.each(only('v1beta2'))('is deleted by a current controller (%s)', async (api) => {
+  test.each(only('v1beta2'))('is left to a current controller, which deletes it (%s)', async (api) => {
     const fleet = await startFleet(api);
     const { machine, release } = await joinLate(fleet);
-    await release();
-    await expect.poll(() => fleet.remainsOf(machine)).toEqual([]);
+    const writes = await fleet.writesDuring(async () => {
+      const running = fleet.start('delete late --yes');
+      await expect.poll(() => running.output.stderr, { timeout: 60_000 }).toContain('waiting for the controller');
+      await release();
+      await expectExit(0, running.finished);
+    });
+    expect([await fleet.remainsOf(machine), writes.filter(({ verb }) => verb === 'delete')]).toEqual([[], []]);
   });
 });
 
