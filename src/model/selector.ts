@@ -15,10 +15,9 @@ export interface LabelSelector {
 
 /** An empty selector matches everything. What an absent one means differs by API, so callers decide. */
 export function matchesSelector(selector: LabelSelector, labels: StringMap = {}): boolean {
-  return (
-    Object.entries(selector.matchLabels ?? {}).every(([key, value]) => labels[key] === value) &&
-    (selector.matchExpressions ?? []).every((requirement) => meets(requirement, labels))
-  );
+  const { matchLabels, matchExpressions } = selector;
+  for (const key in matchLabels) if (labels[key] !== matchLabels[key]) return false;
+  return matchExpressions?.every((requirement) => meets(requirement, labels)) ?? true;
 }
 
 function meets({ key, operator, values = [] }: SelectorRequirement, labels: StringMap): boolean {

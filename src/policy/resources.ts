@@ -1,4 +1,5 @@
 import type { Container, Pod } from '../model/builtin-objects.ts';
+import { once } from '../model/collections.ts';
 import type { StringMap } from '../model/object.ts';
 
 /** By resource name, in cores, bytes or pieces. */
@@ -14,7 +15,9 @@ export function parseQuantity(quantity: string): number {
 }
 
 export function amountsOf(quantities: StringMap = {}): Amounts {
-  return Object.fromEntries(Object.entries(quantities).map(([name, quantity]) => [name, parseQuantity(quantity)]));
+  const amounts: Record<string, number> = {};
+  for (const resource in quantities) amounts[resource] = parseQuantity(quantities[resource] ?? '');
+  return amounts;
 }
 
 function combine(all: readonly Amounts[], pick: (a: number, b: number) => number): Amounts {
@@ -29,7 +32,9 @@ export const sum = (all: readonly Amounts[]) => combine(all, (a, b) => a + b);
 export const largest = (all: readonly Amounts[]) => combine(all, Math.max);
 
 export function minus(amounts: Amounts, taken: Amounts): Amounts {
-  return Object.fromEntries(Object.entries(amounts).map(([name, amount]) => [name, amount - (taken[name] ?? 0)]));
+  const left = { ...amounts };
+  for (const resource in taken) left[resource] = (left[resource] ?? 0) - (taken[resource] ?? 0);
+  return left;
 }
 
 export function covers(free: Amounts, requests: Amounts): boolean {
@@ -44,10 +49,10 @@ export function covers(free: Amounts, requests: Amounts): boolean {
  * As the scheduler counts: containers and sidecars add up, an init container only has to fit alone, and what the pod
  * requests as a whole replaces both.
  */
-export function requestsOf({ spec }: Pod): Amounts {
+export const requestsOf = once(({ spec }: Pod): Amounts => {
   const requested = ({ resources }: Pick<Container, 'resources'>) => amountsOf(resources?.requests);
   const initial = spec?.initContainers ?? [];
   const running = [...(spec?.containers ?? []), ...initial.filter(({ restartPolicy }) => restartPolicy === 'Always')];
   const ofContainers = largest([sum(running.map(requested)), ...initial.map(requested)]);
   return sum([{ ...ofContainers, ...requested(spec ?? {}), pods: 1 }, amountsOf(spec?.overhead)]);
-}
+});

@@ -11,7 +11,14 @@ export function clean(text: string): string {
 /** Cleans every string in plain data. All that is printed passes through here once, before it is laid out. */
 export function cleanAll<T>(value: T): T {
   if (typeof value === 'string') return clean(value) as T;
-  if (Array.isArray(value)) return value.map(cleanAll) as T;
   if (typeof value !== 'object' || value === null) return value;
-  return Object.fromEntries(Object.entries(value).map(([key, field]) => [key, cleanAll(field)])) as T;
+  // Nearly everything is clean already, and a large fleet's report is not worth copying.
+  let copy: T | undefined;
+  for (const key in value) {
+    const cleaned = cleanAll(value[key]);
+    if (cleaned === value[key]) continue;
+    copy ??= (Array.isArray(value) ? [...(value as unknown[])] : { ...value }) as T;
+    copy[key] = cleaned;
+  }
+  return copy ?? value;
 }
