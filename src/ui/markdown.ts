@@ -7,7 +7,7 @@ import { listOf } from '../model/words.ts';
 import { code, codeBlock, prose, tableLines } from './markdown-text.ts';
 import { PLAIN } from './style.ts';
 import { abridge } from './text/abridge.ts';
-import { type Cause, causesOf, countAppsDown, describeActor, describeReach } from './text/causes.ts';
+import { type Cause, causesOf, countAppsDown, describeActor, describeReach, standaloneText } from './text/causes.ts';
 import { addressee, describeAffected, describeApps, describeState, nameOf } from './text/labels.ts';
 import { sharedItemsOf } from './text/preflight.ts';
 import { blindSpotTexts, headerLine, verdictLine } from './text/summary.ts';
@@ -67,7 +67,7 @@ function causeTable(causes: readonly Cause[]): string[] {
     ['Severity', 'Cause', 'Affects', 'Apps down', 'Who acts'],
     ...causes.map((cause) => [
       cause.first.severity,
-      prose(abridge(cause.text)),
+      prose(abridge(standaloneText(cause))),
       prose(describeReach(cause)),
       String(countAppsDown(cause)),
       describeActor(cause),

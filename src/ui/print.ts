@@ -44,7 +44,7 @@ export async function printExplanations(checks: readonly CheckReference[], forma
   writeLines(
     stdout,
     checks.length > 1
-      ? checkIndexLines(checks)
+      ? checkIndexLines(checks, styleFor(stdout, env))
       : checks.flatMap((check) => explanationLines(check, styleFor(stdout, env))),
   );
 }

@@ -90,7 +90,7 @@ describe('many findings', () => {
       screenOf({ ...report, findings })
         .slice(-23)
         .join('\n'),
-    ).toMatch(/^CAUSE[^]*\n15 other checks /m);
+    ).toMatch(/^CAUSE[^]*\n13 other checks /m);
   });
 
   test('that 2,000 clusters share are printed a few times, and counted', async () => {

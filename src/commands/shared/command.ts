@@ -6,6 +6,15 @@ export const NAMES = {
 
 /** `run` resolves to the exit code. Each command loads its logic there, so that help and completion stay quick. */
 export abstract class MachineCommand extends Command {
+  /** oclif's own line repeats every flag. */
+  static override get usage(): string {
+    const names = Object.entries(this.args ?? {}).map(([name, { required }]) => {
+      const word = name.toUpperCase() + (this.strict ? '' : '...');
+      return required ? word : `[${word}]`;
+    });
+    return ['<%= command.id %>', ...names, '[FLAGS]'].join(' ');
+  }
+
   abstract override run(): Promise<number>;
 
   /** Errors are printed in one place, by main. */

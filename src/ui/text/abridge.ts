@@ -48,3 +48,13 @@ function worthOf(clause: string, position: number, amount: number): number {
 export function cut(text: string, most: number): string {
   return text.length > most ? `${text.slice(0, Math.max(0, most - 3))}...` : text;
 }
+
+/** In the middle, since generated names differ at their end. */
+export function cutName(name: string, most: number): string {
+  return name.length > most ? `${name.slice(0, most - 9)}...${name.slice(-6)}` : name;
+}
+
+/** For a table, where one long name would push the rest of a sentence out of sight. */
+export function shortenNames(text: string): string {
+  return text.replace(/[\w./-]{35,}/g, (name) => cutName(name, 28));
+}

@@ -1,12 +1,12 @@
 import wrapAnsi from 'wrap-ansi';
 import type { Finding } from '../../model/finding.ts';
 import type { Style } from '../style.ts';
-import { abridge, cut } from './abridge.ts';
-import { causesOf, countAppsDown, describeActor, describeReach, foldCauses } from './causes.ts';
+import { abridge, cut, shortenNames } from './abridge.ts';
+import { causesOf, countAppsDown, describeActor, describeReach, foldCauses, standaloneText } from './causes.ts';
 import { SEVERITY_LABELS, table } from './labels.ts';
 
 /** With the lines around it, the table fits a screen of 24. */
-const MOST_LINES = 16;
+const MOST_LINES = 18;
 const GAP = '  ';
 
 /** The end of a long report, where the worst has scrolled away. */
@@ -20,17 +20,21 @@ export function causeTableLines(problems: readonly Finding[], style: Style): str
     GAP,
   );
   const factsWidth = Math.max(titles.length, ...facts.map((line) => line.length));
-  const longest = Math.max(...causes.map(({ text }) => text.length));
+  // The lines to spare go to the worst causes.
+  const hasTwoLines = (index: number) => index < MOST_LINES - causes.length;
+  const texts = causes.map((cause, index) => shortenNames(standaloneText(cause, !hasTwoLines(index))));
+  const longest = Math.max(...texts.map(({ length }) => length));
   const width = Math.min(longest, Math.max(24, style.columns - factsWidth - GAP.length));
-  const linesEach = causes.length * 2 <= MOST_LINES ? 2 : 1;
   return [
     style.paint('bold', 'CAUSE'.padEnd(width) + GAP + titles),
-    ...causes.flatMap(({ text, first }, index) => {
-      const [line = '', ...more] = wrapAnsi(abridge(text, width), width, { hard: true }).split('\n');
+    ...causes.flatMap(({ first }, index) => {
+      const text = abridge(texts[index] ?? '', width);
+      const [line = '', ...more] = hasTwoLines(index)
+        ? wrapAnsi(text, width, { hard: true }).split('\n')
+        : [cut(text, width)];
       const paint = (part: string) => style.paint(SEVERITY_LABELS[first.severity].tone, part);
-      const head = linesEach > 1 ? line : cut(abridge(text, width), width);
-      const tail = linesEach > 1 && more.length > 0 ? [paint(`  ${cut(more.join(' '), width - 2)}`)] : [];
-      return [paint(head.padEnd(width)) + GAP + facts[index], ...tail];
+      const rest = more.length > 0 ? [paint(`  ${cut(more.join(' '), width - 2)}`)] : [];
+      return [paint(line.padEnd(width)) + GAP + facts[index], ...rest];
     }),
   ];
 }

@@ -44,14 +44,14 @@ export function causesOf(findings: readonly Finding[]): Cause[] {
 
 function causeOf(findings: readonly Finding[]): Cause | [] {
   const [first] = findings;
-  if (!first) return [];
-  const text = commonText(findings.map(({ summary }) => summary));
-  // "Its Machine is gone" needs a subject once it stands away from its headline.
-  return {
-    findings,
-    first,
-    text: findings.length === 1 && /^Its? /.test(text) ? `${nameOf(first.subject)}: ${text}` : text,
-  };
+  return first ? { findings, first, text: commonText(findings.map(({ summary }) => summary)) } : [];
+}
+
+/** "Its Machine is gone" needs a subject once it stands away from its headline. The check is the shorter one. */
+export function standaloneText({ findings, first, text }: Cause, isTight = false): string {
+  if (!/^Its? /.test(text)) return text;
+  if (isTight) return `${first.check}: ${text}`;
+  return findings.length === 1 ? `${nameOf(first.subject)}: ${text}` : text;
 }
 
 /** At most `most` of them: first one for each check, and then the last stands for all the rest. */

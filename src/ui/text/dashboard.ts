@@ -5,7 +5,7 @@ import { formatDuration } from '../../model/time.ts';
 import type { WatchState } from '../../model/watch.ts';
 import { count } from '../../model/words.ts';
 import type { Style } from '../style.ts';
-import { abridge } from './abridge.ts';
+import { abridge, cutName, shortenNames } from './abridge.ts';
 import type { Listed } from './dashboard-view.ts';
 import { findingLines } from './findings.ts';
 import { addressee, nameOf, SEVERITY_LABELS, table } from './labels.ts';
@@ -66,10 +66,10 @@ export function overviewLines(
   ];
 }
 
-/** The cause takes the width that is left. A name is cut in the middle, since generated names differ at their end. */
+/** The cause takes the width that is left. */
 function findingRows(findings: readonly Finding[], { now, clusters }: WatchState, columns: number): string[] {
   const most = Math.max(16, Math.floor(columns * 0.3));
-  const shorten = (name: string) => (name.length > most ? `${name.slice(0, most - 11)}...${name.slice(-8)}` : name);
+  const shorten = (name: string) => cutName(name, most);
   const ifWide = (cell: string, from: number) => (columns >= from ? [cell] : []);
   const clusterFrom = clusters.length > 1 ? 110 : Infinity;
   const cells = ({ subject, check, since, appsDown, cluster, summary }: Finding) => [
@@ -77,7 +77,7 @@ function findingRows(findings: readonly Finding[], { now, clusters }: WatchState
     formatDuration(now - since),
     ...ifWide(shorten(cluster), clusterFrom),
     ...ifWide(check, 140),
-    (appsDown.length > 0 ? 'APP DOWN: ' : '') + abridge(summary, columns / 2),
+    (appsDown.length > 0 ? 'APP DOWN: ' : '') + shortenNames(abridge(summary, columns / 2)),
   ];
   const titles = ['NAME', 'AGE', ...ifWide('CLUSTER', clusterFrom), ...ifWide('CHECK', 140), 'CAUSE'];
   return table([titles, ...findings.map(cells)], '  ');

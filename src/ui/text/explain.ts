@@ -1,17 +1,19 @@
 import { ACTIONS, isActionName } from '../../model/action.ts';
 import type { CheckReference } from '../../model/finding.ts';
 import type { Style } from '../style.ts';
-import { table } from './labels.ts';
 
-export function checkIndexLines(checks: readonly CheckReference[]): string[] {
-  return table([['CHECK', 'MEANING'], ...checks.map(({ name, title }) => [name, title])]);
+export function checkIndexLines(checks: readonly CheckReference[], style: Style): string[] {
+  const width = Math.max(...checks.map(({ name }) => name.length)) + 3;
+  return [{ name: 'CHECK', title: 'MEANING' }, ...checks].map(({ name, title }) =>
+    style.wrap(' '.repeat(width), title, name.padEnd(width)),
+  );
 }
 
 /** Each at its lowest risk. */
-export function describeActions({ actions }: CheckReference, mark: (name: string) => string = String): string {
+export function describeActions({ actions }: CheckReference, format: (name: string) => string = String): string {
   return (
     actions
-      .map((action) => (isActionName(action) ? `${mark(action)} (${ACTIONS[action]})` : mark(action)))
+      .map((action) => (isActionName(action) ? `${format(action)} (${ACTIONS[action]})` : format(action)))
       .join(', ') || 'none'
   );
 }

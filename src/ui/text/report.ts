@@ -1,6 +1,6 @@
 import { groupBy, present } from '../../model/collections.ts';
 import { keyOf } from '../../model/object.ts';
-import type { Report } from '../../model/report.ts';
+import type { Note, Report } from '../../model/report.ts';
 import { count } from '../../model/words.ts';
 import type { Style } from '../style.ts';
 import { causeTableLines } from './cause-table.ts';
@@ -45,15 +45,20 @@ function conclude(report: Report, { style, wide }: Layout, ending: readonly stri
   const { findings, results, preflights, blindSpots, next } = report;
   const problems = findings.filter(({ severity }) => severity !== 'info');
   const verdict = verdictLine(report, wide || Boolean(report.timelines?.length));
-  const nextLines = next?.command ? [`${next.text}: ${style.paint('cyan', next.command)}`] : [];
   if (results || preflights || problems.length <= MOST_WITHOUT_SUMMARY) return [style.wrap('', verdict), ...ending];
   return [
     ...(ending.length > 0 ? [...ending, ''] : []),
     ...causeTableLines(problems, style),
     '',
     style.wrap('', blindSpots.length > 0 ? `${verdict} Part of the fleet was not read: see above.` : verdict),
-    ...nextLines,
+    ...(next ? nextLines(next, style) : []),
   ];
+}
+
+function nextLines({ text, command }: Note, style: Style): string[] {
+  if (!command) return [];
+  const painted = style.paint('cyan', command);
+  return `${text}: ${command}`.length > style.columns ? [`${text}:`, `  ${painted}`] : [`${text}: ${painted}`];
 }
 
 function diagnosisLines(report: Report, layout: Layout): string[] {
@@ -70,7 +75,8 @@ function diagnosisLines(report: Report, layout: Layout): string[] {
   const showsWaits = wide || timelines.length > 0;
   const header = report.handoffs ? describeOrigin(report.origin) : headerLine(report);
   return [
-    style.wrap('', header),
+    // Where it does not fit, its last part goes on a line of its own.
+    style.wrap('', header) === header ? header : style.wrap('', header.replace(/ {2}(?!.* {2})/, '\n')),
     ...trees.flatMap((tree) => ['', ...treeLines(tree, style, wide)]),
     ...handoffs.flatMap((handoff) => handoffLines(handoff, layout)),
     ...timelines.flatMap((timeline) => timelineLines(timeline, bySubject.get(keyOf(timeline.machine)) ?? [], layout)),

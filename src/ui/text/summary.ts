@@ -28,22 +28,28 @@ export function headerLine({
   ]).join('  ');
 }
 
-export function verdictLine({ findings, waits, blindSpots }: Report, waitsAreShown: boolean): string {
-  const problems = findings.filter(({ severity }) => severity !== 'info');
-  const repairable = problems.filter(isRepairable).length;
-  const others = problems.length - repairable;
-  const split = present([
-    repairable > 0 && `${repairable} that "repair" can mend`,
-    others > 0 && `${others} that ${agree(others, 'needs', 'need')} a person`,
-  ]);
+export function verdictLine(report: Report, waitsAreShown: boolean): string {
+  const { waits } = report;
   return present([
-    problems.length > 0
-      ? `${count(problems.length, 'problem')}: ${split.join(', ')}.`
-      : blindSpots.length > 0
-        ? 'No problems in what could be read.'
-        : 'No problems found.',
+    describeProblems(report),
     waits.length > 0 && !waitsAreShown && `Waiting, not yet late: ${waits.length} (-o wide).`,
   ]).join(' ');
+}
+
+function describeProblems({ findings, blindSpots, summary, machineNoun = 'Machine' }: Report): string {
+  const problems = findings.filter(({ severity }) => severity !== 'info');
+  if (problems.length === 0 && summary.stuck > 0) {
+    return `No problems of this kind, but ${count(summary.stuck, machineNoun)} ${agree(summary.stuck, 'has', 'have')} others, which doctor shows.`;
+  }
+  if (problems.length === 0) return blindSpots.length > 0 ? 'No problems in what could be read.' : 'No problems found.';
+  const total = count(problems.length, 'problem');
+  const repairable = problems.filter(isRepairable).length;
+  const others = problems.length - repairable;
+  const needPerson = `${agree(others, 'needs', 'need')} a person`;
+  if (others === 0) return `${total}, which "repair" can mend.`;
+  return repairable === 0
+    ? `${total}, which ${needPerson}.`
+    : `${total}: "repair" can mend ${repairable}, and ${others} ${needPerson}.`;
 }
 
 export function blindSpotTexts({ blindSpots }: Report, wide: boolean): string[] {
