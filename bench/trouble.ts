@@ -59,7 +59,7 @@ export function troubleAtScale() {
   for (const [title, situation] of Object.entries(SITUATIONS)) {
     const [small, large] = [500, 5000].map((nodes) => {
       writeCrowdedFleet(folder, nodes, situation);
-      const runs = [1, 2, 3].map(() => preflight(folder));
+      const runs = Array.from({ length: nodes > 500 ? 1 : 3 }, () => preflight(folder));
       return {
         cpuSeconds: median(runs.map(({ cpuSeconds }) => cpuSeconds)),
         megabytes: Math.max(...runs.map(({ megabytes }) => megabytes)),

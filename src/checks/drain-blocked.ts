@@ -1,6 +1,6 @@
 import type { Action } from '../model/action.ts';
 import { type Cluster, nodeOf } from '../model/cluster.ts';
-import { present, uniqueBy } from '../model/collections.ts';
+import { leastBy, present, uniqueBy } from '../model/collections.ts';
 import type { CommandLine } from '../model/command-line.ts';
 import type { DeletingMachine } from '../model/machine.ts';
 import type { Node } from '../model/node.ts';
@@ -104,7 +104,8 @@ function causeOf(cluster: Cluster, machine: DeletingMachine, commands: CommandLi
   const obstacles = present(
     batch.map((pod) => obstacleOf(host, pod, stepStartedAt(machine, 'drain')) ?? idleGraceOf(host, pod)),
   );
-  const [first] = obstacles.toSorted((a, b) => Number(b.permanent) - Number(a.permanent));
+  // An operator's budget comes last: it often only waits for the other pods to leave.
+  const first = leastBy(obstacles, ({ permanent, liftedBy }) => (permanent ? 0 : liftedBy ? 2 : 1));
   if (first) return blockedBy(host, first, obstacles, commands);
 
   const unevicted = batch.filter((pod) => !isTerminating(pod));
@@ -185,7 +186,7 @@ function blockedBy(host: Host, first: Obstacle, obstacles: readonly Obstacle[], 
       !isClosed(host.cluster, host.node) && 'The Node is not cordoned, so the controller may not have begun.',
       (pods.length > 1 || !first.why.includes(podName(first.pod))) && `Blocked: ${listOf(pods.map(podName))}.`,
     ],
-    actor: isKubelet ? 'platform' : 'app owner',
+    actor: isKubelet ? 'platform' : (first.actor ?? 'app owner'),
     advice: isCutOff ? CUT_OFF.advice : first.advice,
     command: commands.workload(host.cluster, ...first.kubectl),
     appsDown: appsDown(appsOf(host.workload, pods)),

@@ -1,10 +1,13 @@
 import type { Budget, Pod } from '../model/builtin-objects.ts';
+import type { Actor } from '../model/finding.ts';
 import { groupOf, type KubeObject } from '../model/object.ts';
 import { demandedPairs } from '../model/selector.ts';
 
 /** An operator that keeps a budget at zero on purpose, and lets the pod go once its data or role is safe elsewhere. */
 export interface BudgetOperator {
   readonly name: string;
+  /** Who can act when the wait does not end, if not the application's owner. */
+  readonly actor?: Actor;
   /** Completes "It holds the pod until". */
   readonly until: string;
   /** For when the wait does not end. */
@@ -25,6 +28,7 @@ const hasLabel = ({ metadata }: Pod, key: string, value: string) => metadata.lab
 const OPERATORS: readonly (BudgetOperator & { holds(pod: Pod, budget: Budget): boolean })[] = [
   {
     name: 'Longhorn',
+    actor: 'storage',
     holds: (pod) => belongsTo(/^longhorn\.io$/, pod) || hasLabel(pod, 'longhorn.io/component', 'instance-manager'),
     until: "the Node is cordoned, its volumes are detached, and it holds no volume's last healthy replica",
     advice:
@@ -39,11 +43,12 @@ const OPERATORS: readonly (BudgetOperator & { holds(pod: Pod, budget: Budget): b
         (selects(budget, /role=primary$/i) || budget.metadata.name.endsWith('-primary'))),
     until: 'the Node is cordoned and a replica has taken over as primary',
     advice:
-      'It needs a healthy replica on a schedulable Node. If the database has one instance, raise spec.instances of its Cluster, or set spec.enablePDB to false and accept the downtime.',
+      'The switchover needs a healthy replica on a schedulable Node. If the database has one instance, raise spec.instances of its Cluster, or set spec.enablePDB to false and accept the downtime.',
     look: () => ['get', 'clusters.postgresql.cnpg.io'],
   },
   {
     name: 'Rook',
+    actor: 'storage',
     holds: (pod, budget) =>
       (hasLabel(pod, 'app', 'rook-ceph-osd') || budget.metadata.name.startsWith('rook-ceph-osd')) &&
       (belongsTo(/^ceph\.rook\.io$/, budget) || budget.metadata.name.startsWith('rook-ceph-osd')),
@@ -57,7 +62,7 @@ const OPERATORS: readonly (BudgetOperator & { holds(pod: Pod, budget: Budget): b
     holds: (_, budget) => selects(budget, /^spilo-role=(master|primary)$/),
     until: 'the Node is cordoned and a replica has taken over as primary',
     advice:
-      'It needs a healthy replica on a schedulable Node. If the database has one instance, raise numberOfInstances.',
+      'The switchover needs a healthy replica on a schedulable Node. If the database has one instance, raise numberOfInstances.',
     look: () => ['get', 'pods', '-L', 'spilo-role', '-o', 'wide'],
   },
   {

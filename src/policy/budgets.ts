@@ -2,6 +2,7 @@ import type { Budget, Pod } from '../model/builtin-objects.ts';
 import type { Workload } from '../model/cluster.ts';
 import { groupBy, once, present } from '../model/collections.ts';
 import { kubectlTarget } from '../model/command-line.ts';
+import type { Actor } from '../model/finding.ts';
 import { conditionOf, qualifiedName } from '../model/object.ts';
 import { whatWasRead } from '../model/read.ts';
 import { selectorIndex } from '../model/selector.ts';
@@ -18,6 +19,8 @@ export interface BudgetBlock {
   readonly permanent: boolean;
   /** The operator that lifts the budget when the pod can safely go. Nothing may go past such a budget. */
   readonly liftedBy?: string;
+  /** Who can act on the advice, if not the application's owner. */
+  readonly actor?: Actor | undefined;
   readonly why: string;
   readonly advice: string;
   /** kubectl arguments that carry out, or start on, the advice. */
@@ -85,6 +88,7 @@ function operatorsVerdict(pod: Pod, budget: Budget): Verdict | undefined {
     operator && {
       permanent: false,
       liftedBy: operator.name,
+      actor: operator.actor,
       why: `${operator.name} holds pod ${podName(pod)} with budget ${budgetName(budget)} until ${operator.until}.`,
       advice: operator.advice,
       kubectl: inNamespaceOf(pod, ...operator.look(pod)),

@@ -10,7 +10,7 @@ import { abridge } from './text/abridge.ts';
 import { type Cause, causesOf, countAppsDown, describeActor, describeReach, standaloneText } from './text/causes.ts';
 import { addressee, describeAffected, describeApps, describeState, nameOf } from './text/labels.ts';
 import { sharedItemsOf } from './text/preflight.ts';
-import { blindSpotTexts, headerLine, verdictLine } from './text/summary.ts';
+import { blindSpotTexts, headerParts, verdictLine } from './text/summary.ts';
 import { describeChain, treeLines } from './text/tree.ts';
 
 const MOST_OF_ONE_CAUSE = 3;
@@ -23,7 +23,7 @@ export function reportMarkdown(report: Report): string {
   const lines = [
     `# Machine report, ${formatTime(takenAt)}`,
     '',
-    prose(headerLine(report)),
+    prose(headerParts(report).join(', ')),
     '',
     prose(verdictLine(report, true)),
     ...trees.flatMap((tree) => codeBlock('text', treeLines(tree, PLAIN, false))),

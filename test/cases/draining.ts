@@ -95,6 +95,15 @@ export const DRAINING_CASES = [
     (fleet) => web(fleet, { labels: { 'longhorn.io/component': 'instance-manager' } }),
     { says: /Longhorn holds pod default\/web.*last healthy replica/, offers: [] },
   ),
+  drain.fires(
+    'a storage operator waits for a pod that cannot leave, which is the cause',
+    (fleet) => {
+      draining(fleet);
+      fleet.add(pod('a', 'm-node', { labels: { 'longhorn.io/component': 'instance-manager' } }), budget('a'));
+      fleet.add(pod('web', 'm-node'), budget('web', { minAvailable: 2, pods: 3, healthy: 2 }));
+    },
+    { says: /^Budget default\/web needs/, offers: ['delete-pod:dangerous'], neverOffers: ['skip-drain'] },
+  ),
   drain.not('a storage operator is about to lift its budget', (fleet) => {
     draining(fleet, { since: ago('3m') });
     fleet.add(pod('web', 'm-node', { labels: { 'longhorn.io/component': 'instance-manager' } }), budget('web'));

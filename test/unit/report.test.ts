@@ -153,7 +153,7 @@ test('the tree folds what is healthy, and the chain leads to the cause, in every
     '│  └─ 2 healthy',
     '├─ MachineDeployment md-0  3 of 5 ready  STALLED',
     `│     ${note}`,
-    '└─ MachineDeployment gpu   2 of 2 ready',
+    '└─ MachineDeployment gpu   2 of 2 ready  ok',
   ]);
 
   const fleet = new Fleet('v1beta2');

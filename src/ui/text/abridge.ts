@@ -17,7 +17,7 @@ export function abridge(text: string, most = MOST_QUOTED): string {
   if (end - start <= most) return text;
   const clauses = text
     .slice(start, end)
-    .split(/(?<=[:.;,\]]) (?!\d)| -{4,} ?/)
+    .split(/(?<=[:.;,\]]) (?!\d)| -{4,} ?| \* /)
     .map((clause) => cut(clause, most / 2));
   const byWorth = clauses
     .map((clause, position) => ({ position, worth: worthOf(clause, position, clauses.length) }))
@@ -45,8 +45,9 @@ function worthOf(clause: string, position: number, amount: number): number {
   return 2 * signs + place - (NOISE.test(clause) ? 1.5 : 0);
 }
 
+/** At the end of a word, where one is near. */
 export function cut(text: string, most: number): string {
-  return text.length > most ? `${text.slice(0, Math.max(0, most - 3))}...` : text;
+  return text.length > most ? `${text.slice(0, Math.max(0, most - 2)).replace(/ \S{0,10}$|.$/, '')}...` : text;
 }
 
 /** In the middle, since generated names differ at their end. */

@@ -13,6 +13,8 @@ export interface Layout {
   readonly now: number;
   /** Nothing is capped or left out. */
   readonly wide: boolean;
+  /** A tree above has shown what each finding holds up. */
+  readonly isUnderTree?: boolean;
 }
 
 const MOST_OF_ONE_CAUSE = 3;
@@ -77,20 +79,23 @@ export function findingLines(finding: Finding, layout: Layout): string[] {
   const shown = actions.filter(
     ({ risk }) => wide || risk !== 'dangerous' || (actor === 'operator' && !canRepair && severity !== 'info'),
   );
-  const affected = describeAffected(finding, wide ? MOST_NAMES : undefined);
+  const isTerse = layout.isUnderTree && !wide;
+  const affected = !isTerse && describeAffected(finding, wide ? MOST_NAMES : undefined);
   // A stuck Machine's owners are no news, unless the cause lies elsewhere.
   const isOwnCause = finding.chain?.at(-1)?.name === finding.subject.name && !affected;
-  const chain = (wide || !isOwnCause) && describeChain(finding.chain);
+  const chain = !isTerse && (wide || !isOwnCause) && describeChain(finding.chain);
   const offered = wide ? shown : shown.slice(0, MOST_ACTIONS);
   const needsAdvice = wide || actor !== 'operator' || !canRepair;
   return present([
     headline(finding, layout),
     appsDown.length > 0 && prose(style.paint('red', `APP DOWN: ${describeApps(appsDown)}`)),
     prose(brief(summary)),
-    ...(wide ? evidence : evidence.slice(0, MOST_EVIDENCE)).map((line) => prose(style.paint('dim', brief(line)))),
+    ...(wide ? evidence : evidence.slice(0, isTerse ? 1 : MOST_EVIDENCE)).map((line) =>
+      prose(style.paint('dim', brief(line))),
+    ),
     affected && prose(`Affects ${affected}.`),
     chain && prose(style.paint('dim', `Chain: ${chain}`)),
-    needsAdvice && prose(`${addressee(actor)}: ${advice}`),
+    needsAdvice && prose(`${addressee(actor)}: ${brief(advice)}`),
     command && (wide || !canRepair) && commandLine(command, style),
     ...offered.flatMap((action) => actionLines(action, style)),
     shown.length > offered.length && `  and ${count(shown.length - offered.length, 'more repair')} (-o wide)`,

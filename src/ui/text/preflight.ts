@@ -31,9 +31,9 @@ function itemLines({ verdict, text, advice, override }: Omit<PreflightItem, 'top
 export function preflightLines({ machine, cluster, role, node, items }: Preflight, style: Style): string[] {
   const having = (wanted: string) => items.filter(({ verdict }) => verdict === wanted);
   const fine = having('ok').map(({ text }) => text);
-  const title = [style.paint('bold', machine.name), cluster, role, node ? `Node ${node}` : 'no Node'].join('  ');
+  const title = [style.paint('bold', machine.name), cluster, role, node ? `Node ${node}` : 'no Node'];
   return [
-    style.wrap('  ', title, ''),
+    ...style.pack(title),
     ...(fine.length > 0 ? itemLines({ verdict: 'ok', text: fine.join(', ') }, style) : []),
     ...['warn', 'note', 'stop'].flatMap(having).flatMap((item) => itemLines(item, style)),
   ];

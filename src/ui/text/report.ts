@@ -11,7 +11,7 @@ import { describeOrigin } from './labels.ts';
 import { listLines, type TableOptions } from './list.ts';
 import { fleetPreflightLines, preflightLines } from './preflight.ts';
 import { resultLines } from './results.ts';
-import { footerLines, headerLine, outcomeLine, verdictLine } from './summary.ts';
+import { footerLines, headerParts, outcomeLine, verdictLine } from './summary.ts';
 import { timelineLines } from './timeline.ts';
 import { treeLines } from './tree.ts';
 
@@ -72,15 +72,18 @@ function diagnosisLines(report: Report, layout: Layout): string[] {
   const rest = findings.filter(
     ({ check, subject }) => !onTimeline.has(keyOf(subject)) && !planned.has(`${check} ${keyOf(subject)}`),
   );
+  const isNamed = report.timelines !== undefined;
   const showsWaits = wide || timelines.length > 0;
-  const header = report.handoffs ? describeOrigin(report.origin) : headerLine(report);
+  const header = report.handoffs ? [describeOrigin(report.origin)] : headerParts(report);
   return [
-    // Where it does not fit, its last part goes on a line of its own.
-    style.wrap('', header) === header ? header : style.wrap('', header.replace(/ {2}(?!.* {2})/, '\n')),
+    ...style.pack(header),
     ...trees.flatMap((tree) => ['', ...treeLines(tree, style, wide)]),
     ...handoffs.flatMap((handoff) => handoffLines(handoff, layout)),
     ...timelines.flatMap((timeline) => timelineLines(timeline, bySubject.get(keyOf(timeline.machine)) ?? [], layout)),
-    ...findingsByCluster(rest, { ...layout, wide: wide || (report.timelines !== undefined && trees.length === 0) }),
+    ...findingsByCluster(
+      rest,
+      trees.length > 0 ? { ...layout, isUnderTree: true } : { ...layout, wide: wide || isNamed },
+    ),
     ...(showsWaits ? waitLines(waits, layout) : []),
     ...(preflights ? fleetPreflightLines(preflights, style, wide, report.machineNoun ?? 'Machine') : []),
     ...(results.length > 0

@@ -8,14 +8,14 @@ import { describeOrigin } from './labels.ts';
 
 const MOST_BLIND_SPOTS = 10;
 
-export function headerLine({
+export function headerParts({
   origin,
   namespace,
   summary,
   takenAt,
   blindSpots,
   machineNoun = 'Machine',
-}: Report): string {
+}: Report): string[] {
   const { machines, stuck } = summary;
   // While something was not read, a Machine without a finding is not known to be fine.
   const rest = `${machines - stuck} ${blindSpots.length > 0 ? 'without findings' : 'ok'}`;
@@ -25,7 +25,7 @@ export function headerLine({
     // NodeClaims are in no namespace.
     machineNoun === 'Machine' && (namespace ? `namespace ${namespace}` : 'all namespaces'),
     count(machines, machineNoun) + (machines > 0 ? `: ${rest}, ${stuck} stuck` : ''),
-  ]).join('  ');
+  ]);
 }
 
 export function verdictLine(report: Report, waitsAreShown: boolean): string {

@@ -26,7 +26,7 @@ export function timelineLines(timeline: Timeline, findings: readonly Finding[], 
     isDeleting
       ? `deleting ${formatDuration(now - deletingSince)}`
       : `${timeline.phase}, age ${formatDuration(now - timeline.createdAt)}`,
-  ]).join('  ');
+  ]);
   const stepLine = ({ step, state, startedAt, detail }: StepState) => {
     const age = startedAt === undefined || detail === 'none' ? undefined : formatDuration(now - startedAt);
     const text = present([state === 'done' ? age && `began ${age} ago` : age, detail]).join(', ');
@@ -35,7 +35,7 @@ export function timelineLines(timeline: Timeline, findings: readonly Finding[], 
   };
   const lines = [
     '',
-    style.wrap('  ', title, ''),
+    ...style.pack(title),
     ...(isDeleting ? [] : [style.paint('dim', '  It is not being deleted. If it were:')]),
     ...steps.map(stepLine),
     ...deadlines.map(({ at, effect }) =>

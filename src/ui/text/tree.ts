@@ -2,17 +2,18 @@ import { present } from '../../model/collections.ts';
 import type { Branch } from '../../model/graph.ts';
 import type { ObjectRef } from '../../model/object.ts';
 import type { Style, Tone } from '../style.ts';
-import { abridge } from './abridge.ts';
+import { abridge, cut } from './abridge.ts';
 
 /** Worst first. */
 const STATES: Readonly<Record<Branch['state'], readonly [string, Tone]>> = {
   cause: ['CAUSE', 'red'],
   stalled: ['STALLED', 'yellow'],
   moving: ['in progress', 'cyan'],
-  ok: ['', 'green'],
+  ok: ['ok', 'green'],
 };
 const MOST_CHILDREN = 10;
-const MOST_QUOTED = 120;
+/** The finding below the tree has the rest. */
+const MOST_NOTED = 130;
 
 interface Row {
   readonly label: string;
@@ -31,11 +32,11 @@ export function treeLines(root: Branch, style: Style, wide: boolean): string[] {
     if (!branch) return label;
     const [word, tone] = STATES[branch.state];
     const start = `${label.padEnd(Math.min(widest, style.columns - 30))}  `;
-    const line = start + present([branch.size, word && style.paint(tone, word)]).join('  ');
-    const note = branch.note && (wide ? branch.note : abridge(branch.note, MOST_QUOTED));
-    if (!note) return line.trimEnd();
+    const line = start + present([branch.size, style.paint(tone, word)]).join('  ');
+    const note = branch.note && (wide ? branch.note : cut(abridge(branch.note, MOST_NOTED / 2), MOST_NOTED));
+    if (!note) return line;
     const fits = start.length + present([branch.size, word, note]).join('  ').length <= style.columns;
-    return fits ? `${line}${line === start ? '' : '  '}${note}` : [line.trimEnd(), style.wrap(below, note)];
+    return fits ? `${line}  ${note}` : [line, style.wrap(below, note)];
   });
 }
 
