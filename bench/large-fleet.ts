@@ -1,5 +1,7 @@
 import { lease, node } from '../test/builders/builtin.ts';
 import { clusterApi } from '../test/builders/cluster-api.ts';
+import { Fleet } from '../test/builders/fleet.ts';
+import { machineDeployment } from '../test/builders/graph.ts';
 import { condition, merge, namespaced, object, type Raw, timestamp } from '../test/builders/object.ts';
 import { pluralOf } from '../test/lab/api.ts';
 import { CRDS, installCrds } from '../test/lab/crds.ts';
@@ -56,7 +58,7 @@ function withManagedFields(built: Raw): Raw {
 }
 
 /** A running Machine with its infrastructure object, Node and Lease, at the size that real ones have. */
-export function memberObjects(namespace: string, index: number) {
+export function memberObjects(namespace: string, index: number, owner?: Raw) {
   const name = `${namespace}-md-${index}`;
   const [providerId, nodeName, ip] = [
     `aws:///zone-a/i-${name}`,
@@ -76,6 +78,7 @@ export function memberObjects(namespace: string, index: number) {
     nodeName,
     ip,
     role,
+    owner: role ? undefined : owner,
     status,
   });
   const pressures = ['MemoryPressure', 'DiskPressure', 'PIDPressure'].map((type) =>
@@ -91,6 +94,16 @@ export function memberObjects(namespace: string, index: number) {
     node: own,
     lease: lease('kube-node-lease', nodeName, timestamp(Date.now()), 86_400),
   };
+}
+
+const POOL_SIZE = 50;
+
+/** A MachineDeployment and its MachineSet. The first pool leaves three of its numbers to the control plane. */
+function poolObjects(namespace: string, pool: number) {
+  const fleet = Object.assign(new Fleet('v1beta2'), { api: { ...API, namespace }, management: [] });
+  const replicas = pool === 0 ? POOL_SIZE - 3 : POOL_SIZE;
+  machineDeployment(fleet, `pool-${pool}`, { replicas });
+  return fleet.management.map((owner) => merge(owner, { status: { replicas, readyReplicas: replicas } }));
 }
 
 /** A management cluster and some workload clusters, with no controllers. Objects go straight into etcd, which is quicker. */
@@ -132,7 +145,14 @@ export async function startLargeFleet(workloadServers: number) {
       ]);
     },
     async addMembers(namespace: string, server: ApiServer, from: number, to: number) {
-      const members = Array.from({ length: to - from }, (_, offset) => memberObjects(namespace, from + offset));
+      // A number of Machines that fills no whole pools gets no owners.
+      const pools = Array.from({ length: (to - from) % POOL_SIZE ? 0 : (to - from) / POOL_SIZE }, (_, offset) =>
+        poolObjects(namespace, from / POOL_SIZE + offset),
+      );
+      const members = Array.from({ length: to - from }, (_, offset) =>
+        memberObjects(namespace, from + offset, pools[Math.floor(offset / POOL_SIZE)]?.[1]),
+      );
+      if (pools.length > 0) await store(management, pools.flat());
       await store(
         server,
         members.flatMap((member) => [member.node, member.lease]),

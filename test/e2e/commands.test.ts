@@ -87,7 +87,7 @@ test("kubectl's habits work, and the suggested --wait succeeds once the Machine 
   await fleet.management.delete(hooked);
   const [follow] = /kubectl machine doctor hooked --wait.*/.exec(await output('describe machine hooked'));
   expect(await output('doctor --stuck-after 0s -o markdown', 3)).toMatch(
-    /kubectl machine .* -n fleet-\d+ --context lab\n/,
+    /kubectl machine .* -n fleet-\d+ --context lab/,
   );
   await output('repair hooked --stuck-after 0s --allow remove-hook=backup --yes');
   await expect.poll(() => fleet.management.get(hooked)).toBeUndefined();
@@ -210,6 +210,7 @@ test('the shell completes commands, flags, checks and Machines, through kubectl'
   expect(await complete('repair', '--only', 'ccm-d')).toEqual(['ccm-down', ':4']);
   expect(await complete('doctor', '-o', 'm')).toEqual(['markdown', ':4']);
   expect(await complete('doctor', 'cp-0', '')).toEqual(['worker-1', ':4']);
+  expect(await complete('doctor', 'cluster/')).toEqual(['cluster/shop', ':4']);
   expect(await complete('workload', '')).toEqual(['shop', ':4']);
   expect(await complete('doctor', '--context', 'none', '')).toEqual([':4']);
 });

@@ -5,6 +5,7 @@ import { startInTerminal } from '../lab/terminal.ts';
 
 test('the dashboard repairs a finding with the plan and the prompt of repair, and comes back', async () => {
   const fleet = await startFleet();
+  await Promise.all(['a', 'b'].map((name) => fleet.machine(name)));
   const [kept, doomed] = await Promise.all([leaveOrphan(fleet, 'kept'), leaveOrphan(fleet, 'doomed')]);
   const screen = fleet.own(startInTerminal('kubectl machine watch --stuck-after 0s --yes', fleet.env));
   await screen.shows(/2 findings\n +NAME +AGE +CAUSE\n.*Its Machine is gone/);
@@ -15,7 +16,7 @@ test('the dashboard repairs a finding with the plan and the prompt of repair, an
     screen.type('r');
     await screen.shows(/\$ kubectl machine repair node\/doomed[^]*disruptive +Delete Node doomed[^]*\[y\/N\] *\n*$/);
     screen.type(`${word}\r`);
-    await screen.shows(/Press Enter to go back to the dashboard\.\n*$/);
+    await screen.shows(/Press Enter to go back to the dashboard, or q to quit\.\n*$/);
     screen.type('\r');
     await screen.shows(/^Watching[^]*with "doomed"/);
   }

@@ -42,11 +42,17 @@ function breaks(released: any, now: any, path = '', mayBeReworded = false): stri
   return mayBeReworded || released === now ? [] : [`${path} was ${released}, and is ${now}`];
 }
 
+/** A corrected result is no break. An application that is down is a finding at once, whatever --stuck-after says. */
+const CORRECTED = [
+  '.output.findings[0].lateAt was 2026-01-15T11:52:00Z, and is 2026-01-15T11:42:00Z',
+  '.output.summary.stuck was 3, and is 4',
+];
+
 const fitsReleasedSchema = new Ajv({ allErrors: true }).compile(recorded('schema'));
 
 test.each(Object.entries<any>(recorded('outputs')))('%s gives what it gave', (line, released) => {
   const now = run(projectRoot, line);
-  expect(breaks(released, now)).toEqual([]);
+  expect(breaks(released, now).filter((one) => !CORRECTED.includes(one))).toEqual([]);
   if (typeof now.output === 'object' && !fitsReleasedSchema(now.output)) expect(fitsReleasedSchema.errors).toEqual([]);
 });
 

@@ -7,7 +7,8 @@ import { until } from './wait.ts';
 export function startInTerminal(command: string, env: NodeJS.ProcessEnv, { cols = 80, rows = 24 } = {}) {
   const terminal = new xterm.Terminal({ cols, rows, allowProposedApi: true });
   const sized = `stty cols ${cols} rows ${rows}; exec ${command}`;
-  const child = spawnTethered('script', ['--quiet', '--return', '--command', sized, '/dev/null'], {
+  // Under a shell, since script waits for every child that it has, and the tether would be one.
+  const child = spawnTethered('sh', ['-c', 'script --quiet --return --command "$0" /dev/null; exit $?', sized], {
     env: { ...env, TERM: 'xterm-256color', SHELL: '/bin/sh' },
     stdio: ['pipe', 'pipe', 'inherit'],
   });

@@ -44,8 +44,9 @@ export async function completionsFor(words: readonly string[]): Promise<Completi
   }
   if (command === 'snapshot') return files;
   if (command === 'explain' || command === 'watch') return offer(command === 'explain' ? CHECK_NAMES : []);
-  const names = await lookUp(command === 'workload' ? 'clusters' : 'machines', rest);
-  const prefix = current.startsWith('machine/') ? 'machine/' : '';
+  const [prefix = ''] = /^(machine|nodeclaim)\//.exec(current) ?? [];
+  const isOwner = !prefix && current.includes('/');
+  const names = await lookUp(command === 'workload' ? 'clusters' : isOwner ? 'owners' : 'machines', rest);
   return offer(names.map((name) => prefix + name).filter((name) => !rest.includes(name)));
 }
 

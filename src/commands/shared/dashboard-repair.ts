@@ -1,5 +1,3 @@
-import { once } from 'node:events';
-import { createInterface } from 'node:readline';
 import { flagsToRepeat, shellQuote } from '../../model/command-line.ts';
 import type { Finding } from '../../model/finding.ts';
 import type { Request } from '../../model/request.ts';
@@ -21,18 +19,11 @@ export function repairArguments({ subject, cluster }: Finding, { selection, invo
   ];
 }
 
-/** Runs the command itself, so its plan and prompt cannot differ. Resolves to false once the watch is to end. */
-export async function repairFromDashboard(finding: Finding, request: Request, flags: CommonFlags): Promise<boolean> {
-  const { stdin, stderr } = process;
+/** Runs the command itself, so its plan and prompt cannot differ. */
+export async function repairFromDashboard(finding: Finding, request: Request, flags: CommonFlags): Promise<void> {
   const args = [...repairArguments(finding, request), ...(flags['dry-run'] ? ['--dry-run'] : [])];
-  writeLines(stderr, ['', `$ kubectl machine repair ${args.map(shellQuote).join(' ')}`]);
+  writeLines(process.stderr, ['', `$ kubectl machine repair ${args.map(shellQuote).join(' ')}`]);
   await dispatch('repair', [...args, `--request-timeout=${flags['request-timeout'] ?? 0}ms`]).catch((error: unknown) =>
     printError(error, []),
   );
-  if (request.signal.aborted) return false;
-  writeLines(stderr, ['', 'Press Enter to go back to the dashboard.']);
-  const lines = createInterface({ input: stdin, terminal: false, signal: request.signal });
-  await Promise.race([once(lines, 'line'), once(lines, 'close')]);
-  lines.close();
-  return !request.signal.aborted;
 }

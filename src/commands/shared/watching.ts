@@ -26,7 +26,7 @@ export async function watching(flags: CommonFlags, options: WatchOptions): Promi
     repair: (finding: Finding) => repairFromDashboard(finding, request, flags),
   };
   const screen = hasDashboard
-    ? (await loadInk(() => import('../../ui/ink/dashboard-screen.tsx'))).dashboardScreen(actions)
+    ? (await loadInk(() => import('../../ui/ink/dashboard-screen.tsx'))).dashboardScreen(actions, stop.signal)
     : jsonLinesScreen();
   try {
     await watch(source, request, options, screen);

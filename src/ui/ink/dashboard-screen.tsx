@@ -1,4 +1,4 @@
-import { type Instance, render } from 'ink';
+import { type Instance, render, Text, useInput } from 'ink';
 import type { Finding } from '../../model/finding.ts';
 import type { WatchState } from '../../model/watch.ts';
 import { clean, cleanAll } from '../clean.ts';
@@ -14,11 +14,11 @@ const FRAME_MS = 250;
 
 export interface DashboardActions {
   quit(): void;
-  /** Has the terminal until it resolves, and never rejects. Resolves to whether the dashboard is to come back. */
-  repair(finding: Finding): Promise<boolean>;
+  /** Has the terminal until it resolves, and never rejects. */
+  repair(finding: Finding): Promise<void>;
 }
 
-export function dashboardScreen(actions: DashboardActions): WatchScreen {
+export function dashboardScreen(actions: DashboardActions, ended: AbortSignal): WatchScreen {
   const { stdout, env } = process;
   let state: WatchState | undefined;
   let recent: Happening[] = [];
@@ -55,7 +55,9 @@ export function dashboardScreen(actions: DashboardActions): WatchScreen {
   }
   async function stepAsideFor(finding: Finding): Promise<void> {
     await hide();
-    if (await actions.repair(finding)) show();
+    await actions.repair(finding);
+    if (!ended.aborted && (await askToGoBack(ended)) === 'quit') actions.quit();
+    if (!ended.aborted) show();
   }
   const drawSoon = () => {
     frame ??= setTimeout(() => {
@@ -95,4 +97,22 @@ export function dashboardScreen(actions: DashboardActions): WatchScreen {
       await hide();
     },
   };
+}
+
+/** The repair's outcome stays in sight until the operator has read it. */
+async function askToGoBack(ended: AbortSignal): Promise<'back' | 'quit'> {
+  let answer: 'back' | 'quit' = 'quit';
+  function Question() {
+    useInput((input, key) => {
+      if (key.return || key.escape || /[\r\n]/.test(input)) answer = 'back';
+      if (answer === 'back' || input === 'q') leave();
+    });
+    return <Text>{'\n'}Press Enter to go back to the dashboard, or q to quit.</Text>;
+  }
+  const question = render(<Question />, { patchConsole: false });
+  const leave = () => question.unmount();
+  ended.addEventListener('abort', leave);
+  await question.waitUntilExit();
+  ended.removeEventListener('abort', leave);
+  return answer;
 }
