@@ -5,7 +5,13 @@ import { describe, type Measurement, measure, report, sideBySide } from './measu
 /** `kubectl get -o json` of the kinds that doctor reads, one cluster after the other. */
 async function kubectlGet({ env, workloads }: LargeFleet): Promise<Measurement> {
   const all = [
-    await measure(env, ['get', 'clusters,machinedeployments,machinesets,machines,machinepools,machinedrainrules,labmachines', '-A', '-o', 'json']),
+    await measure(env, [
+      'get',
+      'clusters,machinedeployments,machinesets,machines,machinepools,machinedrainrules,labmachines',
+      '-A',
+      '-o',
+      'json',
+    ]),
   ];
   for (const { kubeconfig } of workloads) {
     all.push(

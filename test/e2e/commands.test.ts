@@ -236,7 +236,7 @@ describe('the runbook recipes run as they are printed', () => {
     expect(stdout).toMatch(/^applied resync idle\npage provider: slow: No instance has come up/);
   });
 
-  test('the nightly sweep', async () => {
+  test('the nightly deletion of orphaned Nodes', async () => {
     const fleet = await startFleet();
     const orphan = await leaveOrphan(fleet);
     await fleet.workload.patchStatus(orphan.node, {
@@ -248,7 +248,7 @@ describe('the runbook recipes run as they are printed', () => {
         },
       ],
     });
-    const { stdout } = await expectExit(0, fleet.shell(recipe('Sweep orphans nightly')));
+    const { stdout } = await expectExit(0, fleet.shell(recipe(/^## (.* nightly)/m.exec(page)[1])));
     expect([stdout, await fleet.workload.get(orphan.node)]).toEqual([
       `deleted ${fleet.namespace}/shop ${orphan.name}\n`,
       undefined,

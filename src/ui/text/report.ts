@@ -4,7 +4,7 @@ import type { Note, Report } from '../../model/report.ts';
 import { count } from '../../model/words.ts';
 import type { Style } from '../style.ts';
 import { causeTableLines } from './cause-table.ts';
-import { findingsByCluster, type Layout, waitLines } from './findings.ts';
+import { findingLines, findingsByCluster, type Layout, waitLines } from './findings.ts';
 import { handoffLines } from './handoff.ts';
 import { historyLines } from './history.ts';
 import { describeOrigin } from './labels.ts';
@@ -94,17 +94,16 @@ function diagnosisLines(report: Report, layout: Layout): string[] {
 }
 
 /** A preflight that passed was shown before the first write, so it is repeated only where nothing was written. */
-function removalLines({ origin, preflights = [], results = [] }: Report, { style, wide }: Layout): string[] {
+function removalLines({ origin, preflights = [], results = [], findings }: Report, layout: Layout): string[] {
+  const { style, wide } = layout;
   const isPreview = results.some(({ outcome }) => outcome === 'planned');
   const shown = preflights.filter(({ passed }) => !passed || isPreview);
-  const refused = new Set(preflights.filter(({ passed }) => !passed).map(({ machine }) => keyOf(machine)));
+  // After a refusal, every step that did not run has that same reason.
+  const isRefused = preflights.some(({ passed }) => !passed);
   return present([
-    shown.length > 0 && describeOrigin(origin),
+    (shown.length > 0 || isPreview) && describeOrigin(origin),
     ...shown.flatMap((preflight) => preflightLines(preflight, style)),
-    ...resultLines(
-      results.filter(({ subject }) => !refused.has(keyOf(subject))),
-      style,
-      wide,
-    ),
+    ...resultLines(isRefused ? results.filter(({ outcome }) => outcome !== 'skipped') : results, style, wide),
+    ...findings.flatMap((finding) => findingLines(finding, layout)),
   ]);
 }
