@@ -2,10 +2,11 @@ import type { Cluster } from '../model/cluster.ts';
 import { present } from '../model/collections.ts';
 import { kubectlTarget } from '../model/command-line.ts';
 import type { ClusterObject } from '../model/graph.ts';
+import { latest } from '../model/time.ts';
 import { listOf } from '../model/words.ts';
 import { isInTheWay, stoppedControllers } from '../policy/blockers.ts';
 import { controlPlaneOf } from '../policy/owners.ts';
-import { clusterMovedAt, gapOf } from '../policy/stalls.ts';
+import { clusterMovedAt, componentsOf, gapOf, verdictsOf } from '../policy/stalls.ts';
 import type { Candidate, Check } from './check.ts';
 import { reportsOf } from './stalled.ts';
 
@@ -13,7 +14,7 @@ export const clusterStalled: Check = {
   explanation: {
     name: 'cluster-stalled',
     title: 'A Cluster does not come up, or its topology is not applied',
-    when: 'Its creation or upgrade has not moved for `--stuck-after`, its topology fails, or the controller has lost its connection to it.',
+    when: 'Its creation or upgrade has not moved for `--stuck-after`, its topology fails, the controller has lost its connection to it, or it is not ready and nothing below it says why.',
     notWhen: 'Something below it keeps moving, or has a finding. An upgrade that an annotation defers is `info`.',
     causes: [
       'Its ClusterClass is missing or invalid, or a patch or variable of it fails.',
@@ -25,9 +26,11 @@ export const clusterStalled: Check = {
   },
   find(cluster, commands) {
     const { object, partial } = cluster;
-    if (!object || partial || object.deletingSince !== undefined || object.pause || object.missing.length > 0)
+    if (!object || partial || object.deletingSince !== undefined || object.pause || object.missing.length > 0) {
       return [];
-    const stall = disconnected(cluster, object) ?? ofTopology(cluster, object) ?? notUp(cluster, object);
+    }
+    const stall =
+      disconnected(cluster, object) ?? ofTopology(cluster, object) ?? notUp(cluster, object) ?? unwell(cluster, object);
     if (!stall) return [];
     return [
       {
@@ -99,6 +102,21 @@ function notUp(cluster: Cluster, object: ClusterObject): Stall {
     evidence: reportsOf(object),
     advice: `Read the log of ${cluster.dialect.traits.controllerName}.`,
     waitsFor: unfinished(cluster),
+  };
+}
+
+/** What is left when the objects below it were not read, or have recovered from a failure that it still records. */
+function unwell(cluster: Cluster, object: ClusterObject): Stall {
+  const [verdict] = verdictsOf(object).filter(({ falseCondition, since }) => falseCondition ?? since === undefined);
+  if (!verdict || object.isReady === undefined) return undefined;
+  return {
+    severity: 'warning',
+    since: latest(clusterMovedAt(cluster), verdict.since),
+    state: 'not ready',
+    summary: `It reports ${verdict.text}.`,
+    evidence: reportsOf(object).filter((text) => text !== verdict.text),
+    advice: 'Look at the object that the message names.',
+    waitsFor: [...unfinished(cluster), ...componentsOf(cluster).map(({ ref }) => ref)],
   };
 }
 

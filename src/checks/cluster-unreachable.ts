@@ -2,14 +2,14 @@ import type { UnreadCause } from '../model/read.ts';
 import { count } from '../model/words.ts';
 import type { Check } from './check.ts';
 
-/** The other causes are about this run's rights or input, not about the cluster. They are blind spots only. */
+/** The other causes are about this run's rights or input, not about the cluster. They only count as not read. */
 const CAUSES: readonly UnreadCause[] = ['unreachable', 'unauthorized', 'failed'];
 
 export const clusterUnreachable: Check = {
   explanation: {
     name: 'cluster-unreachable',
     title: 'The API server of a workload cluster cannot be read',
-    when: 'It does not answer, or rejects the credentials. This shows at once, and is a blind spot too.',
+    when: 'It does not answer, or rejects the credentials. This shows at once, and its Nodes are listed as not read.',
     notWhen:
       'The cluster is still being created, or is being deleted. An address that only the management cluster can reach, as Rancher writes it, is `info`.',
     causes: [

@@ -74,8 +74,12 @@ function ofOwner(cluster: Cluster, owner: Owner, commands: CommandLine): Candida
   const isGoing = deletingSince !== undefined || cluster.lifecycle === 'deleting';
   // An old set's templates are deleted as a matter of course. Only a control plane can need its own in order to go.
   if (owner.parent && !gap) return [];
-  if (isGoing && (role !== 'control-plane' || !deletingSince || isLosingOne || machinesOf(cluster, owner).length === 0))
+  if (
+    isGoing &&
+    (role !== 'control-plane' || !deletingSince || isLosingOne || machinesOf(cluster, owner).length === 0)
+  ) {
     return [];
+  }
   const isNeeded = gap !== undefined || isGoing || isLosingOne || owner.isBehind;
   const effect = isGoing
     ? 'its controller fails before it deletes any Machine'

@@ -84,7 +84,7 @@ const stuckObject: Details = (cluster, machine, instance, commands) => {
     below: complaints[0]?.path ?? [dependent.ref],
     waitsFor: present([outageFor(cluster, dependent.ref)?.subject]),
     sharedCause: complaints[0]?.cause,
-    summary: `${name} will not go${state.paused ? ': it is paused' : complaint ? `: ${complaint}` : ', and reports no error'}.`,
+    summary: `${name} will not go${complaint ? `: ${complaint}` : ', and reports no error'}.`,
     evidence: [
       ...more,
       `Held by ${listOf(state.finalizers)}.`,
@@ -112,6 +112,7 @@ const stuckInstance: Details = (cluster, machine, instance, commands) => {
         'Its age counts from the deletion: the controller does not record when the drain ended.',
     ],
     advice: `Check the instance in the cloud, the credentials, and ${readTheLog(cluster)}. The controller retries ever more slowly, so resync once the cause is gone.`,
+    patience: isSlowByNature(machine) ? 'slow' : 'stuck-after',
     sharedCause: complaint && causeIn(complaint, machine),
     command: commands.management('describe', ...kubectlTarget(machine.ref)),
     actions: [

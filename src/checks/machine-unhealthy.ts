@@ -38,13 +38,10 @@ export const machineUnhealthy: Check = {
       const [first, ...more] = faults;
       if (!first) return [];
       const node = nodeOf(cluster, machine);
-      const pod = Object.entries(STATIC_PODS).find(([type]) =>
-        faults.some(({ text }) => text.startsWith(`${type}=`) && !/missing/i.test(text)),
-      )?.[1];
+      const failing = new Set(faults.map(({ falseCondition }) => falseCondition));
+      const pod = Object.entries(STATIC_PODS).find(([type]) => failing.has(type))?.[1];
       const isMember = machine.role !== 'worker';
-      const infrastructure = faults.some(({ text }) => text.startsWith('InfrastructureReady='))
-        ? infrastructureOf(machine)
-        : undefined;
+      const infrastructure = failing.has('InfrastructureReady') ? infrastructureOf(machine) : undefined;
       return {
         severity: isMember ? 'error' : 'warning',
         since: latest(Math.min(...faults.map(({ since }) => since ?? 0)), node?.createdAt, machine.createdAt),
@@ -64,26 +61,24 @@ export const machineUnhealthy: Check = {
     }),
 };
 
-type Report = Pick<Fault, 'text' | 'since'>;
+type Report = Pick<Fault, 'text' | 'since' | 'falseCondition'>;
 
 function faultsOf(cluster: Cluster, machine: Machine): Report[] {
   const node = nodeOf(cluster, machine);
   const { own = [], ofNode = [] } = machine.faults ?? {};
-  const isUnderPressure = node?.conditions.some(({ type, status }) => status === 'True' && /Pressure$/.test(type));
-  const reported = [...own, ...(!cluster.workload.read || isUnderPressure ? ofNode : [])];
-  if (machine.role === 'worker' || reported.some(({ text }) => /^Etcd/.test(text))) return reported;
+  const isUnderPressure = node?.conditions.some(({ type, status }) => status === 'True' && type.endsWith('Pressure'));
+  const reported = [...own, ...(machine.expectsNode && (!cluster.workload.read || isUnderPressure) ? ofNode : [])];
+  if (machine.role === 'worker' || reported.length > 0) return reported;
 
   // Some control planes report on a member in their own conditions, or on its Node.
   const blame = cluster.etcd?.seats.get(machine.name)?.fault;
   const controlPlane = controlPlaneOf(cluster);
   const vote = conditionOf(node?.conditions, 'EtcdIsVoter');
   return present([
-    ...reported,
-    blame &&
-      !reported.length && {
-        text: `its etcd member fails: ${blame}`,
-        since: controlPlane && verdictsOf(controlPlane)[0]?.since,
-      },
+    blame && {
+      text: `its etcd member fails: ${blame}`,
+      since: controlPlane && verdictsOf(controlPlane)[0]?.since,
+    },
     vote?.status === 'False' && {
       text: `its etcd member does not vote: its Node has EtcdIsVoter=False (${vote.reason})`,
       since: parseTime(vote.lastTransitionTime),

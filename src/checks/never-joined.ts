@@ -5,7 +5,7 @@ import { conditionOf } from '../model/object.ts';
 import { whatWasRead } from '../model/read.ts';
 import { listOf } from '../model/words.ts';
 import { resyncOnce } from '../policy/actions/machine.ts';
-import { complaintsOf } from '../policy/complaints.ts';
+import { complaintsOf, isSlowByNature } from '../policy/complaints.ts';
 import { instanceOfMachine } from '../policy/instances.ts';
 import { controlPlaneOf } from '../policy/owners.ts';
 import { podName } from '../policy/pods.ts';
@@ -37,7 +37,7 @@ export const neverJoined: Check = {
       const common = {
         severity: 'error',
         since: provisionedAt,
-        patience: 'stuck-after',
+        patience: isSlowByNature(machine) ? 'slow' : 'stuck-after',
         subject: machine.ref,
         state: 'no Node',
         evidence: [
@@ -79,7 +79,7 @@ export const neverJoined: Check = {
 function heldAtStartup(cluster: Cluster, node: Node) {
   const taints = node.taints
     .map(({ key }) => key)
-    .filter((key) => /not-ready$/.test(key) && key !== NODE_KEYS.notReady);
+    .filter((key) => key.endsWith('not-ready') && key !== NODE_KEYS.notReady);
   if (taints.length === 0 || !node.providerId || cluster.dialect.traits.needsExactProviderId) return undefined;
   const pods = whatWasRead(workloadOf(cluster)?.pods.get(node.name)).filter(
     ({ status }) => status?.phase !== 'Succeeded' && conditionOf(status?.conditions, 'Ready')?.status !== 'True',

@@ -79,8 +79,9 @@ function holdingUp(cluster: Cluster, component: Component, commands: CommandLine
 }
 
 function workOf(cluster: Cluster, component: Component): string | undefined {
-  if (component.deletingSince !== undefined)
+  if (component.deletingSince !== undefined) {
     return component.pause?.stops === 'everything' ? 'its deletion' : undefined;
+  }
   const owner = ownerNamed(cluster, component.ref);
   if (owner) {
     const gap = gapOf(cluster, owner);

@@ -74,7 +74,7 @@ export const provisioningStuck: Check = {
           initLockAdvice(cluster, machine, first) ??
           (first
             ? 'Mend that; a replacement would fail the same way.'
-            : "Check that the provider's controller runs, and read its log."),
+            : `Check that the provider's controller runs, and read its log. ${cluster.dialect.traits.silentCause ?? ''}`.trim()),
       };
     }),
 };

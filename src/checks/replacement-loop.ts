@@ -1,16 +1,21 @@
+import type { Cluster } from '../model/cluster.ts';
 import { present } from '../model/collections.ts';
 import { kubectlTarget } from '../model/command-line.ts';
+import type { Owner } from '../model/graph.ts';
+import type { Machine } from '../model/machine.ts';
+import { HOUR, latest } from '../model/time.ts';
 import { count } from '../model/words.ts';
 import { complaintsOf } from '../policy/complaints.ts';
-import { machinesOf } from '../policy/owners.ts';
+import { controlPlaneOf, machinesOf, ownerNamed } from '../policy/owners.ts';
+import { movedAt } from '../policy/stalls.ts';
 import type { Candidate, Check } from './check.ts';
 
 export const replacementLoop: Check = {
   explanation: {
     name: 'replacement-loop',
     title: 'An owner keeps creating Machines that never get a Node',
-    when: 'Two or more of its Machines were deleted before they had a Node, none has joined since, and the next is on its way.',
-    notWhen: 'A later Machine has joined, or the Events of those that are gone have expired.',
+    when: 'Two or more of its Machines were deleted before they had a Node, none has joined since, and the next is on its way. Without their Events, it is a `warning` once the owner has been unready for an hour longer than its Machines are old.',
+    notWhen: 'A later Machine has joined.',
     causes: [
       'Every instance fails to boot or join, and a health check or join timeout deletes it before it looks old.',
       'The timeout is shorter than a healthy boot takes.',
@@ -20,23 +25,48 @@ export const replacementLoop: Check = {
   },
   find: (cluster, commands) =>
     (cluster.partial ? [] : (cluster.owners ?? [])).flatMap((owner): Candidate | [] => {
-      const { discarded, ref, deletingSince } = owner;
-      const joining = discarded ? machinesOf(cluster, owner).filter(({ joined }) => !joined) : [];
+      const { ref, deletingSince } = owner;
+      const joining =
+        owner.role === 'deployment'
+          ? []
+          : machinesOf(cluster, owner).filter(({ joined, expectsNode }) => expectsNode && !joined);
       const current = joining.find(({ deletion }) => !deletion) ?? joining[0];
-      if (!discarded || discarded.count < 2 || !current || deletingSince !== undefined) return [];
+      if (!current || deletingSince !== undefined) return [];
+      const discarded = owner.discarded && owner.discarded.count > 1 ? owner.discarded : undefined;
+      const since = discarded?.since ?? fruitlessSince(cluster, owner, joining);
+      if (since === undefined) return [];
       const by = current.remediation?.by ?? 'a timeout';
       return {
-        severity: 'error',
-        since: discarded.since,
+        severity: discarded ? 'error' : 'warning',
+        since,
         patience: 'stuck-after',
         subject: ref,
         related: present([...joining.map((machine) => machine.ref), current.remediation?.ref]),
         state: 'looping',
-        summary: `It keeps replacing Machines: at least ${count(discarded.count, 'Machine')} were deleted before they had a Node, and ${current.name} has none yet.`,
-        evidence: [discarded.why, ...complaintsOf(current).map(({ text }) => text)],
+        summary: discarded
+          ? `It keeps replacing Machines: at least ${count(discarded.count, 'Machine')} were deleted before they had a Node, and ${current.name} has none yet.`
+          : `It seems to keep replacing Machines: it has been short of ready ones since long before ${current.name} was created, and none has joined.`,
+        evidence: [discarded?.why, ...complaintsOf(current).map(({ text }) => text)],
         actor: 'platform',
-        advice: `Read the boot log (cloud-init, kubelet) of ${current.name} before ${by} deletes it too. If its boot is only slow, raise the timeout.`,
+        advice: `Read the boot log (cloud-init, kubelet) of ${current.name} before ${by} deletes it too. If its boot is only slow, raise the timeout (nodeStartupTimeout, in a health check).`,
         command: commands.management('describe', ...kubectlTarget(current.ref)),
       };
     }),
 };
+
+/** Since when an owner has lacked ready Machines, if that was long before any of those that now boot was created. */
+function fruitlessSince(cluster: Cluster, owner: Owner, joining: readonly Machine[]): number | undefined {
+  const isReplaced = cluster.joinTimeoutMs !== undefined || joining.some(({ remediation }) => remediation);
+  const [unready] = present([owner, ownerNamed(cluster, owner.parent)])
+    .flatMap(({ faults }) => faults)
+    .flatMap(({ falseCondition = '', since }) =>
+      /^(MachinesReady|Available)$/.test(falseCondition) ? (since ?? []) : [],
+    )
+    .sort((a, b) => a - b);
+  if (!isReplaced || unready === undefined) return undefined;
+  // A control plane that was upgrading may have held it back.
+  const controlPlane = owner.role === 'set' ? controlPlaneOf(cluster) : undefined;
+  const since = latest(unready, owner.createdAt, controlPlane && movedAt(cluster, controlPlane));
+  const hasFruit = machinesOf(cluster, owner).some(({ joined, createdAt }) => joined && createdAt >= unready);
+  return hasFruit || joining.some(({ createdAt }) => createdAt < since + HOUR) ? undefined : since;
+}

@@ -136,12 +136,12 @@ export interface Link {
 
 export interface Claim {
   readonly by: ObjectRef;
-  /** By `nodeRef` or provider ID. A weak claim keeps a Node from being an orphan, and proves nothing more. */
+  /** By `nodeRef` or provider ID. A weaker likeness keeps a Node from being an orphan, and proves nothing more. */
   readonly strong: boolean;
 }
 
 export interface Links {
-  /** Whether every Machine and pool that could claim a Node was read. */
+  /** Whether every Machine and pool that could refer to a Node was read. */
   readonly settled: boolean;
   /** Whether some Machine was found among the Nodes, which shows that they are the right cluster's. */
   readonly anchored: boolean;

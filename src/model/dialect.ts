@@ -24,7 +24,7 @@ export interface Traits {
   readonly evictsFinishedPods: boolean;
   /** The Node annotation that switches its drain off. */
   readonly skipDrainNodeAnnotation?: string;
-  /** Deleting a Node that it still claims also deletes the Machine and its instance. */
+  /** Deleting a Node that a Machine still refers to also deletes the Machine and its instance. */
   readonly nodeDeletionDeletesMachine: boolean;
   /** It starts no drain of an uncordoned control-plane Node while another is cordoned. */
   readonly drainsOneControlPlaneNodeAtATime?: boolean;
@@ -36,6 +36,8 @@ export interface Traits {
   readonly countsDeletingMachines?: boolean;
   /** A Node registers with this taint, and the controller lifts it once the two are linked. */
   readonly startupTaint?: string;
+  /** What else can keep it from creating an instance without a word. A sentence. */
+  readonly silentCause?: string;
   /** Where to look when it is silent. */
   readonly controllerName: string;
 }
@@ -94,7 +96,7 @@ export interface Dialect {
   /** Starts the large lists of `inventory` that do not depend on the Machines, so that they are read side by side. */
   readAhead?(reader: Reader, namespace: string | undefined): Promise<unknown>;
   inventory(request: InventoryRequest): Promise<ManagedCluster[]>;
-  /** Just enough of a Machine outside the selection to see which Node it claims. */
+  /** Just enough of a Machine outside the selection to see which Node it refers to. */
   identify(machine: KubeObject): Pick<Machine, 'providerId' | 'nodeName'>;
   markOn(node: NodeObject): Mark | undefined;
   /** The finalizers on a Node that are the controller's own. */

@@ -14,6 +14,8 @@ import type { ObjectRef, StringMap } from './object.ts';
 export interface Fault {
   /** Ready to print: `Ready=False (VpcFailed): "..."`. */
   readonly text: string;
+  /** The type of the condition that it comes from, if that is False. */
+  readonly falseCondition?: string | undefined;
   readonly since: number | undefined;
   /** It says that the object is unwell, where other faults are only details or steps on the way. */
   readonly isVerdict: boolean;

@@ -155,7 +155,7 @@ export interface Machine {
   /** Errors that the controller or provider reports and keeps retrying, ready to print. */
   readonly complaints: readonly string[];
   /** What its conditions hold against it once it runs. Those about its Node matter only where that cannot be read. */
-  readonly faults?: { readonly own: readonly Fault[]; readonly ofNode: readonly Fault[] };
+  readonly faults?: { readonly own: readonly Fault[]; readonly ofNode: readonly Fault[] } | undefined;
   readonly update?: InPlaceUpdate | undefined;
   /** When a control plane that upgrades Machines where they are, as Rancher's does, last finished with this one. */
   readonly reconfiguredAt?: number | undefined;
@@ -170,6 +170,8 @@ export interface Machine {
   readonly hooks: readonly Hook[];
   readonly finalizers: readonly Finalizer[];
   readonly dependents: readonly Dependent[];
+  /** Those that belong to the Machine itself, in a Machine API that has no infrastructure objects. */
+  readonly parts?: readonly ProviderPart[];
   /** What the controller needs before it does anything, confirmed absent: `Cluster default/shop`. */
   readonly missingDependencies: readonly string[];
   readonly skipsDrain: boolean;

@@ -12,9 +12,9 @@ export interface Query {
   readonly labels?: string | undefined;
   /** A field selector: `path=value` and `path!=value` terms joined by commas. */
   readonly fields?: string | undefined;
-  /** No verdict rests on this read, so failing it is no blind spot. */
+  /** No verdict rests on this read, so its failure is not reported. */
   readonly optional?: boolean;
-  /** Older roles and snapshots lack this. Being refused it, or not finding it there, is a note and no blind spot. */
+  /** Older roles and snapshots lack this. Being refused it, or not finding it there, is only a note. */
   readonly skippable?: boolean;
 }
 

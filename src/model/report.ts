@@ -168,7 +168,7 @@ export interface Report {
   readonly history?: readonly HistoryEntry[];
   /** `snapshot` */
   readonly savedTo?: string;
-  /** A dry run left out work that has no plan to show, such as the sweep after a Machine that is gone. */
+  /** A dry run left out work that has no plan to show, such as deleting the leftover Node of a Machine that is gone. */
   readonly unconfirmed?: boolean;
   /** Why the command stopped short of its goal. */
   readonly stopped?: 'refused' | 'declined' | 'failed' | 'timeout' | 'interrupted' | undefined;

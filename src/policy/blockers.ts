@@ -6,7 +6,7 @@ import type { ObjectRef } from '../model/object.ts';
 import { controllerOutage } from './leases.ts';
 import { controlPlaneOf, machinesOf, ownerNamed, setsOf } from './owners.ts';
 import { outageFor } from './providers.ts';
-import { followsControlPlane, type Gap, gapOf, isUnwell, machinesBehind } from './stalls.ts';
+import { followsControlPlane, type Gap, isUnwell, machinesBehind } from './stalls.ts';
 
 /**
  * What each kind of wait may be waiting for, the likeliest first. A finding on one of these is the cause, and the wait
@@ -65,7 +65,7 @@ export function blockersOfOwner(cluster: Cluster, owner: Owner, gap: Gap | undef
       isAtStandstill(parent) && parent,
       gap?.creates && hold?.isOnControlPlane && controlPlaneOf(cluster),
       ...parts,
-      ...setsOf(cluster, owner).filter((set) => gapOf(cluster, set) ?? set.discarded),
+      ...setsOf(cluster, owner),
       ...inTheWay,
       role === 'control-plane' && cluster.object?.disconnection && cluster.object,
     ]),

@@ -21,7 +21,8 @@ export function causeIn(text: string, { name, providerId }: Machine): string {
 
 /** An error below an object explains what that object says. A mere wait below it comes after its own words. */
 export function complaintsBelow(machine: Machine, dependent: Dependent): Complaint[] {
-  const { complaints = [], parts = [] } = stateOf(dependent) ?? {};
+  const { complaints: reported = [], parts = [], paused } = stateOf(dependent) ?? {};
+  const complaints = paused ? ['it is paused', ...reported] : reported;
   const of = (path: readonly ObjectRef[], ref: ObjectRef, text: string, advice?: string): Complaint => ({
     text: `${titleOf(ref)}: ${text}`,
     cause: causeIn(text, machine),
@@ -40,13 +41,13 @@ export function complaintsOf(machine: Machine): Complaint[] {
   const isDone = (dependent: Dependent) => Number(stateOf(dependent)?.isReady === true);
   const pending = machine.dependents.toReversed().sort((a, b) => isDone(a) - isDone(b));
   return [
-    ...machine.complaints.map((text) => ({ text, cause: causeIn(text, machine), path: [] })),
     ...pending.flatMap((dependent) => complaintsBelow(machine, dependent)),
+    ...machine.complaints.map((text) => ({ text, cause: causeIn(text, machine), path: [] })),
   ];
 }
 
 /** A host is being inspected, written or wiped, and nothing reports an error. */
-export function isSlowByNature({ dependents }: Machine): boolean {
-  const parts = dependents.flatMap((dependent) => stateOf(dependent)?.parts ?? []);
+export function isSlowByNature({ dependents, parts: own = [] }: Machine): boolean {
+  const parts = [...own, ...dependents.flatMap((dependent) => stateOf(dependent)?.parts ?? [])];
   return parts.some(({ isSlow }) => isSlow) && !parts.some(({ isError }) => isError);
 }

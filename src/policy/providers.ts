@@ -12,7 +12,7 @@ export interface ProviderOutage extends Outage {
 /** A Lease does not say whose it is. So it takes all of them to overrule what the Deployment says. */
 function outageOf(provider: Provider, now: number): ProviderOutage | undefined {
   const { deployment, leases } = provider;
-  if (!deployment?.status || deployment.status.availableReplicas) {
+  if (!deployment?.status || (deployment.status.availableReplicas ?? deployment.status.readyReplicas)) {
     const outage = leaseOutage(leases, now);
     return outage && { ...outage, provider };
   }

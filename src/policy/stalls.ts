@@ -74,11 +74,11 @@ export function poolNodesOf(cluster: Cluster, { role, ref }: Owner): Node[] {
   return present(names.map((name) => nodesByName(cluster).get(name)));
 }
 
+const hasOnlyWorkers = once(({ machines }: Cluster) => machines.every(({ role }) => role === 'worker'));
+
 /** It runs in pods, or in a cloud. Rancher's owns no Machine either, but runs on those of the cluster's deployments. */
 export function isHosted(cluster: Cluster, owner: Owner): boolean {
-  return (
-    owner.role === 'control-plane' && owner.hasNoMachines && cluster.machines.every(({ role }) => role === 'worker')
-  );
+  return owner.role === 'control-plane' && owner.hasNoMachines && hasOnlyWorkers(cluster);
 }
 
 /** The Machines whose state an owner's own depends on. */
@@ -123,8 +123,7 @@ export const clusterMovedAt = once((cluster: Cluster) =>
 
 /** What a component holds against itself as a whole. Empty when it is well. */
 export function verdictsOf({ faults }: Component): Fault[] {
-  // A provider that is being throttled says nothing about what it manages.
-  return faults.filter(({ isVerdict, text }) => isVerdict && !/rate.?limit|throttl/i.test(text));
+  return faults.filter(({ isVerdict }) => isVerdict);
 }
 
 export function isUnwell(component: Component): boolean {

@@ -76,12 +76,13 @@ function withSymptoms(
   // An owner is named the way operators know it: by its deployment and its Cluster.
   const above =
     isMachineRef(cluster.dialect, finding.subject) || finding.check === 'controller-down' ? [] : path.slice(0, -1);
-  if (held.length === 0)
+  if (held.length === 0) {
     return {
       ...finding,
       chain,
       related: uniqueBy([...finding.related, ...(isComponent(cluster, finding.subject) ? above : [])], keyOf),
     };
+  }
 
   const affects = uniqueBy([...(finding.affects ?? []), ...held.map(({ subject }) => subject)], keyOf);
   const isWorse = symptoms.some((symptom) => isLate(symptom) && isAtLeast(symptom.finding.severity, 'error'));

@@ -155,8 +155,9 @@ export function controlPlane(
   fleet.change('Cluster', CLUSTER, { spec: { controlPlaneRef: referenceTo(fleet, owner) } });
   if (first && hosted) removeFirstMachine(fleet);
   else if (first) fleet.change('Machine', 'cp-0', { metadata: { ownerReferences: [ownerReference(owner)] } });
-  for (const [name, own] of Object.entries(machines))
+  for (const [name, own] of Object.entries(machines)) {
     fleet.machine(name, { role: 'control-plane', owner, ...(own as Raw) });
+  }
   return owner;
 }
 
@@ -195,8 +196,9 @@ function removeFirstMachine(fleet: Fleet) {
     ['Machine', 'cp-0'],
     ['LabMachine', 'cp-0'],
     ['Node', 'cp-0-node'],
-  ])
+  ]) {
     fleet.change(kind, name, null);
+  }
 }
 
 export function clusterReports(fleet: Fleet, ...conditions: Raw[]) {

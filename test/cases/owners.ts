@@ -12,6 +12,7 @@ import {
   machineDeployment,
   machineSet,
   providerManager,
+  providerObject,
   stillCreating,
   waiting,
 } from '../builders/graph.ts';
@@ -33,6 +34,7 @@ const update = casesOf('update-stuck', CLUSTER_API);
 const taint = casesOf('taint-stuck', WITH_SETS);
 const missing = casesOf('dependency-missing', [...CLUSTER_API, 'gardener']);
 const paused = casesOf('paused', CLUSTER_API);
+const stuck = casesOf('infrastructure-stuck', ['openshift']);
 const down = casesOf('controller-down', CLUSTER_API);
 
 const halfRolled =
@@ -65,6 +67,23 @@ const discarding = (reason: string) => (fleet: Fleet) => {
       })),
     );
   }
+};
+const unreadySince = (since: string) => (fleet: Fleet) => {
+  const machines = { m: { stage: 'provisioned', created: ago('4m') } } as const;
+  machineSet(fleet, 'set', { machines, conditions: [failing('MachinesReady', 'NotReady', 'no Node', { since })] });
+  fleet.manage(
+    capiObject(fleet.version, 'MachineHealthCheck', 'all', {
+      spec: { clusterName: 'shop', selector: { matchLabels: { 'cluster.x-k8s.io/cluster-name': 'shop' } } },
+    }),
+  );
+};
+const onHost = (status: object) => (fleet: Fleet) => {
+  fleet.machine('m', { deleting: 'infrastructure', node: false });
+  providerObject(fleet, 'BareMetalHost', 'rack-3', {
+    apiVersion: 'metal3.io/v1alpha1',
+    spec: { consumerRef: { name: 'm' } },
+    status: { provisioning: { state: 'deprovisioning' }, ...status },
+  });
 };
 const scaleDownTaint = (since: string) => (fleet: Fleet) =>
   fleet.machine('m', {
@@ -161,6 +180,20 @@ export const OWNER_CASES = [
     clusterReports(fleet, failing('TopologyReconciled', 'ReconcileFailed', 'conflict', { since: ago('1m') })),
   ),
 
+  cluster.fires(
+    'it is not ready, and nothing below it was read',
+    (fleet) => {
+      controlPlane(fleet);
+      clusterReports(fleet, failing('Ready', 'LoadBalancerFailed', 'no healthy target'));
+    },
+    { subject: 'shop', severity: 'warning', says: /no healthy target/ },
+  ),
+
+  stuck.fires('its host cannot be wiped', onHost({ errorMessage: 'Cleaning failed' }), {
+    says: /rack-3.*Cleaning failed/,
+  }),
+  stuck.not('its host is being wiped', onHost({})),
+
   teardown
     .on(WITH_SETS)
     .fires(
@@ -185,6 +218,13 @@ export const OWNER_CASES = [
     subject: 'set',
     related: 'set-c',
   }),
+  loop
+    .on(CLUSTER_API)
+    .fires('their Events have expired, and the set has been unready for hours', unreadySince(ago('5h')), {
+      subject: 'set',
+      severity: 'warning',
+    }),
+  loop.on(CLUSTER_API).not('it has been unready since one remediation', unreadySince(ago('20m'))),
   loop.not('those two had Nodes', discarding('SuccessfulDrainNode')),
 
   unhealthy.fires('its scheduler crashes', reporting(failing('SchedulerPodHealthy', 'Failed', 'CrashLoopBackOff')), {

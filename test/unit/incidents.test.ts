@@ -16,7 +16,7 @@ const collections = process.env.INCIDENTS
 for (const [title, parent] of collections) {
   const names = parent ? readdirSync(parent).filter((name) => existsSync(join(parent, name, 'expected.json'))) : [];
 
-  describe.skipIf(!parent)(title, () => {
+  describe.skipIf(!parent)(`${title}`, () => {
     test.each(names)('%s', async (name) => {
       const expected = JSON.parse(readFileSync(join(parent, name, 'expected.json'), 'utf8'));
       const { args = [], preflight = {} } = expected;

@@ -7,7 +7,8 @@ import { whatWasRead } from '../../model/read.ts';
 import type { Reader } from '../../model/reader.ts';
 import { listOf, quote } from '../../model/words.ts';
 import { faultsIn } from '../shared/complaints.ts';
-import { ADDRESS_CLAIM, BARE_METAL_HOST } from './kinds.ts';
+import { BARE_METAL_HOST, isSlowState } from '../shared/hosts.ts';
+import { ADDRESS_CLAIM } from './kinds.ts';
 import { allConditionsOf, failureOf, type ProviderObject, providerOfKind } from './objects.ts';
 import { keyOfKind } from './references.ts';
 
@@ -27,8 +28,6 @@ const ELSEWHERE: Readonly<Record<string, readonly CustomKind[]>> = {
 };
 
 const ABOVE_OR_BESIDE = /(Machine|Template|Cluster|Identity|Pool|ControlPlane|Zone|Domain)$/;
-/** States in which a host writes or wipes its disks. */
-const SLOW_STATE = /^(inspecting|preparing|provisioning|deprovisioning|image-installing|(STATE_)?RUNNING)$/;
 const BAD_STATE = /fail|error|timeout|unschedulable|backoff|notfound/i;
 
 /** The objects that a provider made for an infrastructure machine, the deepest first. */
@@ -84,7 +83,7 @@ function toPart(object: ProviderObject, infrastructure: KubeObject): ProviderPar
     status?.state ??
     status?.phase;
   const failure = failureOf(object) ?? spec?.status?.errorMessage;
-  const conditions = allConditionsOf(object).filter(({ type }) => !/Migratable$/.test(type));
+  const conditions = allConditionsOf(object).filter(({ type }) => !type.endsWith('Migratable'));
   // What a ready object holds against itself is about something optional.
   const faults = conditionOf(conditions, 'Ready')?.status === 'True' ? [] : faultsIn(conditions);
   const pool = spec?.poolRef ?? spec?.pool;
@@ -94,7 +93,7 @@ function toPart(object: ProviderObject, infrastructure: KubeObject): ProviderPar
     ...faults.filter(({ isProgress }) => !isProgress).map(({ text }) => text),
     state && BAD_STATE.test(state) && `its state is ${state}`,
   ]);
-  const isSlow = errors.length === 0 && state !== undefined && SLOW_STATE.test(state);
+  const isSlow = errors.length === 0 && isSlowState(state);
   const [complaint] = present([
     lacksAddress && present([`it has no address from ${pool.kind ?? 'pool'} ${pool.name}`, errors[0]]).join(': '),
     errors.join('; '),

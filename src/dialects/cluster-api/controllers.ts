@@ -123,8 +123,9 @@ async function guessFromLeases(reader: Reader, installed: readonly Installed[]):
   return leases.flatMap((lease) => {
     const { namespace, name } = lease.metadata;
     const words = `${namespace}/${name}`;
-    if (name === CORE_LEASE || taken.has(namespace) || !/\bca(p[a-z\d]{1,4}|bp[a-z\d]+|cpp[a-z\d]+)\b/.test(words))
+    if (name === CORE_LEASE || taken.has(namespace) || !/\bca(p[a-z\d]{1,4}|bp[a-z\d]+|cpp[a-z\d]+)\b/.test(words)) {
       return [];
+    }
     const type = /control-?plane|cacpp/.test(words)
       ? TYPES.controlplane
       : /bootstrap|cabp/.test(words)

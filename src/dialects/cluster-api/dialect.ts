@@ -6,7 +6,7 @@ import { PLUGIN_NAME } from '../../model/records.ts';
 import { GUARD_KEY } from './hooks.ts';
 import { inventory } from './inventory.ts';
 import { GROUP, KEYS } from './keys.ts';
-import { CLUSTER_API_KINDS, MACHINE, PROVIDER_FIELDS } from './kinds.ts';
+import { CLUSTER, CLUSTER_API_KINDS, MACHINE, MACHINE_DEPLOYMENT, MACHINE_SET, PROVIDER_FIELDS } from './kinds.ts';
 import type { CapiMachine } from './objects.ts';
 import { readAllInfrastructure } from './related.ts';
 
@@ -28,6 +28,7 @@ export const clusterApi: Dialect = {
     nodeDeletionDeletesMachine: false,
     countsDeletingMachines: true,
     startupTaint: KEYS.bootstrapTaint,
+    silentCause: `A controller that runs with --watch-filter ignores objects without the label ${GROUP}/watch-filter.`,
     controllerName: 'capi-controller-manager',
   },
   patches: {
@@ -42,14 +43,18 @@ export const clusterApi: Dialect = {
     skipDrain: { on: 'machine', field: 'annotations', key: KEYS.skipDrain, value: PLUGIN_NAME },
     skipDetach: { on: 'machine', field: 'annotations', key: KEYS.skipDetach, value: PLUGIN_NAME },
   },
-  readAhead: (reader, namespace) => readAllInfrastructure({ reader, namespace, machines: [] }),
+  readAhead: (reader, namespace) =>
+    Promise.all([
+      readAllInfrastructure({ reader, namespace, machines: [] }),
+      ...[CLUSTER, MACHINE_SET, MACHINE_DEPLOYMENT].map((kind) => reader.list({ kind, namespace, optional: true })),
+    ]),
   inventory,
   identify: ({ spec, status }: CapiMachine) => ({ providerId: spec?.providerID, nodeName: status?.nodeRef?.name }),
   markOn,
   nodeFinalizers: [],
 };
 
-/** A Node that joined after its Machine began deleting never got the annotations. Only the taint marks it. */
+/** A Node that joined after its Machine began deleting never got the annotations. Only the taint shows whose it is. */
 function markOn({ metadata: { annotations = {} }, spec }: NodeObject): Mark | undefined {
   const key = [KEYS.machine, KEYS.ownerKind, KEYS.clusterName].find((candidate) => annotations[candidate]);
   if (!key) {

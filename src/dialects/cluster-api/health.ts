@@ -1,8 +1,7 @@
-import type { Fault } from '../../model/graph.ts';
-import type { InPlaceUpdate } from '../../model/machine.ts';
+import type { InPlaceUpdate, Machine } from '../../model/machine.ts';
 import { conditionOf } from '../../model/object.ts';
 import { parseTime } from '../../model/time.ts';
-import { describeCondition, faultsIn } from '../shared/complaints.ts';
+import { describeCondition, faultsIn, isFailing, isThrottled } from '../shared/complaints.ts';
 import { hasAnnotation } from '../shared/machine.ts';
 import { KEYS } from './keys.ts';
 import { allConditionsOf, type CapiMachine, conditionsOf } from './objects.ts';
@@ -12,17 +11,18 @@ const ABOUT_HEALTH = /^(?!Node).*Healthy$|^InfrastructureReady$/;
 const ABOUT_THE_NODE = /^Node(Healthy|Ready)$/;
 
 /** What is reported against a Machine that has been running. */
-export function faultsOf(object: CapiMachine): { own: Fault[]; ofNode: Fault[] } {
-  const { current } = conditionsOf(object);
-  const gates = new Set(object.spec?.readinessGates?.map(({ conditionType }) => conditionType));
+export function faultsOf(object: CapiMachine): Machine['faults'] {
   const failing = allConditionsOf(object).filter(
     ({ type, status, reason = '', message = '' }) =>
-      // A provider that is being throttled says nothing about the instance.
-      !/rate.?limit|throttl/i.test(reason + message) &&
-      conditionOf(current, type)?.status !== 'True' &&
-      (status === 'False' ||
-        (status === 'Unknown' && ABOUT_THE_NODE.test(type) && !/ConnectionDown|InspectionFailed/.test(reason))),
+      status !== 'True' &&
+      isFailing({ type, status, message }) &&
+      // Unknown is about the controller's connection, unless the Node itself says so.
+      (status === 'False' || (ABOUT_THE_NODE.test(type) && !/ConnectionDown|InspectionFailed/.test(reason))) &&
+      !isThrottled(reason + message) &&
+      conditionOf(conditionsOf(object).current, type)?.status !== 'True',
   );
+  if (failing.length === 0) return undefined;
+  const gates = new Set(object.spec?.readinessGates?.map(({ conditionType }) => conditionType));
   return {
     own: faultsIn(failing.filter(({ type }) => ABOUT_HEALTH.test(type) || gates.has(type))),
     ofNode: faultsIn(failing.filter(({ type }) => ABOUT_THE_NODE.test(type))),

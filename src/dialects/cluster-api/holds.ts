@@ -14,7 +14,7 @@ export function holdOn(
 ): Owner['hold'] {
   const reported = allConditionsOf(owner).find(
     ({ type, status, reason, message = '' }) =>
-      (/^Scaling/.test(type) && /(is|would be) blocked because/.test(message)) ||
+      (type.startsWith('Scaling') && /(is|would be) blocked because/.test(message)) ||
       (status === 'False' &&
         /PreflightCheckFailed|CloningFailed|MachineCreationFailed|GenerationFailed/.test(reason ?? '')),
   );

@@ -2,6 +2,7 @@ import { ADDRESSES, CONDITION, CONDITIONS, LABEL_SELECTOR, SPEC_WRITERS } from '
 import type { Condition } from '../../model/object.ts';
 import { type Fields, flag, number, refined, required, text } from '../../model/shape.ts';
 import { HEALTH_CHECK_FIELDS } from '../shared/health-checks.ts';
+import { BARE_METAL_HOST } from '../shared/hosts.ts';
 import { GROUP } from './keys.ts';
 
 /** Each kind has the fields of both v1beta1 and v1beta2. */
@@ -130,21 +131,7 @@ export const ADDRESS_CLAIM = core(
   `ipam.${GROUP}`,
 );
 
-/** The one provider's kind that no owner reference leads to, and whose state is in no condition. */
-export const BARE_METAL_HOST = {
-  group: 'metal3.io',
-  kind: 'BareMetalHost',
-  fields: {
-    spec: { online: flag, disablePowerOff: flag, consumerRef: { ...REFERENCE, namespace: text } },
-    status: {
-      poweredOn: flag,
-      operationalStatus: text,
-      errorType: text,
-      errorMessage: text,
-      provisioning: { state: text },
-    },
-  },
-};
+export { BARE_METAL_HOST };
 
 export const CLUSTER_API_KINDS = [
   BARE_METAL_HOST,

@@ -48,8 +48,10 @@ export function toMachine(object: CapiMachine, surroundings: Surroundings): Mach
     nodeTroubleSince: nodeHealth?.status === 'False' ? parseTime(nodeHealth.lastTransitionTime) : undefined,
     provisionedAt,
     bootstrappedAt: trueSince(object, 'BootstrapConfigReady') ?? trueSince(object, 'BootstrapReady'),
-    complaints:
-      found(infrastructure) || plain.joined ? [] : failingConditions(allConditionsOf(object).filter(isMirrored)),
+    complaints: [
+      ...(found(infrastructure) || plain.joined ? [] : failingConditions(allConditionsOf(object).filter(isMirrored))),
+      ...recentWarnings(plain.events, since),
+    ],
     faults: faultsOf(object),
     update: updateOf(object),
     reconfiguredAt: trueSince(object, 'Reconciled'),

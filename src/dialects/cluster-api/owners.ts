@@ -170,8 +170,9 @@ function sizerOf(
   const nodePool = annotations['hypershift.openshift.io/nodePool'];
   if (nodePool) return { by: 'HyperShift', where: `NodePool ${nodePool}` };
   const rancherPool = labels[KEYS.rancherPool] ?? machines[0]?.metadata.labels?.[KEYS.rancherPool];
-  if (rancherPool)
+  if (rancherPool) {
     return { by: 'Rancher', where: `the quantity of machine pool ${rancherPool} in its provisioning Cluster` };
+  }
   const manager = annotations[`${GROUP}/replicas-managed-by`];
   return manager === undefined ? undefined : { by: manager || 'an autoscaler', where: 'the cloud' };
 }

@@ -23,8 +23,11 @@ export function unreferenced(machines: readonly CapiMachine[], { infrastructure 
   return infrastructure.all.filter((object) => {
     const { namespace, name, ownerReferences: owners = [] } = object.metadata;
     if (referenced.has(key(object.kind, namespace, name))) return false;
-    if ([name, ...owners.map((owner) => owner.name)].some((one) => silent.has(qualifiedName({ namespace, name: one }))))
+    if (
+      [name, ...owners.map((owner) => owner.name)].some((one) => silent.has(qualifiedName({ namespace, name: one })))
+    ) {
       return false;
+    }
     if (hasAnnotation(object, KEYS.deleteForMove) || hasAnnotation(object, KEYS.paused)) return false;
     if (owners.some((owner) => owner.kind.endsWith('Pool'))) return false;
     // One that never had a Machine is a leftover template copy, unless an instance came of it.

@@ -108,7 +108,9 @@ function amend(owner: Owner): Owner {
   return {
     ...owner,
     // Its Available only repeats what the Machines say.
-    faults: owner.faults.map((fault) => (fault.text.startsWith('Available=') ? { ...fault, isVerdict: false } : fault)),
+    faults: owner.faults.map((fault) =>
+      fault.falseCondition === 'Available' ? { ...fault, isVerdict: false } : fault,
+    ),
     pause: owner.labels.freeze === 'True' ? { reason: frozen, stops: 'everything', moving: false } : owner.pause,
     sizer: pool ? { by: 'Gardener', where: `the worker pool ${pool} of the Shoot` } : owner.sizer,
   };

@@ -32,6 +32,8 @@ export const kubermatic: Dialect = {
     evictsFinishedPods: false,
     skipDrainNodeAnnotation: SKIP_EVICTION,
     nodeDeletionDeletesMachine: false,
+    silentCause:
+      'It also waits silently for the bootstrap Secret that operating-system-manager writes into the namespace cloud-init-settings.',
     controllerName: CONTROLLER.name,
   },
   patches: {

@@ -10,6 +10,7 @@ import { readEvents } from '../shared/events.ts';
 import type { HealthCheck } from '../shared/health-checks.ts';
 import { readHierarchy, type Scalable, toOwners } from '../shared/owners.ts';
 import { readEtcd } from './etcd.ts';
+import { readHosts } from './hosts.ts';
 import { CONTROL_PLANE_SET, GROUP, HEALTH_CHECK, MACHINE, MACHINE_SET, type OpenShiftMachine } from './kinds.ts';
 import { CLUSTER_LABEL, handedOver, SKIP_DRAIN, toMachine } from './machine.ts';
 
@@ -69,13 +70,15 @@ async function inventory(request: InventoryRequest): Promise<ManagedCluster[]> {
   const { reader, namespace, partial } = request;
   const machines: readonly OpenShiftMachine[] = request.machines;
   const troubled = machines.filter(({ metadata, status }) => metadata.deletionTimestamp || status?.phase !== 'Running');
-  const [{ leases, deployments, uncollected }, healthChecks, eventsOf, { sets }, controlPlanes] = await Promise.all([
-    readController(reader, { namespace: HOME }, { namespace: HOME, name: CONTROLLER }),
-    reader.list<HealthCheck>({ kind: HEALTH_CHECK, namespace, optional: true }),
-    readEvents(reader, troubled),
-    readHierarchy<Scalable>(request, { set: MACHINE_SET }, partial ? machines : []),
-    reader.list<Scalable>({ kind: CONTROL_PLANE_SET, namespace, skippable: true }),
-  ]);
+  const [{ leases, deployments, uncollected }, healthChecks, eventsOf, { sets }, controlPlanes, hostsOf] =
+    await Promise.all([
+      readController(reader, { namespace: HOME }, { namespace: HOME, name: CONTROLLER }),
+      reader.list<HealthCheck>({ kind: HEALTH_CHECK, namespace, optional: true }),
+      readEvents(reader, troubled),
+      readHierarchy<Scalable>(request, { set: MACHINE_SET }, partial ? machines : []),
+      reader.list<Scalable>({ kind: CONTROL_PLANE_SET, namespace, skippable: true }),
+      readHosts(reader, troubled),
+    ]);
   const controller = {
     leases: leases.filter((lease) => CONTROLLER_LEASE.test(lease.metadata.name)),
     deployments,
@@ -90,7 +93,9 @@ async function inventory(request: InventoryRequest): Promise<ManagedCluster[]> {
   const allOwners = await toOwners(request, [...active, ...sets], ({ status }) => status?.nodeRef !== undefined, amend);
   return Promise.all(
     byNamespace(machines, allOwners, namespace, HOME).map(async ({ namespace: own, machines: objects, owners }) => {
-      const converted = objects.map((object) => toMachine(object, eventsOf(object), whatWasRead(healthChecks)));
+      const converted = objects.map((object) =>
+        toMachine(object, eventsOf(object), whatWasRead(healthChecks), hostsOf(object)),
+      );
       const name = converted.find((machine) => machine.labels[CLUSTER_LABEL])?.labels[CLUSTER_LABEL] ?? 'openshift';
       return { ...namespaceCluster(own, name, converted, controller, owners), etcd: await readEtcd(reader, converted) };
     }),

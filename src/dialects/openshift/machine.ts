@@ -6,10 +6,12 @@ import {
   hooksAt,
   type Machine,
   type MachineEvent,
+  type ProviderPart,
 } from '../../model/machine.ts';
 import { conditionOf } from '../../model/object.ts';
 import { PLUGIN_NAME } from '../../model/records.ts';
 import { parseTime } from '../../model/time.ts';
+import { quote } from '../../model/words.ts';
 import { failingConditions, recentWarnings } from '../shared/complaints.ts';
 import { type HealthCheck, remediationBy } from '../shared/health-checks.ts';
 import { deletingSince, hasAnnotation, plainMachine } from '../shared/machine.ts';
@@ -24,6 +26,7 @@ export function toMachine(
   object: OpenShiftMachine,
   events: readonly MachineEvent[],
   healthChecks: readonly HealthCheck[],
+  parts: readonly ProviderPart[],
 ): Machine {
   const { spec, status } = object;
   // Its one finalizer goes only after the instance, which makes it the instance's last record.
@@ -39,7 +42,16 @@ export function toMachine(
     phase: since === undefined ? status?.phase || 'Provisioning' : 'Deleting',
     role: ['master', 'control-plane', 'arbiter'].includes(plain.labels[ROLE_LABEL] ?? '') ? 'control-plane' : 'worker',
     provisionedAt: hasInstance ? (parseTime(exists?.lastTransitionTime) ?? plain.createdAt) : undefined,
-    complaints: [...failingConditions(status?.providerStatus?.conditions ?? []), ...recentWarnings(events, since)],
+    complaints: present([
+      ...parts.map(({ ref, complaint, isError }) => isError && `${ref.kind} ${ref.name}: ${complaint}`),
+      status?.phase !== 'Failed' && status?.errorMessage && quote(status.errorMessage),
+      ...failingConditions([
+        ...(status?.providerStatus?.conditions ?? []),
+        ...present([exists?.reason === 'ErrorCheckingProvider' && exists]),
+      ]),
+      ...recentWarnings(events, since),
+    ]),
+    parts,
     failure:
       status?.phase === 'Failed'
         ? { message: status.errorMessage ?? 'phase Failed', since: parseTime(status.lastUpdated), preserved: false }

@@ -16,7 +16,7 @@ export function recordedLeases(leases: Read<readonly Lease[]>): Lease[] {
   return whatWasRead(leases).filter(({ spec }) => spec);
 }
 
-/** A controller may run where its users cannot look, so not seeing it is no blind spot. */
+/** A controller may run where its users cannot look, so not seeing it is no failed read. */
 export async function readController(reader: Reader, lease: Where, deployment: Where): Promise<ControllerObjects> {
   const [leases, deployments] = await Promise.all([
     reader.list<Lease>({ ...lease, kind: KINDS.lease, optional: true }),

@@ -8,7 +8,7 @@ import { quote } from '../../model/words.ts';
 const MOST_WARNINGS = 2;
 
 // Providers name their conditions freely, so only the last word tells which status is the bad one.
-const BAD_WHEN_TRUE = /(Degraded|Failure|Failed|Error|Frozen|Stalled)$/;
+const BAD_WHEN_TRUE = /(Degraded|Failure|Failed|Failing|Error|Frozen|Stalled)$/;
 const NEITHER =
   /(Paused|Deleting|Updating|Upgrading|Creating|RollingOut|Scaling(Up|Down)?|Remediating|Progressing|Reconciling|Terminating|Pressure|Disabled)$/;
 
@@ -27,13 +27,19 @@ export function isFailing({ type, status, message }: Condition): boolean {
   return !NEITHER.test(type) && (status === 'False' || (status === 'Unknown' && Boolean(message)));
 }
 
+/** A provider that is being throttled says nothing about what it manages. */
+export function isThrottled(text: string): boolean {
+  return /rate.?limit|throttl/i.test(text);
+}
+
 export function toFault(condition: Condition): Fault {
   const { type, reason = '', severity, message = '', lastTransitionTime } = condition;
   const soundsLikeProgress = severity === 'Info' || (severity !== 'Error' && PROGRESS_REASON.test(reason));
   return {
     text: describeCondition(condition),
+    falseCondition: condition.status === 'False' ? type : undefined,
     since: parseTime(lastTransitionTime),
-    isVerdict: VERDICT.test(type) || BAD_WHEN_TRUE.test(type),
+    isVerdict: (VERDICT.test(type) || BAD_WHEN_TRUE.test(type)) && !isThrottled(reason + message),
     isProgress: soundsLikeProgress && !ERROR_WORDS.test(message),
   };
 }

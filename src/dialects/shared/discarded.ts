@@ -6,7 +6,7 @@ import type { EventLog } from './events.ts';
 
 const HAD_A_NODE = /Drain|NodeRef|NodeFound|Detach/;
 const NEVER_HAD_ONE = /Unhealthy|^Created?$|Timeout|Failed/;
-const CREATED = /^Created machine "?([\w.-]+)/i;
+const CREATED = /Created machine "?([\w.-]+)/i;
 
 /**
  * A health check or a join timeout deletes a Machine that gets no Node, and its owner creates the next. No Machine is

@@ -22,7 +22,7 @@ const byName = ({ metadata: a }: KubeObject, { metadata: b }: KubeObject) =>
   compareText(a.namespace ?? '', b.namespace ?? '') || compareText(a.name, b.name);
 
 /**
- * Safety rule 1: every failed read that a verdict could rest on becomes a blind spot here, whoever asked.
+ * Safety rule 1: every failed read that a verdict could rest on is recorded here, whoever asked.
  * It serves one pass, asks each query once, and sorts, so that no report depends on the order in which objects arrived.
  */
 export function notingReader(

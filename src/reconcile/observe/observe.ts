@@ -49,7 +49,7 @@ export async function observeCluster(
 ): Promise<Observation | undefined> {
   const located = await locateNodes(source, inventory, entry);
   const common = { ...entry, now: inventory.now, partial: inventory.partial };
-  // The marks of the dialects that share a cluster with their Nodes name no cluster. Another dialect's always do.
+  // A dialect that shares a cluster with its Nodes writes no cluster name on them. Another dialect's Nodes are given one.
   const isOwnMark = ({ mark }: Node) => mark !== undefined && mark.clusterName === undefined;
   const isUnused =
     entry.machines.length === 0 &&
@@ -91,7 +91,7 @@ async function settleClaims(
   const lists = await Promise.all(inventory.installed.map((dialect) => inventory.allMachines(dialect)));
   for (const [index, list] of lists.entries()) {
     const dialect = inventory.installed[index];
-    // A remote cluster's Machines all live in its own namespace, which has been read. Here, any could claim a Node.
+    // A remote cluster's Machines all live in its own namespace, which has been read. Here, any could refer to a Node.
     if (list.read || !dialect || !traits.sharesClusterWithNodes) continue;
     // Its Nodes carry its finalizer, so they are never taken for ours.
     if (isSkippable(dialect, inventory.installed) && isSkipped(list)) continue;

@@ -12,7 +12,7 @@ const SETTLE_MS = 1200;
 
 interface Open {
   readonly finding: Finding;
-  /** The blind spots in spite of which it was last seen. */
+  /** The failed reads in spite of which it was last seen. */
   readonly seenDespite: ReadonlySet<string>;
 }
 

@@ -221,7 +221,6 @@ const STALLS: Report[] = [
     'v1beta1',
     (fleet) => {
       machinePool(fleet, 'AzureMachinePool', {
-        spec: { template: { spec: { version: 'v1.33.4' } } },
         infrastructure: {
           status: {
             conditions: [
@@ -233,10 +232,8 @@ const STALLS: Report[] = [
           },
         },
       });
-      for (const name of ['pool-0', 'pool-1'])
-        fleet.change('Node', name, { status: { nodeInfo: { kubeletVersion: 'v1.32.7' } } });
     },
-    names('pool', 'v1.32.7|ModelOutOfDate'),
+    names('pool', 'ModelOutOfDate'),
   ],
   [
     'Azure: a pool has no Ready Node, since no network plugin is installed',

@@ -1,0 +1,36 @@
+import { groupBy } from '../../model/collections.ts';
+import type { ProviderPart } from '../../model/machine.ts';
+import { commonNamespace } from '../../model/named-reads.ts';
+import { type KubeObject, qualifiedName, refTo } from '../../model/object.ts';
+import { whatWasRead } from '../../model/read.ts';
+import type { Reader } from '../../model/reader.ts';
+import type { ObjectOf } from '../../model/shape.ts';
+import { quote } from '../../model/words.ts';
+import { BARE_METAL_HOST, isSlowState } from '../shared/hosts.ts';
+
+type Host = ObjectOf<typeof BARE_METAL_HOST>;
+
+/** The host of each of these Machines, on bare metal. */
+export async function readHosts(
+  reader: Reader,
+  machines: readonly KubeObject[],
+): Promise<(machine: KubeObject) => ProviderPart[]> {
+  const namespace = commonNamespace(machines.map(({ metadata }) => metadata));
+  const hosts =
+    machines.length > 0 ? await reader.list<Host>({ kind: BARE_METAL_HOST, namespace, optional: true }) : undefined;
+  const byMachine = groupBy(whatWasRead(hosts), ({ metadata, spec }) =>
+    qualifiedName({ namespace: metadata.namespace, name: spec?.consumerRef?.name ?? '' }),
+  );
+  return ({ metadata }) => (byMachine.get(qualifiedName(metadata)) ?? []).map(toPart);
+}
+
+function toPart(host: Host): ProviderPart {
+  const { errorMessage, provisioning } = host.status ?? {};
+  return {
+    ref: refTo(host),
+    complaint: errorMessage ? quote(errorMessage) : provisioning?.state && `its state is ${provisioning.state}`,
+    isError: Boolean(errorMessage),
+    isSlow: isSlowState(provisioning?.state),
+    advice: undefined,
+  };
+}
