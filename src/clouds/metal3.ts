@@ -1,4 +1,4 @@
-import { BARE_METAL_HOST } from '../dialects/cluster-api/kinds.ts';
+import { BARE_METAL_HOST } from '../dialects/shared/hosts.ts';
 import type { ObjectOf } from '../model/shape.ts';
 import type { Cloud } from './cloud.ts';
 import { NoAnswer } from './program.ts';
