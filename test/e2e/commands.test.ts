@@ -7,13 +7,12 @@ import { CONTAINERS } from '../builders/builtin.ts';
 import { object } from '../builders/object.ts';
 import { addApp } from '../lab/apps.ts';
 import { EVERY_API, expectExit, startFleet } from '../lab/fixture.ts';
-import { projectRoot } from '../lab/global-setup.ts';
 import { writeKubeconfig } from '../lab/kubeconfig.ts';
 import { LiveFleet } from '../lab/live-fleet.ts';
 import { startProgram } from '../lab/plugin.ts';
 import { restrictTo } from '../lab/roles.ts';
 import { leaveOrphan, loseWatch, withoutAttachDetach } from '../lab/scenarios.ts';
-import { twoWorkers } from './support.ts';
+import { recipe, twoWorkers } from './support.ts';
 
 test('bad input gets a short message, the right exit code and no stack', async () => {
   const fleet = await startFleet();
@@ -82,14 +81,16 @@ test("kubectl's habits work, and the suggested --wait succeeds once the Machine 
   expect(await output('get machines --no-headers --show-labels --sort-by=.metadata.name -l pool')).toMatch(
     /^plain .*pool=x\n$/,
   );
-  await output('delete machine plain --yes');
+  expect(await output('delete machine plain --dry-run')).toMatch(
+    /Keep this plugin's annotations[^]*Delete Machine plain/,
+  );
 
   await fleet.management.delete(hooked);
   const [follow] = /kubectl machine doctor hooked --wait.*/.exec(await output('describe machine hooked'));
   expect(await output('doctor --stuck-after 0s -o markdown', 3)).toMatch(
     /kubectl machine .* -n fleet-\d+ --context lab/,
   );
-  await output('repair hooked --stuck-after 0s --allow remove-hook=backup --yes');
+  await fleet.management.patch(hooked, { metadata: { annotations: null } });
   await expect.poll(() => fleet.management.get(hooked)).toBeUndefined();
   expect((await expectExit(0, fleet.shell(follow))).stdout).toContain('hooked was not found');
   expect(await output('handoff --wait')).toContain('Nothing is pending yet');
@@ -216,9 +217,6 @@ test('the shell completes commands, flags, checks and Machines, through kubectl'
 });
 
 describe('the runbook recipes run as they are printed', () => {
-  const page = readFileSync(join(projectRoot, 'docs', 'runbooks.md'), 'utf8');
-  const recipe = (heading: string) => /```sh\n([^]*?)```/.exec(page.slice(page.indexOf(`## ${heading}`)))[1];
-
   test('the gate before an upgrade', async () => {
     const { fleet, doomed } = await twoWorkers();
     for (const name of ['cp-1', 'cp-2']) await fleet.machine(name, { role: 'control-plane' });
@@ -248,7 +246,7 @@ describe('the runbook recipes run as they are printed', () => {
         },
       ],
     });
-    const { stdout } = await expectExit(0, fleet.shell(recipe(/^## (.* nightly)/m.exec(page)[1])));
+    const { stdout } = await expectExit(0, fleet.shell(recipe('Delete orphaned Nodes nightly')));
     expect([stdout, await fleet.workload.get(orphan.node)]).toEqual([
       `deleted ${fleet.namespace}/shop ${orphan.name}\n`,
       undefined,

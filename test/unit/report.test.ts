@@ -11,6 +11,7 @@ import { PLAIN, styleFor } from '../../src/ui/style.ts';
 import { abridge } from '../../src/ui/text/abridge.ts';
 import { listLines, sorterFor } from '../../src/ui/text/list.ts';
 import { reportLines } from '../../src/ui/text/report.ts';
+import { resultLines } from '../../src/ui/text/results.ts';
 import { treeLines } from '../../src/ui/text/tree.ts';
 import { ATTACH_DETACH, budget, lease, pod } from '../builders/builtin.ts';
 import { Fleet } from '../builders/fleet.ts';
@@ -161,7 +162,7 @@ test('the tree folds what is healthy, and the chain leads to the cause, in every
   const found = await diagnose(fleet);
   const chain = [tree.ref, children[0].ref, cause.ref];
   const report = { ...found, trees: [tree], findings: [{ ...found.findings[0], chain }] };
-  for (const text of [screenOf(report).join('\n'), reportMarkdown(report)]) {
+  for (const text of [screenOf(report, true).join('\n'), reportMarkdown(report)]) {
     expect(text).toMatch(/└─ 2 healthy[^]*Cluster shop > KubeadmControlPlane cp > Machine cp-a/);
   }
   expect(checkOutput(JSON.parse(JSON.stringify(reportJson(report))))).toMatchObject({
@@ -256,4 +257,29 @@ describe('the handoff', () => {
     const stale = lease('kube-system', 'cloud-controller-manager', ago('1h'));
     expect((await handoffAfter((fleet) => [fleet.machine('m'), fleet.add(migration)], stale)).ccm).toBe('down');
   });
+});
+
+test("a removal's plan folds evictions and bookkeeping, and a repair's does not", () => {
+  const subject = { apiVersion: 'cluster.x-k8s.io/v1beta2', kind: 'Machine', name: 'm' };
+  const step = (action: string, more = {}) => {
+    const planned = { outcome: 'planned', risk: 'safe', cluster: 'a/b', undo: 'No.' };
+    return { ...planned, action, description: action, subject, target: subject, ...more };
+  };
+  const failed = step('mark-drained', { outcome: 'failed' });
+  const plan = ['cordon', 'drain', 'evict', 'evict', 'add-guard', 'delete-machine', 'release-guard'].map((one) =>
+    step(one),
+  );
+  const words = (results, wide = false) =>
+    resultLines(results, PLAIN, wide)
+      .slice(1)
+      .map((line) => line.slice(14));
+  expect(words([...plan, failed])).toEqual([
+    'cordon',
+    expect.stringMatching(/^Evict 2 pods/),
+    expect.stringMatching(/annotations for m.*2 writes/),
+    'delete-machine',
+    'mark-drained',
+  ]);
+  expect(words(plan, true)).toEqual(expect.arrayContaining(['add-guard', 'release-guard']));
+  expect(words([step('release-guard')])).toEqual(['release-guard']);
 });

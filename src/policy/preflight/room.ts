@@ -7,8 +7,6 @@ import { type Host, isClosed, isFinished, isTerminating, podsLeft } from '../pod
 import { type Amounts, covers, minus, requestsOf } from '../resources.ts';
 import { vacanciesOf } from '../vacancies.ts';
 
-export { parseQuantity } from '../resources.ts';
-
 /** A cluster as it would be once some Nodes are gone. */
 interface Forecast {
   /** By name, in the order in which they go. */

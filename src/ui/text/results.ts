@@ -8,8 +8,17 @@ import { describeOrigin } from './labels.ts';
 import { preflightLines } from './preflight.ts';
 
 const INDENT = ' '.repeat(14);
-/** The bookkeeping of `drain` and `delete`, which is shown when it fails or with `-o wide`. */
-const ROUTINE: readonly Result['action'][] = ['record-drain', 'mark-node'];
+/** The annotations that keep a removal safe and resumable. Each is listed only when it fails, or with `-o wide`. */
+const BOOKKEEPING = new Set<Result['action']>([
+  'record-drain',
+  'record-pool',
+  'remove-records',
+  'mark-node',
+  'mark-drained',
+  'prefer-machine',
+  'add-guard',
+  'release-guard',
+]);
 
 function labelOf({ outcome, verified, risk }: Result): [string, Tone] {
   if (outcome === 'planned') {
@@ -23,22 +32,36 @@ function labelOf({ outcome, verified, risk }: Result): [string, Tone] {
 export function resultLines(results: readonly Result[], style: Style, wide: boolean): string[] {
   return [...groupBy(results, ({ cluster }) => cluster)].flatMap(([cluster, own]) => {
     const servers = [...new Set(present(own.map(({ server }) => server)))];
-    const isUneventful = ({ outcome, verified }: Result) => !wide && (outcome === 'planned' || verified);
-    const evictions = groupBy(own, (result) =>
-      result.action === 'evict' && isUneventful(result) ? keyOf(result.subject) : undefined,
-    );
-    const lines = own.flatMap((result) => {
-      if (!isUneventful(result)) return linesOf(result, style, wide);
-      const peers = evictions.get(keyOf(result.subject));
-      if (ROUTINE.includes(result.action) || (result.action === 'drain' && peers)) return [];
-      if (result.action !== 'evict' || !peers) return linesOf(result, style, wide);
-      const description = `Evict ${count(peers.length, 'pod')}, honouring budgets: ${listOf(peers.map(({ target }) => qualifiedName(target)))}`;
-      return result === peers[0] ? linesOf({ ...result, description }, style, wide) : [];
-    });
     return present([
-      style.paint('bold', cluster) + (servers.length > 0 ? `  on ${servers.join(' and ')}` : ''),
-      ...lines,
+      ...style.pack(present([style.paint('bold', cluster), servers.length > 0 && `on ${servers.join(' and ')}`])),
+      ...(wide ? own : folded(own)).flatMap((result) => linesOf(result, style, wide)),
     ]);
+  });
+}
+
+/** A Machine's evictions become one line, and so does its bookkeeping, unless that is all there is to show. */
+function folded(results: readonly Result[]): Result[] {
+  const isRemoval = results.some(({ action }) => ['cordon', 'drain', 'delete-machine'].includes(action));
+  const isUneventful = ({ outcome, verified }: Result) => outcome === 'planned' || verified;
+  const groups = groupBy(results, (result) => {
+    const { action, risk, check, subject } = result;
+    const isBookkeeping = isRemoval && risk === 'safe' && !check && BOOKKEEPING.has(action);
+    if (!isUneventful(result) || !(isBookkeeping || action === 'evict')) return result;
+    return `${isBookkeeping ? 'bookkeeping' : action} ${keyOf(subject)}`;
+  });
+  return [...groups].flatMap(([key, peers]): Result | [] => {
+    const [first] = peers;
+    if (!first) return [];
+    if (typeof key !== 'string') {
+      const isToldByEvictions = first.action === 'drain' && groups.has(`evict ${keyOf(first.subject)}`);
+      return isToldByEvictions && isUneventful(first) ? [] : first;
+    }
+    if (first.action === 'evict') {
+      const pods = listOf(peers.map(({ target }) => qualifiedName(target)));
+      return { ...first, description: `Evict ${count(peers.length, 'pod')}, honouring budgets: ${pods}` };
+    }
+    const description = `Keep this plugin's annotations for ${first.subject.name}, so that the work is safe and can resume (${count(peers.length, 'write')}; -o wide)`;
+    return { ...first, description, condition: undefined, undo: '' };
   });
 }
 
@@ -53,7 +76,8 @@ function linesOf(result: Result, style: Style, wide: boolean): (string | false |
     ),
     reason && style.wrap(INDENT, reason),
     outcome === 'planned' && canLose && style.wrap(INDENT, `At stake: ${canLose}.`),
-    (outcome === 'applied' || (outcome === 'planned' && (wide || risk === 'dangerous'))) &&
+    undo &&
+      (outcome === 'applied' || (outcome === 'planned' && (wide || risk === 'dangerous'))) &&
       style.wrap(INDENT, style.paint('dim', /^(Cannot|Nothing)/.test(undo) ? undo : `Undo: ${undo}`)),
   ];
 }
