@@ -1,8 +1,9 @@
-import { type Cluster, nodeOf, workloadOf } from '../model/cluster.ts';
+import { type Cluster, nodeOf, nodeRemovedAt, workloadOf } from '../model/cluster.ts';
 import { present } from '../model/collections.ts';
 import { NODE_KEYS, type Node } from '../model/node.ts';
 import { conditionOf } from '../model/object.ts';
 import { whatWasRead } from '../model/read.ts';
+import { latest } from '../model/time.ts';
 import { listOf } from '../model/words.ts';
 import { resyncOnce } from '../policy/actions/machine.ts';
 import { complaintsOf, isSlowByNature } from '../policy/complaints.ts';
@@ -36,7 +37,7 @@ export const neverJoined: Check = {
       const complaints = complaintsOf(machine);
       const common = {
         severity: 'error',
-        since: provisionedAt,
+        since: latest(provisionedAt, nodeRemovedAt(cluster, machine)),
         patience: isSlowByNature(machine) ? 'slow' : 'stuck-after',
         subject: machine.ref,
         state: 'no Node',

@@ -104,6 +104,8 @@ export interface Workload {
   readonly nodes: readonly Node[];
   readonly nodeLeases: ReadonlyMap<string, Read<Lease | undefined>>;
   readonly pods: ReadonlyMap<string, Read<readonly Pod[]>>;
+  /** When Nodes were removed, by name. Only where a controller brings a lost instance back under the same Machine. */
+  readonly nodeRemovals?: ReadonlyMap<string, number> | undefined;
   readonly kubelets: ReadonlyMap<string, Read<KubeletConfig>>;
   readonly attachments: Read<ReadonlyMap<string, readonly VolumeAttachment[]>>;
   readonly volumes: Read<readonly PersistentVolume[]>;
@@ -188,4 +190,9 @@ export function nodeOf(cluster: Cluster, machine: Machine): Node | undefined {
 /** Stays the same while a resource of a cluster is unread, whatever the reason. */
 export function blindSpotId({ cluster, resource }: BlindSpot): string {
   return `${cluster} ${resource}`;
+}
+
+/** When the Node that this Machine had was removed, if an Event says so. */
+export function nodeRemovedAt(cluster: Cluster, { nodeName, name }: Machine): number | undefined {
+  return workloadOf(cluster)?.nodeRemovals?.get(nodeName ?? name);
 }

@@ -131,8 +131,6 @@ export const ADDRESS_CLAIM = core(
   `ipam.${GROUP}`,
 );
 
-export { BARE_METAL_HOST };
-
 export const CLUSTER_API_KINDS = [
   BARE_METAL_HOST,
   MACHINE,

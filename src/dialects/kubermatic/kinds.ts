@@ -8,6 +8,7 @@ export const MACHINE = {
   group: GROUP,
   kind: 'Machine',
   versions: ['v1alpha1'],
+  metadata: { managedFields: [{ manager: text, time: text }] },
   fields: {
     spec: { ...MACHINE_FIELDS.spec, providerSpec: { value: { cloudProvider: text } } },
     status: {

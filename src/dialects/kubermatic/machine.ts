@@ -1,5 +1,6 @@
 import { present } from '../../model/collections.ts';
 import type { Deletion, Finalizer, Machine, MachineEvent } from '../../model/machine.ts';
+import { conditionOf } from '../../model/object.ts';
 import { latest, parseTime } from '../../model/time.ts';
 import { quote } from '../../model/words.ts';
 import { recentWarnings } from '../shared/complaints.ts';
@@ -21,8 +22,7 @@ export function toMachine(object: KubermaticMachine, events: readonly MachineEve
   const isTerminal = error && status?.errorReason === 'InvalidConfiguration';
   const initializers = plain.annotations[INITIALIZERS];
   const runningPhase = nodeName ? 'Running' : hasInstance ? 'Provisioned' : 'Provisioning';
-  // It records no time for an instance. Only this Event dates one that it created again under an old Machine.
-  const recreatedAt = events.find(({ reason }) => reason === 'Created')?.at;
+  const recreatedAt = restartedAt(object, events);
   return {
     ...plain,
     forcesAfterMs,
@@ -31,7 +31,7 @@ export function toMachine(object: KubermaticMachine, events: readonly MachineEve
     provisionedAt: hasInstance ? latest(plain.createdAt, recreatedAt) : undefined,
     complaints: present([
       error && `${status?.errorReason}: ${quote(error)}`,
-      ...recentWarnings(events.filter(isRealError), since ?? recreatedAt),
+      ...recentWarnings(events, since ?? recreatedAt),
     ]),
     failure: isTerminal ? { message: error, since: parseTime(status.lastUpdated), preserved: false } : undefined,
     pause: initializers
@@ -43,9 +43,15 @@ export function toMachine(object: KubermaticMachine, events: readonly MachineEve
   };
 }
 
-/** The controller logs a lost race between two of its own passes as an error, and the next pass goes through. */
-function isRealError({ message }: MachineEvent): boolean {
-  return !/the object has been modified|Operation cannot be fulfilled/.test(message);
+/** Nothing records when an instance was created again under an old Machine, or when its Node was lost. These date both. */
+function restartedAt({ metadata, status }: KubermaticMachine, events: readonly MachineEvent[]): number | undefined {
+  const created = events.find(({ reason }) => reason === 'Created')?.at;
+  // The controller never clears Ready, and its last write was the one that cleared the nodeRef.
+  const hasLostNode = !status?.nodeRef && conditionOf(status?.conditions, 'Ready')?.status === 'True';
+  const writes = (metadata.managedFields ?? []).filter(
+    ({ manager }) => hasLostNode && manager?.startsWith('machine-controller'),
+  );
+  return latest(0, created, ...writes.map(({ time }) => parseTime(time))) || undefined;
 }
 
 function holderOf(finalizer: string): Finalizer['holder'] {

@@ -6,6 +6,8 @@ import { parseTime } from '../../model/time.ts';
 import { quote } from '../../model/words.ts';
 
 const MOST_WARNINGS = 2;
+/** Two passes of a controller wrote at once. The next goes through. */
+const LOST_RACE = /the object has been modified/;
 
 // Providers name their conditions freely, so only the last word tells which status is the bad one.
 const BAD_WHEN_TRUE = /(Degraded|Failure|Failed|Failing|Error|Frozen|Stalled)$/;
@@ -67,7 +69,7 @@ export function failingConditions(conditions: readonly Condition[]): string[] {
 }
 
 export function recentWarnings(events: readonly MachineEvent[], since = 0): string[] {
-  const warnings = events.filter((event) => event.warning && event.at >= since);
+  const warnings = events.filter((event) => event.warning && event.at >= since && !LOST_RACE.test(event.message));
   return uniqueBy(warnings, (event) => event.reason)
     .slice(0, MOST_WARNINGS)
     .map(({ reason, message }) => `event ${reason}: ${quote(message)}`);

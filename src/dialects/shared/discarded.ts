@@ -4,7 +4,7 @@ import { parseTime } from '../../model/time.ts';
 import { quote } from '../../model/words.ts';
 import type { EventLog } from './events.ts';
 
-const HAD_A_NODE = /Drain|NodeRef|NodeFound|Detach/;
+const HAD_A_NODE = /Drain|Detach|NodeRef|NodeFound|TaintsUpdated/;
 const NEVER_HAD_ONE = /Unhealthy|^Created?$|Timeout|Failed/;
 const CREATED = /Created machine "?([\w.-]+)/i;
 

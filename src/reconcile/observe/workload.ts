@@ -1,7 +1,9 @@
 import { recordedLeases } from '../../dialects/shared/cluster.ts';
+import { toMachineEvent } from '../../dialects/shared/events.ts';
 import type {
   App,
   Budget,
+  EventObject,
   Lease,
   PersistentVolume,
   Pod,
@@ -117,6 +119,7 @@ export async function readWorkload(
     nodes,
     nodeLeases: new Map([...leases, ...sampledLeases]),
     pods,
+    nodeRemovals: await readNodeRemovals(cluster, reader, links),
     kubelets: new Map(kubelets),
     attachments: attachmentsByNode,
     volumes,
@@ -150,6 +153,19 @@ async function readNodeLeases(reader: Reader, nodes: readonly Node[], optional =
   const names = nodes.map(({ name }) => ({ namespace: NODE_LEASES, name }));
   const leaseOf = await readNamed<Lease>(reader, KINDS.lease, names, { optional });
   return names.map((name) => [name.name, leaseOf(name)] as const);
+}
+
+async function readNodeRemovals({ dialect, machines }: InventoryEntry, reader: Reader, links: Links) {
+  if (!dialect.traits.recreatesInstances || machines.every((one) => one.deletion ?? links.of(one))) return undefined;
+  const events = await reader.list<EventObject>({
+    kind: KINDS.event,
+    fields: 'involvedObject.kind=Node',
+    optional: true,
+  });
+  const removals = whatWasRead(events)
+    .filter(({ reason }) => reason === 'RemovingNode' || reason === 'DeletingNode')
+    .map((event) => [event.involvedObject?.name ?? '', toMachineEvent(event).at] as const);
+  return new Map(removals.sort(([, a], [, b]) => a - b));
 }
 
 async function readPods(reader: Reader, nodes: readonly Node[]): Promise<Map<string, Read<readonly Pod[]>>> {

@@ -4,7 +4,7 @@ import { ownersOf } from '../../../src/policy/owners.ts';
 import { whyNoReplacement } from '../../../src/policy/replacement.ts';
 import { namesOf } from '../../../src/reconcile/completion.ts';
 import { requireMachines, survey } from '../../../src/reconcile/survey.ts';
-import { event } from '../../builders/builtin.ts';
+import { event, node } from '../../builders/builtin.ts';
 import { Fleet } from '../../builders/fleet.ts';
 import { controlPlane, find, machineDeployment, providerManager } from '../../builders/graph.ts';
 import { ago, condition } from '../../builders/object.ts';
@@ -174,6 +174,23 @@ describe("Kubermatic's Machines", () => {
     expect(waits.map(({ check, since, evidence }) => [check, since, evidence])).toEqual([
       ['never-joined', Date.parse(ago('2m')), []],
     ]);
+  });
+
+  test.each([
+    ['an Event', (fleet) => fleet.manage(event(node('m'), 'RemovingNode', 'Removing Node m', 'Normal'))],
+    [
+      'its last write',
+      (fleet) =>
+        fleet.change('Machine', 'm', {
+          metadata: { managedFields: [{ manager: 'machine-controller', time: ago('1m') }] },
+        }),
+    ],
+  ])('one that has just lost its Node is timed from %s', async (_, leaveTrace) => {
+    const fleet = new Fleet('kubermatic');
+    fleet.machine('m', { stage: 'provisioned', status: { conditions: [condition('Ready', true)] } });
+    leaveTrace(fleet);
+    const { findings, waits } = await diagnose(fleet);
+    expect([findings, waits.map(({ since }) => since)]).toEqual([[], [Date.parse(ago('1m'))]]);
   });
 
   test('one whose deletion the cloud has refused can be resynced', async () => {
