@@ -1,3 +1,4 @@
+import { nodeRemovedAt } from '../model/cluster.ts';
 import { nodeRef } from '../model/node.ts';
 import { instanceOfMachine } from '../policy/instances.ts';
 import type { Check } from './check.ts';
@@ -25,7 +26,8 @@ export const nodeMissing: Check = {
       const replace = replaceAdvice(machine, cluster);
       return {
         severity: 'error',
-        since: machine.nodeTroubleSince ?? machine.provisionedAt ?? machine.createdAt,
+        since:
+          machine.nodeTroubleSince ?? nodeRemovedAt(cluster, machine) ?? machine.provisionedAt ?? machine.createdAt,
         patience: 'brief',
         subject: machine.ref,
         related: [nodeRef(nodeName)],

@@ -4,7 +4,9 @@ import {
   BOOTSTRAP_TAINT,
   CCM_TAINT,
   deployment,
+  event,
   lease,
+  node,
   pod,
   volume,
 } from '../builders/builtin.ts';
@@ -58,6 +60,10 @@ export const NODE_CASES = [
     (fleet) => outOfService(fleet, ago('1h'), { ready: 'Unknown' }),
     'node-not-ready',
   ),
+  missing.on(['kubermatic']).not('the CCM removed it seconds ago', (fleet) => {
+    fleet.machine('m', { node: false });
+    fleet.add({ ...event(node('m-node'), 'RemovingNode', 'Removing Node m-node'), lastTimestamp: ago('5s') });
+  }),
   unready.not("a dump dropped the Node's status", (fleet) => fleet.machine('m', { node: { status: null } })),
 
   late.fires(
