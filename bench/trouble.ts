@@ -20,6 +20,9 @@ const SITUATIONS = {
 /** One cluster and one namespace, the worst case. Each application has a budget, and 30 pods on as many Nodes. */
 export function writeCrowdedFleet(folder: string, nodes: number, { cpu, isStuck }) {
   const fleet = new Fleet('v1beta2');
+  fleet.change('Node', 'cp-0-node', {
+    spec: { taints: [{ key: 'node-role.kubernetes.io/control-plane', effect: 'NoSchedule' }] },
+  });
   const containers = [{ ...CONTAINERS[0], resources: { requests: { cpu, memory: '128Mi' } } }];
   const minAvailable = isStuck ? PODS_PER_NODE : PODS_PER_NODE - 1;
   for (let index = 0; index < nodes; index++) {

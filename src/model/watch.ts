@@ -31,6 +31,8 @@ export type WatchEvent = { readonly at: number } & (
 export interface ClusterState {
   readonly id: string;
   readonly machines: number;
+  /** What its Machine API calls a Machine. */
+  readonly machineNoun?: string;
   /** Undefined while they are not read. */
   readonly nodes: number | undefined;
 }

@@ -1,4 +1,4 @@
-import type { CheckReference } from '../model/finding.ts';
+import { affectedBy, type CheckReference, type Finding } from '../model/finding.ts';
 import { groupOf, type ObjectRef } from '../model/object.ts';
 import type { Report } from '../model/report.ts';
 import { cleanAll } from './clean.ts';
@@ -7,6 +7,7 @@ import { reportMarkdown } from './markdown.ts';
 import { printDocument, writeLines } from './output.ts';
 import { styleFor } from './style.ts';
 import { checkIndexLines, explanationLines } from './text/explain.ts';
+import { isMachine } from './text/labels.ts';
 import type { TableOptions } from './text/list.ts';
 import { reportLines } from './text/report.ts';
 import { footerLines, outcomeLine } from './text/summary.ts';
@@ -50,12 +51,18 @@ export async function printExplanations(checks: readonly CheckReference[], forma
 }
 
 /** What the command is about: its Machines, the targets of its writes, or else the subjects of its findings. */
-function namesIn({ machines, results, findings }: Report): string[] {
+export function namesIn({ machines, results, findings }: Report): string[] {
   const refs: readonly ObjectRef[] =
     machines?.map(({ machine }) => machine) ??
     results?.filter(({ outcome }) => outcome === 'applied' || outcome === 'planned').map(({ subject }) => subject) ??
-    findings.filter(({ severity }) => severity !== 'info').map(({ subject }) => subject);
+    findings.filter(({ severity }) => severity !== 'info').flatMap(subjectsOf);
   const resourceOf = ({ apiVersion, kind }: ObjectRef) =>
     [kind.toLowerCase(), groupOf(apiVersion)].filter(Boolean).join('.');
   return [...new Set(refs.map((ref) => `${resourceOf(ref)}/${ref.name}`))];
+}
+
+/** A finding that stands for many Machines has their owner as its subject, and a script expects the Machines. */
+function subjectsOf(finding: Finding): readonly ObjectRef[] {
+  const machines = finding.sharedCause === undefined ? [] : affectedBy(finding).filter(isMachine);
+  return machines.length > 0 ? machines : [finding.subject];
 }

@@ -7,6 +7,7 @@ import { CommandLine } from '../../src/model/command-line.ts';
 import { handoff, list } from '../../src/reconcile/inspect.ts';
 import { reportJson } from '../../src/ui/json.ts';
 import { reportMarkdown } from '../../src/ui/markdown.ts';
+import { namesIn as namesPrinted } from '../../src/ui/print.ts';
 import { PLAIN, styleFor } from '../../src/ui/style.ts';
 import { abridge } from '../../src/ui/text/abridge.ts';
 import { listLines, sorterFor } from '../../src/ui/text/list.ts';
@@ -15,6 +16,7 @@ import { resultLines } from '../../src/ui/text/results.ts';
 import { treeLines } from '../../src/ui/text/tree.ts';
 import { ATTACH_DETACH, budget, lease, pod } from '../builders/builtin.ts';
 import { Fleet } from '../builders/fleet.ts';
+import { machineDeployment } from '../builders/graph.ts';
 import { ago } from '../builders/object.ts';
 import { checkOutput } from '../schema.ts';
 import { SEED } from '../seed.ts';
@@ -282,4 +284,13 @@ test("a removal's plan folds evictions and bookkeeping, and a repair's does not"
   ]);
   expect(words(plan, true)).toEqual(expect.arrayContaining(['add-guard', 'release-guard']));
   expect(words([step('release-guard')])).toEqual(['release-guard']);
+});
+
+test('-o name gives the Machines of a finding that stands for many, never their owner', async () => {
+  const fleet = new Fleet('v1beta2');
+  const failing = { stage: 'provisioning', error: 'the quota is used up' };
+  machineDeployment(fleet, 'md', { machines: { a: failing, b: failing, c: failing } });
+  const report = await diagnose(fleet);
+  expect(report.findings.map(({ subject }) => subject.kind)).toEqual(['MachineSet']);
+  expect(namesPrinted(report)).toEqual(['a', 'b', 'c'].map((name) => `machine.cluster.x-k8s.io/${name}`));
 });

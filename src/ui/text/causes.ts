@@ -2,7 +2,7 @@ import { groupBy, present, uniqueBy } from '../../model/collections.ts';
 import { affectedBy, type Finding } from '../../model/finding.ts';
 import { keyOf, qualifiedName } from '../../model/object.ts';
 import { count } from '../../model/words.ts';
-import { nameOf } from './labels.ts';
+import { isMachine, nameOf } from './labels.ts';
 
 /** Findings that say the same of different objects. */
 export interface Cause {
@@ -74,7 +74,7 @@ export function describeReach({ findings }: Cause): string {
     findings.flatMap((finding) => affectedBy(finding).map((ref) => ({ ref, cluster: finding.cluster }))),
     ({ ref, cluster }) => `${cluster} ${keyOf(ref)}`,
   );
-  const machines = refs.filter(({ ref }) => ref.kind === 'Machine' || ref.kind === 'NodeClaim');
+  const machines = refs.filter(({ ref }) => isMachine(ref));
   const counted = machines.length > 0 ? machines : refs;
   const [kind = 'object', ...others] = new Set(counted.map(({ ref }) => ref.kind));
   return counted.length === 0 ? '' : count(counted.length, others.length > 0 ? 'object' : kind);

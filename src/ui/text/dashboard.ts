@@ -115,9 +115,9 @@ function clusterLines({ clusters, findings, blindSpots }: WatchState, most: numb
       .map((id) => [id, '', '', unread(id) ?? '']),
     ...clusters
       .toSorted((a, b) => weight(b.id) - weight(a.id))
-      .map(({ id, machines, nodes }) => [
+      .map(({ id, machines, nodes, machineNoun = 'Machine' }) => [
         id,
-        count(machines, 'Machine'),
+        count(machines, machineNoun),
         nodes === undefined ? '' : count(nodes, 'Node'),
         unread(id) ?? count(findingsIn.get(id)?.length ?? 0, 'finding'),
       ]),

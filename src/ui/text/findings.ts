@@ -80,19 +80,24 @@ export function findingLines(finding: Finding, layout: Layout): string[] {
     ({ risk }) => wide || risk !== 'dangerous' || (actor === 'operator' && !canRepair && severity !== 'info'),
   );
   const isTerse = layout.isUnderTree && !wide;
-  const affected = !isTerse && describeAffected(finding, wide ? MOST_NAMES : undefined);
+  const affected =
+    !isTerse && (wide || finding.sharedCause === undefined) && describeAffected(finding, wide ? MOST_NAMES : undefined);
   // A stuck Machine's owners are no news, unless the cause lies elsewhere.
   const isOwnCause = finding.chain?.at(-1)?.name === finding.subject.name && !affected;
   const chain = !isTerse && (wide || !isOwnCause) && describeChain(finding.chain);
   const offered = wide ? shown : shown.slice(0, MOST_ACTIONS);
+  const most = wide ? Infinity : isTerse ? 1 : MOST_EVIDENCE;
+  // One line more is shorter than saying that there is one.
+  const details =
+    evidence.length > most + 1
+      ? [...evidence.slice(0, most), `and ${evidence.length - most} more details (-o wide)`]
+      : evidence;
   const needsAdvice = wide || actor !== 'operator' || !canRepair;
   return present([
     headline(finding, layout),
     appsDown.length > 0 && prose(style.paint('red', `APP DOWN: ${describeApps(appsDown)}`)),
     prose(brief(summary)),
-    ...(wide ? evidence : evidence.slice(0, isTerse ? 1 : MOST_EVIDENCE)).map((line) =>
-      prose(style.paint('dim', brief(line))),
-    ),
+    ...details.map((line) => prose(style.paint('dim', brief(line)))),
     affected && prose(`Affects ${affected}.`),
     chain && prose(style.paint('dim', `Chain: ${chain}`)),
     needsAdvice && prose(`${addressee(actor)}: ${brief(advice)}`),

@@ -11,6 +11,10 @@ export const SEVERITY_LABELS: Readonly<Record<Severity, { readonly word: string;
   info: { word: 'info', tone: 'dim' },
 };
 
+export function isMachine({ kind }: ObjectRef): boolean {
+  return kind === 'Machine' || kind === 'NodeClaim';
+}
+
 /** As the commands take it. */
 export function nameOf({ kind, name }: ObjectRef): string {
   return kind === 'Machine' ? name : `${kind.toLowerCase()}/${name}`;

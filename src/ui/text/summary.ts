@@ -36,11 +36,12 @@ export function verdictLine(report: Report, waitsAreShown: boolean): string {
   ]).join(' ');
 }
 
-function describeProblems({ findings, blindSpots, summary, machineNoun = 'Machine' }: Report): string {
+function describeProblems({ findings, blindSpots, preflights, summary, machineNoun = 'Machine' }: Report): string {
   const problems = findings.filter(({ severity }) => severity !== 'info');
   if (problems.length === 0 && summary.stuck > 0) {
     return `No problems of this kind, but ${count(summary.stuck, machineNoun)} ${agree(summary.stuck, 'has', 'have')} others, which doctor shows.`;
   }
+  if (problems.length === 0 && preflights?.some(({ passed }) => !passed)) return 'No other problems were found.';
   if (problems.length === 0) return blindSpots.length > 0 ? 'No problems in what could be read.' : 'No problems found.';
   const total = count(problems.length, 'problem');
   const repairable = problems.filter(isRepairable).length;
