@@ -101,11 +101,16 @@ function watchOnce<T>(
 
 async function* eventsOf({ body }: HttpResponse): AsyncGenerator<Required<WatchEvent>> {
   let unfinished = '';
+  let event = '';
   for await (const chunk of body.setEncoding('utf8') as AsyncIterable<string>) {
     const lines = (unfinished + chunk).split('\n');
     unfinished = lines.pop() ?? '';
     for (const line of lines.filter(Boolean)) {
-      const { type, object }: WatchEvent = parseJson(line) ?? {};
+      // The API server sends an event as one line. Others, such as Cluster API's in-memory provider, indent it.
+      event += line;
+      if (line === '{' || line.startsWith(' ')) continue;
+      const { type, object }: WatchEvent = parseJson(event) ?? {};
+      event = '';
       if (!type || !object) throw new RequestError('broken', 'the watch sent something that is not an event');
       yield { type, object };
     }

@@ -156,6 +156,19 @@ describe('a cache', () => {
     ]);
   });
 
+  test('reads events that are indented over several lines', async () => {
+    const added = (name: string) => `${JSON.stringify({ type: 'ADDED', object: { metadata: { name } } }, null, 1)}\n`;
+    const { api } = await scripted(
+      (_, nth) =>
+        [
+          [200, page([])],
+          [200, added('a') + added('b')],
+        ][nth - 1] as any,
+    );
+    const cache = new CachedReader(api, () => {});
+    await expect.poll(async () => namesIn(await cache.list(nodes)), { timeout: 10_000 }).toEqual(['a', 'b']);
+  });
+
   test('polls where the role may list but not watch', async () => {
     let name = 'old';
     const { api } = await scripted(({ searchParams }) =>
