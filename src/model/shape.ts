@@ -98,7 +98,8 @@ function keepFields(value: unknown, shape: Fields, mismatches: Mismatches): obje
   if (!isRecord(value)) return undefined;
   const kept: Record<string, unknown> = {};
   for (const field in shape) {
-    const [fieldShape, fieldValue] = [shape[field] as Shape, value[field] ?? undefined];
+    const fieldShape = shape[field] as Shape;
+    const fieldValue = value[field] ?? undefined;
     const isRequired = typeof fieldShape === 'function' && 'required' in fieldShape;
     if (fieldValue === undefined && !isRequired) continue;
     const keptValue = keepAt(field, fieldValue, fieldShape, mismatches);

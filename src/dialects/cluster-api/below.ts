@@ -47,6 +47,8 @@ export async function readBelow(reader: Reader, instances: readonly ProviderObje
     .flatMap((object) => holdersOf(object).map((key) => ({ key, object })));
   const byHolder = groupBy(links, ({ key }) => key);
 
+  if (byHolder.size === 0) return () => [];
+
   return (infrastructure, machine) => {
     const { metadata } = infrastructure;
     const heldBy = (key: string) => (byHolder.get(key) ?? []).map(({ object }) => object);

@@ -37,9 +37,10 @@ export function toMachine(object: CapiMachine, surroundings: Surroundings): Mach
   const plain = plainMachine(object, related.log.of(object), holderOf);
   const infrastructure = related.infrastructure.follow(object, spec?.infrastructureRef);
   const since = deletingSince(object);
-  const provisionedAt = provisionedAtOf(object, plain.createdAt);
+  const conditions = allConditionsOf(object);
+  const provisionedAt = provisionedAtOf(object, conditions, plain.createdAt);
   const lostInfrastructure = since === undefined && provisionedAt !== undefined && isAbsent(infrastructure);
-  const nodeHealth = conditionOf(allConditionsOf(object), 'NodeHealthy');
+  const nodeHealth = conditionOf(conditions, 'NodeHealthy');
   const machine: Machine = {
     ...plain,
     ...roleOf(object),
@@ -47,14 +48,14 @@ export function toMachine(object: CapiMachine, surroundings: Surroundings): Mach
     providerId: plain.providerId ?? (found(infrastructure)?.spec?.providerID || undefined),
     nodeTroubleSince: nodeHealth?.status === 'False' ? parseTime(nodeHealth.lastTransitionTime) : undefined,
     provisionedAt,
-    bootstrappedAt: trueSince(object, 'BootstrapConfigReady') ?? trueSince(object, 'BootstrapReady'),
+    bootstrappedAt: trueSince(conditions, 'BootstrapConfigReady') ?? trueSince(conditions, 'BootstrapReady'),
     complaints: [
-      ...(found(infrastructure) || plain.joined ? [] : failingConditions(allConditionsOf(object).filter(isMirrored))),
+      ...(found(infrastructure) || plain.joined ? [] : failingConditions(conditions.filter(isMirrored))),
       ...recentWarnings(plain.events, since),
     ],
     faults: faultsOf(object),
     update: updateOf(object),
-    reconfiguredAt: trueSince(object, 'Reconciled'),
+    reconfiguredAt: trueSince(conditions, 'Reconciled'),
     failure: terminalFailure(object, found(infrastructure), lostInfrastructure),
     pause: pauseOf(object, found(surroundings.cluster)),
     hooks: hooksIn(plain.annotations, plain.labels, plain.owner?.kind),
@@ -62,15 +63,17 @@ export function toMachine(object: CapiMachine, surroundings: Surroundings): Mach
       dependent('infrastructure', object, spec?.infrastructureRef, related.infrastructure.follow, related),
       dependent('bootstrap', object, spec?.bootstrap?.configRef, related.bootstrap, related),
     ]),
+    missingDependencies: missingDependencies(object, undefined, surroundings.cluster, related),
     skipsDrain: hasAnnotation(object, KEYS.skipDrain),
     skipsDetach: hasAnnotation(object, KEYS.skipDetach),
     remediation: remediationOf(object, plain, surroundings.healthChecks),
   };
-  const deletion = since === undefined ? undefined : deletionOf(object, machine, since);
+  if (since === undefined) return machine;
+  const deletion = deletionOf(object, machine, since);
   return {
     ...machine,
     deletion,
-    missingDependencies: missingDependencies(object, deletion?.step, surroundings.cluster, related),
+    missingDependencies: missingDependencies(object, deletion.step, surroundings.cluster, related),
   };
 }
 
@@ -87,15 +90,15 @@ function roleOf({ metadata: { labels = {} }, spec, status }: CapiMachine): Pick<
   return { role: KEYS.controlPlane in labels ? 'control-plane' : 'worker', expectsNode };
 }
 
-function provisionedAtOf(object: CapiMachine, createdAt: number): number | undefined {
+function provisionedAtOf(object: CapiMachine, conditions: readonly Condition[], createdAt: number): number | undefined {
   const { infrastructureReady, initialization, nodeRef, phase } = object.status ?? {};
   const isProvisioned = infrastructureReady || initialization?.infrastructureProvisioned || phase === 'Provisioned';
   if (!isProvisioned && !nodeRef) return undefined;
-  return latest(createdAt, trueSince(object, 'InfrastructureReady'));
+  return latest(createdAt, trueSince(conditions, 'InfrastructureReady'));
 }
 
-function trueSince(object: CapiMachine, type: string): number | undefined {
-  const condition = conditionOf(allConditionsOf(object), type);
+function trueSince(conditions: readonly Condition[], type: string): number | undefined {
+  const condition = conditionOf(conditions, type);
   return condition?.status === 'True' ? parseTime(condition.lastTransitionTime) : undefined;
 }
 

@@ -30,8 +30,9 @@ export function allConditionsOf({ status }: WithStatus): Condition[] {
 }
 
 export function failureOf({ status }: WithStatus): string | undefined {
-  const fields = { ...status?.deprecated?.v1beta1, ...status };
-  return fields.failureMessage || fields.failureReason || fields.errorMessage || undefined;
+  const legacy = status?.deprecated?.v1beta1;
+  const message = status?.failureMessage || legacy?.failureMessage;
+  return message || status?.failureReason || legacy?.failureReason || status?.errorMessage || undefined;
 }
 
 export function kindOfReference({ apiVersion = '', apiGroup, kind = '' }: Reference): CustomKind {

@@ -51,7 +51,9 @@ export function toFault(condition: Condition): Fault {
  * then given once.
  */
 export function faultsIn(conditions: readonly Condition[]): Fault[] {
-  const ranked = conditions.filter(isFailing).map((condition) => {
+  const failing = conditions.filter(isFailing);
+  if (failing.length === 0) return [];
+  const ranked = failing.map((condition) => {
     const { type, status, reason, message } = condition;
     const fault = toFault(condition);
     const flaws = [!message, fault.isProgress, status === 'Unknown', type === 'Ready' || type === 'Available'];
@@ -70,6 +72,7 @@ export function failingConditions(conditions: readonly Condition[]): string[] {
 
 export function recentWarnings(events: readonly MachineEvent[], since = 0): string[] {
   const warnings = events.filter((event) => event.warning && event.at >= since && !LOST_RACE.test(event.message));
+  if (warnings.length === 0) return [];
   return uniqueBy(warnings, (event) => event.reason)
     .slice(0, MOST_WARNINGS)
     .map(({ reason, message }) => `event ${reason}: ${quote(message)}`);

@@ -45,6 +45,13 @@ export function plainMachine(
     remediation: undefined,
     events,
     deletion: undefined,
+    // Listed so that every Machine has one layout, which makes copying it several times faster.
+    bootstrappedAt: undefined,
+    reconfiguredAt: undefined,
+    faults: undefined,
+    update: undefined,
+    parts: undefined,
+    forcesAfterMs: undefined,
   };
 }
 
