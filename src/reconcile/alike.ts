@@ -39,7 +39,7 @@ function standFor(first: Finding, all: readonly Finding[]): Finding {
     related: uniqueBy([...affects, ...above(first), ...all.flatMap(({ related }) => related)], keyOf).filter(
       (ref) => keyOf(ref) !== keyOf(subject),
     ),
-    summary: `${count(all.length, first.subject.kind)} fail alike. The first is ${first.subject.name}: ${first.summary}`,
+    summary: `${first.summary} That is ${first.subject.name}, one of ${count(all.length, first.subject.kind)} that fail alike.`,
     evidence: [
       `They are ${listOf(
         machines.map(({ name }) => name),
