@@ -8,7 +8,13 @@ import { controllerDrains, isDrainWaived, whyKeepGuard } from '../guard.ts';
 import { actionId, whyNotPermitted } from '../permission.ts';
 import { type Host, hostOf } from '../pods.ts';
 import { mayLeaveUndrained } from '../preflight/item.ts';
-import { currentStep, isInstanceGoing, isProvablyDrained, leavesDrainToController } from '../progress.ts';
+import {
+  currentStep,
+  isDrainSkipped,
+  isInstanceGoing,
+  isProvablyDrained,
+  leavesDrainToController,
+} from '../progress.ts';
 import { waitOf } from '../timeline.ts';
 import { waitForApps } from './apps.ts';
 import { detachVolumes, evictPods, unblockPods } from './drain.ts';
@@ -140,7 +146,9 @@ function keepInstance(
   }
 
   if (waived.drain)
-    sequence.write(skipDrain(cluster, machine, host?.node), { milestone: 'controller told to skip the drain' });
+    sequence.write(!(host && isDrainSkipped(host)) && skipDrain(cluster, machine, host?.node), {
+      milestone: 'controller told to skip the drain',
+    });
   else if (host && !isDrainWaived(host)) {
     const isControllers = controllerDrains(host);
     if (isControllers) {

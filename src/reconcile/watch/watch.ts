@@ -125,6 +125,7 @@ class Watcher {
       mode: !this.#options.repair || this.#options.dryRun ? 'reporting' : this.#term() ? 'repairing' : 'standing by',
       clusters: fleet.clusters.map((cluster) => ({
         id: cluster.id,
+        machineNoun: cluster.dialect.machineKind.kind,
         machines: cluster.machines.length,
         nodes: workloadOf(cluster)?.nodes.length,
       })),
