@@ -10,7 +10,7 @@ import { tolerates } from './placement.ts';
 import { type Hold, type Host, hostOf, isFinished, podName, podsLeft, podsOn } from './pods.ts';
 import { type PreflightOptions, topic } from './preflight/item.ts';
 import { describeLimits, limitsReached, provisionerOf } from './provisioners.ts';
-import { localVolumes } from './volumes.ts';
+import { localVolumes, volumesLeft } from './volumes.ts';
 
 type Intent = PreflightOptions['intent'];
 
@@ -32,7 +32,7 @@ export function provisionerNotes(cluster: Cluster, machine: Machine, intent: Int
   return present([
     ...(host ? [...holdItems(host), intent !== 'drain' && stayingItem(host, drainStyle)] : []),
     intent !== 'drain' && deadlineItem(cluster, machine),
-    intent === 'drain' && host && emptinessItem(host),
+    host && (intent === 'drain' ? emptinessItem(host) : earlyClockItem(host)),
     !machine.deletion && replacementItem(cluster, machine, intent),
   ]);
 }
@@ -80,11 +80,27 @@ function deadlineItem({ dialect }: Cluster, { deletion, forcesAfterMs }: Machine
   );
 }
 
+function goesWhenEmpty(host: Host): boolean {
+  const { cluster, machine } = host;
+  const isWanted = machine.disruption !== undefined || provisionerOf(cluster, machine)?.removesEmptyNodes === true;
+  return isWanted && !machine.deletion && !holdOnNode(host);
+}
+
+/** Holding back the deletion keeps no volume safe where the controller starts it by itself, and then stops waiting. */
+function earlyClockItem(host: Host): PreflightItem | undefined {
+  const { cluster, machine } = host;
+  if (machine.forcesAfterMs === undefined || !goesWhenEmpty(host)) return undefined;
+  if (whatWasRead(volumesLeft(host)).length === 0) return undefined;
+  return topic('volumes').warn(
+    `${cluster.dialect.title} may begin the deletion by itself once the pods have left, so a volume has only ${formatDuration(machine.forcesAfterMs)} to detach`,
+    `To rule that out, annotate the Node with ${cluster.dialect.traits.drainStyle?.holdAnnotation}=true first.`,
+  );
+}
+
 /** A drain is no longer reversible where it makes the controller delete the instance. */
 function emptinessItem(host: Host): PreflightItem | undefined {
-  const { cluster, machine } = host;
-  if (machine.deletion || holdOnNode(host)) return undefined;
-  if (!machine.disruption && !provisionerOf(cluster, machine)?.removesEmptyNodes) return undefined;
+  const { cluster } = host;
+  if (!goesWhenEmpty(host)) return undefined;
   const annotation = `${cluster.dialect.traits.drainStyle?.holdAnnotation}=true`;
   const text = `${cluster.dialect.title} deletes the instance by itself once its Node is empty`;
   const advice = `To keep it, annotate the Node with ${annotation} first.`;

@@ -4,7 +4,7 @@ import { provisionerNotes } from '../../../src/policy/disruption.ts';
 import { drainPlan, hostOf } from '../../../src/policy/pods.ts';
 import { takeInventory } from '../../../src/reconcile/observe/inventory.ts';
 import { observeFleet } from '../../../src/reconcile/observe/observe.ts';
-import { daemonSet, node, pod, volume } from '../../builders/builtin.ts';
+import { attachment, daemonSet, node, pod, volume } from '../../builders/builtin.ts';
 import { Fleet } from '../../builders/fleet.ts';
 import { KARPENTER, nodePool, POOL } from '../../builders/karpenter.ts';
 import { ago, condition, merge, type Raw } from '../../builders/object.ts';
@@ -124,6 +124,14 @@ describe('the preflight', () => {
       {},
       { spec: { limits: { cpu: '8' } }, status: { resources: { cpu: '8' } } },
       /^warn .*cpu 8 of 8/,
+    ],
+    [
+      'a deadline that consolidation may start early',
+      'delete',
+      [volume('pv', 'db'), attachment('pv', 'm-node')],
+      { spec: { terminationGracePeriod: '5m' } },
+      consolidating,
+      /\nwarn .*only 5m to detach/,
     ],
     ['a static pool', 'delete', [], {}, { spec: { replicas: 2 } }, /^note NodePool general will replace it$/],
   ])('speaks of %s', async (_, intent, objects, claim, pool, expected) => {
