@@ -45,7 +45,7 @@ export function obstacleOf(host: Host, pod: Pod, drainStartedAt = Infinity): Obs
   const graceEnd = graceEndsAt(pod);
   if (graceEnd === undefined) {
     const block = budgetBlock(workload, pod);
-    return block && { ...block, pod, cause: 'budget' };
+    return block && { pod, cause: 'budget', ...block };
   }
   if (workload.now <= graceEnd) return undefined;
   const finalizers = pod.metadata.finalizers ?? [];

@@ -28,7 +28,7 @@ const times = (amount: number) => Array.from({ length: amount }, (_, index) => i
 
 describe("a provider's long error", () => {
   const wrappers = 'failed to reconcile the service: '.repeat(8);
-  const trailer = 'Trace ID: 0f1e2d3c-4b5a. See https://example.com/troubleshooting/page. '.repeat(6).trim();
+  const trailer = 'Trace ID: 0f1e2d3c-4b5a. The whole operation was rolled back. '.repeat(12).trim();
   const failing = async (message: string) => {
     const fleet = new Fleet('openshift');
     fleet.machine('m', { failure: message });
