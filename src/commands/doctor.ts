@@ -51,6 +51,8 @@ export class Doctor extends MachineCommand {
       import('./shared/invoke.ts'),
       import('../reconcile/inspect.ts'),
     ]);
+    // A preflight reads every pod, and V8 would let the heap grow fourfold before it collects what parsing left.
+    if (flags.preflight) (await import('node:v8')).setFlagsFromString('--heap-growing-percent=40');
     const asked = (request: Request, { origin }: { origin: Origin }) =>
       flags.output === 'markdown' ? standingAlone(request, origin) : request;
     if (!flags.wait) {
