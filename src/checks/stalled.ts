@@ -4,6 +4,7 @@ import { type CommandLine, kubectlTarget } from '../model/command-line.ts';
 import type { Component, Owner } from '../model/graph.ts';
 import { capitalize, quote } from '../model/words.ts';
 import { blockersOfOwner } from '../policy/blockers.ts';
+import { ownerNamed } from '../policy/owners.ts';
 import { controllerNameOf } from '../policy/providers.ts';
 import { titleOf } from '../policy/replacement.ts';
 import { type Gap, gapOf, isAtWork, isHosted, machinesNamedBy, movedAt, poolNodesOf } from '../policy/stalls.ts';
@@ -60,12 +61,21 @@ function stalls(cluster: Cluster, commands: CommandLine, kind: Gap['kind']): Can
       waitsFor: blockersOfOwner(cluster, owner, gap),
       state: 'no progress',
       summary: `Its ${kind} has stopped: ${gap.text}. ${why ?? 'It gives no reason'}.`,
-      evidence: [owner, ...owner.parts].flatMap(reportsOf).filter((text) => !repeats(text, why)),
+      evidence: [
+        ...[owner, ...owner.parts].flatMap(reportsOf).filter((text) => !repeats(text, why)),
+        ...(why ? [] : errorsAbove(cluster, owner)),
+      ],
       actor: 'platform',
       advice: adviceOn(cluster, owner, why),
       command: commands.management('describe', ...kubectlTarget(owner.ref)),
     };
   });
+}
+
+function errorsAbove(cluster: Cluster, owner: Owner): string[] {
+  const parent = ownerNamed(cluster, owner.parent);
+  const errors = parent?.faults.filter(({ isProgress }) => !isProgress).slice(0, MOST_REPORTS) ?? [];
+  return errors.map(({ text }) => `Its ${parent?.ref.kind} reports ${text}`);
 }
 
 /** Controllers give one message in several conditions. */

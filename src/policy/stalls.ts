@@ -25,7 +25,7 @@ export function gapOf(cluster: Cluster, owner: Owner): Gap | undefined {
 
   const size = wrongSize(cluster, owner);
   const noun = owner.hasNoMachines ? 'replica' : 'Machine';
-  const amount = size === undefined ? undefined : `it has ${size} of ${count(desired ?? 0, noun)}`;
+  const amount = size === undefined ? undefined : describeSize(size, desired ?? 0, noun);
   const isRolling = role === 'pool' ? owner.activity.rollout !== undefined : isMidRollout(cluster, owner);
   if (isRolling && desired !== 0 && !owner.replacesOnDelete) {
     const updated = reported?.upToDate === undefined ? undefined : `${reported.upToDate} up to date`;
@@ -41,6 +41,12 @@ export function gapOf(cluster: Cluster, owner: Owner): Gap | undefined {
   return isBehind && !pause
     ? { kind: 'rollout', creates: true, text: 'its controller has not finished a pass over its latest spec' }
     : undefined;
+}
+
+function describeSize(size: number, desired: number, noun: string): string {
+  return size < desired
+    ? `it has ${size} of ${count(desired, noun)}`
+    : `it has ${count(size, noun)} and wants ${desired}`;
 }
 
 /** A dump may hold only some Machines, and a status may be old. So the count and the owner's own word must agree. */

@@ -108,7 +108,7 @@ function toFinding(
     command: candidate.command,
     appsDown: candidate.appsDown ?? [],
     actions: judged.flatMap(({ action, reason }) =>
-      reason ? [] : { ...action, command: commands.repair(cluster, candidate.subject, action) },
+      reason ? [] : { command: commands.repair(cluster, candidate.subject, action), ...action },
     ),
     withheld: judged.flatMap(({ action, reason }) => (reason ? { action, reason } : [])),
   };

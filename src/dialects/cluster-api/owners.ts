@@ -6,6 +6,7 @@ import { parseTime, SECOND } from '../../model/time.ts';
 import { quote } from '../../model/words.ts';
 import { describeCondition } from '../shared/complaints.ts';
 import { discardedBy } from '../shared/discarded.ts';
+import { hasAnnotation } from '../shared/machine.ts';
 import { byOwner, neverReconciled, plainOwner } from '../shared/owners.ts';
 import { pauseOf, readinessOf, statementsOf, toComponent } from './components.ts';
 import { holdOn, isUpgrading } from './holds.ts';
@@ -21,6 +22,8 @@ import {
 } from './objects.ts';
 import { absentOf, refOf } from './references.ts';
 import { otherOwnerOf, type Related } from './related.ts';
+
+const SIZED_ELSEWHERE = `${GROUP}/replicas-managed-by`;
 
 /** One cluster's objects. */
 export interface Family {
@@ -108,6 +111,8 @@ export function ownersIn({ cluster, machines, deployments, sets, pools }: Family
       .find(({ type, status }) => /(Updated|UpToDate)$/.test(type) && status === 'False');
     return {
       ...owner,
+      // Where the cloud sets the size, spec.replicas only follows it.
+      desired: (hasAnnotation(pool, SIZED_ELSEWHERE) && pool.status?.replicas) || owner.desired,
       hasNoMachines: machinesOf(pool).length === 0,
       // A status that holds nothing but Nodes is no count.
       reported:
@@ -173,6 +178,6 @@ function sizerOf(
   if (rancherPool) {
     return { by: 'Rancher', where: `the quantity of machine pool ${rancherPool} in its provisioning Cluster` };
   }
-  const manager = annotations[`${GROUP}/replicas-managed-by`];
+  const manager = annotations[SIZED_ELSEWHERE];
   return manager === undefined ? undefined : { by: manager || 'an autoscaler', where: 'the cloud' };
 }

@@ -24,7 +24,8 @@ export function describeCondition({ type, status, reason, message }: Condition):
   return `${type}=${status}${reason ? ` (${reason})` : ''}${message ? `: ${quote(message)}` : ''}`;
 }
 
-export function isFailing({ type, status, message }: Condition): boolean {
+export function isFailing({ type, status, message, severity }: Condition): boolean {
+  if (status === 'False' && severity === 'Error' && NEITHER.test(type)) return true;
   if (BAD_WHEN_TRUE.test(type)) return status === 'True';
   return !NEITHER.test(type) && (status === 'False' || (status === 'Unknown' && Boolean(message)));
 }

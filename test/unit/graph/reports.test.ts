@@ -73,6 +73,30 @@ const DEPROVISIONING = { deleting: 'infrastructure', since: ago('40m'), node: fa
 
 const STALLS: Report[] = [
   [
+    'GKE: the error of a node pool that cannot be deleted is in its Deleting condition',
+    'v1beta1',
+    (fleet) => {
+      const going = { deleted: ago('5h'), finalizers: ['machinepool.cluster.x-k8s.io'] };
+      const error = failing('GKEMachinePoolDeleting', 'ReconciliationFailed', 'permission denied', {
+        severity: 'Error',
+      });
+      machinePool(fleet, 'GCPManagedMachinePool', {
+        ...going,
+        infrastructure: { ...going, status: { conditions: [error] } },
+      });
+    },
+    names('pool', 'permission denied'),
+  ],
+  [
+    'Gardener: only the deployment says why its set creates nothing',
+    'gardener',
+    (fleet) => {
+      const conditions = [condition('ReplicaFailure', true, { reason: 'FailedCreate', message: 'exceeded quota' })];
+      machineDeployment(fleet, 'md', { replicas: 3, machines: { a: {} }, conditions });
+    },
+    names('md-a', 'exceeded quota'),
+  ],
+  [
     'AWS: a leftover network interface keeps the security group, and so the Cluster',
     'v1beta1',
     deletedWith('AWSCluster', [
@@ -455,7 +479,7 @@ const STALLS: Report[] = [
         status: { updatedReplicas: 1 },
         sets: { old: { machines: { a: {}, b: {}, c: {} } }, next: { machines: { d: {} } } },
       }),
-    names('md', '4 of 3'),
+    names('md', '4 Machines and wants 3'),
   ],
   [
     'a runtime extension blocks the upgrade',
@@ -490,6 +514,17 @@ const STALLS: Report[] = [
 ];
 
 const HEALTHY: Report[] = [
+  [
+    "the cloud's autoscaler has grown a pool beyond its spec",
+    'v1beta1',
+    (fleet) =>
+      machinePool(fleet, 'AWSMachinePool', {
+        replicas: 2,
+        ready: 4,
+        annotations: { 'cluster.x-k8s.io/replicas-managed-by': 'external-autoscaler' },
+      }),
+    {},
+  ],
   [
     'a VPC is being deleted',
     'v1beta1',
