@@ -16,7 +16,7 @@ export async function start(home: string): Promise<MockCloud> {
     AWS_EC2_METADATA_DISABLED: 'true',
   };
   const moto = startDaemon('moto_server', ['-H', '127.0.0.1', '-p', '5000'], join(home, 'moto.log'), settings);
-  await moto.ready(() => fetch(`${ENDPOINT}/moto-api/data.json`).then(Boolean, () => false));
+  await moto.ready(() => call('ec2', 'DescribeInstances', {}).then(Boolean, () => false));
 
   const launch = async (zone: string, tags: Record<string, string>) => {
     const specification = Object.entries(tags).flatMap(([key, value], index) => [
