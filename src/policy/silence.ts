@@ -36,7 +36,7 @@ export function sharedSilence({ links }: Cluster, workload: Workload, node: Node
 interface Census {
   readonly total: number;
   readonly silent: number;
-  /** They turned Ready within `STRAGGLER_MS`. */
+  /** They report, and their Ready condition changed within `STRAGGLER_MS`. */
   readonly cameBack: readonly Node[];
 }
 
@@ -50,11 +50,12 @@ function censusOf(workload: Workload, links: Links): Census {
   const ready = peers.filter((peer) => peer.ready === 'True');
   const sampled = ready.filter(({ name }) => workload.nodeLeases.get(name)?.read);
   const staleShare = sampled.filter((peer) => !heartbeats(workload, peer)).length / Math.max(sampled.length, 1);
-  const unheard = peers.filter((peer) => peer.ready !== 'True' && !heartbeats(workload, peer));
+  // A kubelet that returns renews its Lease first, and only then reports, often as not Ready yet.
+  const isUnheard = (peer: Node) => peer.ready === 'Unknown' || (peer.ready !== 'True' && !heartbeats(workload, peer));
   const census = {
     total: peers.length,
-    silent: unheard.length + staleShare * ready.length,
-    cameBack: ready.filter(({ readySince }) => workload.now - readySince < STRAGGLER_MS),
+    silent: peers.filter(isUnheard).length + staleShare * ready.length,
+    cameBack: peers.filter((peer) => !isUnheard(peer) && workload.now - peer.readySince < STRAGGLER_MS),
   };
   censuses.set(workload, census);
   return census;

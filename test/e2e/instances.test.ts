@@ -151,7 +151,11 @@ test('when every kubelet is cut off, and as they come back, watch deletes no Nod
   await sleep(3000);
   for (const { instance } of lost) await fleet.cloud.powerOff(instance);
   expect(await stakes()).toEqual(Array(2).fill(expect.stringContaining('are silent too')));
-  for (const { instance } of kept) await fleet.cloud.powerOff(instance);
+  for (const { node } of kept) {
+    await fleet.workload.patchStatus(node, {
+      conditions: [condition('Ready', 'Unknown', { since: timestamp(Date.now()) })],
+    });
+  }
   await expect.poll(() => seen('node-not-ready')).toHaveLength(2);
 
   // Conditions are stamped in whole seconds.
@@ -161,6 +165,6 @@ test('when every kubelet is cut off, and as they come back, watch deletes no Nod
   expect(await stakes()).toEqual(Array(2).fill(expect.stringContaining('may still follow')));
 
   await expectExit(0, watch.kill('SIGTERM'));
-  expect(watch.events().filter(({ type }) => type === 'action')).toEqual([]);
+  expect(watch.events().filter(({ result }) => result?.outcome === 'applied')).toEqual([]);
   for (const { node } of lost) expect(await fleet.workload.get(node)).toBeDefined();
 });

@@ -23,6 +23,11 @@ describe('a silent Node without a Machine, among four that have one', () => {
   test.each([
     ['most are silent too', [silent, silent, silent], /are silent too/],
     ['they are coming back one by one', [silent, back('5s'), back('20s')], /may still follow/],
+    [
+      'they report again, but not Ready yet',
+      Array(3).fill({ node: { ready: false, since: ago('5s') } }),
+      /may still follow/,
+    ],
     ['the last came back a minute ago', [back('1m'), back('2m'), back('3m')], /may still follow/],
   ])('is dangerous to delete when %s', async (_, workers, canLose) => {
     expect(await deletionOf(fleetOf(...workers))).toMatchObject({
@@ -36,6 +41,12 @@ describe('a silent Node without a Machine, among four that have one', () => {
     for (const name of ['w0-node', 'w1-node', 'w2-node']) {
       fleet.change('Lease', name, lease('kube-node-lease', name, ago('1m')));
     }
+    expect((await deletionOf(fleet)).risk).toBe('dangerous');
+  });
+
+  test('is dangerous to delete when they renew their Leases again, but have yet to report', async () => {
+    const fleet = fleetOf(silent, silent, silent);
+    for (const name of ['w0-node', 'w1-node', 'w2-node']) fleet.change('Lease', name, lease('kube-node-lease', name));
     expect((await deletionOf(fleet)).risk).toBe('dangerous');
   });
 
