@@ -5,7 +5,7 @@ import type { StringMap } from './object.ts';
  * Released versions must stay readable, so fields are only ever added, and unknown ones are ignored.
  */
 export interface Records {
-  /** On a Machine: the last nudge, and which wait it was meant to end. */
+  /** On a Machine: the last resync, and which wait it was meant to end. */
   readonly resync: { readonly at: string; readonly wait: string };
   /** On a Machine: its Node was seen drained and detached. `deletion` is its deletionTimestamp then, or empty. */
   readonly drained: { readonly at: string; readonly nodeUid: string; readonly deletion: string };

@@ -24,16 +24,16 @@ export function whyKeepGuard(cluster: Cluster, machine: DeletingMachine, waived:
   const pods = drained && podsLeft(drained);
   const volumes = waived.detach ? undefined : volumesLeftOn(cluster, machine);
   const unread = firstUnread(pods, volumes);
-  if (unread) return `the guard stays until the Node can be checked: ${unread.reason}`;
-  if (drained && controllerDrains(drained)) return 'the guard stays until the controller has drained the Node';
+  if (unread) return `this plugin's hook stays until the Node can be checked: ${unread.reason}`;
+  if (drained && controllerDrains(drained)) return "this plugin's hook stays until the controller has drained the Node";
   const [podCount, volumeCount] = [whatWasRead(pods).length, whatWasRead(volumes).length];
-  if (podCount > 0) return `the guard stays for ${count(podCount, 'pod')}`;
-  if (volumeCount > 0) return `the guard stays for ${count(volumeCount, 'volume')}`;
+  if (podCount > 0) return `this plugin's hook stays for ${count(podCount, 'pod')}`;
+  if (volumeCount > 0) return `this plugin's hook stays for ${count(volumeCount, 'volume')}`;
 
   // A pod can land for as long as the instance is held. A control plane lifts its own hook only after all others.
   const others = hooksAt(machine, 'pre-terminate-hooks').filter(({ purpose }) => purpose === 'other');
   if (!host || waived.otherHooks || waived.detach || others.length === 0) return undefined;
-  return `the guard stays until the hook ${listOf(others.map(({ name }) => name))} is lifted`;
+  return `this plugin's hook stays until the hook ${listOf(others.map(({ name }) => name))} is lifted`;
 }
 
 /** Somebody has told the controller to go on without a drain, or has given it a timeout that has run out. */

@@ -81,11 +81,15 @@ export function planChange(
   return { cluster, owner, machines, method, record, isResumed: resumed !== undefined, stuckAfterMs, shrinking };
 }
 
-function methodFor({ dialect, provisioners }: Cluster, owner: Owner, { pool }: PoolOptions): Method {
+export function isOnDemand({ provisioners = [] }: Cluster, owner: Owner): boolean {
+  return provisioners.some(({ ref, size }) => ref.uid === owner.ref.uid && size === undefined);
+}
+
+function methodFor(cluster: Cluster, owner: Owner, { pool }: PoolOptions): Method {
+  const { dialect } = cluster;
   if (pool === 'shrink') return 'shrink';
   if (owner.role === 'control-plane') return dialect.patches.rollOut ? 'rollout' : 'delete-first';
-  const provisioner = provisioners?.find(({ ref }) => ref.uid === owner.ref.uid);
-  if (provisioner && provisioner.size === undefined) return 'on-demand';
+  if (isOnDemand(cluster, owner)) return 'on-demand';
   const canSurge =
     owner.desired !== undefined && !owner.sizer && owner.role !== 'pool' && dialect.patches.scaleDownFirst;
   return pool === 'replace' && canSurge ? 'surge' : 'delete-first';

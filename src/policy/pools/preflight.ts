@@ -8,7 +8,7 @@ import { rolloutTime } from '../actions/pool.ts';
 import { isMidRollout, machinesOf } from '../owners.ts';
 import { topic } from '../preflight/item.ts';
 import { titleOf, whyNoReplacement } from '../replacement.ts';
-import { isOutgoing, type PoolChange, type PoolOptions, typedName } from './change.ts';
+import { isOnDemand, isOutgoing, type PoolChange, type PoolOptions, typedName } from './change.ts';
 
 const { note, warn, stop } = topic('pool');
 const names = (machines: readonly Machine[]) => listOf(machines.map(({ name }) => name));
@@ -30,7 +30,7 @@ export function withPool(
     if (item.topic === 'quorum' && method === 'rollout' && isAlone) return [];
     const needsRoom =
       item.topic === 'room' && item.verdict === 'warn' && method !== 'on-demand' && owner.role !== 'control-plane';
-    const advice = `${method === 'shrink' ? 'No Machine comes in its place' : 'Its successor comes only after it is deleted'}. Make room first.`;
+    const advice = `${method === 'shrink' ? 'Nothing comes in its place' : 'Its successor comes only after it is deleted'}. Make room first.`;
     return needsRoom ? topic('room').stopUnless(!options.waitForApps, '--no-wait-for-apps', item.text, advice) : item;
   });
 }
@@ -94,7 +94,9 @@ function shrinkRefusals({ cluster, owner, machines, isResumed }: PoolChange): (P
     owner.role === 'control-plane' &&
       stop('a control plane is not shrunk by one member', `Set the size of ${title} itself.`),
     (owner.role === 'pool' || !patches.scaleDownFirst) &&
-      stop(`${title} chooses for itself which Machine goes when its size is lowered`, 'Leave out --shrink.'),
+      (isOnDemand(cluster, owner)
+        ? stop(`${title} has no size to lower`, 'Leave out --shrink: a plain delete is all that it takes.')
+        : stop(`${title} chooses for itself what goes when its size is lowered`, 'Leave out --shrink.')),
     owner.sizer && stop(`the size of ${title} belongs to ${owner.sizer.by}`, `Change it in ${owner.sizer.where}.`),
     deleting.length > 0 &&
       !traits.countsDeletingMachines &&
@@ -112,16 +114,16 @@ function rolloutRefusals(
 ): (PreflightItem | false)[] {
   const title = titleOf(owner.ref);
   const time = rolloutTime(machines);
-  const swept = unnamed.filter(({ createdAt }) => createdAt < time);
+  const older = unnamed.filter(({ createdAt }) => createdAt < time);
   return [
     !cluster.dialect.patches.rollOut?.(owner.ref, '') &&
       stop(
         `${title} has no known way to replace a member before deleting it`,
         'delete takes one member, behind the same quorum check, and the control plane then makes another.',
       ),
-    swept.length > 0 &&
+    older.length > 0 &&
       stop(
-        `${title} replaces its members oldest first, so ${names(swept)} would go too`,
+        `${title} replaces its members oldest first, so ${names(older)} would go too`,
         `Name them all, as ${typedName(owner.ref)}. Or use delete, and the control plane then makes another.`,
       ),
   ];

@@ -49,6 +49,7 @@ export function waitForApps(sequence: Sequence): void {
   const apps = journal.machines.get(scene.subject.uid)?.apps ?? [];
   if (apps.length === 0 || sequence.hasReached(APPS_READY)) return;
   sequence.reach(DISPLACED);
+  sequence.wait('applications', apps.some(({ metadata }) => !world.apps.has(metadata.uid)) && 'reading their state');
   const unready = unreadyApps(world.apps, journal, apps);
   const isTooSoon = applied(journal, scene.subject, 'evict').some(({ at }) => world.now < at + STATUS_LAG_MS);
   const reason = `${count(unready.length, 'application')} ${agree(unready.length, 'is', 'are')} not as ready as before`;
