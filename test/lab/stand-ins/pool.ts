@@ -12,6 +12,10 @@ export type LivePool = Awaited<ReturnType<typeof startPool>>;
 /** A pool whose Machines have all joined. A real controller runs it if there is one, and the lab only starts instances. */
 export async function startPool(fleet: LiveFleet, replicas: number, common: Common = {}) {
   const { management, workload, namespace, name: api, isReal } = fleet;
+  if (isReal) {
+    const [template] = await management.list(CAPI.infrastructure, 'LabMachineTemplate', { namespace });
+    await management.patch(template, { spec: { template: { spec: {} } } });
+  }
   const built = scalable(api, poolKindOf(api), replicas, { namespace, ...common });
   const owner = await management.create(isReal ? { ...built, status: undefined } : built);
   const isOwnSet = isReal || owner.kind === 'MachineSet';
