@@ -1,13 +1,13 @@
 import { setTimeout } from 'node:timers/promises';
 import { CAPI } from '../../builders/cluster-api.ts';
-import type { Common, Raw } from '../../builders/object.ts';
+import { type Common, condition, type Raw } from '../../builders/object.ts';
 import { countsOf, poolKindOf, resize, scalable } from '../../builders/pool.ts';
 import { ignore } from '../api.ts';
 import type { LiveFleet } from '../live-fleet.ts';
 import { until } from '../wait.ts';
 import { REQUEUE_MS } from './controller.ts';
 
-export type LivePool = Awaited<ReturnType<typeof startPool>>;
+const PRESSURES = ['MemoryPressure', 'DiskPressure', 'PIDPressure'];
 
 /** A pool whose Machines have all joined. A real controller runs it if there is one, and the lab only starts instances. */
 export async function startPool(fleet: LiveFleet, replicas: number, common: Common = {}) {
@@ -25,7 +25,6 @@ export async function startPool(fleet: LiveFleet, replicas: number, common: Comm
     /** Every Machine that it has ever had. */
     created: [] as string[],
     canJoin: true,
-    nodeLabels: {} as Record<string, string>,
     machines: () => management.list(owner.apiVersion, 'Machine', { namespace, labelSelector: 'pool' }),
     names: async () => (await pool.machines()).map(({ metadata }) => metadata.name).sort(),
     replicas: async () => (await management.get(owner)).spec.replicas,
@@ -39,7 +38,7 @@ export async function startPool(fleet: LiveFleet, replicas: number, common: Comm
       const name = `pool-${pool.created.length}`;
       pool.created.push(name);
       const stage = pool.canJoin ? 'running' : 'provisioned';
-      await fleet.machine(name, { owner: set, stage, labels: { pool: 'pool' }, node: { labels: pool.nodeLabels } });
+      await fleet.machine(name, { owner: set, stage, labels: { pool: 'pool' } });
     }
     await management.update(set, ({ spec }) =>
       set === owner || spec.replicas === wanted ? undefined : { spec: { replicas: wanted } },
@@ -62,7 +61,9 @@ export async function startPool(fleet: LiveFleet, replicas: number, common: Comm
         spec: { providerID: instance.providerId },
       });
       await management.update(one, () => ({ status: { ready: true } }), '/status');
-      if (pool.canJoin) await fleet.cloud.register(instance, { labels: { fleet: namespace, ...pool.nodeLabels } });
+      // Cluster API counts a Machine as ready only if its Node reports on all of these.
+      const conditions = [condition('Ready', true), ...PRESSURES.map((type) => condition(type, false))];
+      if (pool.canJoin) await fleet.cloud.register(instance, { labels: { fleet: namespace }, status: { conditions } });
     }
   }
 
