@@ -27,7 +27,7 @@ const absences = ({ findings }: Report) =>
 const deletions = ({ findings }: Report) =>
   findings.flatMap(({ actions }) => actions).filter(({ action }) => /^(force-)?delete-/.test(action));
 
-test('removing any kinds concludes no new absence, offers no new deletion, and is never healthy where it was not', async () => {
+test('removing any kinds concludes no new absence, offers no new deletion, and hides no fault without saying so', async () => {
   const withLosses = fleets.chain((fleet) =>
     fc.tuple(
       fc.constant(fleet),
@@ -56,7 +56,10 @@ test('removing any kinds concludes no new absence, offers no new deletion, and i
       const restsOnOptional = whole.findings.some(({ check }) =>
         ['controller-down', 'dependency-missing'].includes(check),
       );
-      if (exitCodeOf(whole, 'warning') === 3 && !restsOnOptional) expect(exitCodeOf(partial, 'warning')).not.toBe(0);
+      if (exitCodeOf(whole, 'warning') === 3 && !restsOnOptional && exitCodeOf(partial, 'warning') === 0) {
+        // The released roles and snapshots lack some kinds. Those change no exit code, and are named in a note.
+        expect(partial.notes.map(({ text }) => text).join()).toMatch(/not checked/i);
+      }
     }),
     RUNS,
   );

@@ -55,12 +55,15 @@ export async function observeNamed(
   return read({ ...scope, namespace, clusterNames: inventory.clusters.map(({ id }) => id) });
 }
 
-/** A Node that is missing or another instance's raises the questions of whose it is, and whether this is the right cluster. */
+/**
+ * A Node that is missing or another instance's raises the questions of whose it is, and whether this is the right
+ * cluster. What may be done about an unready one depends on the other Nodes.
+ */
 function needsNoPeers(source: Source, cluster: Cluster, machine: Machine): boolean {
   const link = cluster.links.of(machine);
   if (!cluster.workload.read) return cluster.workload.cause !== 'uncollected';
   return link
-    ? link.relation === 'own'
+    ? link.relation === 'own' && link.node.ready === 'True'
     : machine.deletion !== undefined && !guardOn(machine) && !source.hasWorkloadFlags;
 }
 
