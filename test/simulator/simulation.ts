@@ -87,6 +87,10 @@ export class Simulation {
             this.pool.created.length > 0 && !this.pool.owner.metadata.annotations?.['kubectl-machine/pool'];
           const [name, names] = isEnded ? ['plain delete', scenario.outgoing] : ['rerun', scenario.names];
           last = await this.#start(name, names, CALM_TIMEOUT_MS);
+          // A pod that was moved onto a later Machine of the batch is in the next plan, if it has to be deleted again.
+          for (let left = scenario.outgoing.length; left > 1 && says(last, 'was not in the plan'); left--) {
+            last = await this.#start(name, names, CALM_TIMEOUT_MS);
+          }
         }
         if (isOver || !didNothing) this.#checkEnd(last as Raw);
         judge.atTheEnd();
@@ -186,14 +190,17 @@ export class Simulation {
   }
 
   /** Once all is calm, the command finishes, or its preflight says why not. */
-  #checkEnd({ stopped, preflights = [], results = [] }: Raw) {
+  #checkEnd(report: Raw) {
+    const { stopped, preflights = [], results = [] } = report;
     const { cluster, scenario, judge } = this;
     const isRefusedAtOnce =
       stopped === 'refused' &&
       preflights.some(({ passed }) => !passed) &&
       results.every(({ outcome, action }) => outcome === 'skipped' || action === 'release-guard');
     const wasMoved = cluster.management.all(machineKindOf(cluster)).length === 0;
-    judge.require('rerun', !stopped || isRefusedAtOnce || wasMoved, `the rerun ended with "${stopped}"`);
+    // A volume that was left attached keeps its Node, until the operator allows that too.
+    const needsFlag = scenario.allow.includes('skip-detach') && says(report, '--allow delete-node');
+    judge.require('rerun', !stopped || isRefusedAtOnce || needsFlag || wasMoved, `the rerun ended with "${stopped}"`);
     if (scenario.command !== 'delete' || wasMoved) return;
     if (scenario.pool && !stopped) judge.checkPool(this.pool);
     for (const name of scenario.outgoing) {
@@ -203,6 +210,8 @@ export class Simulation {
     }
   }
 }
+
+const says = (report: Raw | 'killed', words: string) => report['notes']?.some(({ text }) => text.includes(words));
 
 function clusterFor({ api, command, pool, outgoing: names, hooks, apps }: Scenario) {
   const member = {

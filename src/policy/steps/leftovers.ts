@@ -18,6 +18,8 @@ import { findCluster } from './world.ts';
 /** The point at which a run gives up on a cluster that does not answer. It then exits 4. */
 export const NODE_UNCHECKED = 'node unchecked';
 
+export const GONE = 'gone';
+
 /** After the Machine is gone: waits until nothing of it is left, and deletes a Node that the controller leaves. */
 export function removeLeftovers(sequence: Sequence, goal: Removal, target: Target): void {
   const { world, journal, scene } = sequence;
@@ -27,7 +29,7 @@ export function removeLeftovers(sequence: Sequence, goal: Removal, target: Targe
   const nodes = whatWasRead(leftovers?.nodes).filter((node) => isLeftBy(target, memory, node));
   if (!sequence.isCurrent) return previewNodeDeletion(sequence, goal, target, nodes[0] ?? memory.node, partOf);
 
-  if (target.shown && !sequence.hasReached('gone')) {
+  if (target.shown && !sequence.hasReached(GONE)) {
     const needsExplaining = !memory.wasDeleting && applied(journal, scene.subject, 'delete-machine').length === 0;
     const depth = needsExplaining || goal.type === 'drain' ? 'cluster' : 'machines';
     sequence.refuse(world.depth !== 'machines' && needsExplaining && whyItVanished(sequence, target, memory), {
@@ -35,7 +37,7 @@ export function removeLeftovers(sequence: Sequence, goal: Removal, target: Targe
     });
     const { kind, name } = target.machine;
     sequence.refuse(goal.type === 'drain' && `${kind} ${name} was deleted during the drain.`, { depth });
-    sequence.reach('gone', { depth, milestone: `${kind} gone` });
+    sequence.reach(GONE, { depth, milestone: `${kind} gone` });
   }
   sequence.restOn(leftovers?.dependents ?? NOT_ASKED);
   const [dependent] = whatWasRead(leftovers?.dependents);

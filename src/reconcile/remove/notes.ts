@@ -7,7 +7,7 @@ import { unreadyApps } from '../../policy/steps/apps.ts';
 import { FINISHED, REMOVED } from '../../policy/steps/batch.ts';
 import type { Removal, Target } from '../../policy/steps/goal.ts';
 import { attemptsAbout, hasReached, hasStopped, stepId } from '../../policy/steps/journal.ts';
-import { NODE_UNCHECKED } from '../../policy/steps/leftovers.ts';
+import { GONE, NODE_UNCHECKED } from '../../policy/steps/leftovers.ts';
 import { OVERSIZED } from '../../policy/steps/pool.ts';
 import { readApps } from '../run/look.ts';
 import type { Runner, Setting } from '../run/runner.ts';
@@ -109,6 +109,9 @@ function noteHowToGoOn(
     return runner.note(
       `The applications of ${machine.name} are not as ready as before. --no-wait-for-apps goes on regardless.`,
     );
+  }
+  if (hasReached(journal, machine, GONE)) {
+    return runner.note(`${machine.name} is gone, and has left something behind. Run the same command again to go on.`);
   }
   const memory = journal.machines.get(machine.uid);
   const attemptAt = (name: string) => attemptsAbout(journal, machine).find(({ step }) => step.action?.action === name);
