@@ -45,7 +45,10 @@ test('removing any kinds concludes no new absence, offers no new deletion, and h
         expect(error.message).toContain('no Machine API'),
       );
       if (!partial) return;
-      expect(absences(whole)).toEqual(expect.arrayContaining(absences(partial)));
+      // Without Events, an absence that is only seconds old cannot be dated, and is reported at once.
+      expect(absences({ ...whole, findings: [...whole.findings, ...whole.waits] })).toEqual(
+        expect.arrayContaining(absences(partial)),
+      );
       const before = deletions(whole).map(({ action, risk, target }) => [`${action} ${target.name}`, risk]);
       for (const { action, risk, target } of deletions(partial)) {
         expect(before).toContainEqual([`${action} ${target.name}`, risk === 'dangerous' ? expect.any(String) : risk]);
