@@ -22,7 +22,11 @@ function outageOf(provider: Provider, now: number): ProviderOutage | undefined {
   const changedAt = parseTime(conditionOf(status.conditions, 'Available')?.lastTransitionTime);
   return {
     provider,
-    since: changedAt ?? stale?.since ?? parseTime(metadata.creationTimestamp) ?? 0,
+    since: Math.min(
+      changedAt ?? stale?.since ?? parseTime(metadata.creationTimestamp) ?? 0,
+      // A Deployment can notice long after the last Lease has run out.
+      leaseOutage(leases, now)?.since ?? Number.POSITIVE_INFINITY,
+    ),
     subject: refTo(deployment),
     evidence: [
       `Deployment ${qualifiedName(metadata)} has 0 of ${spec?.replicas ?? 1} replicas available`,

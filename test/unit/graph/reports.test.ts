@@ -73,6 +73,17 @@ const DEPROVISIONING = { deleting: 'infrastructure', since: ago('40m'), node: fa
 
 const STALLS: Report[] = [
   [
+    "a provider's Deployment has only just noticed that it is down",
+    'v1beta2',
+    (fleet) => {
+      controlPlane(fleet);
+      providerManager(fleet, 'control-plane-kubeadm', { downSince: ago('1h') });
+      const { status } = find(fleet, 'Deployment', 'control-plane-kubeadm-manager');
+      status.conditions = [condition('Available', false, { since: ago('1s') })];
+    },
+    names('control-plane-kubeadm-manager', 'is not running'),
+  ],
+  [
     'GKE: the error of a node pool that cannot be deleted is in its Deleting condition',
     'v1beta1',
     (fleet) => {
