@@ -103,7 +103,8 @@ async function* eventsOf({ body }: HttpResponse): AsyncGenerator<Required<WatchE
   let unfinished = '';
   let event = '';
   for await (const chunk of body.setEncoding('utf8') as AsyncIterable<string>) {
-    const lines = (unfinished + chunk).split('\n');
+    // No newline follows the brace that ends an indented event.
+    const lines = (unfinished + chunk).replaceAll('\n}', '\n}\n').replace(/^}/, '}\n').split('\n');
     unfinished = lines.pop() ?? '';
     for (const line of lines.filter(Boolean)) {
       // The API server sends an event as one line. Others, such as Cluster API's in-memory provider, indent it.

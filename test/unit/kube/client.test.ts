@@ -157,7 +157,7 @@ describe('a cache', () => {
   });
 
   test('reads events that are indented over several lines', async () => {
-    const added = (name: string) => `${JSON.stringify({ type: 'ADDED', object: { metadata: { name } } }, null, 1)}\n`;
+    const added = (name: string) => JSON.stringify({ type: 'ADDED', object: { metadata: { name } } }, null, 1);
     const { api } = await scripted(
       (_, nth) =>
         [
