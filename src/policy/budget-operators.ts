@@ -32,7 +32,7 @@ const OPERATORS: readonly (BudgetOperator & { holds(pod: Pod, budget: Budget): b
     holds: (pod) => belongsTo(/^longhorn\.io$/, pod) || hasLabel(pod, 'longhorn.io/component', 'instance-manager'),
     until: "the Node is cordoned, its volumes are detached, and it holds no volume's last healthy replica",
     advice:
-      'If the Node has the last healthy replica of a volume, request its eviction in Longhorn, or give the volume a second replica. Going past the budget loses that volume.',
+      "Once the Node is cordoned, what is left is usually the last healthy replica of a volume. Set spec.evictionRequested on Longhorn's own object for the Node, or give the volume a second replica. Deleting the pod or skipping the drain loses that volume.",
     look: (pod) => ['get', 'replicas.longhorn.io', '-l', `longhornnode=${pod.spec?.nodeName}`],
   },
   {
@@ -54,7 +54,7 @@ const OPERATORS: readonly (BudgetOperator & { holds(pod: Pod, budget: Budget): b
       (belongsTo(/^ceph\.rook\.io$/, budget) || budget.metadata.name.startsWith('rook-ceph-osd')),
     until: "the OSDs of other failure domains are up and Ceph's placement groups are clean",
     advice:
-      'Bring back the OSDs that are down, such as those of an earlier drain, and let Ceph recover. Going past the budget can make data unavailable.',
+      'Bring back the OSDs that are down, such as those of an earlier drain, and let Ceph recover. Deleting the pod or skipping the drain can make data unavailable.',
     look: () => ['get', 'pods', '-l', 'app=rook-ceph-osd', '-o', 'wide'],
   },
   {

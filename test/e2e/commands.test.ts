@@ -117,7 +117,7 @@ test('list, the output formats, selectors and an empty namespace', async () => {
   );
   expect(await output('-l pool=x list -o name')).toBe('machine.cluster.x-k8s.io/a\n');
   expect(parse(await output('list -o yaml')).machines).toEqual((await fleet.run('list -o json')).report.machines);
-  expect(await output('doctor')).toContain('No problems found. Waiting, not yet late: 1 (-o wide).');
+  expect(await output('doctor')).toMatch(/Nothing is late yet, but \S+ is waiting: [^]*--stuck-after/);
   expect(await output('doctor --stuck-after 0s -o markdown', 3)).toContain('### error: `b`, provisioning-stuck');
   expect(await output('doctor -n default')).toContain(
     `No Machines in namespace default. There are some in ${fleet.namespace}.`,

@@ -50,7 +50,7 @@ const connection = (summary: string, helpValue: string) => ({ summary, helpValue
 export const connectionFlags = {
   kubeconfig: word(connection('The kubeconfig of the cluster that holds the Machines', 'PATH')),
   context: word(connection('The context to use', 'NAME')),
-  as: word(connection('The user to impersonate on that cluster', 'USER')),
+  as: word(connection('The user to impersonate on the cluster that holds the Machines', 'USER')),
   'as-group': word({ ...connection('A group to impersonate', 'GROUP'), ...REPEATABLE }),
   'as-uid': word(connection('The uid to impersonate', 'UID')),
   'request-timeout': duration('How long one request may take; 0 waits forever', 15 * SECOND, 'CONNECTION'),
@@ -130,8 +130,8 @@ export function maxDisruptionsFlag(summary: string) {
 }
 
 export const boundFlags = {
-  allow: allowFlag('Permit a dangerous action, or only its use on WHAT'),
-  'max-disruptions': maxDisruptionsFlag('The most disruptive actions, or Machines, for each cluster'),
+  allow: allowFlag('Permit a dangerous action, such as skip-drain, or only its use on WHAT: delete-pod=NS/POD'),
+  'max-disruptions': maxDisruptionsFlag('Allow at most N disruptive actions, or Machines to take away, for each cluster'),
 };
 
 export const instanceGoneFlag = {

@@ -24,7 +24,7 @@ export const karpenter: Dialect = {
       abandonsAfterMs: MINUTE,
     },
     withoutRemediation:
-      'Unless node repair is switched on, Karpenter removes it only once its instance is gone or it expires.',
+      'Unless its own NodeRepair feature is on, Karpenter removes it only once its instance is gone or it expires.',
     controllerName: 'Karpenter',
   },
   // It looks at a deleting Node every second, and has neither hooks nor switches.

@@ -76,6 +76,7 @@ export function fleetPreflightLines(preflights: readonly Preflight[], style: Sty
       lines: () => [
         style.wrap('  ', `${style.paint('bold', count(machines.length, noun))}: ${listOf(machines)}`, ''),
         ...itemLines(item, style),
+        ...(item.text.includes('*') ? ['        * differs from one to the next; -o wide shows each.'] : []),
       ],
     })),
     ...preflights

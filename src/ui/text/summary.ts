@@ -7,6 +7,7 @@ import { commonText, gistOf, isRepairable } from './causes.ts';
 import { describeOrigin } from './labels.ts';
 
 const MOST_BLIND_SPOTS = 10;
+const NO_PROBLEMS = 'No problems found.';
 
 export function headerParts({
   origin,
@@ -30,10 +31,13 @@ export function headerParts({
 
 export function verdictLine(report: Report, waitsAreShown: boolean): string {
   const { waits } = report;
-  return present([
-    describeProblems(report),
-    waits.length > 0 && !waitsAreShown && `Waiting, not yet late: ${waits.length} (-o wide).`,
-  ]).join(' ');
+  const problems = describeProblems(report);
+  const [first] = waits;
+  if (!first || waitsAreShown) return problems;
+  if (problems !== NO_PROBLEMS) return `${problems} Waiting, not yet late: ${waits.length} (-o wide).`;
+  // Trouble that began a minute ago must not read as health.
+  const rest = waits.length > 1 ? ` -o wide shows ${waits.length - 1} more.` : '';
+  return `Nothing is late yet, but ${first.subject.name} is waiting: ${first.summary}${rest} A shorter --stuck-after diagnoses it now.`;
 }
 
 function describeProblems({ findings, blindSpots, preflights, summary, machineNoun = 'Machine' }: Report): string {
@@ -42,7 +46,7 @@ function describeProblems({ findings, blindSpots, preflights, summary, machineNo
     return `No problems of this kind, but ${count(summary.stuck, machineNoun)} ${agree(summary.stuck, 'has', 'have')} others, which doctor shows.`;
   }
   if (problems.length === 0 && preflights?.some(({ passed }) => !passed)) return 'No other problems were found.';
-  if (problems.length === 0) return blindSpots.length > 0 ? 'No problems in what could be read.' : 'No problems found.';
+  if (problems.length === 0) return blindSpots.length > 0 ? 'No problems in what could be read.' : NO_PROBLEMS;
   const total = count(problems.length, 'problem');
   const repairable = problems.filter(isRepairable).length;
   const others = problems.length - repairable;

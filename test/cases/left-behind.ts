@@ -1,0 +1,31 @@
+import { writeRecord } from '../../src/model/records.ts';
+import type { Fleet } from '../builders/fleet.ts';
+import { machineSet } from '../builders/graph.ts';
+import { ago } from '../builders/object.ts';
+import { casesOf } from './case.ts';
+
+const leftBehind = casesOf('left-behind');
+
+const drained = (fleet: Fleet, age: string, cordoned = true) =>
+  fleet.machine('m', { node: { cordoned, annotations: writeRecord('cordoned', { at: ago(age) }) } });
+
+export const LEFT_BEHIND_CASES = [
+  leftBehind.fires('a Node was drained an hour ago', (fleet) => drained(fleet, '1h'), { severity: 'info' }),
+  leftBehind.fires('a Node was drained days ago', (fleet) => drained(fleet, '2d'), { severity: 'warning' }),
+  leftBehind.fires(
+    'a replace was abandoned with its pool raised',
+    (fleet) => {
+      const counts = { size: '1', replicas: '2', outgoing: '1', others: '0', ready: '0', lowered: '' };
+      const annotations = writeRecord('pool', { at: ago('2d'), method: 'surge', ...counts });
+      machineSet(fleet, 'pool', { annotations, machines: { old: {}, fresh: {} } });
+    },
+    { subject: 'pool', severity: 'warning', says: /at 2 replicas, and should end at 1/ },
+  ),
+  leftBehind.not('the drain is recent', (fleet) => drained(fleet, '1m')),
+  leftBehind.not('somebody has uncordoned the Node', (fleet) => drained(fleet, '2d', false)),
+  leftBehind.not('somebody else has cordoned it since', (fleet) => {
+    drained(fleet, '2d');
+    const managedFields = [{ manager: 'kubectl', fieldsV1: { 'f:spec': { 'f:unschedulable': {} } } }];
+    fleet.change('Node', 'm-node', { metadata: { managedFields } });
+  }),
+];
