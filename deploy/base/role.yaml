@@ -17,8 +17,7 @@ rules:
     resources: [ipaddressclaims]
     verbs: [list, watch]
   - apiGroups: [cluster.k8s.io, machine.openshift.io, machine.sapcloud.io]
-    resources:
-      [machines, machinesets, machinedeployments, controlplanemachinesets, machinehealthchecks, machineclasses]
+    resources: [machines, machinesets, machinedeployments, controlplanemachinesets, machinehealthchecks, machineclasses]
     verbs: [get, list, watch]
   - apiGroups: [karpenter.sh, karpenter.k8s.aws, karpenter.azure.com, eks.amazonaws.com]
     resources: [nodeclaims, nodepools, ec2nodeclasses, aksnodeclasses, nodeclasses]

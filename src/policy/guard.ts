@@ -52,8 +52,9 @@ export function controllerDrains(host: Host): boolean {
   const { machine, node } = host;
   const step = machine.deletion?.step ?? 'unreported';
   if (hasPreDrainHooks(machine)) return true;
-  if (!leavesDrainToController(machine) || (step !== 'unreported' && !isBefore(step, 'pre-terminate-hooks')))
+  if (!leavesDrainToController(machine) || (step !== 'unreported' && !isBefore(step, 'pre-terminate-hooks'))) {
     return false;
+  }
   const left = podsLeft(host);
   return !node.cordoned || !left.read || left.value.length > 0;
 }

@@ -40,8 +40,9 @@ export async function resync(setting: Setting, options: WriteOptions): Promise<R
     });
     const unheeded = runner.recorder.attempts.filter(({ outcome, verified }) => outcome !== 'skipped' && !verified);
     const settled = unheeded.filter(({ step, outcome }) => outcome === 'applied' && hasNothingToShow(step));
-    for (const { step } of settled)
+    for (const { step } of settled) {
       runner.note(`${step.subject.name} waits for nothing, so the controller had no change to show.`);
+    }
     const failed = unheeded.length > settled.length ? 'failed' : undefined;
     return reportOf(source, seen, {
       results: runner.results(),

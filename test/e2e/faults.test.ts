@@ -177,8 +177,9 @@ describe('two operators at once', () => {
     });
     const runs = await Promise.all(members.map(({ name }) => fleet.run(`delete ${name} --yes`)));
     const refused = runs.filter(({ code }) => code !== 0);
-    for (const { code, text } of refused)
+    for (const { code, text } of refused) {
       expect([code, text]).toEqual([3, expect.stringMatching(/quorum are at risk/)]);
+    }
     const left = (await Promise.all(members.map(({ object }) => fleet.management.get(object)))).filter(Boolean);
     expect([waiting >= 2, left.length >= 1, left.length]).toEqual([true, true, refused.length]);
     expect(

@@ -58,8 +58,9 @@ test.each(ORDERS)(
       if (nth <= writes.length) {
         expect((await running.finished).code, `after ${writes[nth - 1]}`).toBe('SIGKILL');
         const { metadata } = (await fleet.management.get(machine.object)) ?? {};
-        if (metadata && !metadata.deletionTimestamp)
+        if (metadata && !metadata.deletionTimestamp) {
           expect(Object.keys(metadata.annotations).join()).not.toContain('exclude-');
+        }
         running = fleet.start(command);
       }
       await lifted;

@@ -121,7 +121,7 @@ test('after a kill, the same command replaces no Machine twice', { timeout: 300_
   const old = await pool.names();
   const first = fleet.start(`replace ${nameOf(DEFAULT)} --yes`);
   await until('the second successor', () => pool.created.length === 4, 120_000);
-  first.kill('SIGKILL');
+  void first.kill('SIGKILL');
   await first.finished;
   await expectExit(0, fleet.run(`replace ${nameOf(DEFAULT)} --yes`));
   expect([await pool.names(), await pool.replicas()]).toEqual([

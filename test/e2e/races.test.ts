@@ -96,10 +96,10 @@ describe('the instance is kept', { timeout: 240_000 }, () => {
     const { fleet, doomed } = await twoWorkers(undefined, { preTerminateHooks: { backup: 'velero' } });
     const running = fleet.start('delete doomed --yes');
     await shows(running, 'drain and detach are done');
-    running.kill('SIGSTOP');
+    void running.kill('SIGSTOP');
     await addStuckVolume(fleet, doomed);
     await fleet.management.annotate(doomed.object, { [`${CAPI.preTerminate}/backup`]: null });
-    running.kill('SIGCONT');
+    void running.kill('SIGCONT');
     await expectKeptUntilDetached(fleet, doomed, running);
   });
 
@@ -183,7 +183,7 @@ test.skipIf(REAL)('a cluster that is moved during a drain is said to be, and its
   const running = fleet.start('delete doomed --yes');
   await shows(running, 'volume is busy');
 
-  running.kill('SIGSTOP');
+  void running.kill('SIGSTOP');
   const { management, namespace } = fleet;
   const [cluster] = await management.list(doomed.object.apiVersion, 'Cluster', { namespace });
   await management.patch(cluster, { spec: { paused: true } });

@@ -58,7 +58,7 @@ test('a deletion cannot be undone, and its history outlives the Machine', async 
   const { fleet, doomed } = await twoWorkers('v1beta2', { preTerminateHooks: { backup: 'velero' } });
   const running = fleet.start('delete doomed --yes');
   await expect.poll(() => running.output.stderr, { timeout: 60_000 }).toContain('drain and detach are done');
-  running.kill('SIGKILL');
+  void running.kill('SIGKILL');
 
   const { text } = await expectExit(3, fleet.run('undo doomed --yes'));
   expect(text).toContain('cannot be undone');

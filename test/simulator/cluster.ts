@@ -202,8 +202,9 @@ export class Cluster {
     for (const found of this.workload.all('Node')) {
       const { silentSince } = this.instanceOn(found.metadata.name);
       const lease = this.workload.get('Lease', found.metadata.name);
-      if (isRenewal && silentSince === undefined)
+      if (isRenewal && silentSince === undefined) {
         this.workload.patch(lease, { spec: { renewTime: this.timestamp() } }, { quietly: true });
+      }
       const current = found.status.conditions[0].status;
       const ready =
         silentSince === undefined

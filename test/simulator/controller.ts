@@ -77,8 +77,9 @@ export class Controller {
     }
     const hooks = hooksOf(machine, 'preTerminate');
     // A control plane lifts its hook last.
-    if (hooks.join() === 'kcp-cleanup' && instance.step === 'pre-terminate-hooks')
+    if (hooks.join() === 'kcp-cleanup' && instance.step === 'pre-terminate-hooks') {
       liftHook(cluster, machine, 'preTerminate', 'kcp-cleanup');
+    }
     if (hooks.length > 0) return instance.step === 'infrastructure' ? undefined : 'pre-terminate-hooks';
 
     const infrastructure = management.get('LabMachine', instance.name);

@@ -54,8 +54,9 @@ export class Judge {
       ...['Node', 'Pod', 'VolumeAttachment'].map((kind) => process.readAt.get(kind) ?? Infinity),
     );
     if (action === 'release-guard' || (action === 'delete-machine' && !hasHooks(cluster))) {
-      if (action === 'delete-machine' || target.metadata.deletionTimestamp)
+      if (action === 'delete-machine' || target.metadata.deletionTimestamp) {
         this.#releasedAfterLookAt.set(name, lookedAt);
+      }
     }
     if (action === 'scale' && write.patch.spec.replicas < target.spec.replicas && !hasHooks(cluster)) {
       const isNext = ({ metadata }: Raw) =>
@@ -187,8 +188,9 @@ export class Judge {
     const { uid, name } = target.metadata;
     const instance = this.#cluster.instanceOn(target.spec?.nodeName ?? name) ?? this.#cluster.instances.get(name);
     const isShown = (result: Raw) => {
-      if (BOOKKEEPING.includes(action))
+      if (BOOKKEEPING.includes(action)) {
         return !instance || [instance.name, instance.nodeName].includes(result.subject.name);
+      }
       const isWithinDrain =
         (action === 'evict' || action === 'cordon') &&
         result.action === 'drain' &&
@@ -206,15 +208,17 @@ const BOOKKEEPING = ['annotate', 'add-guard', 'release-guard', 'mark-drained'];
 /** What a write does, told from the request alone. */
 function actionOf({ verb, patch }: Raw, target: Raw) {
   if (verb === 'evict') return 'evict';
-  if (verb === 'delete')
+  if (verb === 'delete') {
     return (
       { Pod: 'delete-pod', Node: 'delete-node', VolumeAttachment: 'delete-attachment' }[target.kind] ?? 'delete-machine'
     );
+  }
   if (target.kind === 'Deployment') return 'restart-app';
   if (patch.spec?.replicas !== undefined) return 'scale';
   if (patch.spec?.unschedulable) return 'cordon';
-  if (patch.spec?.taints)
+  if (patch.spec?.taints) {
     return patch.spec.taints.length > (target.spec.taints?.length ?? 0) ? 'out-of-service' : 'annotate';
+  }
   const changes = { ...patch.metadata?.annotations, ...patch.metadata?.labels };
   if ('kubectl-machine/guarded' in changes) return changes['kubectl-machine/guarded'] ? 'add-guard' : 'release-guard';
   const keys = Object.keys(changes).join();

@@ -157,8 +157,9 @@ export class Process {
         return answer;
       },
       create: async (object: Raw) => {
-        if (object.metadata.annotations?.['kubectl-machine/instance'] && !this.#isDead)
+        if (object.metadata.annotations?.['kubectl-machine/instance'] && !this.#isDead) {
           store.put(object, { quietly: true });
+        }
         return { ok: true };
       },
       write: (write: Raw) => this.#write(store, write),

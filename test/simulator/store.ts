@@ -41,8 +41,9 @@ export class Store {
   /** Finalizers hold it, and so does the kubelet of a pod. */
   delete({ kind, metadata }: Raw) {
     const latest = this.get(kind, metadata.name);
-    if (latest && !latest.metadata.deletionTimestamp)
+    if (latest && !latest.metadata.deletionTimestamp) {
       this.patch(latest, { metadata: { deletionTimestamp: this.#timestamp() } });
+    }
   }
 
   remove(object: Raw) {

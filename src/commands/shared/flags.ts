@@ -131,7 +131,9 @@ export function maxDisruptionsFlag(summary: string) {
 
 export const boundFlags = {
   allow: allowFlag('Permit a dangerous action, such as skip-drain, or only its use on WHAT: delete-pod=NS/POD'),
-  'max-disruptions': maxDisruptionsFlag('Allow at most N disruptive actions, or Machines to take away, for each cluster'),
+  'max-disruptions': maxDisruptionsFlag(
+    'Allow at most N disruptive actions, or Machines to take away, for each cluster',
+  ),
 };
 
 export const instanceGoneFlag = {

@@ -22,7 +22,12 @@ export const deleteFlags = {
   'delete-local-data': Flags.boolean({
     summary: "Go ahead although PersistentVolumes live on the instance's own disks",
   }),
-  parallel: Flags.integer({ summary: 'How many worker Machines to work on at once', helpValue: 'N', default: 1, min: 1 }),
+  parallel: Flags.integer({
+    summary: 'How many worker Machines to work on at once',
+    helpValue: 'N',
+    default: 1,
+    min: 1,
+  }),
 };
 
 export type RemovalFlags = Partial<Interfaces.InferredFlags<typeof deleteFlags>>;

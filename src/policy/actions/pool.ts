@@ -101,8 +101,9 @@ export function restoreSize(owner: Owner, { size }: Records['pool'], victims: re
 
 export function preferMachine({ dialect }: Cluster, machine: Machine): Action | undefined {
   const { key, value } = dialect.patches.scaleDownFirst ?? {};
-  if (!key || !value || (machine.annotations[key] === value && readRecord('preferred', machine.annotations)))
+  if (!key || !value || (machine.annotations[key] === value && readRecord('preferred', machine.annotations))) {
     return undefined;
+  }
   const annotations = { [key]: value, ...writeRecord('preferred', { before: machine.annotations[key] ?? '' }) };
   return {
     action: 'prefer-machine',

@@ -21,10 +21,11 @@ export function withPool(
 ): PreflightItem[] {
   const isAlone = machinesOf(cluster, owner).length === 1;
   return items.flatMap((item) => {
-    if (item.topic === 'replacement')
+    if (item.topic === 'replacement') {
       return method === 'on-demand' && item.verdict === 'warn'
         ? { ...item, verdict: 'stop', advice: 'Mend that first, or use delete.' }
         : [];
+    }
     // The successor comes first, so it has the room and the vote.
     if (item.topic === 'room' && (method === 'surge' || method === 'rollout')) return [];
     if (item.topic === 'quorum' && method === 'rollout' && isAlone) return [];

@@ -145,11 +145,11 @@ function keepInstance(
     return false;
   }
 
-  if (waived.drain)
+  if (waived.drain) {
     sequence.write(!(host && isDrainSkipped(host)) && skipDrain(cluster, machine, host?.node), {
       milestone: 'controller told to skip the drain',
     });
-  else if (host && !isDrainWaived(host)) {
+  } else if (host && !isDrainWaived(host)) {
     const isControllers = controllerDrains(host);
     if (isControllers) {
       unblockPods(sequence, { options, host, shown: target.shown?.host });

@@ -78,8 +78,9 @@ export function evictPods(sequence: Sequence<MachineScene>, draining: Draining):
     for (const pod of peers) {
       // Evictions under one budget conflict over its status, and the server then backs off for half a second.
       const details = { ...inDrain, queue: typeof queue === 'string' ? queue : undefined };
-      if (!restartInstead(sequence, draining, pod))
+      if (!restartInstead(sequence, draining, pod)) {
         sequence.beside(() => evict(sequence, draining, pod, peers, details));
+      }
     }
   }
   if (pods.length > 0 && evictable.length === 0) letGoOfDeadNode(sequence, draining);

@@ -92,8 +92,9 @@ function isTargetGone(world: World, then: Cluster, before: Machine | undefined, 
     // A cluster without a Cluster object is no longer listed once its last Machine and Node are gone.
     return !cluster && world.machinesRead && (target.kind === 'Node' || now === 'gone');
   }
-  if (target.kind === 'Node')
+  if (target.kind === 'Node') {
     return (!cluster.partial || now === 'gone') && workload.nodes.every(({ ref }) => isOther(ref));
+  }
   if (target.kind === 'VolumeAttachment') {
     return (
       workload.attachments.read &&

@@ -72,8 +72,9 @@ export function makeRoom(sequence: Sequence<MachineScene>, goal: Removal, change
   for (const { machines, record: own } of goal.pools) {
     for (const { ref } of machines) {
       const other = findMachine(world, ref);
-      if (typeof other === 'object')
+      if (typeof other === 'object') {
         sequence.with({ ...other, subject: scene.subject }).write(markOutgoing(other.machine, own));
+      }
     }
   }
   const beginning = beginChange(cluster, owner, change);
@@ -236,8 +237,9 @@ export function endPoolChange(sequence: Sequence, change: PoolChange): void {
     const extra = Number(record.replicas) - Number(record.size);
     const reason = `${titleOf(owner.ref)} is left at ${record.replicas} replicas instead of ${record.size}, since a Machine went before its size could be lowered. delete NAME --shrink takes one away.`;
     if (extra > 0 && own.isCurrent) own.reach(OVERSIZED, { reason });
-    if (change.method !== 'shrink' && change.method !== 'on-demand')
+    if (change.method !== 'shrink' && change.method !== 'on-demand') {
       waitForSuccessors(own, change, pool, Number(record.outgoing));
+    }
     own.wait(
       'rollout',
       change.method === 'rollout' && isMidRollout(cluster, owner) && 'the control plane has yet to finish',

@@ -101,8 +101,9 @@ function undoPool(sequence: Sequence, cluster: Cluster, owner: Owner): void {
   const record = recordOn(owner);
   const victims = record && unusedSuccessors(cluster, owner, record);
   for (const machine of victims ?? []) sequence.write(preferMachine(cluster, machine));
-  if (record && victims)
+  if (record && victims) {
     sequence.write(restoreSize(owner, record, victims), { afterMs: victims.length > 0 ? CACHE_LAG_MS : 0 });
+  }
   for (const one of [...(victims ? [] : [owner]), ...setsOf(cluster, owner)]) {
     sequence.write(recordKey('pool') in one.annotations && endChange(one));
   }

@@ -75,8 +75,9 @@ function notePool(runner: Runner, { source, request }: Setting, change: PoolChan
   const writes = runner.recorder.attempts.filter(({ step }) => step.action?.target.uid === owner.ref.uid);
   const made = writes.filter(({ outcome, retry }) => outcome === 'applied' || retry?.failure === 'uncertain');
   if (writes.some(({ step, outcome }) => step.action?.action === 'remove-records' && outcome === 'applied')) {
-    if (record.size && !hasReached(journal, owner.ref, OVERSIZED))
+    if (record.size && !hasReached(journal, owner.ref, OVERSIZED)) {
       runner.note(`${title} has ${count(Number(record.size), 'replica')}.`);
+    }
     return;
   }
   if (made.length === 0 && !isResumed) return;
@@ -123,14 +124,16 @@ function noteHowToGoOn(
     );
   }
   const hasVanished = attemptsAbout(journal, machine).some((attempt) => hasStopped(attempt) && !attempt.step.machine);
-  if (!hasVanished)
+  if (!hasVanished) {
     runner.note(
       `${machine.name} was not ${type === 'drain' ? 'drained' : 'deleted'}. Run the same command again to go on.`,
     );
+  }
   const node = memory?.node;
   if (!shown || !node || !(node.cordoned || attemptAt('cordon')?.retry?.failure === 'uncertain')) return;
-  if (hasVanished)
+  if (hasVanished) {
     return runner.note(`Node ${node.name} is left cordoned. kubectl uncordon, in its own cluster, undoes that.`);
+  }
   runner.note(
     `Node ${node.name} is left cordoned. To undo that:`,
     commandLineOf(source, request).workload(shown.cluster, 'uncordon', node.name),

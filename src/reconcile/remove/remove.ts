@@ -36,8 +36,9 @@ export async function removeMachines(setting: Setting, type: Removal['type'], op
       preflights = preflightsOf(goal);
       const steps = runner.plan(goal, settled.world);
       const isRefused = preflights.some(({ passed }) => !passed);
-      if (isRefused || options.dryRun)
+      if (isRefused || options.dryRun) {
         preview = previewOf(steps, source, isRefused ? 'the preflight refused' : undefined);
+      }
       if (isRefused) throw new Stopped('refused');
       if (options.dryRun) return;
       await runner.confirm(steps, questionFor(goal), preflights);

@@ -85,8 +85,9 @@ async function lookPatiently(runner: Runner, goal: Removal): Promise<World> {
   for (let looks = 1; ; looks++) {
     const world = await runner.look(goal, true, 'pods');
     if (world.machinesRead) return world;
-    if (looks === MOST_LOOKS)
+    if (looks === MOST_LOOKS) {
       throw new Stopped('failed', `The Machines cannot be read: ${world.blindSpots[0]?.reason}`);
+    }
     await runner.deadline.sleep(100 * looks);
   }
 }

@@ -42,8 +42,9 @@ export class Recorder {
   }
 
   agreed(steps: readonly PlanStep[]): void {
-    for (const step of steps)
+    for (const step of steps) {
       if (step.action && step.state !== 'refused') this.journal.agreed.set(step.partOf ?? step.id, step);
+    }
   }
 
   /** A step that was never agreed to has nothing to call off, and may be offered later. */

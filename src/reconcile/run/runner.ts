@@ -200,8 +200,9 @@ export class Runner {
     const waiting = groupBy(steps, ({ state, reason, subject }) =>
       state === 'waiting' && reason ? subject.name : undefined,
     );
-    for (const subject of this.#shownWaiting)
+    for (const subject of this.#shownWaiting) {
       if (!waiting.has(subject)) operator.progress({ type: 'finished', subject });
+    }
     for (const [subject, own] of waiting) {
       const { title = 'held back', reason = '', items = [] } = own.at(-1) ?? {};
       const others = own.slice(0, -1).flatMap((step) => step.reason ?? []);

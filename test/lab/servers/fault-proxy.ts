@@ -42,7 +42,7 @@ export async function startFaultProxy(target: ApiServer, interception: Intercept
     if (fault === 'stall') return;
     if (fault === 'reset') return void incoming.socket.destroy();
     if (Number(fault) >= 400) {
-      const status = { kind: 'Status', code: Number(fault), message: `injected ${fault}` };
+      const status = { kind: 'Status', code: Number(fault), message: `injected ${Number(fault)}` };
       return void outgoing
         .writeHead(status.code, fault === '429' ? { 'retry-after': '0' } : {})
         .end(JSON.stringify(status));

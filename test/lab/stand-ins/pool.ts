@@ -69,8 +69,9 @@ export async function startPool(fleet: LiveFleet, replicas: number, common: Comm
 
   let isStopped = false;
   const running = (async () => {
-    for (; !isStopped; await setTimeout(REQUEUE_MS))
+    for (; !isStopped; await setTimeout(REQUEUE_MS)) {
       await (isReal ? startInstances() : keepSize()).catch(ignore(404, 409));
+    }
   })();
   fleet.own({ stop: () => ((isStopped = true), running) });
   await until(
