@@ -5,7 +5,7 @@ import type { Machine } from '../../model/machine.ts';
 import type { ObjectRef } from '../../model/object.ts';
 import type { PlanStep } from '../../model/plan.ts';
 import { type Records, recordKey } from '../../model/records.ts';
-import { SECOND } from '../../model/time.ts';
+import { MINUTE, SECOND } from '../../model/time.ts';
 import { beginChange, endChange, lowerSize, markOutgoing, preferMachine } from '../actions/pool.ts';
 import { deleteMachine } from '../actions/stages.ts';
 import { isMidRollout, machinesOf, ownerNamed, setsOf } from '../owners.ts';
@@ -120,7 +120,9 @@ function waitForSuccessors(
     finding && `No successor became Ready, so no more Machines were taken away. ${describe(finding)} ${finding.advice}`,
     { finding },
   );
-  const items = [...sequence.world.findings, ...sequence.world.waits].filter(concerns).map(describe);
+  // An ordinary start is not described as trouble.
+  const isSlow = sequence.openFor(stepId(sequence.scene.subject, 'successor')) >= MINUTE;
+  const items = isSlow ? [...sequence.world.findings, ...sequence.world.waits].filter(concerns).map(describe) : [];
   sequence.wait('successor', `${Math.max(0, ready)} of ${needed} new Nodes are Ready`, {
     items: items.length > 0 ? items : starting.map(({ name }) => `${name}: starting`),
   });

@@ -97,6 +97,7 @@ function goneAlready({ targets }: Removal) {
 }
 
 function asFinal({ recorder }: Runner, { type }: Removal, result: Result): Result {
+  if (['scale', 'roll-out', 'restart-app'].includes(result.action)) return result;
   const isGone =
     type === 'delete' && result.outcome === 'applied' && hasReached(recorder.journal, result.subject, REMOVED);
   return isGone ? { ...result, undo: 'Cannot be undone: the instance is gone.' } : result;
