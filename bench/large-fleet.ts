@@ -84,7 +84,7 @@ export function memberObjects(namespace: string, index: number, owner?: Raw) {
   const pressures = ['MemoryPressure', 'DiskPressure', 'PIDPressure'].map((type) =>
     condition(type, false, { reason: `KubeletHasNo${type}`, message: 'kubelet is fine' }),
   );
-  const plain = node(nodeName, { providerId, ip, ...API.mark(machine) });
+  const plain = node(nodeName, { providerId, ip, ...API.provenance(machine) });
   const own = merge(plain, {
     status: { nodeInfo: NODE_INFO, images: IMAGES, conditions: [...plain.status.conditions, ...pressures] },
   });

@@ -6,7 +6,7 @@ import { whatWasRead } from '../model/read.ts';
 import { listOf } from '../model/words.ts';
 import { enableAttachDetach } from '../policy/actions/node.ts';
 import { appsDown, appsOf } from '../policy/apps.ts';
-import { isForeign } from '../policy/claims.ts';
+import { isForeign } from '../policy/node-links.ts';
 import { claimsOf, podName, podsOn } from '../policy/pods.ts';
 import type { Check } from './check.ts';
 

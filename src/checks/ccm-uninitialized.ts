@@ -1,7 +1,7 @@
 import { workloadOf } from '../model/cluster.ts';
 import { hasTaint, NODE_KEYS } from '../model/node.ts';
 import { ccmOf, ccmTrouble } from '../policy/ccm.ts';
-import { isForeign } from '../policy/claims.ts';
+import { isForeign } from '../policy/node-links.ts';
 import type { Check } from './check.ts';
 
 export const ccmUninitialized: Check = {

@@ -57,7 +57,7 @@ function ownController(cluster: Cluster, commands: CommandLine): Candidate | und
     summary: `${traits.controllerName} is not running, so no ${machineKind.kind} is created, repaired or deleted.`,
     evidence: [
       ...outage.evidence,
-      waiting.length > 0 && `Waiting on it in ${cluster.id}: ${count(waiting.length, machineKind.kind)}`,
+      waiting.length > 0 && `Waiting for it in ${cluster.id}: ${count(waiting.length, machineKind.kind)}`,
     ],
   };
 }

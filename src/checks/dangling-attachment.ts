@@ -46,7 +46,7 @@ function dangling(
 ): Candidate {
   const { name, deletionTimestamp, creationTimestamp } = attachment.metadata;
   const volume = volumeOf(workload, attachment);
-  const referrers = cluster.links.claimsOn(nodeName);
+  const referrers = cluster.links.referencesTo(nodeName);
   const heldClaim = isShared(volume.volume) ? undefined : volume.claim;
   const down = appsDown(heldClaim ? appsUsing(workload, heldClaim) : []);
   const error = detachErrorOf(volume);

@@ -2,7 +2,7 @@ import { type Cluster, workloadOf } from '../model/cluster.ts';
 import { uniqueBy } from '../model/collections.ts';
 import { keyOf, type ObjectRef } from '../model/object.ts';
 import { type Holder, removeFinalizer } from '../policy/actions/finalizer.ts';
-import { isForeign } from '../policy/claims.ts';
+import { isForeign } from '../policy/node-links.ts';
 import { stepStartedAt } from '../policy/progress.ts';
 import { type Candidate, type Check, deletingAt } from './check.ts';
 import { describeFinalizers, webhooksOn } from './finalizers.ts';

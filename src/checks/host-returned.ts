@@ -1,7 +1,7 @@
 import { workloadOf } from '../model/cluster.ts';
 import { hasTaint, NODE_KEYS } from '../model/node.ts';
 import { returnToService } from '../policy/actions/node.ts';
-import { isForeign } from '../policy/claims.ts';
+import { isForeign } from '../policy/node-links.ts';
 import type { Check } from './check.ts';
 
 export const hostReturned: Check = {

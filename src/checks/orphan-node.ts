@@ -5,8 +5,8 @@ import { type Read, whatWasRead } from '../model/read.ts';
 import { count } from '../model/words.ts';
 import { deleteNode, doubtsAboutDeleting, failover } from '../policy/actions/node.ts';
 import { appsDown, appsOf } from '../policy/apps.ts';
-import { isUnclaimed } from '../policy/claims.ts';
 import { instanceOfNode, isSilent } from '../policy/instances.ts';
+import { isUnreferenced } from '../policy/node-links.ts';
 import { podsOn } from '../policy/pods.ts';
 import { sharedSilence } from '../policy/silence.ts';
 import { attachedVolumes } from '../policy/volumes.ts';
@@ -34,32 +34,34 @@ export const orphanNode: Check = {
     if (!workload || !cluster.links.settled) return [];
     const { kind } = cluster.dialect.machineKind;
     return workload.nodes.flatMap((node) => {
-      if (!isUnclaimed(cluster, cluster.links, node)) return [];
+      if (!isUnreferenced(cluster, cluster.links, node)) return [];
       const isAlive = !isSilent(cluster, node);
-      if (!node.mark && isAlive) return [];
+      if (!node.provenance && isAlive) return [];
       const instance = instanceOfNode(cluster, node);
       const pods = podsOn(workload, node);
       const contents = `${amountOf('pod', pods)}, ${amountOf('volume', attachedVolumes(workload, node))}`;
-      const origin = node.mark ? `Its ${kind} is gone` : `No ${kind} refers to it, and it may have been joined by hand`;
+      const origin = node.provenance
+        ? `Its ${kind} is gone`
+        : `No ${kind} refers to it, and it may have been joined by hand`;
       const isRunning = instance?.state === 'running';
       const life = isRunning ? ', but its instance is running' : isAlive ? ', but its kubelet may be alive' : '';
       const deletion = deleteNode(node, doubtsAboutDeleting(cluster, workload, node));
       return {
-        severity: node.mark ? 'warning' : 'info',
+        severity: node.provenance ? 'warning' : 'info',
         since: isAlive ? node.createdAt : node.readySince,
-        patience: node.mark ? 'brief' : 'stuck-after',
+        patience: node.provenance ? 'brief' : 'stuck-after',
         // A Node that is newer than the list of Machines may belong to one that the list lacks.
         notBefore: node.createdAt,
         subject: node.ref,
         instance,
         state: isAlive ? 'age' : 'silent',
         summary: `${origin}${life}; ${contents}.`,
-        evidence: [notChecked(cluster, node.providerId), node.mark && `It has the ${node.mark.evidence}`],
+        evidence: [notChecked(cluster, node.providerId), node.provenance && `It has the ${node.provenance.evidence}`],
         actor: isRunning || (isAlive && instance?.state !== 'gone') ? 'provider' : 'operator',
         advice: adviceOn(cluster, workload, node, instance),
         appsDown: isAlive ? [] : appsDown(appsOf(workload, whatWasRead(pods))),
         // Once the volumes have moved, the deletion is no longer dangerous.
-        actions: [deletion, node.mark && deletion?.risk === 'dangerous' && failover(cluster, node)],
+        actions: [deletion, node.provenance && deletion?.risk === 'dangerous' && failover(cluster, node)],
       };
     });
   },
@@ -74,7 +76,7 @@ function adviceOn(cluster: Cluster, workload: Workload, node: Node, instance: In
       instance?.state === 'off' || instance?.state === 'gone' ? '' : 'Terminate the instance if it still runs. ';
     return `${first}The Node can be deleted safely once it is no longer Ready and its Lease has run out.`;
   }
-  if (!node.mark) return 'Delete the Node only if its owner has retired it.';
+  if (!node.provenance) return 'Delete the Node only if its owner has retired it.';
   if (instance?.state === 'off') return 'Delete the Node, and terminate the instance, which may still be billed.';
   if (instance?.state === 'unknown') return 'Check in the cloud that the instance is gone, then delete the Node.';
   return !instance && sharedSilence(cluster, workload, node)

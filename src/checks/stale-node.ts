@@ -2,9 +2,9 @@ import { workloadOf } from '../model/cluster.ts';
 import { latest } from '../model/time.ts';
 import { listOf } from '../model/words.ts';
 import { deleteNode, doubtsAboutDeleting } from '../policy/actions/node.ts';
-import { hasAnotherId } from '../policy/claims.ts';
 import { instanceWith } from '../policy/instances.ts';
 import { internalIps } from '../policy/node-index.ts';
+import { hasAnotherId } from '../policy/node-links.ts';
 import type { Check } from './check.ts';
 
 export const staleNode: Check = {

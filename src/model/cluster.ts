@@ -136,7 +136,7 @@ export interface Link {
     | 'stale';
 }
 
-export interface Claim {
+export interface Reference {
   readonly by: ObjectRef;
   /** By `nodeRef` or provider ID. A weaker likeness keeps a Node from being an orphan, and proves nothing more. */
   readonly strong: boolean;
@@ -149,7 +149,7 @@ export interface Links {
   readonly anchored: boolean;
   of(machine: Machine): Link | undefined;
   machineOf(node: Node): Machine | undefined;
-  claimsOn(nodeName: string): readonly Claim[];
+  referencesTo(nodeName: string): readonly Reference[];
 }
 
 export interface Cluster extends ManagedCluster {

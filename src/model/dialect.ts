@@ -2,7 +2,7 @@ import type { NodeObject } from './builtin-objects.ts';
 import type { ManagedCluster } from './cluster.ts';
 import type { CustomKind } from './kinds.ts';
 import type { Hook, Machine, Step } from './machine.ts';
-import type { Mark } from './node.ts';
+import type { Provenance } from './node.ts';
 import { groupOf, type KubeObject, type ObjectRef } from './object.ts';
 import type { DrainStyle } from './provisioning.ts';
 import type { Reader } from './reader.ts';
@@ -98,7 +98,7 @@ export interface Dialect {
   inventory(request: InventoryRequest): Promise<ManagedCluster[]>;
   /** Just enough of a Machine outside the selection to see which Node it refers to. */
   identify(machine: KubeObject): Pick<Machine, 'providerId' | 'nodeName'>;
-  markOn(node: NodeObject): Mark | undefined;
+  provenanceOf(node: NodeObject): Provenance | undefined;
   /** The finalizers on a Node that are the controller's own. */
   readonly nodeFinalizers: readonly string[];
 }

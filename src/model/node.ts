@@ -3,7 +3,7 @@ import { type Condition, conditionOf, type ObjectRef, refTo, type StringMap } fr
 import { parseTime } from './time.ts';
 
 /** What a Node itself says about the Machine it came from. */
-export interface Mark {
+export interface Provenance {
   /** Such as `annotation cluster.x-k8s.io/machine=md-0-x7`. */
   readonly evidence: string;
   readonly clusterName?: string | undefined;
@@ -37,7 +37,7 @@ export interface Node {
   readonly allocatable: StringMap;
   readonly volumesAttached: readonly string[];
   readonly volumesInUse: readonly string[];
-  readonly mark: Mark | undefined;
+  readonly provenance: Provenance | undefined;
 }
 
 export const NODE_KEYS = {
@@ -49,7 +49,7 @@ export const NODE_KEYS = {
   ccmShutdown: 'node.cloudprovider.kubernetes.io/shutdown',
 } as const;
 
-export function toNode(object: NodeObject, mark: Mark | undefined): Node {
+export function toNode(object: NodeObject, provenance: Provenance | undefined): Node {
   const { metadata, spec, status } = object;
   const createdAt = parseTime(metadata.creationTimestamp) ?? 0;
   const ready = conditionOf(status?.conditions, 'Ready');
@@ -73,7 +73,7 @@ export function toNode(object: NodeObject, mark: Mark | undefined): Node {
     allocatable: status?.allocatable ?? {},
     volumesAttached: status?.volumesAttached?.map((volume) => volume.name) ?? [],
     volumesInUse: status?.volumesInUse ?? [],
-    mark,
+    provenance,
   };
 }
 

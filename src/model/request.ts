@@ -2,7 +2,7 @@ import type { Allowance } from './action.ts';
 import type { Invocation } from './command-line.ts';
 import type { CheckName } from './finding.ts';
 
-/** Which findings and Machines a command is about. It never narrows the reads that settle claims. */
+/** Which findings and Machines a command is about. It never narrows the reads that settle whose Node is whose. */
 export interface Selection {
   /** As typed: `NAME`, `machine/NAME` or `node/NAME`. */
   readonly names: readonly string[];

@@ -6,9 +6,9 @@ import { conditionOf, qualifiedName } from '../model/object.ts';
 import { whatWasRead } from '../model/read.ts';
 import type { Handoff } from '../model/report.ts';
 import { listOf, quote } from '../model/words.ts';
-import { isForeign } from './claims.ts';
 import { instanceOfNode } from './instances.ts';
 import { heartbeats, leaseOutage } from './leases.ts';
+import { isForeign } from './node-links.ts';
 
 const CCM_NAME = /cloud-controller-manager|cloud-provider|(^|-)ccm(-|$)/;
 /**

@@ -2,7 +2,7 @@ import { type Cluster, workloadOf } from '../model/cluster.ts';
 import { present } from '../model/collections.ts';
 import type { TaggedInstance } from '../model/instance.ts';
 import { whatWasRead } from '../model/read.ts';
-import type { Outsider } from './claims.ts';
+import type { Outsider } from './node-links.ts';
 import { instanceKey } from './provider-id.ts';
 
 /**

@@ -14,8 +14,8 @@ export class NodeIndex {
   constructor(nodes: readonly Node[]) {
     this.#byName = new Map(nodes.map((node) => [node.name, node]));
     this.#byInstance = groupBy(nodes, (node) => node.providerId && instanceKey(node.providerId));
-    this.#byMachineName = groupBy(nodes, (node) => node.mark?.machineName);
-    this.#byMachineUid = groupBy(nodes, (node) => node.mark?.machineUid);
+    this.#byMachineName = groupBy(nodes, (node) => node.provenance?.machineName);
+    this.#byMachineUid = groupBy(nodes, (node) => node.provenance?.machineUid);
     this.#byAddress = groupByEach(nodes, internalIps);
   }
 
@@ -35,14 +35,14 @@ export class NodeIndex {
 
   /** Nodes that have the Machine's name or host name, or a label, annotation or taint that names it. */
   namedLike({ ref, name, addresses }: Machine): Node[] {
-    const marked = (this.#byMachineName.get(name) ?? []).filter(
-      (node) => (node.mark?.namespace ?? ref.namespace) === ref.namespace,
+    const annotated = (this.#byMachineName.get(name) ?? []).filter(
+      (node) => (node.provenance?.namespace ?? ref.namespace) === ref.namespace,
     );
     return [
       ...(this.#byMachineUid.get(ref.uid ?? '') ?? []),
       ...addresses.flatMap(({ address }) => this.named(address.toLowerCase())),
       ...this.named(name),
-      ...marked,
+      ...annotated,
     ];
   }
 

@@ -9,12 +9,12 @@ const SAMPLED_LEASES = 5;
 
 /** The Nodes that should be alive: a Machine that is not deleting, or a pool, refers to each. */
 function expectedAlive(nodes: readonly Node[], links: Links): Node[] {
-  return nodes.filter((node) => links.claimsOn(node.name).length > 0 && !links.machineOf(node)?.deletion);
+  return nodes.filter((node) => links.referencesTo(node.name).length > 0 && !links.machineOf(node)?.deletion);
 }
 
 /** A few Ready Nodes whose Leases show an outage that the node controller has not caught up with. */
 export function heartbeatSample(nodes: readonly Node[], links: Links): Node[] {
-  if (!nodes.some((node) => node.ready !== 'True' && links.claimsOn(node.name).length === 0)) return [];
+  if (!nodes.some((node) => node.ready !== 'True' && links.referencesTo(node.name).length === 0)) return [];
   const ready = expectedAlive(nodes, links).filter((node) => node.ready === 'True');
   const stride = Math.ceil(ready.length / SAMPLED_LEASES);
   return ready.filter((_, index) => index % stride === 0);

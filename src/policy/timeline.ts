@@ -115,9 +115,7 @@ function detailOf(cluster: Cluster, machine: Machine, step: Step, isCurrent: boo
     case 'node':
       return host?.node.name ?? (cluster.workload.read ? 'gone' : (machine.nodeName ?? ''));
     case 'finalizers':
-      return (
-        listOf(machine.finalizers.flatMap(({ name, holder }) => (holder === 'other' ? name : []))) || 'none of others'
-      );
+      return listOf(machine.finalizers.flatMap(({ name, holder }) => (holder === 'other' ? name : []))) || 'no others';
   }
 }
 

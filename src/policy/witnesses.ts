@@ -4,8 +4,8 @@ import { isMachineRef } from '../model/dialect.ts';
 import type { Answer, Instance, InstanceQuestion } from '../model/instance.ts';
 import { isBefore, type Machine } from '../model/machine.ts';
 import type { Node } from '../model/node.ts';
-import { isForeign, isUnclaimed } from './claims.ts';
 import { providerIdsOf } from './instances.ts';
+import { isForeign, isUnreferenced } from './node-links.ts';
 
 /** The instances in trouble, and the Ready Nodes that can show whether a source sees this cluster at all. */
 export function questionFor(cluster: Cluster, listTagged: boolean): InstanceQuestion {
@@ -35,9 +35,9 @@ function isNodeInTrouble(cluster: Cluster, node: Node): boolean {
   if (node.ready !== 'True') return true;
   const machine = cluster.links.machineOf(node);
   if (machine) return isMachineInTrouble(cluster, machine);
-  if (isUnclaimed(cluster, cluster.links, node)) return node.mark !== undefined;
+  if (isUnreferenced(cluster, cluster.links, node)) return node.provenance !== undefined;
   // Either a pool's Node, or one whose name a Machine has given to another instance.
-  return cluster.links.claimsOn(node.name).some(({ by }) => isMachineRef(cluster.dialect, by));
+  return cluster.links.referencesTo(node.name).some(({ by }) => isMachineRef(cluster.dialect, by));
 }
 
 /** A Machine that drains a Ready Node is left out: a slow program would stand between each look and its write. */

@@ -22,7 +22,7 @@ export interface Selected extends Diagnosis {
   readonly stuck: number;
 }
 
-/** Narrows a finished diagnosis, so that a name or a label can never change what counts as claimed. */
+/** Narrows a finished diagnosis, so that a name or a label can never change which Nodes count as orphans. */
 export function select(fleet: Fleet, diagnosis: Diagnosis, selection: Selection, named: readonly Named[]): Selected {
   const selector = parseSelector(selection.labels ?? '');
   const isNamed = selection.names.length > 0;

@@ -165,7 +165,7 @@ export function clusterApi(version: Version): MachineApi {
       return [capiObject(version, 'Cluster', CLUSTER, fields, { namespace }), infrastructure, template];
     },
     machine: (name, state) => machine(version, name, state),
-    mark: ({ metadata }) => ({
+    provenance: ({ metadata }) => ({
       annotations: {
         ...IN_CLUSTER,
         'cluster.x-k8s.io/machine': metadata.name,

@@ -71,7 +71,7 @@ export class Fleet {
       providerId: state.providerId,
       ip: state.ip,
       cordoned,
-      ...(state.stage === 'running' && this.api.mark(machine)),
+      ...(state.stage === 'running' && this.api.provenance(machine)),
     };
     this.node(state.nodeName, { ...merge(own, nodeOptions ?? {}), ...pickNulls(nodeOptions) });
     return machine;
@@ -86,12 +86,12 @@ export class Fleet {
     return built;
   }
 
-  /** A dead Node that bears the mark of a Machine which is gone. */
+  /** A dead Node that names a Machine which is gone. */
   orphan(name: string, options: NodeOptions = {}): Raw {
     const machine = { metadata: { name: `${name}-machine`, namespace: this.api.namespace, uid: `uid-of-${name}` } };
     return this.node(
       name,
-      merge({ ready: 'Unknown', providerId: `aws:///zone-a/i-${name}`, ...this.api.mark(machine) }, options),
+      merge({ ready: 'Unknown', providerId: `aws:///zone-a/i-${name}`, ...this.api.provenance(machine) }, options),
     );
   }
 

@@ -51,6 +51,6 @@ export const gardener: MachineApi = {
     };
     return [namespaced(GARDENER.apiVersion, 'Machine', name, fields, commonOf(state))];
   },
-  mark: ({ metadata }) => ({ labels: { 'node.gardener.cloud/machine-name': metadata.name } }),
+  provenance: ({ metadata }) => ({ labels: { 'node.gardener.cloud/machine-name': metadata.name } }),
   controller: { lease: [HOME, 'machine-controller'], deployment: ['machine-controller-manager', { namespace: HOME }] },
 };

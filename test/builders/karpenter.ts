@@ -96,7 +96,7 @@ export const karpenter: MachineApi = {
     return [object(KARPENTER.apiVersion, 'NodeClaim', name, fields, { ...commonOf(state), namespace: undefined })];
   },
   /** Once it has begun on a deletion, the Node is deleting and tainted, and never cordoned. */
-  mark({ metadata, status }) {
+  provenance({ metadata, status }) {
     const hasBegun = status?.conditions.some(({ type }) => type === 'Drained');
     return {
       labels: { [KARPENTER.poolLabel]: metadata.labels?.[KARPENTER.poolLabel] ?? POOL },

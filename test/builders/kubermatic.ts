@@ -33,7 +33,7 @@ export const kubermatic: MachineApi = {
     };
     return [namespaced('cluster.k8s.io/v1alpha1', 'Machine', name, fields, commonOf(state))];
   },
-  mark: ({ metadata }) => ({
+  provenance: ({ metadata }) => ({
     labels: { 'machine-controller/owned-by': metadata.uid },
     annotations: { 'cluster.k8s.io/machine': `${metadata.namespace}/${metadata.name}` },
   }),

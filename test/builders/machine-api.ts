@@ -40,7 +40,7 @@ export interface MachineApi {
   /** The Machine first, then what belongs to it. */
   machine(name: string, state: MachineState): Raw[];
   /** The labels and annotations that the controller gives the Machine's Node. */
-  mark(machine: Raw): Pick<Common, 'labels' | 'annotations'>;
+  provenance(machine: Raw): Pick<Common, 'labels' | 'annotations'>;
   controller: { lease: [namespace: string, name: string]; deployment: [name: string, Common] };
 }
 

@@ -45,7 +45,7 @@ export const openshift: MachineApi = {
     };
     return [namespaced('machine.openshift.io/v1beta1', 'Machine', name, fields, commonOf(state))];
   },
-  mark: ({ metadata }) => ({
+  provenance: ({ metadata }) => ({
     annotations: { 'machine.openshift.io/machine': `${metadata.namespace}/${metadata.name}` },
   }),
   controller: {

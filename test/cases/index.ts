@@ -1,6 +1,7 @@
 import { DELETING_CASES } from './deleting.ts';
 import { DRAINING_CASES } from './draining.ts';
 import { KARPENTER_CASES } from './karpenter.ts';
+import { LEFT_BEHIND_CASES } from './left-behind.ts';
 import { NODE_CASES } from './nodes.ts';
 import { OWNER_CASES } from './owners.ts';
 import { PROVISIONING_CASES } from './provisioning.ts';
@@ -12,5 +13,6 @@ export const CASES = [
   ...NODE_CASES,
   ...PROVISIONING_CASES,
   ...OWNER_CASES,
+  ...LEFT_BEHIND_CASES,
   ...KARPENTER_CASES,
 ];

@@ -161,7 +161,7 @@ describe.skipIf(only('kubermatic').length === 0)('the handoff to a cloud control
       const { report } = await fleet.run('doctor lost --stuck-after 0s -o json');
       await fleet.shell(`${report.findings[0].actions[0].command} --yes`);
       expect(await fleet.workload.get(machine.node)).toBeUndefined();
-      await fleet.cloud.register(machine.instance, fleet.api.mark(machine.object));
+      await fleet.cloud.register(machine.instance, fleet.api.provenance(machine.object));
       expect(await findingsOf(fleet)).toEqual([]);
     },
   );

@@ -84,7 +84,7 @@ describe('the instance is kept', { timeout: 240_000 }, () => {
       const stranger = await elsewhere.api.create(
         node('stranger', {
           providerId: 'aws:///zone-b/i-other',
-          ...fleet.api.mark({ metadata: { name: 'other', namespace: fleet.namespace } }),
+          ...fleet.api.provenance({ metadata: { name: 'other', namespace: fleet.namespace } }),
         }),
       );
       await expectRefused().finally(() => elsewhere.api.delete(stranger));

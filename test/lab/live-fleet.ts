@@ -193,15 +193,15 @@ export class LiveFleet {
       instance,
     };
     if (state.stage !== 'running') return machine;
-    const mark = this.api.mark(created);
-    const labels = { fleet: this.namespace, ...mark.labels, ...nodeOptions?.labels };
+    const provenance = this.api.provenance(created);
+    const labels = { fleet: this.namespace, ...provenance.labels, ...nodeOptions?.labels };
     const taints = options.role ? [{ key: 'node-role.kubernetes.io/control-plane', effect: 'NoSchedule' }] : undefined;
     await this.cloud.register(instance, {
-      ...mark,
+      ...provenance,
       taints,
       ...nodeOptions,
       labels,
-      annotations: { ...mark.annotations, ...nodeOptions?.annotations },
+      annotations: { ...provenance.annotations, ...nodeOptions?.annotations },
     });
     if (this.isReal) {
       await until(`the nodeRef of ${name}`, async () => (await this.management.get(created)).status?.nodeRef, 120_000);

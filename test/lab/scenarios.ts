@@ -92,7 +92,7 @@ export async function withoutAttachDetach(fleet: LiveFleet, name = 'unmanaged') 
   return { machine, app: await addApp(fleet, 'queue', machine, { hasVolume: true, staysPending: true }) };
 }
 
-/** A dead Node with the mark of a Machine that no longer exists. */
+/** A dead Node that names a Machine that no longer exists. */
 export async function leaveOrphan(fleet: LiveFleet, name = 'orphan') {
   const instance = {
     providerId: `aws:///zone-a/i-${name}-${fleet.namespace}`,
@@ -103,7 +103,7 @@ export async function leaveOrphan(fleet: LiveFleet, name = 'orphan') {
   };
   const node = await fleet.cloud.register(
     instance,
-    fleet.api.mark({ metadata: { name, namespace: fleet.namespace, uid: `uid-of-${name}` } }),
+    fleet.api.provenance({ metadata: { name, namespace: fleet.namespace, uid: `uid-of-${name}` } }),
   );
   await fleet.cloud.powerOff(instance);
   return { node, instance, name: instance.nodeName };

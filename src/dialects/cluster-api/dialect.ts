@@ -1,7 +1,7 @@
 import type { NodeObject } from '../../model/builtin-objects.ts';
 import type { Dialect } from '../../model/dialect.ts';
 import { STEPS } from '../../model/machine.ts';
-import type { Mark } from '../../model/node.ts';
+import type { Provenance } from '../../model/node.ts';
 import { PLUGIN_NAME } from '../../model/records.ts';
 import { GUARD_KEY } from './hooks.ts';
 import { inventory } from './inventory.ts';
@@ -50,12 +50,12 @@ export const clusterApi: Dialect = {
     ]),
   inventory,
   identify: ({ spec, status }: CapiMachine) => ({ providerId: spec?.providerID, nodeName: status?.nodeRef?.name }),
-  markOn,
+  provenanceOf,
   nodeFinalizers: [],
 };
 
 /** A Node that joined after its Machine began deleting never got the annotations. Only the taint shows whose it is. */
-function markOn({ metadata: { annotations = {} }, spec }: NodeObject): Mark | undefined {
+function provenanceOf({ metadata: { annotations = {} }, spec }: NodeObject): Provenance | undefined {
   const key = [KEYS.machine, KEYS.ownerKind, KEYS.clusterName].find((candidate) => annotations[candidate]);
   if (!key) {
     const isTainted = spec?.taints?.some((taint) => taint.key === KEYS.bootstrapTaint);

@@ -53,7 +53,7 @@ export const gardener: Dialect = {
   },
   inventory,
   identify: (machine: GardenerMachine) => ({ providerId: machine.spec?.providerID, nodeName: nodeNameOf(machine) }),
-  markOn({ metadata }) {
+  provenanceOf({ metadata }) {
     const machineName = metadata.labels?.[MACHINE_LABEL];
     return machineName ? { evidence: `label ${MACHINE_LABEL}=${machineName}`, machineName } : undefined;
   },

@@ -1,6 +1,6 @@
 import type { NodeObject } from '../../model/builtin-objects.ts';
 import type { Dialect } from '../../model/dialect.ts';
-import type { Mark } from '../../model/node.ts';
+import type { Provenance } from '../../model/node.ts';
 import { MINUTE } from '../../model/time.ts';
 import { inventory } from './inventory.ts';
 import { GROUP, KEYS, NODE_CLAIM, NODE_POOL, type NodeClaim } from './kinds.ts';
@@ -31,12 +31,12 @@ export const karpenter: Dialect = {
   patches: { reactsToAnnotations: false },
   inventory,
   identify: ({ status }: NodeClaim) => ({ providerId: status?.providerID, nodeName: status?.nodeName }),
-  markOn,
+  provenanceOf,
   nodeFinalizers: [KEYS.finalizer],
 };
 
 /** A Node gets its owner and its finalizer when Karpenter registers it. Until then, only its kubelet's flags show. */
-function markOn({ metadata, spec }: NodeObject): Mark | undefined {
+function provenanceOf({ metadata, spec }: NodeObject): Provenance | undefined {
   const owner = metadata.ownerReferences?.find(
     ({ kind, apiVersion }) => kind === NODE_CLAIM.kind && apiVersion.startsWith(`${GROUP}/`),
   );

@@ -1,10 +1,10 @@
 import type { App, NodeObject } from '../../model/builtin-objects.ts';
 import type { ManagedCluster } from '../../model/cluster.ts';
 import type { Dialect, InventoryRequest } from '../../model/dialect.ts';
-import type { Mark } from '../../model/node.ts';
+import type { Provenance } from '../../model/node.ts';
 import { PLUGIN_NAME } from '../../model/records.ts';
 import { HOUR, parseDuration } from '../../model/time.ts';
-import { annotationMark, byNamespace, namespaceCluster, readController } from '../shared/cluster.ts';
+import { annotatedProvenance, byNamespace, namespaceCluster, readController } from '../shared/cluster.ts';
 import { readEvents } from '../shared/events.ts';
 import { readHierarchy, type Scalable, toOwners } from '../shared/owners.ts';
 import { type KubermaticMachine, MACHINE, MACHINE_DEPLOYMENT, MACHINE_SET } from './kinds.ts';
@@ -46,7 +46,7 @@ export const kubermatic: Dialect = {
     providerId: spec?.providerID,
     nodeName: status?.nodeRef?.name,
   }),
-  markOn,
+  provenanceOf,
   nodeFinalizers: [],
 };
 
@@ -86,8 +86,8 @@ function durationFlag(deployments: readonly App[], name: string): number | undef
   return word === undefined ? undefined : parseDuration(word.slice(word.indexOf('=') + 1));
 }
 
-function markOn(node: NodeObject): Mark | undefined {
+function provenanceOf(node: NodeObject): Provenance | undefined {
   const machineUid = node.metadata.labels?.[OWNED_BY];
-  const annotated = annotationMark(node, 'cluster.k8s.io/machine');
+  const annotated = annotatedProvenance(node, 'cluster.k8s.io/machine');
   return machineUid ? { evidence: `label ${OWNED_BY}=${machineUid}`, ...annotated, machineUid } : annotated;
 }

@@ -5,7 +5,13 @@ import { type Hook, hooksAt } from '../../model/machine.ts';
 import { whatWasRead } from '../../model/read.ts';
 import { PLUGIN_NAME } from '../../model/records.ts';
 import type { MergePatch } from '../../model/write.ts';
-import { annotationMark, byNamespace, namespaceCluster, ownerController, readController } from '../shared/cluster.ts';
+import {
+  annotatedProvenance,
+  byNamespace,
+  namespaceCluster,
+  ownerController,
+  readController,
+} from '../shared/cluster.ts';
 import { readEvents } from '../shared/events.ts';
 import type { HealthCheck } from '../shared/health-checks.ts';
 import { readHierarchy, type Scalable, toOwners } from '../shared/owners.ts';
@@ -56,7 +62,7 @@ export const openshift: Dialect = {
   },
   inventory,
   identify: ({ spec, status }: OpenShiftMachine) => ({ providerId: spec?.providerID, nodeName: status?.nodeRef?.name }),
-  markOn: (node) => annotationMark(node, `${GROUP}/machine`),
+  provenanceOf: (node) => annotatedProvenance(node, `${GROUP}/machine`),
   nodeFinalizers: [],
 };
 

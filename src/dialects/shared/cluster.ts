@@ -4,7 +4,7 @@ import { groupBy } from '../../model/collections.ts';
 import type { Owner, Provider } from '../../model/graph.ts';
 import { KINDS } from '../../model/kinds.ts';
 import type { Machine } from '../../model/machine.ts';
-import type { Mark } from '../../model/node.ts';
+import type { Provenance } from '../../model/node.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { known, type Read, whatWasRead } from '../../model/read.ts';
 import type { Query, Reader } from '../../model/reader.ts';
@@ -77,7 +77,7 @@ export function byNamespace<T extends KubeObject>(
 }
 
 /** A Node annotation whose value is `namespace/name`. */
-export function annotationMark(node: KubeObject, key: string): Mark | undefined {
+export function annotatedProvenance(node: KubeObject, key: string): Provenance | undefined {
   const value = node.metadata.annotations?.[key];
   if (!value) return undefined;
   const [machineName, namespace] = value.split('/').reverse();

@@ -27,11 +27,11 @@ export function doubtsAboutDeleting(cluster: Cluster, workload: Workload, node: 
 
 function doubtsAboutOwner(cluster: Cluster, node: Node): string[] {
   const { links, dialect, joinTimeoutMs } = cluster;
-  const owner = links.claimsOn(node.name)[0]?.by;
+  const owner = links.referencesTo(node.name)[0]?.by;
   if (!owner) {
     return present([
       !links.settled && `not every ${dialect.machineKind.kind} and pool that could refer to it was read`,
-      !node.mark && `nothing shows that it came from a ${dialect.machineKind.kind}`,
+      !node.provenance && `nothing shows that it came from a ${dialect.machineKind.kind}`,
     ]);
   }
   const name = `${owner.kind} ${owner.name}`;

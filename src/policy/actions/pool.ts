@@ -22,7 +22,7 @@ export function onOwner({ ref }: Owner, patch: MergePatch) {
   } as const;
 }
 
-export function markOutgoing(machine: Machine, { at }: Records['pool']): Action | undefined {
+export function recordOutgoing(machine: Machine, { at }: Records['pool']): Action | undefined {
   if (isOutgoing(machine, { at })) return undefined;
   return {
     action: 'record-pool',

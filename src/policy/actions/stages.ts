@@ -39,7 +39,7 @@ export function recordDrain({ cluster, machine, node }: Host): Action | undefine
 }
 
 /** Not a Node that only a name or an address ties to the Machine: the annotation would get it deleted. */
-export function markNode({ cluster, machine, node }: Host): Action | undefined {
+export function annotateNode({ cluster, machine, node }: Host): Action | undefined {
   if (cluster.links.of(machine)?.relation === 'likely') return undefined;
   const record = {
     machine: qualifiedName(machine.ref),

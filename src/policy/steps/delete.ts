@@ -3,7 +3,7 @@ import { type DeletingMachine, guardOn, type Hook, hasPreDrainHooks, isDeleting,
 import { PLUGIN_NAME, writeRecord } from '../../model/records.ts';
 import { SECOND } from '../../model/time.ts';
 import { markDrained, releaseGuard, skipDetach, skipDrain } from '../actions/machine.ts';
-import { addGuard, deleteMachine, markNode } from '../actions/stages.ts';
+import { addGuard, annotateNode, deleteMachine } from '../actions/stages.ts';
 import { controllerDrains, isDrainWaived, whyKeepGuard } from '../guard.ts';
 import { actionId, whyNotPermitted } from '../permission.ts';
 import { type Host, hostOf } from '../pods.ts';
@@ -69,7 +69,7 @@ export function prepareAndDelete(sequence: Sequence<MachineScene>, goal: Removal
   // No other Node is on its way, so the old one stays until the applications run without it.
   if (options.waitForApps && (change?.method === 'surge' || change?.method === 'shrink')) waitForApps(sequence);
   if (change?.shrinking.has(subject.uid)) shrinkInTurn(sequence, change);
-  sequence.write(host && markNode(host));
+  sequence.write(host && annotateNode(host));
   // The DELETE carries the resourceVersion that showed the guard, so it cannot go through without it.
   sequence.write(addGuard(cluster, machine), { milestone: GUARD_ADDED });
   const announcement = writeRecord('instance', {
@@ -94,7 +94,7 @@ export function followController(outer: Sequence<MachineScene>, goal: Removal, t
   const sequence = outer.with({ ...outer.scene, machine });
   const host = hostOf(cluster, current);
 
-  if (current.deletion) sequence.beside(() => sequence.write(host && !isAtEnd(machine) && markNode(host)));
+  if (current.deletion) sequence.beside(() => sequence.write(host && !isAtEnd(machine) && annotateNode(host)));
   helpController(sequence, goal);
   const isPreview = !current.deletion;
   const isDetachWaived =

@@ -114,8 +114,8 @@ function removeNode(outer: Sequence, { options }: Removal, target: Target, { nam
       `${world.blindSpots[0]?.resource ?? 'the cluster'} cannot be read`,
   );
   waitForSilence(sequence, node, { depth });
-  const mark = { evidence: `the provider ID of ${target.machine.kind} ${target.machine.name}` };
-  const action = deleteNode(node, doubtsAboutDeleting(cluster, workload, { ...node, mark }));
+  const provenance = { evidence: `the provider ID of ${target.machine.kind} ${target.machine.name}` };
+  const action = deleteNode(node, doubtsAboutDeleting(cluster, workload, { ...node, provenance }));
   const isRefused = action?.risk === 'dangerous' && !isAllowed(action, options.allow);
   sequence.refuse(
     isRefused && `Node ${name} is left: ${action.canLose}. Pass --allow delete-node to delete it anyway.`,

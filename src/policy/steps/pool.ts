@@ -6,7 +6,7 @@ import type { ObjectRef } from '../../model/object.ts';
 import type { PlanStep } from '../../model/plan.ts';
 import { type Records, recordKey } from '../../model/records.ts';
 import { MINUTE, SECOND } from '../../model/time.ts';
-import { beginChange, endChange, lowerSize, markOutgoing, preferMachine } from '../actions/pool.ts';
+import { beginChange, endChange, lowerSize, preferMachine, recordOutgoing } from '../actions/pool.ts';
 import { deleteMachine } from '../actions/stages.ts';
 import { isMidRollout, machinesOf, ownerNamed, setsOf } from '../owners.ts';
 import { isLoweredFor, isOutgoing, type PoolChange, recordOn, successorsIn } from '../pools/change.ts';
@@ -73,7 +73,7 @@ export function makeRoom(sequence: Sequence<MachineScene>, goal: Removal, change
     for (const { ref } of machines) {
       const other = findMachine(world, ref);
       if (typeof other === 'object') {
-        sequence.with({ ...other, subject: scene.subject }).write(markOutgoing(other.machine, own));
+        sequence.with({ ...other, subject: scene.subject }).write(recordOutgoing(other.machine, own));
       }
     }
   }

@@ -9,7 +9,7 @@ import { type KubeObject, refTo } from '../../model/object.ts';
 import { firstUnread, known, mapRead, type Read, type Unread, whatWasRead } from '../../model/read.ts';
 import type { Reader } from '../../model/reader.ts';
 import { compareText } from '../../model/words.ts';
-import type { Outsider } from '../../policy/claims.ts';
+import type { Outsider } from '../../policy/node-links.ts';
 import type { Source } from '../../sources/source.ts';
 import { isSkipped, MANAGEMENT, notingReader, type Unchecked } from './noting-reader.ts';
 

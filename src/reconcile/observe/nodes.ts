@@ -3,12 +3,12 @@ import type { NodeObject } from '../../model/builtin-objects.ts';
 import { present } from '../../model/collections.ts';
 import type { Dialect } from '../../model/dialect.ts';
 import { KINDS } from '../../model/kinds.ts';
-import { type Mark, type Node, toNode } from '../../model/node.ts';
+import { type Node, type Provenance, toNode } from '../../model/node.ts';
 import { firstUnread, known, type Read, unread, whatWasRead } from '../../model/read.ts';
 import type { Reader, WorkloadAccess } from '../../model/reader.ts';
 import { readRecord, recordKey } from '../../model/records.ts';
 import { compareText } from '../../model/words.ts';
-import { isForeign, linkNodes } from '../../policy/claims.ts';
+import { isForeign, linkNodes } from '../../policy/node-links.ts';
 import type { Source } from '../../sources/source.ts';
 import type { Inventory, InventoryEntry } from './inventory.ts';
 
@@ -55,7 +55,7 @@ export async function locateNodes(
 }
 
 function showsCluster(cluster: InventoryEntry, nodes: readonly Node[]): boolean {
-  const isMarkedOurs = (node: Node) => node.mark?.clusterName === cluster.name && !isForeign(cluster, node);
+  const isMarkedOurs = (node: Node) => node.provenance?.clusterName === cluster.name && !isForeign(cluster, node);
   return nodes.some(isMarkedOurs) || linkNodes(cluster, cluster.dialect.traits, nodes, known([])).anchored;
 }
 
@@ -86,22 +86,24 @@ async function readNodes(reader: Reader, inventory: Inventory, cluster: Inventor
       ? names.map((name) => reader.list<NodeObject>({ kind: KINDS.node, name }))
       : [listOnce(reader, inventory)],
   );
-  const nodes = lists.flatMap((list) => whatWasRead(list)).map((node) => toNode(node, markOf(node, cluster.dialect)));
+  const nodes = lists
+    .flatMap((list) => whatWasRead(list))
+    .map((node) => toNode(node, provenanceIn(node, cluster.dialect)));
   return firstUnread(...lists) ?? known(nodes.sort((a, b) => compareText(a.name, b.name)));
 }
 
 /** A Node that another Machine API holds by a finalizer is that one's, whatever else it carries and whatever is installed. */
-function markOf(node: NodeObject, own: Dialect): Mark | undefined {
+function provenanceIn(node: NodeObject, own: Dialect): Provenance | undefined {
   // No cluster has such a name, so the Node counts as somebody else's.
   const foreign = ({ name }: Dialect, evidence: string) => ({ evidence, clusterName: `(${name})` });
   for (const finalizer of node.metadata.finalizers ?? []) {
     const holder = DIALECTS.find(({ nodeFinalizers }) => nodeFinalizers.includes(finalizer));
     if (holder && holder !== own) return foreign(holder, `finalizer ${finalizer}`);
   }
-  const mark = own.markOn(node);
-  if (mark) return mark;
+  const provenance = own.provenanceOf(node);
+  if (provenance) return provenance;
   for (const other of DIALECTS) {
-    const theirs = other.markOn(node);
+    const theirs = other.provenanceOf(node);
     if (theirs) return foreign(other, theirs.evidence);
   }
   const record = readRecord('deleting', node.metadata.annotations);

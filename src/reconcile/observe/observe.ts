@@ -6,7 +6,7 @@ import type { Node } from '../../model/node.ts';
 import { keyOf } from '../../model/object.ts';
 import { known, whatWasRead } from '../../model/read.ts';
 import { compareText, listOf } from '../../model/words.ts';
-import { isUnclaimed, linkNodes, NO_LINKS } from '../../policy/claims.ts';
+import { isUnreferenced, linkNodes, NO_LINKS } from '../../policy/node-links.ts';
 import type { Source } from '../../sources/source.ts';
 import { type Inventory, type InventoryEntry, isSkippable } from './inventory.ts';
 import { locateNodes } from './nodes.ts';
@@ -50,12 +50,12 @@ export async function observeCluster(
   const located = await locateNodes(source, inventory, entry);
   const common = { ...entry, now: inventory.now, partial: inventory.partial };
   // A dialect that shares a cluster with its Nodes writes no cluster name on them. Another dialect's Nodes are given one.
-  const isOwnMark = ({ mark }: Node) => mark !== undefined && mark.clusterName === undefined;
+  const isOwnProvenance = ({ provenance }: Node) => provenance !== undefined && provenance.clusterName === undefined;
   const isUnused =
     entry.machines.length === 0 &&
     !entry.provisioners?.length &&
     !entry.owners?.length &&
-    !(located.read && located.value.nodes.some(isOwnMark));
+    !(located.read && located.value.nodes.some(isOwnProvenance));
   if (isUnused && entry.dialect.traits.sharesClusterWithNodes) return undefined;
   if (!located.read) {
     const shouldHaveNodes = entry.lifecycle === 'running' || (entry.lifecycle === 'gone' && entry.machines.length > 0);
@@ -71,13 +71,13 @@ export async function observeCluster(
     blindSpots.push({ cluster: entry.id, resource: 'nodes/status', reason });
   }
   const reader = notingReader(located.value.reader, entry.id, blindSpots);
-  const links = await settleClaims(inventory, entry, located.value.nodes, blindSpots);
+  const links = await settleReferences(inventory, entry, located.value.nodes, blindSpots);
   const workload = await readWorkload(common, { ...located.value, reader }, links, focus);
   return { cluster: { ...common, workload: known(workload), links }, blindSpots };
 }
 
 /** Only a Node that looks like an orphan is worth reading the Machines of every other namespace and dialect for. */
-async function settleClaims(
+async function settleReferences(
   inventory: Inventory,
   entry: InventoryEntry,
   nodes: readonly Node[],
@@ -85,7 +85,8 @@ async function settleClaims(
 ): Promise<Links> {
   const { traits } = entry.dialect;
   const links = linkNodes(entry, traits, nodes, inventory.partial ? NOT_ASKED : known([]));
-  const looksOrphaned = (node: Node) => (node.mark || node.ready !== 'True') && isUnclaimed(entry, links, node);
+  const looksOrphaned = (node: Node) =>
+    (node.provenance || node.ready !== 'True') && isUnreferenced(entry, links, node);
   if (inventory.partial || !nodes.some(looksOrphaned)) return links;
 
   const lists = await Promise.all(inventory.installed.map((dialect) => inventory.allMachines(dialect)));

@@ -21,7 +21,7 @@ import { controllerOf, type KubeObject } from '../../model/object.ts';
 import { firstUnread, known, mapRead, type Read, whatWasRead } from '../../model/read.ts';
 import type { Reader } from '../../model/reader.ts';
 import { isCcmObject } from '../../policy/ccm.ts';
-import { isForeign, isUnclaimed } from '../../policy/claims.ts';
+import { isForeign, isUnreferenced } from '../../policy/node-links.ts';
 import { claimsOf } from '../../policy/pods.ts';
 import { heartbeatSample } from '../../policy/silence.ts';
 import { claimOf } from '../../policy/volumes.ts';
@@ -142,8 +142,8 @@ function isLeaving(machine: Machine | undefined): boolean {
 function isTroubled(cluster: InventoryEntry, links: Links, node: Node): boolean {
   const machine = links.machineOf(node);
   if (!machine && isForeign(cluster, node)) return false;
-  const isStale = !machine && links.claimsOn(node.name).some(({ by }) => isMachineRef(cluster.dialect, by));
-  const isOrphan = node.mark !== undefined && isUnclaimed(cluster, links, node);
+  const isStale = !machine && links.referencesTo(node.name).some(({ by }) => isMachineRef(cluster.dialect, by));
+  const isOrphan = node.provenance !== undefined && isUnreferenced(cluster, links, node);
   const isChanging =
     isLeaving(machine) || machine?.startup !== undefined || (machine?.joined === false && node.taints.length > 0);
   return node.ready !== 'True' || isChanging || isStale || isOrphan || lacksAttachDetach(node);

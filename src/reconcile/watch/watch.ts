@@ -136,7 +136,7 @@ class Watcher {
     for (const observer of this.#observers) observer.state(state);
   }
 
-  /** Only what the latest diagnosis shows is repaired, never a finding that is kept open through a blind spot. */
+  /** Only what the latest diagnosis shows is repaired, never a finding that is kept open because a read failed. */
   #repair({ fleet, findings }: FleetView): void {
     const term = this.#term();
     if (!this.#options.repair || !term) return;

@@ -1,4 +1,4 @@
-import type { Claim, Link, Links, ManagedCluster } from '../model/cluster.ts';
+import type { Link, Links, ManagedCluster, Reference } from '../model/cluster.ts';
 import type { Traits } from '../model/dialect.ts';
 import type { Machine } from '../model/machine.ts';
 import type { Node } from '../model/node.ts';
@@ -17,7 +17,7 @@ export const NO_LINKS: Links = {
   anchored: false,
   of: () => undefined,
   machineOf: () => undefined,
-  claimsOn: () => [],
+  referencesTo: () => [],
 };
 
 /** Works out which Node is whose. `outsiders` are unread when not every Machine that could refer to a Node is known. */
@@ -28,9 +28,10 @@ export function linkNodes(
   outsiders: Read<readonly Outsider[]>,
 ): Links {
   const index = new NodeIndex(nodes);
-  const claims = new Map<string, Claim[]>();
-  const claim = (by: ObjectRef, strong: boolean, names: readonly (string | undefined)[]) => {
-    for (const name of new Set(names)) if (name) claims.set(name, [...(claims.get(name) ?? []), { by, strong }]);
+  const references = new Map<string, Reference[]>();
+  const refer = (by: ObjectRef, strong: boolean, names: readonly (string | undefined)[]) => {
+    for (const name of new Set(names))
+      if (name) references.set(name, [...(references.get(name) ?? []), { by, strong }]);
   };
   const namesOf = (matches: readonly Node[]) => matches.map((node) => node.name);
 
@@ -39,8 +40,8 @@ export function linkNodes(
   for (const machine of cluster.machines) {
     const strong = [machine.nodeName, ...namesOf(index.withProviderId(machine.providerId))];
     const weak = namesOf([...index.namedLike(machine), ...index.sharingAnAddress(machine)]);
-    claim(machine.ref, true, strong);
-    claim(
+    refer(machine.ref, true, strong);
+    refer(
       machine.ref,
       false,
       weak.filter((name) => !strong.includes(name)),
@@ -59,13 +60,13 @@ export function linkNodes(
   let anchored = [...links.values()].some(({ relation }) => relation === 'own' || relation === 'misspelled');
   for (const pool of whatWasRead(cluster.pools)) {
     const members = namesOf(pool.providerIds.flatMap((id) => index.withProviderId(id)));
-    claim(pool.ref, true, [...pool.nodeNames, ...members]);
+    refer(pool.ref, true, [...pool.nodeNames, ...members]);
     anchored ||= members.length > 0;
   }
   for (const { ref, providerId, nodeName } of whatWasRead(outsiders)) {
     // Node names repeat from cluster to cluster, so a name counts only while the IDs do not contradict it.
     const sameName = index.named(nodeName).filter((node) => !providerId || !node.providerId);
-    claim(ref, false, namesOf([...index.withProviderId(providerId), ...sameName]));
+    refer(ref, false, namesOf([...index.withProviderId(providerId), ...sameName]));
   }
 
   return {
@@ -73,7 +74,7 @@ export function linkNodes(
     anchored,
     of: (machine) => links.get(machine),
     machineOf: (node) => owners.get(node.name),
-    claimsOn: (nodeName) => claims.get(nodeName) ?? [],
+    referencesTo: (nodeName) => references.get(nodeName) ?? [],
   };
 }
 
@@ -93,7 +94,8 @@ function linkOf(machine: Machine, index: NodeIndex, traits: Traits): Link | unde
   if (namesake && isAnotherInstance(machine, namesake, traits)) return { node: namesake, relation: 'stale' };
   const node = namesake ?? index.sharingAnAddress(machine).find((other) => !hasAnotherId(machine, other));
   if (!node) return undefined;
-  if (node.mark?.machineUid !== undefined && node.mark.machineUid === machine.ref.uid) return { node, relation: 'own' };
+  if (node.provenance?.machineUid !== undefined && node.provenance.machineUid === machine.ref.uid)
+    return { node, relation: 'own' };
   return {
     node,
     relation: traits.needsExactProviderId && machine.providerId && node.providerId ? 'misspelled' : 'likely',
@@ -125,13 +127,14 @@ function hasOtherAddresses(machine: Machine, node: Node): boolean {
 }
 
 /** Safety rule 5: a Node whose labels or annotations name another cluster or namespace is not ours to judge. */
-export function isForeign(cluster: ManagedCluster, { mark }: Node): boolean {
+export function isForeign(cluster: ManagedCluster, { provenance }: Node): boolean {
   return (
-    (mark?.clusterName ?? cluster.name) !== cluster.name || (mark?.namespace ?? cluster.namespace) !== cluster.namespace
+    (provenance?.clusterName ?? cluster.name) !== cluster.name ||
+    (provenance?.namespace ?? cluster.namespace) !== cluster.namespace
   );
 }
 
 /** No Machine or pool that was read refers to it, and nothing says that it is somebody else's. */
-export function isUnclaimed(cluster: ManagedCluster, links: Links, node: Node): boolean {
-  return links.claimsOn(node.name).length === 0 && !node.mark?.pool && !isForeign(cluster, node);
+export function isUnreferenced(cluster: ManagedCluster, links: Links, node: Node): boolean {
+  return links.referencesTo(node.name).length === 0 && !node.provenance?.pool && !isForeign(cluster, node);
 }
