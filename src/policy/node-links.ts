@@ -30,8 +30,9 @@ export function linkNodes(
   const index = new NodeIndex(nodes);
   const references = new Map<string, Reference[]>();
   const refer = (by: ObjectRef, strong: boolean, names: readonly (string | undefined)[]) => {
-    for (const name of new Set(names))
+    for (const name of new Set(names)) {
       if (name) references.set(name, [...(references.get(name) ?? []), { by, strong }]);
+    }
   };
   const namesOf = (matches: readonly Node[]) => matches.map((node) => node.name);
 
@@ -94,8 +95,9 @@ function linkOf(machine: Machine, index: NodeIndex, traits: Traits): Link | unde
   if (namesake && isAnotherInstance(machine, namesake, traits)) return { node: namesake, relation: 'stale' };
   const node = namesake ?? index.sharingAnAddress(machine).find((other) => !hasAnotherId(machine, other));
   if (!node) return undefined;
-  if (node.provenance?.machineUid !== undefined && node.provenance.machineUid === machine.ref.uid)
+  if (node.provenance?.machineUid !== undefined && node.provenance.machineUid === machine.ref.uid) {
     return { node, relation: 'own' };
+  }
   return {
     node,
     relation: traits.needsExactProviderId && machine.providerId && node.providerId ? 'misspelled' : 'likely',
