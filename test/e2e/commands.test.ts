@@ -6,7 +6,7 @@ import { CHECK_NAMES } from '../../src/model/finding.ts';
 import { CONTAINERS } from '../builders/builtin.ts';
 import { object } from '../builders/object.ts';
 import { addApp } from '../lab/apps.ts';
-import { EVERY_API, expectExit, startFleet } from '../lab/fixture.ts';
+import { EVERY_API, expectExit, sampleOf, startFleet } from '../lab/fixture.ts';
 import { writeKubeconfig } from '../lab/kubeconfig.ts';
 import { LiveFleet } from '../lab/live-fleet.ts';
 import { startProgram } from '../lab/plugin.ts';
@@ -159,44 +159,47 @@ test('the requests of doctor do not grow with healthy Machines, and a NAME lists
   expect(await requests('doctor m-7')).not.toContain('list nodes');
 });
 
-test.each(EVERY_API)('a snapshot gives the findings of the live run, and holds no secret (%s)', async (api) => {
-  const { fleet, doomed } = await twoWorkers(api, {
-    spec: { providerSpec: { value: { userData: 's3cret' } } },
-    annotations: { 'kubectl.kubernetes.io/last-applied-configuration': 's3cret' },
-  });
-  const containers = [{ ...CONTAINERS[0], args: ['--password=s3cret'], env: [{ name: 'KEY', value: 's3cret' }] }];
-  await Promise.all([
-    addApp(fleet, 'ledger', doomed, { minAvailable: 1, podSpec: { containers } }),
-    leaveOrphan(fleet),
-    withoutAttachDetach(fleet),
-  ]);
-  await fleet.management.delete(doomed.object);
-  await expect.poll(async () => (await fleet.run('doctor --stuck-after 0s')).stdout).toContain('drain-blocked');
-  await restrictTo(fleet, 'read');
-  const essence = ({ findings, blindSpots, summary }) => [
-    summary,
-    blindSpots,
-    findings.map(({ check, summary, evidence, related, appsDown, actions }) => [
-      check,
+test.each(sampleOf(EVERY_API))(
+  'a snapshot gives the findings of the live run, and holds no secret (%s)',
+  async (api) => {
+    const { fleet, doomed } = await twoWorkers(api, {
+      spec: { providerSpec: { value: { userData: 's3cret' } } },
+      annotations: { 'kubectl.kubernetes.io/last-applied-configuration': 's3cret' },
+    });
+    const containers = [{ ...CONTAINERS[0], args: ['--password=s3cret'], env: [{ name: 'KEY', value: 's3cret' }] }];
+    await Promise.all([
+      addApp(fleet, 'ledger', doomed, { minAvailable: 1, podSpec: { containers } }),
+      leaveOrphan(fleet),
+      withoutAttachDetach(fleet),
+    ]);
+    await fleet.management.delete(doomed.object);
+    await expect.poll(async () => (await fleet.run('doctor --stuck-after 0s')).stdout).toContain('drain-blocked');
+    await restrictTo(fleet, 'read');
+    const essence = ({ findings, blindSpots, summary }) => [
       summary,
-      evidence,
-      related,
-      appsDown,
-      actions.map(({ risk }) => risk),
-    ]),
-  ];
-  const live = essence((await fleet.run('doctor --stuck-after 0s -o json')).report);
-  const folder = join(fleet.lab.directory, `snapshot-${fleet.namespace}`);
-  for (const path of api === 'v1beta1' ? [folder, `${folder}.tar.gz`] : [folder]) {
-    await expectExit(0, fleet.run(`snapshot ${path}`));
-    expect(essence((await fleet.run(`doctor --from ${path} --stuck-after 0s -o json`)).report)).toEqual(live);
-  }
-  await expectExit(1, fleet.run(`snapshot ${folder}`));
-  const saved = readdirSync(folder, { recursive: true })
-    .filter((path) => String(path).endsWith('.json'))
-    .map((path) => readFileSync(join(folder, String(path)), 'utf8'));
-  expect(saved.join()).not.toMatch(/s3cret|"kind":"Secret"|token|CERTIFICATE/);
-});
+      blindSpots,
+      findings.map(({ check, summary, evidence, related, appsDown, actions }) => [
+        check,
+        summary,
+        evidence,
+        related,
+        appsDown,
+        actions.map(({ risk }) => risk),
+      ]),
+    ];
+    const live = essence((await fleet.run('doctor --stuck-after 0s -o json')).report);
+    const folder = join(fleet.lab.directory, `snapshot-${fleet.namespace}`);
+    for (const path of api === 'v1beta1' ? [folder, `${folder}.tar.gz`] : [folder]) {
+      await expectExit(0, fleet.run(`snapshot ${path}`));
+      expect(essence((await fleet.run(`doctor --from ${path} --stuck-after 0s -o json`)).report)).toEqual(live);
+    }
+    await expectExit(1, fleet.run(`snapshot ${folder}`));
+    const saved = readdirSync(folder, { recursive: true })
+      .filter((path) => String(path).endsWith('.json'))
+      .map((path) => readFileSync(join(folder, String(path)), 'utf8'));
+    expect(saved.join()).not.toMatch(/s3cret|"kind":"Secret"|token|CERTIFICATE/);
+  },
+);
 
 test('the shell completes commands, flags, checks and Machines, through kubectl', async () => {
   const fleet = await startFleet();

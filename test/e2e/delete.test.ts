@@ -3,7 +3,7 @@ import { CAPI } from '../builders/cluster-api.ts';
 import type { Raw } from '../builders/object.ts';
 import { OPENSHIFT } from '../builders/openshift.ts';
 import { addApp, addBudget } from '../lab/apps.ts';
-import { CLUSTER_APIS, EVERY_API, expectExit, only, startFleet } from '../lab/fixture.ts';
+import { CLUSTER_APIS, EVERY_API, expectExit, only, sampleOf, startFleet } from '../lab/fixture.ts';
 import type { LiveFleet, LiveMachine } from '../lab/live-fleet.ts';
 import { restrictTo } from '../lab/roles.ts';
 import { joinLate, loseWatch, untilStatus } from '../lab/scenarios.ts';
@@ -203,14 +203,14 @@ test.each(only('openshift'))("a drain exclusion that would skip a Machine's hook
 });
 
 describe('it does not wait forever', () => {
-  test.each(CLUSTER_APIS)("for a DaemonSet's volume (%s)", async (api) => {
+  test.each(sampleOf(CLUSTER_APIS))("for a DaemonSet's volume (%s)", async (api) => {
     const { fleet, doomed } = await twoWorkers(api);
     await addApp(fleet, 'logs', doomed, { kind: 'DaemonSet', hasVolume: true });
     await expectExit(0, fleet.run('delete doomed --yes'));
     expect(await fleet.remainsOf(doomed)).toEqual([]);
   });
 
-  test.each(CLUSTER_APIS)('for a dead Node, but asks first (%s)', async (api) => {
+  test.each(sampleOf(CLUSTER_APIS))('for a dead Node, but asks first (%s)', async (api) => {
     const { fleet, doomed } = await twoWorkers(api);
     await addApp(fleet, 'db', doomed, { hasVolume: true });
     await fleet.cloud.powerOff(doomed.instance);
@@ -219,7 +219,7 @@ describe('it does not wait forever', () => {
     expect(await fleet.remainsOf(doomed)).toEqual([]);
   });
 
-  test.each(CLUSTER_APIS)('for a workload API that goes away after the drain (%s)', async (api) => {
+  test.each(sampleOf(CLUSTER_APIS))('for a workload API that goes away after the drain (%s)', async (api) => {
     const { fleet, doomed } = await twoWorkers(api, { preTerminateHooks: { storage: 'rook' } });
     await addApp(fleet, 'db', doomed, { hasVolume: true });
     const running = fleet.start('delete doomed --yes');
@@ -255,14 +255,14 @@ test.each(CLUSTER_APIS.slice(-1))(
 );
 
 describe.skipIf(only('v1beta1').length === 0)('it joins a deletion that is under way', () => {
-  test.each(only('v1beta1'))('and nudges a controller that idles (%s)', async (api) => {
+  test.each(only('v1beta1'))('and resyncs a controller that idles (%s)', async (api) => {
     const fleet = await startFleet(api);
     const machine = await loseWatch(fleet);
     await expectExit(0, fleet.run('delete idle --yes'));
     expect(await fleet.remainsOf(machine)).toEqual([]);
   });
 
-  test.each(only('v1beta1'))('and sweeps a late Node only once its Lease has run out (%s)', async (api) => {
+  test.each(only('v1beta1'))('and deletes a late Node only once its Lease has run out (%s)', async (api) => {
     const fleet = await startFleet(api);
     const { machine, release } = await joinLate(fleet);
     const running = fleet.start('delete late --yes -o json');

@@ -2,7 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { pod } from '../builders/builtin.ts';
 import { CAPI, capiObject } from '../builders/cluster-api.ts';
 import { addApp } from '../lab/apps.ts';
-import { EVERY_API, expectExit, findingsOf } from '../lab/fixture.ts';
+import { EVERY_API, expectExit, findingsOf, sampleOf } from '../lab/fixture.ts';
 import type { LiveFleet } from '../lab/live-fleet.ts';
 import { restrictTo } from '../lab/roles.ts';
 import { twoWorkers } from './support.ts';
@@ -12,7 +12,7 @@ const appsOn = async ({ workload }: LiveFleet, nodeName: string) =>
     .map(({ metadata }) => metadata.labels.app)
     .sort();
 
-test.each(EVERY_API)('a drain is done once, and leaves the Machine and the DaemonSets (%s)', async (api) => {
+test.each(sampleOf(EVERY_API))('a drain is done once, and leaves the Machine and the DaemonSets (%s)', async (api) => {
   const { fleet, doomed } = await twoWorkers(api);
   await Promise.all([
     addApp(fleet, 'db', doomed, { hasVolume: true }),
@@ -121,7 +121,7 @@ describe('the dangerous ways past a blocked deletion work as doctor prints them'
 
   test.each([
     ['delete-pod', 'v1beta2'],
-    ...['v1beta1', 'kubermatic', 'openshift', 'gardener'].map((api) => ['skip-drain', api]),
+    ...sampleOf(['kubermatic', 'v1beta1', 'openshift', 'gardener']).map((api) => ['skip-drain', api]),
   ])('%s (%s)', async (action, api) => {
     const { fleet, doomed } = await twoWorkers(api as 'v1beta1');
     await addApp(fleet, 'ledger', doomed, { minAvailable: 1 });
@@ -153,7 +153,7 @@ describe('the dangerous ways past a blocked deletion work as doctor prints them'
     expect(await fleet.remainsOf(doomed)).toEqual([]);
   });
 
-  test.each(['v1beta2', 'openshift'] as const)('remove-hook, which leaves the others (%s)', async (api) => {
+  test.each(sampleOf(['openshift', 'v1beta2'] as const))('remove-hook, which leaves the others (%s)', async (api) => {
     const { fleet, doomed } = await twoWorkers(api, {
       preDrainHooks: { first: "$(touch pwned) \x1b[31m'owner'", second: 'b' },
     });
@@ -165,7 +165,7 @@ describe('the dangerous ways past a blocked deletion work as doctor prints them'
     );
   });
 
-  test.each(['v1beta1', 'kubermatic'] as const)(
+  test.each(sampleOf(['v1beta1', 'kubermatic'] as const))(
     "remove-finalizer, which needs the operator's word on the instance (%s)",
     async (api) => {
       const { fleet, doomed } = await twoWorkers(api);

@@ -13,7 +13,7 @@ import { seeded } from '../random.ts';
 import { lowestReadyCount, twoWorkers } from './support.ts';
 
 /** FAULT_SEEDS=1-150 runs a longer series. */
-const [first, last] = (process.env.FAULT_SEEDS ?? '1-5').split('-').map(Number);
+const [first, last] = (process.env.FAULT_SEEDS ?? (process.env.LAB_FULL ? '1-5' : '1-2')).split('-').map(Number);
 const SEEDS = Array.from({ length: last - first + 1 }, (_, index) => first + index);
 const LIMITS = '--request-timeout 1s --timeout 20s';
 

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { ATTACH_DETACH } from '../builders/builtin.ts';
 import { capiObject, templateOf } from '../builders/cluster-api.ts';
-import { CLUSTER_APIS, EVERY_API, expectExit, findingsOf, only, startFleet } from '../lab/fixture.ts';
+import { CLUSTER_APIS, EVERY_API, expectExit, findingsOf, only, sampleOf, startFleet } from '../lab/fixture.ts';
 import type { LiveFleet } from '../lab/live-fleet.ts';
 import { REAL } from '../lab/real-controller.ts';
 import {
@@ -46,7 +46,7 @@ async function expectRepaired(fleet: LiveFleet, actions: string[], { flags = '',
 }
 
 describe('a lost watch', () => {
-  test.each(only('v1beta1'))('is found and nudged (%s)', async (api) => {
+  test.each(only('v1beta1'))('is found and resynced (%s)', async (api) => {
     const fleet = await startFleet(api);
     const machine = await loseWatch(fleet);
     expect(await findingsOf(fleet)).toEqual(['lost-watch idle']);
@@ -55,7 +55,7 @@ describe('a lost watch', () => {
   });
 
   test.each(only('v1beta1'))(
-    'takes a second nudge when the bootstrap object is not watched either (%s)',
+    'takes a second resync when the bootstrap object is not watched either (%s)',
     async (api) => {
       const fleet = await startFleet(api);
       const machine = await loseWatch(fleet, 'idle', { bootstrap: {} });
@@ -91,7 +91,7 @@ describe('a Node that registers late', () => {
     await release();
     await expect
       .poll(async () => (await fleet.run('orphans --stuck-after 0s')).stdout)
-      .toMatch(/orphan-node[^]*disruptive: /);
+      .toMatch(/orphan-node[^]*Repair \(disruptive\)/);
     await expectRepaired(fleet, ['delete-node']);
     expect(await fleet.remainsOf(machine)).toEqual([]);
   });
@@ -173,7 +173,7 @@ test.each(CLUSTER_APIS.slice(0, 1))(
     const fleet = await startFleet(api);
     const { machine, app } = await withoutAttachDetach(fleet);
     expect((await fleet.run('doctor --stuck-after 0s')).stdout).toMatch(
-      /attach-detach-unmanaged +APP DOWN: fleet-\d+\/queue 0\/1/,
+      /attach-detach-unmanaged\s+APP DOWN: fleet-\d+\/queue \(0 of 1 ready\)/,
     );
     await expectRepaired(fleet, ['enable-attach-detach']);
     expect((await fleet.workload.get(machine.node)).metadata.annotations[ATTACH_DETACH]).toBe('true');
@@ -188,7 +188,7 @@ test.each(CLUSTER_APIS.slice(0, 1))(
   },
 );
 
-test.each(EVERY_API)('an orphan is deleted, and healthy look-alikes are left alone (%s)', async (api) => {
+test.each(sampleOf(EVERY_API))('an orphan is deleted, and healthy look-alikes are left alone (%s)', async (api) => {
   const fleet = await startFleet(api);
   const orphan = await leaveOrphan(fleet);
   await fleet.machine('young', { stage: 'provisioning' });

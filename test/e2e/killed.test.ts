@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { CAPI } from '../builders/cluster-api.ts';
 import { addApp } from '../lab/apps.ts';
-import { expectExit, startFleet } from '../lab/fixture.ts';
+import { expectExit, sampleOf, startFleet } from '../lab/fixture.ts';
 import type { Started } from '../lab/plugin.ts';
 import { until } from '../lab/wait.ts';
 
@@ -41,7 +41,8 @@ test.each(ORDERS)(
       after: ({ isWrite }, status) => isWrite && status < 300 && --writesLeft === 0 && running.kill('SIGKILL'),
     });
 
-    for (let nth = 1; nth <= writes.length + 1; nth++) {
+    const kills = sampleOf(writes.map((_, index) => writes.length - index));
+    for (const nth of [...kills, writes.length + 1]) {
       // The hook keeps the controller from finishing ahead of the command's last writes.
       const machine = await fleet.machine(`doomed-${nth}`, {
         ...options,

@@ -20,7 +20,7 @@ test("an owner's stall is timed, drawn and waited for, and a role that lacks own
 
   const watch = fleet.start('watch --stuck-after 2s');
   await expect.poll(() => watch.output.stderr).toContain('watching');
-  await management.update(await scale(2), (latest) => merge(latest, { status: { observedGeneration: 1 } }), 'status');
+  await management.update(await scale(2), (latest) => merge(latest, { status: { observedGeneration: 1 } }), '/status');
   await expect.poll(() => watch.events().map(({ finding }) => finding?.check)).toContain('scaling-stalled');
   await watch.kill('SIGTERM');
 
@@ -48,7 +48,7 @@ test("an owner's stall is timed, drawn and waited for, and a role that lacks own
   await management.update(
     await scale(1),
     (latest) => merge(latest, { status: { observedGeneration: latest.metadata.generation } }),
-    'status',
+    '/status',
   );
   await expectExit(0, waiting.finished);
 

@@ -1,9 +1,9 @@
 import { describe, expect, test } from 'vitest';
 import { CONTAINERS, deployment } from '../builders/builtin.ts';
-import { ALL, type ApiName } from '../builders/fleet.ts';
+import type { ApiName } from '../builders/fleet.ts';
 import { poolKindOf } from '../builders/pool.ts';
 import { addBudget } from '../lab/apps.ts';
-import { expectExit, startFleet } from '../lab/fixture.ts';
+import { expectExit, sampleOf, startFleet } from '../lab/fixture.ts';
 import { type LiveFleet, REAL_VERSION } from '../lab/live-fleet.ts';
 import { restrictTo } from '../lab/roles.ts';
 import { startPool } from '../lab/stand-ins/pool.ts';
@@ -87,17 +87,20 @@ test('a full pool is rotated, and then shrunk, without an application losing mor
   expect([fleet.cloud.casualties, await recordsLeft(fleet, pool.owner.apiVersion)]).toEqual([[], []]);
 });
 
-describe.each(ALL.filter((api) => api !== 'v1beta2' && !REAL_VERSION))('%s', (api) => {
-  test('replace and shrink take exactly the Machine that is named', async () => {
-    const fleet = await startFleet(api);
-    const pool = await startPool(fleet, 2);
-    await expectExit(0, fleet.run('replace pool-0 --yes'));
-    expect([await pool.names(), await pool.replicas()]).toEqual([['pool-1', 'pool-2'], 2]);
-    await expectExit(0, fleet.run('delete pool-1 --shrink --yes'));
-    expect([await pool.names(), await pool.replicas(), pool.created.length]).toEqual([['pool-2'], 1, 3]);
-    expect(await recordsLeft(fleet, pool.owner.apiVersion)).toEqual([]);
-  });
-});
+describe.each(REAL_VERSION ? [] : sampleOf<ApiName>(['kubermatic', 'v1beta1', 'gardener', 'openshift']))(
+  '%s',
+  (api) => {
+    test('replace and shrink take exactly the Machine that is named', async () => {
+      const fleet = await startFleet(api);
+      const pool = await startPool(fleet, 2);
+      await expectExit(0, fleet.run('replace pool-0 --yes'));
+      expect([await pool.names(), await pool.replicas()]).toEqual([['pool-1', 'pool-2'], 2]);
+      await expectExit(0, fleet.run('delete pool-1 --shrink --yes'));
+      expect([await pool.names(), await pool.replicas(), pool.created.length]).toEqual([['pool-2'], 1, 3]);
+      expect(await recordsLeft(fleet, pool.owner.apiVersion)).toEqual([]);
+    });
+  },
+);
 
 test('no Machine goes while no successor is Ready, and undo restores the size', async () => {
   const fleet = await startFleet(DEFAULT);

@@ -1,7 +1,8 @@
 import { expect, test } from 'vitest';
 import { CAPI } from '../builders/cluster-api.ts';
+import type { ApiName } from '../builders/fleet.ts';
 import { addApp } from '../lab/apps.ts';
-import { expectExit } from '../lab/fixture.ts';
+import { expectExit, sampleOf } from '../lab/fixture.ts';
 import type { LiveFleet, LiveMachine } from '../lab/live-fleet.ts';
 import { kubectl, restrictTo } from '../lab/roles.ts';
 import { twoWorkers } from './support.ts';
@@ -12,32 +13,35 @@ async function stateOf(fleet: LiveFleet, { object, node }: LiveMachine) {
   return { cordoned: own.spec.unschedulable ?? false, records: keys.filter((key) => key.includes('kubectl-machine')) };
 }
 
-test.each(['v1beta1', 'openshift'] as const)('%s: undo takes a drain back, and history shows both', async (api) => {
-  const { fleet, doomed } = await twoWorkers(api);
-  await addApp(fleet, 'web', doomed);
-  await restrictTo(fleet, 'repair');
-  await expectExit(0, fleet.run('drain doomed --ignore-daemonsets --yes'));
-  const { report: left } = await expectExit(0, fleet.run('doctor --stuck-after 0s -o json'));
-  expect(left.findings).toMatchObject([{ check: 'left-behind', severity: 'info', subject: { name: 'doomed' } }]);
+test.each(sampleOf<ApiName>(['v1beta1', 'openshift']))(
+  '%s: undo takes a drain back, and history shows both',
+  async (api) => {
+    const { fleet, doomed } = await twoWorkers(api);
+    await addApp(fleet, 'web', doomed);
+    await restrictTo(fleet, 'repair');
+    await expectExit(0, fleet.run('drain doomed --ignore-daemonsets --yes'));
+    const { report: left } = await expectExit(0, fleet.run('doctor --stuck-after 0s -o json'));
+    expect(left.findings).toMatchObject([{ check: 'left-behind', severity: 'info', subject: { name: 'doomed' } }]);
 
-  expect(await fleet.writesDuring(() => expectExit(0, fleet.run('undo doomed --dry-run')))).toEqual([]);
-  await expectExit(0, fleet.shell(`${left.findings[0].command} --yes`));
-  expect(await stateOf(fleet, doomed)).toEqual({ cordoned: false, records: [] });
-  expect((await expectExit(0, fleet.run('undo doomed'))).text).toContain('left nothing');
+    expect(await fleet.writesDuring(() => expectExit(0, fleet.run('undo doomed --dry-run')))).toEqual([]);
+    await expectExit(0, fleet.shell(`${left.findings[0].command} --yes`));
+    expect(await stateOf(fleet, doomed)).toEqual({ cordoned: false, records: [] });
+    expect((await expectExit(0, fleet.run('undo doomed'))).text).toContain('left nothing');
 
-  const { report } = await expectExit(0, fleet.run('history doomed -o json'));
-  expect(report.history.map(({ action }) => action)).toEqual([
-    'cordon',
-    'evict',
-    'record-drain',
-    'uncordon',
-    'remove-records',
-  ]);
-  expect(new Set(report.history.map(({ user }) => user))).toEqual(
-    new Set(['system:serviceaccount:kubectl-machine:kubectl-machine']),
-  );
-  expect((await fleet.run('history spare -o json')).report.history).toEqual([]);
-});
+    const { report } = await expectExit(0, fleet.run('history doomed -o json'));
+    expect(report.history.map(({ action }) => action)).toEqual([
+      'cordon',
+      'evict',
+      'record-drain',
+      'uncordon',
+      'remove-records',
+    ]);
+    expect(new Set(report.history.map(({ user }) => user))).toEqual(
+      new Set(['system:serviceaccount:kubectl-machine:kubectl-machine']),
+    );
+    expect((await fleet.run('history spare -o json')).report.history).toEqual([]);
+  },
+);
 
 test.each(['before the drain', 'after lifting ours'])(
   'undo leaves a cordon that somebody else set %s',

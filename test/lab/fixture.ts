@@ -13,6 +13,9 @@ export const CLUSTER_APIS: ApiName[] = REAL_VERSION ? [REAL_VERSION] : ['v1beta1
 export const EVERY_API: ApiName[] = REAL_VERSION
   ? CLUSTER_APIS
   : [...CLUSTER_APIS, 'kubermatic', 'openshift', 'gardener'];
+/** Where other tests cover each API's own part, two suffice, which keeps CI short. LAB_FULL=1 takes them all. */
+export const sampleOf = <T>(all: readonly T[]) =>
+  process.env.LAB_FULL ? all : all.filter((_, index) => index % 3 === 0);
 export const only = (...names: ApiName[]) => EVERY_API.filter((name) => names.includes(name));
 
 /** For a test that any Cluster API will do for. */

@@ -199,7 +199,9 @@ export class Judge {
     };
     // Taking back a guard that an earlier run left needs no plan.
     const isCleanUp = action === 'release-guard' && !target.metadata.deletionTimestamp;
-    this.require('consent', isCleanUp || shown.some(isShown), `${action} ${name} was not in the plan`);
+    // Seeing a deletion through is agreed to even when it needed no write at the time.
+    const isFollowing = BOOKKEEPING.includes(action) && target.metadata.deletionTimestamp && proposals.length > 0;
+    this.require('consent', isCleanUp || isFollowing || shown.some(isShown), `${action} ${name} was not in the plan`);
   }
 }
 

@@ -14,7 +14,7 @@ import { findDeleted, nodesLeftByOutgoing } from './earlier-run.ts';
 import { withPools } from './pools.ts';
 import { rehearseEvictions } from './rehearsal.ts';
 
-/** Workers first. A Machine that is gone is no error if an earlier `delete` left its record: its Node may be left. */
+/** What an earlier `delete` has left of a Machine that is gone comes first, then the workers, then the control plane. */
 export async function findTargets(
   runner: Runner,
   { source, request: { selection } }: Setting,
@@ -45,7 +45,7 @@ export async function findTargets(
       const memory = rememberMachine(sceneOf(cluster, machine), undefined, false);
       return { cluster, machine: machine.ref, shown: undefined, memory, rehearsal: [] };
     });
-  return { seen, targets: [...live, ...uniqueBy(present(deleted), ({ machine }) => machine.uid ?? machine)] };
+  return { seen, targets: [...uniqueBy(present(deleted), ({ machine }) => machine.uid ?? machine), ...live] };
 }
 
 /** Takes the look that the plan is made from, and fixes each target as it is in that look. */

@@ -79,7 +79,7 @@ const REPORTS: [string, (fleet: Fleet) => unknown, Expected][] = [
       fleet.add(deployment('db', { ready: 0 }), pod('db', 'm-node', { claim: 'db', deleted: ago('50m') }));
       fleet.add(volume('pv', 'db'), attachment('pv', 'm-node'));
     },
-    { must: [{ names: ['m'], says: ['stopped reporting', 'node repair'] }], keepNodes: ['m-node'] },
+    { must: [{ names: ['m'], says: ['stopped reporting', 'NodeRepair'] }], keepNodes: ['m-node'] },
   ],
   [
     'Nodes are launched for a pod that never fits on them, and removed as empty',
