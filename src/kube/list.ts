@@ -12,7 +12,7 @@ export interface Collection<T> {
 
 interface Page {
   readonly metadata?: { readonly continue?: string; readonly resourceVersion?: string };
-  readonly items?: readonly object[] | null;
+  readonly items?: object[] | null;
 }
 
 const PAGE_SIZE = '500';
@@ -38,10 +38,10 @@ async function listPages<T>(client: Client, collection: Collection<T>, signal: A
     if (page.items === undefined) throw new RequestError('broken', 'the reply is not a list');
     const { continue: token, resourceVersion = '' } = page.metadata ?? {};
     const arrived = page.items ?? [];
-    // The server prepares the next page while this one is cut down.
+    // The server prepares the next page while this one is cut down. Emptying it spares the garbage collector its megabytes.
     const [next] = await Promise.all([
       token && pageAfter(token),
-      setImmediate().then(() => arrived.forEach((item) => items.push(convert(item)))),
+      setImmediate().then(() => arrived.splice(0).forEach((item) => items.push(convert(item)))),
     ]);
     if (!next) return { items, resourceVersion };
     page = next;
