@@ -9,6 +9,8 @@ export default defineConfig({
           include: ['test/unit/**/*.test.{ts,tsx}'],
           testTimeout: 60_000,
           hookTimeout: 120_000,
+          // No test changes a module, and loading the source anew for each file would take a third of the time.
+          isolate: false,
           maxWorkers: '100%',
         },
       },

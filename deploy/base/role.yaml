@@ -22,6 +22,9 @@ rules:
   - apiGroups: [karpenter.sh, karpenter.k8s.aws, karpenter.azure.com, eks.amazonaws.com]
     resources: [nodeclaims, nodepools, ec2nodeclasses, aksnodeclasses, nodeclasses]
     verbs: [get, list, watch]
+  - apiGroups: [hypershift.openshift.io]
+    resources: [nodepools]
+    verbs: [get, list, watch]
   # What control planes report about etcd.
   - apiGroups: [operator.openshift.io, etcd.k0sproject.io, etcdcluster.cluster.x-k8s.io]
     resources: [etcds, etcdmembers, etcdadmclusters]

@@ -40,6 +40,7 @@ export const attachDetachUnmanaged: Check = {
         patience: 'brief',
         subject: machine?.ref ?? node.ref,
         related: [...(machine ? [node.ref] : []), ...waiting.map(refTo)],
+        sharedCause: machine && waiting.length === 0 ? `${kubelet.read}` : undefined,
         state: 'age',
         summary: `${machine ? 'Its Node' : 'It'} lacks the attach/detach annotation, so no volume attaches.`,
         evidence: [

@@ -8,7 +8,7 @@ export const ccmDown: Check = {
     name: 'ccm-down',
     title: 'The cloud controller manager is not running',
     when: 'Its leader Lease is stale. In a cluster of over 200 Nodes that are all Ready, only the usual namespaces are searched for it.',
-    notWhen: 'There is no Lease: a CCM can run without one, or out of sight.',
+    notWhen: 'There is no Lease: a cloud controller manager can run without one, or out of sight.',
     causes: ['It crashes, cannot be scheduled, or was removed and left its Lease behind.'],
     repair: 'Bring it back, or delete the Lease of one that was removed on purpose.',
     actions: [],

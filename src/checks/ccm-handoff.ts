@@ -9,7 +9,7 @@ export const ccmHandoff: Check = {
   explanation: {
     name: 'ccm-handoff',
     title: 'An unready Node waits for the cloud controller manager',
-    when: "The Node is the CCM's to delete or mark shut down, and the machine controller waits on that. It is an `error` only with evidence that the instance is off or gone, or that the CCM is down. It adds to `node-not-ready`.",
+    when: 'The cloud controller manager (CCM) has to delete the Node or mark it shut down, and the machine controller waits on that. It is an `error` only with evidence that the instance is off or gone, or that the CCM is down. It adds to `node-not-ready`.',
     notWhen:
       'There is no external CCM, the kubelet is alive, the cloud reports the instance as running, or the CCM has marked the Node shut down.',
     causes: [
@@ -48,7 +48,7 @@ export const ccmHandoff: Check = {
         subject: machine.ref,
         related: [node.ref],
         state: 'silent',
-        summary: `The CCM has to delete Node ${node.name}, or mark it shut down, before the instance is replaced. ${why}`,
+        summary: `The cloud controller manager (CCM) has to delete Node ${node.name}, or mark it shut down, before the instance is replaced. ${why}`,
         evidence: ccm.evidence,
         actor: 'platform',
         advice: isDown

@@ -8,7 +8,7 @@ export const ccmUninitialized: Check = {
   explanation: {
     name: 'ccm-uninitialized',
     title: 'The cloud controller manager has not initialized a Node',
-    when: `The taint \`${NODE_KEYS.ccmUninitialized}\` stays. The finding says whether the CCM is absent, unschedulable or failing.`,
+    when: `The taint \`${NODE_KEYS.ccmUninitialized}\` stays. The finding says whether the cloud controller manager (CCM) is absent, unschedulable or failing.`,
     notWhen: "The Node has only Cluster API's taint of the same suffix.",
     causes: [
       'No CCM is installed.',
@@ -35,7 +35,7 @@ export const ccmUninitialized: Check = {
         subject: machine?.ref ?? node.ref,
         related: machine ? [node.ref] : [],
         state: 'uninitialized',
-        summary: `Node ${node.name} still has the CCM's taint, so it takes no pods. ${trouble}`,
+        summary: `Node ${node.name} still has the taint of the cloud controller manager (CCM), so it takes no pods. ${trouble}`,
         actor: 'platform',
         advice:
           'Get the cloud controller manager running. Do not remove the taint: the Node would never be initialized.',

@@ -21,7 +21,7 @@ export const clusterStalled: Check = {
       'A lifecycle hook, or a `before-upgrade.hook` annotation, holds it.',
       "The controller cannot reach its API server, or its kubeconfig Secret's credentials have expired.",
     ],
-    repair: 'Mend what it reports, or ask the owner of the hook.',
+    repair: 'Fix what it reports, or ask the owner of the hook.',
     actions: [],
   },
   find(cluster, commands) {
@@ -77,7 +77,7 @@ function ofTopology(cluster: Cluster, { topology, hooks }: ClusterObject): Stall
       since: topology.since ?? clusterMovedAt(cluster),
       state: 'failing',
       summary: `Its topology is not applied, so no change to it takes effect: ${topology.text}.`,
-      advice: 'Mend the ClusterClass, variable or runtime extension that the message names.',
+      advice: 'Fix the ClusterClass, variable or runtime extension that the message names.',
     };
   }
   if (hooks.length > 0) {

@@ -16,7 +16,7 @@ export const controlPlaneUnhealthy: Check = {
       'Its controller cannot reach the API server or etcd.',
       'The cloud refuses to create or update a managed control plane.',
     ],
-    repair: "Mend what it reports. This plugin never changes etcd's members.",
+    repair: "Fix what it reports. This plugin never changes etcd's members.",
     actions: [],
   },
   find: (cluster, commands) =>
@@ -37,7 +37,7 @@ export const controlPlaneUnhealthy: Check = {
           summary: `The control plane ${isComingUp ? 'has not come up' : 'is not healthy'}${first ? `: ${first.text}` : ', and reports no error'}.`,
           evidence: reportsOf(owner).filter((text) => text !== first?.text),
           actor: 'platform',
-          advice: `${first ? 'Mend what it reports, and read' : 'Read'} the log of ${controllerOf(cluster, owner)}.`,
+          advice: `${first ? 'Fix what it reports, and read' : 'Read'} the log of ${controllerOf(cluster, owner)}.`,
           command: commands.management('describe', ...kubectlTarget(owner.ref)),
         };
       },

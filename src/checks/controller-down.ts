@@ -1,6 +1,8 @@
+import type { App } from '../model/builtin-objects.ts';
 import type { Cluster } from '../model/cluster.ts';
 import { present } from '../model/collections.ts';
-import type { CommandLine } from '../model/command-line.ts';
+import { type CommandLine, kubectlTarget } from '../model/command-line.ts';
+import { refTo } from '../model/object.ts';
 import { count, listOf } from '../model/words.ts';
 import { controllerOutage, type Outage } from '../policy/leases.ts';
 import { controllerNameOf, type ProviderOutage, providerOutages } from '../policy/providers.ts';
@@ -25,12 +27,17 @@ export const controllerDown: Check = {
           const { name, kinds, deployment } = outage.provider;
           const title = deployment ? `${controllerNameOf(outage.provider)} (provider ${name})` : `The ${name}`;
           const summary = `${title} is not running, so no ${listOf(kinds, 4).replace(' and ', ' or ')} is reconciled.`;
-          return { ...down(cluster, outage, commands), summary };
+          return { ...down(cluster, outage, deployment, commands), summary };
         }),
     ]),
 };
 
-function down(cluster: Cluster, { since, subject, evidence }: Outage, commands: CommandLine) {
+function down(
+  cluster: Cluster,
+  { since, subject, evidence }: Outage,
+  deployment: App | undefined,
+  commands: CommandLine,
+) {
   return {
     severity: 'error',
     since,
@@ -39,8 +46,13 @@ function down(cluster: Cluster, { since, subject, evidence }: Outage, commands: 
     state: 'down',
     evidence,
     actor: 'platform',
-    advice: 'Find out why its pod is not running.',
-    command: commands.management('get', 'pods', '-n', subject.namespace ?? cluster.namespace),
+    advice:
+      deployment?.spec?.replicas === 0
+        ? 'Its Deployment is scaled to zero. Find out who did that, and why, before you scale it up.'
+        : 'Find out why its pod is not running.',
+    command: deployment
+      ? commands.management('describe', ...kubectlTarget(refTo(deployment)))
+      : commands.management('get', 'pods', '-n', subject.namespace ?? cluster.namespace),
   } as const;
 }
 
@@ -50,12 +62,15 @@ function ownController(cluster: Cluster, commands: CommandLine): Candidate | und
   const { traits, machineKind } = cluster.dialect;
   const waiting = cluster.machines.filter((machine) => machine.deletion || (machine.expectsNode && !machine.joined));
   const refs = waiting.map(({ ref }) => ref);
+  const { deployments, stoppedOnPurpose } = cluster.controller;
   return {
-    ...down(cluster, outage, commands),
+    ...down(cluster, outage, deployments[0], commands),
+    ...(stoppedOnPurpose && { advice: stoppedOnPurpose.advice }),
     related: refs,
     affects: refs,
     summary: `${traits.controllerName} is not running, so no ${machineKind.kind} is created, repaired or deleted.`,
     evidence: [
+      stoppedOnPurpose?.why,
       ...outage.evidence,
       waiting.length > 0 && `Waiting for it in ${cluster.id}: ${count(waiting.length, machineKind.kind)}`,
     ],

@@ -78,7 +78,7 @@ function causeOf(cluster: Cluster, machine: DeletingMachine, commands: CommandLi
       patience: 'brief',
       summary: `MachineDrainRule ${invalidRule.name} has an invalid selector, which fails every drain in its namespace.`,
       actor: 'platform',
-      advice: 'Mend or delete the rule.',
+      advice: 'Fix or delete the rule.',
       command: commands.management('edit', `machinedrainrule/${invalidRule.name}`, '-n', cluster.namespace),
     };
   }

@@ -103,12 +103,23 @@ function whyEtcdWaits(cluster: Cluster, machine: DeletingMachine): Pick<Candidat
   ];
   if (risk) return { evidence, advice: 'Get the other etcd members healthy. Do not remove the hook by hand.' };
   if (earlier.length > 0) return { evidence, advice: 'Get the earlier deletion finished.' };
+  if (lacksSuccessor(cluster, machine)) {
+    const advice =
+      'Create a new control-plane Machine: this one has no owner that would, and the hook stays until its replacement has joined etcd.';
+    return { evidence: evidence.slice(0, 2), advice };
+  }
   return {
     evidence,
     advice: isNodeGone
       ? "List etcd's members. Only once this one has left may the hook be removed by hand; this plugin never removes it."
       : 'It lifts once the etcd member is safely removed. Check that a replacement exists and etcd is healthy; never remove it by hand.',
   };
+}
+
+/** An etcd hook ahead of the drain, as OpenShift's is, lets a member go only while three others stay. */
+function lacksSuccessor({ machines }: Cluster, machine: DeletingMachine): boolean {
+  const staying = machines.filter((other) => isInControlPlane(other) && !other.deletion);
+  return !machine.owner && machine.deletion.step === 'pre-drain-hooks' && staying.length < 3;
 }
 
 function leftoverGuard(cluster: Cluster, machine: Machine): Candidate[] {

@@ -22,7 +22,7 @@ export const infrastructureStuck: Check = {
       "The provider's controller is down, or the object is paused.",
     ],
     repair:
-      'Mend what the provider reports. Its finalizer is the last record of the instance, so removing that takes `--instance-gone PROVIDER_ID` too.',
+      'Fix what the provider reports. Its finalizer is the last record of the instance, so removing that takes `--instance-gone PROVIDER_ID` too.',
     actions: ['resync', 'remove-finalizer'],
   },
   find: (cluster, commands) =>

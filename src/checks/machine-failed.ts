@@ -37,7 +37,7 @@ export const machineFailed: Check = {
         summary: `It has failed for good: ${quote(failure.message)}.${cluster.workload.read ? ` ${ofNode}` : ''}`,
         actor: 'platform',
         advice: failure.preserved
-          ? 'It is kept on purpose, for diagnosis.'
+          ? 'It is preserved on purpose, for diagnosis, and nothing replaces it meanwhile. End the preservation once it has been examined.'
           : `${capitalize(replaceAdvice(machine, cluster))}.`,
         command: failure.preserved ? undefined : commands.plugin('delete', cluster, machine.ref),
         actions: [failover(cluster, node)],

@@ -28,7 +28,7 @@ export const machineUnhealthy: Check = {
       'kubeadm timed out while joining etcd, so the Node is Ready and has no member.',
       'The provider finds the instance stopped, or cannot look it up.',
     ],
-    repair: 'Mend the component, or replace this Machine before any other of its control plane.',
+    repair: 'Fix the component, or replace this Machine before any other of its control plane.',
     actions: [],
   },
   find: (cluster, commands) =>
@@ -52,7 +52,7 @@ export const machineUnhealthy: Check = {
         summary: `${pod && faults.length === 1 ? `Its ${pod} pod fails` : 'It is not healthy'}: ${first.text}.`,
         evidence: [...more.map(({ text }) => text), ...(stateOf(infrastructure)?.complaints ?? [])],
         actor: infrastructure ? 'provider' : 'platform',
-        advice: `Mend that, or ${replaceAdvice(machine, cluster)}.${isMember ? ' Delete no other Machine of the control plane first.' : ''}`,
+        advice: `Fix that, or ${replaceAdvice(machine, cluster)}.${isMember ? ' Delete no other Machine of the control plane first.' : ''}`,
         command:
           pod && node
             ? commands.workload(cluster, '-n', 'kube-system', 'logs', `${pod}-${node.name}`)

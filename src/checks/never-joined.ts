@@ -25,7 +25,7 @@ export const neverJoined: Check = {
       'The Node is there, but has no provider ID for the controller to match.',
       'The Node keeps a startup taint, since a pod that must run there first does not.',
     ],
-    repair: "Read the instance's boot log. Replace the Machine once the cause is mended.",
+    repair: "Read the instance's boot log. Replace the Machine once the cause is fixed.",
     actions: ['resync'],
   },
   find: (cluster) =>
@@ -68,7 +68,7 @@ export const neverJoined: Check = {
         summary: `Node ${node.name} has registered, but the controller has not accepted it${node.providerId ? '' : ': it has no provider ID'}.`,
         advice: node.providerId
           ? complaints.length > 0
-            ? 'Mend what the controller reports.'
+            ? 'Fix what the controller reports.'
             : `Check that ${cluster.dialect.traits.controllerName} can reach the cluster.`
           : "Have a cloud controller manager, or the kubelet's --provider-id, set it.",
         actions: [Boolean(node.providerId) && resyncOnce(cluster, machine, 'node-link')],

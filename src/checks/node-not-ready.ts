@@ -21,7 +21,7 @@ export const nodeNotReady: Check = {
       'The kubelet, container runtime or network plugin fails.',
     ],
     repair:
-      "Mend the instance, or delete the Machine. `out-of-service` moves a dead host's pods and volumes. It is disruptive if `--check-instances` shows that the instance is gone, or off with nothing to start it, and dangerous otherwise.",
+      "Fix the instance, or delete the Machine. `out-of-service` moves a dead host's pods and volumes. It is disruptive if `--check-instances` shows that the instance is gone, or off with nothing to start it, and dangerous otherwise.",
     actions: ['out-of-service'],
   },
   find: (cluster, commands) =>
@@ -47,7 +47,7 @@ export const nodeNotReady: Check = {
         state: isSilent ? 'silent' : 'not Ready',
         summary: `Its Node ${node.name} ${state}. ${remedyOf(cluster, machine)}`,
         evidence: [
-          hasTaint(node, NODE_KEYS.ccmShutdown) && 'The CCM found its instance shut down.',
+          hasTaint(node, NODE_KEYS.ccmShutdown) && 'The cloud controller manager found its instance shut down.',
           hasTaint(node, NODE_KEYS.outOfService) &&
             'The Node is tainted out of service, so its pods and volumes may move.',
         ],
@@ -65,7 +65,7 @@ export const nodeNotReady: Check = {
 function adviceOn(instance: Instance | undefined, replace: string): string {
   switch (instance?.state) {
     case 'running':
-      return `The instance is running, so its kubelet is failing or is cut off from the API server. Mend that, or ${replace}.`;
+      return `The instance is running, so its kubelet is failing or is cut off from the API server. Fix that, or ${replace}.`;
     case 'off':
       return `Start the instance, or ${replace}.`;
     case 'gone':

@@ -80,7 +80,7 @@ function adviceOn(cluster: Cluster, workload: Workload, node: Node, instance: In
   if (instance?.state === 'off') return 'Delete the Node, and terminate the instance, which may still be billed.';
   if (instance?.state === 'unknown') return 'Check in the cloud that the instance is gone, then delete the Node.';
   return !instance && sharedSilence(cluster, workload, node)
-    ? "Most of the cluster's other Nodes are or were just silent too. Mend that first: this one may come back with them."
+    ? "Most of the cluster's other Nodes are or were just silent too. Fix that first: this one may come back with them."
     : 'Delete the Node.';
 }
 

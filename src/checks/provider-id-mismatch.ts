@@ -33,7 +33,8 @@ export const providerIdMismatch: Check = {
           `${'Node'.padEnd(machine.ref.kind.length)} ${node.providerId}`,
         ],
         actor: 'platform',
-        advice: 'Make the provider and the CCM spell it alike; a replacement would fail the same way.',
+        advice:
+          'Make the provider and the cloud controller manager spell it alike; a replacement would fail the same way.',
       };
     }),
 };

@@ -20,7 +20,7 @@ export const providerNotReady: Check = {
       'The cloud refuses: credentials, quota, a network or load balancer that cannot be created.',
       'It is managed externally, and nobody has marked it ready.',
     ],
-    repair: 'Mend what it reports. No instance is created until the infrastructure cluster is ready.',
+    repair: 'Fix what it reports. No instance is created until the infrastructure cluster is ready.',
     actions: [],
   },
   find(cluster, commands) {
@@ -40,6 +40,7 @@ function notReady(cluster: Cluster, part: Component, commands: CommandLine): Can
   const [first] = [...part.faults.filter(({ isProgress }) => !isProgress), ...part.faults];
   const isInfrastructure = part === object?.infrastructure;
   const controlPlane = controlPlaneOf(cluster);
+  const manager = part.annotations[MANAGED_BY];
   const follows = isInfrastructure ? followsControlPlane(cluster, part) : lifecycle === 'creating';
   return {
     severity: part.isReady === false ? 'error' : 'warning',
@@ -52,16 +53,16 @@ function notReady(cluster: Cluster, part: Component, commands: CommandLine): Can
     subject: part.ref,
     waitsFor: [...stoppedControllers(cluster, part.ref), ...(follows && controlPlane ? [controlPlane.ref] : [])],
     state: 'not ready',
-    summary: `It is not ready${first ? `: ${first.text}` : ', and reports no error'}.`,
+    summary: `It is ${manager === undefined ? '' : `managed externally${manager && ` by ${manager}`}, and is `}not ready${first ? `: ${first.text}` : ', and reports no error'}.`,
     evidence: [
       ...reportsOf(part).filter((text) => text !== first?.text),
       object?.credentials && `The provider's credentials are in ${object.credentials}.`,
     ],
     actor: 'provider',
     advice:
-      MANAGED_BY in part.annotations
+      manager !== undefined
         ? `It has the annotation ${MANAGED_BY}, so the provider leaves it alone. Whoever manages it has to mark it ready.`
-        : `${first ? 'Mend what it reports, and read' : 'Read'} the log of ${controllerOf(cluster, part)}.`,
+        : `${first ? 'Fix what it reports, and read' : 'Read'} the log of ${controllerOf(cluster, part)}.`,
     command: commands.management('describe', ...kubectlTarget(part.ref)),
   };
 }

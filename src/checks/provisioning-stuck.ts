@@ -20,7 +20,7 @@ export const provisioningStuck: Check = {
       'The cloud refuses: quota, capacity, credentials, a missing image.',
       'The instance runs and has a Node, but the provider never reports it ready.',
     ],
-    repair: 'Mend what is reported. A replacement would fail the same way.',
+    repair: 'Fix what is reported. A replacement would fail the same way.',
     actions: [],
   },
   find: (cluster, commands) =>
@@ -73,7 +73,7 @@ export const provisioningStuck: Check = {
           deepest?.advice ??
           initLockAdvice(cluster, machine, first) ??
           (first
-            ? 'Mend that; a replacement would fail the same way.'
+            ? 'Fix that first, since a replacement would fail the same way. If the provider then does not try again, delete the Machine.'
             : `Check that the provider's controller runs, and read its log. ${cluster.dialect.traits.silentCause ?? ''}`.trim()),
       };
     }),

@@ -33,14 +33,17 @@ export const remediationBlocked: Check = {
         subject: machine.ref,
         related: remediation.ref ? [remediation.ref] : [],
         state: 'unhealthy',
-        summary: isBlocked
-          ? remedyOf(cluster, machine)
-          : `${remediation.by} has marked it for replacement, and nothing has replaced it.`,
+        summary:
+          isBlocked || remediation.handedTo
+            ? remedyOf(cluster, machine)
+            : `${remediation.by} has marked it for replacement, and nothing has replaced it.`,
         sharedCause: remediation.blockedBy && causeIn(remediation.by + remediation.blockedBy, machine),
         actor: 'platform',
-        advice: isBlocked
-          ? 'Look for a cause that the unhealthy Machines share, then replace them one at a time.'
-          : "Read the log of its owner's controller, or of the external remediation that the health check names.",
+        advice:
+          remediation.advice ??
+          (isBlocked
+            ? 'Look for a cause that the unhealthy Machines share, then replace them one at a time.'
+            : "Read the log of its owner's controller, or of the external remediation that the health check names."),
         command: remediation.ref && commands.management('describe', ...kubectlTarget(remediation.ref)),
       };
     }),

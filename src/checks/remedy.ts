@@ -1,9 +1,13 @@
 import { type Cluster, nodeOf } from '../model/cluster.ts';
 import type { Machine } from '../model/machine.ts';
+import { MINUTE } from '../model/time.ts';
 import { controlPlaneOf, ownerNamed } from '../policy/owners.ts';
 import { provisionerOf } from '../policy/provisioners.ts';
 import { quorumRisk } from '../policy/quorum.ts';
 import { titleOf, whyNoReplacement } from '../policy/replacement.ts';
+
+/** A health check looks again when its timeout ends, and may be busy then. */
+const CHECK_SLACK_MS = 2 * MINUTE;
 
 /** Whether anything will replace an unhealthy Machine without being asked. */
 export function remedyOf(cluster: Cluster, machine: Machine): string {
@@ -13,15 +17,20 @@ export function remedyOf(cluster: Cluster, machine: Machine): string {
     if (recreatesInstances) return 'The controller recreates its instance only if that is gone.';
     return withoutRemediation ?? 'No health check covers it, so nothing will replace it.';
   }
-  const { by, actsOnReady, unhealthySince } = remediation;
-  const ready = nodeOf(cluster, machine)?.ready;
-  const isUnlisted = ready && ready !== 'True' && actsOnReady?.includes(ready) === false;
+  const { by, actsOnReady, unhealthySince, handedTo } = remediation;
+  if (handedTo) return `${by} has handed it to ${handedTo}, which has not repaired it.`;
+  const { ready, readySince = cluster.now } = nodeOf(cluster, machine) ?? {};
+  const isUnlisted = ready && ready !== 'True' && actsOnReady?.has(ready) === false;
   if (isUnlisted && !remediation.blockedBy && unhealthySince === undefined && !machine.failure) {
     return `${by} does not act on Ready=${ready}, so nothing will replace it.`;
   }
   const obstacle = remediationObstacle(cluster, machine);
   if (obstacle) return `${by} may not replace it: ${obstacle}.`;
-  return unhealthySince === undefined ? `${by} will replace it if this lasts.` : `${by} has marked it for replacement.`;
+  if (unhealthySince !== undefined) return `${by} has marked it for replacement.`;
+  const isOverdue = cluster.now > readySince + (actsOnReady?.get(ready ?? '') ?? Infinity) + CHECK_SLACK_MS;
+  return isOverdue
+    ? `${by} has not acted, although its timeout has passed: check that its controller runs.`
+    : `${by} will replace it if this lasts.`;
 }
 
 /** A health check only marks a Machine. Its owner has to delete it, and create the next. */

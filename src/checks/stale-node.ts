@@ -11,7 +11,7 @@ export const staleNode: Check = {
   explanation: {
     name: 'stale-node',
     title: "The Node of a Machine's name belongs to another instance",
-    when: 'The Node has another provider ID than the Machine, or no InternalIP in common with it.',
+    when: 'The Node has another provider ID than the Machine, or no InternalIP in common with it, or a newer Machine has the same Node.',
     notWhen: "The ID is only spelled differently, or is just the Node's name or address.",
     causes: [
       'The instance was recreated before the cloud controller manager removed the old Node, and the new kubelet reused it.',
@@ -32,6 +32,7 @@ export const staleNode: Check = {
       const [ours, theirs] = hasAnotherId(machine, node)
         ? [machine.providerId, node.providerId]
         : [listOf(internalIps(machine)), listOf(internalIps(node))];
+      const isShared = owner !== undefined && machine.providerId === node.providerId;
       const earlier = instanceWith(cluster, node.providerId);
       const check = earlier?.state === 'gone' ? '' : 'Check that the earlier instance is gone. ';
       return {
@@ -43,10 +44,12 @@ export const staleNode: Check = {
         instance: earlier,
         state: 'wrong Node',
         summary: `Node ${node.name} belongs to ${owner ? `Machine ${owner.name}` : 'an earlier instance'}.`,
-        evidence: [`Machine ${ours}`, `Node    ${theirs}`],
+        evidence: isShared
+          ? [`Both Machines have the provider ID ${node.providerId}.`]
+          : [`Machine ${ours}`, `Node    ${theirs}`],
         actor: owner ? 'platform' : 'operator',
         advice: owner
-          ? `Deleting this Machine would drain and delete the Node of ${owner.name}. Settle the name clash first.`
+          ? `Deleting this Machine drains and deletes the Node of ${owner.name}${isShared ? ', and may destroy its instance' : ''}. ${machine.deletion ? 'Pause it, and lift none of its hooks, until that Node has been drained or replaced.' : 'Settle which of the two has the Node first.'}`
           : `${check}Delete the Node, then restart the kubelet so that it registers anew.`,
         actions: [!owner && deleteNode(node, doubtsAboutDeleting(cluster, workload, node))],
       };

@@ -2,9 +2,10 @@ import type { Cluster } from '../model/cluster.ts';
 import { present } from '../model/collections.ts';
 import { type CommandLine, kubectlTarget } from '../model/command-line.ts';
 import type { Component, Owner } from '../model/graph.ts';
-import { capitalize, quote } from '../model/words.ts';
+import type { Machine } from '../model/machine.ts';
+import { agree, capitalize, listOf, quote } from '../model/words.ts';
 import { blockersOfOwner } from '../policy/blockers.ts';
-import { ownerNamed } from '../policy/owners.ts';
+import { ownerNamed, unadoptedBy } from '../policy/owners.ts';
 import { controllerNameOf } from '../policy/providers.ts';
 import { titleOf } from '../policy/replacement.ts';
 import { type Gap, gapOf, isAtWork, isHosted, machinesNamedBy, movedAt, poolNodesOf } from '../policy/stalls.ts';
@@ -13,6 +14,7 @@ import type { Candidate, Check } from './check.ts';
 const CAUSES = [
   'A preflight check of the MachineSet holds back new Machines.',
   'An admission webhook refuses the new Machine, or its infrastructure or bootstrap object.',
+  "A restore has dropped the Machines' owner references.",
   "The owner's controller fails on every pass, or a watch filter makes it ignore the owner.",
 ];
 const ELSEWHERE =
@@ -25,7 +27,7 @@ export const rolloutStalled: Check = {
     when: 'A control plane or MachineDeployment has outdated Machines, and nothing at or below it has moved for `--stuck-after`. The finding quotes what it reports.',
     notWhen: `It keeps moving, however slowly, or its strategy is \`OnDelete\`. ${ELSEWHERE}`,
     causes: [...CAUSES, 'The control plane cannot move etcd leadership away from the Machine that it wants to remove.'],
-    repair: "Mend what it reports. If it reports nothing, read its controller's log.",
+    repair: "Fix what it reports. If it reports nothing, read its controller's log.",
     actions: [],
   },
   find: (cluster, commands) => stalls(cluster, commands, 'rollout'),
@@ -38,7 +40,7 @@ export const scalingStalled: Check = {
     when: 'A control plane, MachineDeployment, MachineSet or MachinePool has too few or too many, and nothing at or below it has moved for `--stuck-after`.',
     notWhen: `Machines keep coming or going. ${ELSEWHERE}`,
     causes: [...CAUSES, "A pool's instances do not come up, or do not join."],
-    repair: "Mend what it reports. If it reports nothing, read its controller's log.",
+    repair: "Fix what it reports. If it reports nothing, read its controller's log.",
     actions: [],
   },
   find: (cluster, commands) => stalls(cluster, commands, 'scaling'),
@@ -49,7 +51,8 @@ function stalls(cluster: Cluster, commands: CommandLine, kind: Gap['kind']): Can
   return (cluster.owners ?? []).flatMap((owner): Candidate | [] => {
     const gap = gapOf(cluster, owner);
     if (gap?.kind !== kind || isPausedFor(owner, gap) || owner.missing.length > 0) return [];
-    const why = whyStalled(cluster, owner, gap);
+    const unadopted = unadoptedBy(cluster, owner);
+    const why = unadopted.length > 0 ? describeUnadopted(unadopted) : whyStalled(cluster, owner, gap);
     const isSlow = (isHosted(cluster, owner) || owner.parts.some(isAtWork)) && !why;
     const named = owner.role === 'control-plane' ? machinesNamedBy(cluster, owner) : [];
     return {
@@ -57,7 +60,7 @@ function stalls(cluster: Cluster, commands: CommandLine, kind: Gap['kind']): Can
       since: movedAt(cluster, owner),
       patience: isSlow ? 'slow' : 'stuck-after',
       subject: owner.ref,
-      related: [...named, ...owner.parts, ...unreadyNodesOf(cluster, owner)].map(({ ref }) => ref),
+      related: [...named, ...unadopted, ...owner.parts, ...unreadyNodesOf(cluster, owner)].map(({ ref }) => ref),
       waitsFor: blockersOfOwner(cluster, owner, gap),
       state: 'no progress',
       summary: `Its ${kind} has stopped: ${gap.text}. ${why ?? 'It gives no reason'}.`,
@@ -66,10 +69,17 @@ function stalls(cluster: Cluster, commands: CommandLine, kind: Gap['kind']): Can
         ...(why ? [] : errorsAbove(cluster, owner)),
       ],
       actor: 'platform',
-      advice: adviceOn(cluster, owner, why),
+      advice: unadopted.length > 0 ? READOPT : adviceOn(cluster, owner, why),
       command: commands.management('describe', ...kubectlTarget(owner.ref)),
     };
   });
+}
+
+const READOPT = 'Put their owner references back, and delete none of them: they still run.';
+
+function describeUnadopted(machines: readonly Machine[]): string {
+  const names = listOf(machines.map(({ name }) => name));
+  return `It does not count ${names}, which ${agree(machines.length, 'has', 'have')} lost the owner reference, as after a restore`;
 }
 
 function errorsAbove(cluster: Cluster, owner: Owner): string[] {
@@ -98,7 +108,7 @@ function whyStalled(cluster: Cluster, owner: Owner, gap: Gap): string | undefine
     faults.find(({ isProgress, isVerdict }) => !isProgress && (isVerdict || !isControlPlane))?.text;
   const [node] = unreadyNodesOf(cluster, owner);
   return present([
-    (gap.creates || isControlPlane) && owner.hold && `It holds back: ${owner.hold.reason}`,
+    (gap.creates || isControlPlane) && owner.hold && `It is blocked: ${owner.hold.reason}`,
     ...owner.parts.map((part) => errorOf(part) && `${titleOf(part.ref)} reports ${errorOf(part)}`),
     node && `Its Node ${node.name} is not Ready${node.readyMessage ? `: ${quote(node.readyMessage)}` : ''}`,
     errorOf(owner) && `It reports ${errorOf(owner)}`,
@@ -137,7 +147,7 @@ function adviceOn(cluster: Cluster, owner: Owner, why: string | undefined): stri
   }
   const log = `read the log of ${controllerOf(cluster, owner)}`;
   return why
-    ? `Mend what it reports, and ${log}.`
+    ? `Fix what it reports, and ${log}.`
     : `${capitalize(log)}, and restart that if it keeps failing on one error.`;
 }
 

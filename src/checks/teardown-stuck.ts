@@ -23,7 +23,7 @@ export const teardownStuck: Check = {
       'The owner of a finalizer is gone, or a webhook refuses its removal.',
       'A `BeforeClusterDelete` hook holds it.',
     ],
-    repair: "Mend what it reports. Removing a provider's finalizer leaves its resources in the cloud.",
+    repair: "Fix what it reports. Removing a provider's finalizer leaves its resources in the cloud.",
     actions: [],
   },
   find: (cluster, commands) =>

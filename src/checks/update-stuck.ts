@@ -8,8 +8,11 @@ export const updateStuck: Check = {
     title: 'An in-place update of a Machine does not finish',
     when: 'The update has failed for `--stuck-after`, or has run for six times as long. It has no timeout, and its owner neither scales nor rolls out meanwhile.',
     notWhen: 'The Machine is deleting.',
-    causes: ['The runtime extension that updates the Machine fails, or is not running.'],
-    repair: "Read the extension's log. Replacing the Machine ends the update.",
+    causes: [
+      'The runtime extension that updates the Machine fails, or is not running.',
+      "On HyperShift, the Node's machine-config daemon finds a file that was changed by hand.",
+    ],
+    repair: 'Read the log of what updates it. Replacing the Machine ends the update.',
     actions: [],
   },
   find: (cluster, commands) =>
@@ -24,7 +27,7 @@ export const updateStuck: Check = {
         state: 'updating',
         summary: `Its in-place update ${update.hasFailed ? 'fails' : 'has not finished'}: ${update.reported}.`,
         actor: 'hook owner',
-        advice: `Read the log of the extension that updates it, or ${replaceAdvice(machine, cluster)}.`,
+        advice: `Read the log of ${update.by}, or ${replaceAdvice(machine, cluster)}.`,
         command: commands.management('describe', ...kubectlTarget(ref)),
       };
     }),

@@ -2,7 +2,7 @@ import type { Pod } from '../model/builtin-objects.ts';
 import { groupByEach, once, present } from '../model/collections.ts';
 import { guardOn } from '../model/machine.ts';
 import { lacksAttachDetach, NODE_KEYS } from '../model/node.ts';
-import { refTo } from '../model/object.ts';
+import { qualifiedName, refTo, typedName } from '../model/object.ts';
 import { whatWasRead } from '../model/read.ts';
 import { listOf } from '../model/words.ts';
 import { removeHook, skipDetach } from '../policy/actions/machine.ts';
@@ -25,7 +25,7 @@ export const volumeDetachStuck: Check = {
       'The kubelet is dead, so it never reports the volume unmounted.',
       'A pod that uses the volume is still on the Node.',
     ],
-    repair: 'Mend the driver or the mount. Skipping the wait can lose writes, and on vSphere can destroy the disk.',
+    repair: 'Fix the driver or the mount. Skipping the wait can lose writes, and on vSphere can destroy the disk.',
     actions: ['out-of-service', 'skip-detach', 'remove-hook'],
   },
   find: (cluster, commands) =>
@@ -66,7 +66,11 @@ export const volumeDetachStuck: Check = {
         actor,
         related: [host.node.ref, ...present(objects).map(refTo), ...claims.map(claimRef)],
         summary: `Volume ${first.name} will not detach: ${why}.`,
-        evidence: [...volumes.map((volume) => chainOf(host, volume)), deadlineOf(machine, 'detach')],
+        evidence: [
+          ...machine.complaints.map((text) => `The machine controller reports ${text}`),
+          ...volumes.map((volume) => chainOf(host, volume)),
+          deadlineOf(machine, 'detach'),
+        ],
         advice: cluster.dialect.patches.skipDetach ? `${advice} Skipping the detach can lose writes.` : advice,
         command: commands.workload(cluster, ...kubectl),
         appsDown: appsDown(heldClaims.flatMap((claim) => appsUsing(host.workload, claim))),
@@ -82,7 +86,7 @@ function claimRef(claim: string) {
 const usersByClaim = once((pods: readonly Pod[]) => groupByEach(pods, claimsOf));
 
 function usersOf({ workload }: Host, { claim = '' }: AttachedVolume): Pod[] {
-  return usersByClaim(workload.volumeUsers).get(claim) ?? [];
+  return usersByClaim(workload.podsElsewhere).get(claim) ?? [];
 }
 
 interface Cause extends Pick<Candidate, 'actor' | 'advice'> {
@@ -126,8 +130,14 @@ function causeOf({ workload, node }: Host, volume: AttachedVolume): Cause {
     return cause('the kubelet has not unmounted it', 'storage', advice);
   }
   if (attachment?.metadata.deletionTimestamp) {
-    const advice = `Check that the controller pods of ${driver} are running: the drain may have evicted them.`;
-    return cause(`${driver} has not answered`, 'storage', advice);
+    const why = `the CSI driver ${driver} has not answered`;
+    const [down] = appsDown(workload.apps.filter(({ metadata }) => /\bcsi\b/.test(metadata.name)));
+    if (!down) {
+      return cause(why, 'storage', 'Check that its controller pods are running: the drain may have evicted them.');
+    }
+    const look = ['-n', down.namespace, 'describe', typedName(down)];
+    const advice = `Get ${down.kind} ${qualifiedName(down)} running, if that is its controller: it has no Ready pod.`;
+    return cause(why, 'storage', advice, ...look);
   }
   const advice = lacksAttachDetach(node)
     ? `It ignores this Node, which lacks the annotation ${NODE_KEYS.attachDetach}.`

@@ -1,5 +1,6 @@
 import * as v from 'valibot';
 import { groupBy } from '../model/collections.ts';
+import { otherByteOrder } from '../model/provider-id.ts';
 import { count } from '../model/words.ts';
 import type { Cloud } from './cloud.ts';
 import { json } from './program.ts';
@@ -55,15 +56,6 @@ export const vsphere: Cloud = {
     };
   },
 };
-
-/** A guest reads the first three groups of its UUID from SMBIOS, which stores them reversed. */
-function otherByteOrder(uuid: string): string {
-  const reversed = (group: string) => group.match(/../g)?.reverse().join('');
-  return uuid
-    .split('-')
-    .map((group, index) => (index < 3 ? reversed(group) : group))
-    .join('-');
-}
 
 function statusOf(machine: Properties): Status {
   const [connection, power] = ['connectionstate', 'powerstate'].map((name) =>

@@ -24,7 +24,7 @@ export class Handoff extends MachineCommand {
   static override args = NAMES;
   static override flags = {
     ...nameFlags,
-    wait: Flags.boolean({ summary: 'Block until the CCM has acted' }),
+    wait: Flags.boolean({ summary: 'Block until the cloud controller manager has acted' }),
     timeout: duration('With --wait, give up after this long; 0 waits forever', 10 * MINUTE),
     ...instanceFlags,
     ...verdictFlags,

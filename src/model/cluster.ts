@@ -54,6 +54,8 @@ export interface ControllerObjects {
   readonly deployments: readonly App[];
   /** A dump lacks one of the two kinds, where a live look might show the controller down or set up otherwise. */
   readonly uncollected: boolean;
+  /** Something has scaled it to zero to prevent harm. */
+  readonly stoppedOnPurpose?: { readonly why: string; readonly advice: string } | undefined;
   /** The providers that this cluster uses. */
   readonly providers?: readonly Provider[];
 }
@@ -113,8 +115,8 @@ export interface Workload {
   readonly daemonSets: Read<readonly KubeObject[]>;
   readonly namespaces: Read<readonly KubeObject[]>;
   readonly apps: readonly App[];
-  /** Pods, wherever they run, that may use a volume which is slow to detach. */
-  readonly volumeUsers: readonly Pod[];
+  /** Pods, wherever they run, that a deletion may wait for: they want one of its volumes, or keep a budget short. */
+  readonly podsElsewhere: readonly Pod[];
   readonly signingRequests: Read<readonly SigningRequest[]>;
   readonly ccmLeases: Read<readonly Lease[]>;
   readonly ccmPods: Read<readonly Pod[]>;

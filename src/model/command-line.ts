@@ -1,7 +1,7 @@
 import type { Action } from './action.ts';
 import type { Cluster } from './cluster.ts';
 import { isMachineRef } from './dialect.ts';
-import type { ObjectRef } from './object.ts';
+import { type ObjectRef, typedName } from './object.ts';
 import type { Selection } from './request.ts';
 
 /** The flags of this run that a suggested command must repeat to reach the same cluster and see the same findings. */
@@ -55,7 +55,7 @@ export class CommandLine {
   /** `kubectl machine VERB` on one Machine, Node or other subject of a finding. */
   plugin(verb: string, cluster: Cluster, subject: ObjectRef, ...flags: readonly string[]): string {
     const isMachine = isMachineRef(cluster.dialect, subject);
-    const name = isMachine ? subject.name : `${subject.kind.toLowerCase()}/${subject.name}`;
+    const name = isMachine ? subject.name : typedName(subject);
     // Node names are unique only within a cluster.
     const clusterFlag =
       isMachine || cluster.dialect.traits.sharesClusterWithNodes ? [] : ['--cluster-name', cluster.name];
@@ -84,6 +84,12 @@ export class CommandLine {
       ...valued('--only', ...checks),
     ];
     return join('kubectl', 'machine', verb, ...names, ...scope, ...flags, ...flagsToRepeat(verb, this.#invocation));
+  }
+
+  /** The same diagnosis, with next to no patience. */
+  diagnoseNow(selection: Selection, ...flags: readonly string[]): string {
+    const impatient = new CommandLine({ ...this.#invocation, thresholdFlags: [] }, this.#defaultNamespace);
+    return impatient.fleet('doctor', selection, ...flags, '--stuck-after', '1s');
   }
 
   repair(cluster: Cluster, subject: ObjectRef, action: Action): string {

@@ -83,6 +83,8 @@ export interface Owner extends Component {
   /** Why it creates no Machine, or would create none if one were missing. */
   readonly hold: { readonly reason: string; readonly isOnControlPlane: boolean } | undefined;
   readonly sizer: Sizer | undefined;
+  /** Another project's object that it is made from, such as HyperShift's NodePool. Read only while it is unsettled. */
+  readonly manager?: Component | undefined;
   /** The kinds of the objects that it creates or waits for, whose providers it therefore needs. */
   readonly needs: readonly Pick<ObjectRef, 'apiVersion' | 'kind'>[];
   /** The provider's objects that do a pool's work. */

@@ -85,6 +85,8 @@ export interface InPlaceUpdate {
   readonly since: number;
   readonly hasFailed: boolean;
   readonly reported: string;
+  /** Whose log says more. */
+  readonly by: string;
 }
 
 export interface MachineEvent {
@@ -193,10 +195,14 @@ export interface Remediation {
   readonly by: string;
   readonly ref?: ObjectRef | undefined;
   readonly unhealthySince?: number | undefined;
-  /** The statuses of a Node's Ready condition on which it acts. Undefined: any. */
-  readonly actsOnReady?: readonly string[] | undefined;
+  /** The statuses of a Node's Ready condition on which it acts, each with its timeout if that is known. Undefined: any. */
+  readonly actsOnReady?: ReadonlyMap<string, number | undefined> | undefined;
+  /** Who it has asked to repair the Machine, where that is not the owner. */
+  readonly handedTo?: string | undefined;
   /** Why it may not act. */
   readonly blockedBy?: string | undefined;
+  /** What lets it act again, where that is known. */
+  readonly advice?: string | undefined;
 }
 
 export type DeletingMachine = Machine & { readonly deletion: Deletion };

@@ -42,6 +42,11 @@ export function qualifiedName(ref: { readonly namespace?: string | undefined; re
   return ref.namespace ? `${ref.namespace}/${ref.name}` : ref.name;
 }
 
+/** As kubectl takes it: `machinedeployment/md-0`. */
+export function typedName({ kind, name }: Pick<ObjectRef, 'kind' | 'name'>): string {
+  return `${kind.toLowerCase()}/${name}`;
+}
+
 /** Identifies an object within one cluster, whichever API version it was read in. */
 export function keyOf(ref: ObjectRef): string {
   return `${groupOf(ref.apiVersion)}/${ref.kind}/${qualifiedName(ref)}`;

@@ -66,6 +66,16 @@ const OPERATORS: readonly (BudgetOperator & { holds(pod: Pod, budget: Budget): b
     look: () => ['get', 'pods', '-L', 'spilo-role', '-o', 'wide'],
   },
   {
+    name: 'Strimzi',
+    // Its usual budget lets one pod go. One that allows none leaves the move to its Drain Cleaner.
+    holds: (pod, { status: { desiredHealthy = 0, expectedPods = 0 } = {} }) =>
+      belongsTo(/(^|\.)strimzi\.io$/, pod) && desiredHealthy >= expectedPods,
+    until: 'its operator has rolled the pod, which its Drain Cleaner asks for at the first eviction',
+    advice:
+      'Check that the Strimzi Drain Cleaner runs, or annotate the pod with strimzi.io/manual-rolling-update=true. The operator rolls it only while every partition keeps enough replicas in sync.',
+    look: (pod) => ['describe', `pod/${pod.metadata.name}`],
+  },
+  {
     name: 'KubeVirt',
     holds: (_, budget) => belongsTo(/^kubevirt\.io$/, budget),
     until: 'its virtual machine has migrated, which the first eviction starts',

@@ -5,12 +5,12 @@ import { kubectlTarget } from '../model/command-line.ts';
 import type { Actor } from '../model/finding.ts';
 import { conditionOf, qualifiedName } from '../model/object.ts';
 import { whatWasRead } from '../model/read.ts';
-import { selectorIndex } from '../model/selector.ts';
+import { matchesSelector, selectorIndex } from '../model/selector.ts';
 import { agree, count, listOf, quote } from '../model/words.ts';
 import { appOf, customOwnerOf } from './apps.ts';
 import { allowsNoneAtAnySize, wayOut } from './budget-advice.ts';
 import { operatorOf } from './budget-operators.ts';
-import { isFinished, isReady, isTerminating, podName } from './pods.ts';
+import { isFinished, isReady, isTerminating, podName, troubleOf } from './pods.ts';
 
 /** Why a pod cannot be evicted, and what would change that. */
 export interface BudgetBlock {
@@ -40,7 +40,7 @@ const indexOf = once((budgets: Workload['budgets']) => {
 });
 
 /** The budgets that the Eviction API consults. It ignores them for pods that are not running. */
-export function budgetsOver({ budgets }: Workload, pod: Pod): Budget[] {
+export function budgetsOver({ budgets }: Pick<Workload, 'budgets'>, pod: Pod): Budget[] {
   if (isFinished(pod) || isTerminating(pod) || pod.status?.phase === 'Pending') return [];
   return indexOf(budgets).get(pod.metadata.namespace ?? '')?.(pod.metadata.labels) ?? [];
 }
@@ -118,17 +118,28 @@ function uncounted(pod: Pod, budget: Budget): Verdict | undefined {
   };
 }
 
+/** Why another pod of the budget is not Ready, where that pod says. */
+function troubleUnder({ podsElsewhere }: Workload, budget: Budget, blocked: Pod): string | undefined {
+  const peers = podsElsewhere.filter((pod) => pod.metadata.uid !== blocked.metadata.uid && selects(budget, pod));
+  return present(peers.map(troubleOf))[0];
+}
+
+export function selects({ metadata, spec }: Budget, pod: Pod): boolean {
+  return metadata.namespace === pod.metadata.namespace && matchesSelector(spec?.selector ?? {}, pod.metadata.labels);
+}
+
 function counted(workload: Workload, pod: Pod, budget: Budget): Verdict {
   const { currentHealthy = 0, desiredHealthy = 0, expectedPods = 0 } = budget.status ?? {};
   const needs = `Budget ${budgetName(budget)} needs ${desiredHealthy} of ${count(expectedPods, 'pod')}`;
   // A whole-number budget counts the pods that exist, so it misses one that the app is about to create.
   const wanted = typeof budget.spec?.minAvailable === 'number' ? appOf(workload, pod)?.spec?.replicas : undefined;
   if (!allowsNoneAtAnySize(budget) && desiredHealthy < Math.max(expectedPods, wanted ?? 0)) {
+    const trouble = troubleUnder(workload, budget, pod);
     return {
       permanent: false,
       why: `${needs}, and only ${currentHealthy} ${agree(currentHealthy, 'is', 'are')} Ready.`,
       advice: isReady(pod)
-        ? 'Get its other pods Ready.'
+        ? `Get its other pods Ready.${trouble ? ` ${trouble}` : ''}`
         : 'Get its pods Ready, or set unhealthyPodEvictionPolicy: AlwaysAllow on the budget.',
       kubectl: inNamespaceOf(pod, 'get', 'pods', '-o', 'wide'),
     };

@@ -2,13 +2,14 @@ import type { Lease, Pod } from '../model/builtin-objects.ts';
 import { type Cluster, type Workload, workloadOf } from '../model/cluster.ts';
 import { once, present } from '../model/collections.ts';
 import { hasTaint, NODE_KEYS, type Node } from '../model/node.ts';
-import { conditionOf, qualifiedName } from '../model/object.ts';
+import { qualifiedName } from '../model/object.ts';
 import { whatWasRead } from '../model/read.ts';
 import type { Handoff } from '../model/report.ts';
-import { listOf, quote } from '../model/words.ts';
+import { listOf } from '../model/words.ts';
 import { instanceOfNode } from './instances.ts';
 import { heartbeats, leaseOutage } from './leases.ts';
 import { isForeign } from './node-links.ts';
+import { troubleOf } from './pods.ts';
 
 const CCM_NAME = /cloud-controller-manager|cloud-provider|(^|-)ccm(-|$)/;
 /**
@@ -52,15 +53,8 @@ export function ccmOf(cluster: Cluster, workload: Workload): Ccm {
 /** Why the CCM does not get to a new Node, as far as its pods and Lease show. */
 export function ccmTrouble(ccm: Ccm, workload: Workload): string {
   const pods = whatWasRead(workload.ccmPods);
-  for (const pod of ccm.state === 'alive' ? [] : pods) {
-    const name = qualifiedName(pod.metadata);
-    const scheduled = conditionOf(pod.status?.conditions, 'PodScheduled');
-    const [waiting] = present(pod.status?.containerStatuses?.map(({ state }) => state?.waiting?.reason) ?? []);
-    if (scheduled?.status === 'False') {
-      return `The CCM is unschedulable: pod ${name}: ${quote(scheduled.message ?? '')}.`;
-    }
-    if (waiting) return `The CCM is failing: pod ${name} is in ${waiting}.`;
-  }
+  const [trouble] = ccm.state === 'alive' ? [] : present(pods.map(troubleOf));
+  if (trouble) return `The CCM is failing. ${trouble}`;
   if (ccm.state === 'down') return 'The CCM is down: its Lease is stale.';
   if (ccm.state === 'alive' || pods.length > 0) {
     return 'The CCM runs, but is failing to find or initialize this instance.';

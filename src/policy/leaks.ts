@@ -1,9 +1,9 @@
 import { type Cluster, workloadOf } from '../model/cluster.ts';
 import { present } from '../model/collections.ts';
 import type { TaggedInstance } from '../model/instance.ts';
+import { instanceKey } from '../model/provider-id.ts';
 import { whatWasRead } from '../model/read.ts';
 import type { Outsider } from './node-links.ts';
-import { instanceKey } from './provider-id.ts';
 
 /**
  * Whether anything in the fleet may stand for an instance. Clusters of one name carry the same tags, so all count,

@@ -1,7 +1,7 @@
 import { groupBy, groupByEach } from '../model/collections.ts';
 import type { Machine } from '../model/machine.ts';
 import type { Node } from '../model/node.ts';
-import { compareProviderIds, instanceKey } from './provider-id.ts';
+import { compareProviderIds, instanceKey } from '../model/provider-id.ts';
 
 /** Finds Nodes by each thing that can tie one to a Machine, so that joining a fleet takes linear time. */
 export class NodeIndex {

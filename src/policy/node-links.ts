@@ -3,9 +3,9 @@ import type { Traits } from '../model/dialect.ts';
 import type { Machine } from '../model/machine.ts';
 import type { Node } from '../model/node.ts';
 import type { ObjectRef } from '../model/object.ts';
+import { compareProviderIds, isPlaceholder } from '../model/provider-id.ts';
 import { type Read, whatWasRead } from '../model/read.ts';
 import { internalIps, NodeIndex } from './node-index.ts';
-import { compareProviderIds, isPlaceholder } from './provider-id.ts';
 
 /** A Machine of another cluster, namespace or dialect. */
 export interface Outsider extends Pick<Machine, 'providerId' | 'nodeName'> {
@@ -49,13 +49,16 @@ export function linkNodes(
     );
     const link = linkOf(machine, index, traits);
     if (link) links.set(machine, link);
-    if (link && link.relation !== 'stale' && (link.relation === 'own' || !owners.has(link.node.name))) {
+    const rival = link && owners.get(link.node.name);
+    if (link && link.relation !== 'stale' && (!rival || hasBetterClaim(machine, rival, links))) {
       owners.set(link.node.name, machine);
     }
   }
-  // A likeness yields to the Machine that the Node provably belongs to.
+  // A Node has one Machine. Another that is only like it yields, and another that refers to it must not drain it.
   for (const [machine, { node, relation }] of links) {
-    if (relation === 'likely' && owners.get(node.name) !== machine) links.delete(machine);
+    if (owners.get(node.name) === machine) continue;
+    if (relation === 'likely') links.delete(machine);
+    else if (relation === 'own') links.set(machine, { node, relation: 'stale' });
   }
 
   let anchored = [...links.values()].some(({ relation }) => relation === 'own' || relation === 'misspelled');
@@ -77,6 +80,15 @@ export function linkNodes(
     machineOf: (node) => owners.get(node.name),
     referencesTo: (nodeName) => references.get(nodeName) ?? [],
   };
+}
+
+/** Of two Machines that have one Node, as when a host is reused, it is the successor's. */
+function hasBetterClaim(machine: Machine, rival: Machine, links: ReadonlyMap<Machine, Link>): boolean {
+  if (links.get(machine)?.relation !== 'own') return false;
+  if (links.get(rival)?.relation !== 'own') return true;
+  return Boolean(machine.deletion) === Boolean(rival.deletion)
+    ? machine.createdAt > rival.createdAt
+    : !machine.deletion;
 }
 
 function linkOf(machine: Machine, index: NodeIndex, traits: Traits): Link | undefined {

@@ -39,6 +39,18 @@ export function machinesOf(cluster: ManagedCluster, owner: Owner): readonly Mach
   return [owner, ...setsOf(cluster, owner)].flatMap(({ ref }) => machines.get(keyOfName(ref)) ?? []);
 }
 
+const ownerless = once(({ machines }: ManagedCluster) => machines.filter(({ owner, deletion }) => !owner && !deletion));
+
+/** Machines that carry its label but have no owner reference, as a restore from a backup leaves them. */
+export function unadoptedBy(cluster: ManagedCluster, owner: Owner): Machine[] {
+  const namesIt = ([key, value]: [string, string]) => /(set-name|machineset)$/.test(key) && value === owner.ref.name;
+  return ownerless(cluster).filter(({ role, labels }) =>
+    owner.role === 'control-plane'
+      ? role === 'control-plane' && !owner.hasNoMachines
+      : Object.entries(labels).some(namesIt),
+  );
+}
+
 /** It has Machines of more than one template, or a template that its Machines do not have yet. */
 export function isMidRollout(cluster: ManagedCluster, owner: Owner): boolean {
   const { activity, reported } = owner;

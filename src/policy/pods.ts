@@ -8,6 +8,7 @@ import type { DrainStyle } from '../model/provisioning.ts';
 import { firstUnread, mapRead, type Read, type Unread, whatWasRead } from '../model/read.ts';
 import { matchesSelector } from '../model/selector.ts';
 import { parseDuration, parseTime, SECOND } from '../model/time.ts';
+import { quote } from '../model/words.ts';
 import { tolerates } from './placement.ts';
 
 /** A Machine with the Node that runs on its instance. */
@@ -34,6 +35,14 @@ export interface Hold {
   readonly annotation: string;
   /** Undefined: for as long as the pod runs. */
   readonly until: number | undefined;
+}
+
+/** Why a pod does not run, where it says so. A sentence. */
+export function troubleOf(pod: Pod): string | undefined {
+  const scheduled = conditionOf(pod.status?.conditions, 'PodScheduled');
+  if (scheduled?.status === 'False') return `Pod ${podName(pod)} is unschedulable: ${quote(scheduled.message ?? '')}.`;
+  const waiting = pod.status?.containerStatuses?.find(({ state }) => state?.waiting?.reason)?.state?.waiting?.reason;
+  return waiting && `Pod ${podName(pod)} is in ${waiting}.`;
 }
 
 export function hostOf(cluster: Cluster, machine: Machine): Host | undefined {

@@ -49,6 +49,6 @@ export function whyNoReplacement(cluster: Cluster, machine: Machine): string | u
   return (
     standstillOf(cluster, owner) ??
     (outage && isDown(outage)) ??
-    (hold && `${titleOf(owner.ref)} holds back: ${hold.reason}`)
+    (hold && `${titleOf(owner.ref)} is blocked: ${hold.reason}`)
   );
 }

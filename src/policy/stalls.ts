@@ -28,10 +28,10 @@ export function gapOf(cluster: Cluster, owner: Owner): Gap | undefined {
   const amount = size === undefined ? undefined : describeSize(size, desired ?? 0, noun);
   const isRolling = role === 'pool' ? owner.activity.rollout !== undefined : isMidRollout(cluster, owner);
   if (isRolling && desired !== 0 && !owner.replacesOnDelete) {
-    const updated = reported?.upToDate === undefined ? undefined : `${reported.upToDate} up to date`;
+    const { upToDate, replicas = 0 } = reported ?? {};
     const text = amount
-      ? present([amount, updated]).join(', ')
-      : `${updated ? `${reported?.upToDate} of ${reported?.replicas} are` : 'it is not'} up to date`;
+      ? present([amount, upToDate !== undefined && `${upToDate} up to date`]).join(', ')
+      : `${upToDate !== undefined && upToDate < replicas ? `${upToDate} of ${replicas} are` : 'it is not'} up to date`;
     return { kind: 'rollout', creates: (size ?? 0) <= (desired ?? 0), text };
   }
   if (amount) return { kind: 'scaling', creates: (size ?? 0) < (desired ?? 0), text: amount };

@@ -23,11 +23,15 @@ const NEVER_A_CAUSE: readonly CheckName[] = [
 ];
 const MOST_OWNERS_QUOTED = 8;
 
+/** A failed Machine that is kept on purpose is no problem in itself, yet it keeps its place in a rollout. */
+const mayBeCause = ({ check, severity }: Finding) =>
+  !NEVER_A_CAUSE.includes(check) && (severity !== 'info' || check === 'machine-failed');
+
 /** Reports each stall once, at the deepest finding that explains it, and gives every finding its chain. */
 export function foldIntoCauses(cluster: Cluster, leads: readonly Lead[]): Finding[] {
   const isLate = ({ finding }: Lead) => finding.lateAt <= cluster.now;
   const candidates = groupBy(
-    leads.filter(({ finding }) => finding.severity !== 'info' && !NEVER_A_CAUSE.includes(finding.check)),
+    leads.filter(({ finding }) => mayBeCause(finding)),
     ({ finding }) => keyOf(finding.subject),
   );
   const directCause = (symptom: Lead): Lead | undefined => {

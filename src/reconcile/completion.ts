@@ -1,5 +1,6 @@
 import { DIALECTS } from '../dialects/index.ts';
 import { present } from '../model/collections.ts';
+import { typedName } from '../model/object.ts';
 import { whatWasRead } from '../model/read.ts';
 import type { Source } from '../sources/source.ts';
 import { takeInventory } from './observe/inventory.ts';
@@ -15,10 +16,7 @@ export async function namesOf(
   if (what === 'clusters' || what === 'owners') {
     const { clusters } = await takeInventory(source, { namespace, clusterNames: [], dialect: undefined });
     if (what === 'clusters') return clusters.map(({ name }) => name);
-    return clusters.flatMap(({ name, owners = [] }) => [
-      `cluster/${name}`,
-      ...owners.map(({ ref }) => `${ref.kind.toLowerCase()}/${ref.name}`),
-    ]);
+    return clusters.flatMap(({ name, owners = [] }) => [`cluster/${name}`, ...owners.map(({ ref }) => typedName(ref))]);
   }
   const lists = await Promise.all(
     DIALECTS.map(({ machineKind: kind }) =>

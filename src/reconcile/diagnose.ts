@@ -2,6 +2,7 @@ import type { Candidate } from '../checks/check.ts';
 import { HIDES } from '../checks/hides.ts';
 import { CHECKS } from '../checks/index.ts';
 import { withInstance } from '../checks/instance.ts';
+import { withManager } from '../checks/manager.ts';
 import type { Action, Risk } from '../model/action.ts';
 import type { Cluster } from '../model/cluster.ts';
 import { groupBy, present, uniqueBy } from '../model/collections.ts';
@@ -33,6 +34,7 @@ export interface DiagnoseOptions {
 
 const BRIEF_MS = 30 * SECOND;
 const SLOW_FACTOR = 6;
+const MOST_NEXT_UP = 3;
 /** A scale, or a Machine that has just gone, starts these without a trace of when. */
 const UNTIMED: readonly CheckName[] = [
   'rollout-stalled',
@@ -53,7 +55,7 @@ export function diagnoseCluster(cluster: Cluster, options: DiagnoseOptions): Dia
         cluster,
         machine,
         check.explanation.name,
-        withInstance(cluster, machine, candidate),
+        withInstance(cluster, machine, withManager(cluster, machine, candidate)),
         options,
       );
       return { finding, waitsFor, below };
@@ -75,7 +77,16 @@ export function diagnoseCluster(cluster: Cluster, options: DiagnoseOptions): Dia
     (isLate(cause) || !isLate(symptom) || symptom.check === 'deletion-stuck');
   const isShown = ({ finding }: Lead) =>
     ![...clusterWide, ...(bySubject.get(keyOf(finding.subject)) ?? [])].some((cause) => hides(cause, finding));
-  const shown = foldIntoCauses(cluster, leads.filter(isShown));
+  // A pod that will not leave is still there once the controller is back.
+  const nextUp = leads
+    .filter((lead) => lead.finding.check === 'drain-blocked' && lead.finding.actor !== 'operator' && !isShown(lead))
+    .slice(0, MOST_NEXT_UP)
+    .map(({ finding }) => `Once it runs, the drain of ${finding.subject.name} will be blocked: ${finding.summary}`);
+  const withNextUp = ({ finding, ...lead }: Lead): Lead => ({
+    ...lead,
+    finding: clusterWide.includes(finding) ? { ...finding, evidence: [...finding.evidence, ...nextUp] } : finding,
+  });
+  const shown = foldIntoCauses(cluster, leads.filter(isShown).map(withNextUp));
   return { findings: shown.filter(isLate), waits: shown.filter((finding) => !isLate(finding)) };
 }
 
@@ -143,7 +154,10 @@ function mergeRepeats(findings: readonly Finding[]): Finding[] {
 }
 
 export function worstFirst(a: Finding, b: Finding): number {
+  // No deletion or replacement that the other findings advise works without the controller.
+  const isFirstToFix = ({ check }: Finding) => Number(check === 'controller-down');
   return (
+    isFirstToFix(b) - isFirstToFix(a) ||
     Number(b.appsDown.length > 0) - Number(a.appsDown.length > 0) ||
     SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity) ||
     a.since - b.since ||

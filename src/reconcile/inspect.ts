@@ -38,7 +38,7 @@ export async function doctor(source: Source, request: Request, options: { prefli
   const live = seen.members.filter(({ machine }) => !machine.deletion);
   return reportOf(source, seen, {
     notes: goneNotes(seen, request),
-    next: nextStep(seen, request, commands),
+    next: nextStep(source, seen, request, commands),
     ...(request.selection.names.length > 0 && { timelines: seen.members.filter(isNamed).map(timeline) }),
     ...(options.preflight && { preflights: live.map(({ cluster, machine }) => preflight(cluster, machine, FORECAST)) }),
   });
@@ -53,12 +53,19 @@ function goneNotes({ named, fleet }: Survey, { selection }: Request): Note[] {
   return missing.length > 0 ? [{ text: `${listOf(missing)} ${was} not found: ${it} gone, or never existed.` }] : [];
 }
 
-function nextStep({ findings }: Survey, { selection }: Request, commands: CommandLine): Note | undefined {
+function nextStep(
+  { origin }: Source,
+  { findings, waits }: Survey,
+  { selection }: Request,
+  commands: CommandLine,
+): Note | undefined {
   const problems = findings.filter(({ severity }) => severity !== 'info');
   if (problems.some(({ actions }) => actions.some(({ risk }) => risk !== 'dangerous'))) {
     return { text: 'Next', command: commands.fleet('repair', selection, '--dry-run') };
   }
-  return problems[0] && { text: 'Next, for the worst', command: problems[0].command };
+  if (problems[0]) return { text: 'Next, for the worst', command: problems[0].command };
+  const from = origin.type === 'snapshot' ? ['--from', origin.path] : [];
+  return waits[0] && { text: 'To diagnose it now', command: commands.diagnoseNow(selection, ...from) };
 }
 
 /** A gate before an upgrade must not pass on a mistyped namespace or selector. */

@@ -2,7 +2,7 @@ import type { BlindSpot, Fleet } from '../model/cluster.ts';
 import { present } from '../model/collections.ts';
 import { CommandLine } from '../model/command-line.ts';
 import { OperatorError } from '../model/errors.ts';
-import type { ObjectRef } from '../model/object.ts';
+import { typedName } from '../model/object.ts';
 import type { Note } from '../model/report.ts';
 import type { Request } from '../model/request.ts';
 import type { Source } from '../sources/source.ts';
@@ -13,7 +13,7 @@ import { observeNamed } from './observe/named.ts';
 import { MANAGEMENT } from './observe/noting-reader.ts';
 import type { Focus } from './observe/workload.ts';
 import { emptyNote, otherNamespaces, requireNamespace, scopeOf, uncheckedNotes } from './scope.ts';
-import { type Member, type Selected, select } from './selection.ts';
+import { type Selected, select } from './selection.ts';
 
 /** One pass of the core: observe, diagnose, select. Every command starts from one. */
 export interface Survey extends Selected {
@@ -77,16 +77,11 @@ export async function survey(source: Source, request: Request, options: SurveyOp
   };
 }
 
-/** `unknown` when the Machine could not be read, which is not the same as gone. */
-export function findMachine({ members, machinesRead }: Survey, { uid }: ObjectRef): Member | 'gone' | 'unknown' {
-  return members.find(({ machine }) => machine.ref.uid === uid) ?? (machinesRead ? 'gone' : 'unknown');
-}
-
 /** For the commands that act on Machines only. */
 export function requireMachines({ named }: Survey): void {
   const other = named.find(({ machine }) => !machine);
   if (!other) return;
-  const target = `${other.ref.kind.toLowerCase()}/${other.ref.name}`;
+  const target = typedName(other.ref);
   if (other.owner ?? namesCluster(other)) {
     throw new OperatorError(`${other.ref.kind} ${other.ref.name} is not a Machine.`, {
       hint: `Name its Machines, which kubectl machine list ${target} shows, or pick them with -l.`,

@@ -131,7 +131,7 @@ function obstacleIn(cluster: Cluster, pool: Provisioner, members: readonly Machi
       related: spenders.map(({ ref }) => ref),
       summary: `Its disruption budget (${describe(strictest)}) allows ${allowedBy(strictest)} at a time, and is spent on ${listOf(names)}.`,
       actor,
-      advice: 'Get those mended or deleted, or raise the budget.',
+      advice: 'Get those fixed or deleted, or raise the budget.',
     };
   }
 

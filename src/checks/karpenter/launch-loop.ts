@@ -30,7 +30,7 @@ export const launchLoop: Check = {
       'Each new NodeClaim counts as drifted at once.',
       'Karpenter expects a pod to fit on a Node on which the scheduler then does not place it.',
     ],
-    repair: 'Mend what is reported. Deleting the NodeClaims changes nothing.',
+    repair: 'Fix what is reported. Deleting the NodeClaims changes nothing.',
     actions: [],
   },
   find: (cluster, commands) =>
@@ -66,7 +66,7 @@ function failing(cluster: Cluster, provisioner: Provisioner): Loop | undefined {
     ],
     advice: trying.some(({ provisionedAt }) => provisionedAt !== undefined)
       ? "Read the boot log of an instance before it is deleted, and check the NodeClass's role, user data and network."
-      : 'Mend what is reported. Where capacity or quota is short, allow more instance types or zones, or raise the quota.',
+      : 'Fix what is reported. Where capacity or quota is short, allow more instance types or zones, or raise the quota.',
   };
 }
 

@@ -25,7 +25,7 @@ export const neverInitialized: Check = {
       'No device plugin advertises a resource that was asked for, such as a GPU.',
       'The Node never became Ready, often for lack of a network plugin.',
     ],
-    repair: 'Mend what is reported. A replacement would wait the same way.',
+    repair: 'Fix what is reported. A replacement would wait the same way.',
     actions: [],
   },
   find: (cluster, commands) =>

@@ -14,7 +14,7 @@ export const poolNotReady: Check = {
       'The NodeClass finds no subnet, security group or image, or the controller lacks a permission in the cloud.',
       'The NodeClass was deleted or renamed.',
     ],
-    repair: 'Mend the NodeClass, or the NodePool. The Nodes that exist keep running.',
+    repair: 'Fix the NodeClass, or the NodePool. The Nodes that exist keep running.',
     actions: [],
   },
   find: ({ provisioners = [] }, commands) =>
@@ -32,7 +32,7 @@ export const poolNotReady: Check = {
         summary: `It launches no Node: ${fault.why}.`,
         evidence: [...fault.reported, waitingLine(waiting)],
         actor: 'platform',
-        advice: 'Mend what is reported. Until then it neither adds nor replaces a Node.',
+        advice: 'Fix what is reported. Until then it neither adds nor replaces a Node.',
         command: commands.management('describe', ...kubectlTarget(classRef && fault.isInClass ? classRef : ref)),
       };
     }),

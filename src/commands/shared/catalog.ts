@@ -9,7 +9,7 @@ export const SUMMARIES = {
   history: "List this plugin's writes, with their time and user",
   orphans: 'Find Nodes and infrastructure objects that have no Machine',
   resync: 'Make the controller look at Machines again',
-  handoff: 'Show whose turn each unready Node is: the CCM or the machine controller',
+  handoff: 'Show who must act on each unready Node, such as the cloud controller',
   watch: 'Diagnose, and optionally repair, continuously',
   list: 'List Machines with their Nodes and what they wait for',
   snapshot: 'Save what doctor reads, to diagnose elsewhere',

@@ -63,7 +63,7 @@ export const scopeFlags = {
   namespace: word({ char: 'n', summary: "The Machines' namespace", helpValue: 'NAME' }),
   'all-namespaces': Flags.boolean({ char: 'A', summary: 'Every namespace' }),
   'cluster-name': word({ summary: 'Only this cluster', helpValue: 'NAME', ...REPEATABLE, delimiter: ',' }),
-  dialect: Flags.option({ options: DIALECT_NAMES, summary: 'Only this Machine API' })(),
+  dialect: Flags.option({ options: DIALECT_NAMES, summary: 'Only this Machine API', helpValue: 'API' })(),
 };
 
 export const selectorFlag = {

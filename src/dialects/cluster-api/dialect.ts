@@ -17,7 +17,7 @@ export const clusterApi: Dialect = {
   kinds: CLUSTER_API_KINDS,
   providerFields: PROVIDER_FIELDS,
   annotations:
-    /^([\w.-]*\.)?cluster\.x-k8s\.io(\/|$)|^etcd\.(k3s|rke2)\.cattle\.io\/|^hypershift\.openshift\.io\/nodePool$|^metal3\.io\/BareMetalHost$/,
+    /^([\w.-]*\.)?cluster\.x-k8s\.io(\/|$)|^etcd\.(k3s|rke2)\.cattle\.io\/|^hypershift\.openshift\.io\/nodePool(UpgradeInProgressFalse)?$|^metal3\.io\/BareMetalHost$/,
   traits: {
     steps: STEPS,
     sharesClusterWithNodes: false,

@@ -34,5 +34,6 @@ export function updateOf(object: CapiMachine): InPlaceUpdate | undefined {
   const since = parseTime(updating?.lastTransitionTime);
   if (updating?.status !== 'True' || !since) return undefined;
   if (!hasAnnotation(object, KEYS.updateInProgress) && !updating.reason?.startsWith('InPlace')) return undefined;
-  return { since, hasFailed: /Failed/.test(updating.reason ?? ''), reported: describeCondition(updating) };
+  const hasFailed = /Failed/.test(updating.reason ?? '');
+  return { since, hasFailed, reported: describeCondition(updating), by: 'the extension that updates it' };
 }

@@ -47,7 +47,7 @@ export async function inventory(request: InventoryRequest): Promise<ManagedClust
   const isInScope = ({ metadata }: CapiCluster) => !partial || namedMachinesIn(qualifiedName(metadata)).length > 0;
 
   const readingRoots = Promise.all([list<CapiCluster>(CLUSTER), partial ? known([]) : list<MachinePool>(MACHINE_POOL)]);
-  const [[clusters, pools], related, rules, healthChecks, controlPlane, managers] = await Promise.all([
+  const [[clusters, pools], related, rules, healthChecks, members, managers] = await Promise.all([
     readingRoots,
     readingRoots.then(([all, allPools]) =>
       readRelated(request, whatWasRead(all).filter(isInScope), whatWasRead(allPools)),
@@ -80,7 +80,7 @@ export async function inventory(request: InventoryRequest): Promise<ManagedClust
     byCluster(whatWasRead(healthChecks)),
   ];
   const [deploymentsOf, setsOf, poolsOf] = [byCluster(deployments), byCluster(sets), byCluster(whatWasRead(pools))];
-  const controlPlaneOf = mapRead(controlPlane, byCluster);
+  const membersOf = mapRead(members, byCluster);
   const rulesIn = mapRead(rules, (all) => groupBy(all, (rule) => rule.metadata.namespace));
   const entries = names.map(({ namespace, name }) => {
     const id = qualifiedName({ namespace, name });
@@ -103,7 +103,8 @@ export async function inventory(request: InventoryRequest): Promise<ManagedClust
 
   return entries.map(({ id, namespace, name, cluster, family, usage }) => {
     const { cluster: object, machines: own } = family;
-    const surroundings = { cluster, related, healthChecks: checksOf(id) };
+    const controlPlane = object && found(related.clusterParts(object, object.spec?.controlPlaneRef));
+    const surroundings = { cluster, controlPlane, related, healthChecks: checksOf(id) };
     const lifecycle = lifecycleOf(cluster, own);
     return {
       id,
@@ -132,7 +133,7 @@ export async function inventory(request: InventoryRequest): Promise<ManagedClust
         object &&
         whyNoDrain(
           object,
-          mapRead(controlPlaneOf, (of) => of(id)),
+          mapRead(membersOf, (of) => of(id)),
           related,
         ),
     };

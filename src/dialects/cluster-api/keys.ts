@@ -23,6 +23,7 @@ export const KEYS = {
   skipPreflight: `machineset.${GROUP}/skip-preflight-checks`,
   updateInProgress: `in-place-updates.internal.${GROUP}/update-in-progress`,
   remediationFor: `controlplane.${GROUP}/remediation-for`,
+  remediationInProgress: `controlplane.${GROUP}/remediation-in-progress`,
   mirrorFinalizer: 'sync.machine.openshift.io/finalizer',
   rancherPool: 'rke.cattle.io/rke-machine-pool-name',
   /** EKS Anywhere's Machines that run etcd and no kubelet. */

@@ -12,6 +12,7 @@ import { deletionOf } from './deletion.ts';
 import { missingDependencies } from './dependencies.ts';
 import { faultsOf, updateOf } from './health.ts';
 import { hooksIn } from './hooks.ts';
+import { failedUpdateOf } from './hypershift.ts';
 import { KEYS } from './keys.ts';
 import {
   allConditionsOf,
@@ -27,6 +28,7 @@ import { remediationOf } from './remediation.ts';
 
 export interface Surroundings {
   readonly cluster: Read<CapiCluster | undefined>;
+  readonly controlPlane: ProviderObject | undefined;
   readonly healthChecks: readonly HealthCheck[];
   readonly related: Related;
 }
@@ -54,7 +56,7 @@ export function toMachine(object: CapiMachine, surroundings: Surroundings): Mach
       ...recentWarnings(plain.events, since),
     ],
     faults: faultsOf(object),
-    update: updateOf(object),
+    update: updateOf(object) ?? failedUpdateOf(plain, related),
     reconfiguredAt: trueSince(conditions, 'Reconciled'),
     failure: terminalFailure(object, found(infrastructure), lostInfrastructure),
     pause: pauseOf(object, found(surroundings.cluster)),
@@ -66,7 +68,7 @@ export function toMachine(object: CapiMachine, surroundings: Surroundings): Mach
     missingDependencies: missingDependencies(object, undefined, surroundings.cluster, related),
     skipsDrain: hasAnnotation(object, KEYS.skipDrain),
     skipsDetach: hasAnnotation(object, KEYS.skipDetach),
-    remediation: remediationOf(object, plain, surroundings.healthChecks),
+    remediation: remediationOf(object, plain, surroundings.healthChecks, surroundings.controlPlane),
   };
   if (since === undefined) return machine;
   const deletion = deletionOf(object, machine, since);

@@ -5,11 +5,13 @@ import { type Condition, conditionOf, type KubeObject } from '../../model/object
 import { parseTime, SECOND } from '../../model/time.ts';
 import { quote } from '../../model/words.ts';
 import { describeCondition } from '../shared/complaints.ts';
+import { plainComponent } from '../shared/components.ts';
 import { discardedBy } from '../shared/discarded.ts';
 import { hasAnnotation } from '../shared/machine.ts';
 import { byOwner, neverReconciled, plainOwner } from '../shared/owners.ts';
 import { pauseOf, readinessOf, statementsOf, toComponent } from './components.ts';
 import { holdOn, isUpgrading } from './holds.ts';
+import { NODE_POOL_KEY } from './hypershift.ts';
 import { GROUP, KEYS } from './keys.ts';
 import {
   allConditionsOf,
@@ -46,6 +48,7 @@ export function ownersIn({ cluster, machines, deployments, sets, pools }: Family
     const conditions = allConditionsOf(object);
     const plain = plainOwner(object, role, statementsOf(object, related));
     const own = machinesOf(object);
+    const nodePool = related.nodePoolOf(object);
     const templates = present(templatesOf(object));
     const references = [...templates, own[0]?.spec?.bootstrap?.configRef];
     return {
@@ -62,6 +65,7 @@ export function ownersIn({ cluster, machines, deployments, sets, pools }: Family
             }
           : neverReconciled(object, own),
       activity: activityIn(conditions),
+      manager: nodePool && plainComponent(nodePool, { conditions: allConditionsOf(nodePool) }),
       sizer: sizerOf(object, cluster, own) ?? plain.sizer,
       needs: present(references).map((reference) => ({
         apiVersion: refOf(object, reference).apiVersion,
@@ -172,7 +176,7 @@ function sizerOf(
     const field = entryName ? `the entry ${entryName} of spec.topology.workers` : 'spec.topology.controlPlane';
     return { by: "the Cluster's topology", where: `${field} in Cluster ${cluster?.metadata.name}` };
   }
-  const nodePool = annotations['hypershift.openshift.io/nodePool'];
+  const nodePool = annotations[NODE_POOL_KEY];
   if (nodePool) return { by: 'HyperShift', where: `NodePool ${nodePool}` };
   const rancherPool = labels[KEYS.rancherPool] ?? machines[0]?.metadata.labels?.[KEYS.rancherPool];
   if (rancherPool) {

@@ -8,6 +8,7 @@ import { isFailing } from '../shared/complaints.ts';
 import { readEventLog } from '../shared/events.ts';
 import { isUnsettled, ownerName, readHierarchy } from '../shared/owners.ts';
 import { readBelow } from './below.ts';
+import { readNodePools } from './hypershift.ts';
 import { GROUP, INFRASTRUCTURE_GROUP, KEYS } from './keys.ts';
 import { MACHINE_DEPLOYMENT, MACHINE_SET } from './kinds.ts';
 import {
@@ -73,13 +74,25 @@ export async function readRelated(
       ),
     );
   };
-  const [templates, below, log] = await Promise.all([
+  const [templates, nodePoolOf, below, log] = await Promise.all([
     readingTemplates,
+    readNodePools(reader, unsettled),
     readBelow(reader, instances),
     poolParts().then((parts) => readEventLog(reader, [...troubled, ...instances, ...configs, ...unsettled, ...parts])),
   ]);
   const isQuiet = troubled.length === 0 && unsettled.length === 0;
-  return { infrastructure, bootstrap, hierarchy, clusterParts, otherOwners, templates, below, log, isQuiet };
+  return {
+    infrastructure,
+    bootstrap,
+    hierarchy,
+    clusterParts,
+    otherOwners,
+    templates,
+    nodePoolOf,
+    below,
+    log,
+    isQuiet,
+  };
 }
 
 /** From v1.12 the Machine controller goes by this label, which outlives the owner reference. */

@@ -1,6 +1,6 @@
 import { present } from '../../model/collections.ts';
 import type { Machine, Remediation } from '../../model/machine.ts';
-import { conditionOf } from '../../model/object.ts';
+import { conditionOf, type KubeObject } from '../../model/object.ts';
 import { parseTime } from '../../model/time.ts';
 import { quote } from '../../model/words.ts';
 import { type HealthCheck, remediationBy } from '../shared/health-checks.ts';
@@ -13,6 +13,7 @@ export function remediationOf(
   object: CapiMachine,
   { owner }: Machine,
   checks: readonly HealthCheck[],
+  controlPlane: KubeObject | undefined,
 ): Remediation | undefined {
   const remediation = remediationBy(checks, object);
   if (!remediation) return undefined;
@@ -26,12 +27,20 @@ export function remediationOf(
       (/Cannot|Deferred|Failed/.test(reason) ||
         (reason === 'WaitingForRemediation' && message && !/^Waiting for/i.test(message))),
   );
+  const isBusy = owner?.kind === controlPlane?.kind && hasAnnotation(controlPlane, KEYS.remediationInProgress);
+  const busy =
+    isBusy && `its control plane has the annotation ${KEYS.remediationInProgress} from an earlier remediation`;
   const [blockedBy] = present([
     remediation.blockedBy,
     hasAnnotation(object, KEYS.skipRemediation) && `the Machine has the annotation ${KEYS.skipRemediation}`,
     !owner && 'the Machine has no owner that would replace it',
-    refusal && `its owner holds back: ${quote(refusal.message || refusal.reason || '')}`,
+    refusal && `its owner refuses: ${quote(refusal.message || refusal.reason || '')}`,
+    busy,
   ]);
   const unhealthySince = verdict?.status === 'False' ? parseTime(verdict.lastTransitionTime) : undefined;
-  return { ...remediation, blockedBy, unhealthySince };
+  const advice =
+    blockedBy === busy
+      ? 'A control plane remediates one Machine at a time. If the Machine in that annotation is gone and has been replaced, remove the annotation.'
+      : undefined;
+  return { ...remediation, blockedBy, unhealthySince, advice };
 }

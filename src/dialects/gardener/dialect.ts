@@ -8,6 +8,7 @@ import { found, isAbsent, type Name, readNamed } from '../../model/named-reads.t
 import { type KubeObject, qualifiedName } from '../../model/object.ts';
 import type { Reader } from '../../model/reader.ts';
 import { byNamespace, namespaceCluster, ownerController, readController, recordedLeases } from '../shared/cluster.ts';
+import { hasAnnotation } from '../shared/machine.ts';
 import { readHierarchy, type Scalable, toOwners } from '../shared/owners.ts';
 import {
   type GardenerMachine,
@@ -22,6 +23,13 @@ import { FORCE_DELETION, hasJoined, nodeNameOf, toMachine } from './machine.ts';
 
 const CONTROLLER = 'machine-controller-manager';
 const MACHINE_LABEL = 'node.gardener.cloud/machine-name';
+
+const WATCHDOG = 'dependency-watchdog.gardener.cloud/meltdown-protection-active';
+const MELTDOWN = {
+  why: "Gardener's dependency watchdog has scaled it to zero, since most kubelets have stopped renewing their Leases.",
+  advice:
+    'Restore the path from the kubelets to the API server, and the watchdog starts it again. Started by hand, it would replace Machines that still run.',
+};
 
 export const gardener: Dialect = {
   name: 'gardener',
@@ -89,6 +97,7 @@ async function inventory(request: InventoryRequest): Promise<ManagedCluster[]> {
       leases: leasesIn.get(own) ?? [],
       deployments: deploymentsIn.get(own) ?? [],
       uncollected,
+      stoppedOnPurpose: deploymentsIn.get(own)?.some((one) => hasAnnotation(one, WATCHDOG)) ? MELTDOWN : undefined,
       providers: ownerController(setLeasesIn.get(own) ?? [], MACHINE_SET, MACHINE_DEPLOYMENT),
     };
     return namespaceCluster(own, own, converted, controller, owners);

@@ -38,6 +38,10 @@ export function toMachine(object: GardenerMachine, missingDependencies: readonly
   const preserved =
     Boolean(currentStatus?.preserveExpiryTime) || ['now', 'when-failed'].includes(plain.annotations[PRESERVE] ?? '');
   const phase = currentStatus?.phase || 'Provisioning';
+  // Neither controller looks at a Terminating Machine again unless it is really being deleted.
+  const isAbandoned = phase === 'Terminating' && since === undefined;
+  const failure =
+    phase === 'Failed' ? description || 'phase Failed' : isAbandoned && 'phase Terminating, with no deletionTimestamp';
   const isForced = plain.labels[FORCE_DELETION]?.toLowerCase() === 'true';
   return {
     ...plain,
@@ -47,7 +51,7 @@ export function toMachine(object: GardenerMachine, missingDependencies: readonly
     nodeTroubleSince: phase === 'Unknown' ? changedAt : undefined,
     provisionedAt: plain.providerId ? ((phase === 'Pending' ? changedAt : undefined) ?? plain.createdAt) : undefined,
     complaints: present([lastOperation?.state === 'Failed' && `last operation failed: ${quote(description)}`]),
-    failure: phase === 'Failed' ? { message: description || 'phase Failed', since: changedAt, preserved } : undefined,
+    failure: failure ? { message: failure, since: changedAt, preserved } : undefined,
     missingDependencies,
     skipsDrain: isForced,
     // Its drain waits for each pod's volumes.

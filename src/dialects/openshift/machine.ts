@@ -20,6 +20,7 @@ import type { LifecycleHook, OpenShiftMachine } from './kinds.ts';
 export const CLUSTER_LABEL = 'machine.openshift.io/cluster-api-cluster';
 export const SKIP_DRAIN = 'machine.openshift.io/exclude-node-draining';
 const ROLE_LABEL = 'machine.openshift.io/cluster-api-machine-role';
+const POWER_CYCLE = 'host.metal3.io/external-remediation';
 const FINALIZER = 'machine.machine.openshift.io';
 
 export function toMachine(
@@ -67,9 +68,16 @@ export function toMachine(
       isUntouched && !spec.providerSpec?.value && 'spec.providerSpec.value',
     ]),
     skipsDrain: hasAnnotation(object, SKIP_DRAIN),
-    remediation: remediationBy(healthChecks, object),
+    remediation: remediationOf(object, healthChecks),
   };
   return since === undefined ? machine : { ...machine, deletion: deletionOf(object, machine, since) };
+}
+
+/** On bare metal, a health check can ask for the host to be power-cycled instead of deleting the Machine. */
+function remediationOf(object: OpenShiftMachine, healthChecks: readonly HealthCheck[]): Machine['remediation'] {
+  const remediation = remediationBy(healthChecks, object);
+  if (!remediation || !hasAnnotation(object, POWER_CYCLE)) return remediation;
+  return { ...remediation, handedTo: `the bare metal operator for a power cycle (annotation ${POWER_CYCLE})` };
 }
 
 export function handedOver(authority: string | undefined): string | undefined {

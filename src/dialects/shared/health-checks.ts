@@ -2,18 +2,21 @@ import { CONDITION, CONDITIONS, LABEL_SELECTOR } from '../../model/common-shapes
 import type { Remediation } from '../../model/machine.ts';
 import { conditionOf, type KubeObject, refTo } from '../../model/object.ts';
 import { matchesSelector } from '../../model/selector.ts';
-import { type ObjectOf, text } from '../../model/shape.ts';
+import { type Kept, number, type ObjectOf, text } from '../../model/shape.ts';
+import { parseDuration, SECOND } from '../../model/time.ts';
 import { quote } from '../../model/words.ts';
 import { hasAnnotation } from './machine.ts';
+
+const NODE_CONDITION = { type: text, status: CONDITION.status, timeout: text, timeoutSeconds: number };
 
 /** Cluster API's and OpenShift's have the same shape. */
 export const HEALTH_CHECK_FIELDS = {
   spec: {
     clusterName: text,
     selector: LABEL_SELECTOR,
-    unhealthyConditions: [{ type: text, status: CONDITION.status }],
+    unhealthyConditions: [NODE_CONDITION],
     checks: {
-      unhealthyNodeConditions: [{ type: text, status: CONDITION.status }],
+      unhealthyNodeConditions: [NODE_CONDITION],
       unhealthyMachineConditions: [{ type: text }],
     },
   },
@@ -37,8 +40,12 @@ export function remediationBy(healthChecks: readonly HealthCheck[], machine: Kub
     by: `MachineHealthCheck ${check.metadata.name}`,
     ref: refTo(check),
     blockedBy: obstacle(check),
-    actsOnReady: goesByMachine ? undefined : listed.filter(({ type }) => type === 'Ready').map(({ status }) => status),
+    actsOnReady: goesByMachine ? undefined : new Map(listed.filter(({ type }) => type === 'Ready').map(withTimeout)),
   };
+}
+
+function withTimeout({ status, timeout = '', timeoutSeconds }: Kept<typeof NODE_CONDITION>) {
+  return [status, timeoutSeconds === undefined ? parseDuration(timeout) : timeoutSeconds * SECOND] as const;
 }
 
 function obstacle(check: HealthCheck): string | undefined {

@@ -2,12 +2,13 @@ import type { Action } from '../../model/action.ts';
 import type { Cluster } from '../../model/cluster.ts';
 import type { Owner } from '../../model/graph.ts';
 import type { Machine } from '../../model/machine.ts';
+import { typedName } from '../../model/object.ts';
 import { type Records, readRecord, recordKey, writeRecord } from '../../model/records.ts';
 import { formatTime, SECOND } from '../../model/time.ts';
 import { listOf } from '../../model/words.ts';
 import type { MergePatch } from '../../model/write.ts';
 import { machinesOf } from '../owners.ts';
-import { isLoweredFor, isOutgoing, type PoolChange, shortUid, typedName } from '../pools/change.ts';
+import { isLoweredFor, isOutgoing, type PoolChange, shortUid } from '../pools/change.ts';
 import { titleOf } from '../replacement.ts';
 import { onMachine } from './machine.ts';
 

@@ -53,7 +53,6 @@ export function recordOn(owner: Owner | undefined): Records['pool'] | undefined 
 }
 
 /** As a command takes it: `machinedeployment/pool`. */
-export const typedName = ({ kind, name }: ObjectRef) => `${kind.toLowerCase()}/${name}`;
 
 export const shortUid = ({ uid = '' }: ObjectRef) => uid.slice(0, 8);
 

@@ -2,13 +2,14 @@ import type { Cluster } from '../../model/cluster.ts';
 import { present } from '../../model/collections.ts';
 import type { Owner } from '../../model/graph.ts';
 import type { Machine } from '../../model/machine.ts';
+import { typedName } from '../../model/object.ts';
 import type { PreflightItem } from '../../model/report.ts';
 import { agree, count, listOf } from '../../model/words.ts';
 import { rolloutTime } from '../actions/pool.ts';
 import { isMidRollout, machinesOf } from '../owners.ts';
 import { topic } from '../preflight/item.ts';
 import { titleOf, whyNoReplacement } from '../replacement.ts';
-import { isOnDemand, isOutgoing, type PoolChange, type PoolOptions, typedName } from './change.ts';
+import { isOnDemand, isOutgoing, type PoolChange, type PoolOptions } from './change.ts';
 
 const { note, warn, stop } = topic('pool');
 const names = (machines: readonly Machine[]) => listOf(machines.map(({ name }) => name));
@@ -23,7 +24,7 @@ export function withPool(
   return items.flatMap((item) => {
     if (item.topic === 'replacement') {
       return method === 'on-demand' && item.verdict === 'warn'
-        ? { ...item, verdict: 'stop', advice: 'Mend that first, or use delete.' }
+        ? { ...item, verdict: 'stop', advice: 'Fix that first, or use delete.' }
         : [];
     }
     // The successor comes first, so it has the room and the vote.
@@ -72,7 +73,7 @@ export function poolItems(change: PoolChange, { pool }: PoolOptions): PreflightI
         `Finish that with the command that began it, or call it off with undo ${typedName(owner.ref)}.`,
       ),
     owner.pause && stop(`${title} is paused: ${owner.pause.reason}`, 'Ask whoever paused it.'),
-    !owner.pause && obstacle && stop(`no successor would be created: ${obstacle}`, 'Mend that first.'),
+    !owner.pause && obstacle && stop(`no successor would be created: ${obstacle}`, 'Fix that first.'),
     !isResumed &&
       method !== 'on-demand' &&
       isChanging &&

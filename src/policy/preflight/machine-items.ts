@@ -10,7 +10,7 @@ import { isClosed } from '../pods.ts';
 import { drainProofOf, isInstanceGoing } from '../progress.ts';
 import { provisionerOf } from '../provisioners.ts';
 import { isInControlPlane, quorumRisk } from '../quorum.ts';
-import { whyNoReplacement } from '../replacement.ts';
+import { titleOf, whyNoReplacement } from '../replacement.ts';
 import { mayBeWrongCluster, WRONG_CLUSTER } from '../volumes-left.ts';
 import { type PreflightOptions, topic } from './item.ts';
 
@@ -58,7 +58,9 @@ const identity: Items = (cluster, machine, { allow, intent }) => {
     return [note(`Node ${link.node.name} is another instance's, and stays`)];
   }
   if (link.relation === 'stale') {
-    const text = `its nodeRef names Node ${link.node.name}, which is another instance's (${link.node.providerId ?? 'other addresses'})`;
+    const heir = cluster.links.machineOf(link.node);
+    const whose = heir ? `that of ${titleOf(heir.ref)}` : "another instance's";
+    const text = `its nodeRef names Node ${link.node.name}, which is ${whose} (${link.node.providerId ?? 'other addresses'})`;
     return [stop(text, 'The controller would drain and delete that Node. Settle the stale-node finding first.')];
   }
   return link.relation === 'likely'
@@ -137,7 +139,11 @@ const handoff: Items = (cluster, machine) => {
   const ccm = ccmOf(cluster, workload);
   const isPending = waitsOnCcm(cluster, ccm) && turnOf(cluster, workload, ccm, node).turn === 'ccm';
   return isPending
-    ? [topic('ccm').warn(`the CCM has yet to say whether the instance of ${node.name} still exists`)]
+    ? [
+        topic('ccm').warn(
+          `the cloud controller manager has yet to say whether the instance of ${node.name} still exists`,
+        ),
+      ]
     : [];
 };
 

@@ -27,7 +27,7 @@ export function podItems(host: Host, options: PreflightOptions): PreflightItem[]
   const unread = firstUnread(left, unreadDrainRules(host));
   if (unread) return [stop(`which pods to drain cannot be told: ${unread.reason}`)];
   const invalidRule = whatWasRead(cluster.drainRules).find((rule) => rule.invalid);
-  if (invalidRule) return [stop(`MachineDrainRule ${invalidRule.name} has an invalid selector`, 'Mend or delete it.')];
+  if (invalidRule) return [stop(`MachineDrainRule ${invalidRule.name} has an invalid selector`, 'Fix or delete it.')];
 
   const withFate = (wanted: string) =>
     whatWasRead(left).flatMap(({ pod, fate, hold }) => (fate === wanted && !hold ? pod : []));

@@ -1,13 +1,13 @@
 import { workloadOf } from '../../model/cluster.ts';
 import { NOT_ASKED } from '../../model/named-reads.ts';
 import type { Node } from '../../model/node.ts';
+import { compareProviderIds } from '../../model/provider-id.ts';
 import { whatWasRead } from '../../model/read.ts';
 import { readRecord } from '../../model/records.ts';
 import { deleteNode, doubtsAboutDeleting } from '../actions/node.ts';
 import { deleteLateNode } from '../actions/stages.ts';
 import { heartbeats } from '../leases.ts';
 import { isAllowed } from '../permission.ts';
-import { compareProviderIds } from '../provider-id.ts';
 import type { Removal, Target } from './goal.ts';
 import { applied, stepId } from './journal.ts';
 import type { MachineMemory } from './memory.ts';

@@ -11,7 +11,7 @@ import type {
   VolumeAttachment,
 } from '../../model/builtin-objects.ts';
 import type { Links, Workload } from '../../model/cluster.ts';
-import { groupBy, present } from '../../model/collections.ts';
+import { groupBy } from '../../model/collections.ts';
 import { isMachineRef } from '../../model/dialect.ts';
 import { KINDS, type Kind } from '../../model/kinds.ts';
 import type { Machine } from '../../model/machine.ts';
@@ -20,13 +20,14 @@ import { hasTaint, lacksAttachDetach, NODE_KEYS, type Node } from '../../model/n
 import { controllerOf, type KubeObject } from '../../model/object.ts';
 import { firstUnread, known, mapRead, type Read, whatWasRead } from '../../model/read.ts';
 import type { Reader } from '../../model/reader.ts';
+import { budgetsOver } from '../../policy/budgets.ts';
 import { isCcmObject } from '../../policy/ccm.ts';
 import { isForeign, isUnreferenced } from '../../policy/node-links.ts';
 import { claimsOf } from '../../policy/pods.ts';
 import { heartbeatSample } from '../../policy/silence.ts';
-import { claimOf } from '../../policy/volumes.ts';
 import type { InventoryEntry } from './inventory.ts';
 import type { Located } from './nodes.ts';
+import { claimsAttachedTo, readPodsElsewhere } from './pods-elsewhere.ts';
 
 /** The Nodes to read in depth although nothing is wrong with them. A preflight needs them all. */
 export type Focus = 'all' | ((node: Node, links: Links) => boolean);
@@ -109,8 +110,12 @@ export async function readWorkload(
     when<App>(needsApps, KINDS.deployment, true),
     when<App>(needsApps, KINDS.statefulSet, true),
   ]);
-  const detaching = draining.filter((node) => links.machineOf(node)?.deletion);
-  const volumeUsers = await readVolumeUsers(reader, detaching, whatWasRead(attachments), whatWasRead(volumes));
+  const deleting = draining.filter((node) => links.machineOf(node)?.deletion);
+  const podsElsewhere = await readPodsElsewhere(
+    reader,
+    claimsAttachedTo(deleting, whatWasRead(attachments), whatWasRead(volumes)),
+    podsOf(deleting).flatMap((pod) => budgetsOver({ budgets }, pod)),
+  );
 
   return {
     server: reader.server,
@@ -127,7 +132,7 @@ export async function readWorkload(
     daemonSets,
     namespaces,
     apps: [...whatWasRead(deployments), ...whatWasRead(statefulSets)],
-    volumeUsers,
+    podsElsewhere,
     signingRequests,
     ccmLeases,
     ccmPods,
@@ -203,25 +208,4 @@ async function readCcmPods(reader: Reader): Promise<Read<readonly Pod[]>> {
   return lists.every((list) => !list.read)
     ? NOT_ASKED
     : known(lists.flatMap((list) => whatWasRead(list)).filter(isCcmObject));
-}
-
-/** The pod that wants a slow volume has usually left the Node, so it is looked for in the claim's namespace. */
-async function readVolumeUsers(
-  reader: Reader,
-  nodes: readonly Node[],
-  attachments: readonly VolumeAttachment[],
-  volumes: readonly PersistentVolume[],
-): Promise<Pod[]> {
-  const nodeNames = new Set<string | undefined>(nodes.map(({ name }) => name));
-  const attached = new Set(
-    attachments
-      .filter(({ spec }) => nodeNames.has(spec?.nodeName))
-      .map(({ spec }) => spec?.source?.persistentVolumeName),
-  );
-  const claims = new Set(present(volumes.filter(({ metadata }) => attached.has(metadata.name)).map(claimOf)));
-  const namespaces = [...new Set([...claims].map((claim) => claim.split('/')[0]))].slice(0, MOST_SINGLE_READS);
-  const lists = await Promise.all(
-    namespaces.map((namespace) => reader.list<Pod>({ kind: KINDS.pod, namespace, optional: true })),
-  );
-  return lists.flatMap((list) => whatWasRead(list)).filter((pod) => claimsOf(pod).some((claim) => claims.has(claim)));
 }

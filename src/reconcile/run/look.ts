@@ -2,7 +2,7 @@ import type { App, NodeObject } from '../../model/builtin-objects.ts';
 import { groupBy, uniqueBy } from '../../model/collections.ts';
 import { KINDS } from '../../model/kinds.ts';
 import { toNode } from '../../model/node.ts';
-import { keyOf, type ObjectRef, refTo } from '../../model/object.ts';
+import { keyOf, type ObjectRef, refTo, typedName } from '../../model/object.ts';
 import { firstUnread, known, mapRead, type Read } from '../../model/read.ts';
 import type { Reader } from '../../model/reader.ts';
 import type { Request, Selection } from '../../model/request.ts';
@@ -85,7 +85,7 @@ function selectionsFor(
 /** These Machines, which costs the same in any fleet, or without any, the whole cluster. */
 export function selectionFor(cluster: ClusterKey, machines: readonly ObjectRef[] = []): Selection {
   return {
-    names: machines.map(({ kind, name }) => `${kind.toLowerCase()}/${name}`),
+    names: machines.map(typedName),
     namespace: cluster.namespace,
     allNamespaces: false,
     labels: undefined,

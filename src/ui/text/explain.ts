@@ -28,6 +28,8 @@ export function explanationLines(check: CheckReference, style: Style): string[] 
     ...check.causes.map((cause, index) => field(index === 0 ? 'Causes' : '', `- ${cause}`)),
     field('Repair', check.repair),
     field('Actions', describeActions(check)),
-    ...(check.hides.length > 0 ? [field('Hides', check.hides.join(', '))] : []),
+    ...(check.hides.length > 0
+      ? [field('Explains', `These are not reported beside it: ${check.hides.join(', ')}.`)]
+      : []),
   ];
 }

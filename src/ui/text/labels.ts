@@ -1,5 +1,5 @@
 import type { Actor, AppState, Finding, Severity } from '../../model/finding.ts';
-import type { ObjectRef } from '../../model/object.ts';
+import { type ObjectRef, typedName } from '../../model/object.ts';
 import type { Origin } from '../../model/report.ts';
 import { formatDuration } from '../../model/time.ts';
 import { listOf } from '../../model/words.ts';
@@ -17,7 +17,7 @@ export function isMachine({ kind }: ObjectRef): boolean {
 
 /** As the commands take it. */
 export function nameOf({ kind, name }: ObjectRef): string {
-  return kind === 'Machine' ? name : `${kind.toLowerCase()}/${name}`;
+  return kind === 'Machine' ? name : typedName({ kind, name });
 }
 
 const ADDRESSEES: Readonly<Record<Actor, string>> = {

@@ -44,8 +44,12 @@ const MOST_WITHOUT_SUMMARY = 3;
 function conclude(report: Report, { style, wide }: Layout, ending: readonly string[]): string[] {
   const { findings, results, preflights, blindSpots, next } = report;
   const problems = findings.filter(({ severity }) => severity !== 'info');
-  const verdict = verdictLine(report, wide || Boolean(report.timelines?.length));
-  if (results || preflights || problems.length <= MOST_WITHOUT_SUMMARY) return [style.wrap('', verdict), ...ending];
+  const waitsAreShown = wide || Boolean(report.timelines?.length);
+  const verdict = verdictLine(report, waitsAreShown);
+  if (results || preflights || problems.length <= MOST_WITHOUT_SUMMARY) {
+    const onlyWaits = problems.length === 0 && !waitsAreShown && !preflights && next;
+    return [style.wrap('', verdict), ...(onlyWaits ? nextLines(next, style) : []), ...ending];
+  }
   return [
     ...(ending.length > 0 ? [...ending, ''] : []),
     ...causeTableLines(problems, style),

@@ -15,11 +15,13 @@ export function headerParts({
   summary,
   takenAt,
   blindSpots,
+  waits,
   machineNoun = 'Machine',
 }: Report): string[] {
   const { machines, stuck } = summary;
-  // While something was not read, a Machine without a finding is not known to be fine.
-  const rest = `${machines - stuck} ${blindSpots.length > 0 ? 'without findings' : 'ok'}`;
+  // While something was not read, or is on its way to a finding, a Machine without one is not known to be fine.
+  const isUnsure = blindSpots.length > 0 || (stuck === 0 && waits.length > 0);
+  const rest = `${machines - stuck} ${isUnsure ? 'without findings' : 'ok'}`;
   return present([
     describeOrigin(origin),
     origin.type === 'snapshot' && formatTime(takenAt),
@@ -37,7 +39,7 @@ export function verdictLine(report: Report, waitsAreShown: boolean): string {
   if (problems !== NO_PROBLEMS) return `${problems} Waiting, not yet late: ${waits.length} (-o wide).`;
   // Trouble that began a minute ago must not read as health.
   const rest = waits.length > 1 ? ` -o wide shows ${waits.length - 1} more.` : '';
-  return `Nothing is late yet, but ${first.subject.name} is waiting: ${first.summary}${rest} A shorter --stuck-after diagnoses it now.`;
+  return `Nothing is late yet, but ${first.subject.name} is waiting: ${first.summary}${rest}`;
 }
 
 function describeProblems({ findings, blindSpots, preflights, summary, machineNoun = 'Machine' }: Report): string {
@@ -51,10 +53,10 @@ function describeProblems({ findings, blindSpots, preflights, summary, machineNo
   const repairable = problems.filter(isRepairable).length;
   const others = problems.length - repairable;
   const needPerson = `${agree(others, 'needs', 'need')} a person`;
-  if (others === 0) return `${total}, which "repair" can mend.`;
+  if (others === 0) return `${total}, which "repair" can fix.`;
   return repairable === 0
     ? `${total}, which ${needPerson}.`
-    : `${total}: "repair" can mend ${repairable}, and ${others} ${needPerson}.`;
+    : `${total}: "repair" can fix ${repairable}, and ${others} ${needPerson}.`;
 }
 
 export function blindSpotTexts({ blindSpots }: Report, wide: boolean): string[] {

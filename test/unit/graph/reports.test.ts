@@ -1,7 +1,6 @@
-import { describe, expect, test } from 'vitest';
 import { BOOTSTRAP_TAINT, event, lease } from '../../builders/builtin.ts';
 import { capiObject } from '../../builders/cluster-api.ts';
-import { type ApiName, Fleet } from '../../builders/fleet.ts';
+import type { Fleet } from '../../builders/fleet.ts';
 import {
   beingDeleted,
   clusterReports,
@@ -18,16 +17,8 @@ import {
   waiting,
 } from '../../builders/graph.ts';
 import { ago, condition, namespaced, object } from '../../builders/object.ts';
-import { type Expected, shortfalls } from '../../expected.ts';
-import { diagnose } from '../support/offline.ts';
+import { names, type Report, testHealthy, testStalls } from './report.ts';
 
-/**
- * Stalls that people have reported in public, rebuilt with invented names, and healthy states that look like them.
- * The objects and the expectations are model-labelled. Each stall must come out as one finding, unless `count` says more.
- */
-type Report = [title: string, api: ApiName, build: (fleet: Fleet) => unknown, Expected & { count?: number }];
-
-const names = (subject: string, ...says: string[]) => ({ must: [{ names: [subject], says }] });
 const HOURS = { created: ago('2h') };
 const WAITS_FOR_API = {
   stage: 'provisioning',
@@ -708,25 +699,5 @@ const HEALTHY: Report[] = [
   ],
 ];
 
-async function judge([, api, build, expected]: Report) {
-  const fleet = new Fleet(api);
-  build(fleet);
-  const report = await diagnose(fleet);
-  const alarms = report.findings.filter(({ severity }) => severity !== 'info');
-  const told = alarms.map(({ check, subject, summary }) => `${check} ${subject.name}: ${summary}`);
-  return { told, problems: shortfalls(report, expected) };
-}
-
-describe('reported stalls', () => {
-  test.each(STALLS)('%s', async (...report) => {
-    const { told, problems } = await judge(report);
-    expect(problems, told.join('\n')).toEqual([]);
-    expect(told, told.join('\n')).toHaveLength(report[3].count ?? 1);
-  });
-});
-
-describe('healthy look-alikes', () => {
-  test.each(HEALTHY)('%s', async (...report) => {
-    expect((await judge(report)).told).toEqual([]);
-  });
-});
+testStalls(STALLS);
+testHealthy(HEALTHY);

@@ -1,4 +1,5 @@
 import { groupBy } from '../../../model/collections.ts';
+import { otherByteOrder } from '../../../model/provider-id.ts';
 import { compareText } from '../../../model/words.ts';
 
 export type Form = 'word' | 'number' | 'uuid' | 'privateIp' | 'publicIp' | 'ipv6';
@@ -51,14 +52,6 @@ export class Pseudonyms {
       for (const [index, key] of originals.entries()) this.#given.set(key, unused[index] ?? '');
     }
   }
-}
-
-function otherByteOrder(uuid: string): string {
-  const reversed = (group: string) => group.match(/../g)?.reverse().join('');
-  return uuid
-    .split('-')
-    .map((group, index) => (index < 3 ? reversed(group) : group))
-    .join('-');
 }
 
 const LETTERS = ['bdkmnprtvz', 'aou'] as const;

@@ -1,8 +1,8 @@
-import type { Node } from '../model/node.ts';
+import type { Node } from './node.ts';
 
 export type IdComparison = 'equal' | 'respelled' | 'different';
 
-const UUID = /^([\da-f]{8})-([\da-f]{4})-([\da-f]{4})(-[\da-f]{4}-[\da-f]{12})$/;
+const UUID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/;
 /** A cloud gives out such an ID once. A name, as in `gce://project/zone/name`, can mean another instance elsewhere. */
 const OPAQUE = /^(i-[\da-z]{8,}|ocid1\..*|[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12})$/;
 
@@ -17,10 +17,15 @@ function parse(providerId: string) {
 }
 
 /** SMBIOS stores a UUID's first three groups in the other byte order, and vSphere components disagree on it. */
+export function otherByteOrder(uuid: string): string {
+  return uuid
+    .split('-')
+    .map((group, index) => (index < 3 ? group.match(/../g)?.reverse().join('') : group))
+    .join('-');
+}
+
 function inOneByteOrder(segment: string): string {
-  const [, first, second, third, rest] = UUID.exec(segment) ?? [];
-  if (!rest) return segment;
-  const swapped = [first, second, third].map((group = '') => group.match(/../g)?.reverse().join('')).join('-') + rest;
+  const swapped = UUID.test(segment) ? otherByteOrder(segment) : segment;
   return swapped < segment ? swapped : segment;
 }
 

@@ -1,0 +1,38 @@
+import { present } from '../../model/collections.ts';
+import type { InPlaceUpdate, Machine } from '../../model/machine.ts';
+import { found, type Name, readNamed } from '../../model/named-reads.ts';
+import type { KubeObject } from '../../model/object.ts';
+import type { Reader } from '../../model/reader.ts';
+import { quote } from '../../model/words.ts';
+import { plainComponent } from '../shared/components.ts';
+import type { ProviderObject } from './objects.ts';
+import type { Related } from './related.ts';
+
+/** HyperShift makes each MachineDeployment from a NodePool, and says there what Cluster API cannot know. */
+
+const NODE_POOL = { group: 'hypershift.openshift.io', kind: 'NodePool' };
+export const NODE_POOL_KEY = `${NODE_POOL.group}/nodePool`;
+const UPDATE_FAILED_KEY = `${NODE_POOL_KEY}UpgradeInProgressFalse`;
+
+function nodePoolName({ metadata }: KubeObject): Name | undefined {
+  const [namespace, name] = metadata.annotations?.[NODE_POOL_KEY]?.split('/') ?? [];
+  return name ? { namespace, name } : undefined;
+}
+
+export async function readNodePools(reader: Reader, owners: readonly KubeObject[]) {
+  const names = present(owners.map(nodePoolName));
+  const named = await readNamed<ProviderObject>(reader, NODE_POOL, names, { optional: true });
+  return (owner: KubeObject) => {
+    const name = nodePoolName(owner);
+    return name && found(named(name));
+  };
+}
+
+/** An in-place upgrade leaves every Machine Running. It names the Node that has failed on the MachineSet. */
+export function failedUpdateOf({ ref, owner, nodeName }: Machine, { hierarchy }: Related): InPlaceUpdate | undefined {
+  const set = owner && found(hierarchy.setNamed({ namespace: ref.namespace, name: owner.name }));
+  const message = set?.metadata.annotations?.[UPDATE_FAILED_KEY];
+  if (!set || !message?.startsWith(`Node ${nodeName} `)) return undefined;
+  const by = `the pod machine-config-daemon-${nodeName}`;
+  return { since: plainComponent(set).changedAt, hasFailed: true, reported: quote(message), by };
+}
