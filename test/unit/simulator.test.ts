@@ -16,3 +16,19 @@ test.each([0, 1, 2, 3, 4])('the simulator breaks no invariant (series %i)', { ti
   // A simulation in which everything is refused would break nothing either.
   expect([...outcomes]).toEqual(expect.arrayContaining(['done', 'refused']));
 });
+
+test('a second operator who is refused leaves the guard of a deletion that has begun meanwhile', async () => {
+  const { broken } = await simulate({
+    api: 'openshift',
+    command: 'delete',
+    names: ['w-0', 'w-1'],
+    outgoing: ['w-0', 'w-1'],
+    allow: [],
+    options: { deleteLocalData: false, parallel: 1, restartSinglePods: false },
+    asksCloud: false,
+    hooks: {},
+    apps: ['db'],
+    mishaps: [{ what: 'second operator', when: { before: 6 }, choice: 20, forMs: 20_000 }],
+  } as never);
+  expect(broken).toEqual([]);
+});

@@ -34,7 +34,8 @@ export interface Removal {
 export interface Withdrawal {
   readonly type: 'withdraw';
   readonly pools: readonly PoolChange[];
-  readonly targets: readonly Target[];
+  /** One that this run has not worked on only has a guard that an earlier run left. */
+  readonly targets: readonly (Target & { readonly wasWorkedOn: boolean })[];
 }
 
 export interface Repair {

@@ -13,7 +13,8 @@ import { findMachine, type MachineScene, type World } from './world.ts';
 export function withdrawalSteps(goal: Withdrawal, world: World, journal: Journal): PlanStep[] {
   return goal.targets.flatMap((target) => {
     const scene = findMachine(world, target.machine);
-    if (scene === 'gone') return [];
+    // If it is deleting by now, the guard was no leftover: another run is at work.
+    if (scene === 'gone' || (scene !== 'unknown' && scene.machine.deletion && !target.wasWorkedOn)) return [];
     const sequence = new Sequence(world, journal, { subject: target.machine, clusterId: target.cluster.id });
     if (scene === 'unknown') sequence.wait('read', `the ${target.machine.kind} cannot be read`);
     else withdraw(sequence.with(scene), goal);

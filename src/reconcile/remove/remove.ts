@@ -5,7 +5,7 @@ import type { DeleteOptions } from '../../model/request.ts';
 import { SECOND } from '../../model/time.ts';
 import { agree, count } from '../../model/words.ts';
 import { REMOVED } from '../../policy/steps/batch.ts';
-import type { Removal, Target } from '../../policy/steps/goal.ts';
+import type { Removal } from '../../policy/steps/goal.ts';
 import { attemptsAbout, hasReached, hasStopped } from '../../policy/steps/journal.ts';
 import { preflightsOf } from '../../policy/steps/preflight.ts';
 import { Stopped } from '../deadline.ts';
@@ -110,17 +110,13 @@ async function withdrawGuards(
   { targets: all, type, pools }: Removal,
 ): Promise<Result[]> {
   const { journal } = runner.recorder;
-  // One that a killed run left would get every other deletion in its control plane refused.
-  const isUnfinished = ({ machine, shown }: Target) =>
-    attemptsAbout(journal, machine).length > 0
-      ? !hasReached(journal, machine, REMOVED)
-      : shown && !shown.machine.deletion && guardOn(shown.machine);
-  const targets =
-    type === 'delete'
-      ? all.filter(
-          (target) => isUnfinished(target) && (pools.length > 0 || target.shown?.cluster.dialect.patches.addGuard),
-        )
-      : [];
+  const targets = (type === 'delete' ? all : [])
+    .filter(({ shown }) => pools.length > 0 || shown?.cluster.dialect.patches.addGuard)
+    .map((target) => ({ ...target, wasWorkedOn: attemptsAbout(journal, target.machine).length > 0 }))
+    // A guard that a killed run left would get every other deletion in its control plane refused.
+    .filter(({ machine, shown, wasWorkedOn }) =>
+      wasWorkedOn ? !hasReached(journal, machine, REMOVED) : shown && !shown.machine.deletion && guardOn(shown.machine),
+    );
   if (targets.length === 0) return [];
   const cleanup = new Runner(
     { ...setting, request: { ...setting.request, signal: new AbortController().signal } },
