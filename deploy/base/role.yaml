@@ -7,7 +7,14 @@ metadata:
 rules:
   - apiGroups: [cluster.x-k8s.io]
     resources:
-      [clusters, machines, machinesets, machinedeployments, machinepools, machinedrainrules, machinehealthchecks]
+      - clusters
+      - clusterclasses
+      - machines
+      - machinesets
+      - machinedeployments
+      - machinepools
+      - machinedrainrules
+      - machinehealthchecks
     verbs: [get, list, watch]
   # Each provider brings kinds of its own.
   - apiGroups: [infrastructure.cluster.x-k8s.io, bootstrap.cluster.x-k8s.io, controlplane.cluster.x-k8s.io]

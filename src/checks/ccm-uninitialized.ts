@@ -24,7 +24,8 @@ export const ccmUninitialized: Check = {
       (node) => hasTaint(node, NODE_KEYS.ccmUninitialized) && !isForeign(cluster, node),
     );
     if (!workload || !tainted?.length) return [];
-    const trouble = ccmTrouble(ccmOf(cluster, workload), workload);
+    const ccm = ccmOf(cluster, workload);
+    const [trouble, isRunning] = [ccmTrouble(ccm, workload), ccm.state === 'alive'];
     return tainted.flatMap((node) => {
       const machine = cluster.links.machineOf(node);
       if (machine?.deletion) return [];
@@ -37,8 +38,7 @@ export const ccmUninitialized: Check = {
         state: 'uninitialized',
         summary: `Node ${node.name} still has the taint of the cloud controller manager (CCM), so it takes no pods. ${trouble}`,
         actor: 'platform',
-        advice:
-          'Get the cloud controller manager running. Do not remove the taint: the Node would never be initialized.',
+        advice: `${isRunning ? "Read the CCM's log, and check that it can find the instance by this Node's name or provider ID" : 'Get the CCM running'}. Do not remove the taint: the Node would never be initialized.`,
         command: commands.workload(cluster, 'get', 'pods', '-n', 'kube-system', '-o', 'wide'),
       };
     });

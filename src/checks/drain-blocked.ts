@@ -12,6 +12,7 @@ import { skipDrain } from '../policy/actions/machine.ts';
 import { failover, outOfService } from '../policy/actions/node.ts';
 import { deletePod, drain, forceDeletePod } from '../policy/actions/pod.ts';
 import { appsDown, appsOf } from '../policy/apps.ts';
+import { webhookIn } from '../policy/complaints.ts';
 import { idleGraceOf, KUBELET_SLACK_MS, type Obstacle, obstacleOf } from '../policy/drain-obstacles.ts';
 import {
   currentBatch,
@@ -119,11 +120,14 @@ function causeOf(cluster: Cluster, machine: DeletingMachine, commands: CommandLi
       actions: [failover(cluster, host.node)],
     };
   }
+  const webhook = webhookIn(reported);
   return {
     ...common,
     summary: `The controller has not evicted ${listOf(unevicted.map(podName))}, though no budget ${host.workload.budgets.read ? 'is in the way' : 'could be read'}.`,
     evidence: [reported && `It says: ${quote(reported)}`],
-    advice: 'It may be backing off, or a webhook may refuse. Evicting from here shows which.',
+    advice: webhook
+      ? `Find out why the webhook ${webhook} fails or refuses the eviction.`
+      : 'It may be backing off, or a webhook may refuse. Evicting from here shows which.',
     actions: [drain(host.node)],
   };
 }

@@ -83,7 +83,7 @@ const stuckObject: Details = (cluster, machine, instance, commands) => {
     related: [...new Set([dependent.ref, ...complaints.flatMap(({ path }) => path)])],
     below: complaints[0]?.path ?? [dependent.ref],
     waitsFor: present([outageFor(cluster, dependent.ref)?.subject]),
-    sharedCause: complaints[0]?.cause,
+    sharedCause: complaints[0]?.cause ?? `${dependent.ref.kind} ${state.finalizers.join()}`,
     summary: `${name} will not go${complaint ? `: ${complaint}` : ', and reports no error'}.`,
     evidence: [
       ...more,

@@ -1,6 +1,8 @@
 import type { Cluster } from '../model/cluster.ts';
+import { present, uniqueBy } from '../model/collections.ts';
 import { type CommandLine, kubectlTarget } from '../model/command-line.ts';
 import type { Component } from '../model/graph.ts';
+import { keyOf } from '../model/object.ts';
 import { latest } from '../model/time.ts';
 import { stoppedControllers } from '../policy/blockers.ts';
 import { controlPlaneOf } from '../policy/owners.ts';
@@ -14,7 +16,7 @@ export const providerNotReady: Check = {
   explanation: {
     name: 'provider-not-ready',
     title: "A cluster's infrastructure, or a provider's pool, is not ready",
-    when: 'The infrastructure cluster, or the object behind a MachinePool, has not been ready for `--stuck-after`. The finding quotes its conditions and events.',
+    when: 'The infrastructure cluster, the object behind a MachinePool, or a HyperShift NodePool has not been ready for `--stuck-after`. The finding quotes its conditions and events.',
     notWhen: 'It reports work under way and no error, for up to six times as long.',
     causes: [
       'The cloud refuses: credentials, quota, a network or load balancer that cannot be created.',
@@ -26,9 +28,11 @@ export const providerNotReady: Check = {
   find(cluster, commands) {
     const { object, owners = [], paused, partial } = cluster;
     if (!object || paused || partial || object.deletingSince !== undefined) return [];
+    const staying = owners.filter(({ deletingSince }) => deletingSince === undefined);
     return [
       object.infrastructure,
-      ...owners.flatMap(({ parts, deletingSince }) => (deletingSince ? [] : parts)),
+      ...uniqueBy(present(staying.map(({ madeFrom }) => madeFrom)), ({ ref }) => keyOf(ref)),
+      ...staying.flatMap(({ parts }) => parts),
     ].flatMap((part) =>
       part && isUnwell(part) && !part.pause && !part.deletingSince ? notReady(cluster, part, commands) : [],
     );

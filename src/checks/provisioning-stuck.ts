@@ -74,10 +74,19 @@ export const provisioningStuck: Check = {
           initLockAdvice(cluster, machine, first) ??
           (first
             ? 'Fix that first, since a replacement would fail the same way. If the provider then does not try again, delete the Machine.'
-            : `Check that the provider's controller runs, and read its log. ${cluster.dialect.traits.silentCause ?? ''}`.trim()),
+            : `Check that the provider's controller runs, and read its log. ${silentCauseOf(cluster, machine)}`.trim()),
       };
     }),
 };
+
+/** The kinds of the providers that take their hosts from an inventory. */
+const BARE_METAL = /Metal|Tinkerbell|Byo|Maas|Inventory|^Agent/;
+
+function silentCauseOf({ dialect }: Cluster, machine: Machine): string {
+  return BARE_METAL.test(infrastructureOf(machine)?.ref.kind ?? '')
+    ? 'On bare metal, the usual cause is that no free host matches its selector or class.'
+    : (dialect.traits.silentCause ?? '');
+}
 
 /** The first Machine of a control plane has no API server to wait for. */
 function initLockAdvice({ lifecycle, name }: Cluster, { role }: Machine, complaint = ''): string | undefined {

@@ -42,7 +42,7 @@ export const remediationBlocked: Check = {
         advice:
           remediation.advice ??
           (isBlocked
-            ? 'Look for a cause that the unhealthy Machines share, then replace them one at a time.'
+            ? 'Remove that obstacle if it is safe to, or replace the Machine with delete.'
             : "Read the log of its owner's controller, or of the external remediation that the health check names."),
         command: remediation.ref && commands.management('describe', ...kubectlTarget(remediation.ref)),
       };

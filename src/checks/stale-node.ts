@@ -43,7 +43,7 @@ export const staleNode: Check = {
         related: owner ? [node.ref, owner.ref] : [node.ref],
         instance: earlier,
         state: 'wrong Node',
-        summary: `Node ${node.name} belongs to ${owner ? `Machine ${owner.name}` : 'an earlier instance'}.`,
+        summary: `Node ${node.name} belongs to ${owner ? `Machine ${owner.name}` : `an earlier instance: it has another ${hasAnotherId(machine, node) ? 'provider ID' : 'address'}`}.`,
         evidence: isShared
           ? [`Both Machines have the provider ID ${node.providerId}.`]
           : [`Machine ${ours}`, `Node    ${theirs}`],

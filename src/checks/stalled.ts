@@ -5,6 +5,7 @@ import type { Component, Owner } from '../model/graph.ts';
 import type { Machine } from '../model/machine.ts';
 import { agree, capitalize, listOf, quote } from '../model/words.ts';
 import { blockersOfOwner } from '../policy/blockers.ts';
+import { webhookIn } from '../policy/complaints.ts';
 import { ownerNamed, unadoptedBy } from '../policy/owners.ts';
 import { controllerNameOf } from '../policy/providers.ts';
 import { titleOf } from '../policy/replacement.ts';
@@ -132,7 +133,7 @@ export function reportsOf(component: Component | Owner): string[] {
 }
 
 function adviceOn(cluster: Cluster, owner: Owner, why: string | undefined): string {
-  const webhook = /webhook \\?"([^"\\]+)/.exec(why ?? '')?.[1];
+  const webhook = webhookIn(why);
   if (webhook) {
     return /denied/.test(why ?? '')
       ? `Change the template so that the webhook ${webhook} accepts it.`
@@ -145,7 +146,8 @@ function adviceOn(cluster: Cluster, owner: Owner, why: string | undefined): stri
   if (!why && owner.reported?.replicas === 0 && owner.faults.length === 0 && silentCause && cluster.object) {
     return `Read the log of ${controllerOf(cluster, owner)}. ${silentCause}`;
   }
-  const log = `read the log of ${controllerOf(cluster, owner)}`;
+  // A pool's work is all its provider's.
+  const log = `read the log of ${controllerOf(cluster, owner.parts[0] ?? owner)}`;
   return why
     ? `Fix what it reports, and ${log}.`
     : `${capitalize(log)}, and restart that if it keeps failing on one error.`;

@@ -10,7 +10,7 @@ export const updateStuck: Check = {
     notWhen: 'The Machine is deleting.',
     causes: [
       'The runtime extension that updates the Machine fails, or is not running.',
-      "On HyperShift, the Node's machine-config daemon finds a file that was changed by hand.",
+      'On Gardener and HyperShift, the agent on the Node fails, as on a full disk or a file that was changed by hand.',
     ],
     repair: 'Read the log of what updates it. Replacing the Machine ends the update.',
     actions: [],

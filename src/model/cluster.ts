@@ -90,6 +90,8 @@ export interface ManagedCluster {
   readonly drainsNothing?: string | undefined;
   /** The controller deletes an owned Machine that has no Node this long after the Machine's creation. */
   readonly joinTimeoutMs?: number | undefined;
+  /** Asked only while its Cluster is being deleted. */
+  readonly isNamespaceDeleting?: boolean;
   /** Read only while something is held by finalizers. */
   readonly webhooks?: readonly WebhookConfiguration[];
   readonly etcd?: Etcd | undefined;

@@ -51,6 +51,10 @@ export interface Component {
   readonly faults: readonly Fault[];
   /** The templates, classes and other objects that it refers to, and that are confirmed absent. */
   readonly missing: readonly ObjectRef[];
+  /** The object that it is made from: a Cluster's ClusterClass, or HyperShift's NodePool. */
+  readonly madeFrom?: Component | undefined;
+  /** Its dependents that have no Machine, and are being deleted. */
+  readonly leaving?: readonly ObjectRef[];
 }
 
 /** Another party that sets an owner's `spec.replicas`. */
@@ -83,8 +87,6 @@ export interface Owner extends Component {
   /** Why it creates no Machine, or would create none if one were missing. */
   readonly hold: { readonly reason: string; readonly isOnControlPlane: boolean } | undefined;
   readonly sizer: Sizer | undefined;
-  /** Another project's object that it is made from, such as HyperShift's NodePool. Read only while it is unsettled. */
-  readonly manager?: Component | undefined;
   /** The kinds of the objects that it creates or waits for, whose providers it therefore needs. */
   readonly needs: readonly Pick<ObjectRef, 'apiVersion' | 'kind'>[];
   /** The provider's objects that do a pool's work. */

@@ -103,7 +103,7 @@ export function remainsOf(cluster: Cluster, component: Component): readonly { re
   const owner = ownerNamed(cluster, component.ref);
   if (owner) return [...machinesOf(cluster, owner), ...setsOf(cluster, owner), ...owner.parts];
   const isInfrastructure = component === object?.infrastructure;
-  if (component !== object && !isInfrastructure) return [];
+  if (component !== object && !isInfrastructure) return (component.leaving ?? []).map((ref) => ({ ref }));
   const [controlPlanes, others] = [true, false].map((wanted) =>
     owners.filter(({ role }) => wanted === (role === 'control-plane')),
   );

@@ -19,6 +19,11 @@ export function causeIn(text: string, { name, providerId }: Machine): string {
   );
 }
 
+/** The admission webhook that an API server's error names. */
+export function webhookIn(message = ''): string | undefined {
+  return /webhook \\?"([^"\\]+)/.exec(message)?.[1];
+}
+
 /** An error below an object explains what that object says. A mere wait below it comes after its own words. */
 export function complaintsBelow(machine: Machine, dependent: Dependent): Complaint[] {
   const { complaints: reported = [], parts = [], paused } = stateOf(dependent) ?? {};

@@ -104,7 +104,9 @@ function linkOf(machine: Machine, index: NodeIndex, traits: Traits): Link | unde
   // Once a Machine has had a Node, a namesake or a reused address is somebody else's.
   if (machine.joined) return undefined;
   const [namesake] = index.namedLike(machine);
-  if (namesake && isAnotherInstance(machine, namesake, traits)) return { node: namesake, relation: 'stale' };
+  if (namesake && isAnotherInstance(machine, namesake, traits) && !hasOtherIdFormat(machine, namesake, traits)) {
+    return { node: namesake, relation: 'stale' };
+  }
   const node = namesake ?? index.sharingAnAddress(machine).find((other) => !hasAnotherId(machine, other));
   if (!node) return undefined;
   if (node.provenance?.machineUid !== undefined && node.provenance.machineUid === machine.ref.uid) {
@@ -116,9 +118,19 @@ function linkOf(machine: Machine, index: NodeIndex, traits: Traits): Link | unde
   };
 }
 
+/** A Node that registered after the Machine was created, at its address, is no earlier instance for an ID of another scheme. */
+function hasOtherIdFormat(machine: Machine, node: Node, { needsExactProviderId }: Traits): boolean {
+  const isAtItsAddress = internalIps(machine).some((ip) => internalIps(node).includes(ip));
+  return (
+    needsExactProviderId && isAtItsAddress && node.createdAt > machine.createdAt && schemeOf(machine) !== schemeOf(node)
+  );
+}
+
+const schemeOf = ({ providerId }: Pick<Node, 'providerId'>) => providerId?.split('://')[0];
+
 export function hasAnotherId({ providerId }: Machine, node: Node): boolean {
   if (!providerId || !node.providerId || compareProviderIds(providerId, node.providerId) !== 'different') return false;
-  const sameCloud = providerId.split('://')[0] === node.providerId.split('://')[0];
+  const sameCloud = schemeOf({ providerId }) === schemeOf(node);
   return sameCloud && !providerId.startsWith('kubermatic:')
     ? true
     : !isPlaceholder(node.providerId, node) && !isPlaceholder(providerId, node);

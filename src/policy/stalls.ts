@@ -49,7 +49,7 @@ function describeSize(size: number, desired: number, noun: string): string {
     : `it has ${count(size, noun)} and wants ${desired}`;
 }
 
-/** A dump may hold only some Machines, and a status may be old. So the count and the owner's own word must agree. */
+/** A dump may hold only some Machines, and a status may be old. So the count and the owner's own word must agree, unless a pause has frozen that. */
 function wrongSize(cluster: Cluster, owner: Owner): number | undefined {
   const { desired, reported, activity, isBehind, isReady, role } = owner;
   if (desired === undefined) return undefined;
@@ -59,7 +59,8 @@ function wrongSize(cluster: Cluster, owner: Owner): number | undefined {
     return size === desired || (size === 0 && isReady) ? undefined : size;
   }
   const size = machinesOf(cluster, owner).filter(({ deletion }) => !deletion).length;
-  const agrees = reported && (reported.replicas !== desired || activity.scaling || isBehind);
+  const isFrozen = owner.pause?.stops === 'everything' || cluster.paused;
+  const agrees = reported && (reported.replicas !== desired || activity.scaling || isBehind || isFrozen);
   return size !== desired && agrees ? size : undefined;
 }
 

@@ -2,7 +2,7 @@ import type { Candidate } from '../checks/check.ts';
 import { HIDES } from '../checks/hides.ts';
 import { CHECKS } from '../checks/index.ts';
 import { withInstance } from '../checks/instance.ts';
-import { withManager } from '../checks/manager.ts';
+import { withSurroundings } from '../checks/surroundings.ts';
 import type { Action, Risk } from '../model/action.ts';
 import type { Cluster } from '../model/cluster.ts';
 import { groupBy, present, uniqueBy } from '../model/collections.ts';
@@ -55,7 +55,7 @@ export function diagnoseCluster(cluster: Cluster, options: DiagnoseOptions): Dia
         cluster,
         machine,
         check.explanation.name,
-        withInstance(cluster, machine, withManager(cluster, machine, candidate)),
+        withInstance(cluster, machine, withSurroundings(cluster, machine, candidate)),
         options,
       );
       return { finding, waitsFor, below };

@@ -63,6 +63,7 @@ export function toClusterObject(cluster: CapiCluster, related: Related, isCreati
     missing: metadata.deletionTimestamp
       ? []
       : absentOf(related.clusterParts, cluster, [spec?.infrastructureRef, spec?.controlPlaneRef]),
+    madeFrom: related.classOf(cluster),
     isReady: spec?.controlPlaneRef || spec?.topology ? !isCreating : undefined,
     infrastructure: infrastructure && {
       ...toComponent(infrastructure, related),

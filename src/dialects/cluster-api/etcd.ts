@@ -98,7 +98,9 @@ function memberOf(machine: CapiMachine, members: readonly CapiMachine[], reports
   const says = (words: RegExp) => own.some(({ status, message = '' }) => status === 'False' && words.test(message));
   // Where Machines have conditions of their own, the control plane's only repeats them.
   const hasOwn = allConditionsOf(machine).some(({ type }) => ABOUT_ETCD.test(type));
-  const [worst] = hasOwn ? own : [...reports.filter(({ message = '' }) => blames(message, machine)), ...own];
+  // A miscount names the member that answered, not one that fails.
+  const blaming = reports.filter(({ message = '' }) => blames(message, machine) && !MISCOUNT.test(message));
+  const [worst] = hasOwn ? own : [...blaming, ...own];
   const isAbsent = says(NOT_A_MEMBER) || hasLeft(machine, members);
   return {
     etcd: isAbsent ? 'absent' : says(/learner/i) || isUnproven(machine, members) ? 'learner' : 'voter',

@@ -7,7 +7,7 @@ import { KEYS } from './keys.ts';
 import { allConditionsOf, type CapiMachine, conditionsOf } from './objects.ts';
 
 /** Those about the Node are left out, since the Node says it better. Others are about being up to date, or remediation. */
-const ABOUT_HEALTH = /^(?!Node).*Healthy$|^InfrastructureReady$/;
+const ABOUT_HEALTH = /^(?!Node).*Healthy$|^(Infrastructure|BootstrapConfig)Ready$/;
 const ABOUT_THE_NODE = /^Node(Healthy|Ready)$/;
 
 /** What is reported against a Machine that has been running. */

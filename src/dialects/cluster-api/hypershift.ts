@@ -1,11 +1,12 @@
 import { present } from '../../model/collections.ts';
+import type { Component, Fault } from '../../model/graph.ts';
 import type { InPlaceUpdate, Machine } from '../../model/machine.ts';
 import { found, type Name, readNamed } from '../../model/named-reads.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { Reader } from '../../model/reader.ts';
 import { quote } from '../../model/words.ts';
 import { plainComponent } from '../shared/components.ts';
-import type { ProviderObject } from './objects.ts';
+import { allConditionsOf, type ProviderObject } from './objects.ts';
 import type { Related } from './related.ts';
 
 /** HyperShift makes each MachineDeployment from a NodePool, and says there what Cluster API cannot know. */
@@ -24,8 +25,17 @@ export async function readNodePools(reader: Reader, owners: readonly KubeObject[
   const named = await readNamed<ProviderObject>(reader, NODE_POOL, names, { optional: true });
   return (owner: KubeObject) => {
     const name = nodePoolName(owner);
-    return name && found(named(name));
+    const pool = name && found(named(name));
+    return pool && toComponent(pool);
   };
+}
+
+/** Many of its conditions are False at rest. A failed validation is what stops its controller. */
+function toComponent(pool: ProviderObject): Component {
+  const conditions = allConditionsOf(pool).filter(({ type, reason }) => reason !== 'AsExpected' && type !== 'Ready');
+  const component = plainComponent(pool, { conditions });
+  const isInvalid = ({ falseCondition = '' }: Fault) => falseCondition.startsWith('Valid');
+  return { ...component, faults: component.faults.map((fault) => ({ ...fault, isVerdict: isInvalid(fault) })) };
 }
 
 /** An in-place upgrade leaves every Machine Running. It names the Node that has failed on the MachineSet. */

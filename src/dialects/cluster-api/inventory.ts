@@ -113,6 +113,7 @@ export async function inventory(request: InventoryRequest): Promise<ManagedClust
       ref: object ? refTo(object) : { apiVersion: `${GROUP}/v1beta1`, kind: 'Cluster', namespace, name },
       lifecycle,
       paused: isPaused(object),
+      isNamespaceDeleting: related.isNamespaceDeleting(namespace),
       unreadPause: firstUnread(cluster),
       kubeconfig: { namespace, name: `${name}-kubeconfig`, key: 'value' },
       hasInternalAddress: object?.spec?.controlPlaneRef?.kind === 'RKEControlPlane',

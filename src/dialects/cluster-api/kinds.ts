@@ -1,4 +1,11 @@
-import { ADDRESSES, CONDITION, CONDITIONS, LABEL_SELECTOR, SPEC_WRITERS } from '../../model/common-shapes.ts';
+import {
+  ADDRESSES,
+  CONDITION,
+  CONDITIONS,
+  LABEL_SELECTOR,
+  NAMESPACED_NAME,
+  SPEC_WRITERS,
+} from '../../model/common-shapes.ts';
 import type { Condition } from '../../model/object.ts';
 import { type Fields, flag, number, refined, required, text } from '../../model/shape.ts';
 import { HEALTH_CHECK_FIELDS } from '../shared/health-checks.ts';
@@ -63,6 +70,9 @@ const CLUSTER_FIELDS = {
     infrastructureRef: REFERENCE,
     topology: {
       version: text,
+      class: text,
+      classNamespace: text,
+      classRef: NAMESPACED_NAME,
       controlPlane: { replicas: number },
       workers: { machineDeployments: TOPOLOGY_POOLS, machinePools: TOPOLOGY_POOLS },
     },
@@ -77,6 +87,8 @@ const CLUSTER_FIELDS = {
 };
 
 export const CLUSTER = { ...core('Cluster', CLUSTER_FIELDS), metadata: SPEC_WRITERS };
+
+export const CLUSTER_CLASS = core('ClusterClass', { status: COMMON_STATUS });
 
 const COUNTING_STATUS = {
   ...COMMON_STATUS,
@@ -135,6 +147,7 @@ export const CLUSTER_API_KINDS = [
   BARE_METAL_HOST,
   MACHINE,
   CLUSTER,
+  CLUSTER_CLASS,
   MACHINE_DEPLOYMENT,
   MACHINE_SET,
   MACHINE_POOL,

@@ -1,11 +1,10 @@
 import { present } from '../../model/collections.ts';
 import type { Owner, Sizer } from '../../model/graph.ts';
 import { found } from '../../model/named-reads.ts';
-import { type Condition, conditionOf, type KubeObject } from '../../model/object.ts';
+import { type Condition, conditionOf, type KubeObject, type ObjectRef, refTo } from '../../model/object.ts';
 import { parseTime, SECOND } from '../../model/time.ts';
 import { quote } from '../../model/words.ts';
 import { describeCondition } from '../shared/complaints.ts';
-import { plainComponent } from '../shared/components.ts';
 import { discardedBy } from '../shared/discarded.ts';
 import { hasAnnotation } from '../shared/machine.ts';
 import { byOwner, neverReconciled, plainOwner } from '../shared/owners.ts';
@@ -48,7 +47,6 @@ export function ownersIn({ cluster, machines, deployments, sets, pools }: Family
     const conditions = allConditionsOf(object);
     const plain = plainOwner(object, role, statementsOf(object, related));
     const own = machinesOf(object);
-    const nodePool = related.nodePoolOf(object);
     const templates = present(templatesOf(object));
     const references = [...templates, own[0]?.spec?.bootstrap?.configRef];
     return {
@@ -65,7 +63,7 @@ export function ownersIn({ cluster, machines, deployments, sets, pools }: Family
             }
           : neverReconciled(object, own),
       activity: activityIn(conditions),
-      manager: nodePool && plainComponent(nodePool, { conditions: allConditionsOf(nodePool) }),
+      madeFrom: related.nodePoolOf(object),
       sizer: sizerOf(object, cluster, own) ?? plain.sizer,
       needs: present(references).map((reference) => ({
         apiVersion: refOf(object, reference).apiVersion,
@@ -124,7 +122,7 @@ export function ownersIn({ cluster, machines, deployments, sets, pools }: Family
           ? { ...reported, ready: reported.ready ?? pool.status?.nodeRefs?.length ?? 0 }
           : undefined,
       activity: { ...owner.activity, rollout: outdated && describeCondition(outdated) },
-      parts: parts.map((part) => toComponent(part, related)),
+      parts: parts.map((part) => ({ ...toComponent(part, related), leaving: leavingFrom(part, related) })),
     };
   };
 
@@ -134,6 +132,15 @@ export function ownersIn({ cluster, machines, deployments, sets, pools }: Family
     ...sets.map((set) => toScalable(set, 'set')),
     ...pools.map(toPool),
   ];
+}
+
+function leavingFrom({ kind, metadata: pool }: ProviderObject, { infrastructure }: Related): ObjectRef[] {
+  if (!pool.deletionTimestamp) return [];
+  const isLeaving = ({ metadata: { namespace, deletionTimestamp, ownerReferences = [] } }: ProviderObject) =>
+    namespace === pool.namespace &&
+    deletionTimestamp !== undefined &&
+    ownerReferences.some((owner) => owner.kind === kind && owner.name === pool.name);
+  return infrastructure.all.filter(isLeaving).map(refTo);
 }
 
 const expectsNode = ({ metadata: { labels = {} }, spec }: CapiMachine) =>

@@ -7,6 +7,7 @@ import type { Reader } from '../../model/reader.ts';
 import { isFailing } from '../shared/complaints.ts';
 import { readEventLog } from '../shared/events.ts';
 import { isUnsettled, ownerName, readHierarchy } from '../shared/owners.ts';
+import { readClasses, readNamespaces } from './above.ts';
 import { readBelow } from './below.ts';
 import { readNodePools } from './hypershift.ts';
 import { GROUP, INFRASTRUCTURE_GROUP, KEYS } from './keys.ts';
@@ -74,9 +75,11 @@ export async function readRelated(
       ),
     );
   };
-  const [templates, nodePoolOf, below, log] = await Promise.all([
+  const [templates, nodePoolOf, classOf, isNamespaceDeleting, below, log] = await Promise.all([
     readingTemplates,
-    readNodePools(reader, unsettled),
+    readNodePools(reader, owners),
+    readClasses(reader, clusters),
+    readNamespaces(reader, clusters),
     readBelow(reader, instances),
     poolParts().then((parts) => readEventLog(reader, [...troubled, ...instances, ...configs, ...unsettled, ...parts])),
   ]);
@@ -89,6 +92,8 @@ export async function readRelated(
     otherOwners,
     templates,
     nodePoolOf,
+    classOf,
+    isNamespaceDeleting,
     below,
     log,
     isQuiet,

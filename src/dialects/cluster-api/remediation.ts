@@ -41,6 +41,6 @@ export function remediationOf(
   const advice =
     blockedBy === busy
       ? 'A control plane remediates one Machine at a time. If the Machine in that annotation is gone and has been replaced, remove the annotation.'
-      : undefined;
+      : remediation.advice;
   return { ...remediation, blockedBy, unhealthySince, advice };
 }

@@ -52,6 +52,14 @@ export function toMachine(object: GardenerMachine, missingDependencies: readonly
     provisionedAt: plain.providerId ? ((phase === 'Pending' ? changedAt : undefined) ?? plain.createdAt) : undefined,
     complaints: present([lastOperation?.state === 'Failed' && `last operation failed: ${quote(description)}`]),
     failure: failure ? { message: failure, since: changedAt, preserved } : undefined,
+    update: /^InPlaceUpdat(ing|eFailed)$/.test(phase)
+      ? {
+          since: changedAt ?? plain.createdAt,
+          hasFailed: phase === 'InPlaceUpdateFailed',
+          reported: quote(description || phase),
+          by: 'gardener-node-agent on its Node',
+        }
+      : undefined,
     missingDependencies,
     skipsDrain: isForced,
     // Its drain waits for each pod's volumes.

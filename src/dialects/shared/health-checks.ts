@@ -7,6 +7,7 @@ import { parseDuration, SECOND } from '../../model/time.ts';
 import { quote } from '../../model/words.ts';
 import { hasAnnotation } from './machine.ts';
 
+const PAUSED = 'cluster.x-k8s.io/paused';
 const NODE_CONDITION = { type: text, status: CONDITION.status, timeout: text, timeoutSeconds: number };
 
 /** Cluster API's and OpenShift's have the same shape. */
@@ -39,7 +40,7 @@ export function remediationBy(healthChecks: readonly HealthCheck[], machine: Kub
   return {
     by: `MachineHealthCheck ${check.metadata.name}`,
     ref: refTo(check),
-    blockedBy: obstacle(check),
+    ...obstacle(check),
     actsOnReady: goesByMachine ? undefined : new Map(listed.filter(({ type }) => type === 'Ready').map(withTimeout)),
   };
 }
@@ -48,9 +49,15 @@ function withTimeout({ status, timeout = '', timeoutSeconds }: Kept<typeof NODE_
   return [status, timeoutSeconds === undefined ? parseDuration(timeout) : timeoutSeconds * SECOND] as const;
 }
 
-function obstacle(check: HealthCheck): string | undefined {
-  if (hasAnnotation(check, 'cluster.x-k8s.io/paused')) return 'it is paused';
+function obstacle(check: HealthCheck): Pick<Remediation, 'blockedBy' | 'advice'> | undefined {
+  if (hasAnnotation(check, PAUSED)) {
+    const advice = `Unless an upgrade is under way, remove the annotation ${PAUSED} from the health check.`;
+    return { blockedBy: 'it is paused', advice };
+  }
   const allowed = conditionOf(check.status?.conditions, 'RemediationAllowed');
   if (allowed?.status !== 'False') return undefined;
-  return `too many Machines are unhealthy${allowed.message ? `: ${quote(allowed.message)}` : ''}`;
+  return {
+    blockedBy: `too many Machines are unhealthy${allowed.message ? `: ${quote(allowed.message)}` : ''}`,
+    advice: 'Look for a cause that the unhealthy Machines share, then replace them one at a time.',
+  };
 }
