@@ -198,8 +198,10 @@ export class Simulation {
       preflights.some(({ passed }) => !passed) &&
       results.every(({ outcome, action }) => outcome === 'skipped' || action === 'release-guard');
     const wasMoved = cluster.management.all(machineKindOf(cluster)).length === 0;
-    // A volume that was left attached keeps its Node, until the operator allows that too.
-    const needsFlag = scenario.allow.includes('skip-detach') && says(report, '--allow delete-node');
+    // A volume that is still attached keeps its Node, until the operator allows that too. Whether it may be there is
+    // for the invariant `data` to say.
+    const keepsVolume = (name: string) => cluster.attachmentsOn(cluster.instances.get(name).nodeName).length > 0;
+    const needsFlag = says(report, '--allow delete-node') && scenario.outgoing.some(keepsVolume);
     judge.require('rerun', !stopped || isRefusedAtOnce || needsFlag || wasMoved, `the rerun ended with "${stopped}"`);
     if (scenario.command !== 'delete' || wasMoved) return;
     if (scenario.pool && !stopped) judge.checkPool(this.pool);
