@@ -36,7 +36,9 @@ function checksPage() {
       `- **Causes:** ${check.causes.join(' ')}`,
       `- **Repair:** ${check.repair}`,
       `- **Actions:** ${describeActions(check, code)}`,
-      ...(check.hides.length > 0 ? [`- **Not reported beside it:** ${check.hides.map(code).join(', ')}`] : []),
+      ...(check.hides.length > 0
+        ? [`- **Symptoms, which are not reported beside it:** ${check.hides.map(code).join(', ')}`]
+        : []),
     ]),
     '',
   ].join('\n');

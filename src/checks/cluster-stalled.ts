@@ -5,10 +5,12 @@ import type { ClusterObject } from '../model/graph.ts';
 import { latest } from '../model/time.ts';
 import { listOf } from '../model/words.ts';
 import { isInTheWay, stoppedControllers } from '../policy/blockers.ts';
+import { webhookIn } from '../policy/complaints.ts';
 import { controlPlaneOf } from '../policy/owners.ts';
+import { providerOutages } from '../policy/providers.ts';
 import { clusterMovedAt, componentsOf, gapOf, verdictsOf } from '../policy/stalls.ts';
 import type { Candidate, Check } from './check.ts';
-import { reportsOf } from './stalled.ts';
+import { reportsOf, webhookAdvice } from './stalled.ts';
 
 export const clusterStalled: Check = {
   explanation: {
@@ -73,11 +75,18 @@ function ofTopology(cluster: Cluster, { topology, hooks }: ClusterObject): Stall
     return { severity: 'info', summary, advice: 'Remove the annotation from its topology to go on.' };
   }
   if (!topology.isProgress) {
+    const webhook = webhookIn(topology.text);
+    // A webhook is named after the kind that it admits, and runs in the controller of that kind.
+    const outages = providerOutages(cluster, cluster.now).filter(({ provider }) =>
+      provider.kinds.some((kind) => webhook?.includes(kind.toLowerCase())),
+    );
     return {
+      waitsFor: outages.map(({ subject }) => subject),
       since: topology.since ?? clusterMovedAt(cluster),
       state: 'failing',
       summary: `Its topology is not applied, so no change to it takes effect: ${topology.text}.`,
-      advice: 'Fix the ClusterClass, variable or runtime extension that the message names.',
+      advice:
+        webhookAdvice(topology.text) ?? 'Fix the ClusterClass, variable or runtime extension that the message names.',
     };
   }
   if (hooks.length > 0) {

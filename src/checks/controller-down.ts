@@ -60,7 +60,9 @@ function ownController(cluster: Cluster, commands: CommandLine): Candidate | und
   const outage = controllerOutage(cluster, cluster.now);
   if (!outage) return undefined;
   const { traits, machineKind } = cluster.dialect;
-  const waiting = cluster.machines.filter((machine) => machine.deletion || (machine.expectsNode && !machine.joined));
+  const waiting = cluster.machines.filter(
+    (machine) => machine.deletion || machine.startup || (machine.expectsNode && !machine.joined),
+  );
   const refs = waiting.map(({ ref }) => ref);
   const { deployments, stoppedOnPurpose } = cluster.controller;
   return {
@@ -72,7 +74,7 @@ function ownController(cluster: Cluster, commands: CommandLine): Candidate | und
     evidence: [
       stoppedOnPurpose?.why,
       ...outage.evidence,
-      waiting.length > 0 && `Waiting for it in ${cluster.id}: ${count(waiting.length, machineKind.kind)}`,
+      waiting.length > 0 && `Waiting for it in cluster ${cluster.id}: ${count(waiting.length, machineKind.kind)}`,
     ],
   };
 }

@@ -6,7 +6,7 @@ import { keyOf } from '../model/object.ts';
 import { latest } from '../model/time.ts';
 import { agree, listOf } from '../model/words.ts';
 import { machinesOf, ownerNamed } from '../policy/owners.ts';
-import { absenceOf } from '../policy/replacement.ts';
+import { absenceOf, titleOf } from '../policy/replacement.ts';
 import { gapOf } from '../policy/stalls.ts';
 import type { Candidate, Check } from './check.ts';
 
@@ -84,7 +84,7 @@ function ofOwner(cluster: Cluster, owner: Owner, commands: CommandLine): Candida
   const effect = isGoing
     ? 'its controller fails before it deletes any Machine'
     : role === 'control-plane'
-      ? 'its controller fails on every pass: it creates no Machine, and lifts its hook from none that is deleted'
+      ? 'the control plane can neither create a Machine nor finish deleting one'
       : `it ${isNeeded ? 'can' : 'could'} create no Machine`;
   const isParents = parent?.missing.some((ref) => missing.some((own) => keyOf(own) === keyOf(ref)));
   return [
@@ -93,7 +93,7 @@ function ofOwner(cluster: Cluster, owner: Owner, commands: CommandLine): Candida
       severity: isNeeded ? 'error' : isAdmitted(owner) || owner.hold ? 'warning' : 'info',
       waitsFor: parent && isParents ? [parent.ref] : [],
       summary: `${absenceOf(missing)}, so ${effect}.`,
-      evidence: [gap && `Meanwhile ${gap.text}.`],
+      evidence: [gap && `Meanwhile ${titleOf(owner.ref)} is stalled: ${gap.text}.`],
     },
   ];
 }

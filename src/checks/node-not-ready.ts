@@ -71,6 +71,6 @@ function adviceOn(instance: Instance | undefined, replace: string): string {
     case 'gone':
       return `The instance will not come back: ${replace}.`;
     default:
-      return `Check the instance and its kubelet, or ${replace}.`;
+      return `Check the instance (--check-instances asks the cloud) and its kubelet, or ${replace}.`;
   }
 }

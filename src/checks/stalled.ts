@@ -70,7 +70,7 @@ function stalls(cluster: Cluster, commands: CommandLine, kind: Gap['kind']): Can
         ...(why ? [] : errorsAbove(cluster, owner)),
       ],
       actor: 'platform',
-      advice: unadopted.length > 0 ? READOPT : adviceOn(cluster, owner, why),
+      advice: unadopted.length > 0 ? READOPT : (webhookAdvice(why) ?? adviceOn(cluster, owner, why)),
       command: commands.management('describe', ...kubectlTarget(owner.ref)),
     };
   });
@@ -132,13 +132,15 @@ export function reportsOf(component: Component | Owner): string[] {
   ];
 }
 
+export function webhookAdvice(error = ''): string | undefined {
+  const webhook = webhookIn(error);
+  if (!webhook) return undefined;
+  return /denied/.test(error)
+    ? `Change the template so that the webhook ${webhook} accepts it.`
+    : `Get the webhook ${webhook} to answer: check its pod, its Service and its certificate.`;
+}
+
 function adviceOn(cluster: Cluster, owner: Owner, why: string | undefined): string {
-  const webhook = webhookIn(why);
-  if (webhook) {
-    return /denied/.test(why ?? '')
-      ? `Change the template so that the webhook ${webhook} accepts it.`
-      : `Get the webhook ${webhook} to answer: check its pod, its Service and its certificate.`;
-  }
   if (why && owner.role !== 'control-plane' && owner.hold?.isOnControlPlane) {
     return "Bring its version in line with the control plane's. The annotation machineset.cluster.x-k8s.io/skip-preflight-checks waives a check that is wrong.";
   }

@@ -32,7 +32,7 @@ const OPERATORS: readonly (BudgetOperator & { holds(pod: Pod, budget: Budget): b
     holds: (pod) => belongsTo(/^longhorn\.io$/, pod) || hasLabel(pod, 'longhorn.io/component', 'instance-manager'),
     until: "the Node is cordoned, its volumes are detached, and it holds no volume's last healthy replica",
     advice:
-      "Once the Node is cordoned, what is left is usually the last healthy replica of a volume. Set spec.evictionRequested on Longhorn's own object for the Node, or give the volume a second replica. Deleting the pod or skipping the drain loses that volume.",
+      "On a cordoned Node, the usual cause is the last healthy replica of a volume. Set allowScheduling: false and evictionRequested: true in the spec of the Node's nodes.longhorn.io object, or give the volume a second replica. Deleting the pod or skipping the drain loses that volume.",
     look: (pod) => ['get', 'replicas.longhorn.io', '-l', `longhornnode=${pod.spec?.nodeName}`],
   },
   {

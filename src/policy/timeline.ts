@@ -65,6 +65,8 @@ export function timelineOf(cluster: Cluster, machine: Machine, findings: readonl
     };
   });
   const toCome = states.filter(({ state }) => state === 'to come').map(({ step }) => step);
+  // While no controller runs, nothing else says what holds the current step.
+  const isUnattended = findings.some(({ check }) => check === 'controller-down');
   return {
     ...rowOf(
       cluster,
@@ -75,7 +77,7 @@ export function timelineOf(cluster: Cluster, machine: Machine, findings: readonl
     deadlines: (machine.deletion?.deadlines ?? [])
       .filter(({ step }) => step === current || toCome.includes(step))
       .map(({ at, effect }) => ({ at, effect })),
-    blocksNext: blocksAhead(cluster, machine, toCome),
+    blocksNext: blocksAhead(cluster, machine, present([isUnattended && current, ...toCome])),
     follow: machine.deletion || isBlocked ? follow : undefined,
   };
 }

@@ -16,6 +16,7 @@ import { controllerOutage } from '../policy/leases.ts';
 import { vetoOf } from '../policy/safety.ts';
 import { foldIntoCauses, type Lead } from './causes.ts';
 import { MANAGEMENT } from './observe/noting-reader.ts';
+import { withBlockedDrains } from './outlook.ts';
 
 export interface Diagnosis {
   readonly findings: readonly Finding[];
@@ -34,7 +35,6 @@ export interface DiagnoseOptions {
 
 const BRIEF_MS = 30 * SECOND;
 const SLOW_FACTOR = 6;
-const MOST_NEXT_UP = 3;
 /** A scale, or a Machine that has just gone, starts these without a trace of when. */
 const UNTIMED: readonly CheckName[] = [
   'rollout-stalled',
@@ -77,16 +77,10 @@ export function diagnoseCluster(cluster: Cluster, options: DiagnoseOptions): Dia
     (isLate(cause) || !isLate(symptom) || symptom.check === 'deletion-stuck');
   const isShown = ({ finding }: Lead) =>
     ![...clusterWide, ...(bySubject.get(keyOf(finding.subject)) ?? [])].some((cause) => hides(cause, finding));
-  // A pod that will not leave is still there once the controller is back.
-  const nextUp = leads
-    .filter((lead) => lead.finding.check === 'drain-blocked' && lead.finding.actor !== 'operator' && !isShown(lead))
-    .slice(0, MOST_NEXT_UP)
-    .map(({ finding }) => `Once it runs, the drain of ${finding.subject.name} will be blocked: ${finding.summary}`);
-  const withNextUp = ({ finding, ...lead }: Lead): Lead => ({
-    ...lead,
-    finding: clusterWide.includes(finding) ? { ...finding, evidence: [...finding.evidence, ...nextUp] } : finding,
-  });
-  const shown = foldIntoCauses(cluster, leads.filter(isShown).map(withNextUp));
+  const hidden = leads.filter((lead) => !isShown(lead)).map(({ finding }) => finding);
+  const withOutlook = (lead: Lead): Lead =>
+    clusterWide.includes(lead.finding) ? { ...lead, finding: withBlockedDrains(lead.finding, hidden, machines) } : lead;
+  const shown = foldIntoCauses(cluster, leads.filter(isShown).map(withOutlook));
   return { findings: shown.filter(isLate), waits: shown.filter((finding) => !isLate(finding)) };
 }
 

@@ -21,12 +21,11 @@ const EXPIRY =
 /** This plugin's writes, oldest first, from the Events that it left. A name may be of a Machine that is gone. */
 export async function history(source: Source, request: Request): Promise<Report> {
   const { selection } = request;
-  const everything = await survey(source, { ...request, selection: { ...selection, names: [], labels: undefined } });
   const isNarrowed = selection.names.length > 0 || selection.labels !== undefined;
-  const seen = isNarrowed
-    ? await survey(source, { ...request, selection: { ...selection, ignoreNotFound: true } })
-    : everything;
-  const { clusters } = seen.named.length === selection.names.length ? seen.fleet : everything.fleet;
+  const seen = await survey(source, { ...request, selection: { ...selection, ignoreNotFound: isNarrowed } });
+  // A Machine that is gone may have been in any cluster.
+  const everything = { ...request, selection: { ...selection, names: [], labels: undefined } };
+  const { clusters } = (seen.named.length === selection.names.length ? seen : await survey(source, everything)).fleet;
 
   const blindSpots: BlindSpot[] = [];
   const read = async (place: string, reader: Read<Reader>, namespace: string | undefined) => {

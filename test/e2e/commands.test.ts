@@ -43,6 +43,7 @@ test('bad input gets a short message, the right exit code and no stack', async (
     ['repair --only lost-wach', 2, /Did you mean lost-watch\?/],
     ['repair worker-1 --allow delete-pod=', 2, /names nothing/],
     ['repair --from examples', 2, /--dry-run/],
+    ['history --from examples', 2, /needs a live cluster/],
     ['delete --yes', 2, /Name the Machines/],
     ['delete worker-1 --yes --context=', 2, /empty value|expects a value/],
     ['workload shop get nodes', 2, /go after --/],

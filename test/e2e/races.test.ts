@@ -1,13 +1,15 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
-import { node, volume } from '../builders/builtin.ts';
+import { lease, node, volume } from '../builders/builtin.ts';
 import { CAPI, CLUSTER } from '../builders/cluster-api.ts';
+import { condition, timestamp } from '../builders/object.ts';
 import { addApp } from '../lab/apps.ts';
 import { expectExit, startFleet } from '../lab/fixture.ts';
 import type { LiveFleet, LiveMachine } from '../lab/live-fleet.ts';
 import type { Started } from '../lab/plugin.ts';
 import { REAL } from '../lab/real-controller.ts';
 import { tokenFor } from '../lab/roles.ts';
+import { leaveOrphan } from '../lab/scenarios.ts';
 import { type Intercepted, startFaultProxy } from '../lab/servers/fault-proxy.ts';
 import { until } from '../lab/wait.ts';
 import { twoWorkers } from './support.ts';
@@ -144,23 +146,37 @@ describe('a control plane', { timeout: 240_000 }, () => {
 
   test('keeps two of three members when a suspended delete loses its guard', async () => {
     const { fleet, first, second } = await threeMembers();
-    let meanwhile: Promise<void>;
-    async function takeAnother() {
-      await expectExit(0, fleet.run('repair cp-1 --yes --stuck-after 0s'));
-      fleet.start('delete cp-2 --yes');
-      await until(
-        'the other deletion',
-        async () => (await fleet.management.get(second.object)).metadata.deletionTimestamp,
-      );
+    const isGoing = async ({ object }: LiveMachine) => {
+      const current = await fleet.management.get(object);
+      return !current || current.metadata.deletionTimestamp !== undefined;
+    };
+    async function deleteAnother() {
+      let hasEnded = false;
+      void fleet.run('delete cp-2 --yes').then(() => (hasEnded = true));
+      await until('the other deletion to begin or be refused', async () => hasEnded || isGoing(second));
     }
+    let [guardRemoved, meanwhile]: Promise<unknown>[] = [];
     await fleet.intercept({
-      before: (request) =>
-        isDeletion(request) && request.url.includes('cp-1') ? (meanwhile ??= takeAnother()) : undefined,
+      async after({ method, url }) {
+        if (method !== 'PATCH' || !url.includes('/machines/cp-1') || guardRemoved) return;
+        await (guardRemoved = expectExit(0, fleet.run('repair cp-1 --yes --stuck-after 0s -o json')));
+      },
+      async before(request) {
+        if (isDeletion(request) && request.url.includes('cp-1')) await (meanwhile ??= deleteAnother());
+      },
     });
-    const { text } = await expectExit(3, fleet.run('delete cp-1 --yes --request-timeout 0'));
-    await meanwhile;
-    expect(text).toContain('quorum');
-    expect((await fleet.management.get(first.object)).metadata.deletionTimestamp).toBeUndefined();
+    await expectExit(0, fleet.run('delete cp-1 --yes --request-timeout 0'));
+    expect((await guardRemoved)['report'].results).toMatchObject([{ action: 'release-guard', outcome: 'applied' }]);
+    expect([await isGoing(first), await isGoing(second)]).toEqual([true, false]);
+  });
+
+  test('keeps its members while the Lease of one has run out, and nothing has marked its Node', async () => {
+    const { fleet, first, second } = await threeMembers();
+    await fleet.workload.apply(lease('kube-node-lease', second.nodeName, timestamp(Date.now()), 1));
+    await sleep(3000);
+    const { text } = await expectExit(3, fleet.run('delete cp-1 --yes'));
+    expect(text.replace(/\s+/g, ' ')).toContain('cp-2: the Lease of its Node has run out');
+    expect(await fleet.remainsOf(first)).toContain('instance');
   });
 
   test('is left without a guard when the terminal closes before the DELETE', async () => {
@@ -175,6 +191,26 @@ describe('a control plane', { timeout: 240_000 }, () => {
     expect(await annotationsOf(fleet, first)).toEqual([]);
     await expectExit(0, fleet.run('delete cp-2 --dry-run'));
   });
+});
+
+test("a Node without a Machine is kept while it renews its Lease, although the API server's clock is ahead", async () => {
+  const fleet = await startFleet();
+  const orphans = [await leaveOrphan(fleet, 'ready'), await leaveOrphan(fleet, 'unready')];
+  for (const [index, { node: own }] of orphans.entries()) {
+    const conditions = [condition('Ready', index === 0)];
+    await fleet.workload.request('PATCH', `/api/v1/nodes/${own.metadata.name}/status`, { status: { conditions } });
+  }
+  const renew = (name: string) => fleet.workload.apply(lease('kube-node-lease', name, timestamp(Date.now())));
+  const renewAll = () => Promise.all(orphans.map(({ name }) => renew(name)));
+  await renewAll();
+  const kubelets = setInterval(() => void renewAll(), 500);
+  fleet.own({ stop: () => clearInterval(kubelets) });
+  await fleet.intercept({ clockAheadMs: 60_000 });
+
+  const { report } = await expectExit(3, fleet.run('orphans --delete --yes --stuck-after 0s -o json'));
+  expect(report.results.filter(({ outcome }) => outcome !== 'skipped')).toEqual([]);
+  const left = await Promise.all(orphans.map(({ node: own }) => fleet.workload.get(own)));
+  expect(left.map((one) => one?.kind)).toEqual(['Node', 'Node']);
 });
 
 test.skipIf(REAL)('a cluster that is moved during a drain is said to be, and its live Node is left alone', async () => {
@@ -202,18 +238,18 @@ test.skipIf(REAL)('a cluster that is moved during a drain is said to be, and its
 
 test.skipIf(REAL)('the kubeconfig Secret is read again when its token is replaced during a drain', async () => {
   const { fleet, doomed } = await twoWorkers();
-  await addStuckVolume(fleet, doomed);
+  await addApp(fleet, 'web', doomed);
   const token = await tokenFor(fleet, fleet.lab.workload, 'delete');
-  let isRevoked = false;
+  let replaced: Promise<void>;
   const proxy = fleet.own(
     await startFaultProxy(fleet.lab.workload, {
-      before: ({ authorization }) => (isRevoked && authorization.includes(token) ? '401' : undefined),
+      async before({ url, isWrite, authorization }) {
+        if (isWrite && url.includes('/eviction')) await (replaced ??= fleet.connect({ url: proxy.url }));
+        return replaced && authorization.includes(token) ? '401' : undefined;
+      },
     }),
   );
   await fleet.connect({ url: proxy.url, token });
-  const running = fleet.start('delete doomed --yes');
-  await shows(running, 'volume is busy');
-  await fleet.connect({ url: proxy.url });
-  isRevoked = true;
-  await expectKeptUntilDetached(fleet, doomed, running);
+  await expectExit(0, fleet.run('delete doomed --yes'));
+  expect([replaced !== undefined, await fleet.remainsOf(doomed)]).toEqual([true, []]);
 });

@@ -31,7 +31,9 @@ export async function dispatch(name: string, argv: readonly string[]): Promise<n
     if (!(error instanceof Errors.CLIError)) throw error;
     const [, unknown] = /^Nonexistent flags?: (-[\w-]+)/.exec(message) ?? [];
     const flags = Object.keys(COMMANDS[name].flags).map((flag) => `--${flag}`);
-    const hint = (unknown && didYouMean(unknown, flags)) || `See kubectl machine ${name} --help.`;
+    const nearest =
+      unknown === '--from' ? 'It needs a live cluster, not a snapshot.' : unknown && didYouMean(unknown, flags);
+    const hint = nearest || `See kubectl machine ${name} --help.`;
     throw usageError(unknown ? `${name} has no flag ${unknown}.` : message.replace(/\s+/g, ' '), hint);
   }
 }

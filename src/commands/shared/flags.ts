@@ -81,7 +81,10 @@ export const nameFlags = {
 };
 
 export const stuckAfterFlag = {
-  'stuck-after': duration('How long a wait may last before it is a finding', DEFAULT_STUCK_AFTER_MS),
+  'stuck-after': duration(
+    'How long a wait may last before it is a finding; what cannot heal by itself counts sooner',
+    DEFAULT_STUCK_AFTER_MS,
+  ),
 };
 
 export const verdictFlags = {
@@ -102,7 +105,7 @@ export const onlyFlag = {
 
 export const fromFlag = {
   from: word({
-    summary: 'Read a snapshot or a kubectl dump instead of a cluster; - is standard input',
+    summary: 'Read a snapshot or a kubectl dump; - is standard input. Suggested commands are for the live cluster',
     helpValue: 'PATH',
   }),
 };

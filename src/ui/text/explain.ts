@@ -29,7 +29,7 @@ export function explanationLines(check: CheckReference, style: Style): string[] 
     field('Repair', check.repair),
     field('Actions', describeActions(check)),
     ...(check.hides.length > 0
-      ? [field('Explains', `These are not reported beside it: ${check.hides.join(', ')}.`)]
+      ? [field('Symptoms', `While it is found, these checks stay silent: ${check.hides.join(', ')}.`)]
       : []),
   ];
 }

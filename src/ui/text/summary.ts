@@ -35,7 +35,8 @@ export function verdictLine(report: Report, waitsAreShown: boolean): string {
   const { waits } = report;
   const problems = describeProblems(report);
   const [first] = waits;
-  if (!first || waitsAreShown) return problems;
+  if (!first) return problems;
+  if (waitsAreShown) return problems === NO_PROBLEMS ? 'Nothing is late yet.' : problems;
   if (problems !== NO_PROBLEMS) return `${problems} Waiting, not yet late: ${waits.length} (-o wide).`;
   // Trouble that began a minute ago must not read as health.
   const rest = waits.length > 1 ? ` -o wide shows ${waits.length - 1} more.` : '';

@@ -22,6 +22,8 @@ export interface Interception {
   before?(request: Intercepted): Fault | void | Promise<Fault | void>;
   /** Runs once the server has answered, before the client hears of it. */
   after?(request: Intercepted, status: number): unknown;
+  /** By how much the `Date` of each reply is ahead. */
+  clockAheadMs?: number;
 }
 
 /** An HTTPS proxy in front of one of the lab's API servers. It passes credentials on, and ignores a path `prefix`. */
@@ -54,7 +56,8 @@ export async function startFaultProxy(target: ApiServer, interception: Intercept
     answer.on('error', () => outgoing.destroy());
     await interception.after?.(seen, answer.statusCode);
     if (fault === 'lost-reply') return void incoming.socket.destroy();
-    outgoing.writeHead(answer.statusCode, answer.headers).flushHeaders();
+    const date = new Date(Date.now() + (interception.clockAheadMs ?? 0)).toUTCString();
+    outgoing.writeHead(answer.statusCode, { ...answer.headers, date }).flushHeaders();
     if (fault !== 'cut') return void answer.pipe(outgoing);
     answer.once('data', (chunk) =>
       outgoing.write(chunk.subarray(0, chunk.length >> 1), () => incoming.socket.destroy()),

@@ -64,6 +64,16 @@ const DEPROVISIONING = { deleting: 'infrastructure', since: ago('40m'), node: fa
 
 const STALLS: Report[] = [
   [
+    'a topology fails on the webhook of a provider that is not running',
+    'v1beta2',
+    (fleet) => {
+      const error = 'failed calling webhook "default.kubeadmcontrolplane.controlplane.cluster.x-k8s.io": refused';
+      topology('ReconcileFailed', error, { severity: 'Error' })(fleet);
+      providerManager(fleet, 'control-plane-kubeadm', { downSince: ago('1h') });
+    },
+    names('control-plane-kubeadm-manager', 'holds up Cluster shop'),
+  ],
+  [
     "a provider's Deployment has only just noticed that it is down",
     'v1beta2',
     (fleet) => {

@@ -280,6 +280,16 @@ test('a stopped controller comes first, and says what will block once it runs', 
   );
 });
 
+test('a stopped controller says first which drain it will force once it runs', async () => {
+  const fleet = new Fleet('gardener');
+  stopped(fleet);
+  fleet.machine('m', { deleting: 'drain' });
+  fleet.add(pod('db', 'm-node'), budget('db'));
+  const { findings, timelines } = await diagnose(fleet, { names: ['m'] });
+  expect(findings[0].evidence[0]).toMatch(/the drain of m will be blocked: .* on, the controller deletes the pods/);
+  expect(timelines[0].blocksNext.join()).toContain('Budget default/db');
+});
+
 test('a wait that is not late yet comes with the command that diagnoses it now', async () => {
   const fleet = new Fleet('v1beta2');
   fleet.machine('m', { stage: 'provisioning', created: ago('2m') });
