@@ -88,10 +88,10 @@ describe.each(CLUSTER_APIS.slice(-1))('the Machine is not deleted (%s)', (api) =
     await expect.poll(() => running.output.stderr).toContain('volume is busy');
     const { code, stdout } = await running.kill('SIGINT');
     expect([code, await isDeleting(fleet, doomed)]).toEqual([130, false]);
-    expect(stdout).toMatch(/volume is busy[^]*was not deleted[^]*is left cordoned[^]*uncordon/);
+    expect(stdout).toMatch(/volume is busy[^]*was not deleted[^]*is left cordoned[^]*machine undo/);
     await expectRefused(fleet, doomed, /will not detach: "volume is busy"[^]*--allow skip-detach/);
 
-    await expectExit(0, fleet.shell(/kubectl machine workload .*uncordon.*/.exec(stdout)[0]));
+    await expectExit(0, fleet.shell(`${/^ +kubectl machine undo .*/m.exec(stdout)[0]} --yes`));
     expect((await fleet.workload.get(doomed.node)).spec.unschedulable).toBeUndefined();
   });
 

@@ -99,6 +99,12 @@ describe('progress', () => {
     );
   });
 
+  test('names the Machine that a batch waits for', () => {
+    const wait = { type: 'waiting', subject: 'pool-1', step: 'drain', text: '2 pods left', items: [] } as const;
+    const screen = render(<Progress {...props} waits={[wait]} hasSeveralSubjects question={undefined} />);
+    expect(screen.lastFrame()).toMatch(/pool-1: drain:.* 2 pods left/);
+  });
+
   test.each([
     ['y\r', true],
     ['YES\r', true],

@@ -17,7 +17,7 @@ export function cordon({ cluster, node }: Host): Action | undefined {
     risk: 'disruptive',
     ...onNode(node, { metadata: { annotations }, spec: { unschedulable: true } }),
     description: `Cordon Node ${node.name}`,
-    undo: 'Uncordon the Node.',
+    undo: 'kubectl machine undo, with the name of its Machine, uncordons it.',
     doneWhen: 'written',
   };
 }

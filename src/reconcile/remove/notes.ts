@@ -1,6 +1,7 @@
 import type { BlindSpot } from '../../model/cluster.ts';
 import type { ObjectRef } from '../../model/object.ts';
 import { count, listOf } from '../../model/words.ts';
+import { isCordonedByPlugin } from '../../policy/actions/undo.ts';
 import type { PoolChange } from '../../policy/pools/change.ts';
 import { titleOf } from '../../policy/replacement.ts';
 import { unreadyApps } from '../../policy/steps/apps.ts';
@@ -130,12 +131,13 @@ function noteHowToGoOn(
     );
   }
   const node = memory?.node;
-  if (!shown || !node || !(node.cordoned || attemptAt('cordon')?.retry?.failure === 'uncertain')) return;
+  const mayBeCordoned = attemptAt('cordon')?.retry?.failure === 'uncertain';
+  if (!shown || !node || !(isCordonedByPlugin(node) || mayBeCordoned)) return;
   if (hasVanished) {
     return runner.note(`Node ${node.name} is left cordoned. kubectl uncordon, in its own cluster, undoes that.`);
   }
   runner.note(
     `Node ${node.name} is left cordoned. To undo that:`,
-    commandLineOf(source, request).workload(shown.cluster, 'uncordon', node.name),
+    commandLineOf(source, request).plugin('undo', shown.cluster, machine),
   );
 }

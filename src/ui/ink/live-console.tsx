@@ -26,6 +26,7 @@ export function liveConsole(asks: boolean): Console {
       <Progress
         history={history}
         waits={[...waits.values()]}
+        hasSeveralSubjects={subjects.size > 1}
         question={question}
         elapsed={elapsed}
         onInterrupt={interrupt}
@@ -48,6 +49,7 @@ export function liveConsole(asks: boolean): Console {
         }));
       if (asks) history.push(`${proposal.question} [y/N] ${isYes ? 'y' : 'n'}`);
       if (subjects.size === 0) startedAt = performance.now();
+      for (const { machine } of proposal.preflights) subjects.add(machine.name);
       question = undefined;
       draw();
       return isYes;

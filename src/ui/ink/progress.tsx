@@ -13,6 +13,8 @@ export interface ProgressProps {
   /** Lines that stay on screen. */
   readonly history: readonly string[];
   readonly waits: readonly Wait[];
+  /** Each line then says whom it is about. */
+  readonly hasSeveralSubjects?: boolean;
   readonly question: Question | undefined;
   readonly elapsed: () => string;
   readonly onInterrupt: () => void;
@@ -20,25 +22,45 @@ export interface ProgressProps {
 
 const MOST_ITEMS = 6;
 
-export function Progress({ history, waits, question, elapsed, onInterrupt }: ProgressProps) {
+export function Progress({
+  history,
+  waits,
+  hasSeveralSubjects = false,
+  question,
+  elapsed,
+  onInterrupt,
+}: ProgressProps) {
   return (
     <>
       <Static items={[...history]}>{(line, index) => <Text key={index}>{line}</Text>}</Static>
       {waits.map((wait) => (
-        <Waiting key={wait.subject} wait={wait} elapsed={elapsed} isAlone={waits.length === 1} />
+        <Waiting
+          key={wait.subject}
+          wait={wait}
+          elapsed={elapsed}
+          isAlone={waits.length === 1}
+          isNamed={hasSeveralSubjects}
+        />
       ))}
       {question && <Prompt question={question} onInterrupt={onInterrupt} />}
     </>
   );
 }
 
-function Waiting({ wait, elapsed, isAlone }: { wait: Wait; elapsed: () => string; isAlone: boolean }) {
+interface WaitingProps {
+  readonly wait: Wait;
+  readonly elapsed: () => string;
+  readonly isAlone: boolean;
+  readonly isNamed: boolean;
+}
+
+function Waiting({ wait, elapsed, isAlone, isNamed }: WaitingProps) {
   useTick(1000);
   const shown = wait.items.slice(0, isAlone ? MOST_ITEMS : 1);
   return (
     <Box flexDirection="column">
       <Text>
-        {elapsed()} <Text color="yellow">{isAlone ? wait.step : `${wait.subject}: ${wait.step}`}</Text> {wait.text}
+        {elapsed()} <Text color="yellow">{isNamed ? `${wait.subject}: ${wait.step}` : wait.step}:</Text> {wait.text}
       </Text>
       <Box flexDirection="column" marginLeft={10}>
         {shown.map((item) => (
