@@ -155,10 +155,11 @@ describe('a control plane', { timeout: 240_000 }, () => {
       void fleet.run('delete cp-2 --yes').then(() => (hasEnded = true));
       await until('the other deletion to begin or be refused', async () => hasEnded || isGoing(second));
     }
-    let [guardRemoved, meanwhile]: Promise<unknown>[] = [];
+    let guardRemoved: ReturnType<typeof fleet.run>;
+    let meanwhile: Promise<void>;
     await fleet.intercept({
       async after({ method, url }) {
-        if (method !== 'PATCH' || !url.includes('/machines/cp-1') || guardRemoved) return;
+        if (method !== 'PATCH' || !url.includes('/machines/cp-1') || guardRemoved !== undefined) return;
         await (guardRemoved = expectExit(0, fleet.run('repair cp-1 --yes --stuck-after 0s -o json')));
       },
       async before(request) {
@@ -166,7 +167,7 @@ describe('a control plane', { timeout: 240_000 }, () => {
       },
     });
     await expectExit(0, fleet.run('delete cp-1 --yes --request-timeout 0'));
-    expect((await guardRemoved)['report'].results).toMatchObject([{ action: 'release-guard', outcome: 'applied' }]);
+    expect((await guardRemoved).report.results).toMatchObject([{ action: 'release-guard', outcome: 'applied' }]);
     expect([await isGoing(first), await isGoing(second)]).toEqual([true, false]);
   });
 
@@ -245,7 +246,7 @@ test.skipIf(REAL)('the kubeconfig Secret is read again when its token is replace
     await startFaultProxy(fleet.lab.workload, {
       async before({ url, isWrite, authorization }) {
         if (isWrite && url.includes('/eviction')) await (replaced ??= fleet.connect({ url: proxy.url }));
-        return replaced && authorization.includes(token) ? '401' : undefined;
+        return replaced !== undefined && authorization.includes(token) ? '401' : undefined;
       },
     }),
   );
