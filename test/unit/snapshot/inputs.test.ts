@@ -17,7 +17,7 @@ import { ago, NOW } from '../../builders/object.ts';
 import { CASES } from '../../cases/index.ts';
 import { SEED } from '../../seed.ts';
 import { requestFor } from '../support/offline.ts';
-import { checksIn, folderOf, read, root } from './support.ts';
+import { checksIn, folderOf, read } from './support.ts';
 
 const readFile = (content: string | Buffer, name = 'dump.yaml') => read(join(folderOf({ [name]: content }), name));
 
@@ -209,8 +209,9 @@ describe('bad input is refused, with its name and position', () => {
   test.each(['../escaped.json', '/escaped.json', 'a/../../escaped.json'])(
     'an archive entry named %s, and nothing is written',
     async (name) => {
-      await expect(readFile(gzipSync(await archiveOf({ name })), 'a.tar.gz')).rejects.toThrow(/outside its own folder/);
-      expect(readdirSync(root, { recursive: true }).join()).not.toContain('escaped');
+      const folder = folderOf({ 'in/a.tar.gz': gzipSync(await archiveOf({ name })) });
+      await expect(read(join(folder, 'in', 'a.tar.gz'))).rejects.toThrow(/outside its own folder/);
+      expect(readdirSync(folder, { recursive: true })).toEqual(['in', 'in/a.tar.gz']);
     },
   );
 

@@ -1,4 +1,4 @@
-import { mkdtempSync, readdirSync, readFileSync, statSync } from 'node:fs';
+import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
@@ -17,10 +17,10 @@ import { CASES } from '../../cases/index.ts';
 import { SEED } from '../../seed.ts';
 import { sharedPath } from '../../shared-folder.ts';
 import { requestFor, sourceOf } from '../support/offline.ts';
-import { root } from './support.ts';
+import { scratchFolder } from './support.ts';
 
 async function saved(source, request, redact: boolean) {
-  const path = mkdtempSync(join(root, 'saved-'));
+  const path = scratchFolder();
   const { notes } = await saveSnapshot(source, request, { path, allPods: false, redact });
   const files = readdirSync(path, { recursive: true, encoding: 'utf8' }).filter((file) =>
     statSync(join(path, file)).isFile(),

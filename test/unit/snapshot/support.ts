@@ -2,16 +2,20 @@ import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { Readable } from 'node:stream';
-import { afterAll } from 'vitest';
+import { onTestFinished } from 'vitest';
 import { doctor } from '../../../src/reconcile/inspect.ts';
 import { openSnapshot } from '../../../src/sources/snapshot/open.ts';
 import { requestFor } from '../support/offline.ts';
 
-export const root = mkdtempSync(join(tmpdir(), 'inputs-'));
-afterAll(() => rmSync(root, { recursive: true }));
+/** An empty folder that lasts as long as the test. */
+export function scratchFolder() {
+  const folder = mkdtempSync(join(tmpdir(), 'inputs-'));
+  onTestFinished(() => rmSync(folder, { recursive: true }));
+  return folder;
+}
 
 export function folderOf(files: Record<string, string | Buffer>) {
-  const folder = mkdtempSync(join(root, 'dump-'));
+  const folder = scratchFolder();
   for (const [path, content] of Object.entries(files)) {
     mkdirSync(dirname(join(folder, path)), { recursive: true });
     writeFileSync(join(folder, path), content);
