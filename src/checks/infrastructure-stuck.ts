@@ -92,7 +92,9 @@ const stuckObject: Details = (cluster, machine, instance, commands) => {
     ],
     advice: state.paused
       ? 'Find out who paused it before unpausing.'
-      : "Check the provider's controller, its log and its cloud credentials.",
+      : dependent.step === 'bootstrap'
+        ? 'Find the controller that owns its finalizer, and read its log.'
+        : "Check the provider's controller, its log and its cloud credentials.",
     actions: state.finalizers.map((finalizer) => removeFinalizer(holder, finalizer, vouchedFor)),
   };
 };

@@ -3,7 +3,7 @@ import { kubectlTarget } from '../model/command-line.ts';
 import type { Machine } from '../model/machine.ts';
 import { causeIn } from '../policy/complaints.ts';
 import type { Check } from './check.ts';
-import { remediationObstacle, remedyOf } from './remedy.ts';
+import { remediationObstacle, remedyOf, replaceAdvice } from './remedy.ts';
 
 export const remediationBlocked: Check = {
   explanation: {
@@ -42,7 +42,7 @@ export const remediationBlocked: Check = {
         advice:
           remediation.advice ??
           (isBlocked
-            ? 'Remove that obstacle if it is safe to, or replace the Machine with delete.'
+            ? `Remove that obstacle if it is safe to, or ${replaceAdvice(machine, cluster)}.`
             : "Read the log of its owner's controller, or of the external remediation that the health check names."),
         command: remediation.ref && commands.management('describe', ...kubectlTarget(remediation.ref)),
       };

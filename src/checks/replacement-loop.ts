@@ -52,7 +52,7 @@ export const replacementLoop: Check = {
         ],
         actor: 'platform',
         advice:
-          current.provisionedAt === undefined
+          current.provisionedAt === undefined && complaintsOf(current).length > 0
             ? `Find out why ${current.name} gets no instance: each replacement fails the same way.`
             : `Read the boot log (cloud-init, kubelet) of ${current.name} before ${by} deletes it too. If its boot is only slow, raise the timeout (nodeStartupTimeout, in a health check).`,
         command: commands.management('describe', ...kubectlTarget(current.ref)),
@@ -74,7 +74,7 @@ function surgingSince(cluster: Cluster, set: Owner): number | undefined {
   const old = others.flatMap((other) => machinesOf(cluster, other));
   const isUntouched = old.length > 0 && old.length >= (parent?.desired ?? 0) && old.every(({ deletion }) => !deletion);
   const isNewest = others.every(({ createdAt }) => createdAt < set.createdAt);
-  return isUntouched && isNewest ? latest(set.changedAt, parent?.changedAt) : undefined;
+  return isUntouched && isNewest && !parent?.pause ? latest(set.changedAt, parent?.changedAt) : undefined;
 }
 
 /** Since when an owner has lacked ready Machines, if that was long before any of those that now boot was created. */

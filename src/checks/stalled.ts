@@ -76,7 +76,7 @@ function stalls(cluster: Cluster, commands: CommandLine, kind: Gap['kind']): Can
   });
 }
 
-const READOPT = 'Put their owner references back, and delete none of them: they still run.';
+const READOPT = 'Put their owner references back, and delete none of them for this.';
 
 function describeUnadopted(machines: readonly Machine[]): string {
   const names = listOf(machines.map(({ name }) => name));

@@ -13,6 +13,7 @@ import { claimsOf, type Host, hostOf, podName, podsOn } from '../policy/pods.ts'
 import { stepStartedAt } from '../policy/progress.ts';
 import { type AttachedVolume, detachErrorOf, isShared, volumesLeft } from '../policy/volumes.ts';
 import { type Candidate, type Check, deadlineOf, deletingAt } from './check.ts';
+import { describeFinalizers } from './finalizers.ts';
 
 export const volumeDetachStuck: Check = {
   explanation: {
@@ -128,6 +129,11 @@ function causeOf({ workload, node }: Host, volume: AttachedVolume): Cause {
   if (isMounted) {
     const advice = "Look for a hung mount on the Node, and check that the CSI driver's pod still runs there.";
     return cause('the kubelet has not unmounted it', 'storage', advice);
+  }
+  const finalizers = attachment?.metadata.deletionTimestamp ? (attachment.metadata.finalizers ?? []) : [];
+  if (finalizers.length > 0 && !finalizers.some((name) => name.startsWith('external-attacher'))) {
+    const advice = "Have the finalizer's controller finish its cleanup.";
+    return cause(`its attachment is held by ${describeFinalizers(finalizers)}`, 'finalizer owner', advice);
   }
   if (attachment?.metadata.deletionTimestamp) {
     const why = `the CSI driver ${driver} has not answered`;

@@ -136,6 +136,8 @@ export interface Link {
     | 'misspelled'
     /** Only a name or an address ties them. */
     | 'likely'
+    /** Its own instance, but also that of another Machine, whose Node it is. */
+    | 'shared'
     /** It has the name, but belongs to another instance. */
     | 'stale';
 }

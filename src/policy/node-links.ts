@@ -54,11 +54,11 @@ export function linkNodes(
       owners.set(link.node.name, machine);
     }
   }
-  // A Node has one Machine. Another that is only like it yields, and another that refers to it must not drain it.
+  // A Node has one Machine. Any other yields to it.
   for (const [machine, { node, relation }] of links) {
-    if (owners.get(node.name) === machine) continue;
+    if (relation === 'stale' || owners.get(node.name) === machine) continue;
     if (relation === 'likely') links.delete(machine);
-    else if (relation === 'own') links.set(machine, { node, relation: 'stale' });
+    else links.set(machine, { node, relation: hasAnotherId(machine, node) ? 'stale' : 'shared' });
   }
 
   let anchored = [...links.values()].some(({ relation }) => relation === 'own' || relation === 'misspelled');
@@ -82,13 +82,11 @@ export function linkNodes(
   };
 }
 
-/** Of two Machines that have one Node, as when a host is reused, it is the successor's. */
+/** Of two Machines that have one Node, as when a host is reused, it is that of the one that stays, has joined, and is newer. */
 function hasBetterClaim(machine: Machine, rival: Machine, links: ReadonlyMap<Machine, Link>): boolean {
-  if (links.get(machine)?.relation !== 'own') return false;
-  if (links.get(rival)?.relation !== 'own') return true;
-  return Boolean(machine.deletion) === Boolean(rival.deletion)
-    ? machine.createdAt > rival.createdAt
-    : !machine.deletion;
+  const merits = (one: Machine) => [links.get(one)?.relation === 'own', !one.deletion, one.joined, one.createdAt];
+  const [ours, theirs] = [merits(machine), merits(rival)];
+  return (ours.map((merit, index) => Number(merit) - Number(theirs[index])).find(Boolean) ?? 0) > 0;
 }
 
 function linkOf(machine: Machine, index: NodeIndex, traits: Traits): Link | undefined {

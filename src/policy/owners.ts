@@ -39,16 +39,22 @@ export function machinesOf(cluster: ManagedCluster, owner: Owner): readonly Mach
   return [owner, ...setsOf(cluster, owner)].flatMap(({ ref }) => machines.get(keyOfName(ref)) ?? []);
 }
 
-const ownerless = once(({ machines }: ManagedCluster) => machines.filter(({ owner, deletion }) => !owner && !deletion));
+const CONTROL_PLANE = Symbol('control plane');
+
+const ownerlessIn = once(({ machines }: ManagedCluster) =>
+  groupBy(
+    machines.filter(({ owner, deletion, failure }) => !owner && !deletion && !failure),
+    ({ role, labels }) =>
+      role === 'control-plane'
+        ? CONTROL_PLANE
+        : Object.entries(labels).find(([key]) => /(set-name|machineset)$/.test(key))?.[1],
+  ),
+);
 
 /** Machines that carry its label but have no owner reference, as a restore from a backup leaves them. */
-export function unadoptedBy(cluster: ManagedCluster, owner: Owner): Machine[] {
-  const namesIt = ([key, value]: [string, string]) => /(set-name|machineset)$/.test(key) && value === owner.ref.name;
-  return ownerless(cluster).filter(({ role, labels }) =>
-    owner.role === 'control-plane'
-      ? role === 'control-plane' && !owner.hasNoMachines
-      : Object.entries(labels).some(namesIt),
-  );
+export function unadoptedBy(cluster: ManagedCluster, { role, ref, hasNoMachines }: Owner): readonly Machine[] {
+  if (hasNoMachines) return [];
+  return ownerlessIn(cluster).get(role === 'control-plane' ? CONTROL_PLANE : ref.name) ?? [];
 }
 
 /** It has Machines of more than one template, or a template that its Machines do not have yet. */

@@ -6,6 +6,7 @@ import type { Node } from '../model/node.ts';
 import { whatWasRead } from '../model/read.ts';
 import { latest } from '../model/time.ts';
 import { count } from '../model/words.ts';
+import { isUnreferenced } from './node-links.ts';
 import { controlPlaneOf, isMidRollout, machinesOf, ownerNamed, setsOf } from './owners.ts';
 
 /** How an owner differs from what its spec asks for. */
@@ -59,10 +60,17 @@ function wrongSize(cluster: Cluster, owner: Owner): number | undefined {
     return size === desired || (size === 0 && isReady) ? undefined : size;
   }
   const size = machinesOf(cluster, owner).filter(({ deletion }) => !deletion).length;
-  const isFrozen = owner.pause?.stops === 'everything' || cluster.paused;
+  const isFrozen = (owner.pause?.stops === 'everything' || cluster.paused) && hasNoNodeToSpare(cluster);
   const agrees = reported && (reported.replicas !== desired || activity.scaling || isBehind || isFrozen);
   return size !== desired && agrees ? size : undefined;
 }
+
+/** A Machine that a dump has only left out would show by its Node. */
+const hasNoNodeToSpare = once(
+  (cluster: Cluster) =>
+    workloadOf(cluster)?.nodes.every((node) => !node.provenance || !isUnreferenced(cluster, cluster.links, node)) ??
+    false,
+);
 
 function machineMovedAt(cluster: Cluster, machine: Machine): number {
   const node = nodeOf(cluster, machine);

@@ -1,7 +1,7 @@
 import type { InPlaceUpdate, Machine } from '../../model/machine.ts';
-import { conditionOf } from '../../model/object.ts';
+import { type Condition, conditionOf } from '../../model/object.ts';
 import { parseTime } from '../../model/time.ts';
-import { describeCondition, faultsIn, isFailing, isThrottled } from '../shared/complaints.ts';
+import { describeCondition, faultsIn, isFailing, isThrottled, toFault } from '../shared/complaints.ts';
 import { hasAnnotation } from '../shared/machine.ts';
 import { KEYS } from './keys.ts';
 import { allConditionsOf, type CapiMachine, conditionsOf } from './objects.ts';
@@ -21,10 +21,20 @@ export function faultsOf(object: CapiMachine): Machine['faults'] {
       !isThrottled(reason + message) &&
       conditionOf(conditionsOf(object).current, type)?.status !== 'True',
   );
-  if (failing.length === 0) return undefined;
-  const gates = new Set(object.spec?.readinessGates?.map(({ conditionType }) => conditionType));
+  const gatesOf = (isNegative: boolean) =>
+    (object.spec?.readinessGates ?? []).flatMap(({ conditionType, polarity }) =>
+      (polarity === 'Negative') === isNegative ? conditionType : [],
+    );
+  const [gates, negativeGates] = [gatesOf(false), gatesOf(true)];
+  // A gate of negative polarity is well while it is False.
+  const raised = allConditionsOf(object).filter(
+    ({ type, status }) => status === 'True' && negativeGates.includes(type),
+  );
+  if (failing.length + raised.length === 0) return undefined;
+  const isOwn = ({ type }: Condition) =>
+    (ABOUT_HEALTH.test(type) || gates.includes(type)) && !negativeGates.includes(type);
   return {
-    own: faultsIn(failing.filter(({ type }) => ABOUT_HEALTH.test(type) || gates.has(type))),
+    own: [...faultsIn(failing.filter(isOwn)), ...raised.map(toFault)],
     ofNode: faultsIn(failing.filter(({ type }) => ABOUT_THE_NODE.test(type))),
   };
 }

@@ -40,7 +40,7 @@ export const MACHINE = core('Machine', {
     ...MACHINE_SPEC,
     clusterName: text,
     providerID: text,
-    readinessGates: [{ conditionType: text }],
+    readinessGates: [{ conditionType: text, polarity: text }],
     nodeDrainTimeout: text,
     nodeVolumeDetachTimeout: text,
     deletion: { nodeDrainTimeoutSeconds: number, nodeVolumeDetachTimeoutSeconds: number },

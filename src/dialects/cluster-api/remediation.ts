@@ -27,7 +27,13 @@ export function remediationOf(
       (/Cannot|Deferred|Failed/.test(reason) ||
         (reason === 'WaitingForRemediation' && message && !/^Waiting for/i.test(message))),
   );
-  const isBusy = owner?.kind === controlPlane?.kind && hasAnnotation(controlPlane, KEYS.remediationInProgress);
+  const external = conditions.find(
+    ({ type, status, reason = '' }) =>
+      type === 'ExternallyRemediated' && status === 'False' && /NotFound|Failed/.test(reason),
+  );
+  const isMarked = verdict?.status === 'False';
+  const isBusy =
+    isMarked && owner?.kind === controlPlane?.kind && hasAnnotation(controlPlane, KEYS.remediationInProgress);
   const busy =
     isBusy && `its control plane has the annotation ${KEYS.remediationInProgress} from an earlier remediation`;
   const [blockedBy] = present([
@@ -35,9 +41,10 @@ export function remediationOf(
     hasAnnotation(object, KEYS.skipRemediation) && `the Machine has the annotation ${KEYS.skipRemediation}`,
     !owner && 'the Machine has no owner that would replace it',
     refusal && `its owner refuses: ${quote(refusal.message || refusal.reason || '')}`,
+    external && `its external remediation cannot start: ${quote(external.message || external.reason || '')}`,
     busy,
   ]);
-  const unhealthySince = verdict?.status === 'False' ? parseTime(verdict.lastTransitionTime) : undefined;
+  const unhealthySince = isMarked ? parseTime(verdict.lastTransitionTime) : undefined;
   const advice =
     blockedBy === busy
       ? 'A control plane remediates one Machine at a time. If the Machine in that annotation is gone and has been replaced, remove the annotation.'

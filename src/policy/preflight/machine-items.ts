@@ -10,7 +10,7 @@ import { isClosed } from '../pods.ts';
 import { drainProofOf, isInstanceGoing } from '../progress.ts';
 import { provisionerOf } from '../provisioners.ts';
 import { isInControlPlane, quorumRisk } from '../quorum.ts';
-import { titleOf, whyNoReplacement } from '../replacement.ts';
+import { whyNoReplacement } from '../replacement.ts';
 import { mayBeWrongCluster, WRONG_CLUSTER } from '../volumes-left.ts';
 import { type PreflightOptions, topic } from './item.ts';
 
@@ -54,13 +54,15 @@ const identity: Items = (cluster, machine, { allow, intent }) => {
       ),
     ];
   }
+  if (link.relation === 'shared') {
+    const text = `Machine ${cluster.links.machineOf(link.node)?.name} has the same instance, and runs Node ${link.node.name} on it`;
+    return [stop(text, 'Settle the stale-node finding first.')];
+  }
   if (link.relation === 'stale' && !machine.nodeName) {
     return [note(`Node ${link.node.name} is another instance's, and stays`)];
   }
   if (link.relation === 'stale') {
-    const heir = cluster.links.machineOf(link.node);
-    const whose = heir ? `that of ${titleOf(heir.ref)}` : "another instance's";
-    const text = `its nodeRef names Node ${link.node.name}, which is ${whose} (${link.node.providerId ?? 'other addresses'})`;
+    const text = `its nodeRef names Node ${link.node.name}, which is another instance's (${link.node.providerId ?? 'other addresses'})`;
     return [stop(text, 'The controller would drain and delete that Node. Settle the stale-node finding first.')];
   }
   return link.relation === 'likely'

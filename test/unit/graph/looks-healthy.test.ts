@@ -62,7 +62,22 @@ const otherFormat = (created: string) => (fleet: Fleet) =>
     node: { providerId: 'ibmvpc://shop/m', created },
   });
 
+const negativeGate = (isRaised: boolean) => (fleet: Fleet) =>
+  fleet.machine('m', {
+    spec: { readinessGates: [{ conditionType: 'HardwareFault', polarity: 'Negative' }] },
+    conditions: [condition('HardwareFault', isRaised)],
+  });
+
+const pausedSet = (fleet: Fleet) =>
+  machineSet(fleet, 'set', {
+    annotations: { 'cluster.x-k8s.io/paused': '' },
+    replicas: 2,
+    status: { replicas: 2, readyReplicas: 2 },
+    machines: { m: {} },
+  });
+
 testStalls([
+  ['a readiness gate of negative polarity is raised', 'v1beta2', negativeGate(true), names('m', 'HardwareFault=True')],
   [
     'Gardener: each Machine of the surge fails on a quota, and is replaced before it looks old',
     'gardener',
@@ -104,13 +119,7 @@ testStalls([
   [
     'a paused MachineSet still counts a Machine that it has lost',
     'v1beta1',
-    (fleet) =>
-      machineSet(fleet, 'set', {
-        annotations: { 'cluster.x-k8s.io/paused': '' },
-        replicas: 2,
-        status: { replicas: 2, readyReplicas: 2 },
-        machines: { m: {} },
-      }),
+    pausedSet,
     names('set', 'paused', '1 of 2 Machines'),
   ],
   [
@@ -179,6 +188,16 @@ testStalls([
 ]);
 
 testHealthy([
+  ['a readiness gate of negative polarity is False', 'v1beta2', negativeGate(false), {}],
+  [
+    'a paused set has a Machine that the dump lacks, as it lacks the Nodes',
+    'v1beta1',
+    (fleet) => {
+      pausedSet(fleet);
+      fleet.workloadSource = { error: 'not collected', cause: 'uncollected' };
+    },
+    {},
+  ],
   ['a rollout has just surged', 'gardener', surging(YOUNG, { began: ago('4m') }), {}],
   [
     'a rollout that waited for a long drain has just created its first Machine',

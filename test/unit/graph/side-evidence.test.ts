@@ -17,6 +17,7 @@ import { names, testHealthy, testStalls } from './report.ts';
 /** Reports whose cause shows only beside the stalled object: in an annotation, another pod, or another project's object. */
 
 const DEAD = { node: { ready: 'Unknown', since: ago('3h') } } as const;
+const MARKED = failing('HealthCheckSucceeded', 'UnhealthyNode');
 const UNSCHEDULABLE = {
   phase: 'Pending',
   status: { conditions: [condition('PodScheduled', false, { message: '0/1 nodes are available' })] },
@@ -39,12 +40,6 @@ const broker = (since: string) => (fleet: Fleet) => {
   fleet.add(pod('kafka-0', 'm-node', { app: 'kafka', owner }), budget('kafka', { minAvailable: 3, pods: 3 }));
 };
 
-function sharingANode(fleet: Fleet, old = {}) {
-  const host = { nodeName: 'host', providerId: 'rke2://host', ip: '10.9.0.1' };
-  fleet.machine('successor', { ...host, created: ago('1d') });
-  fleet.machine('old', { ...host, created: ago('9d'), node: false, ...old });
-}
-
 function stopped(fleet: Fleet, annotations = {}) {
   const [name, common] = fleet.api.controller.deployment;
   fleet.manage(
@@ -54,15 +49,6 @@ function stopped(fleet: Fleet, annotations = {}) {
 }
 
 testStalls([
-  [
-    'Harvester: an old Machine has the Node of its successor',
-    'v1beta1',
-    (fleet) => sharingANode(fleet),
-    {
-      must: [{ check: 'stale-node', names: ['old'], says: ['Machine successor', 'provider ID'] }],
-      keepNodes: ['host'],
-    },
-  ],
   [
     'HyperShift: only the NodePool knows that ignition was never reached',
     'v1beta1',
@@ -108,11 +94,30 @@ testStalls([
     'v1beta1',
     (fleet) => {
       const annotations = { 'controlplane.cluster.x-k8s.io/remediation-in-progress': '{}' };
-      controlPlane(fleet, { annotations, machines: { 'cp-1': {}, 'cp-2': DEAD } });
+      controlPlane(fleet, { annotations, machines: { 'cp-1': {}, 'cp-2': { ...DEAD, conditions: [MARKED] } } });
       const spec = { clusterName: 'shop', selector: {}, unhealthyConditions: [{ type: 'Ready', status: 'Unknown' }] };
       fleet.manage(capiObject('v1beta1', 'MachineHealthCheck', 'all', { spec }));
     },
     { ...names('cp-2', 'remediation-in-progress', 'remove the annotation'), count: 2 },
+  ],
+  [
+    "a health check's remediation template does not exist",
+    'v1beta2',
+    (fleet) => {
+      const external = failing('ExternallyRemediated', 'RemediationTemplateNotFound', 'reboot-once not found');
+      machineSet(fleet, 'set', { machines: { m: { ...DEAD, conditions: [MARKED, external] } } });
+      fleet.manage(capiObject('v1beta2', 'MachineHealthCheck', 'all', { spec: { clusterName: 'shop', selector: {} } }));
+    },
+    { ...names('m', 'reboot-once not found'), count: 2 },
+  ],
+  [
+    "a backup tool's finalizer keeps a VolumeAttachment",
+    'v1beta2',
+    (fleet) => {
+      fleet.machine('m', { deleting: 'detach' });
+      fleet.add(volume('pv', 'data'), attachment('pv', 'm-node', { deleted: ago('20m'), finalizers: ['backup/hold'] }));
+    },
+    names('m', 'held by the finalizer backup/hold'),
   ],
   [
     "a restore has dropped the owner references of a control plane's Machines",
@@ -256,16 +261,6 @@ testStalls([
 ]);
 
 testHealthy([['Strimzi is about to move its broker', 'v1beta2', broker(ago('2m')), {}]]);
-
-test.each([
-  ['old', false],
-  ['successor', true],
-])('of two Machines with one Node, the preflight of the %s one passes: %s', async (name, passes) => {
-  const fleet = new Fleet('v1beta1');
-  sharingANode(fleet);
-  const { preflights } = await diagnose(fleet, { preflight: true, names: [name] });
-  expect(preflights[0].passed).toBe(passes);
-});
 
 test('a stopped controller comes first, and says what will block once it runs', async () => {
   const fleet = new Fleet('v1beta2');

@@ -6,7 +6,7 @@ const setOf = (words: string) => new Set(words.trim().split(/\s+/));
 export const PUBLIC_DOMAINS = setOf(`
   k8s.io x-k8s.io kubernetes.io openshift.io kubermatic.io sapcloud.io karpenter.sh k8s.aws
   karpenter.azure.com cattle.io k0sproject.io k0smotron.io k3s.io metal3.io kubevirt.io longhorn.io
-  rook.io cnpg.io enterprisedb.io virtual-kubelet.io fluxcd.io argoproj.io helm.sh tinkerbell.org kubernetes.azure.com
+  rook.io strimzi.io cnpg.io enterprisedb.io virtual-kubelet.io fluxcd.io argoproj.io helm.sh tinkerbell.org kubernetes.azure.com
 `);
 
 /** So do those directly below these. Further down are the addresses of customers' clusters. */
