@@ -3,7 +3,7 @@ import type { Machine, Remediation } from '../../model/machine.ts';
 import { conditionOf, type KubeObject } from '../../model/object.ts';
 import { parseTime } from '../../model/time.ts';
 import { quote } from '../../model/words.ts';
-import { type HealthCheck, remediationBy } from '../shared/health-checks.ts';
+import { describeExternalFailure, type HealthCheck, remediationBy } from '../shared/health-checks.ts';
 import { hasAnnotation } from '../shared/machine.ts';
 import { KEYS } from './keys.ts';
 import { allConditionsOf, type CapiMachine } from './objects.ts';
@@ -29,7 +29,7 @@ export function remediationOf(
   );
   const external = conditions.find(
     ({ type, status, reason = '' }) =>
-      type === 'ExternallyRemediated' && status === 'False' && /NotFound|Failed/.test(reason),
+      type.startsWith('External') && status === 'False' && /NotFound|Failed/.test(reason),
   );
   const isMarked = verdict?.status === 'False';
   const isBusy =
@@ -41,7 +41,7 @@ export function remediationOf(
     hasAnnotation(object, KEYS.skipRemediation) && `the Machine has the annotation ${KEYS.skipRemediation}`,
     !owner && 'the Machine has no owner that would replace it',
     refusal && `its owner refuses: ${quote(refusal.message || refusal.reason || '')}`,
-    external && `its external remediation cannot start: ${quote(external.message || external.reason || '')}`,
+    external && describeExternalFailure(external),
     busy,
   ]);
   const unhealthySince = isMarked ? parseTime(verdict.lastTransitionTime) : undefined;

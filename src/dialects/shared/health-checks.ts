@@ -1,6 +1,6 @@
 import { CONDITION, CONDITIONS, LABEL_SELECTOR } from '../../model/common-shapes.ts';
 import type { Remediation } from '../../model/machine.ts';
-import { conditionOf, type KubeObject, refTo } from '../../model/object.ts';
+import { type Condition, conditionOf, type KubeObject, refTo } from '../../model/object.ts';
 import { matchesSelector } from '../../model/selector.ts';
 import { type Kept, number, type ObjectOf, text } from '../../model/shape.ts';
 import { parseDuration, SECOND } from '../../model/time.ts';
@@ -49,11 +49,17 @@ function withTimeout({ status, timeout = '', timeoutSeconds }: Kept<typeof NODE_
   return [status, timeoutSeconds === undefined ? parseDuration(timeout) : timeoutSeconds * SECOND] as const;
 }
 
+export function describeExternalFailure({ message, reason }: Condition): string {
+  return `its external remediation cannot start: ${quote(message || reason || '')}`;
+}
+
 function obstacle(check: HealthCheck): Pick<Remediation, 'blockedBy' | 'advice'> | undefined {
   if (hasAnnotation(check, PAUSED)) {
     const advice = `Unless an upgrade is under way, remove the annotation ${PAUSED} from the health check.`;
     return { blockedBy: 'it is paused', advice };
   }
+  const template = conditionOf(check.status?.conditions, 'ExternalRemediationTemplateAvailable');
+  if (template?.status === 'False') return { blockedBy: describeExternalFailure(template) };
   const allowed = conditionOf(check.status?.conditions, 'RemediationAllowed');
   if (allowed?.status !== 'False') return undefined;
   return {

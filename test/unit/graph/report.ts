@@ -1,7 +1,8 @@
 import { describe, expect, test } from 'vitest';
 import { type ApiName, Fleet } from '../../builders/fleet.ts';
 import { type Expected, shortfalls } from '../../expected.ts';
-import { diagnose } from '../support/offline.ts';
+import { expectRedacts } from '../snapshot/redaction.ts';
+import { diagnose, requestFor, sourceOf } from '../support/offline.ts';
 
 /**
  * A stall that people have reported in public, rebuilt with invented names, or a healthy state that looks like one.
@@ -15,6 +16,7 @@ async function judge([, api, build, expected]: Report) {
   const fleet = new Fleet(api);
   build(fleet);
   const report = await diagnose(fleet);
+  await expectRedacts(sourceOf(fleet), requestFor());
   const alarms = report.findings.filter(({ severity }) => severity !== 'info');
   const told = alarms.map(({ check, subject, summary }) => `${check} ${subject.name}: ${summary}`);
   return { told, problems: shortfalls(report, expected) };

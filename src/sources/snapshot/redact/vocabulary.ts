@@ -17,7 +17,7 @@ export const PUBLIC_WORDS = setOf(`
   true false default system kube kubectl kubernetes kubelet kubeadm kubeconfig k8s apps batch policy core io com
   node nodes machine machines machineset cluster clusters control plane controlplane master etcd api apiserver
   controller controllers manager leader election lease provider operator webhook service svc local localhost scheduler
-  cloud ccm csi config configuration sync migration autoscaler bootstrap infrastructure user serviceaccount
+  cloud ccm csi external attacher config configuration sync migration autoscaler bootstrap infrastructure user serviceaccount
   capi capa capz capg capv capo capd capm3 caph capx capt capk capc capp capoci capibm capmox capvcd
   cabpk cabpt cabpr cacppt cacppk cacppr ipam kcp rke rke2 k3s kthrees tcp talos rancher cattle fleet agent
   openshift hypershift gardener kubermatic karpenter metal3 kubevirt longhorn rook ceph osd cnpg spilo primary
