@@ -22,8 +22,6 @@ async function run(argv: readonly string[]): Promise<number> {
     import('./commands/shared/arguments.ts'),
     import('./commands/shared/dispatch.ts'),
   ]);
-  // oclif, as it loads, adds a listener that throws.
-  takeOverOutputErrors();
   const words = splitCommand(argv);
   const { command, rest } = words.command === 'help' ? splitCommand([...words.rest, '--help']) : words;
   if (command === 'version' || (!command && rest.includes('--version'))) return print(VERSION);

@@ -1,4 +1,4 @@
-import { Flags } from '@oclif/core';
+import * as Flags from '@oclif/core/flags';
 import type { Origin } from '../model/report.ts';
 import type { Request } from '../model/request.ts';
 import { MINUTE } from '../model/time.ts';

@@ -1,4 +1,5 @@
-import { Args, Flags } from '@oclif/core';
+import * as Args from '@oclif/core/args';
+import * as Flags from '@oclif/core/flags';
 import { EXIT } from '../model/errors.ts';
 import { SUMMARIES } from './shared/catalog.ts';
 import { MachineCommand } from './shared/command.ts';

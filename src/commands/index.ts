@@ -1,4 +1,3 @@
-import type { Command } from '@oclif/core';
 import { Delete } from './delete.ts';
 import { Doctor } from './doctor.ts';
 import { Drain } from './drain.ts';
@@ -11,12 +10,13 @@ import { Repair } from './repair.ts';
 import { Replace } from './replace.ts';
 import { Resync } from './resync.ts';
 import type { CommandName } from './shared/catalog.ts';
+import type { CommandClass } from './shared/command.ts';
 import { Snapshot } from './snapshot.ts';
 import { Undo } from './undo.ts';
 import { Watch } from './watch.ts';
 import { Workload } from './workload.ts';
 
-export const COMMANDS: Readonly<Record<CommandName, Command.Class>> = {
+export const COMMANDS: Readonly<Record<CommandName, CommandClass>> = {
   doctor: Doctor,
   repair: Repair,
   delete: Delete,

@@ -1,4 +1,4 @@
-import { Flags } from '@oclif/core';
+import * as Flags from '@oclif/core/flags';
 import { HOUR } from '../model/time.ts';
 import { SUMMARIES } from './shared/catalog.ts';
 import { MachineCommand, NAMES, namesIn } from './shared/command.ts';

@@ -1,4 +1,5 @@
-import { Args, Flags } from '@oclif/core';
+import * as Args from '@oclif/core/args';
+import * as Flags from '@oclif/core/flags';
 import { SUMMARIES } from './shared/catalog.ts';
 import { MachineCommand } from './shared/command.ts';
 import { connectionFlags, fromFlag, instanceFlags, outputFlag, scopeFlags, stuckAfterFlag } from './shared/flags.ts';

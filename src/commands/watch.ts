@@ -1,4 +1,4 @@
-import { Flags } from '@oclif/core';
+import * as Flags from '@oclif/core/flags';
 import { usageError } from '../model/errors.ts';
 import { SECOND } from '../model/time.ts';
 import type { WatchOptions } from '../model/watch.ts';

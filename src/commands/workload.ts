@@ -1,4 +1,4 @@
-import { Args } from '@oclif/core';
+import * as Args from '@oclif/core/args';
 import { usageError } from '../model/errors.ts';
 import { SUMMARIES } from './shared/catalog.ts';
 import { MachineCommand } from './shared/command.ts';

@@ -5,7 +5,7 @@ import type { Hook, Machine, Step } from './machine.ts';
 import type { Provenance } from './node.ts';
 import { groupOf, type KubeObject, type ObjectRef } from './object.ts';
 import type { DrainStyle } from './provisioning.ts';
-import type { Reader } from './reader.ts';
+import type { Reader, WorkloadAccess } from './reader.ts';
 import type { Declaration, Fields } from './shape.ts';
 import type { MergePatch } from './write.ts';
 
@@ -94,7 +94,11 @@ export interface Dialect {
   readonly traits: Traits;
   readonly patches: Patches;
   /** Starts the large lists of `inventory` that do not depend on the Machines, so that they are read side by side. */
-  readAhead?(reader: Reader, namespace: string | undefined): Promise<unknown>;
+  readAhead?(
+    reader: Reader,
+    namespace: string | undefined,
+    onCluster: (access: WorkloadAccess) => void,
+  ): Promise<unknown>;
   inventory(request: InventoryRequest): Promise<ManagedCluster[]>;
   /** Just enough of a Machine outside the selection to see which Node it refers to. */
   identify(machine: KubeObject): Pick<Machine, 'providerId' | 'nodeName'>;

@@ -21,7 +21,7 @@ import { commandLineOf, type Survey, survey } from './survey.ts';
 /** The commands that only read. */
 
 export async function doctor(source: Source, request: Request, options: { preflight: boolean }): Promise<Report> {
-  const seen = await survey(source, request, options.preflight ? { focus: 'all' } : {});
+  const seen = await survey(source, request, { headStart: true, ...(options.preflight && { focus: 'all' }) });
   if (options.preflight) requireSomethingToJudge(seen, request);
   const commands = commandLineOf(source, request);
   const findingsOn = findingsByMachine(seen);
@@ -79,7 +79,7 @@ function requireSomethingToJudge({ members, fleet, namespace, notes }: Survey, {
 }
 
 export async function list(source: Source, request: Request): Promise<Report> {
-  const seen = await survey(source, request);
+  const seen = await survey(source, request, { headStart: true });
   const findingsOn = findingsByMachine(seen);
   const row = (member: Member) => {
     const checks = findingsOn(member).map(({ check }) => check);

@@ -9,9 +9,8 @@ import type { Source } from '../sources/source.ts';
 import { diagnoseCluster, mergeDiagnoses } from './diagnose.ts';
 import { askAboutInstances } from './instances.ts';
 import { type Named, namesCluster, notFound, parseName, resolveName } from './names.ts';
-import { observeNamed } from './observe/named.ts';
+import { type ObserveOptions, observeNamed } from './observe/named.ts';
 import { MANAGEMENT } from './observe/noting-reader.ts';
-import type { Focus } from './observe/workload.ts';
 import { emptyNote, otherNamespaces, requireNamespace, scopeOf, uncheckedNotes } from './scope.ts';
 import { type Selected, select } from './selection.ts';
 
@@ -25,8 +24,7 @@ export interface Survey extends Selected {
   readonly machinesRead: boolean;
 }
 
-export interface SurveyOptions {
-  readonly focus?: Focus;
+export interface SurveyOptions extends ObserveOptions {
   readonly repaired?: ReadonlySet<string>;
   /** Also list the instances that have neither a Machine nor a Node. */
   readonly findLeaks?: boolean;
@@ -41,13 +39,7 @@ export async function survey(source: Source, request: Request, options: SurveyOp
   const { selection, stuckAfterMs } = request;
   const scope = scopeOf(source, selection);
   const typed = selection.names.map(parseName);
-  const { inventory, fleet: observed } = await observeNamed(
-    source,
-    scope,
-    typed,
-    selection.ignoreNotFound,
-    options.focus,
-  );
+  const { inventory, fleet: observed } = await observeNamed(source, scope, typed, selection.ignoreNotFound, options);
   const findLeaks = options.findLeaks ?? selection.checks.includes('leaked-instance');
   const asked = await askAboutInstances(source, inventory, observed.clusters, findLeaks);
   const fleet = { ...observed, clusters: asked.clusters, blindSpots: [...observed.blindSpots, ...asked.blindSpots] };

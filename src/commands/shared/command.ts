@@ -1,27 +1,42 @@
-import { Args, Command } from '@oclif/core';
+import type { Interfaces } from '@oclif/core';
+import * as Args from '@oclif/core/args';
+import { parse } from '@oclif/core/parser';
 
 export const NAMES = {
   name: Args.string({ description: 'A Machine as NAME, or KIND/NAME such as node/NAME', ignoreStdin: true }),
 };
 
-/** `run` resolves to the exit code. Each command loads its logic there, so that help and completion stay quick. */
-export abstract class MachineCommand extends Command {
-  /** oclif's own line repeats every flag. */
-  static override get usage(): string {
-    const names = Object.entries(this.args ?? {}).map(([name, { required }]) => {
-      const word = name.toUpperCase() + (this.strict ? '' : '...');
-      return required ? word : `[${word}]`;
-    });
-    return ['<%= command.id %>', ...names, '[FLAGS]'].join(' ');
+/**
+ * oclif parses the flags and writes the help. Its own base class would load its plugin system too, which takes longer than
+ * the rest of the start. `run` resolves to the exit code, and loads the command's logic, so that help and completion stay quick.
+ */
+export abstract class MachineCommand {
+  static summary: string;
+  static description: string;
+  static examples: string[];
+  /** Where the line that is made from `args` would not do. */
+  static usage: string | undefined;
+  static strict = true;
+  static args: Interfaces.ArgInput = {};
+  static flags: Interfaces.FlagInput = {};
+
+  protected readonly argv: string[];
+
+  constructor(argv: readonly string[]) {
+    this.argv = [...argv];
   }
 
-  abstract override run(): Promise<number>;
+  abstract run(): Promise<number>;
 
-  /** Errors are printed in one place, by main. */
-  protected override async catch(error: Error): Promise<never> {
-    throw error;
+  protected parse<F extends Record<string, unknown>, A extends Record<string, unknown>>(
+    { flags, args, strict }: Pick<Interfaces.Input<F, F, A>, 'flags' | 'args' | 'strict'>,
+    argv = this.argv,
+  ) {
+    return parse<F, F, A>(argv, { flags, args, strict } as Interfaces.Input<F, F, A>);
   }
 }
+
+export type CommandClass = Omit<typeof MachineCommand, 'prototype'> & (new (argv: readonly string[]) => MachineCommand);
 
 const MACHINE_KIND = /^(ma$|(machines?|nodeclaims?)(\.[\w.-]+)?$)/i;
 const OTHER_KIND = /^(nodes?|clusters?|machine(deployment|set|pool)s?|nodepools?|kubeadmcontrolplanes?)$/i;

@@ -1,4 +1,5 @@
-import { Flags, type Interfaces } from '@oclif/core';
+import type { Interfaces } from '@oclif/core';
+import * as Flags from '@oclif/core/flags';
 import { type Allowance, parseAllowance } from '../../model/action.ts';
 import { usageError } from '../../model/errors.ts';
 import { CHECK_NAMES, type CheckName, SEVERITIES } from '../../model/finding.ts';

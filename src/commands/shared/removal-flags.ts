@@ -1,4 +1,5 @@
-import { Flags, type Interfaces } from '@oclif/core';
+import type { Interfaces } from '@oclif/core';
+import * as Flags from '@oclif/core/flags';
 import type { DeleteOptions, WriteOptions } from '../../model/request.ts';
 import { evictionFlags } from './flags.ts';
 

@@ -4,11 +4,10 @@ import { STEPS } from '../../model/machine.ts';
 import type { Provenance } from '../../model/node.ts';
 import { PLUGIN_NAME } from '../../model/records.ts';
 import { GUARD_KEY } from './hooks.ts';
-import { inventory } from './inventory.ts';
+import { inventory, readAhead } from './inventory.ts';
 import { GROUP, KEYS } from './keys.ts';
-import { CLUSTER, CLUSTER_API_KINDS, MACHINE, MACHINE_DEPLOYMENT, MACHINE_SET, PROVIDER_FIELDS } from './kinds.ts';
+import { CLUSTER_API_KINDS, MACHINE, PROVIDER_FIELDS } from './kinds.ts';
 import type { CapiMachine } from './objects.ts';
-import { readAllInfrastructure } from './related.ts';
 
 export const clusterApi: Dialect = {
   name: 'cluster-api',
@@ -43,11 +42,7 @@ export const clusterApi: Dialect = {
     skipDrain: { on: 'machine', field: 'annotations', key: KEYS.skipDrain, value: PLUGIN_NAME },
     skipDetach: { on: 'machine', field: 'annotations', key: KEYS.skipDetach, value: PLUGIN_NAME },
   },
-  readAhead: (reader, namespace) =>
-    Promise.all([
-      readAllInfrastructure({ reader, namespace, machines: [] }),
-      ...[CLUSTER, MACHINE_SET, MACHINE_DEPLOYMENT].map((kind) => reader.list({ kind, namespace, optional: true })),
-    ]),
+  readAhead,
   inventory,
   identify: ({ spec, status }: CapiMachine) => ({ providerId: spec?.providerID, nodeName: status?.nodeRef?.name }),
   provenanceOf,

@@ -1,8 +1,8 @@
 import type { ManagedCluster, Pool } from '../../model/cluster.ts';
 import { groupBy, present, uniqueBy } from '../../model/collections.ts';
-import type { InventoryRequest } from '../../model/dialect.ts';
+import type { Dialect, InventoryRequest } from '../../model/dialect.ts';
 import type { CustomKind } from '../../model/kinds.ts';
-import { found, isAbsent, lookupIn } from '../../model/named-reads.ts';
+import { found, isAbsent, lookupIn, type Name } from '../../model/named-reads.ts';
 import { conditionOf, type KubeObject, qualifiedName, refTo } from '../../model/object.ts';
 import { firstUnread, known, mapRead, type Read, whatWasRead } from '../../model/read.ts';
 import type { HealthCheck } from '../shared/health-checks.ts';
@@ -11,7 +11,7 @@ import { controllersFor, readManagers, type Usage } from './controllers.ts';
 import { drainRulesFor } from './drain-rules.ts';
 import { etcdOf } from './etcd.ts';
 import { GROUP, KEYS } from './keys.ts';
-import { CLUSTER, DRAIN_RULE, HEALTH_CHECK, MACHINE, MACHINE_POOL } from './kinds.ts';
+import { CLUSTER, DRAIN_RULE, HEALTH_CHECK, MACHINE, MACHINE_DEPLOYMENT, MACHINE_POOL, MACHINE_SET } from './kinds.ts';
 import { isPaused, toMachine } from './machine.ts';
 import {
   allConditionsOf,
@@ -26,7 +26,7 @@ import {
 } from './objects.ts';
 import { type Family, ownersIn } from './owners.ts';
 import { keyOfKind } from './references.ts';
-import { type Related, readRelated } from './related.ts';
+import { type Related, readAllInfrastructure, readRelated } from './related.ts';
 import { toStray, unreferenced } from './strays.ts';
 
 const clusterOf = (object: KubeObject) => ({ namespace: object.metadata.namespace ?? '', name: clusterNameOf(object) });
@@ -35,6 +35,22 @@ function byCluster<T extends KubeObject>(objects: readonly T[]): (id: string) =>
   const groups = groupBy(objects, (object) => qualifiedName(clusterOf(object)));
   return (id) => groups.get(id) ?? [];
 }
+
+const kubeconfigOf = ({ namespace = '', name }: Name) => ({ namespace, name: `${name}-kubeconfig`, key: 'value' });
+
+export const readAhead: Dialect['readAhead'] = async (reader, namespace, onCluster) => {
+  const list = (kind: CustomKind) => reader.list({ kind, namespace, optional: true });
+  const announce = async () => {
+    for (const { metadata } of whatWasRead(await list(CLUSTER))) {
+      onCluster({ cluster: qualifiedName(metadata), via: kubeconfigOf(metadata) });
+    }
+  };
+  await Promise.all([
+    readAllInfrastructure({ reader, namespace, machines: [] }),
+    announce(),
+    ...[MACHINE_SET, MACHINE_DEPLOYMENT].map(list),
+  ]);
+};
 
 export async function inventory(request: InventoryRequest): Promise<ManagedCluster[]> {
   const { reader, namespace, partial } = request;
@@ -115,7 +131,7 @@ export async function inventory(request: InventoryRequest): Promise<ManagedClust
       paused: isPaused(object),
       isNamespaceDeleting: related.isNamespaceDeleting(namespace),
       unreadPause: firstUnread(cluster),
-      kubeconfig: { namespace, name: `${name}-kubeconfig`, key: 'value' },
+      kubeconfig: kubeconfigOf({ namespace, name }),
       hasInternalAddress: object?.spec?.controlPlaneRef?.kind === 'RKEControlPlane',
       machines: own.map((machine) => toMachine(machine, surroundings)),
       object: object && toClusterObject(object, related, lifecycle === 'creating'),

@@ -7,7 +7,7 @@ import { OperatorError } from '../../model/errors.ts';
 import { KINDS } from '../../model/kinds.ts';
 import { type KubeObject, refTo } from '../../model/object.ts';
 import { firstUnread, known, mapRead, type Read, type Unread, whatWasRead } from '../../model/read.ts';
-import type { Reader } from '../../model/reader.ts';
+import type { Reader, WorkloadAccess } from '../../model/reader.ts';
 import { compareText } from '../../model/words.ts';
 import type { Outsider } from '../../policy/node-links.ts';
 import type { Source } from '../../sources/source.ts';
@@ -71,7 +71,10 @@ export class ManagementUnread extends OperatorError {
   }
 }
 
-export async function takeInventory(source: Source, scope: Scope): Promise<Inventory> {
+/** Is told of each cluster as soon as it is known, and of when the Machines have been read. */
+export type HeadStart = (access: WorkloadAccess, machinesRead: Promise<unknown>) => Promise<void>;
+
+export async function takeInventory(source: Source, scope: Scope, headStart?: HeadStart): Promise<Inventory> {
   const blindSpots: BlindSpot[] = [];
   const unchecked: Unchecked[] = [];
   const reader = notingReader(source.management, MANAGEMENT, blindSpots, unchecked);
@@ -88,10 +91,9 @@ export async function takeInventory(source: Source, scope: Scope): Promise<Inven
     wanted.map(async (dialect) => {
       const skippable = isSkippable(dialect, wanted);
       const namespace = dialect.machineKind.namespaced === false ? undefined : scope.namespace;
-      const [machines] = await Promise.all([
-        readMachines(reader, dialect, { ...scope, namespace }, skippable),
-        partial || dialect.readAhead?.(reader, namespace),
-      ]);
+      const reading = readMachines(reader, dialect, { ...scope, namespace }, skippable);
+      const onCluster = (access: WorkloadAccess) => void headStart?.(access, reading);
+      const [machines] = await Promise.all([reading, partial || dialect.readAhead?.(reader, namespace, onCluster)]);
       if (!machines.read && ['unreachable', 'unauthorized'].includes(machines.cause)) {
         throw new ManagementUnread(source, machines);
       }

@@ -5,9 +5,16 @@ import { questionFor } from '../../policy/witnesses.ts';
 import type { Source } from '../../sources/source.ts';
 import { mayBeMachine, type TypedName } from '../names.ts';
 import { requireScope } from '../scope.ts';
+import { headStartOn } from './head-start.ts';
 import { type Scope, takeInventory } from './inventory.ts';
 import { observeFleet } from './observe.ts';
 import type { Focus } from './workload.ts';
+
+export interface ObserveOptions {
+  readonly focus?: Focus;
+  /** Ask for the Nodes early. That is quicker, but leaves them older than a write should rest on. */
+  readonly headStart?: boolean;
+}
 
 /** Named Machines are first read alone, which costs the same in any fleet. Only what that leaves open is read in full. */
 export async function observeNamed(
@@ -15,7 +22,7 @@ export async function observeNamed(
   scope: Scope,
   typed: readonly TypedName[],
   mayBeGone: boolean,
-  extraFocus: Focus | undefined,
+  { focus: extraFocus, headStart = false }: ObserveOptions,
 ) {
   const names = new Set(typed.map(({ name }) => name));
   const focus: Focus =
@@ -24,9 +31,12 @@ export async function observeNamed(
       : (node, links) =>
           names.has(node.name) || names.has(links.machineOf(node)?.name ?? '') || Boolean(extraFocus?.(node, links));
   const read = async (within: Scope) => {
-    const inventory = await takeInventory(source, within);
+    // Otherwise it would ask clusters that are not wanted, or that the flags stand in for.
+    const isEveryCluster = within.clusterNames.length === 0 && !source.hasWorkloadFlags;
+    const early = headStart && isEveryCluster && source.origin.type === 'live' ? headStartOn(source) : undefined;
+    const inventory = await takeInventory(source, within, early?.begin);
     requireScope(source, inventory, within, mayBeGone);
-    return { inventory, fleet: await observeFleet(source, inventory, focus) };
+    return { inventory, fleet: await observeFleet(early?.source ?? source, inventory, focus) };
   };
   const mayBeMachines = typed.every(mayBeMachine);
   if (names.size === 0 || names.size > MOST_SINGLE_READS || !mayBeMachines || source.origin.type === 'snapshot') {

@@ -1,4 +1,5 @@
 import type { BlindSpot } from '../../model/cluster.ts';
+import { remembered } from '../../model/collections.ts';
 import { resourceName } from '../../model/kinds.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { mapRead, type Read, type Unread, type UnreadCause } from '../../model/read.ts';
@@ -21,31 +22,37 @@ export function isSkipped({ cause }: Unread): boolean {
 const byName = ({ metadata: a }: KubeObject, { metadata: b }: KubeObject) =>
   compareText(a.namespace ?? '', b.namespace ?? '') || compareText(a.name, b.name);
 
-/**
- * Safety rule 1: every failed read that a verdict could rest on is recorded here, whoever asked.
- * It serves one pass, asks each query once, and sorts, so that no report depends on the order in which objects arrived.
- */
+/** Serves one pass. It asks each query once, and sorts, so that no report depends on the order in which objects arrived. */
+export function askingOnce(reader: Reader): Reader {
+  const lists = new Map<string, Promise<Read<readonly KubeObject[]>>>();
+  const sorted = async (query: Query) => mapRead(await reader.list(query), (found) => found.toSorted(byName));
+  return {
+    server: reader.server,
+    now: () => reader.now(),
+    kubeletConfig: (nodeName) => reader.kubeletConfig(nodeName),
+    kinds: (group) => reader.kinds(group),
+    list: <T extends KubeObject>(query: Query) =>
+      remembered(lists, queryKey(query), () => sorted(query)) as Promise<Read<readonly T[]>>,
+  };
+}
+
+/** Safety rule 1: every failed read that a verdict could rest on is recorded here, whoever asked. */
 export function notingReader(
   reader: Reader,
   cluster: string,
   blindSpots: BlindSpot[],
   unchecked: Unchecked[] = [],
 ): Reader {
-  const lists = new Map<string, Promise<Read<readonly KubeObject[]>>>();
+  const once = askingOnce(reader);
   return {
-    server: reader.server,
-    now: () => reader.now(),
-    kubeletConfig: (nodeName) => reader.kubeletConfig(nodeName),
+    ...once,
     async kinds(group) {
       const kinds = await reader.kinds(group);
       if (!kinds.read) blindSpots.push({ cluster, resource: group, reason: kinds.reason });
       return kinds;
     },
     async list<T extends KubeObject>(query: Query) {
-      const list =
-        lists.get(queryKey(query)) ?? reader.list(query).then((all) => mapRead(all, (found) => found.toSorted(byName)));
-      lists.set(queryKey(query), list);
-      const objects = (await list) as Read<readonly T[]>;
+      const objects = await once.list<T>(query);
       if (objects.read || query.optional) return objects;
       const resource = resourceName(query.kind);
       if (query.skippable && isSkipped(objects)) unchecked.push({ resource, cause: objects.cause });
