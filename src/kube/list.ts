@@ -8,6 +8,7 @@ export interface Collection<T> {
   readonly labelSelector: string | undefined;
   readonly fieldSelector: string | undefined;
   readonly convert: (object: object) => T;
+  readonly onFirstPage?: (() => void) | undefined;
 }
 
 interface Page {
@@ -34,7 +35,9 @@ async function listPages<T>(client: Client, collection: Collection<T>, signal: A
   const items: T[] = [];
   const pageAfter = (token?: string) =>
     client.get<Page>({ path, query: { labelSelector, fieldSelector, limit: PAGE_SIZE, continue: token }, signal });
-  for (let page = await pageAfter(); ; ) {
+  let page = await pageAfter();
+  collection.onFirstPage?.();
+  for (;;) {
     if (page.items === undefined) throw new RequestError('broken', 'the reply is not a list');
     const { continue: token, resourceVersion = '' } = page.metadata ?? {};
     const arrived = page.items ?? [];

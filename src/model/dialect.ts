@@ -93,7 +93,10 @@ export interface Dialect {
   readonly annotations: RegExp;
   readonly traits: Traits;
   readonly patches: Patches;
-  /** Starts the large lists of `inventory` that do not depend on the Machines, so that they are read side by side. */
+  /**
+   * Starts the large lists of `inventory` that do not depend on the Machines, so that they are read side by side. Once
+   * it has read a cluster, and never sooner, it tells `onCluster` how to reach that.
+   */
   readAhead?(
     reader: Reader,
     namespace: string | undefined,

@@ -16,6 +16,8 @@ export interface Query {
   readonly optional?: boolean;
   /** Older roles and snapshots lack this. Being refused it, or not finding it there, is only a note. */
   readonly skippable?: boolean;
+  /** The whole list shows the moment at which a live reader calls this. It does so again if it has to start over. */
+  readonly onFirstPage?: (() => void) | undefined;
 }
 
 export interface KubeletConfig {

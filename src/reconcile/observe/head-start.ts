@@ -6,7 +6,7 @@ import type { Source } from '../../sources/source.ts';
 import { askingOnce } from './noting-reader.ts';
 
 /**
- * Lets the workload clusters work while the management cluster's objects are still being made sense of. It serves one
+ * Lets the workload clusters work while the management cluster's objects are still arriving. It serves one
  * pass, which finds the answers waiting when it asks `source`.
  */
 export function headStartOn(original: Source) {
@@ -16,10 +16,10 @@ export function headStartOn(original: Source) {
   const { origin, defaultNamespace, management, hasWorkloadFlags, instances } = original;
   const source: Source = { origin, defaultNamespace, management, hasWorkloadFlags, instances, workload, close() {} };
 
-  /** The Nodes are still read after the Machines, so that no Node which a Machine names can seem to be missing. */
-  async function begin(access: WorkloadAccess, machinesRead: Promise<unknown>): Promise<void> {
-    const [reader] = await Promise.all([workload(access), machinesRead]);
+  /** The Nodes must be of a later moment than the Machines, or one that a Machine names could seem to be missing. */
+  async function begin(access: WorkloadAccess, mayRead: Promise<unknown>): Promise<void> {
+    const [reader] = await Promise.all([workload(access), mayRead]);
     if (reader.read) await reader.value.list({ kind: KINDS.node });
   }
-  return { source, begin };
+  return { source, begin, discard: () => readers.clear() };
 }

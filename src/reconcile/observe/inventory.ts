@@ -7,7 +7,7 @@ import { OperatorError } from '../../model/errors.ts';
 import { KINDS } from '../../model/kinds.ts';
 import { type KubeObject, refTo } from '../../model/object.ts';
 import { firstUnread, known, mapRead, type Read, type Unread, whatWasRead } from '../../model/read.ts';
-import type { Reader, WorkloadAccess } from '../../model/reader.ts';
+import type { Query, Reader, WorkloadAccess } from '../../model/reader.ts';
 import { compareText } from '../../model/words.ts';
 import type { Outsider } from '../../policy/node-links.ts';
 import type { Source } from '../../sources/source.ts';
@@ -71,8 +71,12 @@ export class ManagementUnread extends OperatorError {
   }
 }
 
-/** Is told of each cluster as soon as it is known, and of when the Machines have been read. */
-export type HeadStart = (access: WorkloadAccess, machinesRead: Promise<unknown>) => Promise<void>;
+export interface HeadStart {
+  /** Is told of each cluster as soon as it is known, and of when its Nodes may be read. */
+  begin(access: WorkloadAccess, mayRead: Promise<unknown>): Promise<void>;
+  /** The Machines are being listed anew, so the Nodes that were read before are too old. */
+  discard(): void;
+}
 
 export async function takeInventory(source: Source, scope: Scope, headStart?: HeadStart): Promise<Inventory> {
   const blindSpots: BlindSpot[] = [];
@@ -91,9 +95,13 @@ export async function takeInventory(source: Source, scope: Scope, headStart?: He
     wanted.map(async (dialect) => {
       const skippable = isSkippable(dialect, wanted);
       const namespace = dialect.machineKind.namespaced === false ? undefined : scope.namespace;
-      const reading = readMachines(reader, dialect, { ...scope, namespace }, skippable);
-      const onCluster = (access: WorkloadAccess) => void headStart?.(access, reading);
-      const [machines] = await Promise.all([reading, partial || dialect.readAhead?.(reader, namespace, onCluster)]);
+      const { paged, onFirstPage } = firstPageSignal(() => headStart?.discard());
+      const reading = readMachines(reader, dialect, { ...scope, namespace }, { skippable, onFirstPage });
+      // The Nodes also wait for the other long lists, which they would only slow down.
+      const onCluster = (access: WorkloadAccess) =>
+        void headStart?.begin(access, Promise.all([Promise.race([paged, reading]), ahead]));
+      const ahead = partial ? undefined : dialect.readAhead?.(reader, namespace, onCluster);
+      const [machines] = await Promise.all([reading, ahead]);
       if (!machines.read && ['unreachable', 'unauthorized'].includes(machines.cause)) {
         throw new ManagementUnread(source, machines);
       }
@@ -147,13 +155,23 @@ async function installedDialects(source: Source, reader: Reader, scope: Scope): 
   return installed;
 }
 
+function firstPageSignal(onRestart: () => void) {
+  let next: () => void;
+  const paged = new Promise<void>((resolve) => (next = resolve));
+  const onFirstPage = () => {
+    next();
+    next = onRestart;
+  };
+  return { paged, onFirstPage };
+}
+
 async function readMachines(
   reader: Reader,
   { machineKind: kind }: Dialect,
   { namespace, onlyMachines }: Scope,
-  skippable: boolean,
+  { skippable, onFirstPage }: Required<Pick<Query, 'skippable' | 'onFirstPage'>>,
 ) {
-  if (!onlyMachines) return reader.list({ kind, namespace, skippable });
+  if (!onlyMachines) return reader.list({ kind, namespace, skippable, onFirstPage });
   const lists = await Promise.all(onlyMachines.map((name) => reader.list({ kind, namespace, name, skippable })));
   return firstUnread(...lists) ?? known(lists.flatMap((list) => whatWasRead(list)));
 }

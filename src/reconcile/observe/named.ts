@@ -34,7 +34,7 @@ export async function observeNamed(
     // Otherwise it would ask clusters that are not wanted, or that the flags stand in for.
     const isEveryCluster = within.clusterNames.length === 0 && !source.hasWorkloadFlags;
     const early = headStart && isEveryCluster && source.origin.type === 'live' ? headStartOn(source) : undefined;
-    const inventory = await takeInventory(source, within, early?.begin);
+    const inventory = await takeInventory(source, within, early);
     requireScope(source, inventory, within, mayBeGone);
     return { inventory, fleet: await observeFleet(early?.source ?? source, inventory, focus) };
   };

@@ -49,7 +49,8 @@ export class LiveApi implements Reader, Writer {
       const resource = await this.resolve(query.kind);
       if (!resource) return [];
       if (verb === 'get') return select(await this.#getOne(resource, query), query) as T[];
-      return (await listAll(this.client, collectionOf(resource, query))).items as T[];
+      const collection = { ...collectionOf(resource, query), onFirstPage: query.onFirstPage };
+      return (await listAll(this.client, collection)).items as T[];
     });
   }
 

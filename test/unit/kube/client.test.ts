@@ -61,7 +61,9 @@ describe('a list', () => {
           [200, page(['y'])],
         ][nth - 1] as any,
     );
-    expect(namesIn(await api.list(nodes))).toEqual(['x', 'y']);
+    let firstPages = 0;
+    expect(namesIn(await api.list({ ...nodes, onFirstPage: () => firstPages++ }))).toEqual(['x', 'y']);
+    expect(firstPages).toBe(2);
   });
 
   test('is unread, not short, when a later page fails', async () => {
