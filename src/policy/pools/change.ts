@@ -52,8 +52,6 @@ export function recordOn(owner: Owner | undefined): Records['pool'] | undefined 
   return owner && readRecord('pool', owner.annotations);
 }
 
-/** As a command takes it: `machinedeployment/pool`. */
-
 export const shortUid = ({ uid = '' }: ObjectRef) => uid.slice(0, 8);
 
 export function isLoweredFor({ lowered }: Records['pool'], machine: ObjectRef): boolean {
