@@ -6,23 +6,14 @@ import { whatWasRead } from '../model/read.ts';
 import type { PreflightItem } from '../model/report.ts';
 import { formatDuration, formatTime } from '../model/time.ts';
 import { agree, listOf } from '../model/words.ts';
+import { describeHold, holdOnNode } from './holds.ts';
 import { tolerates } from './placement.ts';
-import { type Hold, type Host, hostOf, isFinished, podName, podsLeft, podsOn } from './pods.ts';
+import { type Host, hostOf, isFinished, podName, podsLeft, podsOn } from './pods.ts';
 import { type PreflightOptions, topic } from './preflight/item.ts';
 import { describeLimits, limitsReached, provisionerOf } from './provisioners.ts';
 import { localVolumes, volumesLeft } from './volumes.ts';
 
 type Intent = PreflightOptions['intent'];
-
-export function describeHold(pod: string, { annotation, until }: Hold): string {
-  return `${pod} has ${annotation}, so it is not evicted ${until ? `before ${formatTime(until)}` : 'for as long as it runs'}`;
-}
-
-/** The annotation with which the Node itself asks not to be replaced. Unlike a pod's, it takes no duration. */
-export function holdOnNode({ cluster, node, machine }: Host): string | undefined {
-  const key = cluster.dialect.traits.drainStyle?.holdAnnotation;
-  return key && (node.annotations[key] ?? machine.annotations[key]) === 'true' ? `${key}=true` : undefined;
-}
 
 /** What a preflight must add where the controller creates and removes Machines by itself. */
 export function provisionerNotes(cluster: Cluster, machine: Machine, intent: Intent): PreflightItem[] {

@@ -8,7 +8,7 @@ import { whatWasRead } from '../../model/read.ts';
 import { latest } from '../../model/time.ts';
 import { agree, count, listOf, quote } from '../../model/words.ts';
 import { budgetBlock } from '../../policy/budgets.ts';
-import { describeHold, holdOnNode } from '../../policy/disruption.ts';
+import { describeHold, holdOnNode } from '../../policy/holds.ts';
 import { hostOf, podName, podsLeft } from '../../policy/pods.ts';
 import { describeLimits, limitsReached, machinesOf } from '../../policy/provisioners.ts';
 import type { Candidate, Check } from '../check.ts';

@@ -1,7 +1,7 @@
 import { refTo } from '../../model/object.ts';
 import { whatWasRead } from '../../model/read.ts';
 import { capitalize } from '../../model/words.ts';
-import { describeHold } from '../../policy/disruption.ts';
+import { describeHold } from '../../policy/holds.ts';
 import { hostOf, podName, podsLeft } from '../../policy/pods.ts';
 import { type Candidate, type Check, deadlineOf, deletingAt } from '../check.ts';
 

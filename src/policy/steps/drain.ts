@@ -11,7 +11,7 @@ import { outOfService } from '../actions/node.ts';
 import { deletePod, drain, eviction, restartApp } from '../actions/pod.ts';
 import { cordon, recordDrain } from '../actions/stages.ts';
 import { budgetBlock, budgetName, budgetsOver, spendsBudget } from '../budgets.ts';
-import { describeHold } from '../disruption.ts';
+import { describeHold } from '../holds.ts';
 import { obstacleOf } from '../drain-obstacles.ts';
 import { actionId, isAllowed, isAllowedFor } from '../permission.ts';
 import {
