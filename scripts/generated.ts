@@ -1,6 +1,6 @@
 import type { Command } from '@oclif/core';
-import { COMMANDS } from '../src/commands/index.ts';
-import { connectionFlags } from '../src/commands/shared/flags.ts';
+import { COMMANDS } from '../src/cli/index.ts';
+import { connectionFlags } from '../src/cli/shared/flags.ts';
 import { formatDuration } from '../src/model/time.ts';
 import { CHECK_REFERENCE } from '../src/reconcile/explain.ts';
 import { describeActions } from '../src/ui/text/explain.ts';

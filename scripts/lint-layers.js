@@ -5,18 +5,20 @@ import { dirname, relative, resolve, sep } from 'node:path';
 const MAY_IMPORT = {
   model: [],
   dialects: ['model'],
-  policy: ['model'],
-  checks: ['model', 'policy'],
+  analysis: ['model'],
+  actions: ['model', 'analysis'],
+  diagnosis: ['model', 'analysis', 'actions'],
+  plan: ['model', 'analysis', 'actions'],
   kube: [],
   clouds: ['model', 'dialects'],
   sources: ['model', 'dialects', 'kube'],
-  reconcile: ['model', 'dialects', 'policy', 'checks', 'kube', 'clouds', 'sources'],
+  reconcile: ['model', 'dialects', 'analysis', 'actions', 'diagnosis', 'plan', 'kube', 'clouds', 'sources'],
   ui: ['model'],
-  commands: ['model', 'reconcile', 'ui'],
+  cli: ['model', 'reconcile', 'ui'],
 };
 
 /** These layers are functions of their arguments, so they import no package and no Node module either. */
-const PURE = new Set(['model', 'dialects', 'policy', 'checks']);
+const PURE = new Set(['model', 'dialects', 'analysis', 'actions', 'diagnosis', 'plan']);
 
 function objection(layer, specifier, locate) {
   if (!Object.hasOwn(MAY_IMPORT, layer)) return `src/${layer} is not a layer. Add it to scripts/lint-layers.js.`;

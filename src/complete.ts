@@ -1,4 +1,4 @@
-import { completionsFor } from './commands/shared/completion.ts';
+import { completionsFor } from './cli/shared/completion.ts';
 
 /** Cobra's directives, which kubectl passes on to the shell. */
 const DEFAULT = ':0';

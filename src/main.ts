@@ -1,5 +1,5 @@
 import manifest from '../package.json' with { type: 'json' };
-import { OVERVIEW } from './commands/shared/catalog.ts';
+import { OVERVIEW } from './cli/shared/catalog.ts';
 import { EXIT, usageError } from './model/errors.ts';
 import { flushOutput, takeOverOutputErrors, writeLines } from './ui/output.ts';
 
@@ -19,8 +19,8 @@ async function run(argv: readonly string[]): Promise<number> {
   if (argv.every((word) => ['version', '--version'].includes(word))) return print(VERSION);
 
   const [{ splitCommand, refuseHabits }, { dispatch }] = await Promise.all([
-    import('./commands/shared/arguments.ts'),
-    import('./commands/shared/dispatch.ts'),
+    import('./cli/shared/arguments.ts'),
+    import('./cli/shared/dispatch.ts'),
   ]);
   const words = splitCommand(argv);
   const { command, rest } = words.command === 'help' ? splitCommand([...words.rest, '--help']) : words;

@@ -1,11 +1,11 @@
+import { ownerNamed, ownersOf } from '../analysis/owners.ts';
+import { titleOf } from '../analysis/replacement.ts';
 import { type Cluster } from '../model/cluster.ts';
 import { groupBy, once, present, uniqueBy } from '../model/collections.ts';
 import { isMachineRef } from '../model/dialect.ts';
 import { type CheckName, type Finding, isAtLeast } from '../model/finding.ts';
 import { keyOf, type ObjectRef } from '../model/object.ts';
 import { count, listOf } from '../model/words.ts';
-import { ownerNamed, ownersOf } from '../policy/owners.ts';
-import { titleOf } from '../policy/replacement.ts';
 
 /** A finding, with what its check knows of its place in the graph. */
 export interface Lead {

@@ -12,7 +12,7 @@ import { compareText } from '../model/words.ts';
 import type { Source } from '../sources/source.ts';
 import { parseName } from './names.ts';
 import { MANAGEMENT } from './observe/noting-reader.ts';
-import { reportOf } from './report.ts';
+import { reportOf } from './report/report.ts';
 import { type Survey, survey } from './survey.ts';
 
 const EXPIRY =

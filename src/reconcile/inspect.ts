@@ -1,3 +1,4 @@
+import { handoffOf } from '../analysis/ccm.ts';
 import { groupBy, present } from '../model/collections.ts';
 import type { CommandLine } from '../model/command-line.ts';
 import { OperatorError } from '../model/errors.ts';
@@ -7,15 +8,14 @@ import type { Operator } from '../model/progress.ts';
 import type { Handoff, Note, Report } from '../model/report.ts';
 import type { Request } from '../model/request.ts';
 import { agree, count, listOf } from '../model/words.ts';
-import { handoffOf } from '../policy/ccm.ts';
-import { FORECAST } from '../policy/preflight/item.ts';
-import { preflight } from '../policy/preflight/preflight.ts';
-import { rowOf, timelineOf } from '../policy/timeline.ts';
+import { FORECAST } from '../plan/preflight/item.ts';
+import { preflight } from '../plan/preflight/preflight.ts';
+import { rowOf, timelineOf } from '../plan/timeline.ts';
 import type { LiveSource, Source } from '../sources/source.ts';
 import { Deadline, Stopped } from './deadline.ts';
 import { follow } from './follow.ts';
-import { reportOf } from './report.ts';
-import type { Member } from './selection.ts';
+import { reportOf } from './report/report.ts';
+import type { Member } from './report/selection.ts';
 import { commandLineOf, type Survey, survey } from './survey.ts';
 
 /** The commands that only read. */

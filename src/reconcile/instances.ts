@@ -1,10 +1,10 @@
+import { accountedFor, canShowLeaks } from '../analysis/leaks.ts';
+import { believe, questionFor } from '../analysis/witnesses.ts';
 import type { BlindSpot, Cluster } from '../model/cluster.ts';
 import { groupBy } from '../model/collections.ts';
 import { whatWasRead } from '../model/read.ts';
 import type { Note } from '../model/report.ts';
 import { listOf } from '../model/words.ts';
-import { accountedFor, canShowLeaks } from '../policy/leaks.ts';
-import { believe, questionFor } from '../policy/witnesses.ts';
 import type { Source } from '../sources/source.ts';
 import type { Inventory } from './observe/inventory.ts';
 

@@ -4,7 +4,7 @@ import { recordSource } from '../sources/snapshot/recorder.ts';
 import { checkDestination, saveRecording } from '../sources/snapshot/save.ts';
 import type { Source } from '../sources/source.ts';
 import { redactChecked } from './redaction.ts';
-import { reportOf } from './report.ts';
+import { reportOf } from './report/report.ts';
 import { survey } from './survey.ts';
 
 export interface SnapshotOptions {

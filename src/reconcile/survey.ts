@@ -11,8 +11,8 @@ import { askAboutInstances } from './instances.ts';
 import { type Named, namesCluster, notFound, parseName, resolveName } from './names.ts';
 import { type ObserveOptions, observeNamed } from './observe/named.ts';
 import { MANAGEMENT } from './observe/noting-reader.ts';
+import { type Selected, select } from './report/selection.ts';
 import { emptyNote, otherNamespaces, requireNamespace, scopeOf, uncheckedNotes } from './scope.ts';
-import { type Selected, select } from './selection.ts';
 
 /** One pass of the core: observe, diagnose, select. Every command starts from one. */
 export interface Survey extends Selected {

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { Ajv } from 'ajv';
 import { expect, test } from 'vitest';
-import { COMMANDS } from '../../src/commands/index.ts';
+import { COMMANDS } from '../../src/cli/index.ts';
 import { projectRoot } from '../lab/global-setup.ts';
 import { flagsOf, run } from '../released/interface/runs.ts';
 

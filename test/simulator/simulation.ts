@@ -1,8 +1,8 @@
 import { parseAllowance } from '../../src/model/action.ts';
 import { OperatorError } from '../../src/model/errors.ts';
 import { Stopped } from '../../src/reconcile/deadline.ts';
-import { removeMachines } from '../../src/reconcile/remove/remove.ts';
-import { repair } from '../../src/reconcile/repair.ts';
+import { removeMachines } from '../../src/reconcile/operations/remove/remove.ts';
+import { repair } from '../../src/reconcile/operations/repair.ts';
 import { MACHINE_APIS } from '../builders/fleet.ts';
 import type { Raw } from '../builders/object.ts';
 import { poolKindOf, scalable } from '../builders/pool.ts';

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { budgetBlock } from '../../src/analysis/budgets.ts';
 import { matchesSelector, selectorIndex } from '../../src/model/selector.ts';
-import { budgetBlock } from '../../src/policy/budgets.ts';
 import { survey } from '../../src/reconcile/survey.ts';
 import { budget, deployment, pod } from '../builders/builtin.ts';
 import { Fleet } from '../builders/fleet.ts';

@@ -7,20 +7,20 @@ import { expect, onTestFinished, test } from 'vitest';
 const root = join(import.meta.dirname, '..', '..');
 
 const wrong = {
-  'src/model/up.ts': "export { a } from '../policy/a.ts';",
-  'src/checks/dialect.ts': "import type { A } from '../dialects/a.ts'; export type B = A;",
-  'src/checks/io.ts': "export * from 'node:fs';",
+  'src/model/up.ts': "export { a } from '../analysis/a.ts';",
+  'src/diagnosis/dialect.ts': "import type { A } from '../dialects/a.ts'; export type B = A;",
+  'src/diagnosis/io.ts': "export * from 'node:fs';",
   'src/clouds/write.ts': "export * from '../sources/a.ts';",
   'src/kube/model.ts': "export * from '../model/a.ts';",
-  'src/commands/deep/lazy.ts': "export const load = () => import('../../sources/a.ts');",
+  'src/cli/deep/lazy.ts': "export const load = () => import('../../sources/a.ts');",
   'src/ui/type.ts': "export type B = import('../reconcile/a.ts').A;",
   'src/sources/fixture.ts': "export * from '../../test/a.ts';",
   'src/helpers/new.ts': "export * from '../model/a.ts';",
 };
 const right = {
-  'src/checks/fine.ts': "export * from '../policy/a.ts';",
+  'src/diagnosis/fine.ts': "export * from '../analysis/a.ts';",
   'src/sources/deep/fine.ts': "export * from '../../kube/a.ts'; export * from '../a.ts'; export * from 'node:fs';",
-  'src/main.ts': "export * from './commands/a.ts';",
+  'src/main.ts': "export * from './cli/a.ts';",
 };
 
 test('the linter refuses exactly the imports that cross the layers', { timeout: 60_000 }, () => {

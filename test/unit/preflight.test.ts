@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { parseQuantity } from '../../src/policy/resources.ts';
+import { parseQuantity } from '../../src/analysis/resources.ts';
 import { attachment, budget, CONTAINERS, lease, pod, volume } from '../builders/builtin.ts';
 import { Fleet } from '../builders/fleet.ts';
 import { ago } from '../builders/object.ts';

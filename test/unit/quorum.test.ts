@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { quorumRisk } from '../../src/policy/quorum.ts';
+import { quorumRisk } from '../../src/analysis/quorum.ts';
 import { takeInventory } from '../../src/reconcile/observe/inventory.ts';
 import { observeFleet } from '../../src/reconcile/observe/observe.ts';
 import { deployment, pod } from '../builders/builtin.ts';

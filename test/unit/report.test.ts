@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { refuseHabits, splitCommand } from '../../src/commands/shared/arguments.ts';
-import { namesIn } from '../../src/commands/shared/command.ts';
-import { standingAlone } from '../../src/commands/shared/request.ts';
+import { refuseHabits, splitCommand } from '../../src/cli/shared/arguments.ts';
+import { namesIn } from '../../src/cli/shared/command.ts';
+import { standingAlone } from '../../src/cli/shared/request.ts';
 import { CommandLine } from '../../src/model/command-line.ts';
 import { handoff, list } from '../../src/reconcile/inspect.ts';
 import { reportJson } from '../../src/ui/json.ts';

@@ -1,9 +1,9 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { mayRunOn } from '../../src/policy/placement.ts';
-import { hostOf } from '../../src/policy/pods.ts';
-import { podsWithoutRoom } from '../../src/policy/preflight/room.ts';
-import { requestsOf } from '../../src/policy/resources.ts';
+import { mayRunOn } from '../../src/analysis/placement.ts';
+import { hostOf } from '../../src/analysis/pods.ts';
+import { requestsOf } from '../../src/analysis/resources.ts';
+import { podsWithoutRoom } from '../../src/plan/preflight/room.ts';
 import { survey } from '../../src/reconcile/survey.ts';
 import { CONTAINERS, pod } from '../builders/builtin.ts';
 import { Fleet } from '../builders/fleet.ts';

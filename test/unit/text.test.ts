@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { splitCommand } from '../../src/commands/shared/arguments.ts';
+import { splitCommand } from '../../src/cli/shared/arguments.ts';
 import { DIALECTS } from '../../src/dialects/index.ts';
 import { shellQuote } from '../../src/model/command-line.ts';
 import { readRecord } from '../../src/model/records.ts';

@@ -1,3 +1,4 @@
+import type { Outsider } from '../../analysis/node-links.ts';
 import { DIALECTS } from '../../dialects/index.ts';
 import type { WebhookConfiguration } from '../../model/builtin-objects.ts';
 import type { BlindSpot, ManagedCluster } from '../../model/cluster.ts';
@@ -9,7 +10,6 @@ import { type KubeObject, refTo } from '../../model/object.ts';
 import { firstUnread, known, mapRead, type Read, type Unread, whatWasRead } from '../../model/read.ts';
 import type { Query, Reader, WorkloadAccess } from '../../model/reader.ts';
 import { compareText } from '../../model/words.ts';
-import type { Outsider } from '../../policy/node-links.ts';
 import type { Source } from '../../sources/source.ts';
 import { isSkipped, MANAGEMENT, notingReader, type Unchecked } from './noting-reader.ts';
 

@@ -1,7 +1,7 @@
+import { questionFor } from '../../analysis/witnesses.ts';
 import type { Cluster } from '../../model/cluster.ts';
 import { guardOn, type Machine } from '../../model/machine.ts';
 import { MOST_SINGLE_READS } from '../../model/named-reads.ts';
-import { questionFor } from '../../policy/witnesses.ts';
 import type { Source } from '../../sources/source.ts';
 import { mayBeMachine, type TypedName } from '../names.ts';
 import { requireScope } from '../scope.ts';

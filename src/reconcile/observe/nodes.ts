@@ -1,3 +1,4 @@
+import { isForeign, linkNodes } from '../../analysis/node-links.ts';
 import { DIALECTS } from '../../dialects/index.ts';
 import type { NodeObject } from '../../model/builtin-objects.ts';
 import { present } from '../../model/collections.ts';
@@ -8,7 +9,6 @@ import { firstUnread, known, type Read, unread, whatWasRead } from '../../model/
 import type { Reader, WorkloadAccess } from '../../model/reader.ts';
 import { readRecord, recordKey } from '../../model/records.ts';
 import { compareText } from '../../model/words.ts';
-import { isForeign, linkNodes } from '../../policy/node-links.ts';
 import type { Source } from '../../sources/source.ts';
 import type { Inventory, InventoryEntry } from './inventory.ts';
 

@@ -1,3 +1,4 @@
+import { isUnreferenced, linkNodes, NO_LINKS } from '../../analysis/node-links.ts';
 import { type BlindSpot, blindSpotId, type Cluster, type Fleet, type Links } from '../../model/cluster.ts';
 import { present, uniqueBy } from '../../model/collections.ts';
 import { resourceName } from '../../model/kinds.ts';
@@ -6,7 +7,6 @@ import type { Node } from '../../model/node.ts';
 import { keyOf } from '../../model/object.ts';
 import { known, whatWasRead } from '../../model/read.ts';
 import { compareText, listOf } from '../../model/words.ts';
-import { isUnreferenced, linkNodes, NO_LINKS } from '../../policy/node-links.ts';
 import type { Source } from '../../sources/source.ts';
 import { type Inventory, type InventoryEntry, isSkippable } from './inventory.ts';
 import { locateNodes } from './nodes.ts';

@@ -1,3 +1,6 @@
+import { selects } from '../../analysis/budgets.ts';
+import { claimsOf, troubleOf } from '../../analysis/pods.ts';
+import { claimOf } from '../../analysis/volumes.ts';
 import type { Budget, PersistentVolume, Pod, VolumeAttachment } from '../../model/builtin-objects.ts';
 import { present } from '../../model/collections.ts';
 import { KINDS } from '../../model/kinds.ts';
@@ -5,9 +8,6 @@ import { MOST_SINGLE_READS } from '../../model/named-reads.ts';
 import type { Node } from '../../model/node.ts';
 import { whatWasRead } from '../../model/read.ts';
 import type { Reader } from '../../model/reader.ts';
-import { selects } from '../../policy/budgets.ts';
-import { claimsOf, troubleOf } from '../../policy/pods.ts';
-import { claimOf } from '../../policy/volumes.ts';
 
 /** Each as `namespace/name`. */
 export function claimsAttachedTo(

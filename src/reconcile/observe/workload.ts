@@ -1,3 +1,8 @@
+import { budgetsOver } from '../../analysis/budgets.ts';
+import { isCcmObject } from '../../analysis/ccm.ts';
+import { isForeign, isUnreferenced } from '../../analysis/node-links.ts';
+import { claimsOf } from '../../analysis/pods.ts';
+import { heartbeatSample } from '../../analysis/silence.ts';
 import { recordedLeases } from '../../dialects/shared/cluster.ts';
 import { toMachineEvent } from '../../dialects/shared/events.ts';
 import type {
@@ -20,11 +25,6 @@ import { hasTaint, lacksAttachDetach, NODE_KEYS, type Node } from '../../model/n
 import { controllerOf, type KubeObject } from '../../model/object.ts';
 import { firstUnread, known, mapRead, type Read, whatWasRead } from '../../model/read.ts';
 import type { Reader } from '../../model/reader.ts';
-import { budgetsOver } from '../../policy/budgets.ts';
-import { isCcmObject } from '../../policy/ccm.ts';
-import { isForeign, isUnreferenced } from '../../policy/node-links.ts';
-import { claimsOf } from '../../policy/pods.ts';
-import { heartbeatSample } from '../../policy/silence.ts';
 import type { InventoryEntry } from './inventory.ts';
 import type { Located } from './nodes.ts';
 import { claimsAttachedTo, readPodsElsewhere } from './pods-elsewhere.ts';

@@ -1,9 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
+import { controllerOutage } from '../../analysis/leases.ts';
+import { providerOutages } from '../../analysis/providers.ts';
 import type { Cluster } from '../../model/cluster.ts';
 import { keyOf } from '../../model/object.ts';
 import { SECOND } from '../../model/time.ts';
-import { controllerOutage } from '../../policy/leases.ts';
-import { providerOutages } from '../../policy/providers.ts';
 import type { Source } from '../../sources/source.ts';
 import { type DiagnoseOptions, type Diagnosis, diagnoseCluster } from '../diagnose.ts';
 import { askAboutInstances } from '../instances.ts';

@@ -1,3 +1,4 @@
+import { isDisruption } from '../../actions/permission.ts';
 import type { Action } from '../../model/action.ts';
 import type { EventObject } from '../../model/builtin-objects.ts';
 import type { Cluster } from '../../model/cluster.ts';
@@ -12,15 +13,14 @@ import type { Result } from '../../model/report.ts';
 import type { Request } from '../../model/request.ts';
 import { HOUR, MINUTE, parseTime, SECOND } from '../../model/time.ts';
 import type { WatchOptions } from '../../model/watch.ts';
-import { isDisruption } from '../../policy/permission.ts';
-import type { Repair } from '../../policy/steps/goal.ts';
-import { emptyJournal } from '../../policy/steps/journal.ts';
-import { stepsToward } from '../../policy/steps/plan.ts';
+import type { Repair } from '../../plan/steps/goal.ts';
+import { emptyJournal } from '../../plan/steps/journal.ts';
+import { stepsToward } from '../../plan/steps/plan.ts';
 import type { LiveSource } from '../../sources/source.ts';
-import { selectionFor, worldOf } from '../run/look.ts';
-import { previewOf } from '../run/results.ts';
-import { Runner } from '../run/runner.ts';
-import { apiFor } from '../run/send.ts';
+import { selectionFor, worldOf } from '../operations/run/look.ts';
+import { previewOf } from '../operations/run/results.ts';
+import { Runner } from '../operations/run/runner.ts';
+import { apiFor } from '../operations/run/send.ts';
 
 const ROUND_TIMEOUT_MS = 10 * MINUTE;
 const SILENT = { confirm: async () => true, progress() {} };

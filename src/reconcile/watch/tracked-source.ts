@@ -1,9 +1,9 @@
+import { leaseOutage } from '../../analysis/leases.ts';
 import type { Lease } from '../../model/builtin-objects.ts';
 import { KINDS } from '../../model/kinds.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { mapRead, type Read } from '../../model/read.ts';
 import type { Query, Reader } from '../../model/reader.ts';
-import { leaseOutage } from '../../policy/leases.ts';
 import type { Source } from '../../sources/source.ts';
 
 export interface Tracked {

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
+import { ownersOf } from '../../../src/analysis/owners.ts';
+import { whyNoReplacement } from '../../../src/analysis/replacement.ts';
 import { exitCodeOf } from '../../../src/model/report.ts';
-import { ownersOf } from '../../../src/policy/owners.ts';
-import { whyNoReplacement } from '../../../src/policy/replacement.ts';
 import { namesOf } from '../../../src/reconcile/completion.ts';
 import { requireMachines, survey } from '../../../src/reconcile/survey.ts';
 import { event, node } from '../../builders/builtin.ts';

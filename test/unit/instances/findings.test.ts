@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { planRepair } from '../../../src/reconcile/repair.ts';
+import { planRepair } from '../../../src/reconcile/operations/repair.ts';
 import { attachment, lease, pod, volume } from '../../builders/builtin.ts';
 import { CLUSTER_API, Fleet } from '../../builders/fleet.ts';
 import { KUBERMATIC } from '../../builders/kubermatic.ts';

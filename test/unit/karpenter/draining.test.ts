@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { provisionerNotes } from '../../../src/policy/disruption.ts';
-import { drainPlan, hostOf } from '../../../src/policy/pods.ts';
+import { drainPlan, hostOf } from '../../../src/analysis/pods.ts';
+import { provisionerNotes } from '../../../src/plan/preflight/node-pool-items.ts';
 import { takeInventory } from '../../../src/reconcile/observe/inventory.ts';
 import { observeFleet } from '../../../src/reconcile/observe/observe.ts';
 import { attachment, daemonSet, node, pod, volume } from '../../builders/builtin.ts';

@@ -1,5 +1,5 @@
 import { doctor } from '../../../src/reconcile/inspect.ts';
-import { planRepair } from '../../../src/reconcile/repair.ts';
+import { planRepair } from '../../../src/reconcile/operations/repair.ts';
 import { objectsIn } from '../../../src/sources/snapshot/objects.ts';
 import { storedSource } from '../../../src/sources/snapshot/stored-source.ts';
 import type { Fleet } from '../../builders/fleet.ts';

@@ -1,0 +1,100 @@
+import type { Host } from '../analysis/pods.ts';
+import type { Action } from '../model/action.ts';
+import type { Cluster } from '../model/cluster.ts';
+import { guardOn, type Machine } from '../model/machine.ts';
+import { type ObjectRef, qualifiedName } from '../model/object.ts';
+import { readRecord, recordKey, writeRecord } from '../model/records.ts';
+import { formatTime } from '../model/time.ts';
+import { onMachine, onNode } from './machine.ts';
+
+/** The writes of `drain` and `delete`. Each returns undefined when it has been made already, so a rerun skips it. */
+
+export function cordon({ cluster, node }: Host): Action | undefined {
+  if (node.cordoned) return undefined;
+  const annotations = writeRecord('cordoned', { at: formatTime(cluster.now) });
+  return {
+    action: 'cordon',
+    risk: 'disruptive',
+    ...onNode(node, { metadata: { annotations }, spec: { unschedulable: true } }),
+    description: `Cordon Node ${node.name}`,
+    undo: 'kubectl machine undo, with the name of its Machine, uncordons it.',
+    doneWhen: 'written',
+  };
+}
+
+export function recordDrain({ cluster, machine, node }: Host): Action | undefined {
+  const facts = { nodeUid: node.ref.uid ?? '', deletion: machine.deletion ? formatTime(machine.deletion.since) : '' };
+  const recorded = readRecord('drained', machine.annotations);
+  if (recorded?.nodeUid === facts.nodeUid && recorded.deletion === facts.deletion) return undefined;
+  return {
+    action: 'record-drain',
+    risk: 'safe',
+    ...onMachine(machine, {
+      metadata: { annotations: writeRecord('drained', { at: formatTime(cluster.now), ...facts }) },
+    }),
+    description: `Record on ${machine.ref.kind} ${machine.name} that its Node is drained and detached`,
+    undo: `Remove the annotation ${recordKey('drained')}.`,
+    doneWhen: 'written',
+  };
+}
+
+/** Not a Node that only a name or an address ties to the Machine: the annotation would get it deleted. */
+export function annotateNode({ cluster, machine, node }: Host): Action | undefined {
+  if (cluster.links.of(machine)?.relation === 'likely') return undefined;
+  const record = {
+    machine: qualifiedName(machine.ref),
+    machineUid: machine.ref.uid ?? '',
+    outgoing: readRecord('outgoing', machine.annotations)?.at,
+  };
+  if (readRecord('deleting', node.annotations)?.machineUid === record.machineUid) return undefined;
+  return {
+    action: 'mark-node',
+    risk: 'safe',
+    ...onNode(node, { metadata: { annotations: writeRecord('deleting', record) } }),
+    description: `Annotate Node ${node.name} with the name of its ${machine.ref.kind}, so that a rerun finds it`,
+    undo: `Remove the annotation ${recordKey('deleting')}.`,
+    doneWhen: 'written',
+  };
+}
+
+export function addGuard(cluster: Cluster, machine: Machine): Action | undefined {
+  const hook = guardOn(machine) ? undefined : cluster.dialect.patches.addGuard?.(machine);
+  if (!hook) return undefined;
+  const annotations = { ...hook.metadata?.annotations, ...writeRecord('guarded', { at: formatTime(cluster.now) }) };
+  return {
+    action: 'add-guard',
+    risk: 'safe',
+    ...onMachine(machine, { ...hook, metadata: { annotations } }),
+    description: `Add the guard, a pre-terminate hook that keeps the instance of Machine ${machine.name} until its volumes are detached`,
+    undo: 'kubectl machine repair removes it.',
+    doneWhen: 'written',
+  };
+}
+
+/** Stands in a plan for a Node that does not exist yet, so its target is the Machine. */
+export function deleteLateNode(machine: ObjectRef, providerId: string): Action {
+  return {
+    action: 'delete-node',
+    risk: 'disruptive',
+    target: machine,
+    side: 'workload',
+    description: `Delete the Node of instance ${providerId}`,
+    undo: 'Cannot be undone.',
+    write: undefined,
+    doneWhen: 'target-gone',
+  };
+}
+
+export function deleteMachine({ ref, name, deletion }: Machine): Action | undefined {
+  if (deletion) return undefined;
+  return {
+    action: 'delete-machine',
+    risk: 'disruptive',
+    target: ref,
+    side: 'management',
+    description: `Delete ${ref.kind} ${name}`,
+    undo: 'Cannot be undone.',
+    write: { verb: 'delete', target: ref },
+    doneWhen: 'written',
+  };
+}

@@ -1,0 +1,58 @@
+import { titleOf } from '../analysis/replacement.ts';
+import type { Action } from '../model/action.ts';
+import type { Cluster } from '../model/cluster.ts';
+import { present } from '../model/collections.ts';
+import type { Machine } from '../model/machine.ts';
+import type { Node } from '../model/node.ts';
+import type { ObjectRef, StringMap } from '../model/object.ts';
+import { PLUGIN_NAME, readRecord, recordKey } from '../model/records.ts';
+import { listOf } from '../model/words.ts';
+import { onNode } from './machine.ts';
+
+/** The record outlasts an uncordon. Whoever cordons the Node after that becomes the manager of the field. */
+export function isCordonedByPlugin({ cordoned, cordonedBy, annotations }: Node): boolean {
+  const hasRecord = readRecord('cordoned', annotations) !== undefined;
+  return cordoned && hasRecord && cordonedBy.every((manager) => manager === PLUGIN_NAME);
+}
+
+export function uncordon(node: Node): Action | undefined {
+  if (!isCordonedByPlugin(node)) return undefined;
+  return {
+    action: 'uncordon',
+    risk: 'safe',
+    ...onNode(node, { metadata: { annotations: { [recordKey('cordoned')]: null } }, spec: { unschedulable: null } }),
+    description: `Uncordon Node ${node.name}`,
+    undo: 'Cordon the Node again.',
+    doneWhen: 'written',
+  };
+}
+
+/** The switches that skip a drain or a detach, where their value says that this plugin set them. */
+export function exclusionsOn({ dialect: { patches } }: Cluster, { annotations }: Machine | Node): string[] {
+  return present([patches.skipDrain, patches.skipDetach]).flatMap(({ key }) =>
+    annotations[key] === PLUGIN_NAME ? key : [],
+  );
+}
+
+export function recordKeysIn(annotations: StringMap): string[] {
+  return Object.keys(annotations).filter((key) => key.startsWith(`${PLUGIN_NAME}/`));
+}
+
+export function removeAnnotations(
+  target: ObjectRef,
+  side: Action['side'],
+  keys: readonly string[],
+): Action | undefined {
+  if (keys.length === 0) return undefined;
+  const annotations = Object.fromEntries(keys.map((key) => [key, null]));
+  return {
+    action: 'remove-records',
+    risk: 'safe',
+    target,
+    side,
+    write: { verb: 'patch', target, patch: { metadata: { annotations } } },
+    description: `Remove ${listOf(keys, 4)} from ${titleOf(target)}`,
+    undo: 'Nothing to undo.',
+    doneWhen: 'written',
+  };
+}

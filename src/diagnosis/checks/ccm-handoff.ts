@@ -1,0 +1,62 @@
+import { deleteNode, doubtsAboutDeleting } from '../../actions/node.ts';
+import { ccmOf, turnOf, waitsOnCcm } from '../../analysis/ccm.ts';
+import { instanceOfNode, isKnownUnready } from '../../analysis/instances.ts';
+import { workloadOf } from '../../model/cluster.ts';
+import { hasTaint, NODE_KEYS } from '../../model/node.ts';
+import type { Check } from './check.ts';
+
+export const ccmHandoff: Check = {
+  explanation: {
+    name: 'ccm-handoff',
+    title: 'An unready Node waits for the cloud controller manager',
+    when: 'The cloud controller manager (CCM) has to delete the Node or mark it shut down, and the machine controller waits on that. It is an `error` only with evidence that the instance is off or gone, or that the CCM is down. It adds to `node-not-ready`.',
+    notWhen:
+      'There is no external CCM, the kubelet is alive, the cloud reports the instance as running, or the CCM has marked the Node shut down.',
+    causes: [
+      'The CCM is down, or cannot ask the cloud.',
+      'The instance runs but is cut off, which looks the same from here.',
+    ],
+    repair:
+      'Wait for the CCM with `handoff --wait`. Deleting the Node in its place is dangerous, since a Machine refers to it.',
+    actions: ['delete-node'],
+  },
+  find(cluster, commands) {
+    const workload = workloadOf(cluster);
+    const unready = workload?.nodes.filter(
+      (node) => isKnownUnready(node) && !hasTaint(node, NODE_KEYS.ccmUninitialized),
+    );
+    if (!workload || !unready?.length) return [];
+    const ccm = ccmOf(cluster, workload);
+    return unready.flatMap((node) => {
+      const machine = cluster.links.machineOf(node);
+      if (!machine || turnOf(cluster, workload, ccm, node).turn !== 'ccm') return [];
+      if (!waitsOnCcm(cluster, ccm) && !machine.instanceGone) return [];
+      const isDown = ccm.state === 'down';
+      const reported = instanceOfNode(cluster, node)?.state ?? 'unknown';
+      const state = reported === 'unknown' && machine.instanceGone ? 'gone' : reported;
+      // The CCM is right to leave a running instance alone.
+      if (state === 'running') return [];
+      const why = isDown
+        ? 'The CCM is down.'
+        : state === 'unknown'
+          ? 'An instance that is only cut off looks the same: a partition cannot be ruled out.'
+          : `The instance is ${state}, and the CCM has not acted.`;
+      return {
+        severity: isDown || state !== 'unknown' ? 'error' : 'warning',
+        since: node.readySince,
+        patience: isDown ? 'brief' : 'stuck-after',
+        subject: machine.ref,
+        related: [node.ref],
+        state: 'silent',
+        summary: `The cloud controller manager (CCM) has to delete Node ${node.name}, or mark it shut down, before the instance is replaced. ${why}`,
+        evidence: ccm.evidence,
+        actor: 'platform',
+        advice: isDown
+          ? 'Bring the CCM back, then wait for it.'
+          : `Check ${state === 'unknown' ? 'the instance in the cloud, and ' : ''}the CCM's log.`,
+        command: commands.plugin('handoff', cluster, machine.ref, '--wait'),
+        actions: [!cluster.controller.uncollected && deleteNode(node, doubtsAboutDeleting(cluster, workload, node))],
+      };
+    });
+  },
+};

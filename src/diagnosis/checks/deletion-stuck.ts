@@ -1,0 +1,64 @@
+import { resyncOnce } from '../../actions/machine.ts';
+import { hostOf, podName, podsLeft } from '../../analysis/pods.ts';
+import { currentStep } from '../../analysis/progress.ts';
+import { attachedVolumes } from '../../analysis/volumes.ts';
+import { kubectlTarget } from '../../model/command-line.ts';
+import { isDeleting, STEP_TITLES } from '../../model/machine.ts';
+import { whatWasRead } from '../../model/read.ts';
+import { listOf, quote } from '../../model/words.ts';
+import { type Candidate, type Check, deadlineOf } from './check.ts';
+import { readTheLog } from './remedy.ts';
+
+export const deletionStuck: Check = {
+  explanation: {
+    name: 'deletion-stuck',
+    title: 'A Machine has been deleting too long, and no other check explains it',
+    when: 'A deletion has lasted longer than `--stuck-after`. The finding gives the step and what the controller last said.',
+    notWhen: 'Another check names the cause.',
+    causes: [
+      'The controller is backing off after errors, or a watch filter makes it ignore the Machine.',
+      'The drain waits for pods to complete, as a label or rule asks.',
+      'An admission webhook refuses the removal of the finalizer.',
+    ],
+    repair: 'Make the controller look again once, then read its log.',
+    actions: ['resync'],
+  },
+  find: (cluster, commands) =>
+    cluster.machines.filter(isDeleting).map((machine): Candidate => {
+      const { since, message } = machine.deletion;
+      const step = currentStep(cluster, machine);
+      const host = hostOf(cluster, machine);
+      const common = { since, patience: 'stuck-after', subject: machine.ref, state: 'deleting' } as const;
+      const completing =
+        host && step === 'drain' ? whatWasRead(podsLeft(host)).filter(({ fate }) => fate === 'wait') : [];
+      if (completing.length > 0) {
+        return {
+          ...common,
+          severity: 'warning',
+          summary: `The drain waits for ${listOf(completing.map(({ pod }) => podName(pod)))} to complete, as a label or rule asks.`,
+          evidence: [deadlineOf(machine, 'drain')],
+          actor: 'app owner',
+          advice: 'A pod that has completed still blocks until it is deleted.',
+        };
+      }
+      const kept = host && step === 'detach' ? whatWasRead(attachedVolumes(host.workload, host.node)) : [];
+      return {
+        ...common,
+        severity: 'error',
+        summary:
+          step === 'unreported'
+            ? 'The controller has reported no progress on its deletion.'
+            : `Its deletion has stopped at the step "${STEP_TITLES[step]}", with nothing visibly in the way.`,
+        evidence: [
+          message && `The controller says: ${quote(message)}`,
+          kept.length > 0 &&
+            `Pods that the drain skips keep ${listOf(kept.map(({ name }) => name))}, which older controllers wait for.`,
+          ...machine.complaints,
+        ],
+        actor: 'platform',
+        advice: `Read ${readTheLog(cluster)} for this ${machine.ref.kind}.`,
+        command: commands.management('describe', ...kubectlTarget(machine.ref)),
+        actions: [resyncOnce(cluster, machine, step)],
+      };
+    }),
+};

@@ -1,0 +1,219 @@
+import { removeFinalizer } from '../../actions/finalizer.ts';
+import { skipDrain } from '../../actions/machine.ts';
+import { failover, outOfService } from '../../actions/node.ts';
+import { deletePod, drain, forceDeletePod } from '../../actions/pod.ts';
+import { appsDown, appsOf } from '../../analysis/apps.ts';
+import { webhookIn } from '../../analysis/complaints.ts';
+import { idleGraceOf, KUBELET_SLACK_MS, type Obstacle, obstacleOf } from '../../analysis/drain-obstacles.ts';
+import {
+  currentBatch,
+  graceEndsAt,
+  type Host,
+  hostOf,
+  isClosed,
+  isTerminating,
+  podName,
+  podsLeft,
+  unreadDrainRules,
+} from '../../analysis/pods.ts';
+import { stepStartedAt } from '../../analysis/progress.ts';
+import type { Action } from '../../model/action.ts';
+import { type Cluster, nodeOf } from '../../model/cluster.ts';
+import { leastBy, present, uniqueBy } from '../../model/collections.ts';
+import type { CommandLine } from '../../model/command-line.ts';
+import type { DeletingMachine } from '../../model/machine.ts';
+import type { Node } from '../../model/node.ts';
+import { conditionOf, keyOf, refTo } from '../../model/object.ts';
+import { firstUnread, whatWasRead } from '../../model/read.ts';
+import { agree, count, listOf, quote } from '../../model/words.ts';
+import { type Candidate, type Check, deadlineOf, deletingAt } from './check.ts';
+
+export const drainBlocked: Check = {
+  explanation: {
+    name: 'drain-blocked',
+    title: 'A pod will not leave the Node of a deleting Machine',
+    when: 'The controller is draining, and a pod stays. The finding names each pod and why.',
+    notWhen:
+      'The pod is within its grace period, or a drain label or MachineDrainRule skips it or waits for it to complete.',
+    causes: [
+      'A PodDisruptionBudget allows no eviction: too few replicas, unready pods, or a pod pinned to the Node.',
+      'An operator such as Longhorn, CloudNativePG or Rook holds the pod with a budget until its data is safe.',
+      'Two budgets select one pod, which the API server then never evicts.',
+      'A finalizer holds the pod, or the kubelet is dead and cannot stop it.',
+      'On OpenShift, another control-plane Node is cordoned, and the controller drains one at a time.',
+      'The pod tolerates the cordon and keeps coming back.',
+      'A MachineDrainRule has an invalid selector, or a webhook refuses the eviction.',
+    ],
+    repair:
+      "The application's owner removes the cause. Every way past a budget is dangerous, and runs only for a named Machine. None is offered past an operator's budget.",
+    actions: ['drain', 'delete-pod', 'force-delete-pod', 'remove-finalizer', 'out-of-service', 'skip-drain'],
+  },
+  find: (cluster, commands) =>
+    deletingAt(cluster, 'drain').flatMap((machine) => {
+      const found = causeOf(cluster, machine, commands);
+      if (!found) return [];
+      const { keepsDrain, ...cause } = found;
+      return {
+        severity: 'error',
+        since: stepStartedAt(machine, 'drain'),
+        patience: 'stuck-after',
+        subject: machine.ref,
+        state: 'draining',
+        ...cause,
+        evidence: [...(cause.evidence ?? []), deadlineOf(machine, 'drain')],
+        actions: [...(cause.actions ?? []), !keepsDrain && skipDrain(cluster, machine, nodeOf(cluster, machine))],
+      };
+    }),
+};
+
+type Cause = Pick<Candidate, 'summary' | 'actor' | 'advice'> &
+  Partial<Candidate> & {
+    /** Skipping the drain would defeat a safeguard, so it is not offered. */
+    readonly keepsDrain?: boolean;
+  };
+
+function causeOf(cluster: Cluster, machine: DeletingMachine, commands: CommandLine): Cause | undefined {
+  const invalidRule = whatWasRead(cluster.drainRules).find((rule) => rule.invalid);
+  if (invalidRule) {
+    return {
+      patience: 'brief',
+      summary: `MachineDrainRule ${invalidRule.name} has an invalid selector, which fails every drain in its namespace.`,
+      actor: 'platform',
+      advice: 'Fix or delete the rule.',
+      command: commands.management('edit', `machinedrainrule/${invalidRule.name}`, '-n', cluster.namespace),
+    };
+  }
+
+  const { drainError, message } = machine.deletion;
+  const reported = drainError?.current ? drainError.message : message;
+  const host = hostOf(cluster, machine);
+  const queued = host && waitsItsTurn(host, commands);
+  if (queued) return queued;
+  const left = host && podsLeft(host);
+  const unread = firstUnread(cluster.workload, left);
+  if (unread) {
+    return {
+      summary: `The drain has not finished${reported ? `: ${quote(reported)}` : ''}.`,
+      evidence: [`Its pods were not read: ${unread.reason}.`],
+      actor: 'platform',
+      advice: 'Restore access to the workload cluster to see which pods stay.',
+    };
+  }
+
+  const batch = currentBatch(whatWasRead(left)).flatMap(({ pod, fate }) => (fate === 'evict' ? pod : []));
+  if (!host || batch.length === 0) return undefined;
+  const obstacles = present(
+    batch.map((pod) => obstacleOf(host, pod, stepStartedAt(machine, 'drain')) ?? idleGraceOf(host, pod)),
+  );
+  // An operator's budget comes last: it often only waits for the other pods to leave.
+  const first = leastBy(obstacles, ({ permanent, liftedBy }) => (permanent ? 0 : liftedBy ? 2 : 1));
+  if (first) return blockedBy(host, first, obstacles, commands);
+
+  const unevicted = batch.filter((pod) => !isTerminating(pod));
+  const common = { related: [host.node.ref, ...batch.map(refTo)], actor: 'operator' } as const;
+  if (unevicted.length === 0) {
+    return {
+      ...common,
+      notBefore: Math.max(...batch.map((pod) => graceEndsAt(pod) ?? 0)) + KUBELET_SLACK_MS,
+      summary: `${count(batch.length, 'pod')} terminating within the grace period.`,
+      advice: 'Wait.',
+      actions: [failover(cluster, host.node)],
+    };
+  }
+  const webhook = webhookIn(reported);
+  return {
+    ...common,
+    summary: `The controller has not evicted ${listOf(unevicted.map(podName))}, though no budget ${host.workload.budgets.read ? 'is in the way' : 'could be read'}.`,
+    evidence: [reported && `It says: ${quote(reported)}`],
+    advice: webhook
+      ? `Find out why the webhook ${webhook} fails or refuses the eviction.`
+      : 'It may be backing off, or a webhook may refuse. Evicting from here shows which.',
+    actions: [drain(host.node)],
+  };
+}
+
+const CONTROL_PLANE_LABELS = ['node-role.kubernetes.io/control-plane', 'node-role.kubernetes.io/master'];
+
+function waitsItsTurn({ cluster, workload, node }: Host, commands: CommandLine): Cause | undefined {
+  const isControlPlane = ({ labels }: Node) => CONTROL_PLANE_LABELS.some((key) => key in labels);
+  const { drainsOneControlPlaneNodeAtATime } = cluster.dialect.traits;
+  if (!drainsOneControlPlaneNodeAtATime || node.cordoned || !isControlPlane(node)) return undefined;
+  const others = workload.nodes.filter((other) => other.cordoned && isControlPlane(other));
+  const [other] = others;
+  if (!other) return undefined;
+  const leaving = cluster.links.machineOf(other);
+  return {
+    keepsDrain: true,
+    related: [node.ref, ...others.map(({ ref }) => ref)],
+    summary: `The controller drains one control-plane Node at a time, and ${listOf(others.map(({ name }) => name))} ${agree(others.length, 'is', 'are')} cordoned.`,
+    actor: 'platform',
+    advice: leaving?.deletion
+      ? `Get the deletion of Machine ${leaving.name} to finish first.`
+      : `Find out why ${other.name} is cordoned, such as for an update. Uncordon it once that is done and it is healthy.`,
+    command: leaving?.deletion
+      ? commands.plugin('doctor', cluster, leaving.ref)
+      : commands.workload(cluster, 'describe', `node/${other.name}`),
+  };
+}
+
+/** On K3s and RKE2 a kubelet talks to its own host's API server, which stops working once its etcd member is removed. */
+function hasLeftEtcd({ conditions, annotations }: Node): boolean {
+  const voter = conditionOf(conditions, 'EtcdIsVoter');
+  return (
+    (voter?.status === 'False' && voter.reason === 'NotAMember') ||
+    Object.keys(annotations).some((key) => /^etcd\.\w+\.cattle\.io\/removed-node-name$/.test(key))
+  );
+}
+
+const CUT_OFF = {
+  why: 'Its etcd member was removed before the drain ended, which cuts off the kubelet while the host still runs.',
+  advice:
+    'Power the host off before you force the pod, whose containers may still write. A newer control-plane provider may remove the member only after the drain.',
+};
+
+function blockedBy(host: Host, first: Obstacle, obstacles: readonly Obstacle[], commands: CommandLine): Cause {
+  const pods = obstacles.map(({ pod }) => pod);
+  const involved = [host.node.ref, ...obstacles.flatMap(({ pod, budgets }) => [pod, ...budgets].map(refTo))];
+  const unreadRules = unreadDrainRules(host);
+  const isKubelet = first.cause === 'dead-kubelet' || first.cause === 'slow-kubelet';
+  const isCutOff = first.cause === 'dead-kubelet' && hasLeftEtcd(host.node);
+  return {
+    patience: first.permanent ? 'brief' : 'stuck-after',
+    keepsDrain: obstacles.some(({ liftedBy }) => liftedBy),
+    related: uniqueBy(involved, keyOf),
+    summary: isCutOff ? `${first.why} ${CUT_OFF.why}` : first.why,
+    evidence: [
+      ...uniqueBy(obstacles, ({ why }) => why).flatMap(({ why, advice }) =>
+        why === first.why ? [] : `${why} ${advice}`,
+      ),
+      unreadRules && `A drain rule may exempt its pods, and not all was read: ${unreadRules.reason}.`,
+      !isClosed(host.cluster, host.node) && 'The Node is not cordoned, so the controller may not have begun.',
+      (pods.length > 1 || !first.why.includes(podName(first.pod))) && `Blocked: ${listOf(pods.map(podName))}.`,
+    ],
+    actor: isKubelet ? 'platform' : (first.actor ?? 'app owner'),
+    advice: isCutOff ? CUT_OFF.advice : first.advice,
+    command: commands.workload(host.cluster, ...first.kubectl),
+    appsDown: appsDown(appsOf(host.workload, pods)),
+    actions: [
+      ...(unreadRules || host.cluster.controller.uncollected ? [] : obstacles.flatMap(waysPast)),
+      obstacles.some(({ cause }) => cause === 'dead-kubelet')
+        ? outOfService(host.node, host.cluster)
+        : failover(host.cluster, host.node),
+    ],
+  };
+}
+
+function waysPast({ cause, pod, liftedBy, permanent }: Obstacle): (Action | undefined)[] {
+  const { finalizers = [] } = pod.metadata;
+  switch (cause) {
+    case 'budget':
+      return liftedBy ? [] : [deletePod(pod, !permanent)];
+    case 'finalizer':
+      return finalizers.map((name) => removeFinalizer({ target: refTo(pod), side: 'workload', finalizers }, name));
+    case 'dead-kubelet':
+    case 'slow-kubelet':
+      return [forceDeletePod(pod)];
+    case 'returns':
+      return [];
+  }
+}

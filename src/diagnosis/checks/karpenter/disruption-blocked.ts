@@ -1,0 +1,153 @@
+import { budgetBlock } from '../../../analysis/budgets.ts';
+import { describeHold, holdOnNode } from '../../../analysis/holds.ts';
+import { describeLimits, limitsReached, machinesOf } from '../../../analysis/node-pools.ts';
+import { hostOf, podName, podsLeft } from '../../../analysis/pods.ts';
+import { type Cluster, nodeOf } from '../../../model/cluster.ts';
+import { present } from '../../../model/collections.ts';
+import { type CommandLine, kubectlTarget } from '../../../model/command-line.ts';
+import type { Machine } from '../../../model/machine.ts';
+import { refTo } from '../../../model/object.ts';
+import type { Disruption, DisruptionBudget, Provisioner } from '../../../model/provisioning.ts';
+import { whatWasRead } from '../../../model/read.ts';
+import { latest } from '../../../model/time.ts';
+import { agree, count, listOf, quote } from '../../../model/words.ts';
+import type { Candidate, Check } from '../check.ts';
+
+type Due = Machine & { readonly disruption: Disruption };
+type Cause = Pick<Candidate, 'summary' | 'advice' | 'actor'> & Partial<Candidate>;
+
+const COMMON = { severity: 'warning', patience: 'stuck-after', state: 'outdated' } as const;
+
+export const disruptionBlocked: Check = {
+  explanation: {
+    name: 'disruption-blocked',
+    title: 'Karpenter wants to replace a NodeClaim, and cannot',
+    when: 'A NodeClaim has drifted, and something on its Node forbids the replacement. Or its NodePool has stopped replacing, which is one finding on the NodePool.',
+    notWhen:
+      "The NodePool keeps creating and deleting NodeClaims, or waits for its budget's schedule. A Node that only cannot be consolidated is never reported.",
+    causes: [
+      'A PodDisruptionBudget allows no eviction, or a pod or the Node has `karpenter.sh/do-not-disrupt`.',
+      "The NodePool's disruption budget is zero, or is spent on Nodes that are not Ready or will not finish deleting.",
+      'No replacement can be launched.',
+    ],
+    repair: 'Remove the obstacle, and Karpenter goes on by itself.',
+    actions: [],
+  },
+  find: (cluster, commands) => (cluster.provisioners ?? []).flatMap((pool) => blockedIn(cluster, pool, commands)),
+};
+
+function blockedIn(cluster: Cluster, pool: Provisioner, commands: CommandLine): Candidate[] {
+  const members = machinesOf(cluster, pool);
+  const due = members.filter((machine): machine is Due => machine.disruption !== undefined);
+  // Replacing a large pool takes hours, and is healthy for as long as it moves.
+  const movedAt = members.reduce((last, { createdAt, deletion }) => latest(last, createdAt, deletion?.since), 0);
+  const judged = due.map((machine) => ({ machine, cause: obstacleOn(cluster, machine, movedAt, commands) }));
+  const onNodes = judged.flatMap(({ machine: { ref, disruption }, cause }): Candidate | [] =>
+    cause
+      ? {
+          ...COMMON,
+          since: disruption.since,
+          subject: ref,
+          ...cause,
+          summary: `It has ${disruption.why}, but is not replaced. ${cause.summary}`,
+        }
+      : [],
+  );
+  const free = judged.flatMap(({ machine, cause }) => (cause ? [] : machine));
+  const [first] = free.toSorted((a, b) => a.disruption.since - b.disruption.since);
+  if (!first || cluster.partial) return onNodes;
+  const cause = obstacleIn(cluster, pool, members, first);
+  const have = agree(free.length, 'has', 'have');
+  const onPool: Candidate = {
+    ...COMMON,
+    since: latest(first.disruption.since, movedAt),
+    subject: pool.ref,
+    command: commands.management('describe', ...kubectlTarget(pool.ref)),
+    ...cause,
+    related: [...free.map(({ ref }) => ref), ...(cause.related ?? [])],
+    summary: `${count(free.length, 'NodeClaim')} ${have} ${first.disruption.why}, and none is being replaced. ${cause.summary}`,
+    evidence: [`Waiting: ${listOf(free.map(({ name }) => name))}.`, ...(cause.evidence ?? [])],
+  };
+  return [...onNodes, onPool];
+}
+
+function obstacleOn(cluster: Cluster, machine: Due, movedAt: number, commands: CommandLine): Cause | undefined {
+  const host = hostOf(cluster, machine);
+  if (!host || machine.disruption.isUnderWay) return undefined;
+  const { node, workload } = host;
+  const onNode = holdOnNode(host);
+  if (onNode) {
+    const advice = 'Remove the annotation, unless the Node is meant to stay as it is.';
+    return { related: [node.ref], summary: `Its Node ${node.name} has ${onNode}.`, actor: 'platform', advice };
+  }
+  // With a terminationGracePeriod, drift overrides what pods and their budgets ask for.
+  const pods = machine.forcesAfterMs === undefined ? whatWasRead(podsLeft(host)) : [];
+  const causes = pods.flatMap(({ pod, hold }): Cause | [] => {
+    const related = [node.ref, refTo(pod)];
+    if (hold) {
+      const advice = 'Let the pod finish, or remove the annotation.';
+      const summary = `${describeHold(`Pod ${podName(pod)}`, hold)}.`;
+      return { related, summary, actor: 'app owner', advice, notBefore: hold.until ?? 0 };
+    }
+    const block = budgetBlock(workload, pod);
+    if (!block) return [];
+    return {
+      related: [...related, ...block.budgets.map(refTo)],
+      // A budget is often spent for a moment by the replacement before this one.
+      since: latest(machine.disruption.since, block.permanent ? undefined : movedAt),
+      summary: `Pod ${podName(pod)} cannot be evicted. ${block.why}`,
+      actor: 'app owner',
+      advice: block.advice,
+      command: commands.workload(cluster, ...block.kubectl),
+    };
+  });
+  const [first, ...others] = causes.sort((a, b) => latest(0, a.since, a.notBefore) - latest(0, b.since, b.notBefore));
+  return (
+    first && {
+      ...first,
+      evidence: [...new Set(others.map(({ summary }) => summary))].filter((text) => text !== first.summary),
+    }
+  );
+}
+
+function obstacleIn(cluster: Cluster, pool: Provisioner, members: readonly Machine[], { disruption }: Due): Cause {
+  const allowedBy = ({ nodes }: DisruptionBudget) =>
+    nodes.endsWith('%') ? Math.ceil((members.length * Number.parseInt(nodes, 10)) / 100) : Number(nodes);
+  const isStanding = ({ window }: DisruptionBudget) => window?.isAlwaysOn ?? true;
+  const describe = ({ nodes, window }: DisruptionBudget) => `nodes: ${nodes}${window ? `, ${window.text}` : ''}`;
+  const [strictest] = pool.budgets.filter(isStanding).sort((a, b) => allowedBy(a) - allowedBy(b));
+  const actor = 'platform';
+  if (strictest && allowedBy(strictest) === 0) {
+    const summary = `Its disruption budget (${describe(strictest)}) never allows one.`;
+    return { summary, actor, advice: 'Relax the budget, or replace the NodeClaims by hand.' };
+  }
+
+  const spenders = members.filter(
+    (one) => one.deletion ?? (one.joined && !one.startup && nodeOf(cluster, one)?.ready !== 'True'),
+  );
+  if (strictest && spenders.length >= allowedBy(strictest)) {
+    const names = spenders.map(({ name, deletion }) => `${name} (${deletion ? 'deleting' : 'its Node is not Ready'})`);
+    return {
+      related: spenders.map(({ ref }) => ref),
+      summary: `Its disruption budget (${describe(strictest)}) allows ${allowedBy(strictest)} at a time, and is spent on ${listOf(names)}.`,
+      actor,
+      advice: 'Get those fixed or deleted, or raise the budget.',
+    };
+  }
+
+  const scheduled = pool.budgets.find((budget) => allowedBy(budget) <= spenders.length);
+  const full = limitsReached(pool);
+  const [why = 'Nothing is visibly in the way.'] = present([
+    full.length > 0 && `Its limits leave no room for a replacement (${describeLimits(full)}).`,
+    disruption.isUnderWay && 'The replacement that it waits for has not become usable.',
+    scheduled &&
+      `Its disruption budget (${describe(scheduled)}) allows none for part of the time, and a whole cycle has passed.`,
+  ]);
+  return {
+    notBefore: disruption.since + (scheduled?.window?.periodMs ?? 0),
+    summary: why,
+    evidence: [disruption.reported && `${cluster.dialect.title} says: ${quote(disruption.reported)}`],
+    actor,
+    advice: 'Check that the pool can launch a Node which the pods fit on, and that its budgets leave time for that.',
+  };
+}

@@ -1,0 +1,32 @@
+import type { CheckName } from '../../../model/finding.ts';
+import type { Check } from '../check.ts';
+import type { Hiding } from '../hides.ts';
+import { controllerSilent } from './controller-silent.ts';
+import { disruptionBlocked } from './disruption-blocked.ts';
+import { drainHeld } from './drain-held.ts';
+import { launchLoop } from './launch-loop.ts';
+import { neverInitialized } from './never-initialized.ts';
+import { poolAtLimit } from './pool-at-limit.ts';
+import { poolNotReady } from './pool-not-ready.ts';
+
+/** The checks of a controller that creates and replaces Machines as the pods need them. */
+export const PROVISIONING_CHECKS: readonly Check[] = [
+  drainHeld,
+  controllerSilent,
+  neverInitialized,
+  disruptionBlocked,
+  poolNotReady,
+  poolAtLimit,
+  launchLoop,
+];
+
+export const PROVISIONING_HIDES: Readonly<Partial<Record<CheckName, Hiding>>> = {
+  'drain-held': { within: 'subject', symptoms: ['deletion-stuck'] },
+  'controller-silent': {
+    within: 'subject',
+    symptoms: ['deletion-stuck', 'drain-blocked', 'drain-held', 'volume-detach-stuck'],
+  },
+  'never-initialized': { within: 'subject', symptoms: ['node-not-ready'] },
+  'pool-not-ready': { within: 'subject', symptoms: ['launch-loop', 'disruption-blocked', 'scaling-stalled'] },
+  'launch-loop': { within: 'subject', symptoms: ['disruption-blocked', 'scaling-stalled'] },
+};

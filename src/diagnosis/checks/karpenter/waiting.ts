@@ -1,0 +1,12 @@
+import { podName } from '../../../analysis/pods.ts';
+import { refTo } from '../../../model/object.ts';
+import type { PendingPod } from '../../../model/provisioning.ts';
+import { listOf } from '../../../model/words.ts';
+
+/** How a finding on a pool speaks of the pods that wait for it. */
+
+export const podRefs = (waiting: readonly PendingPod[]) => waiting.map(({ pod }) => refTo(pod));
+export const earliest = (waiting: readonly PendingPod[]) =>
+  waiting.reduce((first, { since }) => Math.min(first, since), Infinity);
+export const waitingLine = (waiting: readonly PendingPod[]) =>
+  waiting.length > 0 && `Waiting for a Node: ${listOf(waiting.map(({ pod }) => podName(pod)))}.`;

@@ -1,0 +1,87 @@
+import { controlPlaneOf } from '../../analysis/owners.ts';
+import { verdictsOf } from '../../analysis/stalls.ts';
+import { type Cluster, nodeOf } from '../../model/cluster.ts';
+import { present } from '../../model/collections.ts';
+import { kubectlTarget } from '../../model/command-line.ts';
+import type { Fault } from '../../model/graph.ts';
+import { infrastructureOf, type Machine, stateOf } from '../../model/machine.ts';
+import { conditionOf } from '../../model/object.ts';
+import { latest, parseTime } from '../../model/time.ts';
+import type { Candidate, Check } from './check.ts';
+import { replaceAdvice } from './remedy.ts';
+
+const STATIC_PODS: Readonly<Record<string, string>> = {
+  APIServerPodHealthy: 'kube-apiserver',
+  ControllerManagerPodHealthy: 'kube-controller-manager',
+  SchedulerPodHealthy: 'kube-scheduler',
+  EtcdPodHealthy: 'etcd',
+};
+
+export const machineUnhealthy: Check = {
+  explanation: {
+    name: 'machine-unhealthy',
+    title: 'A Machine has a Node, but something on it fails',
+    when: 'A condition about its etcd member, a control-plane pod, its instance or a readiness gate has been False for `--stuck-after`. A control plane neither scales nor upgrades meanwhile.',
+    notWhen: 'Its Node is not Ready or is gone, or the provider only reports a rate limit.',
+    causes: [
+      'A static pod crashes, often on a flag that the new version has dropped.',
+      'kubeadm timed out while joining etcd, so the Node is Ready and has no member.',
+      'The provider finds the instance stopped, or cannot look it up.',
+    ],
+    repair: 'Fix the component, or replace this Machine before any other of its control plane.',
+    actions: [],
+  },
+  find: (cluster, commands) =>
+    cluster.machines.flatMap((machine): Candidate | [] => {
+      const hasRun = machine.expectsNode ? machine.joined : machine.provisionedAt !== undefined;
+      const faults = hasRun && !machine.deletion && !machine.pause ? faultsOf(cluster, machine) : [];
+      const [first, ...more] = faults;
+      if (!first) return [];
+      const node = nodeOf(cluster, machine);
+      const failing = new Set(faults.map(({ falseCondition }) => falseCondition));
+      const pod = Object.entries(STATIC_PODS).find(([type]) => failing.has(type))?.[1];
+      const isMember = machine.role !== 'worker';
+      const infrastructure = failing.has('InfrastructureReady') ? infrastructureOf(machine) : undefined;
+      return {
+        severity: isMember ? 'error' : 'warning',
+        since: latest(Math.min(...faults.map(({ since }) => since ?? 0)), node?.createdAt, machine.createdAt),
+        patience: 'stuck-after',
+        subject: machine.ref,
+        related: present([node?.ref, infrastructure?.ref]),
+        state: 'unhealthy',
+        summary: `${pod && faults.length === 1 ? `Its ${pod} pod fails` : 'It is not healthy'}: ${first.text}.`,
+        evidence: [...more.map(({ text }) => text), ...(stateOf(infrastructure)?.complaints ?? [])],
+        actor: infrastructure ? 'provider' : 'platform',
+        advice: `Fix that, or ${replaceAdvice(machine, cluster)}.${isMember ? ' Delete no other Machine of the control plane first.' : ''}`,
+        command:
+          pod && node
+            ? commands.workload(cluster, '-n', 'kube-system', 'logs', `${pod}-${node.name}`)
+            : commands.management('describe', ...kubectlTarget(infrastructure?.ref ?? machine.ref)),
+      };
+    }),
+};
+
+type Report = Pick<Fault, 'text' | 'since' | 'falseCondition'>;
+
+function faultsOf(cluster: Cluster, machine: Machine): Report[] {
+  const node = nodeOf(cluster, machine);
+  const { own = [], ofNode = [] } = machine.faults ?? {};
+  const isUnderPressure = node?.conditions.some(({ type, status }) => status === 'True' && type.endsWith('Pressure'));
+  const reported = [...own, ...(machine.expectsNode && (!cluster.workload.read || isUnderPressure) ? ofNode : [])];
+  if (machine.role === 'worker' || reported.length > 0) return reported;
+
+  // Some control planes report on a member in their own conditions, or on its Node.
+  const blame = cluster.etcd?.seats.get(machine.name)?.fault;
+  const controlPlane = controlPlaneOf(cluster);
+  const vote = conditionOf(node?.conditions, 'EtcdIsVoter');
+  return present([
+    blame && {
+      text: `its etcd member fails: ${blame}`,
+      since: controlPlane && verdictsOf(controlPlane)[0]?.since,
+    },
+    vote?.status === 'False' && {
+      text: `its etcd member does not vote: its Node has EtcdIsVoter=False (${vote.reason})`,
+      since: parseTime(vote.lastTransitionTime),
+    },
+  ]);
+}

@@ -1,0 +1,164 @@
+import { blockersOfOwner } from '../../analysis/blockers.ts';
+import { webhookIn } from '../../analysis/complaints.ts';
+import { ownerNamed, unadoptedBy } from '../../analysis/owners.ts';
+import { controllerNameOf } from '../../analysis/providers.ts';
+import { titleOf } from '../../analysis/replacement.ts';
+import { type Gap, gapOf, isAtWork, isHosted, machinesNamedBy, movedAt, poolNodesOf } from '../../analysis/stalls.ts';
+import type { Cluster } from '../../model/cluster.ts';
+import { present } from '../../model/collections.ts';
+import { type CommandLine, kubectlTarget } from '../../model/command-line.ts';
+import type { Component, Owner } from '../../model/graph.ts';
+import type { Machine } from '../../model/machine.ts';
+import { agree, capitalize, listOf, quote } from '../../model/words.ts';
+import type { Candidate, Check } from './check.ts';
+
+const CAUSES = [
+  'A preflight check of the MachineSet holds back new Machines.',
+  'An admission webhook refuses the new Machine, or its infrastructure or bootstrap object.',
+  "A restore has dropped the Machines' owner references.",
+  "The owner's controller fails on every pass, or a watch filter makes it ignore the owner.",
+];
+const ELSEWHERE =
+  'It is reported with its cause where that has a finding: a Machine, a provider, a template or the control plane.';
+
+export const rolloutStalled: Check = {
+  explanation: {
+    name: 'rollout-stalled',
+    title: 'A rollout or upgrade has stopped',
+    when: 'A control plane or MachineDeployment has outdated Machines, and nothing at or below it has moved for `--stuck-after`. The finding quotes what it reports.',
+    notWhen: `It keeps moving, however slowly, or its strategy is \`OnDelete\`. ${ELSEWHERE}`,
+    causes: [...CAUSES, 'The control plane cannot move etcd leadership away from the Machine that it wants to remove.'],
+    repair: "Fix what it reports. If it reports nothing, read its controller's log.",
+    actions: [],
+  },
+  find: (cluster, commands) => stalls(cluster, commands, 'rollout'),
+};
+
+export const scalingStalled: Check = {
+  explanation: {
+    name: 'scaling-stalled',
+    title: 'An owner does not get the number of Machines that it asks for',
+    when: 'A control plane, MachineDeployment, MachineSet or MachinePool has too few or too many, and nothing at or below it has moved for `--stuck-after`.',
+    notWhen: `Machines keep coming or going. ${ELSEWHERE}`,
+    causes: [...CAUSES, "A pool's instances do not come up, or do not join."],
+    repair: "Fix what it reports. If it reports nothing, read its controller's log.",
+    actions: [],
+  },
+  find: (cluster, commands) => stalls(cluster, commands, 'scaling'),
+};
+
+/** An owner that is paused or lacks a template has a finding for that instead. */
+function stalls(cluster: Cluster, commands: CommandLine, kind: Gap['kind']): Candidate[] {
+  return (cluster.owners ?? []).flatMap((owner): Candidate | [] => {
+    const gap = gapOf(cluster, owner);
+    if (gap?.kind !== kind || isPausedFor(owner, gap) || owner.missing.length > 0) return [];
+    const unadopted = unadoptedBy(cluster, owner);
+    const why = unadopted.length > 0 ? describeUnadopted(unadopted) : whyStalled(cluster, owner, gap);
+    const isSlow = (isHosted(cluster, owner) || owner.parts.some(isAtWork)) && !why;
+    const named = owner.role === 'control-plane' ? machinesNamedBy(cluster, owner) : [];
+    return {
+      severity: 'error',
+      since: movedAt(cluster, owner),
+      patience: isSlow ? 'slow' : 'stuck-after',
+      subject: owner.ref,
+      related: [...named, ...unadopted, ...owner.parts, ...unreadyNodesOf(cluster, owner)].map(({ ref }) => ref),
+      waitsFor: blockersOfOwner(cluster, owner, gap),
+      state: 'no progress',
+      summary: `Its ${kind} has stopped: ${gap.text}. ${why ?? 'It gives no reason'}.`,
+      evidence: [
+        ...[owner, ...owner.parts].flatMap(reportsOf).filter((text) => !repeats(text, why)),
+        ...(why ? [] : errorsAbove(cluster, owner)),
+      ],
+      actor: 'platform',
+      advice: unadopted.length > 0 ? READOPT : (webhookAdvice(why) ?? adviceOn(cluster, owner, why)),
+      command: commands.management('describe', ...kubectlTarget(owner.ref)),
+    };
+  });
+}
+
+const READOPT = 'Put their owner references back, and delete none of them for this.';
+
+function describeUnadopted(machines: readonly Machine[]): string {
+  const names = listOf(machines.map(({ name }) => name));
+  return `It does not count ${names}, which ${agree(machines.length, 'has', 'have')} lost the owner reference, as after a restore`;
+}
+
+function errorsAbove(cluster: Cluster, owner: Owner): string[] {
+  const parent = ownerNamed(cluster, owner.parent);
+  const errors = parent?.faults.filter(({ isProgress }) => !isProgress).slice(0, MOST_REPORTS) ?? [];
+  return errors.map(({ text }) => `Its ${parent?.ref.kind} reports ${text}`);
+}
+
+/** Controllers give one message in several conditions. */
+function repeats(text: string, said = ''): boolean {
+  const message = text.slice(text.indexOf('"') + 1, -1);
+  return (
+    said.includes(text) || (text.endsWith('"') && said.includes(message.replace(/^.* is blocked because: \* /, '')))
+  );
+}
+
+function unreadyNodesOf(cluster: Cluster, owner: Owner) {
+  return poolNodesOf(cluster, owner).filter(({ ready }) => ready !== 'True');
+}
+
+/** A sentence without its full stop. */
+function whyStalled(cluster: Cluster, owner: Owner, gap: Gap): string | undefined {
+  const isControlPlane = owner.role === 'control-plane';
+  // A control plane warns of every Machine that it waits for, also in a healthy rollout.
+  const errorOf = ({ faults }: Component) =>
+    faults.find(({ isProgress, isVerdict }) => !isProgress && (isVerdict || !isControlPlane))?.text;
+  const [node] = unreadyNodesOf(cluster, owner);
+  return present([
+    (gap.creates || isControlPlane) && owner.hold && `It is blocked: ${owner.hold.reason}`,
+    ...owner.parts.map((part) => errorOf(part) && `${titleOf(part.ref)} reports ${errorOf(part)}`),
+    node && `Its Node ${node.name} is not Ready${node.readyMessage ? `: ${quote(node.readyMessage)}` : ''}`,
+    errorOf(owner) && `It reports ${errorOf(owner)}`,
+  ])[0];
+}
+
+export function isPausedFor({ pause }: Owner, gap: Gap): boolean {
+  return pause !== undefined && (pause.stops === 'everything' || gap.kind === 'rollout');
+}
+
+const MOST_REPORTS = 5;
+
+/** A component's own words. */
+export function reportsOf(component: Component | Owner): string[] {
+  const activity = 'activity' in component ? present([component.activity.rollout, component.activity.scaling]) : [];
+  const faults = component.faults.slice(0, MOST_REPORTS).map(({ text }) => text);
+  return [
+    ...activity.filter((said) => !faults.some((text) => text.includes(said))).map((said) => `Under way: ${said}`),
+    ...faults,
+  ];
+}
+
+export function webhookAdvice(error = ''): string | undefined {
+  const webhook = webhookIn(error);
+  if (!webhook) return undefined;
+  return /denied/.test(error)
+    ? `Change the template so that the webhook ${webhook} accepts it.`
+    : `Get the webhook ${webhook} to answer: check its pod, its Service and its certificate.`;
+}
+
+function adviceOn(cluster: Cluster, owner: Owner, why: string | undefined): string {
+  if (why && owner.role !== 'control-plane' && owner.hold?.isOnControlPlane) {
+    return "Bring its version in line with the control plane's. The annotation machineset.cluster.x-k8s.io/skip-preflight-checks waives a check that is wrong.";
+  }
+  const { silentCause } = cluster.dialect.traits;
+  if (!why && owner.reported?.replicas === 0 && owner.faults.length === 0 && silentCause && cluster.object) {
+    return `Read the log of ${controllerOf(cluster, owner)}. ${silentCause}`;
+  }
+  // A pool's work is all its provider's.
+  const log = `read the log of ${controllerOf(cluster, owner.parts[0] ?? owner)}`;
+  return why
+    ? `Fix what it reports, and ${log}.`
+    : `${capitalize(log)}, and restart that if it keeps failing on one error.`;
+}
+
+/** Whose log has the rest. */
+export function controllerOf({ controller, dialect }: Cluster, { ref }: Component): string {
+  const provider = controller.providers?.find(({ kinds }) => kinds.includes(ref.kind));
+  if (provider) return controllerNameOf(provider);
+  const isOwnKind = dialect.kinds.some(({ kind }) => kind === ref.kind);
+  return isOwnKind ? dialect.traits.controllerName : `the controller of ${ref.kind}`;
+}

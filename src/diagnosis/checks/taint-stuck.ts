@@ -1,0 +1,53 @@
+import type { Taint } from '../../model/builtin-objects.ts';
+import { nodeOf } from '../../model/cluster.ts';
+import { latest, MINUTE, parseTime, SECOND } from '../../model/time.ts';
+import type { Candidate, Check } from './check.ts';
+import { readTheLog } from './remedy.ts';
+
+const SCALE_DOWN = 'ToBeDeletedByClusterAutoscaler';
+/** It gives the pods ten minutes to leave, and retries evictions for two more. */
+const AUTOSCALER_DRAIN_MS = 15 * MINUTE;
+
+export const taintStuck: Check = {
+  explanation: {
+    name: 'taint-stuck',
+    title: 'A taint that should have gone keeps pods off a Node',
+    when: `A Machine is not deleting, and its Node still has the autoscaler's \`${SCALE_DOWN}\`, or the taint that the machine controller lifts from a new Node.`,
+    notWhen: 'The Node is new, or the scale-down is under way.',
+    causes: [
+      'cluster-autoscaler restarted or failed between tainting the Node and lowering the size.',
+      'The machine controller cannot write to the Node.',
+    ],
+    repair: "Read the log of the taint's owner. Remove the autoscaler's taint by hand only once it has given up.",
+    actions: [],
+  },
+  find: (cluster, commands) =>
+    cluster.machines.flatMap((machine): Candidate | [] => {
+      const node = machine.joined && !machine.deletion && !machine.pause ? nodeOf(cluster, machine) : undefined;
+      const { startupTaint } = cluster.dialect.traits;
+      const taint = node?.taints.find(({ key }) => key === SCALE_DOWN || key === startupTaint);
+      if (!node || !taint) return [];
+      const isScaleDown = taint.key === SCALE_DOWN;
+      return {
+        severity: 'warning',
+        since: latest(node.createdAt, isScaleDown ? addedAt(taint) : machine.provisionedAt),
+        patience: 'stuck-after',
+        notBefore: isScaleDown ? latest(0, addedAt(taint)) + AUTOSCALER_DRAIN_MS : undefined,
+        subject: machine.ref,
+        related: [node.ref],
+        sharedCause: taint.key,
+        state: 'tainted',
+        summary: `Its Node ${node.name} still has the taint ${taint.key}, so it takes no pods${isScaleDown ? ', and nothing is deleting it' : ''}.`,
+        actor: 'platform',
+        advice: isScaleDown
+          ? 'Read the log of cluster-autoscaler. If it has given up this scale-down, remove the taint.'
+          : `Read ${readTheLog(cluster)}: it lifts the taint once it has labelled the Node.`,
+        command: commands.workload(cluster, 'describe', `node/${node.name}`),
+      };
+    }),
+};
+
+/** The autoscaler writes the time into the value. */
+function addedAt({ value = '', timeAdded }: Taint): number | undefined {
+  return /^\d+$/.test(value) ? Number(value) * SECOND : parseTime(timeAdded);
+}

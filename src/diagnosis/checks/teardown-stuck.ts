@@ -1,0 +1,79 @@
+import { remainsOf, stoppedControllers } from '../../analysis/blockers.ts';
+import { ownerNamed } from '../../analysis/owners.ts';
+import { titleOf } from '../../analysis/replacement.ts';
+import { clusterMovedAt, componentsOf, isAtWork, movedAt } from '../../analysis/stalls.ts';
+import type { Cluster } from '../../model/cluster.ts';
+import { type CommandLine, kubectlTarget } from '../../model/command-line.ts';
+import type { Component } from '../../model/graph.ts';
+import { latest } from '../../model/time.ts';
+import { listOf } from '../../model/words.ts';
+import type { Candidate, Check } from './check.ts';
+import { describeFinalizers, webhooksOn } from './finalizers.ts';
+import { controllerOf, reportsOf } from './stalled.ts';
+
+export const teardownStuck: Check = {
+  explanation: {
+    name: 'teardown-stuck',
+    title: 'A Cluster, an owner or an infrastructure cluster will not go',
+    when: 'It is being deleted, and nothing at or below it has moved for `--stuck-after`. The finding names what is left, or the finalizers that hold it.',
+    notWhen: 'Something that has to go first has a finding, or is still going.',
+    causes: [
+      'The cloud refuses to delete a network that something else still uses, such as the load balancer of a Service.',
+      "The provider's credentials were deleted first.",
+      'The owner of a finalizer is gone, or a webhook refuses its removal.',
+      'A `BeforeClusterDelete` hook holds it.',
+    ],
+    repair: "Fix what it reports. Removing a provider's finalizer leaves its resources in the cloud.",
+    actions: [],
+  },
+  find: (cluster, commands) =>
+    (cluster.partial ? [] : componentsOf(cluster)).flatMap((component) =>
+      component.deletingSince === undefined || component.pause?.stops === 'everything'
+        ? []
+        : stuck(cluster, component, commands),
+    ),
+};
+
+function stuck(cluster: Cluster, component: Component, commands: CommandLine): Candidate {
+  const { ref, finalizers, deletingSince, changedAt, faults } = component;
+  const { object } = cluster;
+  const owner = ownerNamed(cluster, ref);
+  const hooks = component === object ? object.hooks : [];
+  const remains = hooks.length > 0 ? [] : remainsOf(cluster, component).map((one) => one.ref);
+  const isProvider = component !== object && (!owner || (owner.role === 'control-plane' && owner.hasNoMachines));
+  const error = isProvider ? faults.find(({ isProgress }) => !isProgress) : undefined;
+  const why =
+    hooks.length > 0
+      ? `the lifecycle hook ${listOf(hooks)} holds it`
+      : remains.length > 0
+        ? `it waits for ${listOf(remains.map(titleOf))}`
+        : (error?.text ?? `it is held by ${describeFinalizers(finalizers)}`);
+  return {
+    severity: 'error',
+    since: latest(
+      changedAt,
+      deletingSince,
+      owner ? movedAt(cluster, owner) : component === object ? clusterMovedAt(cluster) : undefined,
+    ),
+    patience: isProvider && isAtWork(component) ? 'slow' : 'stuck-after',
+    subject: ref,
+    waitsFor: [...stoppedControllers(cluster, ref), ...(object?.pause ? [object.ref] : []), ...remains],
+    state: 'deleting',
+    summary: `Its deletion has stopped: ${why}.`,
+    evidence: [
+      ...reportsOf(component).filter((text) => text !== why),
+      error && `It is held by ${describeFinalizers(finalizers)}.`,
+      isProvider && object?.credentials && `The provider's credentials are in ${object.credentials}.`,
+      cluster.lifecycle === 'gone' && `Its Cluster ${cluster.name} is gone, and controllers do nothing without it.`,
+      remains.length === 0 && !error && webhooksOn(cluster, ref),
+    ],
+    actor: hooks.length > 0 ? 'hook owner' : error ? 'provider' : remains.length > 0 ? 'platform' : 'finalizer owner',
+    advice:
+      hooks.length > 0
+        ? "Have the hook's runtime extension finish, or read its log."
+        : error || remains.length > 0
+          ? `Read the log of ${controllerOf(cluster, component)}. Removing its finalizer would leave resources in the cloud.`
+          : 'Find the controller that owns the finalizer, and read its log. Remove the finalizer only once its cleanup is done.',
+    command: commands.management('describe', ...kubectlTarget(ref)),
+  };
+}

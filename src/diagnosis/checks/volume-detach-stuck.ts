@@ -1,0 +1,162 @@
+import { removeHook, skipDetach } from '../../actions/machine.ts';
+import { outOfService } from '../../actions/node.ts';
+import { appsDown, appsUsing } from '../../analysis/apps.ts';
+import { heartbeats } from '../../analysis/leases.ts';
+import { claimsOf, type Host, hostOf, podName, podsOn } from '../../analysis/pods.ts';
+import { stepStartedAt } from '../../analysis/progress.ts';
+import { type AttachedVolume, detachErrorOf, isShared, volumesLeft } from '../../analysis/volumes.ts';
+import type { Pod } from '../../model/builtin-objects.ts';
+import { groupByEach, once, present } from '../../model/collections.ts';
+import { guardOn } from '../../model/machine.ts';
+import { lacksAttachDetach, NODE_KEYS } from '../../model/node.ts';
+import { qualifiedName, refTo, typedName } from '../../model/object.ts';
+import { whatWasRead } from '../../model/read.ts';
+import { listOf } from '../../model/words.ts';
+import { type Candidate, type Check, deadlineOf, deletingAt } from './check.ts';
+import { describeFinalizers } from './finalizers.ts';
+
+export const volumeDetachStuck: Check = {
+  explanation: {
+    name: 'volume-detach-stuck',
+    title: 'A volume will not detach from the Node of a deleting Machine',
+    when: 'The deletion waits for volumes. The finding traces each from its attachment to its claim and pod, with the detach error.',
+    notWhen: 'The volume belongs to a pod that the drain skips.',
+    causes: [
+      'The CSI driver or the cloud refuses the detach.',
+      'The kubelet is dead, so it never reports the volume unmounted.',
+      'A pod that uses the volume is still on the Node.',
+    ],
+    repair: 'Fix the driver or the mount. Skipping the wait can lose writes, and on vSphere can destroy the disk.',
+    actions: ['out-of-service', 'skip-detach', 'remove-hook'],
+  },
+  find: (cluster, commands) =>
+    deletingAt(cluster, 'detach').flatMap((machine): Candidate | [] => {
+      const host = hostOf(cluster, machine);
+      const left = host && volumesLeft(host);
+      const volumes = whatWasRead(left);
+      const first = volumes.find(detachErrorOf) ?? volumes[0];
+      if (!first && cluster.workload.read && left?.read !== false) return [];
+      const guard = guardOn(machine);
+      const isHeldByGuard = guard && machine.deletion.step === 'pre-terminate-hooks';
+      const common = {
+        severity: 'error',
+        since: stepStartedAt(machine, 'detach'),
+        patience: 'stuck-after',
+        subject: machine.ref,
+        state: 'detaching',
+        actor: 'storage',
+        actions: [
+          host && outOfService(host.node, cluster),
+          isHeldByGuard ? removeHook(cluster, machine, guard) : skipDetach(cluster, machine),
+        ],
+      } as const;
+      if (!host || !first) {
+        return {
+          ...common,
+          summary: 'The controller waits for volumes to detach. Which ones could not be read.',
+          evidence: [machine.deletion.message, deadlineOf(machine, 'detach')],
+          advice: 'Restore access to the workload cluster to see them.',
+        };
+      }
+      const claims = present(volumes.map(({ claim }) => claim));
+      const objects = volumes.flatMap((volume) => [volume.attachment, volume.volume, ...usersOf(host, volume)]);
+      const { why, actor, advice, kubectl } = causeOf(host, first);
+      const heldClaims = present(volumes.map(({ claim, volume }) => !isShared(volume) && claim));
+      return {
+        ...common,
+        actor,
+        related: [host.node.ref, ...present(objects).map(refTo), ...claims.map(claimRef)],
+        summary: `Volume ${first.name} will not detach: ${why}.`,
+        evidence: [
+          ...machine.complaints.map((text) => `The machine controller reports ${text}`),
+          ...volumes.map((volume) => chainOf(host, volume)),
+          deadlineOf(machine, 'detach'),
+        ],
+        advice: cluster.dialect.patches.skipDetach ? `${advice} Skipping the detach can lose writes.` : advice,
+        command: commands.workload(cluster, ...kubectl),
+        appsDown: appsDown(heldClaims.flatMap((claim) => appsUsing(host.workload, claim))),
+      };
+    }),
+};
+
+function claimRef(claim: string) {
+  const [namespace, name = ''] = claim.split('/');
+  return { apiVersion: 'v1', kind: 'PersistentVolumeClaim', namespace, name };
+}
+
+const usersByClaim = once((pods: readonly Pod[]) => groupByEach(pods, claimsOf));
+
+function usersOf({ workload }: Host, { claim = '' }: AttachedVolume): Pod[] {
+  return usersByClaim(workload.podsElsewhere).get(claim) ?? [];
+}
+
+interface Cause extends Pick<Candidate, 'actor' | 'advice'> {
+  readonly why: string;
+  readonly kubectl: readonly string[];
+}
+
+/** A detach needs, in turn: the pod gone, the kubelet's unmount, the controller's request, and the driver's answer. */
+function causeOf({ workload, node }: Host, volume: AttachedVolume): Cause {
+  const { attachment, claim } = volume;
+  const driver = attachment?.spec?.attacher;
+  const cause = (why: string, actor: Cause['actor'], advice: string, ...kubectl: string[]) => ({
+    why,
+    actor,
+    advice,
+    kubectl:
+      kubectl.length > 0
+        ? kubectl
+        : ['describe', attachment ? `volumeattachment/${attachment.metadata.name}` : `node/${node.name}`],
+  });
+  const error = detachErrorOf(volume);
+  if (error) return cause(error, 'storage', `Read the log of ${driver}, and check the disk at its provider.`);
+
+  const holder = whatWasRead(podsOn(workload, node)).find((pod) => claim && claimsOf(pod).includes(claim));
+  const handle = volume.volume?.spec?.csi?.volumeHandle;
+  const isMounted = node.volumesInUse.some((entry) => entry === volume.name || entry.endsWith(`^${handle}`));
+  const holds = holder && `pod ${podName(holder)} still uses it`;
+  if ((holds || isMounted) && (node.ready === 'Unknown' || !heartbeats(workload, node))) {
+    return cause(
+      holds ? `${holds}, and the dead kubelet cannot stop that pod` : 'the dead kubelet cannot unmount it',
+      'platform',
+      'Bring the kubelet back. Or make sure that the instance is off, and then taint the Node out-of-service.',
+    );
+  }
+  if (holds) {
+    const look = ['-n', holder.metadata.namespace ?? '', 'describe', `pod/${holder.metadata.name}`];
+    return cause(holds, 'app owner', 'The volume stays attached until that pod has left the Node.', ...look);
+  }
+  if (isMounted) {
+    const advice = "Look for a hung mount on the Node, and check that the CSI driver's pod still runs there.";
+    return cause('the kubelet has not unmounted it', 'storage', advice);
+  }
+  const finalizers = attachment?.metadata.deletionTimestamp ? (attachment.metadata.finalizers ?? []) : [];
+  if (finalizers.length > 0 && !finalizers.some((name) => name.startsWith('external-attacher'))) {
+    const advice = "Have the finalizer's controller finish its cleanup.";
+    return cause(`its attachment is held by ${describeFinalizers(finalizers)}`, 'finalizer owner', advice);
+  }
+  if (attachment?.metadata.deletionTimestamp) {
+    const why = `the CSI driver ${driver} has not answered`;
+    const [down] = appsDown(workload.apps.filter(({ metadata }) => /\bcsi\b/.test(metadata.name)));
+    if (!down) {
+      return cause(why, 'storage', 'Check that its controller pods are running: the drain may have evicted them.');
+    }
+    const look = ['-n', down.namespace, 'describe', typedName(down)];
+    const advice = `Get ${down.kind} ${qualifiedName(down)} running, if that is its controller: it has no Ready pod.`;
+    return cause(why, 'storage', advice, ...look);
+  }
+  const advice = lacksAttachDetach(node)
+    ? `It ignores this Node, which lacks the annotation ${NODE_KEYS.attachDetach}.`
+    : 'Check that kube-controller-manager is running, and read its log.';
+  return cause('the attach/detach controller has not asked for it', 'platform', advice);
+}
+
+function chainOf(host: Host, volume: AttachedVolume): string {
+  const users = usersOf(host, volume).map(podName);
+  return present([
+    volume.attachment && `attachment ${volume.attachment.metadata.name}`,
+    `volume ${volume.name}`,
+    volume.claim && `claim ${volume.claim}`,
+    users.length > 0 && `pod ${listOf(users)}`,
+  ]).join(' -> ');
+}

@@ -1,0 +1,55 @@
+import { isAllowed } from '../../actions/permission.ts';
+import type { Allowance } from '../../model/action.ts';
+import type { Cluster } from '../../model/cluster.ts';
+import { hasPreDrainHooks, type Machine } from '../../model/machine.ts';
+import type { PreflightItem } from '../../model/report.ts';
+
+export interface PreflightOptions {
+  /** A `forecast` asks what would stop the controller, so what only this plugin refuses is a warning there. */
+  readonly intent: 'drain' | 'delete' | 'forecast';
+  readonly allow: readonly Allowance[];
+  readonly force: boolean;
+  readonly deleteEmptyDirData: boolean;
+  readonly deleteLocalData: boolean;
+  /** This command has just evicted pods, so a budget may only be waiting for their replacements. */
+  readonly afterEvictions: boolean;
+  readonly restartSinglePods?: boolean;
+  /** The Machines of its cluster that go before it. They are judged as gone, and not replaced. */
+  readonly earlier?: readonly Machine[];
+}
+
+/** Only where the controller has a switch for it: elsewhere its own drain would stop at the same pod. */
+export function mayLeaveUndrained(
+  { dialect }: Cluster,
+  machine: Machine,
+  { intent, allow }: Pick<PreflightOptions, 'intent' | 'allow'>,
+): boolean {
+  const isPossible = intent === 'delete' && dialect.patches.skipDrain !== undefined && !hasPreDrainHooks(machine);
+  return isPossible && isAllowed({ action: 'skip-drain', names: [machine.name] }, allow);
+}
+
+export const FORECAST: PreflightOptions = {
+  intent: 'forecast',
+  allow: [],
+  force: false,
+  deleteEmptyDirData: false,
+  deleteLocalData: false,
+  afterEvictions: false,
+};
+
+type Verdict = PreflightItem['verdict'];
+
+/** The items of one topic: `topic('hooks').stop(text, advice)`. */
+export function topic(name: PreflightItem['topic']) {
+  const item = (verdict: Verdict) => (text: string, advice?: string, override?: string) =>
+    ({ topic: name, verdict, text, advice, override }) satisfies PreflightItem;
+  return {
+    ok: item('ok'),
+    note: item('note'),
+    warn: item('warn'),
+    stop: item('stop'),
+    /** A stop, or a warning once its flag is given. */
+    stopUnless: (isOverridden: boolean, flag: string, text: string, advice?: string): PreflightItem =>
+      isOverridden ? item('warn')(text) : item('stop')(text, advice, flag),
+  };
+}

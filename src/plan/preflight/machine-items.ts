@@ -1,0 +1,172 @@
+import { isAllowed } from '../../actions/permission.ts';
+import { ccmOf, turnOf, waitsOnCcm } from '../../analysis/ccm.ts';
+import { controllerOutage } from '../../analysis/leases.ts';
+import { provisionerOf } from '../../analysis/node-pools.ts';
+import { isClosed } from '../../analysis/pods.ts';
+import { drainProofOf, isInstanceGoing } from '../../analysis/progress.ts';
+import { isInControlPlane, quorumRisk } from '../../analysis/quorum.ts';
+import { whyNoReplacement } from '../../analysis/replacement.ts';
+import { mayBeWrongCluster, WRONG_CLUSTER } from '../../analysis/volumes-left.ts';
+import { type Cluster, nodeOf, workloadOf } from '../../model/cluster.ts';
+import { once, present } from '../../model/collections.ts';
+import type { Machine } from '../../model/machine.ts';
+import type { PreflightItem } from '../../model/report.ts';
+import { agree, listOf } from '../../model/words.ts';
+import { type PreflightOptions, topic } from './item.ts';
+
+type Items = (cluster: Cluster, machine: Machine, options: PreflightOptions) => PreflightItem[];
+
+const quorum: Items = (cluster, machine, { earlier }) => {
+  if (!isInControlPlane(machine) || isInstanceGoing(machine)) return [];
+  const risk = quorumRisk(cluster, machine, earlier);
+  const { ok, stop } = topic('quorum');
+  return [
+    risk
+      ? stop(
+          `the control plane and etcd's quorum are at risk: ${risk}`,
+          'Get the control plane healthy, or add a member, first. No flag overrides this.',
+        )
+      : ok('etcd keeps its quorum'),
+  ];
+};
+
+const identity: Items = (cluster, machine, { allow, intent }) => {
+  const { ok, note, warn, stop, stopUnless } = topic('identity');
+  const link = cluster.links.of(machine);
+  if (!machine.expectsNode) return [note('it runs no kubelet, so there is nothing to drain')];
+  if (!cluster.workload.read || mayBeWrongCluster(cluster, machine)) {
+    const text = `its Node cannot be read: ${cluster.workload.read ? WRONG_CLUSTER : cluster.workload.reason}`;
+    if (machine.deletion && (isInstanceGoing(machine) || drainProofOf({ ...machine, deletion: machine.deletion }))) {
+      return [topic('workload').warn(`${text}; the drain is done already`)];
+    }
+    if (!machine.joined && cluster.lifecycle !== 'running') {
+      return [note('it has no Node, so there is nothing to drain')];
+    }
+    const isWaived =
+      intent === 'delete' && (['skip-drain', 'skip-detach'] as const).every((action) => isAllowed({ action }, allow));
+    const advice = 'Restore access, or pass --workload-kubeconfig.';
+    return [{ ...stopUnless(isWaived, '--allow skip-drain --allow skip-detach', text, advice), topic: 'workload' }];
+  }
+  if (!link) {
+    return [
+      note(
+        `${machine.joined ? `its Node ${machine.nodeName} is gone` : 'it has no Node'}, so there is nothing to drain`,
+      ),
+    ];
+  }
+  if (link.relation === 'shared') {
+    const text = `Machine ${cluster.links.machineOf(link.node)?.name} has the same instance, and runs Node ${link.node.name} on it`;
+    return [stop(text, 'Settle the stale-node finding first.')];
+  }
+  if (link.relation === 'stale' && !machine.nodeName) {
+    return [note(`Node ${link.node.name} is another instance's, and stays`)];
+  }
+  if (link.relation === 'stale') {
+    const text = `its nodeRef names Node ${link.node.name}, which is another instance's (${link.node.providerId ?? 'other addresses'})`;
+    return [stop(text, 'The controller would drain and delete that Node. Settle the stale-node finding first.')];
+  }
+  return link.relation === 'likely'
+    ? [warn(`only a name or an address ties it to Node ${link.node.name}, which will be drained but not deleted`)]
+    : [ok('right instance')];
+};
+
+const pause: Items = ({ unreadPause }, machine) => {
+  const { ok, stop } = topic('paused');
+  if (unreadPause && !machine.pause) {
+    return [stop(`its Cluster may be paused, and was not read: ${unreadPause.reason}`)];
+  }
+  return [machine.pause ? stop(`it is paused: ${machine.pause.reason}`, 'Ask whoever paused it.') : ok('not paused')];
+};
+
+const controller: Items = (cluster, machine, { intent }) => {
+  if (intent === 'drain') return [];
+  const { ok, note, warn, stop } = topic('controller');
+  const { leases, deployments } = cluster.controller;
+  const outage = controllerOutage(cluster, cluster.now);
+  const missing = machine.missingDependencies;
+  const alive =
+    leases.length + deployments.length > 0 ? ok('controller alive') : note('the controller is not visible from here');
+  return present([
+    outage ? stop(`the controller is down: ${outage.evidence.join('; ')}`, 'Bring it back first.') : alive,
+    missing.length > 0 &&
+      stop(`its ${listOf(missing)} ${agree(missing.length, 'is', 'are')} gone`, 'Restore that first.'),
+    cluster.drainsNothing &&
+      machine.joined &&
+      warn(`the controller will not drain or delete its Node: ${cluster.drainsNothing}`),
+  ]);
+};
+
+const hooks: Items = (_, machine, { intent }) => {
+  const { ok, note, stop } = topic('hooks');
+  const others = machine.hooks.filter(({ purpose }) => purpose !== 'guard');
+  const named = (step: string) =>
+    listOf(
+      others.filter((hook) => hook.step === step).map(({ name, owner }) => (owner ? `${name} (${owner})` : name)),
+      5,
+    );
+  const [beforeDrain, beforeTermination] = [named('pre-drain-hooks'), named('pre-terminate-hooks')];
+  if (intent === 'drain' && beforeDrain) {
+    return [
+      stop(
+        `no drain may start ahead of the pre-drain hook ${beforeDrain}`,
+        'Use delete, which lets its owner act first.',
+      ),
+    ];
+  }
+  if (others.length === 0) return [ok('no hooks')];
+  return present([
+    beforeDrain && note(`the drain waits for the hook ${beforeDrain}`),
+    beforeTermination && note(`the instance stays until the hook ${beforeTermination} is lifted`),
+  ]);
+};
+
+const openThoughDeleting = once((cluster: Cluster) =>
+  cluster.machines.flatMap((machine) => {
+    const node = machine.deletion ? nodeOf(cluster, machine) : undefined;
+    return node && !isClosed(cluster, node) && node.ready === 'True' ? node.name : [];
+  }),
+);
+
+const neighbours: Items = (cluster, machine) => {
+  const node = nodeOf(cluster, machine);
+  const open = node ? openThoughDeleting(cluster).filter((name) => name !== node.name) : [];
+  if (open.length === 0) return [];
+  const whose = agree(open.length, `${machine.ref.kind} is`, `${machine.ref.kind}s are`);
+  return [topic('neighbours').warn(`pods may land on ${listOf(open)}, whose ${whose} deleting but not cordoned`)];
+};
+
+const handoff: Items = (cluster, machine) => {
+  const [workload, node] = [workloadOf(cluster), nodeOf(cluster, machine)];
+  if (!workload || !node || node.ready === 'True') return [];
+  const ccm = ccmOf(cluster, workload);
+  const isPending = waitsOnCcm(cluster, ccm) && turnOf(cluster, workload, ccm, node).turn === 'ccm';
+  return isPending
+    ? [
+        topic('ccm').warn(
+          `the cloud controller manager has yet to say whether the instance of ${node.name} still exists`,
+        ),
+      ]
+    : [];
+};
+
+const replacement: Items = (cluster, machine, { intent }) => {
+  const { note, warn } = topic('replacement');
+  const { owner, deletion } = machine;
+  if (intent === 'drain' || deletion || provisionerOf(cluster, machine)) return [];
+  if (!owner) return [note('it has no owner, so nothing replaces it')];
+  const obstacle = whyNoReplacement(cluster, machine);
+  const name = `${owner.kind} ${owner.name}`;
+  return [obstacle ? warn(`${name} cannot replace it now: ${obstacle}`) : note(`${name} will replace it`)];
+};
+
+/** What can be said without looking at pods. */
+export const MACHINE_ITEMS: readonly Items[] = [
+  quorum,
+  identity,
+  controller,
+  pause,
+  hooks,
+  neighbours,
+  handoff,
+  replacement,
+];

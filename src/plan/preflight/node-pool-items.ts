@@ -1,0 +1,119 @@
+import { describeHold, holdOnNode } from '../../analysis/holds.ts';
+import { describeLimits, limitsReached, provisionerOf } from '../../analysis/node-pools.ts';
+import { tolerates } from '../../analysis/placement.ts';
+import { type Host, hostOf, isFinished, podName, podsLeft, podsOn } from '../../analysis/pods.ts';
+import { localVolumes, volumesLeft } from '../../analysis/volumes.ts';
+import type { Cluster } from '../../model/cluster.ts';
+import { present } from '../../model/collections.ts';
+import type { Machine } from '../../model/machine.ts';
+import type { DrainStyle } from '../../model/provisioning.ts';
+import { whatWasRead } from '../../model/read.ts';
+import type { PreflightItem } from '../../model/report.ts';
+import { formatDuration, formatTime } from '../../model/time.ts';
+import { agree, listOf } from '../../model/words.ts';
+import { type PreflightOptions, topic } from './item.ts';
+
+type Intent = PreflightOptions['intent'];
+
+/** What a preflight must add where the controller creates and removes Machines by itself. */
+export function provisionerNotes(cluster: Cluster, machine: Machine, intent: Intent): PreflightItem[] {
+  const { drainStyle } = cluster.dialect.traits;
+  if (!drainStyle) return [];
+  const host = hostOf(cluster, machine);
+  return present([
+    ...(host ? [...holdItems(host), intent !== 'drain' && stayingItem(host, drainStyle)] : []),
+    intent !== 'drain' && deadlineItem(cluster, machine),
+    host && (intent === 'drain' ? emptinessItem(host) : earlyClockItem(host)),
+    !machine.deletion && replacementItem(cluster, machine, intent),
+  ]);
+}
+
+function holdItems(host: Host): PreflightItem[] {
+  const { note, warn, stop } = topic('pods');
+  const onNode = !host.machine.deletion && holdOnNode(host);
+  return present([
+    ...whatWasRead(podsLeft(host)).map(({ pod, hold }) => {
+      if (!hold) return undefined;
+      const text = describeHold(podName(pod), hold);
+      if (hold.until !== undefined) return note(text);
+      return host.machine.deletion ? warn(text) : stop(text, 'Let it finish, or have its owner remove the annotation.');
+    }),
+    onNode && warn(`its Node has ${onNode}: somebody wants it left alone`),
+  ]);
+}
+
+/** A DaemonSet's pod belongs to its Node. Any other that stays is an application's, and gets no warning at all. */
+function stayingItem({ workload, node }: Host, { taint }: DrainStyle): PreflightItem | undefined {
+  const staying = whatWasRead(podsOn(workload, node)).filter(
+    (pod) =>
+      tolerates(pod, taint) &&
+      !isFinished(pod) &&
+      !pod.metadata.ownerReferences?.some(({ kind }) => kind === 'DaemonSet' || kind === 'Node'),
+  );
+  if (staying.length === 0) return undefined;
+  const [verb, pronoun] = [
+    agree(staying.length, 'tolerates', 'tolerate'),
+    agree(staying.length, 'it stops', 'they stop'),
+  ];
+  return topic('pods').warn(
+    `${listOf(staying.map(podName))} ${verb} the taint ${taint.key}, so ${pronoun} with the instance, without an eviction`,
+  );
+}
+
+function deadlineItem({ dialect }: Cluster, { deletion, forcesAfterMs }: Machine): PreflightItem | undefined {
+  const at = deletion?.deadlines[0]?.at;
+  const when = at
+    ? `by ${formatTime(at)}`
+    : forcesAfterMs !== undefined && `${formatDuration(forcesAfterMs)} after the deletion`;
+  if (!when) return undefined;
+  return topic('controller')[deletion ? 'warn' : 'note'](
+    `${when}, ${dialect.title} deletes the pods that are left, budgets or not, and stops waiting for volumes (terminationGracePeriod)`,
+  );
+}
+
+function goesWhenEmpty(host: Host): boolean {
+  const { cluster, machine } = host;
+  const isWanted = machine.disruption !== undefined || provisionerOf(cluster, machine)?.removesEmptyNodes === true;
+  return isWanted && !machine.deletion && !holdOnNode(host);
+}
+
+/** Holding back the deletion keeps no volume safe where the controller starts it by itself, and then stops waiting. */
+function earlyClockItem(host: Host): PreflightItem | undefined {
+  const { cluster, machine } = host;
+  if (machine.forcesAfterMs === undefined || !goesWhenEmpty(host)) return undefined;
+  if (whatWasRead(volumesLeft(host)).length === 0) return undefined;
+  return topic('volumes').warn(
+    `${cluster.dialect.title} may begin the deletion by itself once the pods have left, so a volume has only ${formatDuration(machine.forcesAfterMs)} to detach`,
+    `To rule that out, annotate the Node with ${cluster.dialect.traits.drainStyle?.holdAnnotation}=true first.`,
+  );
+}
+
+/** A drain is no longer reversible where it makes the controller delete the instance. */
+function emptinessItem(host: Host): PreflightItem | undefined {
+  const { cluster } = host;
+  if (!goesWhenEmpty(host)) return undefined;
+  const annotation = `${cluster.dialect.traits.drainStyle?.holdAnnotation}=true`;
+  const text = `${cluster.dialect.title} deletes the instance by itself once its Node is empty`;
+  const advice = `To keep it, annotate the Node with ${annotation} first.`;
+  const local = localVolumes(host).map(({ metadata }) => metadata.name);
+  return local.length > 0
+    ? topic('volumes').stop(`${text}, and with it the data of ${listOf(local)}`, advice)
+    : topic('replacement').warn(text, advice);
+}
+
+function replacementItem(cluster: Cluster, machine: Machine, intent: Intent): PreflightItem | undefined {
+  const { note, warn } = topic('replacement');
+  const provisioner = provisionerOf(cluster, machine);
+  if (!provisioner) return undefined;
+  const pool = `${provisioner.ref.kind} ${provisioner.ref.name}`;
+  const full = limitsReached(provisioner);
+  if (provisioner.fault) return warn(`${pool} cannot launch a replacement: ${provisioner.fault.why}`);
+  if (provisioner.failedLaunches) {
+    return warn(`the last launches of ${pool} failed: ${provisioner.failedLaunches.reported[0]}`);
+  }
+  if (full.length > 0) {
+    return warn(`${pool} is at its limit (${describeLimits(full)}), so it launches nothing until this one is gone`);
+  }
+  if (provisioner.size !== undefined) return intent === 'drain' ? undefined : note(`${pool} will replace it`);
+  return note(`${pool} launches a Node only for evicted pods that fit nowhere else, and they wait for it`);
+}

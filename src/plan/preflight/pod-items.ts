@@ -1,0 +1,152 @@
+import { isAllowed } from '../../actions/permission.ts';
+import { deletePod } from '../../actions/pod.ts';
+import { appOf } from '../../analysis/apps.ts';
+import { operatorOf } from '../../analysis/budget-operators.ts';
+import { budgetName, budgetsOver, spendsBudget } from '../../analysis/budgets.ts';
+import { ignoresCordon, obstacleOf } from '../../analysis/drain-obstacles.ts';
+import { pinOf } from '../../analysis/placement.ts';
+import {
+  type Host,
+  hostOf,
+  isFinished,
+  isTerminating,
+  podName,
+  podsLeft,
+  unreadDrainRules,
+} from '../../analysis/pods.ts';
+import { singlePodApp, whyNoRestart } from '../../analysis/single-pods.ts';
+import type { Pod } from '../../model/builtin-objects.ts';
+import { groupBy, groupByEach, once, present } from '../../model/collections.ts';
+import { shellQuote } from '../../model/command-line.ts';
+import { controllerOf, qualifiedName } from '../../model/object.ts';
+import { firstUnread, whatWasRead } from '../../model/read.ts';
+import { readRecord } from '../../model/records.ts';
+import type { PreflightItem } from '../../model/report.ts';
+import { agree, count, listOf } from '../../model/words.ts';
+import { type PreflightOptions, topic } from './item.ts';
+import { podsWithoutRoom } from './room.ts';
+
+const names = (pods: readonly Pod[]) => listOf(pods.map(podName));
+
+export function podItems(host: Host, options: PreflightOptions): PreflightItem[] {
+  const { cluster } = host;
+  const { note, warn, stop } = topic('pods');
+  const left = podsLeft(host);
+  const unread = firstUnread(left, unreadDrainRules(host));
+  if (unread) return [stop(`which pods to drain cannot be told: ${unread.reason}`)];
+  const invalidRule = whatWasRead(cluster.drainRules).find((rule) => rule.invalid);
+  if (invalidRule) return [stop(`MachineDrainRule ${invalidRule.name} has an invalid selector`, 'Fix or delete it.')];
+
+  const withFate = (wanted: string) =>
+    whatWasRead(left).flatMap(({ pod, fate, hold }) => (fate === wanted && !hold ? pod : []));
+  const [evicted, completing] = [withFate('evict'), withFate('wait')];
+  const moving = evicted.filter((pod) => !isFinished(pod) && !isTerminating(pod));
+  const homeless = podsWithoutRoom(
+    host,
+    moving.filter(controllerOf),
+    present((options.earlier ?? []).map((machine) => hostOf(cluster, machine))),
+  );
+  const restarted = options.restartSinglePods ? moving.filter((pod) => singlePodApp(host, pod)) : [];
+  const returning = moving.filter((pod) => ignoresCordon(host, pod));
+  return present([
+    ...budgetItems(
+      host,
+      evicted.filter((pod) => !restarted.includes(pod)),
+      options,
+    ),
+    ...restartItems(host, restarted),
+    ...consentItems(host, moving, options),
+    completing.length > 0 && note(`the drain waits for ${names(completing)} to complete`),
+    returning.length > 0 &&
+      warn(`${names(returning)} may come back: the cordon does not keep ${agree(returning.length, 'it', 'them')} off`),
+    homeless.length > 0
+      ? topic('room').warn(
+          `no other Node has room for ${names(homeless)}, by requests, selectors, taints and volume zones`,
+        )
+      : topic('room').ok(moving.length > 0 ? `${count(moving.length, 'pod')} can move` : 'no pods to move'),
+  ]);
+}
+
+/** kubectl drain's two refusals. On a deleting Machine the controller evicts these pods whatever is said here. */
+export function consentItems(
+  { machine }: Host,
+  pods: readonly Pod[],
+  options: Pick<PreflightOptions, 'intent' | 'force' | 'deleteEmptyDirData'>,
+): PreflightItem[] {
+  const { stopUnless } = topic('pods');
+  const isMoot = options.intent === 'forecast' || machine.deletion !== undefined;
+  const running = pods.filter((pod) => !isFinished(pod) && !isTerminating(pod));
+  const unmanaged = running.filter((pod) => !controllerOf(pod));
+  const withScratch = running.filter((pod) => pod.spec?.volumes?.some((volume) => volume.emptyDir));
+  return present([
+    unmanaged.length > 0 && stopUnless(isMoot || options.force, '--force', `nothing will recreate ${names(unmanaged)}`),
+    withScratch.length > 0 &&
+      stopUnless(
+        isMoot || options.deleteEmptyDirData,
+        '--delete-emptydir-data',
+        `the emptyDir data of ${names(withScratch)} will be lost`,
+      ),
+  ]);
+}
+
+function budgetItems(host: Host, pods: readonly Pod[], { allow, afterEvictions }: PreflightOptions): PreflightItem[] {
+  const { ok, warn, stop, stopUnless } = topic('budgets');
+  const { workload, node, machine } = host;
+  if (pods.length === 0) return [];
+  if (!workload.budgets.read) return [stop(`the budgets were not read: ${workload.budgets.reason}`)];
+
+  const isResumed =
+    afterEvictions || machine.deletion !== undefined || (node.cordoned && readRecord('cordoned', node.annotations));
+  const obstacles = present(pods.map((pod) => obstacleOf(host, pod)));
+  const items = [...groupBy(obstacles, ({ why }) => why).values()].flatMap(([first, ...rest]) => {
+    if (!first) return [];
+    if (first.cause !== 'budget') {
+      return topic('pods').stop(first.why, first.advice);
+    }
+    if (first.liftedBy) return warn(`${first.why} The drain cordons the Node, and waits for that.`);
+    if (isResumed && !first.permanent) return warn(`${first.why} The drain waits for it.`);
+    const blocked = [first, ...rest].map(({ pod }) => pod);
+    const isWaived = blocked.every((pod) => isAllowed(deletePod(pod, !first.permanent), allow));
+    const byName = blocked.map((pod) => `--allow ${shellQuote(`delete-pod=${podName(pod)}`)}`).join(' ');
+    const app = singlePodApp(host, first.pod);
+    const canRestart = app && rest.length === 0 && !whyNoRestart(host, app, first.pod);
+    const advice = canRestart
+      ? `${first.advice} Or pass --restart-single-pods, which moves it without downtime.`
+      : first.advice;
+    return stopUnless(isWaived, first.permanent && rest.length > 0 ? '--allow delete-pod' : byName, first.why, advice);
+  });
+  const stalls = (obstacles.length === 0 ? stalledBudgets(host) : []).map(({ budget, allowed, covered, lost }) =>
+    stopUnless(
+      covered.every((pod) => isAllowed(deletePod(pod), allow)),
+      '--allow delete-pod',
+      `budget ${budgetName(budget)} allows ${allowed} of the ${covered.length} evictions, and ${names(lost)} cannot be replaced elsewhere`,
+      'Unpin those pods, or relax the budget.',
+    ),
+  );
+  return items.length + stalls.length > 0 ? [...items, ...stalls] : [ok('budgets allow it')];
+}
+
+/** The budgets that allow some evictions now, but would need replacements that can never run. */
+export const stalledBudgets = once((host: Host) => {
+  const { workload } = host;
+  const pods = whatWasRead(podsLeft(host)).flatMap(({ pod, fate }) => (fate === 'evict' ? pod : []));
+  return [...groupByEach(pods, (pod) => budgetsOver(workload, pod))].flatMap(([budget, own]) => {
+    const covered = own.filter((pod) => spendsBudget(pod, budget) && !operatorOf(pod, budget));
+    const lost = covered.filter((pod) => !controllerOf(pod) || pinOf(pod, appOf(workload, pod)?.spec?.template?.spec));
+    const allowed = budget.status?.disruptionsAllowed ?? 0;
+    return allowed > 0 && covered.length > allowed && lost.length >= allowed ? { budget, allowed, covered, lost } : [];
+  });
+});
+
+/** With `--restart-single-pods`, these pods are replaced by their Deployments, so no budget has a say. */
+function restartItems(host: Host, pods: readonly Pod[]): PreflightItem[] {
+  const { note, stop } = topic('apps');
+  return pods.flatMap((pod) => {
+    const app = singlePodApp(host, pod);
+    if (!app) return [];
+    const [name, obstacle] = [`Deployment ${qualifiedName(app.metadata)}`, whyNoRestart(host, app, pod)];
+    return obstacle
+      ? stop(`${name} cannot move without going down: ${obstacle}`, 'Change that, or leave out --restart-single-pods.')
+      : note(`${name} is restarted, so that its one pod moves without going down`);
+  });
+}

@@ -1,0 +1,48 @@
+import { type Host, hostOf } from '../../analysis/pods.ts';
+import { isInstanceGoing, leavesDrainToController } from '../../analysis/progress.ts';
+import type { Cluster } from '../../model/cluster.ts';
+import type { Machine } from '../../model/machine.ts';
+import type { Preflight, PreflightItem } from '../../model/report.ts';
+import { mayLeaveUndrained, type PreflightOptions, topic } from './item.ts';
+import { MACHINE_ITEMS } from './machine-items.ts';
+import { provisionerNotes } from './node-pool-items.ts';
+import { podItems } from './pod-items.ts';
+import { volumeItems } from './volume-items.ts';
+
+/** All that could make a drain or a deletion fail, at once. `more` are the results of questions put to the server. */
+export function preflight(
+  cluster: Cluster,
+  machine: Machine,
+  options: PreflightOptions,
+  more: readonly PreflightItem[] = [],
+): Preflight {
+  const host = hostOf(cluster, machine);
+  const items = [
+    ...MACHINE_ITEMS.flatMap((itemsOf) => itemsOf(cluster, machine, options)),
+    ...(host && !isInstanceGoing(machine) ? nodeItems(host, options) : []),
+    ...(isInstanceGoing(machine) ? [] : volumeItems(cluster, machine, options)),
+    ...provisionerNotes(cluster, machine, options.intent),
+    ...more,
+  ];
+  const passed = items.every(({ verdict }) => verdict !== 'stop');
+  return { machine: machine.ref, cluster: cluster.id, role: machine.role, node: host?.node.name, passed, items };
+}
+
+function nodeItems(host: Host, options: PreflightOptions): PreflightItem[] {
+  const pods = mayLeaveUndrained(host.cluster, host.machine, options)
+    ? [topic('pods').warn('the drain is skipped: its pods die with the instance, budgets or not')]
+    : podItems(host, options);
+  return [...pods, ...undrainedItems(host, options)];
+}
+
+/** Where the drain is the controller's job, it has to be one that the controller will do. */
+function undrainedItems({ cluster, machine }: Host, options: PreflightOptions): PreflightItem[] {
+  if (options.intent !== 'delete' || machine.deletion || cluster.lifecycle === 'deleting') return [];
+  const reason = machine.skipsDrain ? 'its drain is switched off' : cluster.drainsNothing;
+  if (!reason || !leavesDrainToController(machine) || mayLeaveUndrained(cluster, machine, options)) return [];
+  // On OpenShift that switch skips the pre-drain hooks too, etcd's included.
+  const advice = machine.skipsDrain ? 'Remove its exclude-node-draining annotation first.' : undefined;
+  return [
+    topic('hooks').stop(`the controller would neither drain it nor surely wait for its hooks: ${reason}`, advice),
+  ];
+}

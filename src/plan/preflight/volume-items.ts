@@ -1,0 +1,75 @@
+import { isAllowedFor } from '../../actions/permission.ts';
+import { isProvenDown } from '../../analysis/instances.ts';
+import { hostOf } from '../../analysis/pods.ts';
+import { claimOf, detachErrorOf, localVolumes } from '../../analysis/volumes.ts';
+import { mayBeWrongCluster, strandedVolumes, vanishedNode, volumesLeftOn } from '../../analysis/volumes-left.ts';
+import type { Cluster } from '../../model/cluster.ts';
+import { present } from '../../model/collections.ts';
+import type { Machine } from '../../model/machine.ts';
+import { hasTaint, NODE_KEYS } from '../../model/node.ts';
+import type { PreflightItem } from '../../model/report.ts';
+import { count, listOf } from '../../model/words.ts';
+import { mayLeaveUndrained, type PreflightOptions, topic } from './item.ts';
+
+/** A Node object that is gone says nothing about the disks of its instance, so they are checked all the same. */
+export function volumeItems(cluster: Cluster, machine: Machine, options: PreflightOptions): PreflightItem[] {
+  const { ok, warn, stop, stopUnless } = topic('volumes');
+  const host = hostOf(cluster, machine);
+  const node = host?.node ?? (machine.joined && !cluster.links.of(machine) ? vanishedNode(machine) : undefined);
+  if (!node || !cluster.workload.read || mayBeWrongCluster(cluster, machine)) return [];
+  const workload = cluster.workload.value;
+  const left = volumesLeftOn(cluster, machine);
+  if (!left.read) return [stop(`its volumes were not read: ${left.reason}`)];
+  if (!workload.volumes.read) return [stop(`the PersistentVolumes were not read: ${workload.volumes.reason}`)];
+
+  const allows = (action: 'skip-detach' | 'out-of-service') => isAllowedFor({ machine, node }, action, options.allow);
+  const volumes = left.value.length > 0 ? count(left.value.length, 'volume') : undefined;
+  const isDead = host !== undefined && node.ready === 'Unknown';
+  const isLetGo =
+    allows('skip-detach') ||
+    allows('out-of-service') ||
+    hasTaint(node, NODE_KEYS.outOfService) ||
+    isProvenDown(cluster, node);
+  const failing = left.value.find(detachErrorOf);
+  const local =
+    options.intent === 'drain' || machine.deletion
+      ? []
+      : host
+        ? localVolumes(host)
+        : strandedVolumes(workload, machine);
+  const unlessSkipped = (text: string, advice: string) =>
+    stopUnless(allows('skip-detach'), '--allow skip-detach', text, advice);
+  const items = present([
+    isDead && !volumes && warn(`Node ${node.name} is unreachable: its pods are evicted, but cannot be seen to stop`),
+    isDead &&
+      volumes &&
+      stopUnless(
+        isLetGo,
+        '--allow out-of-service',
+        `Node ${node.name} is unreachable, so its pods and ${volumes} may never let go`,
+        'Check that the instance is off. Or pass --allow skip-detach, to go on with the volumes attached.',
+      ),
+    !host &&
+      volumes &&
+      !failing &&
+      warn(`its Node is gone, and the deletion waits for ${volumes} to leave the instance`),
+    failing &&
+      unlessSkipped(
+        `volume ${failing.name} will not detach: ${detachErrorOf(failing)}`,
+        'Check the CSI driver and the mounts. Skipping the detach can lose writes.',
+      ),
+    host &&
+      volumes &&
+      !isDead &&
+      mayLeaveUndrained(cluster, machine, options) &&
+      unlessSkipped(`pods that are not drained keep ${volumes} attached`, 'Skipping the detach too can lose writes.'),
+    local.length > 0 &&
+      stopUnless(
+        options.deleteLocalData,
+        '--delete-local-data',
+        `the data of ${listOf(local.map((volume) => `claim ${claimOf(volume)}`))} is on this instance's own disks, and goes with it`,
+        'Move or back up that data first.',
+      ),
+  ]);
+  return items.length > 0 ? items : [ok(volumes ? `${volumes} to detach` : 'no volumes or local data')];
+}

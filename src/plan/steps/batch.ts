@@ -1,0 +1,103 @@
+import { hostOf } from '../../analysis/pods.ts';
+import { uniqueBy } from '../../model/collections.ts';
+import type { PlanStep } from '../../model/plan.ts';
+import { APPS_READY, DISPLACED, waitForApps } from './apps.ts';
+import { followController, prepareAndDelete } from './delete.ts';
+import { detachVolumes, evictPods } from './drain.ts';
+import type { Removal, Target } from './goal.ts';
+import { attemptsAbout, hasReached, hasStopped, type Journal } from './journal.ts';
+import { removeLeftovers } from './leftovers.ts';
+import { awaitOwner, changeFor, endPoolChange, lowerBehind, makeRoom } from './pool.ts';
+import { passPreflight } from './preflight.ts';
+import { Sequence } from './sequence.ts';
+import { findMachine, type MachineScene, type World } from './world.ts';
+
+/** The point at which a Machine is drained, or is gone with nothing left of it. */
+export const REMOVED = 'removed';
+export const FINISHED = 'finished';
+
+/** The Machines in turn, `--parallel` workers at a time, and then their pools. Once one has stopped, no other starts. */
+export function batchSteps(goal: Removal, world: World, journal: Journal): PlanStep[] {
+  const unfinished = goal.targets.filter(({ machine }) => !hasReached(journal, machine, FINISHED));
+  const hasOneStopped = unfinished.some(({ machine }) => attemptsAbout(journal, machine).some(hasStopped));
+  const ofMachines = unfinished.flatMap((target, index) => {
+    const sequence = new Sequence(world, journal, { subject: target.machine, clusterId: target.cluster.id });
+    if (sequence.endIfStopped()) return sequence.steps;
+    const isHeld = hasOneStopped || !hasTurn(goal, journal, target, unfinished.slice(0, index));
+    if (!sequence.hasReached('preflight') && isHeld) sequence.hold();
+    removalSteps(sequence, goal, target, index);
+    const isReplaced = goal.options.pool !== undefined && goal.options.pool !== 'shrink';
+    if (goal.options.waitForApps && (goal.targets.length > 1 || isReplaced)) waitForApps(sequence);
+    sequence.reach(FINISHED);
+    return sequence.steps;
+  });
+  const ofPools = goal.pools.map((change) => {
+    return [change, new Sequence(world, journal, { subject: change.owner.ref, clusterId: change.cluster.id })] as const;
+  });
+  for (const [change, sequence] of ofPools) {
+    if (sequence.endIfStopped()) continue;
+    if (unfinished.length > 0) sequence.hold();
+    endPoolChange(sequence, change);
+  }
+  // Several Machines can wait for the same write to their owner.
+  const steps = [...ofMachines, ...ofPools.flatMap(([, sequence]) => sequence.steps)];
+  return uniqueBy(steps, (step) => (step.state === 'due' ? step.id : step));
+}
+
+function hasTurn(goal: Removal, journal: Journal, { machine, shown }: Target, before: readonly Target[]): boolean {
+  const change = changeFor(goal, machine);
+  // A control plane that rolls itself out chooses the order.
+  const ahead = before.filter((other) => change?.method !== 'rollout' || changeFor(goal, other.machine) !== change);
+  const isUnderWay = (other: Target) => hasReached(journal, other.machine, 'preflight');
+  const awaitsApps = (other: Target) =>
+    hasReached(journal, other.machine, DISPLACED) && !hasReached(journal, other.machine, APPS_READY);
+  const mostAtOnce = shown?.machine.role === 'worker' ? goal.options.parallel : 1;
+  return ahead.length < mostAtOnce && ahead.every(isUnderWay) && !ahead.some(awaitsApps);
+}
+
+function removalSteps(sequence: Sequence, goal: Removal, target: Target, ahead: number): void {
+  if (sequence.hasReached(REMOVED)) return;
+  const scene = target.shown ? findMachine(sequence.world, target.machine) : 'gone';
+  if (scene === 'unknown') {
+    const reason = sequence.world.blindSpots[0]?.reason;
+    return sequence.wait('read', `the ${target.machine.kind} cannot be read: ${reason}`);
+  }
+  const change = changeFor(goal, target.machine);
+  if (scene === 'gone') {
+    sequence.reach('preflight');
+    if (change) awaitOwner(sequence, change, true);
+  } else {
+    if (change && !sequence.hasReached('preflight')) makeRoom(sequence.with(scene), goal, change, ahead);
+    machineSteps(sequence.with(scene), goal, target);
+  }
+  if (goal.type === 'delete' || scene === 'gone') removeLeftovers(sequence, goal, target);
+  sequence.reach(REMOVED);
+}
+
+function machineSteps(sequence: Sequence<MachineScene>, goal: Removal, target: Target): void {
+  const { cluster, machine } = sequence.scene;
+  const host = hostOf(cluster, machine);
+  const change = changeFor(goal, machine.ref);
+  const isRolledOut = change?.method === 'rollout';
+  if (!sequence.hasReached('preflight') && !isRolledOut) passPreflight(sequence, goal);
+  sequence.reach('preflight', { depth: 'pods' });
+
+  const shownNode = target.shown?.host?.node;
+  const isAnotherNode = host && shownNode && host.node.ref.uid !== shownNode.ref.uid;
+  sequence.refuse(isAnotherNode && `Node ${host.node.name} has been replaced since the plan was shown.`);
+  if (machine.pause && (!machine.deletion || machine.pause.moving)) {
+    const move = machine.pause.moving ? '' : ' That is also how a cluster is moved to another management cluster.';
+    sequence.refuse(`Stopped, since the Machine is paused: ${machine.pause.reason}.${move}`);
+  }
+  if (goal.type === 'drain') {
+    if (host) evictPods(sequence, { options: goal.options, host, shown: target.shown?.host });
+    return void detachVolumes(sequence, goal.options, host);
+  }
+  if (!machine.deletion && !isRolledOut) prepareAndDelete(sequence, goal, target);
+  if (change) {
+    awaitOwner(sequence, change, machine.deletion !== undefined);
+    lowerBehind(sequence, change);
+  }
+  if (isRolledOut) return sequence.wait('deleting', 'waiting for the control plane and the controller');
+  followController(sequence, goal, target);
+}

@@ -1,0 +1,243 @@
+import { outOfService } from '../../actions/node.ts';
+import { actionId, isAllowed, isAllowedFor } from '../../actions/permission.ts';
+import { deletePod, drain, eviction, restartApp } from '../../actions/pod.ts';
+import { cordon, recordDrain } from '../../actions/stages.ts';
+import { budgetBlock, budgetName, budgetsOver, spendsBudget } from '../../analysis/budgets.ts';
+import { obstacleOf } from '../../analysis/drain-obstacles.ts';
+import { describeHold } from '../../analysis/holds.ts';
+import {
+  currentBatch,
+  type DrainedPod,
+  type Host,
+  isTerminating,
+  podName,
+  podsLeft,
+  unreadDrainRules,
+} from '../../analysis/pods.ts';
+import { drainState } from '../../analysis/progress.ts';
+import { singlePodApp } from '../../analysis/single-pods.ts';
+import { detachErrorOf } from '../../analysis/volumes.ts';
+import { volumesLeftOn } from '../../analysis/volumes-left.ts';
+import type { Pod } from '../../model/builtin-objects.ts';
+import { groupBy } from '../../model/collections.ts';
+import { hasPreDrainHooks, hooksAt } from '../../model/machine.ts';
+import { refTo } from '../../model/object.ts';
+import type { PlanStep } from '../../model/plan.ts';
+import { whatWasRead } from '../../model/read.ts';
+import type { DrainOptions } from '../../model/request.ts';
+import { SECOND } from '../../model/time.ts';
+import { capitalize, count, listOf } from '../../model/words.ts';
+import { consentItems, stalledBudgets } from '../preflight/pod-items.ts';
+import { applied, stepId } from './journal.ts';
+import type { Sequence } from './sequence.ts';
+import type { MachineScene } from './world.ts';
+
+/** Even with `--allow skip-detach`, a healthy Node gets this long to let go of its volumes cleanly. */
+const DETACH_GRACE_MS = 30 * SECOND;
+/** kubectl's pause after a refusal. */
+const RETRY_MS = 5 * SECOND;
+const MOST_RETURNS = 3;
+
+export interface Draining {
+  readonly options: Pick<
+    DrainOptions,
+    'allow' | 'force' | 'deleteEmptyDirData' | 'restartSinglePods' | 'gracePeriodSeconds'
+  >;
+  readonly host: Host;
+  /** The same Machine and Node when the plan was shown. */
+  readonly shown: Host | undefined;
+  /** When the drain is this plugin's job, if not always. */
+  readonly condition?: string | undefined;
+}
+
+/** Cordons and evicts. It never trusts an earlier drain, and never turns an eviction into a deletion by itself. */
+export function evictPods(sequence: Sequence<MachineScene>, draining: Draining): void {
+  const { host, shown } = draining;
+  const { journal, scene } = sequence;
+  const { node, machine } = host;
+  const left = podsLeft(host);
+  const whole = drain(node);
+  const isIdle = left.read && left.value.length === 0;
+  const inDrain = { partOf: actionId(whole), condition: draining.condition };
+
+  const wasCordoned = shown?.node.cordoned || applied(journal, scene.subject, 'cordon').length > 0;
+  const isUndone = wasCordoned && !node.cordoned && !machine.deletion && sequence.hasReached('preflight');
+  sequence.refuse(isUndone && `Somebody uncordoned Node ${node.name} during the drain.`);
+  sequence.write(cordon(host), { ...inDrain, milestone: 'cordoned' });
+  sequence.restOn(left, unreadDrainRules(host));
+
+  const [hook] = hooksAt(machine, 'pre-drain-hooks');
+  sequence.refuse(!isIdle && hook && `The drain stopped: the pre-drain hook ${hook.name} has to run first.`);
+  const pods = whatWasRead(left);
+  const evictable = (sequence.isCurrent ? currentBatch(pods) : pods.toSorted((a, b) => a.order - b.order)).flatMap(
+    ({ pod, fate }) => (fate === 'evict' && !isTerminating(pod) ? pod : []),
+  );
+  refuseUnwelcome(sequence, draining, evictable);
+  const byBudget = groupBy(evictable, (pod) => budgetsOver(host.workload, pod).map(budgetName).join() || pod);
+  for (const [queue, peers] of byBudget) {
+    for (const pod of peers) {
+      // Evictions under one budget conflict over its status, and the server then backs off for half a second.
+      const details = { ...inDrain, queue: typeof queue === 'string' ? queue : undefined };
+      if (!restartInstead(sequence, draining, pod)) {
+        sequence.beside(() => evict(sequence, draining, pod, peers, details));
+      }
+    }
+  }
+  if (pods.length > 0 && evictable.length === 0) letGoOfDeadNode(sequence, draining);
+  const items = sequence.isCurrent ? pods.map((pod) => describePod(sequence, host, pod)) : [];
+  sequence.wait('drain', !isIdle && `${count(pods.length, 'pod')} left`, { items });
+
+  const evicted = applied(journal, scene.subject, 'evict').length;
+  const isNeeded = !isIdle || evicted > 0 || journal.agreed.get(inDrain.partOf)?.condition === undefined;
+  if (sequence.isCurrent && !(isNeeded && journal.agreed.has(inDrain.partOf))) return;
+  sequence.reach(`drain ${evicted}`, {
+    ...inDrain,
+    action: whole,
+    condition: draining.condition ?? (isIdle ? 'if pods arrive' : undefined),
+    milestone: evicted > 0 ? `${count(evicted, 'pod')} evicted` : undefined,
+  });
+}
+
+/** True if `--restart-single-pods` moves this pod. In a batch, the same Deployment can have to move again. */
+function restartInstead(sequence: Sequence, { host, options }: Draining, pod: Pod): boolean {
+  const app = options.restartSinglePods ? singlePodApp(host, pod) : undefined;
+  const id = stepId(refTo(pod), 'restart');
+  if (app && sequence.journal.attempts.get(id)?.outcome !== 'applied') {
+    const action = restartApp(host, app);
+    const details = { id, partOf: actionId(action) };
+    sequence.beside(() => sequence.write(action, { ...details, milestone: `restarting deploy/${app.metadata.name}` }));
+  }
+  return app !== undefined;
+}
+
+/** While the drain is the controller's, the pods that it could never evict are still this plugin's to move. */
+export function unblockPods(sequence: Sequence<MachineScene>, draining: Draining): void {
+  const { host } = draining;
+  if (!sequence.isCurrent || !host.node.cordoned || hasPreDrainHooks(host.machine)) return;
+  for (const { pod, fate } of currentBatch(whatWasRead(podsLeft(host)))) {
+    if (fate !== 'evict' || isTerminating(pod) || restartInstead(sequence, draining, pod)) continue;
+    const block = budgetBlock(host.workload, pod);
+    if (block && !block.liftedBy) sequence.beside(() => evict(sequence, draining, pod, [], {}));
+  }
+}
+
+/** A pod that arrived after the preflight needs the same flags, and one that ignores the cordon would never end. */
+function refuseUnwelcome(sequence: Sequence<MachineScene>, { host, options, shown }: Draining, pods: readonly Pod[]) {
+  if (!sequence.isCurrent) return;
+  const [refusal] = consentItems(host, pods, { ...options, intent: 'drain' }).filter(
+    ({ verdict }) => verdict === 'stop',
+  );
+  sequence.refuse(refusal && `${capitalize(refusal.text)}. Pass ${refusal.override}.`);
+
+  const ownerOf = ({ metadata }: Pod) => metadata.ownerReferences?.[0]?.uid;
+  const original = new Set(whatWasRead(shown && podsLeft(shown)).map(({ pod }) => pod.metadata.uid));
+  const returns = applied(sequence.journal, sequence.scene.subject, 'evict').filter(
+    ({ step }) => !original.has(step.action?.target.uid),
+  );
+  const returning = pods.filter((pod) => ownerOf(pod) && !original.has(pod.metadata.uid));
+  const obstacle = returning.map((pod) => obstacleOf(host, pod, 0)).find((one) => one?.cause === 'returns');
+  sequence.refuse(returns.length >= MOST_RETURNS && obstacle && `${obstacle.why} ${obstacle.advice}`);
+}
+
+function evict(
+  sequence: Sequence<MachineScene>,
+  draining: Draining,
+  pod: Pod,
+  peers: readonly Pod[],
+  details: Pick<PlanStep, 'partOf' | 'condition' | 'queue'>,
+): void {
+  const { host, options } = draining;
+  const action = eviction(host.node, pod, { gracePeriodSeconds: options.gracePeriodSeconds });
+  const block = budgetBlock(host.workload, pod);
+  const stalled = stallOf(draining, pod);
+  const deletion = deletePod(pod, !block?.permanent && !stalled);
+  const [budget] = budgetsOver(host.workload, pod);
+  const mayDelete = budget && !block?.liftedBy && isAllowed(deletion, options.allow);
+  if (!sequence.isCurrent) {
+    if (!(mayDelete && block?.permanent)) sequence.write(action, details);
+    const condition = block?.permanent ? details.condition : 'if its budget refuses the eviction';
+    return sequence.write(mayDelete && deletion, { condition });
+  }
+  if (block) {
+    const hasStalled = stalled !== 'will stall' || isAllowed(deletePod(pod, true), options.allow);
+    if (mayDelete && hasStalled) return sequence.write(deletion, { milestone: deletion.description });
+    // Some operators move a pod only when they see its eviction refused.
+    const lastTry = sequence.journal.attempts.get(actionId(action))?.at ?? -Infinity;
+    return sequence.write(block.liftedBy !== undefined && sequence.world.now >= lastTry + RETRY_MS && action, details);
+  }
+  const spenders = budget && spendsBudget(pod, budget) ? peers.filter((peer) => spendsBudget(peer, budget)) : [];
+  const isWithinBudget = spenders.indexOf(pod) < (budget?.status?.disruptionsAllowed ?? Infinity);
+  sequence.write(
+    isWithinBudget && sequence.journal.attempts.get(actionId(action))?.outcome !== 'applied' && action,
+    details,
+  );
+}
+
+/** A budget stalls for good once it has been spent on pods that cannot be replaced. */
+function stallOf({ host, shown }: Draining, pod: Pod): 'will stall' | 'stalled' | undefined {
+  const isThis = ({ metadata }: Pod) => metadata.uid === pod.metadata.uid;
+  const stall = shown && stalledBudgets(shown).find(({ covered }) => covered.some(isThis));
+  if (!stall) return undefined;
+  const running = new Set(
+    whatWasRead(podsLeft(host)).flatMap(({ pod }) => (isTerminating(pod) ? [] : pod.metadata.uid)),
+  );
+  return stall.lost.filter(({ metadata }) => !running.has(metadata.uid)).length >= stall.allowed
+    ? 'stalled'
+    : 'will stall';
+}
+
+function describePod({ journal }: Sequence, host: Host, { pod, fate, hold }: DrainedPod): string {
+  if (hold) return describeHold(podName(pod), hold);
+  if (fate === 'wait') return `${podName(pod)}: left to complete`;
+  const obstacle = obstacleOf(host, pod);
+  const refusal = journal.attempts.get(actionId(eviction(host.node, pod)))?.reason;
+  const state = isTerminating(pod) ? 'terminating' : (refusal ?? 'to be moved');
+  return `${podName(pod)}: ${obstacle ? `${obstacle.why} ${obstacle.advice}` : state}`;
+}
+
+function letGoOfDeadNode(
+  sequence: Sequence<MachineScene>,
+  { host, options }: Pick<Draining, 'host' | 'options'>,
+): void {
+  const action = outOfService(host.node, host.cluster);
+  const isWanted = action && (action.risk !== 'dangerous' || isAllowedFor(host, 'out-of-service', options.allow));
+  sequence.beside(() =>
+    sequence.write(isWanted && action, { milestone: `Node ${host.node.name} declared powered off` }),
+  );
+}
+
+/**
+ * Waits until the volumes have left the instance, whether or not its Node object is still there. True when they are
+ * left attached, as `--allow skip-detach` permits.
+ */
+export function detachVolumes(
+  sequence: Sequence<MachineScene>,
+  options: DrainOptions,
+  host: Host | undefined,
+): boolean {
+  const { cluster, machine, subject } = sequence.scene;
+  const memory = sequence.journal.machines.get(subject.uid);
+  const left = volumesLeftOn(cluster, machine, memory?.node);
+  const volumes = whatWasRead(left);
+  const maySkip = isAllowedFor({ machine, node: host?.node ?? memory?.node }, 'skip-detach', options.allow);
+  if (host && volumes.length > 0) letGoOfDeadNode(sequence, { host, options });
+
+  const isHopeless = host?.node.ready !== 'True' || volumes.some(detachErrorOf);
+  const isSkipped =
+    maySkip &&
+    (volumes.length > 0 || !left.read) &&
+    (isHopeless ||
+      sequence.hasReached('detach skipped') ||
+      sequence.openFor(stepId(subject, 'detach')) >= DETACH_GRACE_MS);
+  const names = listOf(memory?.volumes ?? []);
+  if (isSkipped) sequence.reach('detach skipped', { milestone: `${names || 'any volumes'} left attached, as allowed` });
+  else {
+    sequence.restOn(left);
+    sequence.wait('detach', volumes.length > 0 && `${count(volumes.length, 'volume')} left`, {
+      items: volumes.map((volume) => `${volume.name}: ${detachErrorOf(volume) ?? 'attached'}`),
+    });
+    if (names) sequence.reach('detached', { milestone: `volumes detached: ${names}` });
+  }
+  if (host && !isSkipped && (!sequence.isCurrent || drainState(host) === 'done')) sequence.write(recordDrain(host));
+  return isSkipped || (maySkip && !sequence.isCurrent);
+}

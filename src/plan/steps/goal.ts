@@ -1,0 +1,60 @@
+import type { Permission } from '../../actions/permission.ts';
+import type { Host } from '../../analysis/pods.ts';
+import type { PoolChange } from '../../analysis/pool-change.ts';
+import type { ObjectRef } from '../../model/object.ts';
+import type { PreflightItem } from '../../model/report.ts';
+import type { DeleteOptions, Selection } from '../../model/request.ts';
+import type { MachineMemory } from './memory.ts';
+import type { ClusterKey, MachineScene } from './world.ts';
+
+/** What a command is to bring about. It stays the same for the whole run. */
+export type Goal = Removal | Withdrawal | Repair | Resync | Undo;
+
+/** The very Machine that the operator named. One that takes its name later is not it. */
+export interface Target {
+  readonly cluster: ClusterKey;
+  readonly machine: ObjectRef;
+  /** As it was when the plan was shown. Undefined when an earlier run has deleted it. */
+  readonly shown: (MachineScene & { readonly host: Host | undefined }) | undefined;
+  readonly memory: MachineMemory;
+  /** What the server answered to dry-run evictions. */
+  readonly rehearsal: readonly PreflightItem[];
+}
+
+export interface Removal {
+  readonly type: 'drain' | 'delete';
+  /** In the order in which they go. */
+  readonly targets: readonly Target[];
+  readonly options: DeleteOptions;
+  /** For `replace` and `delete --shrink`, what happens to the owner of each target. */
+  readonly pools: readonly PoolChange[];
+}
+
+/** Takes back what would mislead a controller after a deletion has stopped short. */
+export interface Withdrawal {
+  readonly type: 'withdraw';
+  readonly pools: readonly PoolChange[];
+  /** One that this run has not worked on only has a guard that an earlier run left. */
+  readonly targets: readonly (Target & { readonly wasWorkedOn: boolean })[];
+}
+
+export interface Repair {
+  readonly type: 'repair';
+  readonly selection: Selection;
+  readonly permission: Permission;
+  /** The ids of the findings at the start. */
+  readonly known: ReadonlySet<string>;
+  /** `watch` makes these repairs and no others. It comes to what they uncover on its next pass. */
+  readonly only?: ReadonlySet<string>;
+}
+
+export interface Undo {
+  readonly type: 'undo';
+  readonly targets: readonly Pick<Target, 'cluster' | 'machine'>[];
+  readonly pools: readonly Pick<PoolChange, 'cluster' | 'owner'>[];
+}
+
+export interface Resync {
+  readonly type: 'resync';
+  readonly targets: readonly Pick<Target, 'cluster' | 'machine'>[];
+}

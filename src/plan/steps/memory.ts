@@ -1,0 +1,79 @@
+import { hostOf } from '../../analysis/pods.ts';
+import { drainState } from '../../analysis/progress.ts';
+import { volumesLeft } from '../../analysis/volumes.ts';
+import type { App } from '../../model/builtin-objects.ts';
+import { type Cluster, workloadOf } from '../../model/cluster.ts';
+import { guardOn, isGone } from '../../model/machine.ts';
+import type { Node } from '../../model/node.ts';
+import type { ObjectRef } from '../../model/object.ts';
+import { known, type Read, whatWasRead } from '../../model/read.ts';
+import type { WorkloadAccess } from '../../model/reader.ts';
+import { displacedApps } from './apps.ts';
+import type { LeaseMemory } from './journal.ts';
+import type { MachineScene, World } from './world.ts';
+
+/** What a run has seen of a Machine that is to go. Objects vanish, and what they showed still holds. */
+export interface MachineMemory {
+  readonly providerId: string | undefined;
+  readonly dependents: readonly ObjectRef[];
+  /** Where its Nodes are. `none` when the cluster has none to look at. */
+  readonly nodesAt: Read<WorkloadAccess | 'management'> | 'none';
+  readonly node?: Node | undefined;
+  /** Its controller, not a move, was deleting it. */
+  readonly wasDeleting?: boolean;
+  readonly wasPaused?: boolean;
+  /** It had the guard while it was deleting. Whoever took that off meant to. */
+  readonly wasGuarded?: boolean;
+  /** The last live look that could tell showed it deleting, cordoned, drained and detached. */
+  readonly wasDrained?: boolean;
+  readonly volumes?: readonly string[];
+  /** The applications that lose a pod, each as it was first seen. */
+  readonly apps?: readonly App[];
+}
+
+export function nodesOf({ workload, lifecycle }: Cluster): MachineMemory['nodesAt'] {
+  if (workload.read) return known(workload.value.access ?? 'management');
+  return lifecycle === 'running' ? workload : 'none';
+}
+
+export function rememberMachine(
+  { cluster, machine }: MachineScene,
+  before: MachineMemory | undefined,
+  isLive: boolean,
+): MachineMemory {
+  const host = hostOf(cluster, machine);
+  const isOwn = cluster.links.of(machine)?.relation !== 'likely';
+  const state = host ? drainState(host) : 'unknown';
+  const isDrained = state === 'done' && host?.node.cordoned === true && machine.deletion !== undefined;
+  const volumes = whatWasRead(host && volumesLeft(host)).map(({ name }) => name);
+  const earlierApps = before?.apps ?? [];
+  const isNew = ({ metadata }: App) => !earlierApps.some((app) => app.metadata.uid === metadata.uid);
+  return {
+    providerId: machine.providerId ?? (isOwn ? host?.node.providerId : undefined) ?? before?.providerId,
+    dependents: machine.dependents.filter((dependent) => !isGone(dependent)).map(({ ref }) => ref),
+    nodesAt: cluster.workload.read || !before || cluster.lifecycle === 'deleting' ? nodesOf(cluster) : before.nodesAt,
+    node: host?.node ?? before?.node,
+    wasDeleting: before?.wasDeleting || (machine.deletion !== undefined && !machine.pause),
+    wasPaused: machine.pause !== undefined,
+    wasGuarded: before?.wasGuarded || (machine.deletion !== undefined && guardOn(machine) !== undefined),
+    // A cache may lag behind a pod that has landed, so it can only take this back.
+    wasDrained: state === 'unknown' ? before?.wasDrained : isDrained && (isLive || before?.wasDrained),
+    volumes: [...new Set([...(before?.volumes ?? []), ...volumes])],
+    apps: [...earlierApps, ...(host ? displacedApps(host).filter(isNew) : [])],
+  };
+}
+
+/** The Leases that differ from the last look. Seeing one move takes no clock that agrees with the kubelet's. */
+export function* changedLeases(
+  { clusters, now, isLive }: World,
+  before: ReadonlyMap<string | undefined, LeaseMemory>,
+): Generator<[string | undefined, LeaseMemory]> {
+  for (const workload of isLive ? clusters.map(workloadOf) : []) {
+    for (const { name, ref } of workload?.nodes ?? []) {
+      const lease = workload?.nodeLeases.get(name);
+      if (!lease?.read) continue;
+      const [last, renewal] = [before.get(ref.uid), lease.value?.spec?.renewTime];
+      if (last?.renewal !== renewal || !last) yield [ref.uid, { renewal, since: now, moved: last !== undefined }];
+    }
+  }
+}

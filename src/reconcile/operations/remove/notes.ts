@@ -1,0 +1,143 @@
+import { isCordonedByPlugin } from '../../../actions/undo.ts';
+import type { PoolChange } from '../../../analysis/pool-change.ts';
+import { titleOf } from '../../../analysis/replacement.ts';
+import type { BlindSpot } from '../../../model/cluster.ts';
+import type { ObjectRef } from '../../../model/object.ts';
+import { count, listOf } from '../../../model/words.ts';
+import { unreadyApps } from '../../../plan/steps/apps.ts';
+import { FINISHED, REMOVED } from '../../../plan/steps/batch.ts';
+import type { Removal, Target } from '../../../plan/steps/goal.ts';
+import { attemptsAbout, hasReached, hasStopped, stepId } from '../../../plan/steps/journal.ts';
+import { GONE, NODE_UNCHECKED } from '../../../plan/steps/leftovers.ts';
+import { OVERSIZED } from '../../../plan/steps/pool.ts';
+import { commandLineOf } from '../../survey.ts';
+import { readApps } from '../run/look.ts';
+import type { Runner, Setting } from '../run/runner.ts';
+
+export function uncheckedNodes({ recorder: { journal } }: Runner, { targets }: Removal): BlindSpot[] {
+  return targets.flatMap(({ machine, cluster }) => {
+    const reason = journal.attempts.get(stepId(machine, NODE_UNCHECKED))?.step.reason;
+    return reason === undefined ? [] : { cluster: cluster.id, resource: 'nodes', reason };
+  });
+}
+
+/** Says how each Machine ended. Safety rule 7: also what was left cordoned, and that the same command goes on. */
+export async function noteOutcomes(runner: Runner, setting: Setting, goal: Removal): Promise<void> {
+  const { journal } = runner.recorder;
+  if (journal.attempts.size === 0) return;
+  for (const target of goal.targets) {
+    const { machine } = target;
+    const attempts = attemptsAbout(journal, machine);
+    for (const { step, reason } of attempts.filter(hasStopped)) {
+      runner.note(step.action && step.state !== 'refused' ? `${step.action.description}: ${reason}.` : (reason ?? ''));
+    }
+    if (hasReached(journal, machine, NODE_UNCHECKED)) {
+      runner.note(
+        `${machine.kind} ${machine.name} is gone, but its Node could not be checked. Run ${goal.options.pool ? `kubectl machine delete ${machine.name}` : 'this again'} when the cluster answers.`,
+      );
+    } else if (hasReached(journal, machine, REMOVED)) {
+      const drained = attempts.some(({ step }) => step.action) ? 'is drained' : 'was already drained';
+      runner.note(`${machine.name} ${goal.type === 'drain' ? drained : 'is deleted, with nothing left behind'}.`);
+    }
+    if (!hasReached(journal, machine, FINISHED)) noteHowToGoOn(runner, setting, goal, target);
+  }
+  for (const change of goal.pools) notePool(runner, setting, change);
+  const memories = goal.targets.flatMap(({ machine }) =>
+    hasReached(journal, machine, FINISHED) && !hasReached(journal, machine, NODE_UNCHECKED)
+      ? (journal.machines.get(machine.uid) ?? [])
+      : [],
+  );
+  await runner.stopOf(async () => {
+    const apps = await runner.deadline.within(() => readApps(setting.source, memories));
+    const unready = unreadyApps(
+      apps,
+      journal,
+      memories.flatMap((memory) => memory.apps ?? []),
+    );
+    if (unready.length > 0) runner.note(`Not Ready again yet: ${listOf(unready, 10)}.`);
+  });
+}
+
+function noteWait(runner: Runner, { uid }: ObjectRef): void {
+  const waiting = runner.steps.findLast(
+    ({ subject, state, reason }) => subject.uid === uid && state === 'waiting' && reason,
+  );
+  const details = [`${waiting?.title ?? 'a step'}, ${waiting?.reason}.`, ...(waiting?.items ?? []).slice(0, 5)];
+  if (waiting) runner.note(`It was waiting for: ${details.join(' ')}`);
+}
+
+/** What is left changed on an owner, as far as this run has written it. */
+function notePool(runner: Runner, { source, request }: Setting, change: PoolChange): void {
+  const { cluster, owner, record, method, isResumed } = change;
+  const { journal } = runner.recorder;
+  const title = titleOf(owner.ref);
+  for (const { reason } of attemptsAbout(journal, owner.ref).filter(hasStopped)) runner.note(reason ?? '');
+  noteWait(runner, owner.ref);
+  const writes = runner.recorder.attempts.filter(({ step }) => step.action?.target.uid === owner.ref.uid);
+  const made = writes.filter(({ outcome, retry }) => outcome === 'applied' || retry?.failure === 'uncertain');
+  if (writes.some(({ step, outcome }) => step.action?.action === 'remove-records' && outcome === 'applied')) {
+    if (record.size && !hasReached(journal, owner.ref, OVERSIZED)) {
+      runner.note(`${title} has ${count(Number(record.size), 'replica')}.`);
+    }
+    return;
+  }
+  if (made.length === 0 && !isResumed) return;
+  const replicas = Number(record.replicas) - made.filter(({ step }) => step.action?.names).length;
+  const left = {
+    surge:
+      replicas > Number(record.size)
+        ? `was raised, and is at ${replicas} replicas instead of ${record.size}`
+        : 'is back at its size',
+    shrink: `is at ${replicas} replicas, on its way to ${record.size}`,
+    rollout: 'goes on replacing its members by itself',
+    'delete-first': 'has its size unchanged',
+    'on-demand': 'is unchanged',
+  }[method];
+  runner.note(
+    `${title} ${left}, and keeps this plugin's record of the change. The same command goes on with it. To call it off:`,
+    commandLineOf(source, request).plugin('undo', cluster, owner.ref),
+  );
+}
+
+function noteHowToGoOn(
+  runner: Runner,
+  { source, request }: Setting,
+  { type }: Removal,
+  { machine, shown }: Target,
+): void {
+  const { journal } = runner.recorder;
+  noteWait(runner, machine);
+  if (hasReached(journal, machine, REMOVED)) {
+    return runner.note(
+      `The applications of ${machine.name} are not as ready as before. --no-wait-for-apps goes on regardless.`,
+    );
+  }
+  if (hasReached(journal, machine, GONE)) {
+    return runner.note(`${machine.name} is gone, and has left something behind. Run the same command again to go on.`);
+  }
+  const memory = journal.machines.get(machine.uid);
+  const attemptAt = (name: string) => attemptsAbout(journal, machine).find(({ step }) => step.action?.action === name);
+  const deletion = attemptAt('delete-machine');
+  const isDeleting = memory?.wasDeleting || deletion?.outcome === 'applied';
+  if (isDeleting || deletion?.retry?.failure === 'uncertain') {
+    return runner.note(
+      `${machine.name} ${isDeleting ? 'is' : 'may be'} being deleted. Run the same command again to see it through.`,
+    );
+  }
+  const hasVanished = attemptsAbout(journal, machine).some((attempt) => hasStopped(attempt) && !attempt.step.machine);
+  if (!hasVanished) {
+    runner.note(
+      `${machine.name} was not ${type === 'drain' ? 'drained' : 'deleted'}. Run the same command again to go on.`,
+    );
+  }
+  const node = memory?.node;
+  const mayBeCordoned = attemptAt('cordon')?.retry?.failure === 'uncertain';
+  if (!shown || !node || !(isCordonedByPlugin(node) || mayBeCordoned)) return;
+  if (hasVanished) {
+    return runner.note(`Node ${node.name} is left cordoned. kubectl uncordon, in its own cluster, undoes that.`);
+  }
+  runner.note(
+    `Node ${node.name} is left cordoned. To undo that:`,
+    commandLineOf(source, request).plugin('undo', shown.cluster, machine),
+  );
+}

@@ -1,0 +1,93 @@
+import { type Host, hostOf } from '../../../analysis/pods.ts';
+import { isInstanceGoing, leavesDrainToController } from '../../../analysis/progress.ts';
+import { present, uniqueBy } from '../../../model/collections.ts';
+import type { DeleteOptions } from '../../../model/request.ts';
+import { mayLeaveUndrained } from '../../../plan/preflight/item.ts';
+import type { Removal, Target } from '../../../plan/steps/goal.ts';
+import { rememberMachine } from '../../../plan/steps/memory.ts';
+import { findMachine, sceneOf, type World } from '../../../plan/steps/world.ts';
+import { Stopped } from '../../deadline.ts';
+import { parseName } from '../../names.ts';
+import { requireMachines, type Survey } from '../../survey.ts';
+import type { Runner, Setting } from '../run/runner.ts';
+import { rehearseEvictions } from './dry-run-evictions.ts';
+import { findDeleted, nodesLeftByOutgoing } from './earlier-run.ts';
+import { withPools } from './pools.ts';
+
+/** What an earlier `delete` has left of a Machine that is gone comes first, then the workers, then the control plane. */
+export async function findTargets(
+  runner: Runner,
+  { source, request: { selection } }: Setting,
+  { type, options: { pool } }: Pick<Removal, 'type' | 'options'>,
+): Promise<{ seen: Survey; targets: Target[] }> {
+  const seen = await runner.survey({ ...selection, ignoreNotFound: true });
+  const takesOwners = pool !== undefined && pool !== 'shrink';
+  const unseen = selection.names.filter(
+    (name) =>
+      !seen.named.some(
+        ({ ref, machine, owner }) => (machine || (owner && takesOwners)) && ref.name === parseName(name).name,
+      ),
+  );
+  const everything =
+    type === 'delete' && unseen.length > 0 && seen.machinesRead
+      ? await runner.survey({ ...selection, names: [], labels: undefined })
+      : undefined;
+  const gone = [...unseen.map((name) => parseName(name).name), ...(takesOwners ? nodesLeftByOutgoing(seen) : [])];
+  const deleted = await runner.deadline.within(() =>
+    Promise.all(gone.map((name, index) => findDeleted(source, index < unseen.length ? everything : seen, name))),
+  );
+  const unknown = unseen.filter((_, index) => !deleted[index]);
+  if (unknown.length > 0) requireMachines(await runner.survey({ ...selection, names: unknown }));
+
+  const live = seen.members
+    .toSorted((a, b) => Number(a.machine.role !== 'worker') - Number(b.machine.role !== 'worker'))
+    .map(({ cluster, machine }): Target => {
+      const memory = rememberMachine(sceneOf(cluster, machine), undefined, false);
+      return { cluster, machine: machine.ref, shown: undefined, memory, rehearsal: [] };
+    });
+  return { seen, targets: [...uniqueBy(present(deleted), ({ machine }) => machine.uid ?? machine), ...live] };
+}
+
+/** Takes the look that the plan is made from, and fixes each target as it is in that look. */
+export async function settleGoal(
+  runner: Runner,
+  { source, request }: Setting,
+  draft: Removal,
+): Promise<{ goal: Removal; world: World }> {
+  const world = await lookPatiently(runner, draft);
+  const targets = await runner.deadline.within(() =>
+    Promise.all(
+      draft.targets.map(async (target) => {
+        const scene = findMachine(world, target.machine);
+        if (typeof scene === 'string') return target;
+        const host = hostOf(scene.cluster, scene.machine);
+        const rehearsal =
+          host && evictsHere(draft.type, host, draft.options) ? await rehearseEvictions(source, host) : [];
+        return { ...target, shown: { ...scene, host }, rehearsal };
+      }),
+    ),
+  );
+  const goal = { ...draft, targets };
+  return { goal: draft.options.pool ? withPools(goal, world, request.stuckAfterMs) : goal, world };
+}
+
+function evictsHere(intent: Removal['type'], { cluster, machine }: Host, { allow }: DeleteOptions): boolean {
+  return (
+    !isInstanceGoing(machine) &&
+    (intent === 'drain' || !leavesDrainToController(machine)) &&
+    !mayLeaveUndrained(cluster, machine, { intent, allow })
+  );
+}
+
+const MOST_LOOKS = 5;
+
+async function lookPatiently(runner: Runner, goal: Removal): Promise<World> {
+  for (let looks = 1; ; looks++) {
+    const world = await runner.look(goal, true, 'pods');
+    if (world.machinesRead) return world;
+    if (looks === MOST_LOOKS) {
+      throw new Stopped('failed', `The Machines cannot be read: ${world.blindSpots[0]?.reason}`);
+    }
+    await runner.deadline.sleep(100 * looks);
+  }
+}

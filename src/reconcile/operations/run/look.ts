@@ -1,0 +1,128 @@
+import type { PoolChange } from '../../../analysis/pool-change.ts';
+import type { App, NodeObject } from '../../../model/builtin-objects.ts';
+import { groupBy, uniqueBy } from '../../../model/collections.ts';
+import { KINDS } from '../../../model/kinds.ts';
+import { toNode } from '../../../model/node.ts';
+import { keyOf, type ObjectRef, refTo, typedName } from '../../../model/object.ts';
+import { firstUnread, known, mapRead, type Read } from '../../../model/read.ts';
+import type { Reader } from '../../../model/reader.ts';
+import type { Request, Selection } from '../../../model/request.ts';
+import { DISPLACED } from '../../../plan/steps/apps.ts';
+import { FINISHED, REMOVED } from '../../../plan/steps/batch.ts';
+import type { Goal, Target } from '../../../plan/steps/goal.ts';
+import { hasReached, type Journal } from '../../../plan/steps/journal.ts';
+import type { MachineMemory } from '../../../plan/steps/memory.ts';
+import { type ClusterKey, findMachine, type Leftovers, type World } from '../../../plan/steps/world.ts';
+import type { Source } from '../../../sources/source.ts';
+import type { Focus } from '../../observe/workload.ts';
+import { type Survey, survey } from '../../survey.ts';
+import { readAgain } from './written.ts';
+
+export type Look = Pick<World, 'now' | 'isLive' | 'depth'>;
+
+/** Reads what the planner needs for this goal, and no more. */
+export async function look(source: Source, request: Request, goal: Goal, journal: Journal, how: Look): Promise<World> {
+  const targets =
+    goal.type === 'repair' ? [] : goal.targets.filter(({ machine }) => !hasReached(journal, machine, REMOVED));
+  const selections =
+    goal.type === 'repair' ? [goal.selection] : selectionsFor(targets, 'pools' in goal ? goal.pools : [], how);
+  const steps = [...journal.attempts.values()].map(({ step }) => step);
+  const subjects = [...targets.map(({ machine }) => machine), ...steps.map(({ subject }) => subject)];
+  const uids = new Set(subjects.map(({ uid }) => uid));
+  const focus: Focus = how.depth === 'pods' ? 'all' : (node, links) => uids.has(links.machineOf(node)?.ref.uid ?? '');
+  const options = { focus, repaired: new Set(subjects.map(keyOf)) };
+  const world = worldOf(
+    await Promise.all(selections.map((selection) => survey(source, { ...request, selection }, options))),
+    how,
+  );
+  if (goal.type !== 'drain' && goal.type !== 'delete') return world;
+
+  const memoryOf = (target: (typeof goal.targets)[number]) => journal.machines.get(target.machine.uid) ?? target.memory;
+  const gone = goal.targets.filter(
+    (target) => targets.includes(target) && findMachine(world, target.machine) === 'gone',
+  );
+  const displacing = goal.targets.filter(
+    ({ machine }) => hasReached(journal, machine, DISPLACED) && !hasReached(journal, machine, FINISHED),
+  );
+  const [leftovers, apps] = await Promise.all([
+    Promise.all(
+      gone.map(async (target) => [target.machine.uid, await readLeftovers(source, memoryOf(target))] as const),
+    ),
+    readApps(source, displacing.map(memoryOf)),
+  ]);
+  return { ...world, leftovers: new Map(leftovers), apps };
+}
+
+export function worldOf(surveys: readonly Survey[], how: Look): World {
+  return {
+    ...how,
+    clusters: surveys.flatMap(({ fleet }) => fleet.clusters),
+    machinesRead: surveys.every(({ machinesRead }) => machinesRead),
+    blindSpots: surveys.flatMap(({ fleet }) => fleet.blindSpots),
+    findings: surveys.flatMap(({ findings }) => findings),
+    waits: surveys.flatMap(({ waits }) => waits),
+    leftovers: new Map(),
+    apps: new Map(),
+  };
+}
+
+/** One for each cluster. A pool's size and successors take the whole of it. */
+function selectionsFor(
+  targets: readonly Pick<Target, 'cluster' | 'machine'>[],
+  pools: readonly Pick<PoolChange, 'cluster'>[],
+  { depth }: Look,
+): Selection[] {
+  const keyOfCluster = ({ cluster }: { cluster: ClusterKey }) => `${cluster.dialect.name} ${cluster.id}`;
+  const own = groupBy(depth === 'machines' && pools.length === 0 ? targets : [], keyOfCluster);
+  return uniqueBy([...targets, ...pools], keyOfCluster).map((one) =>
+    selectionFor(
+      one.cluster,
+      own.get(keyOfCluster(one))?.map(({ machine }) => machine),
+    ),
+  );
+}
+
+/** These Machines, which costs the same in any fleet, or without any, the whole cluster. */
+export function selectionFor(cluster: ClusterKey, machines: readonly ObjectRef[] = []): Selection {
+  return {
+    names: machines.map(typedName),
+    namespace: cluster.namespace,
+    allNamespaces: false,
+    labels: undefined,
+    clusterNames: machines.length > 0 ? [] : [cluster.id],
+    dialect: cluster.dialect.name,
+    ignoreNotFound: true,
+    checks: [],
+  };
+}
+
+async function workloadReader(source: Source, { nodesAt }: MachineMemory): Promise<Read<Reader> | undefined> {
+  if (nodesAt === 'none') return undefined;
+  if (!nodesAt.read) return nodesAt;
+  return nodesAt.value === 'management' ? known(source.management) : source.workload(nodesAt.value);
+}
+
+async function readLeftovers(source: Source, memory: MachineMemory): Promise<Leftovers> {
+  const dependents = await Promise.all(memory.dependents.map((ref) => readAgain(source.management, ref)));
+  const reader = await workloadReader(source, memory);
+  const nodes = reader?.read ? await reader.value.list<NodeObject>({ kind: KINDS.node }) : (reader ?? known([]));
+  return {
+    dependents:
+      firstUnread(...dependents) ?? known(dependents.flatMap((one) => (one.read && one.value ? refTo(one.value) : []))),
+    nodes: mapRead(nodes, (all) => all.map((object) => toNode(object, undefined))),
+  };
+}
+
+export async function readApps(source: Source, memories: readonly MachineMemory[]): Promise<World['apps']> {
+  const apps = new Map<string | undefined, Read<App | undefined>>();
+  for (const memory of memories.filter((one) => one.apps?.length)) {
+    const reader = (await workloadReader(source, memory)) ?? known(undefined);
+    const read = async (app: App) =>
+      apps.set(
+        app.metadata.uid,
+        reader.read ? (reader.value ? await readAgain<App>(reader.value, refTo(app)) : known(undefined)) : reader,
+      );
+    await Promise.all((memory.apps ?? []).map(read));
+  }
+  return apps;
+}

@@ -1,0 +1,44 @@
+import { workloadOf } from '../../model/cluster.ts';
+import { machineNoun } from '../../model/dialect.ts';
+import type { Finding } from '../../model/finding.ts';
+import type { Report } from '../../model/report.ts';
+import type { Source } from '../../sources/source.ts';
+import { namesCluster } from '../names.ts';
+import type { Survey } from '../survey.ts';
+import { mergeAlike } from './alike.ts';
+import { treeOf } from './tree.ts';
+
+export function reportOf(
+  { origin, notes = [] }: Source,
+  survey: Omit<Survey, 'named' | 'machinesRead'> & Partial<Pick<Survey, 'named'>>,
+  more: Partial<Report> = {},
+): Report {
+  const { fleet, members, stuck, findings, waits, namespace, named = [] } = survey;
+  // Two dialects can share one cluster's Nodes.
+  const nodes = new Set(
+    fleet.clusters.flatMap((cluster) =>
+      (workloadOf(cluster)?.nodes ?? []).map(({ ref }) => `${ref.name} ${ref.uid ?? cluster.id}`),
+    ),
+  );
+  const roots = named.filter((one) => one.owner ?? namesCluster(one));
+  // Whoever names a Machine wants that Machine's own finding.
+  const merged = named.some(({ machine }) => machine) ? (some: readonly Finding[]) => some : mergeAlike;
+  return {
+    origin,
+    namespace,
+    takenAt: fleet.now,
+    machineNoun: machineNoun(fleet.clusters.map(({ dialect }) => dialect)),
+    summary: {
+      clusters: fleet.clusters.length,
+      machines: members.length,
+      nodes: nodes.size,
+      stuck,
+    },
+    findings: merged(findings),
+    waits,
+    ...(roots.length > 0 && { trees: roots.map(({ cluster, owner }) => treeOf(cluster, owner, survey)) }),
+    blindSpots: fleet.blindSpots,
+    ...more,
+    notes: [...notes, ...survey.notes, ...(more.notes ?? [])],
+  };
+}
