@@ -1,4 +1,4 @@
-import { type Host, podName } from '../analysis/pods.ts';
+import { type ClusterNode, podName } from '../analysis/pods.ts';
 import type { Action } from '../model/action.ts';
 import type { App, Pod } from '../model/builtin-objects.ts';
 import type { Node } from '../model/node.ts';
@@ -75,7 +75,7 @@ export function eviction(
 }
 
 /** As `kubectl rollout restart`. Undefined once the template is newer than the pod, so that a rerun only waits. */
-export function restartApp({ workload }: Host, app: App): Action {
+export function restartApp({ workload }: ClusterNode, app: App): Action {
   const restartedAt = app.spec?.template?.metadata?.annotations?.[RESTARTED_AT];
   const target = refTo(app);
   const annotations = { [RESTARTED_AT]: formatTime(Math.max(workload.now, (parseTime(restartedAt) ?? 0) + SECOND)) };

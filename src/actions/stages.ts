@@ -1,4 +1,4 @@
-import type { Host } from '../analysis/pods.ts';
+import type { ClusterNode } from '../analysis/pods.ts';
 import type { Action } from '../model/action.ts';
 import type { Cluster } from '../model/cluster.ts';
 import { guardOn, type Machine } from '../model/machine.ts';
@@ -9,7 +9,7 @@ import { onMachine, onNode } from './machine.ts';
 
 /** The writes of `drain` and `delete`. Each returns undefined when it has been made already, so a rerun skips it. */
 
-export function cordon({ cluster, node }: Host): Action | undefined {
+export function cordon({ cluster, node }: ClusterNode): Action | undefined {
   if (node.cordoned) return undefined;
   const annotations = writeRecord('cordoned', { at: formatTime(cluster.now) });
   return {
@@ -22,7 +22,7 @@ export function cordon({ cluster, node }: Host): Action | undefined {
   };
 }
 
-export function recordDrain({ cluster, machine, node }: Host): Action | undefined {
+export function recordDrain({ cluster, machine, node }: ClusterNode): Action | undefined {
   const facts = { nodeUid: node.ref.uid ?? '', deletion: machine.deletion ? formatTime(machine.deletion.since) : '' };
   const recorded = readRecord('drained', machine.annotations);
   if (recorded?.nodeUid === facts.nodeUid && recorded.deletion === facts.deletion) return undefined;
@@ -39,7 +39,7 @@ export function recordDrain({ cluster, machine, node }: Host): Action | undefine
 }
 
 /** Not a Node that only a name or an address ties to the Machine: the annotation would get it deleted. */
-export function annotateNode({ cluster, machine, node }: Host): Action | undefined {
+export function annotateNode({ cluster, machine, node }: ClusterNode): Action | undefined {
   if (cluster.links.of(machine)?.relation === 'likely') return undefined;
   const record = {
     machine: qualifiedName(machine.ref),

@@ -7,7 +7,7 @@ import { appName, appOf } from './apps.ts';
 import { type BudgetBlock, budgetBlock } from './budgets.ts';
 import { heartbeats } from './leases.ts';
 import { tolerates } from './placement.ts';
-import { graceEndsAt, type Host, isClosed, podName } from './pods.ts';
+import { type ClusterNode, graceEndsAt, isClosed, podName } from './pods.ts';
 
 export interface Obstacle extends BudgetBlock {
   readonly pod: Pod;
@@ -18,7 +18,7 @@ export interface Obstacle extends BudgetBlock {
 export const KUBELET_SLACK_MS = 5 * SECOND;
 
 /** What keeps this pod on the Node. Undefined when it can be evicted, or is within its grace period. */
-export function obstacleOf(host: Host, pod: Pod, drainStartedAt = Infinity): Obstacle | undefined {
+export function obstacleOf(host: ClusterNode, pod: Pod, drainStartedAt = Infinity): Obstacle | undefined {
   const { workload, node } = host;
   const name = podName(pod);
   const describePod = ['-n', pod.metadata.namespace ?? '', 'describe', `pod/${pod.metadata.name}`];
@@ -63,7 +63,7 @@ export function obstacleOf(host: Host, pod: Pod, drainStartedAt = Infinity): Obs
 }
 
 /** A long grace period that no kubelet is there to use. The controller waits it out all the same. */
-export function idleGraceOf({ workload, node }: Host, pod: Pod): Obstacle | undefined {
+export function idleGraceOf({ workload, node }: ClusterNode, pod: Pod): Obstacle | undefined {
   const graceEnd = graceEndsAt(pod) ?? 0;
   if (graceEnd < workload.now + MINUTE || (node.ready !== 'Unknown' && heartbeats(workload, node))) return undefined;
   return {
@@ -78,7 +78,7 @@ export function idleGraceOf({ workload, node }: Host, pod: Pod): Obstacle | unde
 }
 
 /** The scheduler lets it through a cordon, or is not asked. */
-export function ignoresCordon({ workload }: Host, pod: Pod): boolean {
+export function ignoresCordon({ workload }: ClusterNode, pod: Pod): boolean {
   const isBoundByOwner = Boolean(appOf(workload, pod)?.spec?.template?.spec?.nodeName);
   return (
     Boolean(controllerOf(pod)) &&
@@ -86,7 +86,7 @@ export function ignoresCordon({ workload }: Host, pod: Pod): boolean {
   );
 }
 
-function keepsComingBack(host: Host, pod: Pod, drainStartedAt: number): boolean {
+function keepsComingBack(host: ClusterNode, pod: Pod, drainStartedAt: number): boolean {
   const isNew = (parseTime(pod.metadata.creationTimestamp) ?? 0) > drainStartedAt;
   return isNew && isClosed(host.cluster, host.node) && ignoresCordon(host, pod);
 }

@@ -1,5 +1,5 @@
 import { type Cluster, nodeOf, workloadOf } from '../model/cluster.ts';
-import type { Seat } from '../model/etcd.ts';
+import type { ControlPlaneMember } from '../model/etcd.ts';
 import { infrastructureOf, type Machine } from '../model/machine.ts';
 import type { Node } from '../model/node.ts';
 import { conditionOf } from '../model/object.ts';
@@ -10,13 +10,13 @@ import { heartbeats } from './leases.ts';
 export interface Member {
   readonly name: string;
   readonly machine: Machine | undefined;
-  readonly etcd: Seat['etcd'];
+  readonly etcd: ControlPlaneMember['etcd'];
   /** Healthy only if every signal agrees. */
   readonly health: 'healthy' | 'unhealthy' | 'unknown';
   /** Why it is not healthy. */
   readonly why: string | undefined;
   readonly leavesFirst: boolean;
-  readonly apiServer: Seat['apiServer'];
+  readonly apiServer: ControlPlaneMember['apiServer'];
 }
 
 type Health = Pick<Member, 'health' | 'why'>;
@@ -45,18 +45,18 @@ export function etcdTroubleOf(cluster: Cluster, machine: Machine): string | unde
 }
 
 function toMember(cluster: Cluster, machine: Machine): Member {
-  const seat = cluster.etcd?.seats.get(machine.name) ?? { etcd: 'voter', apiServer: 'running' };
+  const reported = cluster.etcd?.controlPlaneMembers.get(machine.name) ?? { etcd: 'voter', apiServer: 'running' };
   const node = nodeOf(cluster, machine);
   const host = hostHealth(cluster, machine, node);
-  const etcd = seat.etcd === 'none' ? seat.etcd : membershipOf(cluster, machine, seat, node);
-  const signals = [host, ...(etcd === 'none' ? [] : memberHealth(cluster, machine, seat, node))];
+  const etcd = reported.etcd === 'none' ? reported.etcd : membershipOf(cluster, machine, reported, node);
+  const signals = [host, ...(etcd === 'none' ? [] : memberHealth(cluster, machine, reported, node))];
   return {
     name: machine.name,
     machine,
     etcd,
     ...(signals.find(({ health }) => health === 'unhealthy') ?? signals.find(({ why }) => why) ?? HEALTHY),
-    leavesFirst: seat.leavesFirst ?? false,
-    apiServer: seat.apiServer === 'running' && host.why ? 'failing' : seat.apiServer,
+    leavesFirst: reported.leavesFirst ?? false,
+    apiServer: reported.apiServer === 'running' && host.why ? 'failing' : reported.apiServer,
   };
 }
 
@@ -68,12 +68,17 @@ export function neverRan(cluster: Cluster, machine: Machine): boolean {
   return !hasSign && infrastructureOf(machine)?.state.read !== false;
 }
 
-function membershipOf(cluster: Cluster, machine: Machine, seat: Seat, node: Node | undefined): Seat['etcd'] {
+function membershipOf(
+  cluster: Cluster,
+  machine: Machine,
+  reported: ControlPlaneMember,
+  node: Node | undefined,
+): ControlPlaneMember['etcd'] {
   const reason = conditionOf(node?.conditions, IS_VOTER)?.reason;
   const wasRemoved = Object.keys(node?.annotations ?? {}).some((key) => REMOVED.test(key));
   const hasLeft = wasRemoved || reason === 'NotAMember' || rosterEntry(cluster, machine.name)?.status === 'False';
   if (hasLeft || neverRan(cluster, machine)) return 'absent';
-  return reason === 'MemberIsLearner' ? 'learner' : seat.etcd;
+  return reason === 'MemberIsLearner' ? 'learner' : reported.etcd;
 }
 
 function rosterEntry(cluster: Cluster, name: string) {
@@ -96,12 +101,17 @@ function hostHealth(cluster: Cluster, machine: Machine, node: Node | undefined):
   return heartbeats(workload, node) ? HEALTHY : unhealthy('the Lease of its Node has run out');
 }
 
-function memberHealth(cluster: Cluster, machine: Machine, seat: Seat, node: Node | undefined): Health[] {
+function memberHealth(
+  cluster: Cluster,
+  machine: Machine,
+  reported: ControlPlaneMember,
+  node: Node | undefined,
+): Health[] {
   const vote = conditionOf(node?.conditions, IS_VOTER);
   const roster = workloadOf(cluster)?.etcdMembers;
   const signals: Health[] = [];
-  if (seat.fault) signals.push(unhealthy(seat.fault));
-  if (seat.isUnknown) signals.push(unknown('its controller cannot inspect it'));
+  if (reported.fault) signals.push(unhealthy(reported.fault));
+  if (reported.isUnknown) signals.push(unknown('its controller cannot inspect it'));
   if (vote && vote.status !== 'True') {
     signals.push(unhealthy(`its Node has ${IS_VOTER}=${vote.status} (${vote.reason})`));
   }
@@ -124,7 +134,7 @@ function straysOf(cluster: Cluster): Member[] {
   };
   const listed = whatWasRead(workload?.etcdMembers)
     .map(({ metadata }) => metadata.name)
-    .filter((name) => rosterEntry(cluster, name)?.status === 'True' && !cluster.etcd?.seats.has(name));
+    .filter((name) => rosterEntry(cluster, name)?.status === 'True' && !cluster.etcd?.controlPlaneMembers.has(name));
   const voting = (workload?.nodes ?? []).filter((node) => votes(node) && !hasMachine(node)).map(({ name }) => name);
   return [...new Set([...(cluster.etcd?.strays ?? []), ...listed, ...voting])].map((name) => ({
     name,

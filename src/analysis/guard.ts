@@ -2,7 +2,7 @@ import type { Cluster } from '../model/cluster.ts';
 import { type DeletingMachine, hasPreDrainHooks, hooksAt, isBefore } from '../model/machine.ts';
 import { firstUnread, whatWasRead } from '../model/read.ts';
 import { count, listOf } from '../model/words.ts';
-import { type Host, hostOf, podsLeft } from './pods.ts';
+import { type ClusterNode, clusterNodeOf, podsLeft } from './pods.ts';
 import { drainedHere, isDrainSkipped, isInstanceGoing, leavesDrainToController } from './progress.ts';
 import { volumesLeftOn } from './volumes-left.ts';
 
@@ -19,7 +19,7 @@ export interface Waivers {
 /** Undefined once the guard has done its job. */
 export function whyKeepGuard(cluster: Cluster, machine: DeletingMachine, waived: Waivers = {}): string | undefined {
   if (isInstanceGoing(machine)) return undefined;
-  const host = hostOf(cluster, machine);
+  const host = clusterNodeOf(cluster, machine);
   const drained = host && !waived.drain && !isDrainWaived(host) ? host : undefined;
   const pods = drained && podsLeft(drained);
   const volumes = waived.detach ? undefined : volumesLeftOn(cluster, machine);
@@ -37,7 +37,7 @@ export function whyKeepGuard(cluster: Cluster, machine: DeletingMachine, waived:
 }
 
 /** Somebody has told the controller to go on without a drain, or has given it a timeout that has run out. */
-export function isDrainWaived(host: Host): boolean {
+export function isDrainWaived(host: ClusterNode): boolean {
   const { cluster, machine } = host;
   const isTimedOut = machine.deletion?.deadlines.some(({ step, at }) => step === 'drain' && at <= cluster.now);
   // This plugin switches the drain off too, once it is done. A pod that lands after that was not meant to die.
@@ -48,7 +48,7 @@ export function isDrainWaived(host: Host): boolean {
  * The drain is the controller's job, and it is not through with it. Cluster API v1.9 to v1.13 passes over the drain of
  * a kubeadm Machine that lacks its etcd hook, so what is left when it reaches the guard falls to this plugin.
  */
-export function controllerDrains(host: Host): boolean {
+export function controllerDrains(host: ClusterNode): boolean {
   const { machine, node } = host;
   const step = machine.deletion?.step ?? 'unreported';
   if (hasPreDrainHooks(machine)) return true;

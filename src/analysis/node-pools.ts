@@ -2,7 +2,7 @@ import type { Pod } from '../model/builtin-objects.ts';
 import type { Cluster } from '../model/cluster.ts';
 import { groupBy, once } from '../model/collections.ts';
 import type { Machine } from '../model/machine.ts';
-import type { PendingPod, Provisioner } from '../model/provisioning.ts';
+import type { NodePool, PendingPod } from '../model/provisioning.ts';
 import { matchesSelector, type SelectorRequirement } from '../model/selector.ts';
 import { requiredAffinity, tolerates } from './placement.ts';
 import { parseQuantity, requestsOf } from './resources.ts';
@@ -10,18 +10,18 @@ import { parseQuantity, requestsOf } from './resources.ts';
 /** Labels that every instance gets from its type, zone or cloud, whether or not its pool mentions them. */
 const WELL_KNOWN_LABEL = /^([\w.-]+\.)?(kubernetes\.io|k8s\.io|k8s\.aws|amazonaws\.com|azure\.com)\/|^karpenter\./;
 
-export function provisionerOf({ provisioners }: Cluster, { owner }: Machine): Provisioner | undefined {
-  return provisioners?.find(({ ref }) => ref.kind === owner?.kind && ref.name === owner.name);
+export function nodePoolOf({ nodePools }: Cluster, { owner }: Machine): NodePool | undefined {
+  return nodePools?.find(({ ref }) => ref.kind === owner?.kind && ref.name === owner.name);
 }
 
 const byOwner = once((machines: readonly Machine[]) => groupBy(machines, ({ owner }) => owner?.name));
 
-export function machinesOf({ machines }: Cluster, { ref }: Provisioner): readonly Machine[] {
+export function machinesOf({ machines }: Cluster, { ref }: NodePool): readonly Machine[] {
   return byOwner(machines).get(ref.name) ?? [];
 }
 
 /** By labels and taints. Whether any instance type is large enough is not known here. */
-function couldTake({ requirements, taints }: Provisioner, pod: Pod): boolean {
+function couldTake({ requirements, taints }: NodePool, pod: Pod): boolean {
   const mayHave = (key: string, value: string) => {
     const matchExpressions = requirements.filter((requirement) => requirement.key === key);
     return matchExpressions.length > 0
@@ -43,21 +43,21 @@ function couldTake({ requirements, taints }: Provisioner, pod: Pod): boolean {
 }
 
 /** The pods that wait, and that this pool could take. A static pool launches nothing for pods. */
-export const waitingFor = once((provisioner: Provisioner): readonly PendingPod[] =>
-  provisioner.size === undefined ? provisioner.pending.filter(({ pod }) => couldTake(provisioner, pod)) : [],
+export const waitingFor = once((nodePool: NodePool): readonly PendingPod[] =>
+  nodePool.size === undefined ? nodePool.pending.filter(({ pod }) => couldTake(nodePool, pod)) : [],
 );
 
 /** For each pod that waits, the pools that could take it. */
-export const takersOf = once((provisioners: readonly Provisioner[]) => {
-  const takers = new Map<PendingPod, Provisioner[]>();
-  for (const provisioner of provisioners) {
-    for (const pending of waitingFor(provisioner)) takers.set(pending, [...(takers.get(pending) ?? []), provisioner]);
+export const takersOf = once((nodePools: readonly NodePool[]) => {
+  const takers = new Map<PendingPod, NodePool[]>();
+  for (const nodePool of nodePools) {
+    for (const pending of waitingFor(nodePool)) takers.set(pending, [...(takers.get(pending) ?? []), nodePool]);
   }
   return takers;
 });
 
 /** The limits that are used up, or that leave less than `pod` asks for. */
-export function limitsReached({ limits }: Provisioner, pod?: Pod): Provisioner['limits'] {
+export function limitsReached({ limits }: NodePool, pod?: Pod): NodePool['limits'] {
   const requests = pod ? requestsOf(pod) : {};
   return limits.filter(({ resource, limit, used }) => {
     const left = parseQuantity(limit) - parseQuantity(used);
@@ -67,6 +67,6 @@ export function limitsReached({ limits }: Provisioner, pod?: Pod): Provisioner['
   });
 }
 
-export function describeLimits(limits: Provisioner['limits']): string {
+export function describeLimits(limits: NodePool['limits']): string {
   return limits.map(({ resource, limit, used }) => `${resource} ${used} of ${limit}`).join(', ');
 }

@@ -12,7 +12,7 @@ import { quote } from '../model/words.ts';
 import { tolerates } from './placement.ts';
 
 /** A Machine with the Node that runs on its instance. */
-export interface Host {
+export interface ClusterNode {
   readonly cluster: Cluster;
   readonly workload: Workload;
   readonly machine: Machine;
@@ -22,7 +22,7 @@ export interface Host {
 export interface DrainedPod {
   readonly pod: Pod;
   /** `abandon`: terminating on an unreachable Node, where it never finishes, so no drain waits for it. */
-  readonly fate: 'evict' | 'wait' | 'skip' | 'abandon';
+  readonly drainBehavior: 'evict' | 'wait' | 'skip' | 'abandon';
   /** Lower orders must be gone before higher ones are evicted. */
   readonly order: number;
   /** Why a pod is waited for instead of evicted, where it asked for that itself. */
@@ -45,7 +45,7 @@ export function troubleOf(pod: Pod): string | undefined {
   return waiting && `Pod ${podName(pod)} is in ${waiting}.`;
 }
 
-export function hostOf(cluster: Cluster, machine: Machine): Host | undefined {
+export function clusterNodeOf(cluster: Cluster, machine: Machine): ClusterNode | undefined {
   const link = cluster.links.of(machine);
   if (!cluster.workload.read || !link || link.relation === 'stale') return undefined;
   return { cluster, workload: cluster.workload.value, machine, node: link.node };
@@ -79,15 +79,19 @@ export function claimsOf(pod: Pod): string[] {
 }
 
 /** What the Machine's own controller does with each pod on its Node. */
-export function drainPlan(host: Host): Read<DrainedPod[]> {
+export function drainPlan(host: ClusterNode): Read<DrainedPod[]> {
   const { drainStyle } = host.cluster.dialect.traits;
   return mapRead(podsOn(host.workload, host.node), (pods) =>
-    pods.map((pod) => ({ pod, order: 0, ...(drainStyle ? fateByTaint(host, pod, drainStyle) : fateOf(host, pod)) })),
+    pods.map((pod) => ({
+      pod,
+      order: 0,
+      ...(drainStyle ? drainBehaviorByTaint(host, pod, drainStyle) : drainBehaviorOf(host, pod)),
+    })),
   );
 }
 
 /** What could not be read of the rules that may exempt a pod. While there is any, `evict` is only a guess. */
-export function unreadDrainRules({ cluster, workload }: Host): Unread | undefined {
+export function unreadDrainRules({ cluster, workload }: ClusterNode): Unread | undefined {
   const needsNamespaces = whatWasRead(cluster.drainRules).some(({ pods }) =>
     pods.some((entry) => entry.namespaceSelector),
   );
@@ -95,8 +99,10 @@ export function unreadDrainRules({ cluster, workload }: Host): Unread | undefine
 }
 
 /** The pods that a drain is not done with. */
-export function podsLeft(host: Host): Read<DrainedPod[]> {
-  return mapRead(drainPlan(host), (pods) => pods.filter(({ fate }) => fate === 'evict' || fate === 'wait'));
+export function podsLeft(host: ClusterNode): Read<DrainedPod[]> {
+  return mapRead(drainPlan(host), (pods) =>
+    pods.filter(({ drainBehavior }) => drainBehavior === 'evict' || drainBehavior === 'wait'),
+  );
 }
 
 /** Those of the lowest order, which a drain deals with now. */
@@ -105,41 +111,45 @@ export function currentBatch(left: readonly DrainedPod[]): DrainedPod[] {
   return left.filter(({ order }) => order === lowest);
 }
 
-const FATE_BY_LABEL = new Map<string | undefined, DrainedPod['fate']>([
+const FATE_BY_LABEL = new Map<string | undefined, DrainedPod['drainBehavior']>([
   ['skip', 'skip'],
   ['waitcompleted', 'wait'],
 ]);
 
-type Fate = Pick<DrainedPod, 'fate'> & Partial<Pick<DrainedPod, 'order' | 'hold'>>;
+type DrainBehavior = Pick<DrainedPod, 'drainBehavior'> & Partial<Pick<DrainedPod, 'order' | 'hold'>>;
 
 /** The order of these tests is Cluster API's (internal/controllers/machine/drain). */
-function fateOf(host: Host, pod: Pod): Fate {
+function drainBehaviorOf(host: ClusterNode, pod: Pod): DrainBehavior {
   const { cluster, workload, node } = host;
   const { drainLabel, evictsFinishedPods } = cluster.dialect.traits;
-  if (node.ready === 'Unknown' && (graceEndsAt(pod) ?? Infinity) + SECOND < workload.now) return { fate: 'abandon' };
-  if (isFinished(pod) ? !evictsFinishedPods : belongsToDaemonSet(workload, pod)) return { fate: 'skip' };
-  if (isMirror(pod)) return { fate: 'skip' };
+  if (node.ready === 'Unknown' && (graceEndsAt(pod) ?? Infinity) + SECOND < workload.now)
+    return { drainBehavior: 'abandon' };
+  if (isFinished(pod) ? !evictsFinishedPods : belongsToDaemonSet(workload, pod)) return { drainBehavior: 'skip' };
+  if (isMirror(pod)) return { drainBehavior: 'skip' };
   // The controller ignores case, and drops the first hyphen wherever it is.
   const labelled = drainLabel && FATE_BY_LABEL.get(pod.metadata.labels?.[drainLabel]?.toLowerCase().replace('-', ''));
-  if (labelled) return { fate: labelled };
+  if (labelled) return { drainBehavior: labelled };
   const rule = whatWasRead(cluster.drainRules).find((candidate) => applies(candidate, host, pod));
-  if (rule?.behavior === 'Skip') return { fate: 'skip' };
-  return rule?.behavior === 'WaitCompleted' ? { fate: 'wait' } : { fate: 'evict', order: rule?.order ?? 0 };
+  if (rule?.behavior === 'Skip') return { drainBehavior: 'skip' };
+  return rule?.behavior === 'WaitCompleted'
+    ? { drainBehavior: 'wait' }
+    : { drainBehavior: 'evict', order: rule?.order ?? 0 };
 }
 
 const CRITICAL_CLASSES: readonly (string | undefined)[] = ['system-cluster-critical', 'system-node-critical'];
 
 /** Karpenter's choice and order (pkg/controllers/node/termination/terminator). */
-function fateByTaint({ workload, node, machine }: Host, pod: Pod, style: DrainStyle): Fate {
+function drainBehaviorByTaint({ workload, node, machine }: ClusterNode, pod: Pod, style: DrainStyle): DrainBehavior {
   const isOwnedBy = (kind: string) => pod.metadata.ownerReferences?.some((owner) => owner.kind === kind) ?? false;
-  if (isFinished(pod) || isOwnedBy('Node') || isMirror(pod) || tolerates(pod, style.taint)) return { fate: 'skip' };
-  if ((graceEndsAt(pod) ?? Infinity) + style.abandonsAfterMs < workload.now) return { fate: 'abandon' };
+  if (isFinished(pod) || isOwnedBy('Node') || isMirror(pod) || tolerates(pod, style.taint))
+    return { drainBehavior: 'skip' };
+  if ((graceEndsAt(pod) ?? Infinity) + style.abandonsAfterMs < workload.now) return { drainBehavior: 'abandon' };
   const isDaemon = isOwnedBy('DaemonSet');
   // A DaemonSet's pod returns through a cordon. It goes once the deletion has tainted the Node.
-  if (isDaemon && !(machine.deletion && hasTaint(node, style.taint.key))) return { fate: 'skip' };
+  if (isDaemon && !(machine.deletion && hasTaint(node, style.taint.key))) return { drainBehavior: 'skip' };
   const order = 2 * Number(CRITICAL_CLASSES.includes(pod.spec?.priorityClassName)) + Number(isDaemon);
   const hold = holdOn(pod, style, workload.now);
-  return hold ? { fate: 'wait', order, hold } : { fate: 'evict', order };
+  return hold ? { drainBehavior: 'wait', order, hold } : { drainBehavior: 'evict', order };
 }
 
 /** The value is `true`, or a duration from the pod's start. Any other, `false` included, asks for nothing. */
@@ -162,7 +172,7 @@ function belongsToDaemonSet({ daemonSets }: Workload, pod: Pod): boolean {
   return !daemonSets.read || daemonSets.value.some(({ metadata }) => qualifiedName(metadata) === name);
 }
 
-function applies(rule: DrainRule, { machine, workload }: Host, pod: Pod): boolean {
+function applies(rule: DrainRule, { machine, workload }: ClusterNode, pod: Pod): boolean {
   const namespace = whatWasRead(workload.namespaces).find(({ metadata }) => metadata.name === pod.metadata.namespace);
   return (
     (rule.machines.length === 0 || rule.machines.some((selector) => matchesSelector(selector, machine.labels))) &&

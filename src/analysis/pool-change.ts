@@ -78,8 +78,8 @@ export function planChange(
   return { cluster, owner, machines, method, record, isResumed: resumed !== undefined, stuckAfterMs, shrinking };
 }
 
-export function isOnDemand({ provisioners = [] }: Cluster, owner: Owner): boolean {
-  return provisioners.some(({ ref, size }) => ref.uid === owner.ref.uid && size === undefined);
+export function isOnDemand({ nodePools = [] }: Cluster, owner: Owner): boolean {
+  return nodePools.some(({ ref, size }) => ref.uid === owner.ref.uid && size === undefined);
 }
 
 function methodFor(cluster: Cluster, owner: Owner, { pool }: PoolOptions): Method {

@@ -14,13 +14,13 @@ import { whatWasRead } from '../model/read.ts';
 import { readRecord } from '../model/records.ts';
 import { formatTime, latest } from '../model/time.ts';
 import { obstacleOf } from './drain-obstacles.ts';
-import { type Host, hostOf, isClosed, podsLeft } from './pods.ts';
+import { type ClusterNode, clusterNodeOf, isClosed, podsLeft } from './pods.ts';
 import { volumesLeft } from './volumes.ts';
 
 /** The step that a deletion is at: what its controller reports, or else what the Node shows. */
 export function currentStep(cluster: Cluster, machine: DeletingMachine): Deletion['step'] {
   const { step } = machine.deletion;
-  const host = hostOf(cluster, machine);
+  const host = clusterNodeOf(cluster, machine);
   const hasVolumes = () => host !== undefined && whatWasRead(volumesLeft(host)).length > 0;
   // The guard stands in for a detach wait that the controller lacks, or gets wrong.
   if (step === 'pre-terminate-hooks' && guardOn(machine) && hasVolumes()) return 'detach';
@@ -30,7 +30,8 @@ export function currentStep(cluster: Cluster, machine: DeletingMachine): Deletio
   const skipsDrain = host && isDrainSkipped(host);
   if (host && !skipsDrain && left?.read && left.value.length > 0) {
     // Without a cordon the controller may not have begun, but a pod that cannot leave is worth naming either way.
-    const isBlocked = () => left.value.some(({ pod, fate }) => fate === 'evict' && obstacleOf(host, pod));
+    const isBlocked = () =>
+      left.value.some(({ pod, drainBehavior }) => drainBehavior === 'evict' && obstacleOf(host, pod));
     return isClosed(cluster, host.node) || isBlocked() ? 'drain' : step;
   }
   if (host && isClosed(cluster, host.node) && !machine.skipsDetach && hasVolumes()) return 'detach';
@@ -41,7 +42,7 @@ export function currentStep(cluster: Cluster, machine: DeletingMachine): Deletio
   return hasOwnInstance && (isDrained || machine.complaints.length > 0) ? 'infrastructure' : step;
 }
 
-export function isDrainSkipped({ cluster, machine, node }: Host): boolean {
+export function isDrainSkipped({ cluster, machine, node }: ClusterNode): boolean {
   const key = cluster.dialect.traits.skipDrainNodeAnnotation;
   return machine.skipsDrain || (key !== undefined && key in node.annotations);
 }
@@ -70,7 +71,7 @@ export function drainProofOf(machine: DeletingMachine): string | undefined {
 }
 
 /** `unknown` when the pods or the attachments could not be read. */
-export function drainState(host: Host): 'done' | 'pods' | 'volumes' | 'unknown' {
+export function drainState(host: ClusterNode): 'done' | 'pods' | 'volumes' | 'unknown' {
   const [pods, volumes] = [podsLeft(host), volumesLeft(host)];
   if (whatWasRead(pods).length > 0) return 'pods';
   if (whatWasRead(volumes).length > 0) return 'volumes';
@@ -79,7 +80,7 @@ export function drainState(host: Host): 'done' | 'pods' | 'volumes' | 'unknown' 
 
 /** What the Node shows wins over any record. Without a Node to look at, it takes proof. */
 export function isProvablyDrained(cluster: Cluster, machine: DeletingMachine): boolean {
-  const host = hostOf(cluster, machine);
+  const host = clusterNodeOf(cluster, machine);
   const state = host ? drainState(host) : 'unknown';
   if (state === 'pods' || state === 'volumes') return false;
   return drainProofOf(machine) !== undefined || (state === 'done' && host?.node.cordoned === true);

@@ -2,17 +2,17 @@ import type { App, Pod } from '../model/builtin-objects.ts';
 import { whatWasRead } from '../model/read.ts';
 import { appOf } from './apps.ts';
 import { pinOf } from './placement.ts';
-import { claimsOf, type Host, isFinished } from './pods.ts';
+import { type ClusterNode, claimsOf, isFinished } from './pods.ts';
 import { claimOf } from './volumes.ts';
 
 /** The Deployment of one replica that `--restart-single-pods` moves by a rolling restart instead of an eviction. */
-export function singlePodApp({ workload }: Host, pod: Pod): App | undefined {
+export function singlePodApp({ workload }: ClusterNode, pod: Pod): App | undefined {
   const app = isFinished(pod) ? undefined : appOf(workload, pod);
   return app?.kind === 'Deployment' && (app.spec?.replicas ?? 1) === 1 ? app : undefined;
 }
 
 /** Why a restart would not bring the new pod up before it takes the old one down. */
-export function whyNoRestart({ workload }: Host, { spec }: App, pod: Pod): string | undefined {
+export function whyNoRestart({ workload }: ClusterNode, { spec }: App, pod: Pod): string | undefined {
   const { maxSurge = '25%', maxUnavailable = '25%' } = spec?.strategy?.rollingUpdate ?? {};
   // Of one replica, a percentage rounds up for the surge, and down for the unavailable.
   const isAtLeastOne = (amount: number | string, percent: number) =>

@@ -3,7 +3,7 @@ import type { Cluster, Workload } from '../model/cluster.ts';
 import type { Machine } from '../model/machine.ts';
 import { type Node, toNode } from '../model/node.ts';
 import { known, type Read, unread, whatWasRead } from '../model/read.ts';
-import { hostOf } from './pods.ts';
+import { clusterNodeOf } from './pods.ts';
 import { type AttachedVolume, attachedVolumes, claimOf, volumesLeft } from './volumes.ts';
 
 /** Safety rule 5. A Node that is missing from the wrong cluster, or from an empty one, is not gone. */
@@ -39,7 +39,7 @@ export function strandedVolumes({ volumes }: Workload, { nodeName, addresses }: 
 
 /** The volumes that would go down with the Machine's instance. */
 export function volumesLeftOn(cluster: Cluster, machine: Machine, lastSeen?: Node): Read<AttachedVolume[]> {
-  const host = hostOf(cluster, machine);
+  const host = clusterNodeOf(cluster, machine);
   if (host) return volumesLeft(host);
   const node = cluster.links.of(machine) ? undefined : vanishedNode(machine, lastSeen);
   if (!node || !(machine.joined || lastSeen || cluster.workload.read)) return known([]);

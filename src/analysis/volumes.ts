@@ -5,7 +5,7 @@ import type { Node } from '../model/node.ts';
 import { mapRead, type Read, whatWasRead } from '../model/read.ts';
 import { quote } from '../model/words.ts';
 import { matchesNode, nodesThatMayMatch } from './placement.ts';
-import { claimsOf, drainPlan, type Host, podsOn } from './pods.ts';
+import { type ClusterNode, claimsOf, drainPlan, podsOn } from './pods.ts';
 
 export interface AttachedVolume {
   /** The PersistentVolume's name, or the Node's entry where none matches. */
@@ -62,8 +62,8 @@ export function attachedVolumes(workload: Workload, node: Node): Read<AttachedVo
 }
 
 /** Those that a drain waits for: a pod that stays on the Node keeps its volumes. */
-export function volumesLeft(host: Host): Read<AttachedVolume[]> {
-  const staying = whatWasRead(drainPlan(host)).filter(({ fate }) => fate === 'skip');
+export function volumesLeft(host: ClusterNode): Read<AttachedVolume[]> {
+  const staying = whatWasRead(drainPlan(host)).filter(({ drainBehavior }) => drainBehavior === 'skip');
   const kept = new Set(staying.flatMap(({ pod }) => claimsOf(pod)));
   return mapRead(attachedVolumes(host.workload, host.node), (all) =>
     all.filter(({ claim }) => !claim || !kept.has(claim)),
@@ -96,7 +96,7 @@ const boundByNode = once((workload: Workload) => {
 });
 
 /** Bound volumes whose data is on the Node's own disks, whether or not a pod uses them now. */
-export function localVolumes({ workload, node }: Host): PersistentVolume[] {
+export function localVolumes({ workload, node }: ClusterNode): PersistentVolume[] {
   const names = present([node.name, node.labels['kubernetes.io/hostname']]);
   const pinned = names.flatMap((name) => boundByNode(workload).get(name) ?? []).filter((one) => isLocalTo(node, one));
   const hostPaths = whatWasRead(podsOn(workload, node))

@@ -15,7 +15,7 @@ import type { Instances } from './instance.ts';
 import type { Machine } from './machine.ts';
 import type { Node } from './node.ts';
 import type { Condition, KubeObject, ObjectRef } from './object.ts';
-import type { Provisioner } from './provisioning.ts';
+import type { NodePool } from './provisioning.ts';
 import type { Read, Unread } from './read.ts';
 import type { KubeletConfig, SecretKey, WorkloadAccess } from './reader.ts';
 import type { LabelSelector } from './selector.ts';
@@ -95,7 +95,7 @@ export interface ManagedCluster {
   /** Read only while something is held by finalizers. */
   readonly webhooks?: readonly WebhookConfiguration[];
   readonly etcd?: Etcd | undefined;
-  readonly provisioners?: readonly Provisioner[];
+  readonly nodePools?: readonly NodePool[];
 }
 
 /** The cluster that holds the Nodes. The maps have entries for troubled Nodes only, by Node name. */

@@ -1,7 +1,7 @@
 import type { CustomKind } from './kinds.ts';
 
 /** What a Machine API says about one Machine's part in the control plane. Its Node has more to say. */
-export interface Seat {
+export interface ControlPlaneMember {
   /** `absent`: it is meant to be a member, and is reported not to be one. Its join failed, or it has left. */
   readonly etcd: 'none' | 'absent' | 'learner' | 'voter';
   /** What is reported against its etcd member. */
@@ -15,7 +15,7 @@ export interface Seat {
 
 export interface Etcd {
   /** By Machine name. Workers have none. */
-  readonly seats: ReadonlyMap<string, Seat>;
+  readonly controlPlaneMembers: ReadonlyMap<string, ControlPlaneMember>;
   /** The names of members that have no Machine. */
   readonly strays: readonly string[];
   /** The control plane reports etcd unhealthy, and blames no member by name. */

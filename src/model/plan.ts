@@ -11,7 +11,7 @@ export const DEPTHS = ['machines', 'cluster', 'pods'] as const;
 export type Depth = (typeof DEPTHS)[number];
 
 /** What a step is about, as it was seen when the step was planned. */
-export interface Scene {
+export interface StepSubject {
   readonly subject: ObjectRef;
   /** `namespace/name` */
   readonly clusterId: string;
@@ -20,7 +20,7 @@ export interface Scene {
 }
 
 /** One write, wait or point reached on the way to a goal. Steps that are done are left out of a plan. */
-export interface PlanStep extends Scene {
+export interface PlanStep extends StepSubject {
   /** The same in every plan of one run. */
   readonly id: string;
   readonly state: 'due' | 'waiting' | 'to come' | 'refused';

@@ -78,7 +78,7 @@ export interface PendingPod {
 }
 
 /** A pool that creates Machines for the pods that fit nowhere. */
-export interface Provisioner {
+export interface NodePool {
   readonly ref: ObjectRef;
   /** The provider's object that says how to launch an instance. */
   readonly classRef: ObjectRef | undefined;

@@ -1,4 +1,4 @@
-import { hostOf, podsLeft } from '../analysis/pods.ts';
+import { clusterNodeOf, podsLeft } from '../analysis/pods.ts';
 import { currentStep, isDrainSkipped } from '../analysis/progress.ts';
 import { volumesLeft } from '../analysis/volumes.ts';
 import { type Cluster, nodeOf } from '../model/cluster.ts';
@@ -83,7 +83,7 @@ export function timelineOf(cluster: Cluster, machine: Machine, findings: readonl
 }
 
 function isSkipped(cluster: Cluster, machine: Machine, step: Step): boolean {
-  const host = hostOf(cluster, machine);
+  const host = clusterNodeOf(cluster, machine);
   const hasNothingToDrain = !machine.nodeName || cluster.drainsNothing !== undefined;
   if (step === 'drain') return hasNothingToDrain || (host ? isDrainSkipped(host) : machine.skipsDrain);
   if (step === 'detach') return hasNothingToDrain || machine.skipsDetach;
@@ -92,7 +92,7 @@ function isSkipped(cluster: Cluster, machine: Machine, step: Step): boolean {
 }
 
 function detailOf(cluster: Cluster, machine: Machine, step: Step, isCurrent: boolean): string {
-  const host = hostOf(cluster, machine);
+  const host = clusterNodeOf(cluster, machine);
   const left = (noun: string, all: Read<readonly unknown[]> | undefined) => {
     const amount = all
       ? mapRead(all, (items) => `${count(items.length, noun)} left`)
@@ -122,7 +122,7 @@ function detailOf(cluster: Cluster, machine: Machine, step: Step, isCurrent: boo
 }
 
 function blocksAhead(cluster: Cluster, machine: Machine, toCome: readonly Step[]): string[] {
-  const host = hostOf(cluster, machine);
+  const host = clusterNodeOf(cluster, machine);
   const items = [
     ...(host && toCome.includes('drain') ? podItems(host, FORECAST) : []),
     ...(host && toCome.includes('detach') ? volumeItems(cluster, machine, FORECAST) : []),

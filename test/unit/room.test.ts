@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { mayRunOn } from '../../src/analysis/placement.ts';
-import { hostOf } from '../../src/analysis/pods.ts';
+import { clusterNodeOf } from '../../src/analysis/pods.ts';
 import { requestsOf } from '../../src/analysis/resources.ts';
 import { podsWithoutRoom } from '../../src/plan/preflight/room.ts';
 import { survey } from '../../src/reconcile/survey.ts';
@@ -25,7 +25,7 @@ async function hostsWith(pods, labels = []) {
   const { members } = await survey(sourceOf(fleet), requestFor(), { focus: 'all' });
   return pods.map((_, index) => {
     const { cluster, machine } = members.find((member) => member.machine.name === `w${index}`);
-    return hostOf(cluster, machine);
+    return clusterNodeOf(cluster, machine);
   });
 }
 

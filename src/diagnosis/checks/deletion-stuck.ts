@@ -1,5 +1,5 @@
 import { resyncOnce } from '../../actions/machine.ts';
-import { hostOf, podName, podsLeft } from '../../analysis/pods.ts';
+import { clusterNodeOf, podName, podsLeft } from '../../analysis/pods.ts';
 import { currentStep } from '../../analysis/progress.ts';
 import { attachedVolumes } from '../../analysis/volumes.ts';
 import { kubectlTarget } from '../../model/command-line.ts';
@@ -27,10 +27,12 @@ export const deletionStuck: Check = {
     cluster.machines.filter(isDeleting).map((machine): Candidate => {
       const { since, message } = machine.deletion;
       const step = currentStep(cluster, machine);
-      const host = hostOf(cluster, machine);
+      const host = clusterNodeOf(cluster, machine);
       const common = { since, patience: 'stuck-after', subject: machine.ref, state: 'deleting' } as const;
       const completing =
-        host && step === 'drain' ? whatWasRead(podsLeft(host)).filter(({ fate }) => fate === 'wait') : [];
+        host && step === 'drain'
+          ? whatWasRead(podsLeft(host)).filter(({ drainBehavior }) => drainBehavior === 'wait')
+          : [];
       if (completing.length > 0) {
         return {
           ...common,

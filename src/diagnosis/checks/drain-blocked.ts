@@ -6,10 +6,10 @@ import { appsDown, appsOf } from '../../analysis/apps.ts';
 import { webhookIn } from '../../analysis/complaints.ts';
 import { idleGraceOf, KUBELET_SLACK_MS, type Obstacle, obstacleOf } from '../../analysis/drain-obstacles.ts';
 import {
+  type ClusterNode,
+  clusterNodeOf,
   currentBatch,
   graceEndsAt,
-  type Host,
-  hostOf,
   isClosed,
   isTerminating,
   podName,
@@ -86,7 +86,7 @@ function causeOf(cluster: Cluster, machine: DeletingMachine, commands: CommandLi
 
   const { drainError, message } = machine.deletion;
   const reported = drainError?.current ? drainError.message : message;
-  const host = hostOf(cluster, machine);
+  const host = clusterNodeOf(cluster, machine);
   const queued = host && waitsItsTurn(host, commands);
   if (queued) return queued;
   const left = host && podsLeft(host);
@@ -100,7 +100,9 @@ function causeOf(cluster: Cluster, machine: DeletingMachine, commands: CommandLi
     };
   }
 
-  const batch = currentBatch(whatWasRead(left)).flatMap(({ pod, fate }) => (fate === 'evict' ? pod : []));
+  const batch = currentBatch(whatWasRead(left)).flatMap(({ pod, drainBehavior }) =>
+    drainBehavior === 'evict' ? pod : [],
+  );
   if (!host || batch.length === 0) return undefined;
   const obstacles = present(
     batch.map((pod) => obstacleOf(host, pod, stepStartedAt(machine, 'drain')) ?? idleGraceOf(host, pod)),
@@ -134,7 +136,7 @@ function causeOf(cluster: Cluster, machine: DeletingMachine, commands: CommandLi
 
 const CONTROL_PLANE_LABELS = ['node-role.kubernetes.io/control-plane', 'node-role.kubernetes.io/master'];
 
-function waitsItsTurn({ cluster, workload, node }: Host, commands: CommandLine): Cause | undefined {
+function waitsItsTurn({ cluster, workload, node }: ClusterNode, commands: CommandLine): Cause | undefined {
   const isControlPlane = ({ labels }: Node) => CONTROL_PLANE_LABELS.some((key) => key in labels);
   const { drainsOneControlPlaneNodeAtATime } = cluster.dialect.traits;
   if (!drainsOneControlPlaneNodeAtATime || node.cordoned || !isControlPlane(node)) return undefined;
@@ -171,7 +173,7 @@ const CUT_OFF = {
     'Power the host off before you force the pod, whose containers may still write. A newer control-plane provider may remove the member only after the drain.',
 };
 
-function blockedBy(host: Host, first: Obstacle, obstacles: readonly Obstacle[], commands: CommandLine): Cause {
+function blockedBy(host: ClusterNode, first: Obstacle, obstacles: readonly Obstacle[], commands: CommandLine): Cause {
   const pods = obstacles.map(({ pod }) => pod);
   const involved = [host.node.ref, ...obstacles.flatMap(({ pod, budgets }) => [pod, ...budgets].map(refTo))];
   const unreadRules = unreadDrainRules(host);

@@ -1,7 +1,7 @@
 import { releaseGuard, removeHook } from '../../actions/machine.ts';
 import { blockersOfEtcdHook } from '../../analysis/blockers.ts';
 import { controllerDrains, isDrainWaived, whyKeepGuard } from '../../analysis/guard.ts';
-import { hostOf } from '../../analysis/pods.ts';
+import { clusterNodeOf } from '../../analysis/pods.ts';
 import { drainState, stepStartedAt } from '../../analysis/progress.ts';
 import { isInControlPlane, quorumRisk } from '../../analysis/quorum.ts';
 import { type Cluster, nodeOf } from '../../model/cluster.ts';
@@ -67,7 +67,7 @@ function nextMove(
 ): Pick<Candidate, 'patience' | 'actor' | 'advice' | 'command' | 'evidence' | 'waitsFor'> {
   const ours = { patience: 'brief', actor: 'operator' } as const;
   if (isGuardDone) return { ...ours, advice: "The volumes are detached, so this plugin's own hook can go." };
-  const host = hostOf(cluster, machine);
+  const host = clusterNodeOf(cluster, machine);
   if (host && guardOn(machine) && drainState(host) === 'pods' && !controllerDrains(host) && !isDrainWaived(host)) {
     const advice =
       'The controller is past its drain, and pods are on the Node. Run the delete again: it drains, then lifts its own hook.';

@@ -1,5 +1,5 @@
 import { deleteNode, doubtsAboutDeleting } from '../../actions/node.ts';
-import { hostOf } from '../../analysis/pods.ts';
+import { clusterNodeOf } from '../../analysis/pods.ts';
 import { infrastructureOf, isDeleting, isGone } from '../../model/machine.ts';
 import { latest } from '../../model/time.ts';
 import type { Check } from './check.ts';
@@ -18,7 +18,7 @@ export const lateNode: Check = {
   },
   find: (cluster, commands) =>
     cluster.machines.filter(isDeleting).flatMap((machine) => {
-      const host = machine.nodeName ? undefined : hostOf(cluster, machine);
+      const host = machine.nodeName ? undefined : clusterNodeOf(cluster, machine);
       if (!host || cluster.links.of(machine)?.relation === 'likely') return [];
       const { node, workload } = host;
       const infrastructure = infrastructureOf(machine);

@@ -71,7 +71,7 @@ function faultsOf(cluster: Cluster, machine: Machine): Report[] {
   if (machine.role === 'worker' || reported.length > 0) return reported;
 
   // Some control planes report on a member in their own conditions, or on its Node.
-  const blame = cluster.etcd?.seats.get(machine.name)?.fault;
+  const blame = cluster.etcd?.controlPlaneMembers.get(machine.name)?.fault;
   const controlPlane = controlPlaneOf(cluster);
   const vote = conditionOf(node?.conditions, 'EtcdIsVoter');
   return present([

@@ -1,7 +1,7 @@
 import { failover, outOfService } from '../../actions/node.ts';
 import { appsDown, appsOf } from '../../analysis/apps.ts';
 import { instanceOfNode, isKnownUnready, isProvenDown } from '../../analysis/instances.ts';
-import { hostOf, podsOn } from '../../analysis/pods.ts';
+import { clusterNodeOf, podsOn } from '../../analysis/pods.ts';
 import { attachedVolumes } from '../../analysis/volumes.ts';
 import type { Instance } from '../../model/instance.ts';
 import { hasTaint, NODE_KEYS } from '../../model/node.ts';
@@ -26,7 +26,7 @@ export const nodeNotReady: Check = {
   },
   find: (cluster, commands) =>
     cluster.machines.flatMap((machine) => {
-      const host = machine.deletion ? undefined : hostOf(cluster, machine);
+      const host = machine.deletion ? undefined : clusterNodeOf(cluster, machine);
       if (!host || !isKnownUnready(host.node)) return [];
       const { node, workload } = host;
       const down = appsDown(appsOf(workload, whatWasRead(podsOn(workload, node))));

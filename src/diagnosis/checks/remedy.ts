@@ -1,4 +1,4 @@
-import { provisionerOf } from '../../analysis/node-pools.ts';
+import { nodePoolOf } from '../../analysis/node-pools.ts';
 import { controlPlaneOf, ownerNamed } from '../../analysis/owners.ts';
 import { quorumRisk } from '../../analysis/quorum.ts';
 import { titleOf, whyNoReplacement } from '../../analysis/replacement.ts';
@@ -53,7 +53,7 @@ export function replaceAdvice(machine: Machine, cluster?: Cluster): string {
   if (!owner) return `delete the ${ref.kind} and create another`;
   const obstacle = cluster && whyNoReplacement(cluster, machine);
   if (obstacle) return `delete the ${ref.kind}, but only once it can be replaced: ${obstacle}`;
-  const isOnDemand = cluster && provisionerOf(cluster, machine) && ownerNamed(cluster, owner)?.desired === undefined;
+  const isOnDemand = cluster && nodePoolOf(cluster, machine) && ownerNamed(cluster, owner)?.desired === undefined;
   return `delete the ${ref.kind}, and ${titleOf(owner)} ${isOnDemand ? 'launches another if its pods need one' : 'replaces it'}`;
 }
 

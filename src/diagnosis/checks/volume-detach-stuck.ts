@@ -2,7 +2,7 @@ import { removeHook, skipDetach } from '../../actions/machine.ts';
 import { outOfService } from '../../actions/node.ts';
 import { appsDown, appsUsing } from '../../analysis/apps.ts';
 import { heartbeats } from '../../analysis/leases.ts';
-import { claimsOf, type Host, hostOf, podName, podsOn } from '../../analysis/pods.ts';
+import { type ClusterNode, claimsOf, clusterNodeOf, podName, podsOn } from '../../analysis/pods.ts';
 import { stepStartedAt } from '../../analysis/progress.ts';
 import { type AttachedVolume, detachErrorOf, isShared, volumesLeft } from '../../analysis/volumes.ts';
 import type { Pod } from '../../model/builtin-objects.ts';
@@ -31,7 +31,7 @@ export const volumeDetachStuck: Check = {
   },
   find: (cluster, commands) =>
     deletingAt(cluster, 'detach').flatMap((machine): Candidate | [] => {
-      const host = hostOf(cluster, machine);
+      const host = clusterNodeOf(cluster, machine);
       const left = host && volumesLeft(host);
       const volumes = whatWasRead(left);
       const first = volumes.find(detachErrorOf) ?? volumes[0];
@@ -86,7 +86,7 @@ function claimRef(claim: string) {
 
 const usersByClaim = once((pods: readonly Pod[]) => groupByEach(pods, claimsOf));
 
-function usersOf({ workload }: Host, { claim = '' }: AttachedVolume): Pod[] {
+function usersOf({ workload }: ClusterNode, { claim = '' }: AttachedVolume): Pod[] {
   return usersByClaim(workload.podsElsewhere).get(claim) ?? [];
 }
 
@@ -96,7 +96,7 @@ interface Cause extends Pick<Candidate, 'actor' | 'advice'> {
 }
 
 /** A detach needs, in turn: the pod gone, the kubelet's unmount, the controller's request, and the driver's answer. */
-function causeOf({ workload, node }: Host, volume: AttachedVolume): Cause {
+function causeOf({ workload, node }: ClusterNode, volume: AttachedVolume): Cause {
   const { attachment, claim } = volume;
   const driver = attachment?.spec?.attacher;
   const cause = (why: string, actor: Cause['actor'], advice: string, ...kubectl: string[]) => ({
@@ -151,7 +151,7 @@ function causeOf({ workload, node }: Host, volume: AttachedVolume): Cause {
   return cause('the attach/detach controller has not asked for it', 'platform', advice);
 }
 
-function chainOf(host: Host, volume: AttachedVolume): string {
+function chainOf(host: ClusterNode, volume: AttachedVolume): string {
   const users = usersOf(host, volume).map(podName);
   return present([
     volume.attachment && `attachment ${volume.attachment.metadata.name}`,

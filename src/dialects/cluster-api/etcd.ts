@@ -1,4 +1,4 @@
-import type { Etcd, Seat } from '../../model/etcd.ts';
+import type { ControlPlaneMember, Etcd } from '../../model/etcd.ts';
 import { found } from '../../model/named-reads.ts';
 import type { Condition, KubeObject } from '../../model/object.ts';
 import type { Read } from '../../model/read.ts';
@@ -47,15 +47,15 @@ export function etcdOf(
     (isStacked && !isRancher && hasLabel(machine, KEYS.controlPlane));
 
   const members = machines.filter(runsEtcd);
-  const seats = new Map<string, Seat>();
+  const controlPlaneMembers = new Map<string, ControlPlaneMember>();
   for (const machine of machines.filter((one) => runsEtcd(one) || hasLabel(one, KEYS.controlPlane))) {
     const member = runsEtcd(machine) ? memberOf(machine, members, reports) : ({ etcd: 'none' } as const);
-    seats.set(machine.metadata.name, { ...member, apiServer: apiServerOf(machine) });
+    controlPlaneMembers.set(machine.metadata.name, { ...member, apiServer: apiServerOf(machine) });
   }
   const [report] = reports;
   const isExplained = strays.length > 0 || members.some((machine) => blames(text, machine));
   return {
-    seats,
+    controlPlaneMembers,
     strays,
     complaint: report && !isExplained ? describe(report) : undefined,
     miscount: reports.filter(({ message = '' }) => MISCOUNT.test(message)).map(describe)[0],
@@ -88,7 +88,7 @@ function blames(text: string, { metadata, status }: CapiMachine): boolean {
   return text.split(/[^\w.-]+|\.(?!\w)/).some((word) => word === metadata.name || word === status?.nodeRef?.name);
 }
 
-function apiServerOf(machine: CapiMachine): Seat['apiServer'] {
+function apiServerOf(machine: CapiMachine): ControlPlaneMember['apiServer'] {
   if (!hasLabel(machine, KEYS.controlPlane)) return 'none';
   return failing(machine, /^APIServerPodHealthy$/).length > 0 ? 'failing' : 'running';
 }

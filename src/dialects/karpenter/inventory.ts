@@ -5,23 +5,23 @@ import type { InventoryRequest } from '../../model/dialect.ts';
 import { KINDS } from '../../model/kinds.ts';
 import { lookupIn, NOT_ASKED, readNamed } from '../../model/named-reads.ts';
 import { conditionOf, qualifiedName } from '../../model/object.ts';
-import type { Provisioner } from '../../model/provisioning.ts';
+import type { NodePool } from '../../model/provisioning.ts';
 import { whatWasRead } from '../../model/read.ts';
 import type { Reader } from '../../model/reader.ts';
 import { parseTime } from '../../model/time.ts';
 import { namespaceCluster, readController } from '../shared/cluster.ts';
 import { readEvents, toMachineEvent } from '../shared/events.ts';
 import { isAutoMode, toMachine } from './claim.ts';
-import { type ClassReference, NODE_POOL, type NodeClaim, type NodeClass, type NodePool } from './kinds.ts';
+import { type ClassReference, NODE_POOL, type NodeClaim, type NodeClass, type NodePoolObject } from './kinds.ts';
 import { attemptsByPool } from './launches.ts';
-import { toOwner, toProvisioner } from './pool.ts';
+import { toNodePool, toOwner } from './pool.ts';
 
 const NAME = 'karpenter';
 /** The pool's name follows as `: "NAME"`, or in later versions as ` (NodePool=NAME)`. */
 const AT_LIMIT = /(?:exceed limits|limits have been exhausted) for nodepool(?:: "| \(NodePool=)([\w.-]+)/g;
 const OUT_OF_SIGHT: ControllerObjects = { leases: [], deployments: [], uncollected: false };
 
-const classOf = (pool: NodePool) => pool.spec?.template?.spec?.nodeClassRef;
+const classOf = (pool: NodePoolObject) => pool.spec?.template?.spec?.nodeClassRef;
 
 /** All of Karpenter's kinds are cluster-scoped, so an API server holds one cluster, which is in no namespace. */
 export async function inventory({ reader, machines, partial }: InventoryRequest): Promise<ManagedCluster[]> {
@@ -30,7 +30,7 @@ export async function inventory({ reader, machines, partial }: InventoryRequest)
     metadata.deletionTimestamp && status?.nodeName ? { name: status.nodeName } : [],
   );
   const [pools, controller, eventsOf, nodeNamed] = await Promise.all([
-    reader.list<NodePool>({ kind: NODE_POOL }).then(whatWasRead),
+    reader.list<NodePoolObject>({ kind: NODE_POOL }).then(whatWasRead),
     readController(reader, { name: `${NAME}-leader-election` }, { labels: `app.kubernetes.io/name=${NAME}` }),
     readEvents(reader, claims),
     readNamed<NodeObject>(reader, KINDS.node, leaving, { optional: true }),
@@ -48,13 +48,17 @@ export async function inventory({ reader, machines, partial }: InventoryRequest)
       ...namespaceCluster('kube-system', NAME, converted, isOutOfSight ? OUT_OF_SIGHT : controller, owners),
       id: NAME,
       namespace: '',
-      provisioners: await readProvisioners(reader, pools, partial ? undefined : claims),
+      nodePools: await readNodePools(reader, pools, partial ? undefined : claims),
     },
   ];
 }
 
 /** Without all the `claims`, nothing is said about launches or about pods that wait for one. */
-async function readProvisioners(reader: Reader, pools: readonly NodePool[], claims: readonly NodeClaim[] | undefined) {
+async function readNodePools(
+  reader: Reader,
+  pools: readonly NodePoolObject[],
+  claims: readonly NodeClaim[] | undefined,
+) {
   if (pools.length === 0) return [];
   const eventsOn = async (kind: string) =>
     claims ? whatWasRead(await listEvents(reader, `involvedObject.kind=${kind}`)) : [];
@@ -67,7 +71,7 @@ async function readProvisioners(reader: Reader, pools: readonly NodePool[], clai
   const attempts = attemptsByPool(claims ?? [], claimEvents);
   const eventsByPool = groupBy(poolEvents, ({ involvedObject }) => involvedObject?.name);
   return pools.map((pool) =>
-    toProvisioner(pool, {
+    toNodePool(pool, {
       now: reader.now(),
       nodeClass: classNamed(classOf(pool)),
       events: eventsByPool.get(pool.metadata.name) ?? [],
@@ -95,7 +99,7 @@ async function readClasses(reader: Reader, references: readonly ClassReference[]
 }
 
 /** Why it launches nothing for a pod, Karpenter says only in an Event on that pod. */
-async function readPending(reader: Reader): Promise<Provisioner['pending']> {
+async function readPending(reader: Reader): Promise<NodePool['pending']> {
   const pods = whatWasRead(await reader.list<Pod>({ kind: KINDS.pod, fields: 'status.phase=Pending', optional: true }));
   const unschedulable = pods.flatMap((pod) => {
     const scheduled = conditionOf(pod.status?.conditions, 'PodScheduled');

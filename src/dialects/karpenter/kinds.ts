@@ -49,6 +49,6 @@ export const NODE_POOL = {
 
 export type ClassReference = Kept<typeof CLASS_REFERENCE>;
 export interface NodeClaim extends ObjectOf<typeof NODE_CLAIM> {}
-export interface NodePool extends ObjectOf<typeof NODE_POOL> {}
+export interface NodePoolObject extends ObjectOf<typeof NODE_POOL> {}
 /** Each provider has a kind of its own. */
 export interface NodeClass extends ObjectOf<{ fields: { status: { conditions: typeof CONDITIONS } } }> {}

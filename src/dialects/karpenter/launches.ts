@@ -6,7 +6,7 @@ import { quote } from '../../model/words.ts';
 import { toMachineEvent } from '../shared/events.ts';
 import { poolNameOf } from './claim.ts';
 import { changedAt, conditionOn, describe, trueSince, unmet } from './conditions.ts';
-import { GROUP, type NodeClaim, type NodePool } from './kinds.ts';
+import { GROUP, type NodeClaim, type NodePoolObject } from './kinds.ts';
 
 /** One NodeClaim's try at becoming a Node. Those that are still under way, with no error, are left out. */
 export interface Attempt {
@@ -65,7 +65,7 @@ function pastAttempt(name: string, objects: readonly EventObject[]): Attempt | u
 }
 
 /** Failures that a later success has followed are ordinary: Karpenter falls back on other instance types. */
-export function failedLaunchesOf(pool: NodePool, attempts: readonly Attempt[]): FailedLaunches | undefined {
+export function failedLaunchesOf(pool: NodePoolObject, attempts: readonly Attempt[]): FailedLaunches | undefined {
   const lastSuccess = attempts.reduce((last, { at, failure }) => (failure ? last : latest(last, at)), 0);
   const failed = attempts.filter(({ at, failure }) => failure && at > lastSuccess).sort((a, b) => b.at - a.at);
   const health = conditionOn(pool, 'NodeRegistrationHealthy');

@@ -2,7 +2,7 @@ import type { EventObject } from '../../model/builtin-objects.ts';
 import type { Owner } from '../../model/graph.ts';
 import { found, isAbsent } from '../../model/named-reads.ts';
 import { refTo } from '../../model/object.ts';
-import type { DisruptionBudget, Provisioner } from '../../model/provisioning.ts';
+import type { DisruptionBudget, NodePool } from '../../model/provisioning.ts';
 import type { Read } from '../../model/read.ts';
 import { HOUR, MINUTE, parseDuration, parseTime } from '../../model/time.ts';
 import { quote } from '../../model/words.ts';
@@ -10,7 +10,7 @@ import { toMachineEvent } from '../shared/events.ts';
 import { deletingSince } from '../shared/machine.ts';
 import { plainOwner } from '../shared/owners.ts';
 import { changedAt, conditionOn, describe, unmet } from './conditions.ts';
-import { KEYS, type NodeClass, type NodePool } from './kinds.ts';
+import { KEYS, type NodeClass, type NodePoolObject } from './kinds.ts';
 import { type Attempt, failedLaunchesOf } from './launches.ts';
 
 export interface Surroundings {
@@ -18,14 +18,14 @@ export interface Surroundings {
   readonly nodeClass: Read<NodeClass | undefined>;
   readonly events: readonly EventObject[];
   readonly attempts: readonly Attempt[];
-  readonly pending: Provisioner['pending'];
+  readonly pending: NodePool['pending'];
 }
 
 const DAY = 24 * HOUR;
 /** Karpenter repeats an Event more often than this for as long as its cause lasts. */
 const CURRENT_MS = 10 * MINUTE;
 
-export function toProvisioner(pool: NodePool, surroundings: Surroundings): Provisioner {
+export function toNodePool(pool: NodePoolObject, surroundings: Surroundings): NodePool {
   const { spec, status, metadata } = pool;
   const { group, kind, name } = spec?.template?.spec?.nodeClassRef ?? {};
   const nodeClass = found(surroundings.nodeClass);
@@ -54,8 +54,8 @@ export function toProvisioner(pool: NodePool, surroundings: Surroundings): Provi
   };
 }
 
-/** Only a static pool has a size to fall short of. What its conditions say is the provisioner's `fault`. */
-export function toOwner(pool: NodePool): Owner {
+/** Only a static pool has a size to fall short of. What its conditions say is the NodePool's `fault`. */
+export function toOwner(pool: NodePoolObject): Owner {
   const desired = pool.spec?.replicas;
   const reported = { replicas: pool.status?.nodes ?? 0, ready: undefined, upToDate: undefined };
   return { ...plainOwner(pool, 'pool'), ...(desired !== undefined && { desired, reported }) };
@@ -76,7 +76,7 @@ function periodOf(schedule: string): number {
 }
 
 /** The pool's own conditions say only that its class is at fault. The class says why. */
-function faultOf(pool: NodePool, { nodeClass, events, now }: Surroundings): Provisioner['fault'] {
+function faultOf(pool: NodePoolObject, { nodeClass, events, now }: Surroundings): NodePool['fault'] {
   const { kind = 'NodeClass', name = '' } = pool.spec?.template?.spec?.nodeClassRef ?? {};
   const object = found(nodeClass);
   const [ready, classReady] = [conditionOn(pool, 'Ready'), object && conditionOn(object, 'Ready')];

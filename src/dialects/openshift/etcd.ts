@@ -1,4 +1,4 @@
-import type { Etcd, Seat } from '../../model/etcd.ts';
+import type { ControlPlaneMember, Etcd } from '../../model/etcd.ts';
 import type { Machine } from '../../model/machine.ts';
 import type { Condition, KubeObject } from '../../model/object.ts';
 import { whatWasRead } from '../../model/read.ts';
@@ -25,7 +25,9 @@ export async function readEtcd(reader: Reader, machines: readonly Machine[]): Pr
   const text = reports.map(({ message }) => message).join('\n');
   const ailing = new Set([...text.matchAll(AILING)].map(([, name]) => name));
 
-  const seats = new Map(masters.map((machine) => [machine.name, seatOf(machine, ailing.has(machine.nodeName))]));
+  const controlPlaneMembers = new Map(
+    masters.map((machine) => [machine.name, memberOf(machine, ailing.has(machine.nodeName))]),
+  );
   const strays = [...ailing].flatMap((name) =>
     name && !masters.some(({ nodeName }) => nodeName === name) ? name : [],
   );
@@ -33,14 +35,14 @@ export async function readEtcd(reader: Reader, machines: readonly Machine[]): Pr
   const [tally, members] = TALLY.exec(text) ?? [];
   const bad = reports.find(({ type, status }) => status !== (type.endsWith('Degraded') ? 'False' : 'True'));
   return {
-    seats,
+    controlPlaneMembers,
     strays,
     complaint: bad && ailing.size === 0 ? `${bad.type}=${bad.status}: ${quote(bad.message ?? '')}` : undefined,
     miscount: tally && Number(members) > counted ? `its operator says ${quote(tally)}` : undefined,
   };
 }
 
-function seatOf({ hooks }: Machine, isAiling: boolean): Seat {
+function memberOf({ hooks }: Machine, isAiling: boolean): ControlPlaneMember {
   return {
     etcd: 'voter',
     fault: isAiling ? 'the etcd operator reports it unhealthy' : undefined,

@@ -1,7 +1,7 @@
 import { isAllowed } from '../../actions/permission.ts';
 import { ccmOf, turnOf, waitsOnCcm } from '../../analysis/ccm.ts';
 import { controllerOutage } from '../../analysis/leases.ts';
-import { provisionerOf } from '../../analysis/node-pools.ts';
+import { nodePoolOf } from '../../analysis/node-pools.ts';
 import { isClosed } from '../../analysis/pods.ts';
 import { drainProofOf, isInstanceGoing } from '../../analysis/progress.ts';
 import { isInControlPlane, quorumRisk } from '../../analysis/quorum.ts';
@@ -152,7 +152,7 @@ const handoff: Items = (cluster, machine) => {
 const replacement: Items = (cluster, machine, { intent }) => {
   const { note, warn } = topic('replacement');
   const { owner, deletion } = machine;
-  if (intent === 'drain' || deletion || provisionerOf(cluster, machine)) return [];
+  if (intent === 'drain' || deletion || nodePoolOf(cluster, machine)) return [];
   if (!owner) return [note('it has no owner, so nothing replaces it')];
   const obstacle = whyNoReplacement(cluster, machine);
   const name = `${owner.kind} ${owner.name}`;

@@ -1,7 +1,7 @@
 import { describeHold, holdOnNode } from '../../analysis/holds.ts';
-import { describeLimits, limitsReached, provisionerOf } from '../../analysis/node-pools.ts';
+import { describeLimits, limitsReached, nodePoolOf } from '../../analysis/node-pools.ts';
 import { tolerates } from '../../analysis/placement.ts';
-import { type Host, hostOf, isFinished, podName, podsLeft, podsOn } from '../../analysis/pods.ts';
+import { type ClusterNode, clusterNodeOf, isFinished, podName, podsLeft, podsOn } from '../../analysis/pods.ts';
 import { localVolumes, volumesLeft } from '../../analysis/volumes.ts';
 import type { Cluster } from '../../model/cluster.ts';
 import { present } from '../../model/collections.ts';
@@ -16,10 +16,10 @@ import { type PreflightOptions, topic } from './item.ts';
 type Intent = PreflightOptions['intent'];
 
 /** What a preflight must add where the controller creates and removes Machines by itself. */
-export function provisionerNotes(cluster: Cluster, machine: Machine, intent: Intent): PreflightItem[] {
+export function nodePoolItems(cluster: Cluster, machine: Machine, intent: Intent): PreflightItem[] {
   const { drainStyle } = cluster.dialect.traits;
   if (!drainStyle) return [];
-  const host = hostOf(cluster, machine);
+  const host = clusterNodeOf(cluster, machine);
   return present([
     ...(host ? [...holdItems(host), intent !== 'drain' && stayingItem(host, drainStyle)] : []),
     intent !== 'drain' && deadlineItem(cluster, machine),
@@ -28,7 +28,7 @@ export function provisionerNotes(cluster: Cluster, machine: Machine, intent: Int
   ]);
 }
 
-function holdItems(host: Host): PreflightItem[] {
+function holdItems(host: ClusterNode): PreflightItem[] {
   const { note, warn, stop } = topic('pods');
   const onNode = !host.machine.deletion && holdOnNode(host);
   return present([
@@ -43,7 +43,7 @@ function holdItems(host: Host): PreflightItem[] {
 }
 
 /** A DaemonSet's pod belongs to its Node. Any other that stays is an application's, and gets no warning at all. */
-function stayingItem({ workload, node }: Host, { taint }: DrainStyle): PreflightItem | undefined {
+function stayingItem({ workload, node }: ClusterNode, { taint }: DrainStyle): PreflightItem | undefined {
   const staying = whatWasRead(podsOn(workload, node)).filter(
     (pod) =>
       tolerates(pod, taint) &&
@@ -71,14 +71,14 @@ function deadlineItem({ dialect }: Cluster, { deletion, forcesAfterMs }: Machine
   );
 }
 
-function goesWhenEmpty(host: Host): boolean {
+function goesWhenEmpty(host: ClusterNode): boolean {
   const { cluster, machine } = host;
-  const isWanted = machine.disruption !== undefined || provisionerOf(cluster, machine)?.removesEmptyNodes === true;
+  const isWanted = machine.disruption !== undefined || nodePoolOf(cluster, machine)?.removesEmptyNodes === true;
   return isWanted && !machine.deletion && !holdOnNode(host);
 }
 
 /** Holding back the deletion keeps no volume safe where the controller starts it by itself, and then stops waiting. */
-function earlyClockItem(host: Host): PreflightItem | undefined {
+function earlyClockItem(host: ClusterNode): PreflightItem | undefined {
   const { cluster, machine } = host;
   if (machine.forcesAfterMs === undefined || !goesWhenEmpty(host)) return undefined;
   if (whatWasRead(volumesLeft(host)).length === 0) return undefined;
@@ -89,7 +89,7 @@ function earlyClockItem(host: Host): PreflightItem | undefined {
 }
 
 /** A drain is no longer reversible where it makes the controller delete the instance. */
-function emptinessItem(host: Host): PreflightItem | undefined {
+function emptinessItem(host: ClusterNode): PreflightItem | undefined {
   const { cluster } = host;
   if (!goesWhenEmpty(host)) return undefined;
   const annotation = `${cluster.dialect.traits.drainStyle?.holdAnnotation}=true`;
@@ -103,17 +103,17 @@ function emptinessItem(host: Host): PreflightItem | undefined {
 
 function replacementItem(cluster: Cluster, machine: Machine, intent: Intent): PreflightItem | undefined {
   const { note, warn } = topic('replacement');
-  const provisioner = provisionerOf(cluster, machine);
-  if (!provisioner) return undefined;
-  const pool = `${provisioner.ref.kind} ${provisioner.ref.name}`;
-  const full = limitsReached(provisioner);
-  if (provisioner.fault) return warn(`${pool} cannot launch a replacement: ${provisioner.fault.why}`);
-  if (provisioner.failedLaunches) {
-    return warn(`the last launches of ${pool} failed: ${provisioner.failedLaunches.reported[0]}`);
+  const nodePool = nodePoolOf(cluster, machine);
+  if (!nodePool) return undefined;
+  const pool = `${nodePool.ref.kind} ${nodePool.ref.name}`;
+  const full = limitsReached(nodePool);
+  if (nodePool.fault) return warn(`${pool} cannot launch a replacement: ${nodePool.fault.why}`);
+  if (nodePool.failedLaunches) {
+    return warn(`the last launches of ${pool} failed: ${nodePool.failedLaunches.reported[0]}`);
   }
   if (full.length > 0) {
     return warn(`${pool} is at its limit (${describeLimits(full)}), so it launches nothing until this one is gone`);
   }
-  if (provisioner.size !== undefined) return intent === 'drain' ? undefined : note(`${pool} will replace it`);
+  if (nodePool.size !== undefined) return intent === 'drain' ? undefined : note(`${pool} will replace it`);
   return note(`${pool} launches a Node only for evicted pods that fit nowhere else, and they wait for it`);
 }

@@ -6,8 +6,8 @@ import { budgetName, budgetsOver, spendsBudget } from '../../analysis/budgets.ts
 import { ignoresCordon, obstacleOf } from '../../analysis/drain-obstacles.ts';
 import { pinOf } from '../../analysis/placement.ts';
 import {
-  type Host,
-  hostOf,
+  type ClusterNode,
+  clusterNodeOf,
   isFinished,
   isTerminating,
   podName,
@@ -28,7 +28,7 @@ import { podsWithoutRoom } from './room.ts';
 
 const names = (pods: readonly Pod[]) => listOf(pods.map(podName));
 
-export function podItems(host: Host, options: PreflightOptions): PreflightItem[] {
+export function podItems(host: ClusterNode, options: PreflightOptions): PreflightItem[] {
   const { cluster } = host;
   const { note, warn, stop } = topic('pods');
   const left = podsLeft(host);
@@ -37,14 +37,14 @@ export function podItems(host: Host, options: PreflightOptions): PreflightItem[]
   const invalidRule = whatWasRead(cluster.drainRules).find((rule) => rule.invalid);
   if (invalidRule) return [stop(`MachineDrainRule ${invalidRule.name} has an invalid selector`, 'Fix or delete it.')];
 
-  const withFate = (wanted: string) =>
-    whatWasRead(left).flatMap(({ pod, fate, hold }) => (fate === wanted && !hold ? pod : []));
-  const [evicted, completing] = [withFate('evict'), withFate('wait')];
+  const withDrainBehavior = (wanted: string) =>
+    whatWasRead(left).flatMap(({ pod, drainBehavior, hold }) => (drainBehavior === wanted && !hold ? pod : []));
+  const [evicted, completing] = [withDrainBehavior('evict'), withDrainBehavior('wait')];
   const moving = evicted.filter((pod) => !isFinished(pod) && !isTerminating(pod));
   const homeless = podsWithoutRoom(
     host,
     moving.filter(controllerOf),
-    present((options.earlier ?? []).map((machine) => hostOf(cluster, machine))),
+    present((options.earlier ?? []).map((machine) => clusterNodeOf(cluster, machine))),
   );
   const restarted = options.restartSinglePods ? moving.filter((pod) => singlePodApp(host, pod)) : [];
   const returning = moving.filter((pod) => ignoresCordon(host, pod));
@@ -69,7 +69,7 @@ export function podItems(host: Host, options: PreflightOptions): PreflightItem[]
 
 /** kubectl drain's two refusals. On a deleting Machine the controller evicts these pods whatever is said here. */
 export function consentItems(
-  { machine }: Host,
+  { machine }: ClusterNode,
   pods: readonly Pod[],
   options: Pick<PreflightOptions, 'intent' | 'force' | 'deleteEmptyDirData'>,
 ): PreflightItem[] {
@@ -89,7 +89,11 @@ export function consentItems(
   ]);
 }
 
-function budgetItems(host: Host, pods: readonly Pod[], { allow, afterEvictions }: PreflightOptions): PreflightItem[] {
+function budgetItems(
+  host: ClusterNode,
+  pods: readonly Pod[],
+  { allow, afterEvictions }: PreflightOptions,
+): PreflightItem[] {
   const { ok, warn, stop, stopUnless } = topic('budgets');
   const { workload, node, machine } = host;
   if (pods.length === 0) return [];
@@ -127,9 +131,9 @@ function budgetItems(host: Host, pods: readonly Pod[], { allow, afterEvictions }
 }
 
 /** The budgets that allow some evictions now, but would need replacements that can never run. */
-export const stalledBudgets = once((host: Host) => {
+export const stalledBudgets = once((host: ClusterNode) => {
   const { workload } = host;
-  const pods = whatWasRead(podsLeft(host)).flatMap(({ pod, fate }) => (fate === 'evict' ? pod : []));
+  const pods = whatWasRead(podsLeft(host)).flatMap(({ pod, drainBehavior }) => (drainBehavior === 'evict' ? pod : []));
   return [...groupByEach(pods, (pod) => budgetsOver(workload, pod))].flatMap(([budget, own]) => {
     const covered = own.filter((pod) => spendsBudget(pod, budget) && !operatorOf(pod, budget));
     const lost = covered.filter((pod) => !controllerOf(pod) || pinOf(pod, appOf(workload, pod)?.spec?.template?.spec));
@@ -139,7 +143,7 @@ export const stalledBudgets = once((host: Host) => {
 });
 
 /** With `--restart-single-pods`, these pods are replaced by their Deployments, so no budget has a say. */
-function restartItems(host: Host, pods: readonly Pod[]): PreflightItem[] {
+function restartItems(host: ClusterNode, pods: readonly Pod[]): PreflightItem[] {
   const { note, stop } = topic('apps');
   return pods.flatMap((pod) => {
     const app = singlePodApp(host, pod);

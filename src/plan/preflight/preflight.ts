@@ -1,11 +1,11 @@
-import { type Host, hostOf } from '../../analysis/pods.ts';
+import { type ClusterNode, clusterNodeOf } from '../../analysis/pods.ts';
 import { isInstanceGoing, leavesDrainToController } from '../../analysis/progress.ts';
 import type { Cluster } from '../../model/cluster.ts';
 import type { Machine } from '../../model/machine.ts';
 import type { Preflight, PreflightItem } from '../../model/report.ts';
 import { mayLeaveUndrained, type PreflightOptions, topic } from './item.ts';
 import { MACHINE_ITEMS } from './machine-items.ts';
-import { provisionerNotes } from './node-pool-items.ts';
+import { nodePoolItems } from './node-pool-items.ts';
 import { podItems } from './pod-items.ts';
 import { volumeItems } from './volume-items.ts';
 
@@ -16,19 +16,19 @@ export function preflight(
   options: PreflightOptions,
   more: readonly PreflightItem[] = [],
 ): Preflight {
-  const host = hostOf(cluster, machine);
+  const host = clusterNodeOf(cluster, machine);
   const items = [
     ...MACHINE_ITEMS.flatMap((itemsOf) => itemsOf(cluster, machine, options)),
     ...(host && !isInstanceGoing(machine) ? nodeItems(host, options) : []),
     ...(isInstanceGoing(machine) ? [] : volumeItems(cluster, machine, options)),
-    ...provisionerNotes(cluster, machine, options.intent),
+    ...nodePoolItems(cluster, machine, options.intent),
     ...more,
   ];
   const passed = items.every(({ verdict }) => verdict !== 'stop');
   return { machine: machine.ref, cluster: cluster.id, role: machine.role, node: host?.node.name, passed, items };
 }
 
-function nodeItems(host: Host, options: PreflightOptions): PreflightItem[] {
+function nodeItems(host: ClusterNode, options: PreflightOptions): PreflightItem[] {
   const pods = mayLeaveUndrained(host.cluster, host.machine, options)
     ? [topic('pods').warn('the drain is skipped: its pods die with the instance, budgets or not')]
     : podItems(host, options);
@@ -36,7 +36,7 @@ function nodeItems(host: Host, options: PreflightOptions): PreflightItem[] {
 }
 
 /** Where the drain is the controller's job, it has to be one that the controller will do. */
-function undrainedItems({ cluster, machine }: Host, options: PreflightOptions): PreflightItem[] {
+function undrainedItems({ cluster, machine }: ClusterNode, options: PreflightOptions): PreflightItem[] {
   if (options.intent !== 'delete' || machine.deletion || cluster.lifecycle === 'deleting') return [];
   const reason = machine.skipsDrain ? 'its drain is switched off' : cluster.drainsNothing;
   if (!reason || !leavesDrainToController(machine) || mayLeaveUndrained(cluster, machine, options)) return [];

@@ -1,4 +1,4 @@
-import { type Host, isClosed, isFinished, isTerminating, podsLeft } from '../../analysis/pods.ts';
+import { type ClusterNode, isClosed, isFinished, isTerminating, podsLeft } from '../../analysis/pods.ts';
 import { type Amounts, covers, minus, requestsOf } from '../../analysis/resources.ts';
 import { vacanciesOf } from '../../analysis/vacancies.ts';
 import type { Pod } from '../../model/builtin-objects.ts';
@@ -19,7 +19,7 @@ interface Forecast {
  * The pods whose replacements would fit on no other Node, once the `earlier` Machines of a batch are gone and their
  * pods are placed. A forecast: an autoscaler may add a Node.
  */
-export function podsWithoutRoom(host: Host, pods: readonly Pod[], earlier: readonly Host[] = []): Pod[] {
+export function podsWithoutRoom(host: ClusterNode, pods: readonly Pod[], earlier: readonly ClusterNode[] = []): Pod[] {
   const { gone, filled } = forecastAfter(
     host.cluster,
     earlier.filter(({ cluster, node }) => cluster.id === host.cluster.id && node.name !== host.node.name),
@@ -30,7 +30,7 @@ export function podsWithoutRoom(host: Host, pods: readonly Pod[], earlier: reado
 const lastForecast = new WeakMap<Cluster, Forecast>();
 
 /** A batch asks about each Machine in turn, so the last answer is carried on where it can be. */
-function forecastAfter(cluster: Cluster, hosts: readonly Host[]): Forecast {
+function forecastAfter(cluster: Cluster, hosts: readonly ClusterNode[]): Forecast {
   const last = lastForecast.get(cluster);
   const isContinued = last && [...last.gone].every((name, index) => name === hosts[index]?.node.name);
   const forecast: Forecast = isContinued ? last : { gone: new Set(), filled: new Map() };
@@ -39,14 +39,18 @@ function forecastAfter(cluster: Cluster, hosts: readonly Host[]): Forecast {
   return forecast;
 }
 
-function podsThatMove(host: Host): Pod[] {
+function podsThatMove(host: ClusterNode): Pod[] {
   return whatWasRead(podsLeft(host))
-    .flatMap(({ pod, fate }) => (fate === 'evict' ? pod : []))
+    .flatMap(({ pod, drainBehavior }) => (drainBehavior === 'evict' ? pod : []))
     .filter((pod) => controllerOf(pod) && !isFinished(pod) && !isTerminating(pod));
 }
 
 /** Takes the Node out of the forecast, and returns the pods that find no place: its own, and those that came to it. */
-function takeAway({ gone, filled }: Forecast, { cluster, workload, node: leaving }: Host, pods: readonly Pod[]): Pod[] {
+function takeAway(
+  { gone, filled }: Forecast,
+  { cluster, workload, node: leaving }: ClusterNode,
+  pods: readonly Pod[],
+): Pod[] {
   const vacancies = vacanciesOf(workload);
   const freeOn = (node: Node) => filled.get(node)?.free ?? vacancies.freeOn(node);
   const isOpen = (node: Node) =>

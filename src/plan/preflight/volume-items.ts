@@ -1,6 +1,6 @@
 import { isAllowedFor } from '../../actions/permission.ts';
 import { isProvenDown } from '../../analysis/instances.ts';
-import { hostOf } from '../../analysis/pods.ts';
+import { clusterNodeOf } from '../../analysis/pods.ts';
 import { claimOf, detachErrorOf, localVolumes } from '../../analysis/volumes.ts';
 import { mayBeWrongCluster, strandedVolumes, vanishedNode, volumesLeftOn } from '../../analysis/volumes-left.ts';
 import type { Cluster } from '../../model/cluster.ts';
@@ -14,7 +14,7 @@ import { mayLeaveUndrained, type PreflightOptions, topic } from './item.ts';
 /** A Node object that is gone says nothing about the disks of its instance, so they are checked all the same. */
 export function volumeItems(cluster: Cluster, machine: Machine, options: PreflightOptions): PreflightItem[] {
   const { ok, warn, stop, stopUnless } = topic('volumes');
-  const host = hostOf(cluster, machine);
+  const host = clusterNodeOf(cluster, machine);
   const node = host?.node ?? (machine.joined && !cluster.links.of(machine) ? vanishedNode(machine) : undefined);
   if (!node || !cluster.workload.read || mayBeWrongCluster(cluster, machine)) return [];
   const workload = cluster.workload.value;

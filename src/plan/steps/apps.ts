@@ -1,6 +1,6 @@
 import { appOf, appsOf, stateOfApp } from '../../analysis/apps.ts';
 import { pinOf } from '../../analysis/placement.ts';
-import { claimsOf, type Host, isFinished, podsLeft } from '../../analysis/pods.ts';
+import { type ClusterNode, claimsOf, isFinished, podsLeft } from '../../analysis/pods.ts';
 import { claimOf, localVolumes } from '../../analysis/volumes.ts';
 import type { App } from '../../model/builtin-objects.ts';
 import { found, NOT_ASKED } from '../../model/named-reads.ts';
@@ -19,7 +19,7 @@ export const DISPLACED = 'displaced';
 export const APPS_READY = 'apps ready';
 
 /** Those that a drain takes a pod from. One whose pod can run nowhere else is not expected back. */
-export function displacedApps(host: Host): App[] {
+export function displacedApps(host: ClusterNode): App[] {
   const { workload } = host;
   const local = new Set(localVolumes(host).map(claimOf));
   const movable = whatWasRead(podsLeft(host))
@@ -45,13 +45,13 @@ export function unreadyApps(now: World['apps'], journal: Journal, apps: readonly
 }
 
 export function waitForApps(sequence: Sequence): void {
-  const { world, journal, scene } = sequence;
-  const apps = journal.machines.get(scene.subject.uid)?.apps ?? [];
+  const { world, journal, about } = sequence;
+  const apps = journal.machines.get(about.subject.uid)?.apps ?? [];
   if (apps.length === 0 || sequence.hasReached(APPS_READY)) return;
   sequence.reach(DISPLACED);
   sequence.wait('applications', apps.some(({ metadata }) => !world.apps.has(metadata.uid)) && 'reading their state');
   const unready = unreadyApps(world.apps, journal, apps);
-  const isTooSoon = applied(journal, scene.subject, 'evict').some(({ at }) => world.now < at + STATUS_LAG_MS);
+  const isTooSoon = applied(journal, about.subject, 'evict').some(({ at }) => world.now < at + STATUS_LAG_MS);
   const reason = `${count(unready.length, 'application')} ${agree(unready.length, 'is', 'are')} not as ready as before`;
   sequence.wait('applications', unready.length > 0 && reason, { items: unready });
   sequence.wait('applications', isTooSoon && 'their status has yet to catch up');

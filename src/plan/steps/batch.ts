@@ -1,4 +1,4 @@
-import { hostOf } from '../../analysis/pods.ts';
+import { clusterNodeOf } from '../../analysis/pods.ts';
 import { uniqueBy } from '../../model/collections.ts';
 import type { PlanStep } from '../../model/plan.ts';
 import { APPS_READY, DISPLACED, waitForApps } from './apps.ts';
@@ -10,7 +10,7 @@ import { removeLeftovers } from './leftovers.ts';
 import { awaitOwner, changeFor, endPoolChange, lowerBehind, makeRoom } from './pool.ts';
 import { passPreflight } from './preflight.ts';
 import { Sequence } from './sequence.ts';
-import { findMachine, type MachineScene, type World } from './world.ts';
+import { findMachine, type MachineSubject, type World } from './world.ts';
 
 /** The point at which a Machine is drained, or is gone with nothing left of it. */
 export const REMOVED = 'removed';
@@ -57,26 +57,26 @@ function hasTurn(goal: Removal, journal: Journal, { machine, shown }: Target, be
 
 function removalSteps(sequence: Sequence, goal: Removal, target: Target, ahead: number): void {
   if (sequence.hasReached(REMOVED)) return;
-  const scene = target.shown ? findMachine(sequence.world, target.machine) : 'gone';
-  if (scene === 'unknown') {
+  const about = target.shown ? findMachine(sequence.world, target.machine) : 'gone';
+  if (about === 'unknown') {
     const reason = sequence.world.blindSpots[0]?.reason;
     return sequence.wait('read', `the ${target.machine.kind} cannot be read: ${reason}`);
   }
   const change = changeFor(goal, target.machine);
-  if (scene === 'gone') {
+  if (about === 'gone') {
     sequence.reach('preflight');
     if (change) awaitOwner(sequence, change, true);
   } else {
-    if (change && !sequence.hasReached('preflight')) makeRoom(sequence.with(scene), goal, change, ahead);
-    machineSteps(sequence.with(scene), goal, target);
+    if (change && !sequence.hasReached('preflight')) makeRoom(sequence.with(about), goal, change, ahead);
+    machineSteps(sequence.with(about), goal, target);
   }
-  if (goal.type === 'delete' || scene === 'gone') removeLeftovers(sequence, goal, target);
+  if (goal.type === 'delete' || about === 'gone') removeLeftovers(sequence, goal, target);
   sequence.reach(REMOVED);
 }
 
-function machineSteps(sequence: Sequence<MachineScene>, goal: Removal, target: Target): void {
-  const { cluster, machine } = sequence.scene;
-  const host = hostOf(cluster, machine);
+function machineSteps(sequence: Sequence<MachineSubject>, goal: Removal, target: Target): void {
+  const { cluster, machine } = sequence.about;
+  const host = clusterNodeOf(cluster, machine);
   const change = changeFor(goal, machine.ref);
   const isRolledOut = change?.method === 'rollout';
   if (!sequence.hasReached('preflight') && !isRolledOut) passPreflight(sequence, goal);

@@ -2,7 +2,7 @@ import { markDrained, releaseGuard, skipDetach, skipDrain } from '../../actions/
 import { actionId, whyNotPermitted } from '../../actions/permission.ts';
 import { addGuard, annotateNode, deleteMachine } from '../../actions/stages.ts';
 import { controllerDrains, isDrainWaived, whyKeepGuard } from '../../analysis/guard.ts';
-import { type Host, hostOf } from '../../analysis/pods.ts';
+import { type ClusterNode, clusterNodeOf } from '../../analysis/pods.ts';
 import {
   currentStep,
   isDrainSkipped,
@@ -24,7 +24,7 @@ import { overridesAhead } from './overrides.ts';
 import { changeFor, isTakenByOwner, requireRightVictim, shrinkAway, shrinkInTurn } from './pool.ts';
 import { passPreflight } from './preflight.ts';
 import type { Sequence } from './sequence.ts';
-import type { MachineScene } from './world.ts';
+import type { MachineSubject } from './world.ts';
 
 /** How long the controller gets to notice something by itself before it is made to look again. */
 const IDLE_MS = 2 * SECOND;
@@ -47,7 +47,7 @@ const PLANNED_GUARD: Hook = {
 
 /** A pre-drain hook that has been lifted since does not bring back a skip that the plan left out. */
 function skipsDrain(
-  now: MachineScene,
+  now: MachineSubject,
   { options }: Pick<Removal, 'options'>,
   { shown = { ...now, host: undefined } }: Target,
 ) {
@@ -57,11 +57,11 @@ function skipsDrain(
 }
 
 /** Up to the DELETE. That cannot be undone, so all that can fail comes first. */
-export function prepareAndDelete(sequence: Sequence<MachineScene>, goal: Removal, target: Target): void {
-  const { cluster, machine, subject } = sequence.scene;
+export function prepareAndDelete(sequence: Sequence<MachineSubject>, goal: Removal, target: Target): void {
+  const { cluster, machine, subject } = sequence.about;
   const { options } = goal;
-  const host = hostOf(cluster, machine);
-  if (!leavesDrainToController(machine) && !skipsDrain(sequence.scene, goal, target)) {
+  const host = clusterNodeOf(cluster, machine);
+  if (!leavesDrainToController(machine) && !skipsDrain(sequence.about, goal, target)) {
     if (host) evictPods(sequence, { options, host, shown: target.shown?.host });
     detachVolumes(sequence, options, host);
   }
@@ -87,12 +87,12 @@ export function prepareAndDelete(sequence: Sequence<MachineScene>, goal: Removal
 }
 
 /** From the DELETE until the Machine is gone. Before the DELETE, it gives the preview of those steps. */
-export function followController(outer: Sequence<MachineScene>, goal: Removal, target: Target): void {
-  const { cluster, machine: current } = outer.scene;
+export function followController(outer: Sequence<MachineSubject>, goal: Removal, target: Target): void {
+  const { cluster, machine: current } = outer.about;
   const deletion = { since: cluster.now, step: 'unreported', startedAt: {}, deadlines: [] } as const;
   const machine = isDeleting(current) ? current : { ...current, deletion };
-  const sequence = outer.with({ ...outer.scene, machine });
-  const host = hostOf(cluster, current);
+  const sequence = outer.with({ ...outer.about, machine });
+  const host = clusterNodeOf(cluster, current);
 
   if (current.deletion) sequence.beside(() => sequence.write(host && !isAtEnd(machine) && annotateNode(host)));
   helpController(sequence, goal);
@@ -112,7 +112,7 @@ export function followController(outer: Sequence<MachineScene>, goal: Removal, t
   });
   const guard = guardOn(machine) ?? (!current.deletion && addGuard(cluster, current) ? PLANNED_GUARD : undefined);
   const waived = {
-    drain: skipsDrain(outer.scene, goal, target),
+    drain: skipsDrain(outer.about, goal, target),
     detach: isDetachWaived,
   };
   if (guard && sequence.isCurrent && !hasOutlastedCluster(sequence)) {
@@ -122,7 +122,7 @@ export function followController(outer: Sequence<MachineScene>, goal: Removal, t
   waitForController(sequence, 'waiting for the controller');
 }
 
-type Following = Sequence<MachineScene & { readonly machine: DeletingMachine }>;
+type Following = Sequence<MachineSubject & { readonly machine: DeletingMachine }>;
 
 const isAtEnd = ({ deletion }: DeletingMachine) => deletion.step === 'finalizers';
 
@@ -131,11 +131,11 @@ function keepInstance(
   sequence: Following,
   { options }: Removal,
   target: Target,
-  host: Host | undefined,
+  host: ClusterNode | undefined,
   isPreview: boolean,
 ) {
-  const { cluster, machine, subject } = sequence.scene;
-  const waived = { drain: skipsDrain(sequence.scene, { options }, target), detach: false };
+  const { cluster, machine, subject } = sequence.about;
+  const waived = { drain: skipsDrain(sequence.about, { options }, target), detach: false };
   const isAtRisk = cluster.workload.read && whyKeepGuard(cluster, machine, waived) !== undefined;
   if (!isPreview && isAtRisk && !sequence.journal.machines.get(subject.uid)?.wasGuarded) {
     sequence.write(addGuard(cluster, machine), { milestone: GUARD_ADDED });
@@ -170,7 +170,7 @@ function keepInstance(
 
 /** The workload API went away after this run had seen the Node drained. No pod can land while it is away. */
 function hasOutlastedCluster(sequence: Following): boolean {
-  const { cluster, subject } = sequence.scene;
+  const { cluster, subject } = sequence.about;
   if (cluster.workload.read || cluster.workload.cause !== 'unreachable') return false;
   if (!sequence.journal.machines.get(subject.uid)?.wasDrained) return false;
   return sequence.hasReached('outage') || sequence.openFor(stepId(subject, 'read')) >= OUTAGE_MS;
@@ -178,14 +178,14 @@ function hasOutlastedCluster(sequence: Following): boolean {
 
 /** What `repair` would do about this Machine: the resyncs, and whatever `--allow` names. */
 function helpController(sequence: Following, { options }: Removal): void {
-  const { world, scene } = sequence;
+  const { world, about } = sequence;
   if (!sequence.isCurrent) {
-    for (const { action, condition } of overridesAhead(scene, options)) sequence.write(action, { condition });
+    for (const { action, condition } of overridesAhead(about, options)) sequence.write(action, { condition });
     return;
   }
-  const wanted = new Set(overridesAhead(scene, options).map(({ action }) => actionId(action)));
+  const wanted = new Set(overridesAhead(about, options).map(({ action }) => actionId(action)));
   for (const finding of [...world.findings, ...world.waits].filter(
-    ({ subject }) => subject.uid === scene.subject.uid,
+    ({ subject }) => subject.uid === about.subject.uid,
   )) {
     const isHelpful = world.findings.includes(finding) && HELPFUL.includes(finding.check);
     for (const action of finding.actions) {
@@ -199,8 +199,8 @@ function helpController(sequence: Following, { options }: Removal): void {
 
 function waitForController(sequence: Following, reason: string | undefined): void {
   if (!sequence.isCurrent) return;
-  const { world, scene } = sequence;
-  const { cluster, machine } = scene;
+  const { world, about } = sequence;
+  const { cluster, machine } = about;
   const items = [...world.findings, ...world.waits]
     .filter(({ subject, related }) => [subject, ...related].some(({ uid }) => uid === machine.ref.uid))
     .filter(

@@ -6,9 +6,9 @@ import { budgetBlock, budgetName, budgetsOver, spendsBudget } from '../../analys
 import { obstacleOf } from '../../analysis/drain-obstacles.ts';
 import { describeHold } from '../../analysis/holds.ts';
 import {
+  type ClusterNode,
   currentBatch,
   type DrainedPod,
-  type Host,
   isTerminating,
   podName,
   podsLeft,
@@ -30,7 +30,7 @@ import { capitalize, count, listOf } from '../../model/words.ts';
 import { consentItems, stalledBudgets } from '../preflight/pod-items.ts';
 import { applied, stepId } from './journal.ts';
 import type { Sequence } from './sequence.ts';
-import type { MachineScene } from './world.ts';
+import type { MachineSubject } from './world.ts';
 
 /** Even with `--allow skip-detach`, a healthy Node gets this long to let go of its volumes cleanly. */
 const DETACH_GRACE_MS = 30 * SECOND;
@@ -43,24 +43,24 @@ export interface Draining {
     DrainOptions,
     'allow' | 'force' | 'deleteEmptyDirData' | 'restartSinglePods' | 'gracePeriodSeconds'
   >;
-  readonly host: Host;
+  readonly host: ClusterNode;
   /** The same Machine and Node when the plan was shown. */
-  readonly shown: Host | undefined;
+  readonly shown: ClusterNode | undefined;
   /** When the drain is this plugin's job, if not always. */
   readonly condition?: string | undefined;
 }
 
 /** Cordons and evicts. It never trusts an earlier drain, and never turns an eviction into a deletion by itself. */
-export function evictPods(sequence: Sequence<MachineScene>, draining: Draining): void {
+export function evictPods(sequence: Sequence<MachineSubject>, draining: Draining): void {
   const { host, shown } = draining;
-  const { journal, scene } = sequence;
+  const { journal, about } = sequence;
   const { node, machine } = host;
   const left = podsLeft(host);
   const whole = drain(node);
   const isIdle = left.read && left.value.length === 0;
   const inDrain = { partOf: actionId(whole), condition: draining.condition };
 
-  const wasCordoned = shown?.node.cordoned || applied(journal, scene.subject, 'cordon').length > 0;
+  const wasCordoned = shown?.node.cordoned || applied(journal, about.subject, 'cordon').length > 0;
   const isUndone = wasCordoned && !node.cordoned && !machine.deletion && sequence.hasReached('preflight');
   sequence.refuse(isUndone && `Somebody uncordoned Node ${node.name} during the drain.`);
   sequence.write(cordon(host), { ...inDrain, milestone: 'cordoned' });
@@ -70,7 +70,7 @@ export function evictPods(sequence: Sequence<MachineScene>, draining: Draining):
   sequence.refuse(!isIdle && hook && `The drain stopped: the pre-drain hook ${hook.name} has to run first.`);
   const pods = whatWasRead(left);
   const evictable = (sequence.isCurrent ? currentBatch(pods) : pods.toSorted((a, b) => a.order - b.order)).flatMap(
-    ({ pod, fate }) => (fate === 'evict' && !isTerminating(pod) ? pod : []),
+    ({ pod, drainBehavior }) => (drainBehavior === 'evict' && !isTerminating(pod) ? pod : []),
   );
   refuseUnwelcome(sequence, draining, evictable);
   const byBudget = groupBy(evictable, (pod) => budgetsOver(host.workload, pod).map(budgetName).join() || pod);
@@ -87,7 +87,7 @@ export function evictPods(sequence: Sequence<MachineScene>, draining: Draining):
   const items = sequence.isCurrent ? pods.map((pod) => describePod(sequence, host, pod)) : [];
   sequence.wait('drain', !isIdle && `${count(pods.length, 'pod')} left`, { items });
 
-  const evicted = applied(journal, scene.subject, 'evict').length;
+  const evicted = applied(journal, about.subject, 'evict').length;
   const isNeeded = !isIdle || evicted > 0 || journal.agreed.get(inDrain.partOf)?.condition === undefined;
   if (sequence.isCurrent && !(isNeeded && journal.agreed.has(inDrain.partOf))) return;
   sequence.reach(`drain ${evicted}`, {
@@ -111,18 +111,18 @@ function restartInstead(sequence: Sequence, { host, options }: Draining, pod: Po
 }
 
 /** While the drain is the controller's, the pods that it could never evict are still this plugin's to move. */
-export function unblockPods(sequence: Sequence<MachineScene>, draining: Draining): void {
+export function unblockPods(sequence: Sequence<MachineSubject>, draining: Draining): void {
   const { host } = draining;
   if (!sequence.isCurrent || !host.node.cordoned || hasPreDrainHooks(host.machine)) return;
-  for (const { pod, fate } of currentBatch(whatWasRead(podsLeft(host)))) {
-    if (fate !== 'evict' || isTerminating(pod) || restartInstead(sequence, draining, pod)) continue;
+  for (const { pod, drainBehavior } of currentBatch(whatWasRead(podsLeft(host)))) {
+    if (drainBehavior !== 'evict' || isTerminating(pod) || restartInstead(sequence, draining, pod)) continue;
     const block = budgetBlock(host.workload, pod);
     if (block && !block.liftedBy) sequence.beside(() => evict(sequence, draining, pod, [], {}));
   }
 }
 
 /** A pod that arrived after the preflight needs the same flags, and one that ignores the cordon would never end. */
-function refuseUnwelcome(sequence: Sequence<MachineScene>, { host, options, shown }: Draining, pods: readonly Pod[]) {
+function refuseUnwelcome(sequence: Sequence<MachineSubject>, { host, options, shown }: Draining, pods: readonly Pod[]) {
   if (!sequence.isCurrent) return;
   const [refusal] = consentItems(host, pods, { ...options, intent: 'drain' }).filter(
     ({ verdict }) => verdict === 'stop',
@@ -131,7 +131,7 @@ function refuseUnwelcome(sequence: Sequence<MachineScene>, { host, options, show
 
   const ownerOf = ({ metadata }: Pod) => metadata.ownerReferences?.[0]?.uid;
   const original = new Set(whatWasRead(shown && podsLeft(shown)).map(({ pod }) => pod.metadata.uid));
-  const returns = applied(sequence.journal, sequence.scene.subject, 'evict').filter(
+  const returns = applied(sequence.journal, sequence.about.subject, 'evict').filter(
     ({ step }) => !original.has(step.action?.target.uid),
   );
   const returning = pods.filter((pod) => ownerOf(pod) && !original.has(pod.metadata.uid));
@@ -140,7 +140,7 @@ function refuseUnwelcome(sequence: Sequence<MachineScene>, { host, options, show
 }
 
 function evict(
-  sequence: Sequence<MachineScene>,
+  sequence: Sequence<MachineSubject>,
   draining: Draining,
   pod: Pod,
   peers: readonly Pod[],
@@ -186,9 +186,9 @@ function stallOf({ host, shown }: Draining, pod: Pod): 'will stall' | 'stalled' 
     : 'will stall';
 }
 
-function describePod({ journal }: Sequence, host: Host, { pod, fate, hold }: DrainedPod): string {
+function describePod({ journal }: Sequence, host: ClusterNode, { pod, drainBehavior, hold }: DrainedPod): string {
   if (hold) return describeHold(podName(pod), hold);
-  if (fate === 'wait') return `${podName(pod)}: left to complete`;
+  if (drainBehavior === 'wait') return `${podName(pod)}: left to complete`;
   const obstacle = obstacleOf(host, pod);
   const refusal = journal.attempts.get(actionId(eviction(host.node, pod)))?.reason;
   const state = isTerminating(pod) ? 'terminating' : (refusal ?? 'to be moved');
@@ -196,7 +196,7 @@ function describePod({ journal }: Sequence, host: Host, { pod, fate, hold }: Dra
 }
 
 function letGoOfDeadNode(
-  sequence: Sequence<MachineScene>,
+  sequence: Sequence<MachineSubject>,
   { host, options }: Pick<Draining, 'host' | 'options'>,
 ): void {
   const action = outOfService(host.node, host.cluster);
@@ -211,11 +211,11 @@ function letGoOfDeadNode(
  * left attached, as `--allow skip-detach` permits.
  */
 export function detachVolumes(
-  sequence: Sequence<MachineScene>,
+  sequence: Sequence<MachineSubject>,
   options: DrainOptions,
-  host: Host | undefined,
+  host: ClusterNode | undefined,
 ): boolean {
-  const { cluster, machine, subject } = sequence.scene;
+  const { cluster, machine, subject } = sequence.about;
   const memory = sequence.journal.machines.get(subject.uid);
   const left = volumesLeftOn(cluster, machine, memory?.node);
   const volumes = whatWasRead(left);

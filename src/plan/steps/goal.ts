@@ -1,11 +1,11 @@
 import type { Permission } from '../../actions/permission.ts';
-import type { Host } from '../../analysis/pods.ts';
+import type { ClusterNode } from '../../analysis/pods.ts';
 import type { PoolChange } from '../../analysis/pool-change.ts';
 import type { ObjectRef } from '../../model/object.ts';
 import type { PreflightItem } from '../../model/report.ts';
 import type { DeleteOptions, Selection } from '../../model/request.ts';
 import type { MachineMemory } from './memory.ts';
-import type { ClusterKey, MachineScene } from './world.ts';
+import type { ClusterKey, MachineSubject } from './world.ts';
 
 /** What a command is to bring about. It stays the same for the whole run. */
 export type Goal = Removal | Withdrawal | Repair | Resync | Undo;
@@ -15,10 +15,10 @@ export interface Target {
   readonly cluster: ClusterKey;
   readonly machine: ObjectRef;
   /** As it was when the plan was shown. Undefined when an earlier run has deleted it. */
-  readonly shown: (MachineScene & { readonly host: Host | undefined }) | undefined;
+  readonly shown: (MachineSubject & { readonly host: ClusterNode | undefined }) | undefined;
   readonly memory: MachineMemory;
   /** What the server answered to dry-run evictions. */
-  readonly rehearsal: readonly PreflightItem[];
+  readonly dryRunItems: readonly PreflightItem[];
 }
 
 export interface Removal {

@@ -22,15 +22,15 @@ export const GONE = 'gone';
 
 /** After the Machine is gone: waits until nothing of it is left, and deletes a Node that the controller leaves. */
 export function removeLeftovers(sequence: Sequence, goal: Removal, target: Target): void {
-  const { world, journal, scene } = sequence;
+  const { world, journal, about } = sequence;
   const memory = journal.machines.get(target.machine.uid) ?? target.memory;
   const leftovers = world.leftovers.get(target.machine.uid);
-  const partOf = stepId(scene.subject, 'leftover');
+  const partOf = stepId(about.subject, 'leftover');
   const nodes = whatWasRead(leftovers?.nodes).filter((node) => isLeftBy(target, memory, node));
   if (!sequence.isCurrent) return previewNodeDeletion(sequence, goal, target, nodes[0] ?? memory.node, partOf);
 
   if (target.shown && !sequence.hasReached(GONE)) {
-    const needsExplaining = !memory.wasDeleting && applied(journal, scene.subject, 'delete-machine').length === 0;
+    const needsExplaining = !memory.wasDeleting && applied(journal, about.subject, 'delete-machine').length === 0;
     const depth = needsExplaining || goal.type === 'drain' ? 'cluster' : 'machines';
     sequence.refuse(world.depth !== 'machines' && needsExplaining && whyItVanished(sequence, target, memory), {
       depth,
@@ -64,13 +64,13 @@ function previewNodeDeletion(
     const mayJoin = shown?.machine.expectsNode && !shown.machine.joined;
     const late = mayJoin && memory.providerId ? deleteLateNode(target.machine, memory.providerId) : undefined;
     return sequence
-      .with({ ...sequence.scene, cluster: shown?.cluster })
+      .with({ ...sequence.about, cluster: shown?.cluster })
       .write(late, { partOf, condition: 'if one registers late' });
   }
   const isForced = isAllowed({ action: 'delete-node', names: [node.name] }, options.allow);
   const doubts = isForced ? ['its volumes, if any are left, are detached by force'] : [];
   const cluster = findCluster(sequence.world, target.cluster);
-  sequence.with({ ...sequence.scene, cluster }).write(deleteNode(node, doubts), { partOf, condition });
+  sequence.with({ ...sequence.about, cluster }).write(deleteNode(node, doubts), { partOf, condition });
 }
 
 /** Undefined when somebody else has simply deleted it. */
@@ -105,7 +105,7 @@ function removeNode(outer: Sequence, { options }: Removal, target: Target, { nam
   if (!node || (heir && cluster.links.of(heir)?.relation === 'own')) return;
 
   // That it carries this Machine's provider ID shows both where it came from, and that this is the right cluster.
-  const sequence = outer.with({ ...outer.scene, cluster: { ...cluster, links: { ...cluster.links, anchored: true } } });
+  const sequence = outer.with({ ...outer.about, cluster: { ...cluster, links: { ...cluster.links, anchored: true } } });
   const wait = (reason: string | false) => sequence.wait('leftovers', reason, { depth });
   wait(node.deletingSince !== undefined && `Node ${name} is held by its finalizers`);
   wait((heartbeats(workload, node) || node.ready === 'True') && `the Lease of Node ${name} has yet to run out`);

@@ -1,4 +1,4 @@
-import { hostOf } from '../../analysis/pods.ts';
+import { clusterNodeOf } from '../../analysis/pods.ts';
 import { drainState } from '../../analysis/progress.ts';
 import { volumesLeft } from '../../analysis/volumes.ts';
 import type { App } from '../../model/builtin-objects.ts';
@@ -10,7 +10,7 @@ import { known, type Read, whatWasRead } from '../../model/read.ts';
 import type { WorkloadAccess } from '../../model/reader.ts';
 import { displacedApps } from './apps.ts';
 import type { LeaseMemory } from './journal.ts';
-import type { MachineScene, World } from './world.ts';
+import type { MachineSubject, World } from './world.ts';
 
 /** What a run has seen of a Machine that is to go. Objects vanish, and what they showed still holds. */
 export interface MachineMemory {
@@ -37,11 +37,11 @@ export function nodesOf({ workload, lifecycle }: Cluster): MachineMemory['nodesA
 }
 
 export function rememberMachine(
-  { cluster, machine }: MachineScene,
+  { cluster, machine }: MachineSubject,
   before: MachineMemory | undefined,
   isLive: boolean,
 ): MachineMemory {
-  const host = hostOf(cluster, machine);
+  const host = clusterNodeOf(cluster, machine);
   const isOwn = cluster.links.of(machine)?.relation !== 'likely';
   const state = host ? drainState(host) : 'unknown';
   const isDrained = state === 'done' && host?.node.cordoned === true && machine.deletion !== undefined;

@@ -2,13 +2,13 @@ import { type Holder, removeFinalizer } from '../../actions/finalizer.ts';
 import { removeHook } from '../../actions/machine.ts';
 import { isAllowed } from '../../actions/permission.ts';
 import { forceDeletePod } from '../../actions/pod.ts';
-import { hostOf, podsLeft } from '../../analysis/pods.ts';
+import { clusterNodeOf, podsLeft } from '../../analysis/pods.ts';
 import type { Action } from '../../model/action.ts';
 import { stateOf } from '../../model/machine.ts';
 import { refTo } from '../../model/object.ts';
 import { whatWasRead } from '../../model/read.ts';
 import type { WriteOptions } from '../../model/request.ts';
-import type { MachineScene } from './world.ts';
+import type { MachineSubject } from './world.ts';
 
 export interface Override {
   readonly action: Action;
@@ -19,10 +19,15 @@ export interface Override {
  * The dangerous writes that `--allow` names, and that a deletion may come to need. They are listed so that the
  * operator sees them beforehand. Each runs only once a finding offers it.
  */
-export function overridesAhead({ cluster, machine }: MachineScene, { allow }: Pick<WriteOptions, 'allow'>): Override[] {
+export function overridesAhead(
+  { cluster, machine }: MachineSubject,
+  { allow }: Pick<WriteOptions, 'allow'>,
+): Override[] {
   if (allow.length === 0) return [];
-  const host = hostOf(cluster, machine);
-  const pods = whatWasRead(host && podsLeft(host)).flatMap(({ pod, fate }) => (fate === 'evict' ? pod : []));
+  const host = clusterNodeOf(cluster, machine);
+  const pods = whatWasRead(host && podsLeft(host)).flatMap(({ pod, drainBehavior }) =>
+    drainBehavior === 'evict' ? pod : [],
+  );
   const instance = machine.providerId ?? host?.node.providerId ?? machine.name;
   const removals = (holder: Holder, isInstances: (name: string) => boolean = () => false) =>
     holder.finalizers.map((name) => removeFinalizer(holder, name, isInstances(name) ? instance : undefined));

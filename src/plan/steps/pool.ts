@@ -16,7 +16,7 @@ import { wrongVictim } from '../pools/preflight.ts';
 import type { Removal } from './goal.ts';
 import { attemptsAbout, hasReached, hasStopped, stepId } from './journal.ts';
 import type { Sequence } from './sequence.ts';
-import { findCluster, findMachine, type MachineScene } from './world.ts';
+import { findCluster, findMachine, type MachineSubject } from './world.ts';
 
 /** The annotation and the size reach the owner's controller through separate caches. */
 export const CACHE_LAG_MS = 2 * SECOND;
@@ -62,8 +62,8 @@ function readPool(sequence: Sequence, change: PoolChange): Pool {
 }
 
 /** Before a Machine's turn: records the change, and waits until its pool can spare it. */
-export function makeRoom(sequence: Sequence<MachineScene>, goal: Removal, change: PoolChange, ahead: number): void {
-  const { world, journal, scene } = sequence;
+export function makeRoom(sequence: Sequence<MachineSubject>, goal: Removal, change: PoolChange, ahead: number): void {
+  const { world, journal, about } = sequence;
   const pool = readPool(sequence, change);
   const { cluster, owner, record } = pool;
   const outgoing = machinesOf(cluster, owner).filter(({ ref }) => changeFor(goal, ref) === change);
@@ -73,17 +73,17 @@ export function makeRoom(sequence: Sequence<MachineScene>, goal: Removal, change
     for (const { ref } of machines) {
       const other = findMachine(world, ref);
       if (typeof other === 'object') {
-        sequence.with({ ...other, subject: scene.subject }).write(recordOutgoing(other.machine, own));
+        sequence.with({ ...other, subject: about.subject }).write(recordOutgoing(other.machine, own));
       }
     }
   }
   const beginning = beginChange(cluster, owner, change);
   // A rollout adds a member before it takes one, so the quorum of today's members is no reason against it.
   sequence
-    .with(change.method === 'rollout' ? { ...scene, machine: undefined } : scene)
+    .with(change.method === 'rollout' ? { ...about, machine: undefined } : about)
     .write(beginning, { milestone: beginning?.risk === 'safe' ? undefined : beginning?.description });
-  sequence.with({ ...scene, subject: owner.ref }).reach(BEGUN);
-  if (scene.machine.deletion) return;
+  sequence.with({ ...about, subject: owner.ref }).reach(BEGUN);
+  if (about.machine.deletion) return;
 
   const waiting = outgoing.filter(({ deletion, ref }) => !deletion && !hasReached(journal, ref, 'preflight'));
   const taken = Number(record.outgoing) - waiting.length;
@@ -92,8 +92,8 @@ export function makeRoom(sequence: Sequence<MachineScene>, goal: Removal, change
   const risk =
     taken > 0 &&
     change.method === 'delete-first' &&
-    isInControlPlane(scene.machine) &&
-    quorumRisk(cluster, scene.machine);
+    isInControlPlane(about.machine) &&
+    quorumRisk(cluster, about.machine);
   sequence.wait('etcd', risk);
 }
 
@@ -121,7 +121,7 @@ function waitForSuccessors(
     { finding },
   );
   // An ordinary start is not described as trouble.
-  const isSlow = sequence.openFor(stepId(sequence.scene.subject, 'successor')) >= MINUTE;
+  const isSlow = sequence.openFor(stepId(sequence.about.subject, 'successor')) >= MINUTE;
   const items = isSlow ? [...sequence.world.findings, ...sequence.world.waits].filter(concerns).map(describe) : [];
   sequence.wait('successor', `${Math.max(0, ready)} of ${needed} new Nodes are Ready`, {
     items: items.length > 0 ? items : starting.map(({ name }) => `${name}: starting`),
@@ -132,7 +132,7 @@ const isObstacle = ({ severity, check }: Finding) => severity !== 'info' && chec
 
 /** An owner does not always record when its size changed, so a finding about it can come too soon. */
 function hasWaitedLong(sequence: Sequence, { stuckAfterMs }: PoolChange, title: string): boolean {
-  return sequence.openFor(stepId(sequence.scene.subject, title)) >= stuckAfterMs;
+  return sequence.openFor(stepId(sequence.about.subject, title)) >= stuckAfterMs;
 }
 
 /** Whether the owner, not this plugin, sends the DELETE. */
@@ -145,12 +145,12 @@ export function isTakenByOwner({ method, shrinking, cluster }: PoolChange, { uid
  * annotated, and the owner deletes it. `lastLook` adds the preflight that comes before any deletion.
  */
 export function shrinkAway(
-  sequence: Sequence<MachineScene>,
+  sequence: Sequence<MachineSubject>,
   change: PoolChange,
   details: Partial<PlanStep>,
   lastLook: () => void,
 ): void {
-  const { machine } = sequence.scene;
+  const { machine } = sequence.about;
   const { cluster, owner, record } = readPool(sequence, change);
   const others = machinesOf(cluster, owner).filter(({ ref }) => ref.uid !== machine.ref.uid);
   if (isLoweredFor(record, machine.ref)) {
@@ -173,11 +173,11 @@ export function shrinkAway(
 }
 
 /** One decrease at a time, so that each takes the Machine that it is meant for. */
-export function shrinkInTurn(sequence: Sequence<MachineScene>, change: PoolChange): void {
+export function shrinkInTurn(sequence: Sequence<MachineSubject>, change: PoolChange): void {
   const { cluster, owner, record } = readPool(sequence, change);
   const order = [...change.shrinking];
   const isAhead = ({ uid }: ObjectRef) =>
-    order.includes(uid) && order.indexOf(uid) < order.indexOf(sequence.scene.subject.uid);
+    order.includes(uid) && order.indexOf(uid) < order.indexOf(sequence.about.subject.uid);
   const first = machinesOf(cluster, owner).find(
     ({ ref, deletion }) => isAhead(ref) && !(deletion && isLoweredFor(record, ref)),
   );
@@ -187,19 +187,19 @@ export function shrinkInTurn(sequence: Sequence<MachineScene>, change: PoolChang
 }
 
 /** An outgoing Machine that is deleting has had its own decrease, or gets none. */
-export function requireRightVictim(sequence: Sequence<MachineScene>, change: PoolChange): void {
+export function requireRightVictim(sequence: Sequence<MachineSubject>, change: PoolChange): void {
   const { cluster, owner, record, objection } = readPool(sequence, change);
   sequence.refuse(objection);
   const going = machinesOf(cluster, owner).filter((machine) => machine.deletion && isOutgoing(machine, record));
   const unsettled = going.find(({ ref }) => !isLoweredFor(record, ref));
   sequence.wait('turn', cluster.dialect.traits.countsDeletingMachines && unsettled && `${unsettled.name} goes first`);
-  const rival = wrongVictim(cluster, owner, [sequence.scene.machine, ...going]);
+  const rival = wrongVictim(cluster, owner, [sequence.about.machine, ...going]);
   sequence.refuse(rival && `Stopped, since ${rival.text}.`);
 }
 
 /** Stands in the plan, and in the results, for a DELETE that the owner sends. */
 export function awaitOwner(sequence: Sequence, change: PoolChange, isTaken: boolean): void {
-  const machine = change.machines.find(({ ref }) => ref.uid === sequence.scene.subject.uid);
+  const machine = change.machines.find(({ ref }) => ref.uid === sequence.about.subject.uid);
   const deletion = machine && isTakenByOwner(change, machine.ref) && deleteMachine(machine);
   if (!deletion) return;
   const title = titleOf(change.owner.ref);
@@ -218,8 +218,8 @@ export function awaitOwner(sequence: Sequence, change: PoolChange, isTaken: bool
 }
 
 /** An owner that counts a deleting Machine replaces it only once it is gone, and the guard puts that off. */
-export function lowerBehind(sequence: Sequence<MachineScene>, change: PoolChange): void {
-  const { machine } = sequence.scene;
+export function lowerBehind(sequence: Sequence<MachineSubject>, change: PoolChange): void {
+  const { machine } = sequence.about;
   if (!change.shrinking.has(machine.ref.uid) || isTakenByOwner(change, machine.ref)) return;
   const { cluster, owner, record, objection } = readPool(sequence, change);
   if (objection) return;
@@ -233,7 +233,7 @@ export function endPoolChange(sequence: Sequence, change: PoolChange): void {
   const pool = readPool(sequence, change);
   const { cluster, owner, record } = pool;
   const hasRecord = ({ annotations }: Owner) => recordKey('pool') in annotations;
-  const own = sequence.with({ ...sequence.scene, cluster });
+  const own = sequence.with({ ...sequence.about, cluster });
   if (hasRecord(owner)) {
     own.refuse(pool.objection);
     const extra = Number(record.replicas) - Number(record.size);

@@ -1,4 +1,4 @@
-import { hostOf, podsLeft, unreadDrainRules } from '../../analysis/pods.ts';
+import { clusterNodeOf, podsLeft, unreadDrainRules } from '../../analysis/pods.ts';
 import { volumesLeftOn } from '../../analysis/volumes-left.ts';
 import { present } from '../../model/collections.ts';
 import { firstUnread } from '../../model/read.ts';
@@ -8,13 +8,13 @@ import { preflight } from '../preflight/preflight.ts';
 import type { Removal } from './goal.ts';
 import { changeFor } from './pool.ts';
 import type { Sequence } from './sequence.ts';
-import type { MachineScene } from './world.ts';
+import type { MachineSubject } from './world.ts';
 
 /** Before the prompt. Each Machine is judged as if the earlier ones were gone already. */
 export function preflightsOf(goal: Removal): Preflight[] {
   const { type, targets, options } = goal;
   const shown = present(targets.map((target) => target.shown));
-  return targets.flatMap(({ shown: own, rehearsal }) => {
+  return targets.flatMap(({ shown: own, dryRunItems }) => {
     if (!own) return [];
     const change = changeFor(goal, own.subject);
     const ahead = shown.slice(0, shown.indexOf(own)).filter(({ cluster }) => cluster === own.cluster);
@@ -26,7 +26,7 @@ export function preflightsOf(goal: Removal): Preflight[] {
       own.cluster,
       own.machine,
       { ...options, earlier, afterEvictions: false, intent: type },
-      rehearsal,
+      dryRunItems,
     );
     if (!options.pool) return result;
     const items = change
@@ -37,14 +37,14 @@ export function preflightsOf(goal: Removal): Preflight[] {
 }
 
 /** Once more when it is the Machine's turn, and before its DELETE. The step after this must ask for every pod. */
-export function passPreflight(sequence: Sequence<MachineScene>, { type, options }: Removal): void {
+export function passPreflight(sequence: Sequence<MachineSubject>, { type, options }: Removal): void {
   if (!sequence.isCurrent || sequence.world.depth !== 'pods') return;
-  const { cluster, machine } = sequence.scene;
+  const { cluster, machine } = sequence.about;
   const afterEvictions = sequence.journal.attempts.size > 0;
   const result = preflight(cluster, machine, { ...options, intent: type, afterEvictions });
   const refusal = result.items.find(({ verdict }) => verdict === 'stop');
   if (!refusal) return;
-  const host = hostOf(cluster, machine);
+  const host = clusterNodeOf(cluster, machine);
   const unread = firstUnread(
     cluster.unreadPause,
     cluster.workload,

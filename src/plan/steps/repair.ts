@@ -8,14 +8,14 @@ import {
   whyNotPermitted,
 } from '../../actions/permission.ts';
 import { vetoOf } from '../../actions/safety.ts';
-import { hostOf } from '../../analysis/pods.ts';
+import { clusterNodeOf } from '../../analysis/pods.ts';
 import type { Action } from '../../model/action.ts';
 import { workloadOf } from '../../model/cluster.ts';
 import { groupBy, uniqueBy } from '../../model/collections.ts';
 import { type Finding, findingId } from '../../model/finding.ts';
 import { isDeleting } from '../../model/machine.ts';
 import { keyOf } from '../../model/object.ts';
-import { isOpen, type PlanStep, type Scene } from '../../model/plan.ts';
+import { isOpen, type PlanStep, type StepSubject } from '../../model/plan.ts';
 import { SECOND } from '../../model/time.ts';
 import { evictPods } from './drain.ts';
 import { CONTROLLER_PATIENCE_MS, isPending } from './effects.ts';
@@ -30,7 +30,7 @@ import { findMachine, type World } from './world.ts';
 const CONFIRM_MS = 3 * SECOND;
 
 /** One write that the world calls for, whatever the others do. */
-export interface Offer extends Scene, Pick<PlanStep, 'check' | 'condition'> {
+export interface Offer extends StepSubject, Pick<PlanStep, 'check' | 'condition'> {
   readonly action: Action;
   /** Why it will not run. */
   readonly skipped: string | undefined;
@@ -39,20 +39,20 @@ export interface Offer extends Scene, Pick<PlanStep, 'check' | 'condition'> {
 /** What the findings offer. A wait is not late, so it gets only what `--allow` asks for. */
 export function repairSteps({ permission, known, only }: Repair, world: World, journal: Journal): PlanStep[] {
   const isAsked = (action: Action) => permission.named && isAllowed(action, permission.allow);
-  const sceneOf = scenesIn(world);
+  const stepSubjectOf = stepSubjectsIn(world);
   const offersOf = (finding: Finding, isWanted: (action: Action) => boolean): Offer[] =>
     [
       ...finding.actions.map((action) => ({ action, skipped: whyNotPermitted(action, permission) })),
       ...finding.withheld.map(({ action, reason }) => ({ action, skipped: reason })),
     ]
       .filter(({ action }) => isWanted(action) && (only?.has(actionId(action)) ?? true))
-      .map((offer) => ({ ...offer, ...sceneOf(finding), check: finding.check }));
+      .map((offer) => ({ ...offer, ...stepSubjectOf(finding), check: finding.check }));
   const offers = [
     ...world.findings.flatMap((finding) =>
       offersOf(finding, (action) => action.risk !== 'dangerous' || isAsked(action)),
     ),
     ...world.waits.flatMap((finding) => offersOf(finding, isAsked)),
-    ...(permission.named && journal.agreed.size === 0 ? offersAhead(world, permission, sceneOf) : []),
+    ...(permission.named && journal.agreed.size === 0 ? offersAhead(world, permission, stepSubjectOf) : []),
   ];
   const catchingUp = world.findings.flatMap((finding) =>
     only || known.has(findingId(finding)) ? [] : waitForController(world, journal, finding),
@@ -63,9 +63,9 @@ export function repairSteps({ permission, known, only }: Repair, world: World, j
 /** Asks whether or not a check does, and however often the controller was asked before. */
 export function resyncSteps({ targets }: Resync, world: World, journal: Journal): PlanStep[] {
   const offers = targets.flatMap((target) => {
-    const scene = findMachine(world, target.machine);
-    const action = typeof scene === 'object' && resync(scene.cluster, scene.machine, 'asked');
-    return action ? { ...scene, action, skipped: vetoOf(scene.cluster, scene.machine, action) } : [];
+    const about = findMachine(world, target.machine);
+    const action = typeof about === 'object' && resync(about.cluster, about.machine, 'asked');
+    return action ? { ...about, action, skipped: vetoOf(about.cluster, about.machine, action) } : [];
   });
   return independentSteps(offers, world, journal);
 }
@@ -143,25 +143,25 @@ function followUp(world: World, journal: Journal, shown: PlanStep, offer: Offer 
 
 /** The one action that is many writes: the evictions that the controller has not made. */
 function drainOf(sequence: Sequence): void {
-  const scene = findMachine(sequence.world, sequence.scene.subject);
-  const host = typeof scene === 'object' && hostOf(scene.cluster, scene.machine);
-  if (scene === 'unknown') return sequence.wait('read', 'the Machine cannot be read');
-  if (scene !== 'gone') sequence.restOn(scene.cluster.workload);
-  if (host) evictPods(sequence.with({ ...sequence.scene, ...scene }), { host, shown: undefined, options: PLAIN_DRAIN });
+  const about = findMachine(sequence.world, sequence.about.subject);
+  const host = typeof about === 'object' && clusterNodeOf(about.cluster, about.machine);
+  if (about === 'unknown') return sequence.wait('read', 'the Machine cannot be read');
+  if (about !== 'gone') sequence.restOn(about.cluster.workload);
+  if (host) evictPods(sequence.with({ ...sequence.about, ...about }), { host, shown: undefined, options: PLAIN_DRAIN });
 }
 
 const PLAIN_DRAIN = { allow: [], force: true, deleteEmptyDirData: true, restartSinglePods: false };
 
 /** What `--allow` names for the later steps of a named Machine's deletion. */
-function offersAhead(world: World, permission: Permission, sceneOf: (finding: Finding) => Scene): Offer[] {
-  return [...world.findings, ...world.waits].map(sceneOf).flatMap(({ cluster, machine, ...scene }) => {
+function offersAhead(world: World, permission: Permission, stepSubjectOf: (finding: Finding) => StepSubject): Offer[] {
+  return [...world.findings, ...world.waits].map(stepSubjectOf).flatMap(({ cluster, machine, ...about }) => {
     if (!cluster || !machine || !isDeleting(machine)) return [];
     const skip = skipDetach(cluster, machine);
     return [
-      ...overridesAhead({ ...scene, cluster, machine }, permission),
+      ...overridesAhead({ ...about, cluster, machine }, permission),
       ...(skip && isAllowed(skip, permission.allow) ? [{ action: skip, condition: 'if volumes stay attached' }] : []),
     ].map((override) => ({
-      ...scene,
+      ...about,
       cluster,
       machine,
       ...override,
@@ -186,9 +186,9 @@ function waitForController(world: World, journal: Journal, { check, subject, clu
     : [];
 }
 
-function scenesIn({ clusters }: World): (finding: Finding) => Scene {
+function stepSubjectsIn({ clusters }: World): (finding: Finding) => StepSubject {
   const byId = groupBy(clusters, ({ id }) => id);
-  let machines: Map<string, Pick<Scene, 'cluster' | 'machine'>> | undefined;
+  let machines: Map<string, Pick<StepSubject, 'cluster' | 'machine'>> | undefined;
   return ({ subject, cluster: clusterId }) => {
     machines ??= new Map(
       clusters.flatMap((cluster) => cluster.machines.map((machine) => [keyOf(machine.ref), { cluster, machine }])),

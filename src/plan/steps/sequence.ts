@@ -1,7 +1,7 @@
 import { actionId } from '../../actions/permission.ts';
 import { vetoOf } from '../../actions/safety.ts';
 import type { Action } from '../../model/action.ts';
-import type { PlanStep, Scene } from '../../model/plan.ts';
+import type { PlanStep, StepSubject } from '../../model/plan.ts';
 import { firstUnread, type Read } from '../../model/read.ts';
 import { attemptsAbout, hasReached, hasStopped, type Journal, stepId } from './journal.ts';
 import type { World } from './world.ts';
@@ -15,16 +15,16 @@ type Details = Partial<PlanStep> & {
  * The steps about one subject, in order. The first one that is not done is the current one, and all after it are to
  * come. So the same code gives the preview and the next write, and a step needs no test that an earlier one has made.
  */
-export class Sequence<Seen extends Scene = Scene> {
+export class Sequence<Seen extends StepSubject = StepSubject> {
   readonly world: World;
   readonly journal: Journal;
-  readonly scene: Seen;
+  readonly about: Seen;
   readonly #shared: { readonly steps: PlanStep[]; isCurrent: boolean };
 
-  constructor(world: World, journal: Journal, scene: Seen, shared = { steps: [] as PlanStep[], isCurrent: true }) {
+  constructor(world: World, journal: Journal, about: Seen, shared = { steps: [] as PlanStep[], isCurrent: true }) {
     this.world = world;
     this.journal = journal;
-    this.scene = scene;
+    this.about = about;
     this.#shared = shared;
   }
 
@@ -38,8 +38,8 @@ export class Sequence<Seen extends Scene = Scene> {
   }
 
   /** The same sequence, going on with another view of its subject. */
-  with<Other extends Scene>(scene: Other): Sequence<Other> {
-    return new Sequence(this.world, this.journal, scene, this.#shared);
+  with<Other extends StepSubject>(about: Other): Sequence<Other> {
+    return new Sequence(this.world, this.journal, about, this.#shared);
   }
 
   /** Steps that may run now, but that the following ones do not wait for. */
@@ -56,7 +56,7 @@ export class Sequence<Seen extends Scene = Scene> {
 
   /** A step that was refused, or failed for good, ends its sequence. True if one has. */
   endIfStopped(): boolean {
-    const stopped = attemptsAbout(this.journal, this.scene.subject).find(hasStopped);
+    const stopped = attemptsAbout(this.journal, this.about.subject).find(hasStopped);
     if (stopped) this.#add({ ...stopped.step, state: 'refused', reason: stopped.reason });
     return stopped !== undefined;
   }
@@ -67,7 +67,7 @@ export class Sequence<Seen extends Scene = Scene> {
     const step = { id: actionId(action), ...details, action };
     if (!this.isCurrent) return this.#add({ ...step, state: 'to come' });
 
-    const { cluster, machine } = this.scene;
+    const { cluster, machine } = this.about;
     const veto = cluster && vetoOf(cluster, machine, action);
     if (veto) {
       // A deletion that is under way cannot be called off, and a Cluster that was not read may be the next time.
@@ -82,17 +82,17 @@ export class Sequence<Seen extends Scene = Scene> {
   /** A point that the run has to be seen to reach, once. */
   reach(name: string, details: Details = {}): void {
     if (this.hasReached(name)) return;
-    this.#add({ id: stepId(this.scene.subject, name), ...details, state: this.isCurrent ? 'due' : 'to come' });
+    this.#add({ id: stepId(this.about.subject, name), ...details, state: this.isCurrent ? 'due' : 'to come' });
   }
 
   hasReached(name: string): boolean {
-    return hasReached(this.journal, this.scene.subject, name);
+    return hasReached(this.journal, this.about.subject, name);
   }
 
   /** Waits for as long as there is a reason to. */
   wait(title: string, reason: string | undefined | false, details: Details = {}): void {
     if (!reason || !this.isCurrent) return;
-    this.#add({ id: stepId(this.scene.subject, title), title, reason, ...details, state: 'waiting' });
+    this.#add({ id: stepId(this.about.subject, title), title, reason, ...details, state: 'waiting' });
   }
 
   /** The following steps rest on these reads, and wait while one is missing, stale or failed. */
@@ -103,15 +103,15 @@ export class Sequence<Seen extends Scene = Scene> {
 
   refuse(reason: string | undefined | false, details: Details = {}): void {
     if (!reason || !this.isCurrent) return;
-    this.#add({ id: stepId(this.scene.subject, 'refusal'), reason, ...details, state: 'refused' });
+    this.#add({ id: stepId(this.about.subject, 'refusal'), reason, ...details, state: 'refused' });
   }
 
   openFor(id: string): number {
     return this.world.now - (this.journal.openSince.get(id) ?? this.world.now);
   }
 
-  #add(step: Omit<PlanStep, keyof Scene>): void {
-    this.#shared.steps.push({ ...this.scene, ...step });
+  #add(step: Omit<PlanStep, keyof StepSubject>): void {
+    this.#shared.steps.push({ ...this.about, ...step });
     this.#shared.isCurrent = false;
   }
 }

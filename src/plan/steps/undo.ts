@@ -3,7 +3,7 @@ import { returnToService } from '../../actions/node.ts';
 import { endChange, preferMachine, restoreSize, unpreferMachine } from '../../actions/pool.ts';
 import { exclusionsOn, isCordonedByPlugin, recordKeysIn, removeAnnotations, uncordon } from '../../actions/undo.ts';
 import { machinesOf, ownerNamed, setsOf } from '../../analysis/owners.ts';
-import { hostOf } from '../../analysis/pods.ts';
+import { clusterNodeOf } from '../../analysis/pods.ts';
 import { isLoweredFor, isOutgoing, poolOf, recordOn, successorsIn } from '../../analysis/pool-change.ts';
 import { titleOf } from '../../analysis/replacement.ts';
 import type { Cluster } from '../../model/cluster.ts';
@@ -16,15 +16,15 @@ import type { Undo } from './goal.ts';
 import type { Journal } from './journal.ts';
 import { CACHE_LAG_MS } from './pool.ts';
 import { Sequence } from './sequence.ts';
-import { findCluster, findMachine, type MachineScene, type World } from './world.ts';
+import { findCluster, findMachine, type MachineSubject, type World } from './world.ts';
 
 export function undoSteps(goal: Undo, world: World, journal: Journal): PlanStep[] {
   const ofMachines = goal.targets.flatMap((target) => {
-    const scene = findMachine(world, target.machine);
+    const about = findMachine(world, target.machine);
     const sequence = new Sequence(world, journal, { subject: target.machine, clusterId: target.cluster.id });
-    if (sequence.endIfStopped() || scene === 'gone') return sequence.steps;
-    if (scene === 'unknown') sequence.wait('read', `the ${target.machine.kind} cannot be read`);
-    else undoMachine(sequence.with(scene), goal);
+    if (sequence.endIfStopped() || about === 'gone') return sequence.steps;
+    if (about === 'unknown') sequence.wait('read', `the ${target.machine.kind} cannot be read`);
+    else undoMachine(sequence.with(about), goal);
     return sequence.steps;
   });
   const ofPools = goal.pools.flatMap((pool) => {
@@ -46,16 +46,16 @@ export function isPastReturn(cluster: Cluster, machine: Machine): boolean {
 }
 
 /** The owner whose unfinished change this Machine is part of, unless that is being undone too. */
-export function changeLeftFor({ cluster, machine }: MachineScene, { pools }: Undo): Owner | undefined {
+export function changeLeftFor({ cluster, machine }: MachineSubject, { pools }: Undo): Owner | undefined {
   const owner = poolOf(cluster, machine);
   const record = recordOn(owner);
   const isUndone = pools.some((pool) => pool.owner.ref.uid === owner?.ref.uid);
   return record && isOutgoing(machine, record) && !isUndone ? owner : undefined;
 }
 
-function undoMachine(sequence: Sequence<MachineScene>, goal: Undo): void {
-  const { cluster, machine } = sequence.scene;
-  const node = hostOf(cluster, machine)?.node;
+function undoMachine(sequence: Sequence<MachineSubject>, goal: Undo): void {
+  const { cluster, machine } = sequence.about;
+  const node = clusterNodeOf(cluster, machine)?.node;
   // What protects a deletion that is under way stays. What would let it skip a step does not.
   const recordsBut = (annotations: Machine['annotations'], ...kept: (keyof Records | false | undefined)[]) =>
     isPastReturn(cluster, machine)
@@ -75,7 +75,7 @@ function undoMachine(sequence: Sequence<MachineScene>, goal: Undo): void {
     machine.annotations,
     unprefer && 'preferred',
     release && 'guarded',
-    changeLeftFor(sequence.scene, goal) && 'outgoing',
+    changeLeftFor(sequence.about, goal) && 'outgoing',
   );
   sequence.write(removeAnnotations(machine.ref, 'management', [...exclusionsOn(cluster, machine), ...records]));
 }
@@ -89,7 +89,7 @@ export function unusedSuccessors(cluster: Cluster, owner: Owner, record: Records
     record.method === 'surge' && owner.desired === Number(record.replicas) && owner.desired > Number(record.size);
   const extra = machinesOf(cluster, owner).filter(({ deletion }) => !deletion).length - Number(record.size);
   const unused = successorsIn(cluster, owner, record).all.filter(
-    (machine) => !machine.joined && !hostOf(cluster, machine),
+    (machine) => !machine.joined && !clusterNodeOf(cluster, machine),
   );
   const victims = unused.slice(0, Math.max(0, extra));
   return isRaised && cluster.workload.read && victims.length >= extra && !wrongVictim(cluster, owner, victims)

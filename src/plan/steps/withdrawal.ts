@@ -8,23 +8,23 @@ import type { Withdrawal } from './goal.ts';
 import type { Journal } from './journal.ts';
 import { changeFor } from './pool.ts';
 import { Sequence } from './sequence.ts';
-import { findMachine, type MachineScene, type World } from './world.ts';
+import { findMachine, type MachineSubject, type World } from './world.ts';
 
 export function withdrawalSteps(goal: Withdrawal, world: World, journal: Journal): PlanStep[] {
   return goal.targets.flatMap((target) => {
-    const scene = findMachine(world, target.machine);
+    const about = findMachine(world, target.machine);
     // If it is deleting by now, the guard was no leftover: another run is at work.
-    if (scene === 'gone' || (scene !== 'unknown' && scene.machine.deletion && !target.wasWorkedOn)) return [];
+    if (about === 'gone' || (about !== 'unknown' && about.machine.deletion && !target.wasWorkedOn)) return [];
     const sequence = new Sequence(world, journal, { subject: target.machine, clusterId: target.cluster.id });
-    if (scene === 'unknown') sequence.wait('read', `the ${target.machine.kind} cannot be read`);
-    else withdraw(sequence.with(scene), goal);
+    if (about === 'unknown') sequence.wait('read', `the ${target.machine.kind} cannot be read`);
+    else withdraw(sequence.with(about), goal);
     return sequence.steps;
   });
 }
 
 /** A guard stays only where the instance still holds something, or where the owner would replace the Machine. */
-function withdraw(sequence: Sequence<MachineScene>, goal: Withdrawal): void {
-  const { cluster, machine, subject } = sequence.scene;
+function withdraw(sequence: Sequence<MachineSubject>, goal: Withdrawal): void {
+  const { cluster, machine, subject } = sequence.about;
   const isShrinking = changeFor(goal, subject)?.shrinking.has(subject.uid);
   const record = recordOn(poolOf(cluster, machine));
   const isLowered = record !== undefined && isLoweredFor(record, subject);

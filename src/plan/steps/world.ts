@@ -4,7 +4,7 @@ import type { Finding } from '../../model/finding.ts';
 import type { Machine } from '../../model/machine.ts';
 import type { Node } from '../../model/node.ts';
 import type { ObjectRef } from '../../model/object.ts';
-import type { Depth, Scene } from '../../model/plan.ts';
+import type { Depth, StepSubject } from '../../model/plan.ts';
 import type { Read } from '../../model/read.ts';
 
 /** One look at the clusters. With the goal and the journal, it is all that the planner knows. */
@@ -32,20 +32,23 @@ export interface Leftovers {
   readonly nodes: Read<readonly Node[]>;
 }
 
-export interface MachineScene extends Scene {
+export interface MachineSubject extends StepSubject {
   readonly cluster: Cluster;
   readonly machine: Machine;
 }
 
-export function sceneOf(cluster: Cluster, machine: Machine): MachineScene {
+export function stepSubjectOf(cluster: Cluster, machine: Machine): MachineSubject {
   return { subject: machine.ref, clusterId: cluster.id, cluster, machine };
 }
 
 /** By uid, so that a Machine which takes the name later is another. `unknown` is not the same as gone. */
-export function findMachine({ clusters, machinesRead }: World, { uid }: ObjectRef): MachineScene | 'gone' | 'unknown' {
+export function findMachine(
+  { clusters, machinesRead }: World,
+  { uid }: ObjectRef,
+): MachineSubject | 'gone' | 'unknown' {
   for (const cluster of clusters) {
     const machine = cluster.machines.find(({ ref }) => ref.uid === uid);
-    if (machine) return sceneOf(cluster, machine);
+    if (machine) return stepSubjectOf(cluster, machine);
   }
   return machinesRead ? 'gone' : 'unknown';
 }

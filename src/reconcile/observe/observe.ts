@@ -53,7 +53,7 @@ export async function observeCluster(
   const isOwnProvenance = ({ provenance }: Node) => provenance !== undefined && provenance.clusterName === undefined;
   const isUnused =
     entry.machines.length === 0 &&
-    !entry.provisioners?.length &&
+    !entry.nodePools?.length &&
     !entry.owners?.length &&
     !(located.read && located.value.nodes.some(isOwnProvenance));
   if (isUnused && entry.dialect.traits.sharesClusterWithNodes) return undefined;

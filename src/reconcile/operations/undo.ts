@@ -1,6 +1,6 @@
 import { isCordonedByPlugin } from '../../actions/undo.ts';
 import { ownerNamed } from '../../analysis/owners.ts';
-import { hostOf } from '../../analysis/pods.ts';
+import { clusterNodeOf } from '../../analysis/pods.ts';
 import { recordOn, successorsIn } from '../../analysis/pool-change.ts';
 import { titleOf } from '../../analysis/replacement.ts';
 import { present, uniqueBy } from '../../model/collections.ts';
@@ -11,7 +11,7 @@ import { count, listOf } from '../../model/words.ts';
 import type { Undo } from '../../plan/steps/goal.ts';
 import { hasStopped } from '../../plan/steps/journal.ts';
 import { changeLeftFor, isPastReturn, unusedSuccessors } from '../../plan/steps/undo.ts';
-import { findCluster, findMachine, type MachineScene, type World } from '../../plan/steps/world.ts';
+import { findCluster, findMachine, type MachineSubject, type World } from '../../plan/steps/world.ts';
 import { reportOf } from '../report/report.ts';
 import { commandLineOf, requireMachines } from '../survey.ts';
 import { previewOf } from './run/results.ts';
@@ -31,9 +31,9 @@ export async function undo(setting: Setting, options: WriteOptions): Promise<Rep
     const targets = seen.members.map(({ cluster, machine }) => ({ cluster, machine: machine.ref }));
     const draft: Undo = { type: 'undo', targets, pools };
     const world = await runner.look(draft, true, 'machines');
-    const scenes = targets
+    const subjects = targets
       .map(({ machine }) => findMachine(world, machine))
-      .filter((scene) => typeof scene === 'object');
+      .filter((about) => typeof about === 'object');
     // The pool's own steps annotate these, and take them away.
     const leaving = new Set(
       poolsIn(world, draft).flatMap(({ cluster, owner, record }) => unusedSuccessors(cluster, owner, record) ?? []),
@@ -55,10 +55,10 @@ export async function undo(setting: Setting, options: WriteOptions): Promise<Rep
     const commands = commandLineOf(source, request);
     const notes = [
       ...(writes.length === 0 ? [{ text: 'This plugin has left nothing there that it can take back.' }] : []),
-      ...scenes.flatMap((scene) => whatStays(scene, goal, commands)),
+      ...subjects.flatMap((about) => whatStays(about, goal, commands)),
       ...poolsIn(world, goal).flatMap((pool) => whatStaysOfPool(pool, commands)),
     ];
-    const isPastAll = scenes.some(({ cluster, machine }) => isPastReturn(cluster, machine));
+    const isPastAll = subjects.some(({ cluster, machine }) => isPastReturn(cluster, machine));
     return reportOf(
       source,
       { ...seen, named: [], findings: [], waits: [] },
@@ -84,14 +84,14 @@ function poolsIn(world: World, { pools }: Undo) {
   });
 }
 
-function whatStays(scene: MachineScene, goal: Undo, commands: CommandLine): Note[] {
-  const { cluster, machine } = scene;
+function whatStays(about: MachineSubject, goal: Undo, commands: CommandLine): Note[] {
+  const { cluster, machine } = about;
   if (isPastReturn(cluster, machine)) {
     const text = `${machine.name} is being deleted, which cannot be undone. To see that through:`;
     return [{ text, command: commands.plugin('delete', cluster, machine.ref) }];
   }
-  const node = hostOf(cluster, machine)?.node;
-  const owner = changeLeftFor(scene, goal);
+  const node = clusterNodeOf(cluster, machine)?.node;
+  const owner = changeLeftFor(about, goal);
   const by = listOf(node?.cordonedBy ?? []) || 'somebody else';
   return present([
     node?.cordoned &&

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { drainPlan, hostOf } from '../../../src/analysis/pods.ts';
-import { provisionerNotes } from '../../../src/plan/preflight/node-pool-items.ts';
+import { clusterNodeOf, drainPlan } from '../../../src/analysis/pods.ts';
+import { nodePoolItems } from '../../../src/plan/preflight/node-pool-items.ts';
 import { takeInventory } from '../../../src/reconcile/observe/inventory.ts';
 import { observeFleet } from '../../../src/reconcile/observe/observe.ts';
 import { attachment, daemonSet, node, pod, volume } from '../../builders/builtin.ts';
@@ -19,7 +19,7 @@ async function hostWith(objects: Raw[], claim: Raw = {}, pool: Raw = {}) {
   const source = sourceOf(fleet);
   const inventory = await takeInventory(source, { namespace: 'any', clusterNames: [], dialect: undefined });
   const [cluster] = (await observeFleet(source, inventory, 'all')).clusters;
-  return hostOf(cluster, cluster.machines.find(({ name }) => name === 'm')!)!;
+  return clusterNodeOf(cluster, cluster.machines.find(({ name }) => name === 'm')!)!;
 }
 
 const TRAITS = {
@@ -40,9 +40,9 @@ const podWith = (...traits: string[]) =>
     traits.reduce((all, trait) => merge(all, TRAITS[trait]), {}),
   );
 
-async function fateOf(traits: string[], claim: Raw) {
-  const [{ fate, order }] = (drainPlan(await hostWith([podWith(...traits)], claim)) as Raw).value;
-  return fate === 'evict' || fate === 'wait' ? `${fate} ${order}` : fate;
+async function drainBehaviorOf(traits: string[], claim: Raw) {
+  const [{ drainBehavior, order }] = (drainPlan(await hostWith([podWith(...traits)], claim)) as Raw).value;
+  return drainBehavior === 'evict' || drainBehavior === 'wait' ? `${drainBehavior} ${order}` : drainBehavior;
 }
 
 describe("Karpenter's choice of pods", () => {
@@ -58,10 +58,10 @@ describe("Karpenter's choice of pods", () => {
     [['static'], 'skip', 'skip'],
     [['stuck'], 'abandon', 'abandon'],
   ])('%j: %s behind a cordon, %s behind its taint', async (traits, before, after) => {
-    expect([await fateOf(traits, { node: { cordoned: true } }), await fateOf(traits, { deleting: 'drain' })]).toEqual([
-      before,
-      after,
-    ]);
+    expect([
+      await drainBehaviorOf(traits, { node: { cordoned: true } }),
+      await drainBehaviorOf(traits, { deleting: 'drain' }),
+    ]).toEqual([before, after]);
   });
 
   test('never evicts a running pod that asks not to be disrupted', () =>
@@ -70,7 +70,7 @@ describe("Karpenter's choice of pods", () => {
         fc.subarray(Object.keys(TRAITS)),
         fc.constantFrom(undefined, 'drain'),
         async (traits, deleting) => {
-          expect(await fateOf([...traits, 'held'], { deleting })).not.toMatch(/^evict/);
+          expect(await drainBehaviorOf([...traits, 'held'], { deleting })).not.toMatch(/^evict/);
         },
       ),
       { seed: SEED, numRuns: 40 },
@@ -136,7 +136,7 @@ describe('the preflight', () => {
     ['a static pool', 'delete', [], {}, { spec: { replicas: 2 } }, /^note NodePool general will replace it$/],
   ])('speaks of %s', async (_, intent, objects, claim, pool, expected) => {
     const { cluster, machine } = await hostWith(objects, claim, pool);
-    const items = provisionerNotes(cluster, machine, intent);
+    const items = nodePoolItems(cluster, machine, intent);
     expect(items.map(({ verdict, text }) => `${verdict} ${text}`).join('\n')).toMatch(expected);
   });
 });

@@ -6,7 +6,7 @@ import { kubectlTarget } from '../../../model/command-line.ts';
 import type { Machine } from '../../../model/machine.ts';
 import { hasTaint } from '../../../model/node.ts';
 import { conditionOf } from '../../../model/object.ts';
-import type { Provisioner } from '../../../model/provisioning.ts';
+import type { NodePool } from '../../../model/provisioning.ts';
 import { latest } from '../../../model/time.ts';
 import { quote } from '../../../model/words.ts';
 import type { Candidate, Check } from '../check.ts';
@@ -26,11 +26,11 @@ export const controllerSilent: Check = {
     actions: [],
   },
   find(cluster, commands) {
-    if (!cluster.provisioners) return [];
+    if (!cluster.nodePools) return [];
     const isVisible = cluster.controller.leases.length + cluster.controller.deployments.length > 0;
     const overdue = present([
       ...cluster.machines.map((machine) => overdueOn(cluster, machine)),
-      ...cluster.provisioners.map((provisioner) => unanswered(cluster, provisioner)),
+      ...cluster.nodePools.map((nodePool) => unanswered(cluster, nodePool)),
     ]);
     return overdue.map((one) => ({
       severity: 'error',
@@ -74,10 +74,10 @@ function overdueOn(cluster: Cluster, machine: Machine): Overdue | undefined {
 }
 
 /** A pod that waits gets a NodeClaim or a refusal within seconds. It is reported on the first pool that could take it. */
-function unanswered(cluster: Cluster, provisioner: Provisioner): Overdue | undefined {
-  const ignored = waitingFor(provisioner).filter((pending) => {
-    const takers = takersOf(cluster.provisioners ?? []).get(pending) ?? [];
-    if (pending.isRefused !== false || takers[0] !== provisioner) return false;
+function unanswered(cluster: Cluster, nodePool: NodePool): Overdue | undefined {
+  const ignored = waitingFor(nodePool).filter((pending) => {
+    const takers = takersOf(cluster.nodePools ?? []).get(pending) ?? [];
+    if (pending.isRefused !== false || takers[0] !== nodePool) return false;
     return !takers.some((one) => isOccupied(cluster, one, pending.pod));
   });
   const [first] = ignored;
@@ -85,9 +85,9 @@ function unanswered(cluster: Cluster, provisioner: Provisioner): Overdue | undef
   const message = conditionOf(first.pod.status?.conditions, 'PodScheduled')?.message;
   return {
     severity: 'warning',
-    subject: provisioner.ref,
+    subject: nodePool.ref,
     related: podRefs(ignored),
-    since: machinesOf(cluster, provisioner).reduce((last, { createdAt }) => latest(last, createdAt), earliest(ignored)),
+    since: machinesOf(cluster, nodePool).reduce((last, { createdAt }) => latest(last, createdAt), earliest(ignored)),
     summary: `It could take pods that wait, but ${cluster.dialect.title} launches no Node and gives no reason.`,
     evidence: [waitingLine(ignored), message && `The scheduler says: ${quote(message)}`],
     // It launches nothing at all while one NodeClaim has no provider ID.
@@ -96,13 +96,13 @@ function unanswered(cluster: Cluster, provisioner: Provisioner): Overdue | undef
 }
 
 /** Another check speaks for such a pool, or it has a Node on the way. */
-function isOccupied(cluster: Cluster, provisioner: Provisioner, pod: Pod): boolean {
-  const { fault, failedLaunches, emptyLaunches } = provisioner;
-  const isStarting = machinesOf(cluster, provisioner).some(({ joined, startup }) => startup ?? !joined);
+function isOccupied(cluster: Cluster, nodePool: NodePool, pod: Pod): boolean {
+  const { fault, failedLaunches, emptyLaunches } = nodePool;
+  const isStarting = machinesOf(cluster, nodePool).some(({ joined, startup }) => startup ?? !joined);
   return (
     Boolean(fault ?? failedLaunches) ||
     emptyLaunches.length > 0 ||
     isStarting ||
-    limitsReached(provisioner, pod).length > 0
+    limitsReached(nodePool, pod).length > 0
   );
 }

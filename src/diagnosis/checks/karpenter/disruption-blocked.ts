@@ -1,13 +1,13 @@
 import { budgetBlock } from '../../../analysis/budgets.ts';
 import { describeHold, holdOnNode } from '../../../analysis/holds.ts';
 import { describeLimits, limitsReached, machinesOf } from '../../../analysis/node-pools.ts';
-import { hostOf, podName, podsLeft } from '../../../analysis/pods.ts';
+import { clusterNodeOf, podName, podsLeft } from '../../../analysis/pods.ts';
 import { type Cluster, nodeOf } from '../../../model/cluster.ts';
 import { present } from '../../../model/collections.ts';
 import { type CommandLine, kubectlTarget } from '../../../model/command-line.ts';
 import type { Machine } from '../../../model/machine.ts';
 import { refTo } from '../../../model/object.ts';
-import type { Disruption, DisruptionBudget, Provisioner } from '../../../model/provisioning.ts';
+import type { Disruption, DisruptionBudget, NodePool } from '../../../model/provisioning.ts';
 import { whatWasRead } from '../../../model/read.ts';
 import { latest } from '../../../model/time.ts';
 import { agree, count, listOf, quote } from '../../../model/words.ts';
@@ -33,10 +33,10 @@ export const disruptionBlocked: Check = {
     repair: 'Remove the obstacle, and Karpenter goes on by itself.',
     actions: [],
   },
-  find: (cluster, commands) => (cluster.provisioners ?? []).flatMap((pool) => blockedIn(cluster, pool, commands)),
+  find: (cluster, commands) => (cluster.nodePools ?? []).flatMap((pool) => blockedIn(cluster, pool, commands)),
 };
 
-function blockedIn(cluster: Cluster, pool: Provisioner, commands: CommandLine): Candidate[] {
+function blockedIn(cluster: Cluster, pool: NodePool, commands: CommandLine): Candidate[] {
   const members = machinesOf(cluster, pool);
   const due = members.filter((machine): machine is Due => machine.disruption !== undefined);
   // Replacing a large pool takes hours, and is healthy for as long as it moves.
@@ -72,7 +72,7 @@ function blockedIn(cluster: Cluster, pool: Provisioner, commands: CommandLine): 
 }
 
 function obstacleOn(cluster: Cluster, machine: Due, movedAt: number, commands: CommandLine): Cause | undefined {
-  const host = hostOf(cluster, machine);
+  const host = clusterNodeOf(cluster, machine);
   if (!host || machine.disruption.isUnderWay) return undefined;
   const { node, workload } = host;
   const onNode = holdOnNode(host);
@@ -110,7 +110,7 @@ function obstacleOn(cluster: Cluster, machine: Due, movedAt: number, commands: C
   );
 }
 
-function obstacleIn(cluster: Cluster, pool: Provisioner, members: readonly Machine[], { disruption }: Due): Cause {
+function obstacleIn(cluster: Cluster, pool: NodePool, members: readonly Machine[], { disruption }: Due): Cause {
   const allowedBy = ({ nodes }: DisruptionBudget) =>
     nodes.endsWith('%') ? Math.ceil((members.length * Number.parseInt(nodes, 10)) / 100) : Number(nodes);
   const isStanding = ({ window }: DisruptionBudget) => window?.isAlwaysOn ?? true;

@@ -1,5 +1,5 @@
 import { describeHold } from '../../../analysis/holds.ts';
-import { hostOf, podName, podsLeft } from '../../../analysis/pods.ts';
+import { clusterNodeOf, podName, podsLeft } from '../../../analysis/pods.ts';
 import { refTo } from '../../../model/object.ts';
 import { whatWasRead } from '../../../model/read.ts';
 import { capitalize } from '../../../model/words.ts';
@@ -20,7 +20,7 @@ export const drainHeld: Check = {
   },
   find: (cluster, commands) =>
     deletingAt(cluster, 'drain').flatMap((machine): Candidate | [] => {
-      const host = hostOf(cluster, machine);
+      const host = clusterNodeOf(cluster, machine);
       const held = whatWasRead(host && podsLeft(host))
         .flatMap(({ pod, hold }) => (hold ? { pod, hold } : []))
         .sort((a, b) => (b.hold.until ?? Number.MAX_VALUE) - (a.hold.until ?? Number.MAX_VALUE));

@@ -4,7 +4,7 @@ import type { Cluster } from '../../../model/cluster.ts';
 import { present, uniqueBy } from '../../../model/collections.ts';
 import { kubectlTarget } from '../../../model/command-line.ts';
 import { conditionOf, keyOf } from '../../../model/object.ts';
-import type { Provisioner } from '../../../model/provisioning.ts';
+import type { NodePool } from '../../../model/provisioning.ts';
 import { MINUTE } from '../../../model/time.ts';
 import { count, quote } from '../../../model/words.ts';
 import type { Candidate, Check } from '../check.ts';
@@ -34,18 +34,18 @@ export const launchLoop: Check = {
     actions: [],
   },
   find: (cluster, commands) =>
-    (cluster.provisioners ?? []).flatMap((provisioner): Candidate | [] => {
-      const loop = failing(cluster, provisioner) ?? unused(provisioner);
-      const command = commands.management('describe', ...kubectlTarget(provisioner.ref));
-      return loop ? { ...loop, subject: provisioner.ref, state: 'failing', actor: 'platform', command } : [];
+    (cluster.nodePools ?? []).flatMap((nodePool): Candidate | [] => {
+      const loop = failing(cluster, nodePool) ?? unused(nodePool);
+      const command = commands.management('describe', ...kubectlTarget(nodePool.ref));
+      return loop ? { ...loop, subject: nodePool.ref, state: 'failing', actor: 'platform', command } : [];
     }),
 };
 
-function failing(cluster: Cluster, provisioner: Provisioner): Loop | undefined {
-  const { failedLaunches: failed, classRef } = provisioner;
+function failing(cluster: Cluster, nodePool: NodePool): Loop | undefined {
+  const { failedLaunches: failed, classRef } = nodePool;
   if (!failed) return undefined;
-  const waiting = waitingFor(provisioner);
-  const trying = machinesOf(cluster, provisioner).filter(({ joined, deletion }) => !joined && !deletion);
+  const waiting = waitingFor(nodePool);
+  const trying = machinesOf(cluster, nodePool).filter(({ joined, deletion }) => !joined && !deletion);
   const isOngoing = trying.length > 0 || waiting.length > 0 || cluster.now - failed.lastAt < RETRY_MS;
   const isSustained = failed.machines.length >= SEVERAL && failed.lastAt - failed.since >= BURST_MS;
   const [cause, ...more] = failed.reported;
@@ -71,9 +71,9 @@ function failing(cluster: Cluster, provisioner: Provisioner): Loop | undefined {
 }
 
 /** Nodes that come and go are ordinary, unless a pod that they were launched for outlasts them all. */
-function unused(provisioner: Provisioner): Loop | undefined {
-  const outlasted = (since: number) => provisioner.emptyLaunches.filter((at) => at >= since).length;
-  const stranded = waitingFor(provisioner).filter(({ since, isRefused }) => !isRefused && outlasted(since) >= SEVERAL);
+function unused(nodePool: NodePool): Loop | undefined {
+  const outlasted = (since: number) => nodePool.emptyLaunches.filter((at) => at >= since).length;
+  const stranded = waitingFor(nodePool).filter(({ since, isRefused }) => !isRefused && outlasted(since) >= SEVERAL);
   const [first] = stranded;
   if (!first) return undefined;
   const message = conditionOf(first.pod.status?.conditions, 'PodScheduled')?.message;

@@ -1,4 +1,4 @@
-import { hostOf, isFinished, isReady, podName, podsOn } from '../../../analysis/pods.ts';
+import { clusterNodeOf, isFinished, isReady, podName, podsOn } from '../../../analysis/pods.ts';
 import type { Pod } from '../../../model/builtin-objects.ts';
 import { refTo } from '../../../model/object.ts';
 import type { Startup } from '../../../model/provisioning.ts';
@@ -31,7 +31,7 @@ export const neverInitialized: Check = {
   find: (cluster, commands) =>
     cluster.machines.flatMap((machine): Candidate | [] => {
       const { startup } = machine;
-      const host = startup && hostOf(cluster, machine);
+      const host = startup && clusterNodeOf(cluster, machine);
       if (!startup || !host) return [];
       const { node, workload } = host;
       const unready = whatWasRead(podsOn(workload, node)).filter((pod) => !isReady(pod) && !isFinished(pod));

@@ -1,6 +1,6 @@
 import { describeLimits, limitsReached, machinesOf, takersOf, waitingFor } from '../../../analysis/node-pools.ts';
 import { kubectlTarget } from '../../../model/command-line.ts';
-import type { PendingPod, Provisioner } from '../../../model/provisioning.ts';
+import type { NodePool, PendingPod } from '../../../model/provisioning.ts';
 import { listOf } from '../../../model/words.ts';
 import type { Candidate, Check } from '../check.ts';
 import { earliest, podRefs, waitingLine } from './waiting.ts';
@@ -16,16 +16,16 @@ export const poolAtLimit: Check = {
     actions: [],
   },
   find: (cluster, commands) =>
-    (cluster.provisioners ?? []).flatMap((provisioner, _, all): Candidate | [] => {
-      const { ref, limits } = provisioner;
-      if (limits.length === 0 || provisioner.fault) return [];
-      const starved = waitingFor(provisioner).filter((pending) =>
-        isStarvedBy(provisioner, pending, takersOf(all).get(pending)),
+    (cluster.nodePools ?? []).flatMap((nodePool, _, all): Candidate | [] => {
+      const { ref, limits } = nodePool;
+      if (limits.length === 0 || nodePool.fault) return [];
+      const starved = waitingFor(nodePool).filter((pending) =>
+        isStarvedBy(nodePool, pending, takersOf(all).get(pending)),
       );
       const [first] = starved;
       if (!first) return [];
-      const reached = limitsReached(provisioner, first.pod);
-      const idle = machinesOf(cluster, provisioner).filter(({ startup, joined }) => startup ?? !joined);
+      const reached = limitsReached(nodePool, first.pod);
+      const idle = machinesOf(cluster, nodePool).filter(({ startup, joined }) => startup ?? !joined);
       return {
         severity: 'error',
         since: earliest(starved),
@@ -46,8 +46,8 @@ export const poolAtLimit: Check = {
 };
 
 /** The controller's Event settles it. That expires, so the figures count too, where no other pool is left to try. */
-function isStarvedBy(provisioner: Provisioner, { pod, fullPools }: PendingPod, takers: readonly Provisioner[] = []) {
-  if (fullPools.includes(provisioner.ref.name)) return true;
-  const isFull = (one: Provisioner) => limitsReached(one, pod).length > 0;
-  return isFull(provisioner) && takers.every((other) => other.fault !== undefined || isFull(other));
+function isStarvedBy(nodePool: NodePool, { pod, fullPools }: PendingPod, takers: readonly NodePool[] = []) {
+  if (fullPools.includes(nodePool.ref.name)) return true;
+  const isFull = (one: NodePool) => limitsReached(one, pod).length > 0;
+  return isFull(nodePool) && takers.every((other) => other.fault !== undefined || isFull(other));
 }

@@ -17,11 +17,11 @@ export const poolNotReady: Check = {
     repair: 'Fix the NodeClass, or the NodePool. The Nodes that exist keep running.',
     actions: [],
   },
-  find: ({ provisioners = [] }, commands) =>
-    provisioners.flatMap((provisioner): Candidate | [] => {
-      const { fault, ref, classRef } = provisioner;
+  find: ({ nodePools = [] }, commands) =>
+    nodePools.flatMap((nodePool): Candidate | [] => {
+      const { fault, ref, classRef } = nodePool;
       if (!fault) return [];
-      const waiting = waitingFor(provisioner);
+      const waiting = waitingFor(nodePool);
       return {
         severity: waiting.length > 0 ? 'error' : 'warning',
         since: fault.since,

@@ -29,7 +29,7 @@ export async function findDeleted(
     machine,
     memory,
     shown: undefined,
-    rehearsal: [],
+    dryRunItems: [],
   });
   for (const cluster of fleet.clusters) {
     const isAnnounced = announced?.record.cluster === cluster.id && announced.record.dialect === cluster.dialect.name;

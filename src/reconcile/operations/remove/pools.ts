@@ -10,8 +10,8 @@ import { findCluster, type World } from '../../../plan/steps/world.ts';
  * were created since are its successors, and are left out.
  */
 export function withPools(goal: Removal, world: World, stuckAfterMs: number): Removal {
-  const scenes = present(goal.targets.map(({ shown }) => shown));
-  const byOwner = groupBy(scenes, ({ cluster, machine }) => poolOf(cluster, machine));
+  const subjects = present(goal.targets.map(({ shown }) => shown));
+  const byOwner = groupBy(subjects, ({ cluster, machine }) => poolOf(cluster, machine));
   // All that is left of a change whose Machines are gone is to end it.
   const unended = goal.targets
     .flatMap(({ shown, cluster }) => (shown ? [] : (findCluster(world, cluster) ?? [])))
@@ -25,7 +25,7 @@ export function withPools(goal: Removal, world: World, stuckAfterMs: number): Re
     ...unended.map(({ owner, cluster }) => [owner, cluster] as const),
   ]);
   const [earlier] = present([...clusters.keys()].map(recordOn));
-  const isSuccessor = ({ cluster, machine }: (typeof scenes)[number]) => {
+  const isSuccessor = ({ cluster, machine }: (typeof subjects)[number]) => {
     const owner = poolOf(cluster, machine);
     const record = recordOn(owner);
     if (goal.options.pool === 'shrink' || !owner || !earlier) return false;
@@ -34,8 +34,8 @@ export function withPools(goal: Removal, world: World, stuckAfterMs: number): Re
     return successorsIn(cluster, owner, record).all.includes(machine);
   };
   const pools = [...clusters].flatMap(([owner, cluster]) => {
-    const machines = (byOwner.get(owner) ?? []).filter((scene) => !isSuccessor(scene)).map(({ machine }) => machine);
-    const at = earlier?.at ?? formatTime(scenes[0]?.cluster.now ?? cluster.now);
+    const machines = (byOwner.get(owner) ?? []).filter((about) => !isSuccessor(about)).map(({ machine }) => machine);
+    const at = earlier?.at ?? formatTime(subjects[0]?.cluster.now ?? cluster.now);
     return machines.length > 0 || recordOn(owner)
       ? planChange(cluster, owner, machines, { ...goal.options, at, stuckAfterMs })
       : [];

@@ -1,16 +1,16 @@
-import { type Host, hostOf } from '../../../analysis/pods.ts';
+import { type ClusterNode, clusterNodeOf } from '../../../analysis/pods.ts';
 import { isInstanceGoing, leavesDrainToController } from '../../../analysis/progress.ts';
 import { present, uniqueBy } from '../../../model/collections.ts';
 import type { DeleteOptions } from '../../../model/request.ts';
 import { mayLeaveUndrained } from '../../../plan/preflight/item.ts';
 import type { Removal, Target } from '../../../plan/steps/goal.ts';
 import { rememberMachine } from '../../../plan/steps/memory.ts';
-import { findMachine, sceneOf, type World } from '../../../plan/steps/world.ts';
+import { findMachine, stepSubjectOf, type World } from '../../../plan/steps/world.ts';
 import { Stopped } from '../../deadline.ts';
 import { parseName } from '../../names.ts';
 import { requireMachines, type Survey } from '../../survey.ts';
 import type { Runner, Setting } from '../run/runner.ts';
-import { rehearseEvictions } from './dry-run-evictions.ts';
+import { dryRunEvictions } from './dry-run-evictions.ts';
 import { findDeleted, nodesLeftByOutgoing } from './earlier-run.ts';
 import { withPools } from './pools.ts';
 
@@ -42,8 +42,8 @@ export async function findTargets(
   const live = seen.members
     .toSorted((a, b) => Number(a.machine.role !== 'worker') - Number(b.machine.role !== 'worker'))
     .map(({ cluster, machine }): Target => {
-      const memory = rememberMachine(sceneOf(cluster, machine), undefined, false);
-      return { cluster, machine: machine.ref, shown: undefined, memory, rehearsal: [] };
+      const memory = rememberMachine(stepSubjectOf(cluster, machine), undefined, false);
+      return { cluster, machine: machine.ref, shown: undefined, memory, dryRunItems: [] };
     });
   return { seen, targets: [...uniqueBy(present(deleted), ({ machine }) => machine.uid ?? machine), ...live] };
 }
@@ -58,12 +58,12 @@ export async function settleGoal(
   const targets = await runner.deadline.within(() =>
     Promise.all(
       draft.targets.map(async (target) => {
-        const scene = findMachine(world, target.machine);
-        if (typeof scene === 'string') return target;
-        const host = hostOf(scene.cluster, scene.machine);
-        const rehearsal =
-          host && evictsHere(draft.type, host, draft.options) ? await rehearseEvictions(source, host) : [];
-        return { ...target, shown: { ...scene, host }, rehearsal };
+        const about = findMachine(world, target.machine);
+        if (typeof about === 'string') return target;
+        const host = clusterNodeOf(about.cluster, about.machine);
+        const dryRunItems =
+          host && evictsHere(draft.type, host, draft.options) ? await dryRunEvictions(source, host) : [];
+        return { ...target, shown: { ...about, host }, dryRunItems };
       }),
     ),
   );
@@ -71,7 +71,7 @@ export async function settleGoal(
   return { goal: draft.options.pool ? withPools(goal, world, request.stuckAfterMs) : goal, world };
 }
 
-function evictsHere(intent: Removal['type'], { cluster, machine }: Host, { allow }: DeleteOptions): boolean {
+function evictsHere(intent: Removal['type'], { cluster, machine }: ClusterNode, { allow }: DeleteOptions): boolean {
   return (
     !isInstanceGoing(machine) &&
     (intent === 'drain' || !leavesDrainToController(machine)) &&

@@ -27,8 +27,8 @@ export class Recorder {
     for (const [uid, lease] of changedLeases(world, leases)) leases.set(uid, lease);
     if (goal.type !== 'drain' && goal.type !== 'delete') return;
     for (const { machine, memory } of goal.targets) {
-      const [scene, before = memory] = [findMachine(world, machine), machines.get(machine.uid)];
-      machines.set(machine.uid, typeof scene === 'object' ? rememberMachine(scene, before, world.isLive) : before);
+      const [about, before = memory] = [findMachine(world, machine), machines.get(machine.uid)];
+      machines.set(machine.uid, typeof about === 'object' ? rememberMachine(about, before, world.isLive) : before);
     }
   }
 
