@@ -12,6 +12,12 @@ export interface Expected {
   neverSays?: string[];
 }
 
+/** A pattern may be written for JSON with or without a space after each colon and comma. */
+function spellingsOf(finding: unknown): string[] {
+  const spaced = JSON.stringify(finding, null, 1).replace(/,\n */g, ', ').replace(/\n */g, '');
+  return [JSON.stringify(finding), spaced];
+}
+
 /** One line for each way in which a report falls short. */
 export function shortfalls(report: Report, expected: Expected): string[] {
   const { must = [], quiet = [], healthy, keepNodes = [], offers = [], neverOffers = [], neverSays = [] } = expected;
@@ -19,7 +25,7 @@ export function shortfalls(report: Report, expected: Expected): string[] {
   const alarms = findings.filter(({ severity }) => severity !== 'info');
   const actions = findings.flatMap((finding) => finding.actions);
   const isOffered = (name) => actions.some(({ action }) => action === name);
-  const matches = (finding, pattern) => new RegExp(pattern, 'i').test(JSON.stringify(finding));
+  const matches = (finding, pattern) => spellingsOf(finding).some((json) => new RegExp(pattern, 'i').test(json));
   const isFound = ({ check, names, says = [] }: Expected['must'][number]) =>
     (says.length > 0 ? alarms : findings).some(
       (finding) =>
