@@ -1,5 +1,5 @@
 import { machinesOf } from '../analysis/owners.ts';
-import { isLoweredFor, isOutgoing, type PoolChange, shortUid } from '../analysis/pool-change.ts';
+import { isLoweredFor, isOutgoing, shortUid } from '../analysis/pool-change.ts';
 import { titleOf } from '../analysis/replacement.ts';
 import type { Action } from '../model/action.ts';
 import type { Cluster } from '../model/cluster.ts';
@@ -43,8 +43,10 @@ export function rolloutTime(machines: readonly Machine[]): number {
 export function beginChange(
   cluster: Cluster,
   owner: Owner,
-  { method, record, machines }: PoolChange,
+  record: Records['pool'],
+  machines: readonly Machine[],
 ): Action | undefined {
+  const { method } = record;
   if (readRecord('pool', owner.annotations)) return undefined;
   const [title, metadata] = [titleOf(owner.ref), { annotations: writeRecord('pool', record) }];
   if (method === 'surge') {

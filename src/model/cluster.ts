@@ -80,6 +80,8 @@ export interface ManagedCluster {
   readonly object?: ClusterObject | undefined;
   /** Those that were read. With `partial`, only the control plane and those above the named Machines. */
   readonly owners?: readonly Owner[];
+  /** Why some are missing from `owners`. */
+  readonly unreadOwners?: Unread | undefined;
   readonly pools: Read<readonly Pool[]>;
   readonly drainRules: Read<readonly DrainRule[]>;
   readonly strays: readonly StrayInfrastructure[];

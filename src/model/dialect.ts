@@ -1,5 +1,6 @@
 import type { NodeObject } from './builtin-objects.ts';
 import type { ManagedCluster } from './cluster.ts';
+import type { Owner } from './graph.ts';
 import type { CustomKind } from './kinds.ts';
 import type { Hook, Machine, Step } from './machine.ts';
 import type { Provenance } from './node.ts';
@@ -50,14 +51,23 @@ export interface Patches {
   readonly removeHook?: (machine: Machine, hook: Hook) => MergePatch;
   readonly skipDrain?: SkipSwitch;
   readonly skipDetach?: SkipSwitch;
-  /** The Machine annotation that makes its owner take it at the next scale-down, and the values that count as that. */
-  readonly scaleDownFirst?: {
-    readonly key: string;
-    readonly value: string;
-    readonly isSet: (value: string) => boolean;
-  };
+  readonly scaleDownFirst?: ScaleDown;
   /** Makes a control plane replace, by its own means, the Machines that were created before that time. */
   readonly rollOut?: (controlPlane: ObjectRef, before: string) => MergePatch | undefined;
+}
+
+/** How a MachineSet chooses when its size is lowered. Where versions differ, the least favourable one counts. */
+export interface ScaleDown {
+  /** The annotation that makes it take a Machine first. */
+  readonly key: string;
+  readonly value: string;
+  /** Why this Machine ranks level with the chosen one, or above it. A predicate, such as `is unhealthy`. */
+  readonly whyRival: (
+    machine: Machine,
+    choice: { readonly set: Owner; readonly now: number; readonly chosenBy: 'annotation' | 'deletion' },
+  ) => string | undefined;
+  /** Why this Machine goes last, even with the annotation. A predicate. */
+  readonly whySpared?: (machine: Machine, set: Owner, now: number) => string | undefined;
 }
 
 export interface SkipSwitch {

@@ -1,5 +1,6 @@
 import type { App, Lease } from './builtin-objects.ts';
 import type { ObjectRef, StringMap } from './object.ts';
+import type { Unread } from './read.ts';
 
 /**
  * What stands around the Machines:
@@ -65,6 +66,27 @@ export interface Sizer {
   readonly where: string;
 }
 
+/** What a set goes by when its size is lowered. */
+export interface DeleteOrder {
+  /** `Random`, `Newest` or `Oldest` */
+  readonly policy?: string | undefined;
+  /** Its controller is known to put a deleting Machine, and then an annotated one, before all others. */
+  readonly isStrict?: boolean;
+  /** The names of the Machines that are unhealthy by its own test. */
+  readonly unhealthy?: readonly string[];
+  /** By name, until when it takes every other Machine first. */
+  readonly preservedUntil?: ReadonlyMap<string, number | undefined>;
+}
+
+export interface Rollout {
+  /** Members that were created before this are replaced, once it has passed. */
+  readonly after: number | undefined;
+  /** Where that time is really set, if somebody keeps writing it. */
+  readonly setIn: string | undefined;
+  /** With a `maxSurge` of 0, a member goes before its successor is created. */
+  readonly removesFirst: boolean;
+}
+
 /** An object that creates Machines, or creates the objects that do. */
 export interface Owner extends Component {
   readonly role: 'control-plane' | 'deployment' | 'set' | 'pool';
@@ -82,6 +104,13 @@ export interface Owner extends Component {
   readonly activity: { readonly scaling?: string | undefined; readonly rollout?: string | undefined };
   /** It leaves outdated Machines alone until someone deletes them. */
   readonly replacesOnDelete: boolean;
+  /** A set that its deployment has left with an old template. What it loses is replaced in another set. */
+  readonly isOutdated?: boolean;
+  readonly deleteOrder?: DeleteOrder;
+  /** How a control plane replaces its members. */
+  readonly rollout?: Rollout;
+  /** The read of a template, or of its control plane, that failed. So `missing` and `hold` may lack something. */
+  readonly unreadNeed?: Unread | undefined;
   /** How long a new Machine has to be ready before a rollout goes on. */
   readonly minReadyMs: number;
   /** Why it creates no Machine, or would create none if one were missing. */

@@ -8,6 +8,7 @@ import { inventory, readAhead } from './inventory.ts';
 import { GROUP, KEYS } from './keys.ts';
 import { CLUSTER_API_KINDS, MACHINE, PROVIDER_FIELDS } from './kinds.ts';
 import type { CapiMachine } from './objects.ts';
+import { SCALE_DOWN } from './scale-down.ts';
 
 export const clusterApi: Dialect = {
   name: 'cluster-api',
@@ -34,7 +35,7 @@ export const clusterApi: Dialect = {
     reactsToAnnotations: true,
     addGuard: () => ({ metadata: { annotations: { [GUARD_KEY]: PLUGIN_NAME } } }),
     removeHook: (_, hook) => ({ metadata: { annotations: { [hook.key]: null } } }),
-    scaleDownFirst: { key: `${GROUP}/delete-machine`, value: 'true', isSet: () => true },
+    scaleDownFirst: SCALE_DOWN,
     rollOut: ({ kind, apiVersion }, before) =>
       kind === 'KubeadmControlPlane'
         ? { spec: apiVersion.endsWith('/v1beta1') ? { rolloutAfter: before } : { rollout: { after: before } } }

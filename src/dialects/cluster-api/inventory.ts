@@ -136,6 +136,13 @@ export async function inventory(request: InventoryRequest): Promise<ManagedClust
       machines: own.map((machine) => toMachine(machine, surroundings)),
       object: object && toClusterObject(object, related, lifecycle === 'creating'),
       owners: ownersIn(family, related),
+      unreadOwners:
+        related.hierarchy.unread ??
+        firstUnread(
+          cluster,
+          pools,
+          object?.spec?.controlPlaneRef && related.clusterParts(object, object.spec.controlPlaneRef),
+        ),
       pools: mapRead(pools, () => family.pools.map(toPool)),
       drainRules: mapRead(rulesIn, (all) => drainRulesFor(all.get(namespace) ?? [], object?.metadata.labels)),
       strays: straysOf(id).map((stray) => toStray(stray, related)),

@@ -7,7 +7,7 @@ import {
   SPEC_WRITERS,
 } from '../../model/common-shapes.ts';
 import type { Condition } from '../../model/object.ts';
-import { type Fields, flag, number, refined, required, text } from '../../model/shape.ts';
+import { type Fields, flag, number, numberOrText, refined, required, text } from '../../model/shape.ts';
 import { HEALTH_CHECK_FIELDS } from '../shared/health-checks.ts';
 import { BARE_METAL_HOST } from '../shared/hosts.ts';
 import { GROUP } from './keys.ts';
@@ -73,7 +73,7 @@ const CLUSTER_FIELDS = {
       class: text,
       classNamespace: text,
       classRef: NAMESPACED_NAME,
-      controlPlane: { replicas: number },
+      controlPlane: { replicas: number, rollout: { after: text } },
       workers: { machineDeployments: TOPOLOGY_POOLS, machinePools: TOPOLOGY_POOLS },
     },
   },
@@ -110,6 +110,8 @@ const SCALABLE = {
     paused: flag,
     strategy: STRATEGY,
     rollout: { strategy: STRATEGY },
+    deletePolicy: text,
+    deletion: { order: text },
     minReadySeconds: number,
     template: { spec: { ...MACHINE_SPEC, minReadySeconds: number } },
   },
@@ -156,6 +158,8 @@ export const CLUSTER_API_KINDS = [
   ADDRESS_CLAIM,
 ];
 
+const SURGE = { rollingUpdate: { maxSurge: numberOrText } };
+
 /** What the contract asks of an infrastructure, bootstrap or control plane object, and what says where etcd runs. */
 export const PROVIDER_FIELDS = {
   spec: {
@@ -163,7 +167,8 @@ export const PROVIDER_FIELDS = {
     replicas: number,
     version: text,
     rolloutAfter: text,
-    rollout: { after: text },
+    rolloutStrategy: SURGE,
+    rollout: { after: text, strategy: SURGE },
     identityRef: REFERENCE,
     credentialsRef: REFERENCE,
     infrastructureTemplate: REFERENCE,

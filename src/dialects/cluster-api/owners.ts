@@ -1,7 +1,8 @@
 import { present } from '../../model/collections.ts';
-import type { Owner, Sizer } from '../../model/graph.ts';
+import type { Owner, Rollout, Sizer } from '../../model/graph.ts';
 import { found } from '../../model/named-reads.ts';
 import { type Condition, conditionOf, type KubeObject, type ObjectRef, refTo } from '../../model/object.ts';
+import { firstUnread } from '../../model/read.ts';
 import { parseTime, SECOND } from '../../model/time.ts';
 import { quote } from '../../model/words.ts';
 import { describeCondition } from '../shared/complaints.ts';
@@ -17,14 +18,18 @@ import {
   type CapiCluster,
   type CapiMachine,
   type CapiScalable,
+  kindOfReference,
   type MachinePool,
   type ProviderObject,
+  type Reference,
   templatesOf,
 } from './objects.ts';
 import { absentOf, refOf } from './references.ts';
 import { otherOwnerOf, type Related } from './related.ts';
+import { deleteOrderOf } from './scale-down.ts';
 
 const SIZED_ELSEWHERE = `${GROUP}/replicas-managed-by`;
+const CREATES_NO_MACHINES = `${GROUP}/disable-machine-create`;
 
 /** One cluster's objects. */
 export interface Family {
@@ -34,6 +39,9 @@ export interface Family {
   readonly sets: readonly CapiScalable[];
   readonly pools: readonly MachinePool[];
 }
+
+/** The roles in deploy/ grant these groups. A provider that has a group of its own is not checked. */
+const isOfClusterApi = (reference: Reference) => kindOfReference(reference).group.endsWith(`.${GROUP}`);
 
 const hasJoined = ({ status }: CapiMachine) => status?.nodeRef !== undefined;
 
@@ -53,6 +61,12 @@ export function ownersIn({ cluster, machines, deployments, sets, pools }: Family
       ...plain,
       pause: pauseOf(object),
       missing: absentOf(related.templates, object, templates),
+      unreadNeed: firstUnread(
+        ...templates.filter(isOfClusterApi).map((template) => related.templates(object, template)),
+        cluster?.spec?.controlPlaneRef &&
+          isOfClusterApi(cluster.spec.controlPlaneRef) &&
+          related.clusterParts(cluster, cluster.spec.controlPlaneRef),
+      ),
       desired: spec?.replicas,
       reported:
         status && Object.keys(status).length > 0
@@ -84,6 +98,7 @@ export function ownersIn({ cluster, machines, deployments, sets, pools }: Family
       hasNoMachines,
       activity: { ...owner.activity, rollout: owner.activity.rollout ?? (upgrade || undefined) },
       hold: holdOn(object),
+      rollout: rolloutOf(object, cluster),
     };
   };
 
@@ -99,6 +114,9 @@ export function ownersIn({ cluster, machines, deployments, sets, pools }: Family
       // Their Ready and Available only repeat what the Machines say.
       faults: owner.faults.map((fault) => ({ ...fault, isVerdict: false })),
       replacesOnDelete: (spec?.rollout?.strategy ?? spec?.strategy)?.type === 'OnDelete',
+      // Older versions go by the key alone, and newer ones write "false" on the current set.
+      isOutdated: (owner.annotations[CREATES_NO_MACHINES] ?? 'false') !== 'false',
+      deleteOrder: deleteOrderOf(object, machinesOf(object)),
       minReadyMs: (spec?.template?.spec?.minReadySeconds ?? spec?.minReadySeconds ?? 0) * SECOND,
       hold: holdOn(object, controlPlane, cluster),
     };
@@ -132,6 +150,16 @@ export function ownersIn({ cluster, machines, deployments, sets, pools }: Family
     ...sets.map((set) => toScalable(set, 'set')),
     ...pools.map(toPool),
   ];
+}
+
+function rolloutOf({ spec }: ProviderObject, cluster: CapiCluster | undefined): Rollout {
+  const maxSurge = (spec?.rollout?.strategy ?? spec?.rolloutStrategy)?.rollingUpdate?.maxSurge;
+  const isInTopology = cluster?.spec?.topology?.controlPlane?.rollout?.after;
+  return {
+    after: parseTime(spec?.rollout?.after ?? spec?.rolloutAfter),
+    setIn: isInTopology ? `spec.topology.controlPlane.rollout.after of Cluster ${cluster?.metadata.name}` : undefined,
+    removesFirst: String(maxSurge) === '0',
+  };
 }
 
 function leavingFrom({ kind, metadata: pool }: ProviderObject, { infrastructure }: Related): ObjectRef[] {

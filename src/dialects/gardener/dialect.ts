@@ -6,7 +6,9 @@ import type { Owner } from '../../model/graph.ts';
 import { KINDS } from '../../model/kinds.ts';
 import { found, isAbsent, type Name, readNamed } from '../../model/named-reads.ts';
 import { type KubeObject, qualifiedName } from '../../model/object.ts';
+import { firstUnread } from '../../model/read.ts';
 import type { Reader } from '../../model/reader.ts';
+import { formatTime, parseTime } from '../../model/time.ts';
 import { byNamespace, namespaceCluster, ownerController, readController, recordedLeases } from '../shared/cluster.ts';
 import { hasAnnotation } from '../shared/machine.ts';
 import { readHierarchy, type Scalable, toOwners } from '../shared/owners.ts';
@@ -22,6 +24,7 @@ import {
 import { FORCE_DELETION, hasJoined, nodeNameOf, toMachine } from './machine.ts';
 
 const CONTROLLER = 'machine-controller-manager';
+const PRIORITY = `machinepriority.${GROUP}`;
 const MACHINE_LABEL = 'node.gardener.cloud/machine-name';
 
 const WATCHDOG = 'dependency-watchdog.gardener.cloud/meltdown-protection-active';
@@ -48,8 +51,20 @@ export const gardener: Dialect = {
   },
   patches: {
     reactsToAnnotations: false,
-    // Some versions delete a Machine of priority 1 at once, and replace it.
-    scaleDownFirst: { key: `machinepriority.${GROUP}`, value: '2', isSet: (value) => Number(value) < 3 },
+    scaleDownFirst: {
+      key: PRIORITY,
+      // Some versions delete a Machine of priority 1 at once, and replace it.
+      value: '2',
+      whyRival: ({ annotations: { [PRIORITY]: priority }, failure }) => {
+        // The set deletes a failed Machine of its own accord, and the lower size then only cancels the replacement.
+        if (failure && !failure.preserved) return 'has failed';
+        return priority && Number(priority) < 3 ? `has the annotation ${PRIORITY}=${priority}` : undefined;
+      },
+      whySpared: ({ name }, { deleteOrder }, now) => {
+        const until = deleteOrder?.preservedUntil?.get(name) ?? 0;
+        return until > now ? `is preserved until ${formatTime(until)}` : undefined;
+      },
+    },
     skipDrain: {
       on: 'machine',
       field: 'labels',
@@ -81,11 +96,16 @@ async function inventory(request: InventoryRequest): Promise<ManagedCluster[]> {
     readNamed(reader, MACHINE_CLASS, present(scalables.map(classOfOwner)), { skippable: true }),
     reader.list<Lease>({ kind: KINDS.lease, namespace, name: CONTROLLER, optional: true }),
   ]);
-  const allOwners = await toOwners(request, scalables, hasJoined, (owner, object) => {
+  const allOwners = await toOwners(request, scalables, hasJoined, (owner, object, own) => {
     const name = classOfOwner(object);
     const missing =
       name && isAbsent(classNamed(name)) ? [{ apiVersion: object.apiVersion, kind: MACHINE_CLASS.kind, ...name }] : [];
-    return { ...amend(owner), missing };
+    return {
+      ...amend(owner),
+      missing,
+      deleteOrder: { preservedUntil: new Map(own.map(preservationOf)) },
+      unreadNeed: firstUnread(name && classNamed(name)),
+    };
   });
   const [leasesIn, deploymentsIn] = [groupBy(leases, namespaceOf), groupBy(deployments, namespaceOf)];
   const setLeasesIn = groupBy(recordedLeases(setLeases), namespaceOf);
@@ -100,11 +120,14 @@ async function inventory(request: InventoryRequest): Promise<ManagedCluster[]> {
       stoppedOnPurpose: deploymentsIn.get(own)?.some((one) => hasAnnotation(one, WATCHDOG)) ? MELTDOWN : undefined,
       providers: ownerController(setLeasesIn.get(own) ?? [], MACHINE_SET, MACHINE_DEPLOYMENT),
     };
-    return namespaceCluster(own, own, converted, controller, owners);
+    return { ...namespaceCluster(own, own, converted, controller, owners), unreadOwners: hierarchy.unread };
   });
 }
 
 const namespaceOf = ({ metadata }: KubeObject) => metadata.namespace;
+
+const preservationOf = ({ metadata, status }: GardenerMachine) =>
+  [metadata.name, parseTime(status?.currentStatus?.preserveExpiryTime)] as const;
 
 function classOfOwner({ metadata: { namespace }, spec }: Scalable): Name | undefined {
   const name = spec?.template?.spec?.class?.name;

@@ -7,6 +7,7 @@ import { HOUR, parseDuration } from '../../model/time.ts';
 import { annotatedProvenance, byNamespace, namespaceCluster, readController } from '../shared/cluster.ts';
 import { readEvents } from '../shared/events.ts';
 import { readHierarchy, type Scalable, toOwners } from '../shared/owners.ts';
+import { byAnnotationOrError } from '../shared/scale-down.ts';
 import { type KubermaticMachine, MACHINE, MACHINE_DEPLOYMENT, MACHINE_SET } from './kinds.ts';
 import { toMachine } from './machine.ts';
 
@@ -38,7 +39,7 @@ export const kubermatic: Dialect = {
   },
   patches: {
     reactsToAnnotations: true,
-    scaleDownFirst: { key: 'cluster.k8s.io/delete-machine', value: 'true', isSet: Boolean },
+    scaleDownFirst: byAnnotationOrError('cluster.k8s.io/delete-machine'),
     skipDrain: { on: 'node', field: 'annotations', key: SKIP_EVICTION, value: PLUGIN_NAME },
   },
   inventory,
@@ -54,7 +55,7 @@ async function inventory(request: InventoryRequest): Promise<ManagedCluster[]> {
   const { reader, namespace, partial } = request;
   const machines: readonly KubermaticMachine[] = request.machines;
   const troubled = machines.filter(({ metadata, status }) => metadata.deletionTimestamp || !status?.nodeRef);
-  const [controller, eventsOf, { sets, deployments }] = await Promise.all([
+  const [controller, eventsOf, { sets, deployments, unread: unreadOwners }] = await Promise.all([
     readController(reader, CONTROLLER, CONTROLLER),
     readEvents(reader, troubled),
     readHierarchy<Scalable>(request, { set: MACHINE_SET, deployment: MACHINE_DEPLOYMENT }, partial ? machines : []),
@@ -69,7 +70,12 @@ async function inventory(request: InventoryRequest): Promise<ManagedCluster[]> {
         ? controller.deployments.some(runsInExternalMode)
         : converted.some((machine) => machine.annotations[EXTERNAL_CCM] === 'true') || undefined;
     const joinTimeoutMs = durationFlag(controller.deployments, 'join-cluster-timeout') || undefined;
-    return { ...namespaceCluster(own, 'kubermatic', converted, controller, owners), defersToCcm, joinTimeoutMs };
+    return {
+      ...namespaceCluster(own, 'kubermatic', converted, controller, owners),
+      defersToCcm,
+      joinTimeoutMs,
+      unreadOwners,
+    };
   });
 }
 

@@ -2,7 +2,7 @@ import type { ManagedCluster } from '../../model/cluster.ts';
 import type { Dialect, InventoryRequest } from '../../model/dialect.ts';
 import type { Owner } from '../../model/graph.ts';
 import { type Hook, hooksAt } from '../../model/machine.ts';
-import { whatWasRead } from '../../model/read.ts';
+import { firstUnread, whatWasRead } from '../../model/read.ts';
 import { PLUGIN_NAME } from '../../model/records.ts';
 import type { MergePatch } from '../../model/write.ts';
 import {
@@ -15,6 +15,7 @@ import {
 import { readEvents } from '../shared/events.ts';
 import type { HealthCheck } from '../shared/health-checks.ts';
 import { readHierarchy, type Scalable, toOwners } from '../shared/owners.ts';
+import { byAnnotationOrError } from '../shared/scale-down.ts';
 import { readEtcd } from './etcd.ts';
 import { readHosts } from './hosts.ts';
 import { CONTROL_PLANE_SET, GROUP, HEALTH_CHECK, MACHINE, MACHINE_SET, type OpenShiftMachine } from './kinds.ts';
@@ -57,7 +58,7 @@ export const openshift: Dialect = {
         hook.step,
         hooksAt(machine, hook.step).filter(({ name }) => name !== hook.name),
       ),
-    scaleDownFirst: { key: `${GROUP}/delete-machine`, value: 'true', isSet: Boolean },
+    scaleDownFirst: byAnnotationOrError(`${GROUP}/delete-machine`, `${GROUP}/cluster-api-delete-machine`),
     skipDrain: { on: 'machine', field: 'annotations', key: SKIP_DRAIN, value: PLUGIN_NAME },
   },
   inventory,
@@ -76,7 +77,7 @@ async function inventory(request: InventoryRequest): Promise<ManagedCluster[]> {
   const { reader, namespace, partial } = request;
   const machines: readonly OpenShiftMachine[] = request.machines;
   const troubled = machines.filter(({ metadata, status }) => metadata.deletionTimestamp || status?.phase !== 'Running');
-  const [{ leases, deployments, uncollected }, healthChecks, eventsOf, { sets }, controlPlanes, hostsOf] =
+  const [{ leases, deployments, uncollected }, healthChecks, eventsOf, { sets, unread }, controlPlanes, hostsOf] =
     await Promise.all([
       readController(reader, { namespace: HOME }, { namespace: HOME, name: CONTROLLER }),
       reader.list<HealthCheck>({ kind: HEALTH_CHECK, namespace, optional: true }),
@@ -103,7 +104,11 @@ async function inventory(request: InventoryRequest): Promise<ManagedCluster[]> {
         toMachine(object, eventsOf(object), whatWasRead(healthChecks), hostsOf(object)),
       );
       const name = converted.find((machine) => machine.labels[CLUSTER_LABEL])?.labels[CLUSTER_LABEL] ?? 'openshift';
-      return { ...namespaceCluster(own, name, converted, controller, owners), etcd: await readEtcd(reader, converted) };
+      return {
+        ...namespaceCluster(own, name, converted, controller, owners),
+        unreadOwners: unread ?? firstUnread(controlPlanes),
+        etcd: await readEtcd(reader, converted),
+      };
     }),
   );
 }

@@ -22,6 +22,7 @@ export const MACHINE = {
       phase: text,
       conditions: CONDITIONS,
       providerStatus: { conditions: CONDITIONS },
+      errorReason: text,
       errorMessage: text,
       lastUpdated: text,
       authoritativeAPI: text,

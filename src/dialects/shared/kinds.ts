@@ -14,6 +14,7 @@ export const SCALABLE_FIELDS = {
     paused: flag,
     minReadySeconds: number,
     state: text,
+    deletePolicy: text,
     strategy: { type: text },
     template: { spec: { class: { name: text } } },
   },

@@ -4,7 +4,7 @@ import type { Owner, Sizer } from '../../model/graph.ts';
 import type { CustomKind } from '../../model/kinds.ts';
 import { found, type Lookup, lookupIn, type Name, readNamed } from '../../model/named-reads.ts';
 import { controllerOf, type KubeObject, qualifiedName } from '../../model/object.ts';
-import { whatWasRead } from '../../model/read.ts';
+import { firstUnread, type Unread, whatWasRead } from '../../model/read.ts';
 import type { ObjectOf } from '../../model/shape.ts';
 import { SECOND } from '../../model/time.ts';
 import { plainComponent, type Statements } from './components.ts';
@@ -12,6 +12,7 @@ import { discardedBy } from './discarded.ts';
 import { readEventLog } from './events.ts';
 import type { SCALABLE_FIELDS } from './kinds.ts';
 import type { MachineObject } from './machine.ts';
+import { hasError, namesOf } from './scale-down.ts';
 
 export interface Scalable extends ObjectOf<{ fields: typeof SCALABLE_FIELDS }> {}
 
@@ -59,6 +60,7 @@ export interface Hierarchy<T> {
   readonly sets: readonly T[];
   readonly setNamed: Lookup<T>;
   readonly deploymentNamed: Lookup<T>;
+  readonly unread: Unread | undefined;
 }
 
 /**
@@ -84,7 +86,8 @@ export async function readHierarchy<T extends KubeObject>(
   const deployments = partial
     ? [...new Set(present(names.map((name) => found(deploymentNamed(name)))))]
     : whatWasRead(allSets?.read ? allDeployments : undefined);
-  return { deployments, sets, setNamed, deploymentNamed };
+  const unread = firstUnread(allSets, allDeployments, ...setNames.map(setNamed), ...names.map(deploymentNamed));
+  return { deployments, sets, setNamed, deploymentNamed, unread };
 }
 
 const OPTIONAL = { optional: true };
@@ -115,7 +118,7 @@ export async function toOwners(
   { reader, machines }: InventoryRequest,
   objects: readonly Scalable[],
   hasJoined: (machine: MachineObject) => boolean,
-  amend: (owner: Owner, object: Scalable) => Owner = (owner) => owner,
+  amend: (owner: Owner, object: Scalable, machines: readonly KubeObject[]) => Owner = (owner) => owner,
 ): Promise<Owner[]> {
   const joining = machines.filter((machine) => !hasJoined(machine));
   const log = await readEventLog(reader, [...objects.filter(isUnsettled), ...joining]);
@@ -135,9 +138,11 @@ export async function toOwners(
         pause: spec?.paused ? { reason: 'it has spec.paused', stops: 'rollouts', moving: false } : undefined,
         minReadyMs: (spec?.minReadySeconds ?? 0) * SECOND,
         replacesOnDelete: ['OnDelete', 'InPlaceUpdate'].includes(spec?.strategy?.type ?? ''),
+        deleteOrder: { policy: spec?.deletePolicy, unhealthy: namesOf(machinesOf(object).filter(hasError)) },
         discarded: discardedBy(object, machinesOf(object), hasJoined, log),
       },
       object,
+      machinesOf(object),
     );
   });
 }

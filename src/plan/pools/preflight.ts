@@ -1,6 +1,6 @@
 import { rolloutTime } from '../../actions/pool.ts';
-import { isMidRollout, machinesOf } from '../../analysis/owners.ts';
-import { isOnDemand, isOutgoing, type PoolChange, type PoolOptions } from '../../analysis/pool-change.ts';
+import { isMidRollout, machinesOf, ownersOf } from '../../analysis/owners.ts';
+import { isOnDemand, isOutgoing } from '../../analysis/pool-change.ts';
 import { titleOf, whyNoReplacement } from '../../analysis/replacement.ts';
 import type { Cluster } from '../../model/cluster.ts';
 import { present } from '../../model/collections.ts';
@@ -10,6 +10,7 @@ import { typedName } from '../../model/object.ts';
 import type { PreflightItem } from '../../model/report.ts';
 import { agree, count, listOf } from '../../model/words.ts';
 import { topic } from '../preflight/item.ts';
+import type { PoolChange, PoolOptions } from './change.ts';
 
 const { note, warn, stop } = topic('pool');
 const names = (machines: readonly Machine[]) => listOf(machines.map(({ name }) => name));
@@ -139,10 +140,12 @@ export function wrongVictim(
 ): PreflightItem | undefined {
   const { traits, patches } = cluster.dialect;
   const others = machinesOf(cluster, owner).filter(({ name }) => !machines.some((machine) => machine.name === name));
-  const isPreferred = ({ annotations }: Machine) => {
-    const value = annotations[patches.scaleDownFirst?.key ?? ''];
-    return value !== undefined && patches.scaleDownFirst?.isSet(value);
-  };
+  const isPreferred = (machine: Machine) =>
+    patches.scaleDownFirst?.whyRival(machine, {
+      set: ownersOf(cluster, machine)[0] ?? owner,
+      now: cluster.now,
+      chosenBy: 'annotation',
+    });
   // Where the Machine is deleted first, only another that is deleting could absorb the decrease.
   const rivals = traits.countsDeletingMachines
     ? others.filter(({ deletion }) => deletion)

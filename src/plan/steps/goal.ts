@@ -1,9 +1,9 @@
 import type { Permission } from '../../actions/permission.ts';
 import type { ClusterNode } from '../../analysis/pods.ts';
-import type { PoolChange } from '../../analysis/pool-change.ts';
 import type { ObjectRef } from '../../model/object.ts';
 import type { PreflightItem } from '../../model/report.ts';
 import type { DeleteOptions, Selection } from '../../model/request.ts';
+import type { PoolChange } from '../pools/change.ts';
 import type { MachineMemory } from './memory.ts';
 import type { ClusterKey, MachineSubject } from './world.ts';
 

@@ -1,7 +1,7 @@
 import { beginChange, endChange, lowerSize, preferMachine, recordOutgoing } from '../../actions/pool.ts';
 import { deleteMachine } from '../../actions/stages.ts';
 import { isMidRollout, machinesOf, ownerNamed, setsOf } from '../../analysis/owners.ts';
-import { isLoweredFor, isOutgoing, type PoolChange, recordOn, successorsIn } from '../../analysis/pool-change.ts';
+import { isLoweredFor, isOutgoing, recordOn, successorsIn } from '../../analysis/pool-change.ts';
 import { isInControlPlane, quorumRisk } from '../../analysis/quorum.ts';
 import { titleOf } from '../../analysis/replacement.ts';
 import type { Cluster } from '../../model/cluster.ts';
@@ -12,6 +12,7 @@ import type { ObjectRef } from '../../model/object.ts';
 import type { PlanStep } from '../../model/plan.ts';
 import { type Records, recordKey } from '../../model/records.ts';
 import { MINUTE, SECOND } from '../../model/time.ts';
+import type { PoolChange } from '../pools/change.ts';
 import { wrongVictim } from '../pools/preflight.ts';
 import type { Removal } from './goal.ts';
 import { attemptsAbout, hasReached, hasStopped, stepId } from './journal.ts';
@@ -77,7 +78,7 @@ export function makeRoom(sequence: Sequence<MachineSubject>, goal: Removal, chan
       }
     }
   }
-  const beginning = beginChange(cluster, owner, change);
+  const beginning = beginChange(cluster, owner, change.record, change.machines);
   // A rollout adds a member before it takes one, so the quorum of today's members is no reason against it.
   sequence
     .with(change.method === 'rollout' ? { ...about, machine: undefined } : about)

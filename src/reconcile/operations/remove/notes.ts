@@ -1,9 +1,9 @@
 import { isCordonedByPlugin } from '../../../actions/undo.ts';
-import type { PoolChange } from '../../../analysis/pool-change.ts';
 import { titleOf } from '../../../analysis/replacement.ts';
 import type { BlindSpot } from '../../../model/cluster.ts';
 import type { ObjectRef } from '../../../model/object.ts';
 import { count, listOf } from '../../../model/words.ts';
+import type { PoolChange } from '../../../plan/pools/change.ts';
 import { unreadyApps } from '../../../plan/steps/apps.ts';
 import { FINISHED, REMOVED } from '../../../plan/steps/batch.ts';
 import type { Removal, Target } from '../../../plan/steps/goal.ts';

@@ -1,7 +1,9 @@
 import { machinesOf } from '../../../analysis/owners.ts';
-import { isOutgoing, planChange, poolOf, recordOn, successorsIn } from '../../../analysis/pool-change.ts';
+import { isOutgoing, poolOf, recordOn, successorsIn } from '../../../analysis/pool-change.ts';
 import { groupBy, present } from '../../../model/collections.ts';
+import type { Request } from '../../../model/request.ts';
 import { formatTime } from '../../../model/time.ts';
+import { planChange } from '../../../plan/pools/change.ts';
 import type { Removal } from '../../../plan/steps/goal.ts';
 import { findCluster, type World } from '../../../plan/steps/world.ts';
 
@@ -9,7 +11,7 @@ import { findCluster, type World } from '../../../plan/steps/world.ts';
  * Adds the owners to a `replace` or a `delete --shrink`. Where an earlier run has left its record, the Machines that
  * were created since are its successors, and are left out.
  */
-export function withPools(goal: Removal, world: World, stuckAfterMs: number): Removal {
+export function withPools(goal: Removal, world: World, { stuckAfterMs }: Request): Removal {
   const subjects = present(goal.targets.map(({ shown }) => shown));
   const byOwner = groupBy(subjects, ({ cluster, machine }) => poolOf(cluster, machine));
   // All that is left of a change whose Machines are gone is to end it.

@@ -68,7 +68,7 @@ export async function settleGoal(
     ),
   );
   const goal = { ...draft, targets };
-  return { goal: draft.options.pool ? withPools(goal, world, request.stuckAfterMs) : goal, world };
+  return { goal: draft.options.pool ? withPools(goal, world, request) : goal, world };
 }
 
 function evictsHere(intent: Removal['type'], { cluster, machine }: ClusterNode, { allow }: DeleteOptions): boolean {

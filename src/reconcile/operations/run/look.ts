@@ -1,4 +1,3 @@
-import type { PoolChange } from '../../../analysis/pool-change.ts';
 import type { App, NodeObject } from '../../../model/builtin-objects.ts';
 import { groupBy, uniqueBy } from '../../../model/collections.ts';
 import { KINDS } from '../../../model/kinds.ts';
@@ -7,6 +6,7 @@ import { keyOf, type ObjectRef, refTo, typedName } from '../../../model/object.t
 import { firstUnread, known, mapRead, type Read } from '../../../model/read.ts';
 import type { Reader } from '../../../model/reader.ts';
 import type { Request, Selection } from '../../../model/request.ts';
+import type { PoolChange } from '../../../plan/pools/change.ts';
 import { DISPLACED } from '../../../plan/steps/apps.ts';
 import { FINISHED, REMOVED } from '../../../plan/steps/batch.ts';
 import type { Goal, Target } from '../../../plan/steps/goal.ts';

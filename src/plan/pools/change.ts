@@ -1,0 +1,88 @@
+import { machinesOf } from '../../analysis/owners.ts';
+import { isLoweredFor, isOnDemand, isServing, recordOn } from '../../analysis/pool-change.ts';
+import type { Cluster } from '../../model/cluster.ts';
+import type { Owner } from '../../model/graph.ts';
+import type { Machine } from '../../model/machine.ts';
+import type { Records } from '../../model/records.ts';
+import type { DeleteOptions } from '../../model/request.ts';
+
+const METHODS = [
+  /** Raise the size, wait for the new Node, take an old Machine away, and lower the size with the last ones. */
+  'surge',
+  /** Delete an old Machine, and wait for the one that its owner makes instead. The size is left alone. */
+  'delete-first',
+  /** Delete an old Machine. Its owner has no size, and makes one if pods need it. */
+  'on-demand',
+  /** Have a control plane replace its own members. */
+  'rollout',
+  /** Take Machines away, and lower the size for each. */
+  'shrink',
+] as const;
+
+export type PoolOptions = Pick<DeleteOptions, 'pool' | 'parallel' | 'waitForApps'>;
+
+export type Method = (typeof METHODS)[number];
+
+/** What `replace` or `delete --shrink` does to one owner. */
+export interface PoolChange {
+  /** As they were when the plan was shown. */
+  readonly cluster: Cluster;
+  readonly owner: Owner;
+  readonly machines: readonly Machine[];
+  readonly method: Method;
+  /** The record that an earlier run left on the owner, or the one that this run will write. */
+  readonly record: Records['pool'];
+  readonly isResumed: boolean;
+  readonly stuckAfterMs: number;
+  /** The uids of the Machines that take the size down with them. */
+  readonly shrinking: ReadonlySet<string | undefined>;
+}
+
+/** An owner that has a record goes on as it began. `at` is when the change began, which is the same for all its pools. */
+export function planChange(
+  cluster: Cluster,
+  owner: Owner,
+  named: readonly Machine[],
+  { at, stuckAfterMs, ...options }: PoolOptions & { readonly at: string; readonly stuckAfterMs: number },
+): PoolChange {
+  const earlier = recordOn(owner);
+  const resumed = METHODS.find((method) => method === earlier?.method);
+  const method = resumed ?? methodFor(cluster, owner, options);
+  const machines = named.toSorted((a, b) => Number(!a.deletion) - Number(!b.deletion));
+  const record = resumed && earlier ? earlier : { ...firstRecord(cluster, owner, machines, method, options), at };
+
+  const surplus = Number(record.replicas) - Number(record.size);
+  const lowered = machines.filter(({ ref }) => isLoweredFor(record, ref));
+  const last = surplus > 0 ? machines.filter((machine) => !lowered.includes(machine)).slice(-surplus) : [];
+  const shrinking = new Set([...lowered, ...last].map(({ ref }) => ref.uid));
+  return { cluster, owner, machines, method, record, isResumed: resumed !== undefined, stuckAfterMs, shrinking };
+}
+
+function methodFor(cluster: Cluster, owner: Owner, { pool }: PoolOptions): Method {
+  const { dialect } = cluster;
+  if (pool === 'shrink') return 'shrink';
+  if (owner.role === 'control-plane') return dialect.patches.rollOut ? 'rollout' : 'delete-first';
+  if (isOnDemand(cluster, owner)) return 'on-demand';
+  const canSurge =
+    owner.desired !== undefined && !owner.sizer && owner.role !== 'pool' && dialect.patches.scaleDownFirst;
+  return pool === 'replace' && canSurge ? 'surge' : 'delete-first';
+}
+
+function firstRecord(
+  cluster: Cluster,
+  owner: Owner,
+  machines: readonly Machine[],
+  method: Method,
+  { parallel }: PoolOptions,
+) {
+  const desired = owner.desired ?? 0;
+  const sizes = {
+    surge: [desired, desired + Math.min(parallel, machines.length)],
+    shrink: [desired - machines.length, desired],
+  };
+  const [size = '', replicas = ''] = method === 'surge' || method === 'shrink' ? sizes[method].map(String) : [];
+  const others = machinesOf(cluster, owner).filter((machine) => !machines.includes(machine) && !machine.deletion);
+  const ready = others.filter((machine) => isServing(cluster, machine));
+  const counts = { outgoing: String(machines.length), others: String(others.length), ready: String(ready.length) };
+  return { method, size, replicas, ...counts, lowered: '' };
+}
