@@ -10,6 +10,7 @@ import { agree, count, listOf, quote } from '../model/words.ts';
 import { appOf, customOwnerOf } from './apps.ts';
 import { allowsNoneAtAnySize, wayOut } from './budget-advice.ts';
 import { operatorOf } from './budget-operators.ts';
+import { nodeNamed } from './placement.ts';
 import { isFinished, isReady, isTerminating, podName, troubleOf } from './pods.ts';
 
 /** Why a pod cannot be evicted, and what would change that. */
@@ -18,7 +19,9 @@ export interface BudgetBlock {
   /** The budget cannot recover by itself. Where that is not certain, it is not permanent. */
   readonly permanent: boolean;
   /** The operator that lifts the budget when the pod can safely go. Nothing may go past such a budget. */
-  readonly liftedBy?: string;
+  readonly liftedBy?: string | undefined;
+  /** That operator has not begun, since the Node is not cordoned. */
+  readonly needsCordon?: boolean;
   /** Who can act on the advice, if not the application's owner. */
   readonly actor?: Actor | undefined;
   readonly why: string;
@@ -63,15 +66,18 @@ export function budgetBlock(workload: Workload, pod: Pod): BudgetBlock | undefin
   const budgets = budgetsOver(workload, pod);
   const [budget] = budgets;
   if (!budget) return undefined;
-  if (budgets.length > 1) return { budgets, ...underSeveral(pod, budgets) };
+  if (budgets.length > 1) return { budgets, ...underSeveral(workload, pod, budgets) };
   if (!spendsBudget(pod, budget) || (budget.status?.disruptionsAllowed ?? 0) > 0) return undefined;
-  return { budgets, ...(operatorsVerdict(pod, budget) ?? uncounted(pod, budget) ?? counted(workload, pod, budget)) };
+  return {
+    budgets,
+    ...(operatorsVerdict(workload, pod, budget) ?? uncounted(pod, budget) ?? counted(workload, pod, budget)),
+  };
 }
 
-function underSeveral(pod: Pod, budgets: readonly Budget[]): Verdict {
+function underSeveral(workload: Workload, pod: Pod, budgets: readonly Budget[]): Verdict {
   const why = `Pod ${podName(pod)} is under ${budgets.length} budgets, ${listOf(budgets.map(budgetName))}, and the API server evicts no such pod.`;
   // An operator that lifts all but one of them clears this, as Rook does when it swaps its budgets.
-  const lifted = present(budgets.map((budget) => operatorsVerdict(pod, budget)));
+  const lifted = present(budgets.map((budget) => operatorsVerdict(workload, pod, budget)));
   const [verdict] = lifted;
   if (verdict && lifted.length >= budgets.length - 1) return { ...verdict, why: `${why} ${verdict.why}` };
   return {
@@ -82,18 +88,25 @@ function underSeveral(pod: Pod, budgets: readonly Budget[]): Verdict {
   };
 }
 
-function operatorsVerdict(pod: Pod, budget: Budget): Verdict | undefined {
+function operatorsVerdict({ nodes }: Workload, pod: Pod, budget: Budget): Verdict | undefined {
   const operator = operatorOf(pod, budget);
-  return (
-    operator && {
-      permanent: false,
-      liftedBy: operator.name,
-      actor: operator.actor,
-      why: `${operator.name} holds pod ${podName(pod)} with budget ${budgetName(budget)} until ${operator.until}.`,
-      advice: operator.advice,
-      kubectl: inNamespaceOf(pod, ...operator.look(pod)),
-    }
-  );
+  if (!operator) return undefined;
+  const hold = {
+    permanent: false,
+    liftedBy: operator.name,
+    why: `${operator.name} holds pod ${podName(pod)} with budget ${budgetName(budget)} until ${operator.until}.`,
+  };
+  const node = nodeNamed(nodes, pod.spec?.nodeName);
+  if (operator.needsCordon && node?.cordoned === false) {
+    const advice = `Cordon the Node: ${operator.name} does not begin while ${node.name} is not cordoned.`;
+    return { ...hold, needsCordon: true, actor: 'platform', advice, kubectl: ['cordon', node.name] };
+  }
+  return {
+    ...hold,
+    actor: operator.actor,
+    advice: operator.advice,
+    kubectl: inNamespaceOf(pod, ...operator.look(pod)),
+  };
 }
 
 function uncounted(pod: Pod, budget: Budget): Verdict | undefined {

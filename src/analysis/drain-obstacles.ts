@@ -11,7 +11,7 @@ import { type ClusterNode, graceEndsAt, isClosed, podName } from './pods.ts';
 
 export interface Obstacle extends BudgetBlock {
   readonly pod: Pod;
-  readonly cause: 'budget' | 'finalizer' | 'dead-kubelet' | 'slow-kubelet' | 'returns';
+  readonly cause: 'budget' | 'webhook' | 'finalizer' | 'dead-kubelet' | 'slow-kubelet' | 'returns';
 }
 
 /** A kubelet needs a moment after the grace period to stop the containers and report it. */

@@ -80,6 +80,7 @@ const POD = {
     status: {
       phase: text,
       startTime: text,
+      nominatedNodeName: text,
       conditions: CONDITIONS,
       containerStatuses: [{ state: { waiting: { reason: text } } }],
     },

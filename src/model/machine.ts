@@ -186,6 +186,8 @@ export interface Machine {
   /** Its deletion is forced this long after it starts. */
   readonly forcesAfterMs?: number | undefined;
   readonly disruption?: Disruption | undefined;
+  /** Its pool's disruption budgets count it, both in their base and, while it is unavailable, as spent. */
+  readonly countsForBudgets?: boolean;
   readonly startup?: Startup | undefined;
 }
 

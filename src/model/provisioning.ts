@@ -10,6 +10,7 @@ export const PROVISIONING_CHECK_NAMES = [
   'pool-not-ready',
   'pool-at-limit',
   'launch-loop',
+  'pod-not-placed',
 ] as const;
 
 /** The drain of a controller that taints a Node instead of cordoning it, and so can evict DaemonSet pods too. */
@@ -73,6 +74,8 @@ export interface PendingPod {
   readonly since: number;
   /** The controller has said that it can launch no Node for it. Undefined when Events were not read. */
   readonly isRefused: boolean | undefined;
+  /** The controller has lately said that it will fit on a Machine that exists, which may have no Node yet. */
+  readonly expectedOn: { readonly node: string | undefined } | undefined;
   /** The pools that the controller passed over for their limits, including those that could not take it anyway. */
   readonly fullPools: readonly string[];
 }

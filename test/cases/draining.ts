@@ -10,6 +10,16 @@ const web = (fleet: Fleet, podOptions = {}, budgetOptions = {}) => {
   draining(fleet);
   fleet.add(pod('web', 'm-node', podOptions), deployment('web'), budget('web', budgetOptions));
 };
+const launcher = () => pod('vm', 'm-node', { labels: { 'kubevirt.io': 'virt-launcher' } });
+const drainFailsWith = (fleet: Fleet, message: string) => {
+  const since = ago('20m');
+  const conditions = [
+    condition('Deleting', true, { reason: 'DrainingNode', message, since }),
+    condition('DrainingSucceeded', false, { reason: 'DrainingFailed', message, since }),
+  ];
+  draining(fleet, { status: { conditions: conditions.slice(fleet.name === 'v1beta2' ? 0 : 1) } });
+};
+const DENIED = 'admission webhook "pods.db.example.com" denied the request: the shard is moving';
 const rule = (fleet: Fleet, behavior: string, pods: object[]) =>
   fleet.manage(capiObject(fleet.version, 'MachineDrainRule', 'rule', { spec: { drain: { behavior }, pods } }));
 
@@ -103,6 +113,51 @@ export const DRAINING_CASES = [
       fleet.add(pod('web', 'm-node'), budget('web', { minAvailable: 2, pods: 3, healthy: 2 }));
     },
     { says: /^Budget default\/web needs/, offers: ['delete-pod:dangerous'], neverOffers: ['skip-drain'] },
+  ),
+  drain.fires(
+    'a virtual machine stays, and the controller does not say why',
+    (fleet) => {
+      draining(fleet);
+      fleet.add(launcher());
+    },
+    { says: /KubeVirt holds pod default\/vm until its virtual machine has migrated/, offers: [] },
+  ),
+  drain.fires(
+    'a virtual machine stays beside a pod under a budget',
+    (fleet) => {
+      web(fleet);
+      fleet.add(launcher());
+    },
+    { says: /^Budget default\/web[^]*KubeVirt holds/, neverOffers: ['skip-drain'] },
+  ),
+  drain.fires(
+    "a virtual machine is under somebody else's budget",
+    (fleet) => {
+      draining(fleet);
+      fleet.add(launcher(), budget('vm'));
+    },
+    { says: /^Budget default\/vm/, offers: [] },
+  ),
+  ...[
+    `* Pods default/other, default/db: failed to evict Pod, ${DENIED}`,
+    `error when evicting pods/"db" -n "default": ${DENIED}`,
+  ].map((message) =>
+    drain.on(CLUSTER_API).fires(
+      `a webhook of an unknown operator denies it: ${message.slice(0, 20)}`,
+      (fleet) => {
+        drainFailsWith(fleet, message);
+        fleet.add(pod('db', 'm-node'));
+      },
+      { says: /^The webhook pods.db.example.com denies the eviction of pod default\/db: "the shard/, offers: [] },
+    ),
+  ),
+  drain.on(CLUSTER_API).fires(
+    'a webhook cannot be reached',
+    (fleet) => {
+      drainFailsWith(fleet, '* Pod default/db: failed calling webhook "pods.db.example.com": connection refused');
+      fleet.add(pod('db', 'm-node'));
+    },
+    { says: /why the webhook pods.db.example.com fails/, offers: ['skip-drain:dangerous'] },
   ),
   drain.not('a storage operator is about to lift its budget', (fleet) => {
     draining(fleet, { since: ago('3m') });

@@ -43,6 +43,8 @@ const limited = (fleet: Fleet, used: string, spec: Raw = {}) =>
   pool(fleet, { spec: { limits: { cpu: 8 }, ...spec }, status: { resources: { cpu: used } } });
 const wants = (cpu: string, spec: Raw = {}) =>
   unschedulable('web', { spec: { containers: [{ resources: { requests: { cpu } } }], ...spec } });
+const nominated = (node: string) =>
+  event(wants('1'), 'Nominated', `Pod should schedule on: nodeclaim/m, node/${node}`, 'Normal');
 const noCapacity = (age: string) =>
   claimEvent(`${POOL}-${age}`, 'InsufficientCapacityError', 'no spot capacity', ago(age));
 const unregistered = (since: string) => ({
@@ -154,6 +156,58 @@ export const KARPENTER_CASES: Case[] = [
       wants('999'),
       event(wants('999'), 'FailedScheduling', 'Failed to schedule pod, no instance type has enough resources'),
     ),
+  ),
+  silent.not('a pod that waits for one that it has preempted', (fleet) =>
+    fleet.add(unschedulable('web', { status: { nominatedNodeName: 'cp-0-node' } })),
+  ),
+  silent.fires(
+    'a nomination that Karpenter has stopped repeating',
+    (fleet) => fleet.add(wants('1'), { ...nominated('cp-0-node'), lastTimestamp: ago('25m') }),
+    ofPool,
+  ),
+  on('pod-not-placed').fires(
+    'Karpenter keeps nominating a Ready Node',
+    (fleet) => fleet.add(wants('1'), nominated('cp-0-node')),
+    { ...ofPool, says: /expects pod default\/web to fit on Node cp-0-node/ },
+  ),
+  on('pod-not-placed').not('the nominated Node has only just joined', (fleet) => {
+    fleet.machine('m', { created: ago('2m'), node: { created: ago('1m') } });
+    fleet.add(wants('1'), nominated('m-node'));
+  }),
+  blocked.fires(
+    "a DaemonSet's pod asks not to be disrupted",
+    (fleet) => {
+      drifted(fleet);
+      fleet.add(
+        daemonSet('agent'),
+        asks('true', { owner: daemonSet('agent'), spec: { tolerations: [{ operator: 'Exists' }] } }),
+      );
+    },
+    { says: /default\/job has karpenter.sh\/do-not-disrupt[^]*template of DaemonSet agent/ },
+  ),
+  blocked.fires(
+    "a budget over a DaemonSet's pod",
+    (fleet) => {
+      drifted(fleet);
+      fleet.add(daemonSet('web'), pod('web', 'm-node', { owner: daemonSet('web') }), budget('web'));
+    },
+    { says: /Budget default\/web/ },
+  ),
+  blocked.fires(
+    'a NodeClaim whose instance is terminating spends no budget',
+    (fleet) => {
+      drifted(fleet);
+      fleet.machine('old', { deleting: 'infrastructure', since: ago('30m') });
+    },
+    { ...ofPool, says: /Nothing is visibly in the way/, also: ['infrastructure-stuck'] },
+  ),
+  on('drain-blocked').fires(
+    'an operator waits for a cordon, and Karpenter only taints',
+    (fleet) => {
+      draining(fleet, pod('web', 'm-node', { labels: { 'longhorn.io/component': 'instance-manager' } }));
+      fleet.add(budget('web'));
+    },
+    { says: /Cordon the Node: Longhorn/, offers: ['drain:disruptive'], neverOffers: ['delete-pod'] },
   ),
   silent.not("a pod that keeps off Karpenter's Nodes", (fleet) => {
     const nodeSelectorTerms = [{ matchExpressions: [{ key: KARPENTER.poolLabel, operator: 'DoesNotExist' }] }];

@@ -1,8 +1,10 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { budgetBlock } from '../../src/analysis/budgets.ts';
+import { StatusError } from '../../src/kube/errors.ts';
 import { matchesSelector, selectorIndex } from '../../src/model/selector.ts';
 import { survey } from '../../src/reconcile/survey.ts';
+import { toFailedWrite } from '../../src/sources/live/failures.ts';
 import { budget, deployment, pod } from '../builders/builtin.ts';
 import { Fleet } from '../builders/fleet.ts';
 import { condition, merge, namespaced } from '../builders/object.ts';
@@ -57,6 +59,10 @@ test.each([
 
 const ceph = custom('ceph.rook.io/v1', 'CephCluster');
 const osd = pod('osd-3', 'm-node', { app: 'rook-ceph-osd' });
+const rolledBroker = web({
+  owner: custom('core.strimzi.io/v1beta2', 'StrimziPodSet'),
+  annotations: { 'strimzi.io/manual-rolling-update': 'true' },
+});
 const osdBudget = (name, options = {}) => budget(name, { app: 'rook-ceph-osd', owner: ceph, ...options });
 
 test.each([
@@ -67,11 +73,22 @@ test.each([
   ['Rook', [osd, osdBudget('rook-ceph-osd-host-a', noneAllowed)]],
   ['Rook', [osd, osdBudget('rook-ceph-osd-host-a', noneAllowed), osdBudget('rook-ceph-osd')]],
   ["Zalando's Postgres operator", labelled({ 'spilo-role': 'master' })],
+  ["Zalando's Postgres operator", labelled({ 'critical-operation': 'true' })],
+  ['Strimzi', [rolledBroker, budget('web', { minAvailable: 2, pods: 3, healthy: 2 })]],
   ['KubeVirt', [web(), budget('web', { owner: custom('kubevirt.io/v1', 'VirtualMachineInstance') })]],
 ])('%s lifts its own budget', async (liftedBy, objects) => {
   const block = await blockAmong(...objects);
   expect(block).toMatchObject({ liftedBy, permanent: false });
   expect(block.advice).not.toMatch(/scale|relax/i);
+});
+
+test.each([
+  [500, 'admission webhook "cleaner.example.com" denied the request: later', 'busy'],
+  [500, 'Internal error occurred: failed calling webhook "cleaner.example.com"', 'uncertain'],
+  [400, 'admission webhook "cleaner.example.com" denied the request: never', 'rejected'],
+])('an eviction that gets status %i with "%s" is %s', (status, message, failure) => {
+  const rule = { verb: 'create', resource: 'pods/eviction', scope: 'cluster-wide' };
+  expect(toFailedWrite(new StatusError(status, { message }), rule)).toMatchObject({ failure });
 });
 
 test('the index of selectors finds exactly what trying each would', () => {

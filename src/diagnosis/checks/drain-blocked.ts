@@ -5,6 +5,7 @@ import { deletePod, drain, forceDeletePod } from '../../actions/pod.ts';
 import { appsDown, appsOf } from '../../analysis/apps.ts';
 import { webhookIn } from '../../analysis/complaints.ts';
 import { idleGraceOf, KUBELET_SLACK_MS, type Obstacle, obstacleOf } from '../../analysis/drain-obstacles.ts';
+import { reportsDenial, webhookHold } from '../../analysis/eviction-webhooks.ts';
 import {
   type ClusterNode,
   clusterNodeOf,
@@ -18,6 +19,7 @@ import {
 } from '../../analysis/pods.ts';
 import { stepStartedAt } from '../../analysis/progress.ts';
 import type { Action } from '../../model/action.ts';
+import type { Pod } from '../../model/builtin-objects.ts';
 import { type Cluster, nodeOf } from '../../model/cluster.ts';
 import { leastBy, present, uniqueBy } from '../../model/collections.ts';
 import type { CommandLine } from '../../model/command-line.ts';
@@ -37,15 +39,16 @@ export const drainBlocked: Check = {
       'The pod is within its grace period, or a drain label or MachineDrainRule skips it or waits for it to complete.',
     causes: [
       'A PodDisruptionBudget allows no eviction: too few replicas, unready pods, or a pod pinned to the Node.',
-      'An operator such as Longhorn, CloudNativePG or Rook holds the pod with a budget until its data is safe.',
+      'An operator such as Longhorn, CloudNativePG or Rook holds the pod with a budget until its data is safe. Some begin only on a cordon, which Karpenter never sets.',
+      'A webhook denies the eviction, as those of KubeVirt and Strimzi do until they have moved the pod themselves.',
       'Two budgets select one pod, which the API server then never evicts.',
       'A finalizer holds the pod, or the kubelet is dead and cannot stop it.',
       'On OpenShift, another control-plane Node is cordoned, and the controller drains one at a time.',
       'The pod tolerates the cordon and keeps coming back.',
-      'A MachineDrainRule has an invalid selector, or a webhook refuses the eviction.',
+      'A MachineDrainRule has an invalid selector, or a webhook cannot be reached.',
     ],
     repair:
-      "The application's owner removes the cause. Every way past a budget is dangerous, and runs only for a named Machine. None is offered past an operator's budget.",
+      "The application's owner removes the cause. Every way past a budget is dangerous, and runs only for a named Machine. None is offered past an operator's budget or a webhook's denial.",
     actions: ['drain', 'delete-pod', 'force-delete-pod', 'remove-finalizer', 'out-of-service', 'skip-drain'],
   },
   find: (cluster, commands) =>
@@ -93,6 +96,7 @@ function causeOf(cluster: Cluster, machine: DeletingMachine, commands: CommandLi
   const unread = firstUnread(cluster.workload, left);
   if (unread) {
     return {
+      keepsDrain: reportsDenial(reported),
       summary: `The drain has not finished${reported ? `: ${quote(reported)}` : ''}.`,
       evidence: [`Its pods were not read: ${unread.reason}.`],
       actor: 'platform',
@@ -104,15 +108,23 @@ function causeOf(cluster: Cluster, machine: DeletingMachine, commands: CommandLi
     drainBehavior === 'evict' ? pod : [],
   );
   if (!host || batch.length === 0) return undefined;
-  const obstacles = present(
-    batch.map((pod) => obstacleOf(host, pod, stepStartedAt(machine, 'drain')) ?? idleGraceOf(host, pod)),
-  );
-  // An operator's budget comes last: it often only waits for the other pods to leave.
+  const obstacleTo = (pod: Pod) => {
+    const obstacle = obstacleOf(host, pod, stepStartedAt(machine, 'drain')) ?? idleGraceOf(host, pod);
+    const hold = webhookHold(pod, reported);
+    // Deleting a pod past its budget would go past the webhook too.
+    return obstacle && hold ? { liftedBy: hold.liftedBy, ...obstacle } : (obstacle ?? hold);
+  };
+  const obstacles = present(batch.map(obstacleTo));
+  // Skipping the drain would also end the pods whose turn has not come.
+  const keepsDrain =
+    reportsDenial(reported) ||
+    whatWasRead(left).some(({ pod, drainBehavior }) => drainBehavior === 'evict' && obstacleTo(pod)?.liftedBy);
+  // An operator's hold comes last: it often only waits for the other pods to leave.
   const first = leastBy(obstacles, ({ permanent, liftedBy }) => (permanent ? 0 : liftedBy ? 2 : 1));
-  if (first) return blockedBy(host, first, obstacles, commands);
+  if (first) return { keepsDrain, ...blockedBy(host, first, obstacles, commands) };
 
   const unevicted = batch.filter((pod) => !isTerminating(pod));
-  const common = { related: [host.node.ref, ...batch.map(refTo)], actor: 'operator' } as const;
+  const common = { keepsDrain, related: [host.node.ref, ...batch.map(refTo)], actor: 'operator' } as const;
   if (unevicted.length === 0) {
     return {
       ...common,
@@ -181,7 +193,6 @@ function blockedBy(host: ClusterNode, first: Obstacle, obstacles: readonly Obsta
   const isCutOff = first.cause === 'dead-kubelet' && hasLeftEtcd(host.node);
   return {
     patience: first.permanent ? 'brief' : 'stuck-after',
-    keepsDrain: obstacles.some(({ liftedBy }) => liftedBy),
     related: uniqueBy(involved, keyOf),
     summary: isCutOff ? `${first.why} ${CUT_OFF.why}` : first.why,
     evidence: [
@@ -198,6 +209,7 @@ function blockedBy(host: ClusterNode, first: Obstacle, obstacles: readonly Obsta
     appsDown: appsDown(appsOf(host.workload, pods)),
     actions: [
       ...(unreadRules || host.cluster.controller.uncollected ? [] : obstacles.flatMap(waysPast)),
+      obstacles.some(({ needsCordon }) => needsCordon) && drain(host.node),
       obstacles.some(({ cause }) => cause === 'dead-kubelet')
         ? outOfService(host.node, host.cluster)
         : failover(host.cluster, host.node),
@@ -215,6 +227,7 @@ function waysPast({ cause, pod, liftedBy, permanent }: Obstacle): (Action | unde
     case 'dead-kubelet':
     case 'slow-kubelet':
       return [forceDeletePod(pod)];
+    case 'webhook':
     case 'returns':
       return [];
   }

@@ -60,6 +60,9 @@ export function toMachine(
     remediation: remediationOf(claim, events),
     forcesAfterMs: parseDuration(spec?.terminationGracePeriod ?? ''),
     startup,
+    // BuildDisruptionBudgetMapping, in pkg/controllers/disruption/helpers.go.
+    countsForBudgets:
+      joined && !startupOf(claim, plain.createdAt) && trueSince(claim, 'InstanceTerminating') === undefined,
     disruption: since === undefined && joined && !startup ? disruptionOf(claim, events) : undefined,
     deletion: since === undefined ? undefined : deletionOf(claim, since, joined, node),
   };

@@ -1,14 +1,15 @@
 import type { EventObject, NodeObject, Pod } from '../../model/builtin-objects.ts';
 import type { ControllerObjects, ManagedCluster } from '../../model/cluster.ts';
-import { groupBy, present } from '../../model/collections.ts';
+import { groupBy, leastBy, present } from '../../model/collections.ts';
 import type { InventoryRequest } from '../../model/dialect.ts';
 import { KINDS } from '../../model/kinds.ts';
+import type { MachineEvent } from '../../model/machine.ts';
 import { lookupIn, NOT_ASKED, readNamed } from '../../model/named-reads.ts';
 import { conditionOf, qualifiedName } from '../../model/object.ts';
 import type { NodePool } from '../../model/provisioning.ts';
 import { whatWasRead } from '../../model/read.ts';
 import type { Reader } from '../../model/reader.ts';
-import { parseTime } from '../../model/time.ts';
+import { MINUTE, parseTime } from '../../model/time.ts';
 import { namespaceCluster, readController } from '../shared/cluster.ts';
 import { readEvents, toMachineEvent } from '../shared/events.ts';
 import { isAutoMode, toMachine } from './claim.ts';
@@ -19,6 +20,8 @@ import { toNodePool, toOwner } from './pool.ts';
 const NAME = 'karpenter';
 /** The pool's name follows as `: "NAME"`, or in later versions as ` (NodePool=NAME)`. */
 const AT_LIMIT = /(?:exceed limits|limits have been exhausted) for nodepool(?:: "| \(NodePool=)([\w.-]+)/g;
+/** Karpenter repeats a nomination every two minutes for as long as it holds. */
+const NOMINATION_MS = 10 * MINUTE;
 const OUT_OF_SIGHT: ControllerObjects = { leases: [], deployments: [], uncollected: false };
 
 const classOf = (pool: NodePoolObject) => pool.spec?.template?.spec?.nodeClassRef;
@@ -98,28 +101,36 @@ async function readClasses(reader: Reader, references: readonly ClassReference[]
     lookups.get(keyOf(reference))?.({ name: reference.name ?? '' }) ?? NOT_ASKED;
 }
 
+/** The pods that Karpenter tries to find a Node for: IsProvisionable, in pkg/utils/pod/scheduling.go. */
+function isProvisionable({ metadata, spec, status }: Pod): boolean {
+  const isPinned = metadata.ownerReferences?.some(({ kind }) => kind === 'DaemonSet' || kind === 'Node');
+  const isUnschedulable = conditionOf(status?.conditions, 'PodScheduled')?.reason === 'Unschedulable';
+  return isUnschedulable && !spec?.nodeName && !status?.nominatedNodeName && !isPinned;
+}
+
 /** Why it launches nothing for a pod, Karpenter says only in an Event on that pod. */
 async function readPending(reader: Reader): Promise<NodePool['pending']> {
   const pods = whatWasRead(await reader.list<Pod>({ kind: KINDS.pod, fields: 'status.phase=Pending', optional: true }));
-  const unschedulable = pods.flatMap((pod) => {
-    const scheduled = conditionOf(pod.status?.conditions, 'PodScheduled');
-    const isDaemon = pod.metadata.ownerReferences?.some(({ kind }) => kind === 'DaemonSet');
-    const since = parseTime(scheduled?.lastTransitionTime ?? pod.metadata.creationTimestamp) ?? 0;
-    return scheduled?.reason === 'Unschedulable' && !pod.spec?.nodeName && !isDaemon ? { pod, since } : [];
-  });
-  if (unschedulable.length === 0) return [];
-  const read = await listEvents(reader, 'involvedObject.kind=Pod,reason=FailedScheduling');
-  const events = whatWasRead(read)
-    .filter(({ message }) => message?.startsWith('Failed to schedule pod'))
-    .sort((a, b) => toMachineEvent(b).at - toMachineEvent(a).at);
-  const byPod = groupBy(events, ({ involvedObject: { namespace, name = '' } = {} }) =>
-    qualifiedName({ namespace, name }),
+  const waiting = pods.filter(isProvisionable);
+  if (waiting.length === 0) return [];
+  const reads = await Promise.all(
+    ['FailedScheduling', 'Nominated'].map((reason) => listEvents(reader, `involvedObject.kind=Pod,reason=${reason}`)),
   );
-  return unschedulable.map((one) => {
-    const message = byPod.get(qualifiedName(one.pod.metadata))?.[0]?.message ?? '';
+  const isAnswer = ({ reason, message, at }: MachineEvent) =>
+    reason === 'Nominated' ? at > reader.now() - NOMINATION_MS : message.startsWith('Failed to schedule pod');
+  const byPod = groupBy(
+    reads.flatMap((read) => whatWasRead(read)),
+    ({ involvedObject: { namespace, name = '' } = {} }) => qualifiedName({ namespace, name }),
+  );
+  return waiting.map((pod) => {
+    const scheduled = conditionOf(pod.status?.conditions, 'PodScheduled');
+    const answers = (byPod.get(qualifiedName(pod.metadata)) ?? []).map(toMachineEvent).filter(isAnswer);
+    const { reason, message = '' } = leastBy(answers, ({ at }) => -at) ?? {};
     return {
-      ...one,
-      isRefused: read.read ? message !== '' : undefined,
+      pod,
+      since: parseTime(scheduled?.lastTransitionTime ?? pod.metadata.creationTimestamp) ?? 0,
+      isRefused: reads.every(({ read }) => read) ? reason === 'FailedScheduling' : undefined,
+      expectedOn: reason === 'Nominated' ? { node: /\bnode\/([\w.-]+)/.exec(message)?.[1] } : undefined,
       fullPools: [...message.matchAll(AT_LIMIT)].map(([, name = '']) => name),
     };
   });

@@ -55,5 +55,7 @@ function writeFailureOf(error: unknown): WriteFailure {
   // The API server marks these two cases by their wording alone.
   if (error.message.includes('more than one PodDisruptionBudget')) return 'several-budgets';
   if (error.status === 422 && error.message.includes('metadata.uid')) return 'conflict';
-  return error.status >= 500 ? 'uncertain' : 'rejected';
+  if (error.status < 500) return 'rejected';
+  // A webhook picks the status of its denial, and Strimzi's says "later" with 500. Nothing was written.
+  return /^admission webhook "[^"]+" denied the request/.test(error.message) ? 'busy' : 'uncertain';
 }

@@ -73,11 +73,11 @@ function overdueOn(cluster: Cluster, machine: Machine): Overdue | undefined {
   };
 }
 
-/** A pod that waits gets a NodeClaim or a refusal within seconds. It is reported on the first pool that could take it. */
+/** A pod that waits gets a NodeClaim, a nomination or a refusal within seconds. It is reported on the first pool that could take it. */
 function unanswered(cluster: Cluster, nodePool: NodePool): Overdue | undefined {
   const ignored = waitingFor(nodePool).filter((pending) => {
     const takers = takersOf(cluster.nodePools ?? []).get(pending) ?? [];
-    if (pending.isRefused !== false || takers[0] !== nodePool) return false;
+    if (pending.isRefused !== false || pending.expectedOn || takers[0] !== nodePool) return false;
     return !takers.some((one) => isOccupied(cluster, one, pending.pod));
   });
   const [first] = ignored;

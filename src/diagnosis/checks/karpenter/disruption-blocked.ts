@@ -1,12 +1,13 @@
 import { budgetBlock } from '../../../analysis/budgets.ts';
 import { describeHold, holdOnNode } from '../../../analysis/holds.ts';
 import { describeLimits, limitsReached, machinesOf } from '../../../analysis/node-pools.ts';
-import { clusterNodeOf, podName, podsLeft } from '../../../analysis/pods.ts';
+import { tolerates } from '../../../analysis/placement.ts';
+import { clusterNodeOf, holdOn, podName, podsOn } from '../../../analysis/pods.ts';
 import { type Cluster, nodeOf } from '../../../model/cluster.ts';
 import { present } from '../../../model/collections.ts';
 import { type CommandLine, kubectlTarget } from '../../../model/command-line.ts';
 import type { Machine } from '../../../model/machine.ts';
-import { refTo } from '../../../model/object.ts';
+import { controllerOf, refTo } from '../../../model/object.ts';
 import type { Disruption, DisruptionBudget, NodePool } from '../../../model/provisioning.ts';
 import { whatWasRead } from '../../../model/read.ts';
 import { latest } from '../../../model/time.ts';
@@ -26,7 +27,7 @@ export const disruptionBlocked: Check = {
     notWhen:
       "The NodePool keeps creating and deleting NodeClaims, or waits for its budget's schedule. A Node that only cannot be consolidated is never reported.",
     causes: [
-      'A PodDisruptionBudget allows no eviction, or a pod or the Node has `karpenter.sh/do-not-disrupt`.',
+      "A PodDisruptionBudget allows no eviction, or the Node or any pod on it, a DaemonSet's too, has `karpenter.sh/do-not-disrupt`.",
       "The NodePool's disruption budget is zero, or is spent on Nodes that are not Ready or will not finish deleting.",
       'No replacement can be launched.',
     ],
@@ -56,7 +57,12 @@ function blockedIn(cluster: Cluster, pool: NodePool, commands: CommandLine): Can
   const free = judged.flatMap(({ machine, cause }) => (cause ? [] : machine));
   const [first] = free.toSorted((a, b) => a.disruption.since - b.disruption.since);
   if (!first || cluster.partial) return onNodes;
-  const cause = obstacleIn(cluster, pool, members, first);
+  const cause = obstacleIn(
+    cluster,
+    pool,
+    members.filter(({ countsForBudgets }) => countsForBudgets),
+    first,
+  );
   const have = agree(free.length, 'has', 'have');
   const onPool: Candidate = {
     ...COMMON,
@@ -73,7 +79,8 @@ function blockedIn(cluster: Cluster, pool: NodePool, commands: CommandLine): Can
 
 function obstacleOn(cluster: Cluster, machine: Due, movedAt: number, commands: CommandLine): Cause | undefined {
   const host = clusterNodeOf(cluster, machine);
-  if (!host || machine.disruption.isUnderWay) return undefined;
+  const style = cluster.dialect.traits.drainStyle;
+  if (!host || !style || machine.disruption.isUnderWay) return undefined;
   const { node, workload } = host;
   const onNode = holdOnNode(host);
   if (onNode) {
@@ -81,22 +88,27 @@ function obstacleOn(cluster: Cluster, machine: Due, movedAt: number, commands: C
     return { related: [node.ref], summary: `Its Node ${node.name} has ${onNode}.`, actor: 'platform', advice };
   }
   // With a terminationGracePeriod, drift overrides what pods and their budgets ask for.
-  const pods = machine.forcesAfterMs === undefined ? whatWasRead(podsLeft(host)) : [];
-  const causes = pods.flatMap(({ pod, hold }): Cause | [] => {
+  const pods = machine.forcesAfterMs === undefined ? whatWasRead(podsOn(workload, node)) : [];
+  const causes = pods.flatMap((pod): Cause | [] => {
     const related = [node.ref, refTo(pod)];
+    // The annotation counts also on a pod that no drain would evict (ValidatePodsDisruptable).
+    const [hold, owner] = [holdOn(pod, style, workload.now), controllerOf(pod)];
     if (hold) {
-      const advice = 'Let the pod finish, or remove the annotation.';
+      const advice =
+        owner?.kind === 'DaemonSet'
+          ? `Remove the annotation from the template of DaemonSet ${owner.name}, whose pods never finish.`
+          : 'Let the pod finish, or remove the annotation.';
       const summary = `${describeHold(`Pod ${podName(pod)}`, hold)}.`;
       return { related, summary, actor: 'app owner', advice, notBefore: hold.until ?? 0 };
     }
-    const block = budgetBlock(workload, pod);
+    const block = owner?.kind !== 'Node' && !tolerates(pod, style.taint) && budgetBlock(workload, pod);
     if (!block) return [];
     return {
       related: [...related, ...block.budgets.map(refTo)],
       // A budget is often spent for a moment by the replacement before this one.
       since: latest(machine.disruption.since, block.permanent ? undefined : movedAt),
       summary: `Pod ${podName(pod)} cannot be evicted. ${block.why}`,
-      actor: 'app owner',
+      actor: block.actor ?? 'app owner',
       advice: block.advice,
       command: commands.workload(cluster, ...block.kubectl),
     };
@@ -122,9 +134,7 @@ function obstacleIn(cluster: Cluster, pool: NodePool, members: readonly Machine[
     return { summary, actor, advice: 'Relax the budget, or replace the NodeClaims by hand.' };
   }
 
-  const spenders = members.filter(
-    (one) => one.deletion ?? (one.joined && !one.startup && nodeOf(cluster, one)?.ready !== 'True'),
-  );
+  const spenders = members.filter((one) => one.deletion ?? nodeOf(cluster, one)?.ready !== 'True');
   if (strictest && spenders.length >= allowedBy(strictest)) {
     const names = spenders.map(({ name, deletion }) => `${name} (${deletion ? 'deleting' : 'its Node is not Ready'})`);
     return {

@@ -6,6 +6,7 @@ import { disruptionBlocked } from './disruption-blocked.ts';
 import { drainHeld } from './drain-held.ts';
 import { launchLoop } from './launch-loop.ts';
 import { neverInitialized } from './never-initialized.ts';
+import { podNotPlaced } from './pod-not-placed.ts';
 import { poolAtLimit } from './pool-at-limit.ts';
 import { poolNotReady } from './pool-not-ready.ts';
 
@@ -18,6 +19,7 @@ export const PROVISIONING_CHECKS: readonly Check[] = [
   poolNotReady,
   poolAtLimit,
   launchLoop,
+  podNotPlaced,
 ];
 
 export const PROVISIONING_HIDES: Readonly<Partial<Record<CheckName, Hiding>>> = {
