@@ -69,15 +69,38 @@ export const textMap: Leaf<StringMap> = (value, mismatches) => {
 export function required<S extends Shape>(shape: S): Leaf<Kept<S>> & { readonly required: true } {
   return Object.assign((value: unknown, mismatches: Mismatches) => keep(value, shape, mismatches), {
     required: true as const,
+    shape,
   });
 }
 
 /** Rewrites a field once it is known to fit. What `rewrite` returns must fit too, since a snapshot is read again. */
 export function refined<S extends Shape, T>(shape: S, rewrite: (kept: Kept<S>) => T): Leaf<T> {
-  return (value, mismatches) => {
+  const leaf: Leaf<T> = (value, mismatches) => {
     const kept = keep(value, shape, mismatches);
     return kept === undefined ? undefined : rewrite(kept);
   };
+  return Object.assign(leaf, { shape });
+}
+
+export interface DeclaredField {
+  readonly name: string;
+  /** Its keys are a user's to choose. */
+  readonly isMap: boolean;
+}
+
+/** Every field that a shape declares, at any depth. */
+export function fieldsIn(shape: Shape): DeclaredField[] {
+  const inner = unwrapped(shape);
+  if (typeof inner === 'function') return [];
+  return Object.entries(inner).flatMap(([name, field]) => [
+    { name, isMap: unwrapped(field) === textMap },
+    ...fieldsIn(field),
+  ]);
+}
+
+function unwrapped(shape: Shape): Shape {
+  if (Array.isArray(shape)) return unwrapped(shape[0] as Shape);
+  return typeof shape === 'function' && 'shape' in shape ? unwrapped(shape.shape as Shape) : shape;
 }
 
 /** What fits the shape. A null is an absent field. */

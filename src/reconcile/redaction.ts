@@ -1,4 +1,5 @@
 import type { Finding } from '../model/finding.ts';
+import type { ObjectRef } from '../model/object.ts';
 import type { Note } from '../model/report.ts';
 import type { Request } from '../model/request.ts';
 import { listOf } from '../model/words.ts';
@@ -13,7 +14,7 @@ export async function redactChecked(
   findings: readonly Finding[],
   request: Request,
 ): Promise<{ recording: Recording; notes: Note[] }> {
-  const { rename, ...recording } = redact(original);
+  const { rename, renameKind, ...recording } = redact(original);
   const parts = new Map([...recording.objects].map(([source, objects]) => [source, { objects }]));
   const clusterNames = request.selection.clusterNames.map(rename);
   const selection = { ...request.selection, namespace: undefined, allNamespaces: false, clusterNames };
@@ -23,7 +24,8 @@ export async function redactChecked(
     { findLeaks: true },
   );
 
-  const [before, after] = [verdictsOf(findings, rename), verdictsOf(replay.findings, (name) => name)];
+  const before = verdictsOf(findings, ({ kind, name }) => [renameKind(kind), rename(name)]);
+  const after = verdictsOf(replay.findings, ({ kind, name }) => [kind, name]);
   const differing = [...before, ...after].filter(([verdict]) => !before.has(verdict) || !after.has(verdict));
   const outcome =
     differing.length === 0
@@ -33,17 +35,17 @@ export async function redactChecked(
     recording,
     notes: [
       { text: `Names, addresses and IDs were replaced, ${outcome}.` },
-      { text: 'The plain words of messages remain. Read them before you publish the file.' },
+      { text: 'Only well-known words, small numbers and times remain. Read the messages before you publish the file.' },
     ],
   };
 }
 
 /** The check of each finding, by all that must stay the same. */
-function verdictsOf(findings: readonly Finding[], rename: (name: string) => string): Map<string, string> {
+function verdictsOf(findings: readonly Finding[], identify: (subject: ObjectRef) => string[]): Map<string, string> {
   return new Map(
     findings.map(({ check, severity, subject, actions }) => {
       const offers = actions.map(({ action, risk }) => `${action} ${risk}`).sort();
-      return [[check, severity, subject.kind, rename(subject.name), ...offers].join(), check];
+      return [[check, severity, ...identify(subject), ...offers].join(), check];
     }),
   );
 }

@@ -5,7 +5,9 @@ import { KINDS } from '../model/kinds.ts';
 import { groupOf, type KubeObject } from '../model/object.ts';
 import {
   type Declaration,
+  type DeclaredField,
   type Fields,
+  fieldsIn,
   keep,
   type Mismatches,
   refined,
@@ -53,6 +55,11 @@ const ANY_OTHER = shapeOf({
 
 /** Of those, only an owner's spec needs a time. There are far fewer of them than of instances. */
 const ANY_OWNER = merged(ANY_OTHER, { metadata: required({ ...METADATA, annotations, ...SPEC_WRITERS }) });
+
+/** Every field that a trimmed object can have. */
+export function declaredFields(): DeclaredField[] {
+  return [...SHAPES.values(), ANY_OWNER].flatMap(fieldsIn);
+}
 
 function merged(a: Fields, b: Fields): Fields {
   const isFields = (shape: unknown): shape is Fields => typeof shape === 'object' && !Array.isArray(shape);

@@ -1,6 +1,7 @@
 import * as v from 'valibot';
 import { OperatorError } from '../../model/errors.ts';
 import { INSTANCE_STATES } from '../../model/instance.ts';
+import type { DeclaredField } from '../../model/shape.ts';
 import { parseTime } from '../../model/time.ts';
 
 export const MANIFEST_FILE = 'snapshot.json';
@@ -76,6 +77,24 @@ export type Coverage = v.InferOutput<typeof Coverage>;
 export type SourceEntry = v.InferOutput<typeof SourceEntry>;
 export type InstanceEntry = v.InferOutput<typeof InstanceEntry>;
 export type Manifest = v.InferOutput<typeof Manifest>;
+
+interface Schema {
+  readonly type: string;
+  readonly entries?: Readonly<Record<string, Schema>>;
+  readonly wrapped?: Schema;
+  readonly item?: Schema;
+  readonly value?: Schema;
+}
+
+/** Every field of a manifest, at any depth, and whether its keys are names. */
+export function manifestFields(schema: Schema = Manifest): DeclaredField[] {
+  const inner = schema.wrapped ?? schema.item ?? schema.value;
+  if (inner) return manifestFields(inner);
+  return Object.entries(schema.entries ?? {}).flatMap(([name, field]) => [
+    { name, isMap: (field.wrapped ?? field).type === 'record' },
+    ...manifestFields(field),
+  ]);
+}
 
 export function sourceName(cluster: string): string {
   return `clusters/${cluster}`;

@@ -85,7 +85,7 @@ test('a finding that redaction changes is named', async () => {
   expect(notes[0].text).toContain('other findings for orphan-node');
 });
 
-// A check that recognizes a name or a value fails here until redact/vocabulary.ts has its words.
+// A check that recognizes a name or a value fails here until its words are public: see redact/vocabulary.ts.
 test('so does every case', async () => {
   const changed = [];
   for (const [index, { title, apis, build }] of CASES.entries()) {

@@ -38,7 +38,10 @@ export class Pseudonyms {
       form === 'uuid'
         ? `${key === lower ? '0000000a' : '0a000000'}${given}`
         : given.padEnd(form === 'word' && lower.length >= LONG_WORD && /\d/.test(lower) ? LONG_WORD : 0, '0');
-    return original === lower ? formed : formed.toUpperCase();
+    if (original === lower) return formed;
+    // Provider IDs that differ only in case still do.
+    const isCapitalized = form === 'word' && /^\p{Lu}.*\p{Ll}/u.test(original);
+    return isCapitalized ? formed.replace(/^./, (first) => first.toUpperCase()) : formed.toUpperCase();
   }
 
   assign(): void {

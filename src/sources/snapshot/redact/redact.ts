@@ -1,23 +1,40 @@
+import { DIALECTS } from '../../../dialects/index.ts';
 import { parseJson } from '../../../kube/json.ts';
+import { KINDS } from '../../../model/kinds.ts';
 import type { KubeObject } from '../../../model/object.ts';
-import { MANAGEMENT, type Manifest } from '../manifest.ts';
+import type { DeclaredField } from '../../../model/shape.ts';
+import { declaredFields } from '../../trim.ts';
+import { MANAGEMENT, type Manifest, manifestFields } from '../manifest.ts';
 import type { Recording } from '../recorder.ts';
 import { TextRedactor } from './text.ts';
 
-/** Fields are told apart by their names alone, so a kind that is added later is covered: what fits none is an identifier. */
+/**
+ * A field's name only picks the vocabulary that applies to it, so a wrong guess keeps no private word. A field that
+ * fits none of these is an identifier, which has the smallest vocabulary.
+ */
 const MESSAGE = /(message|error|description|reason|restartedBy)$/i;
-const ENUMERATION =
-  /^status$|(kind|type|reason|phase|state|status|severity|operator|effect|cause|policy|strategy|modes?|behavior|action|wait|dialect)$/i;
-const NAME = /(name|namespace|id|owner|identity|user|manager|address|host|values?|scope|tag|source|by)$/i;
-const MAP = /(labels|annotations|selector|tags|kubelets|instances|groups|sources)$/i;
-const VERBATIM = /^(resourceVersion|schedule)$/;
-/** The annotations whose values are kinds, or Cluster API's names for checks and hooks. */
-const LISTS_CONSTANTS = /[/-](kind|checks|hooks)$/;
-const QUANTITIES = /^(requests|limits|allocatable|capacity|overhead|resources)$/;
+const CONSTANT =
+  /(kind|type|reasons?|phase|state|status|severity|operator|effect|cause|policy|polarity|strategy|modes?|behavior|action|operations|wait|method|dialect|authoritativeAPI)$/i;
+/** The annotations whose values are kinds, states, or Cluster API's names for checks and hooks. */
+const LISTS_CONSTANTS = /[/-](kind|state|checks|hooks)$/;
+
+const QUANTITY = /^\d+(\.\d+)?([numkMGTPE]|[KMGTPE]i|e\d+)?$/;
+const CRON = /^(@(hour|dai|week|month|year|annual)ly|([\d*/,? -]|mon|tue|wed|thu|fri|sat|sun)+)$/i;
+/** The values that stay whole, by field. */
+const LITERALS: readonly (readonly [field: RegExp, value: RegExp])[] = [
+  [/^resourceVersion$/, /^\d+$/],
+  [/^schedule$/, CRON],
+  [/^(requests|limits|allocatable|capacity|overhead|resources)$/, QUANTITY],
+  // The cluster autoscaler writes a Unix time into its taints.
+  [/^value$/, /^[12]\d{9}$/],
+];
+
+const HOST_KINDS = new Set([KINDS.node.kind, ...DIALECTS.map(({ machineKind }) => machineKind.kind)]);
 
 export interface Redacted extends Recording {
   /** What became of a name. */
   readonly rename: (name: string) => string;
+  readonly renameKind: (kind: string) => string;
 }
 
 export function redact(recording: Recording): Redacted {
@@ -25,7 +42,11 @@ export function redact(recording: Recording): Redacted {
   // The first round learns the identifiers' words, the second what the messages add to them.
   for (let round = 0; round < 2; round++) rewrite(recording, text);
   text.pseudonyms.assign();
-  return { ...rewrite(recording, text), rename: (name) => text.identifier(name) };
+  return {
+    ...rewrite(recording, text),
+    rename: (name) => text.identifier(name),
+    renameKind: (kind) => text.constant(kind),
+  };
 }
 
 function knownWords(objects: readonly KubeObject[]) {
@@ -35,12 +56,15 @@ function knownWords(objects: readonly KubeObject[]) {
   return {
     names: setOf(objects.flatMap(({ metadata }) => [metadata.name, metadata.namespace])),
     // A provider's controller is found by the word that its kinds begin with.
-    kinds: setOf(
-      objects.flatMap(({ kind }) => [kind, kind.replace(/(?<=.)(Managed|Machine|Cluster|ControlPlane|Config).*/, '')]),
+    kinds: new Set(
+      [...new Set(objects.map(({ kind }) => kind))].flatMap((kind) => [
+        kind,
+        kind.replace(/(?<=.)(Managed|Machine|Cluster|ControlPlane|Config).*/, ''),
+      ]),
     ),
     hosts: setOf(
       objects.flatMap((object) => [
-        /^(Node|NodeClaim|Machine)$/.test(object.kind) ? object.metadata.name : undefined,
+        HOST_KINDS.has(object.kind) ? object.metadata.name : undefined,
         ...addressesOf(object).map(({ address }) => address),
       ]),
     ),
@@ -48,30 +72,42 @@ function knownWords(objects: readonly KubeObject[]) {
 }
 
 function rewrite({ manifest, objects }: Recording, text: TextRedactor): Recording {
-  const [identifier, message] = [remembering((one) => text.identifier(one)), remembering((one) => text.message(one))];
+  const identifier = remembering((one) => text.identifier(one));
+  const constant = remembering((one) => text.constant(one));
+  const message = remembering((one) => text.message(one));
+  const [ofObjects, ofManifest] = [declaredFields(), manifestFields()];
+  const namesOf = (fields: readonly DeclaredField[]) => new Set(fields.map(({ name }) => name));
+  const fieldNames = namesOf([...ofObjects, ...ofManifest]);
+  const objectMaps = namesOf(ofObjects.filter(({ isMap }) => isMap));
+  const manifestMaps = namesOf(ofManifest.filter(({ isMap }) => isMap));
+  const fieldName = (name: string) => (fieldNames.has(name) ? name : constant(name));
+  const isLiteral = (value: string, field: string) =>
+    LITERALS.some(([fields, values]) => fields.test(field) && values.test(value));
 
   function string(value: string, field: string): string {
-    if (VERBATIM.test(field) || (ENUMERATION.test(field) && /^[A-Za-z](\w*|[a-z-]*)$/.test(value))) return value;
-    if (MESSAGE.test(field) || (ENUMERATION.test(field) && value.includes(' '))) return message(value);
-    // The cluster autoscaler writes a Unix time into its taints.
-    if (field === 'value' && /^[12]\d{9}$/.test(value)) return value;
-    if (field === 'args' || field === 'command') return value.replace(/(?<==).*|^(?!-).*/s, identifier);
+    if (isLiteral(value, field)) return value;
+    if (CONSTANT.test(field) && /^[A-Za-z](\w*|[a-z-]*)$/.test(value)) return constant(value);
+    if (MESSAGE.test(field) || (CONSTANT.test(field) && value.includes(' '))) return message(value);
+    if (field === 'args' || field === 'command') return value.replace(/^-[\w-]*|.+/gs, argument);
     if (field === 'fields') return value.split(',').map(fieldSelector).join();
-    const isConstant = /^[A-Z][a-z][A-Za-z]*$/.test(value) && !NAME.test(field) && !MAP.test(field);
-    return isConstant ? value : identifier(value);
+    return identifier(value);
+  }
+
+  function argument(part: string): string {
+    return part.startsWith('-') ? constant(part) : identifier(part);
   }
 
   /** Such as `spec.nodeName=NAME`. */
   function fieldSelector(term: string): string {
     const [path = '', wanted = ''] = term.split('=');
-    return `${path}=${string(wanted, path.replace('!', ''))}`;
+    return `${path.replace(/\w+/g, fieldName)}=${string(wanted, path.replace('!', ''))}`;
   }
 
   /** A label's value, or an annotation's, which may hold one of this plugin's records. */
   function entry(key: string, value: unknown, field: string): unknown {
-    if (QUANTITIES.test(field) || field === 'groups') return value;
-    if (typeof value !== 'string') return walk(value, '');
-    if (LISTS_CONSTANTS.test(key) && /^[A-Za-z, ]*$/.test(value)) return value;
+    if (typeof value !== 'string') return walk(value, field === 'groups' ? 'kind' : '');
+    if (isLiteral(value, field)) return value;
+    if (LISTS_CONSTANTS.test(key) && /^[A-Z][A-Za-z\d, ]*$/.test(value)) return constant(value);
     const record = value.startsWith('{') ? parseJson(value) : undefined;
     return record ? JSON.stringify(walk(record, '')) : identifier(value);
   }
@@ -81,17 +117,18 @@ function rewrite({ manifest, objects }: Recording, text: TextRedactor): Recordin
     if (typeof value !== 'object' || value === null) return value;
     if (Array.isArray(value)) return value.map((item) => walk(item, field));
     const entries = Object.entries(value);
+    // One name, such as `resources`, is a map in one kind and has fields in another.
     const isFlat = entries.every(([, child]) => typeof child !== 'object');
-    const isMap = /selector$|^resources$/i.test(field) ? isFlat : MAP.test(field) || QUANTITIES.test(field);
+    const isMap = manifestMaps.has(field) || (objectMaps.has(field) && isFlat);
     return Object.fromEntries(
       entries.map(([key, child]) => {
         if (isMap) return [field === 'sources' ? sourceName(key) : identifier(key), entry(key, child, field)];
-        return [/^(f:)?[a-z][A-Za-z\d]*$/.test(key) ? key : identifier(key), walk(child, key)];
+        return [fieldNames.has(key) || /^[a-z]\w*$/.test(key) ? fieldName(key) : identifier(key), walk(child, key)];
       }),
     );
   }
 
-  const sourceName = (source: string) => (source === MANAGEMENT ? source : source.replace(/(?<=\/)[^/]+/g, identifier));
+  const sourceName = (source: string) => (source === MANAGEMENT ? source : source.replace(/[^/]+/g, identifier));
   return {
     objects: new Map([...objects].map(([source, own]) => [sourceName(source), walk(own, '') as KubeObject[]])),
     manifest: walk(manifest, '') as Manifest,

@@ -1,4 +1,9 @@
-/** What redaction leaves as it is. A name, key or value that a diagnosis recognizes must be made of these. */
+import { MESSAGE_WORD_LIST } from './message-words.ts';
+
+/**
+ * All that redaction leaves as it is. To make a constant public, add its words here, in lower case: to `PUBLIC_WORDS`
+ * if it is a name or a field's value, or to message-words.ts if it is part of a message, a condition or a project's key.
+ */
 
 const setOf = (words: string) => new Set(words.trim().split(/\s+/));
 
@@ -27,20 +32,45 @@ export const PUBLIC_WORDS = setOf(`
   app name role type component owned by cpu memory pods ephemeral storage hugepages metadata
   delete deletion force finalizer foregrounddeletion orphan drain detach skip wait completed waitcompleted pre terminate hook hooks
   in notin now when failed auto preserve preserved
+  http https udp unix ssh arn iam sts www o code message status reason error
+  errors details hetzner hrobot proxmox nutanix vmware vcd vcloud ibm ibmcloud ibmvpc ibmpowervs powervs oci
+  digitalocean linode vultr equinix equinixmetal packet scaleway ionos ionoscloud outscale cloudstack harvester maas
+  tinkerbell byoh microvm alicloud baremetalhost ovirt kwok kamaji microk8s eks aks gke rosa vcluster exists
+  doesnotexist equal gt lt noschedule prefernoschedule noexecute donotschedule scheduleanyway honor ignore always
+  never hostname zone region
+  uninitialized outdated revision tobedeletedbyclusterautoscaler deletioncandidateofclusterautoscaler criticaladdonsonly
+  controlplaneisstable controlplaneversionskew kubeadmversionskew kubernetesversionskew
+  beforeclustercreate beforeclusterupgrade beforecontrolplaneupgrade beforeworkersupgrade beforeclusterdelete
+  aftercontrolplaneinitialized aftercontrolplaneupgrade afterworkersupgrade afterclusterupgrade
 `);
 
-/** These also stay in a message, although some label or longer name has them too. */
-export const MESSAGE_WORDS = setOf(`
-  a an the is are not no of to for on at up and or has have be with from o date out new old all one
-  ready healthy unhealthy available failed error timeout waiting deleting deleted draining running pending paused
-  stuck blocked missing created provisioning rollout upgrade update scale member members volume volumes pod budget
-  worker workers pool template deployment set spec status replicas image host address network data secret
-  attachment disk health check request connection context deadline server client version condition conditions
-`);
+/** These stay in a sentence or a constant, but not in a name: a user may have chosen them there. */
+export const MESSAGE_WORDS = setOf(MESSAGE_WORD_LIST);
+
+const ENDINGS = [
+  [/(s|ed|ing|ly)$/, ''],
+  [/es$/, ''],
+  [/(ed|ing)$/, 'e'],
+  [/ie[sd]$/, 'y'],
+  [/(?<=(.))\1(ed|ing)$/, ''],
+] as const;
+const SHORTEST_STEM = 3;
+
+export function isPublicWord(word: string): boolean {
+  return PUBLIC_WORDS.has(word.toLowerCase()) || PUBLIC_CODE.test(word);
+}
+
+export function isMessageWord(word: string): boolean {
+  const lower = word.toLowerCase();
+  const stems = ENDINGS.map(([ending, restored]) => lower.replace(ending, restored));
+  return [word, ...stems.filter(({ length }) => length >= SHORTEST_STEM)].some(
+    (one) => isPublicWord(one) || MESSAGE_WORDS.has(one.toLowerCase()),
+  );
+}
 
 /** Durations, quantities, versions, ratios and small numbers. */
 export const MEASURE =
   /^(\d{1,4}(\.\d+)?([kKMGTP]i?B?|m)?|(\d+(\.\d+)?(h|m|s|ms))+|v\d+(\.\d+){1,2}|\d{1,4}\/\d{1,4})$/;
 
 /** API versions, and the error codes of Microsoft Entra. */
-export const PUBLIC_CODE = /^(v\d+((alpha|beta)\d+)?|AADSTS\d+)$/;
+const PUBLIC_CODE = /^(v\d+((alpha|beta)\d+)?|AADSTS\d+)$/;
