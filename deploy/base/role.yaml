@@ -64,7 +64,7 @@ rules:
     resources: [poddisruptionbudgets]
     verbs: [list, watch]
   - apiGroups: [storage.k8s.io]
-    resources: [volumeattachments]
+    resources: [volumeattachments, csinodes]
     verbs: [get, list, watch]
   - apiGroups: [certificates.k8s.io]
     resources: [certificatesigningrequests]

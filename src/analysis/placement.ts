@@ -6,10 +6,12 @@ import { demandedPairs, labelPairs, matchesSelector } from '../model/selector.ts
 
 const HOST_KEYS = ['kubernetes.io/hostname', 'metadata.name'];
 
+/** Unlike an empty label selector, an empty term matches nothing. */
 export function matchesNode(selector: NodeSelector | undefined, node: Node): boolean {
   if (!selector) return true;
   return (selector.nodeSelectorTerms ?? []).some(
     ({ matchExpressions = [], matchFields = [] }) =>
+      matchExpressions.length + matchFields.length > 0 &&
       matchesSelector({ matchExpressions }, node.labels) &&
       matchesSelector({ matchExpressions: matchFields }, { 'metadata.name': node.name }),
   );
@@ -49,13 +51,19 @@ export function tolerates(pod: Pod, taint: Taint): boolean {
   );
 }
 
-/** By selectors and taints. Pod affinity and topology spread are not weighed. */
-export function mayRunOn(pod: Pod, node: Node): boolean {
+export function selectsNode(pod: Pod, node: Node): boolean {
   return (
-    matchesSelector({ matchLabels: pod.spec?.nodeSelector }, node.labels) &&
-    matchesNode(requiredAffinity(pod), node) &&
-    node.taints.every((taint) => taint.effect === 'PreferNoSchedule' || tolerates(pod, taint))
+    matchesSelector({ matchLabels: pod.spec?.nodeSelector }, node.labels) && matchesNode(requiredAffinity(pod), node)
   );
+}
+
+export function untoleratedTaint(pod: Pod, node: Node): Taint | undefined {
+  return node.taints.find((taint) => taint.effect !== 'PreferNoSchedule' && !tolerates(pod, taint));
+}
+
+/** By selectors and taints alone. */
+export function mayRunOn(pod: Pod, node: Node): boolean {
+  return selectsNode(pod, node) && !untoleratedTaint(pod, node);
 }
 
 /** What ties the pod to one Node by name, so that neither a new replica nor a new Node would take it. */

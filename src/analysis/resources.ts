@@ -45,14 +45,23 @@ export function covers(free: Amounts, requests: Amounts): boolean {
   return true;
 }
 
+const isSidecar = ({ restartPolicy }: Container) => restartPolicy === 'Always';
+
+/** Those that run for as long as the pod does. */
+export function lastingContainers({ spec }: Pod): Container[] {
+  return [...(spec?.containers ?? []), ...(spec?.initContainers ?? []).filter(isSidecar)];
+}
+
 /**
- * As the scheduler counts: containers and sidecars add up, an init container only has to fit alone, and what the pod
- * requests as a whole replaces both.
+ * As the scheduler counts: containers and sidecars add up, an init container has to fit beside the sidecars that start
+ * before it, and what the pod requests as a whole replaces both.
  */
-export const requestsOf = once(({ spec }: Pod): Amounts => {
+export const requestsOf = once((pod: Pod): Amounts => {
+  const { spec } = pod;
   const requested = ({ resources }: Pick<Container, 'resources'>) => amountsOf(resources?.requests);
-  const initial = spec?.initContainers ?? [];
-  const running = [...(spec?.containers ?? []), ...initial.filter(({ restartPolicy }) => restartPolicy === 'Always')];
-  const ofContainers = largest([sum(running.map(requested)), ...initial.map(requested)]);
+  const whileStarting = (spec?.initContainers ?? []).map((container, index, all) =>
+    sum([...all.slice(0, index).filter(isSidecar), container].map(requested)),
+  );
+  const ofContainers = largest([sum(lastingContainers(pod).map(requested)), ...whileStarting]);
   return sum([{ ...ofContainers, ...requested(spec ?? {}), pods: 1 }, amountsOf(spec?.overhead)]);
 });

@@ -9,6 +9,7 @@ import {
 } from './common-shapes.ts';
 import { KINDS } from './kinds.ts';
 import type { Condition } from './object.ts';
+import { CSI_NODE, HOST_PORTS, IN_TREE_DISKS, POD_SCHEDULING } from './scheduling-shapes.ts';
 import {
   type Declaration,
   flag,
@@ -54,14 +55,24 @@ export interface NodeObject extends ObjectOf<typeof NODE> {}
 
 const TOLERATION = { key: text, operator: text, value: text, effect: text };
 const RESOURCES = { requests: textMap };
-const CONTAINER = { restartPolicy: text, resources: RESOURCES };
+const CONTAINER = { restartPolicy: text, resources: RESOURCES, ports: HOST_PORTS };
 const PLACEMENT = {
   nodeName: text,
   nodeSelector: textMap,
   affinity: { nodeAffinity: { requiredDuringSchedulingIgnoredDuringExecution: NODE_SELECTOR } },
   tolerations: [TOLERATION],
+  schedulingGates: [{}],
   volumes: [
-    { name: required(text), emptyDir: {}, ephemeral: {}, persistentVolumeClaim: { claimName: required(text) } },
+    {
+      name: required(text),
+      emptyDir: {},
+      ephemeral: {},
+      persistentVolumeClaim: { claimName: required(text) },
+      csi: { driver: text },
+      iscsi: {},
+      rbd: {},
+      ...IN_TREE_DISKS,
+    },
   ],
 };
 
@@ -70,6 +81,7 @@ const POD = {
   fields: {
     spec: {
       ...PLACEMENT,
+      ...POD_SCHEDULING,
       containers: [CONTAINER],
       initContainers: [CONTAINER],
       resources: RESOURCES,
@@ -131,6 +143,7 @@ const PERSISTENT_VOLUME = {
       accessModes: [text],
       claimRef: NAMESPACED_NAME,
       csi: { driver: text, volumeHandle: text },
+      ...IN_TREE_DISKS,
       local: {},
       hostPath: {},
       nodeAffinity: { required: NODE_SELECTOR },
@@ -244,6 +257,7 @@ export const BUILTIN_DECLARATIONS: readonly Declaration[] = [
   BUDGET,
   VOLUME_ATTACHMENT,
   PERSISTENT_VOLUME,
+  CSI_NODE,
   LEASE,
   EVENT,
   SIGNING_REQUEST,

@@ -18,6 +18,7 @@ import type { Condition, KubeObject, ObjectRef } from './object.ts';
 import type { NodePool } from './provisioning.ts';
 import type { Read, Unread } from './read.ts';
 import type { KubeletConfig, SecretKey, WorkloadAccess } from './reader.ts';
+import type { CsiNode } from './scheduling-shapes.ts';
 import type { LabelSelector } from './selector.ts';
 
 /** A group of instances whose Nodes have no Machines. */
@@ -115,6 +116,9 @@ export interface Workload {
   readonly kubelets: ReadonlyMap<string, Read<KubeletConfig>>;
   readonly attachments: Read<ReadonlyMap<string, readonly VolumeAttachment[]>>;
   readonly volumes: Read<readonly PersistentVolume[]>;
+  /** This and the next are read only for a forecast of room. */
+  readonly csiNodes: Read<readonly CsiNode[]>;
+  readonly unscheduledPods: Read<readonly Pod[]>;
   readonly budgets: Read<readonly Budget[]>;
   readonly daemonSets: Read<readonly KubeObject[]>;
   readonly namespaces: Read<readonly KubeObject[]>;

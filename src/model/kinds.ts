@@ -38,6 +38,7 @@ export const KINDS = {
   lease: builtin('coordination.k8s.io', 'Lease', 'namespaced'),
   budget: builtin('policy', 'PodDisruptionBudget', 'namespaced'),
   volumeAttachment: builtin('storage.k8s.io', 'VolumeAttachment', 'cluster'),
+  csiNode: builtin('storage.k8s.io', 'CSINode', 'cluster'),
   signingRequest: builtin('certificates.k8s.io', 'CertificateSigningRequest', 'cluster'),
   definition: builtin('apiextensions.k8s.io', 'CustomResourceDefinition', 'cluster'),
   mutatingWebhooks: builtin('admissionregistration.k8s.io', 'MutatingWebhookConfiguration', 'cluster'),

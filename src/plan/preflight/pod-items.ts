@@ -14,6 +14,7 @@ import {
   podsLeft,
   unreadDrainRules,
 } from '../../analysis/pods.ts';
+import { forecastMoves } from '../../analysis/room/forecast.ts';
 import { singlePodApp, whyNoRestart } from '../../analysis/single-pods.ts';
 import type { Pod } from '../../model/builtin-objects.ts';
 import { groupBy, groupByEach, once, present } from '../../model/collections.ts';
@@ -22,9 +23,9 @@ import { controllerOf, qualifiedName } from '../../model/object.ts';
 import { firstUnread, whatWasRead } from '../../model/read.ts';
 import { readRecord } from '../../model/records.ts';
 import type { PreflightItem } from '../../model/report.ts';
-import { agree, count, listOf } from '../../model/words.ts';
+import { agree, listOf } from '../../model/words.ts';
 import { type PreflightOptions, topic } from './item.ts';
-import { podsWithoutRoom } from './room.ts';
+import { roomItems } from './room.ts';
 
 const names = (pods: readonly Pod[]) => listOf(pods.map(podName));
 
@@ -41,11 +42,7 @@ export function podItems(host: ClusterNode, options: PreflightOptions): Prefligh
     whatWasRead(left).flatMap(({ pod, drainBehavior, hold }) => (drainBehavior === wanted && !hold ? pod : []));
   const [evicted, completing] = [withDrainBehavior('evict'), withDrainBehavior('wait')];
   const moving = evicted.filter((pod) => !isFinished(pod) && !isTerminating(pod));
-  const homeless = podsWithoutRoom(
-    host,
-    moving.filter(controllerOf),
-    present((options.earlier ?? []).map((machine) => clusterNodeOf(cluster, machine))),
-  );
+  const earlier = present((options.earlier ?? []).map((machine) => clusterNodeOf(cluster, machine)));
   const restarted = options.restartSinglePods ? moving.filter((pod) => singlePodApp(host, pod)) : [];
   const returning = moving.filter((pod) => ignoresCordon(host, pod));
   return present([
@@ -59,11 +56,7 @@ export function podItems(host: ClusterNode, options: PreflightOptions): Prefligh
     completing.length > 0 && note(`the drain waits for ${names(completing)} to complete`),
     returning.length > 0 &&
       warn(`${names(returning)} may come back: the cordon does not keep ${agree(returning.length, 'it', 'them')} off`),
-    homeless.length > 0
-      ? topic('room').warn(
-          `no other Node has room for ${names(homeless)}, by requests, selectors, taints and volume zones`,
-        )
-      : topic('room').ok(moving.length > 0 ? `${count(moving.length, 'pod')} can move` : 'no pods to move'),
+    ...roomItems(forecastMoves(host, earlier)),
   ]);
 }
 

@@ -1,66 +1,33 @@
-import { type ClusterNode, isClosed, isFinished, isTerminating, podsLeft } from '../../analysis/pods.ts';
-import { type Amounts, covers, minus, requestsOf } from '../../analysis/resources.ts';
-import { vacanciesOf } from '../../analysis/vacancies.ts';
-import type { Pod } from '../../model/builtin-objects.ts';
-import type { Cluster } from '../../model/cluster.ts';
-import type { Node } from '../../model/node.ts';
-import { controllerOf } from '../../model/object.ts';
-import { whatWasRead } from '../../model/read.ts';
+import { podName } from '../../analysis/pods.ts';
+import type { Forecast, Move } from '../../analysis/room/forecast.ts';
+import { groupBy, present } from '../../model/collections.ts';
+import type { PreflightItem } from '../../model/report.ts';
+import { count, listOf } from '../../model/words.ts';
+import { topic } from './item.ts';
 
-/** A cluster as it would be once some Nodes are gone. */
-interface Forecast {
-  /** By name, in the order in which they go. */
-  readonly gone: Set<string>;
-  /** Only the Nodes that have been given pods. */
-  readonly filled: Map<Node, { readonly free: Amounts; readonly arrivals: readonly Pod[] }>;
+const { ok, note, warn } = topic('room');
+
+const HEADLINES = {
+  'no room': (pods: string) => `no other Node has room for ${pods}`,
+  pinned: (pods: string) => `${pods} cannot run on another Node`,
+  unknown: (pods: string) => `it is not known whether ${pods} can move`,
+};
+
+export function roomItems({ moves, notChecked }: Forecast): PreflightItem[] {
+  const byReason = groupBy(moves, ({ verdict, why }) => `${verdict} ${why}`);
+  const warnings = present([...byReason.values()].map(clauseFor));
+  const allClear = ok(moves.length > 0 ? `${count(moves.length, 'pod')} can move` : 'no pods to move');
+  return [
+    warnings.length > 0 ? warn(warnings.join('; ')) : allClear,
+    ...notChecked.map((kind) =>
+      note(`${kind} were not checked: a Node may lack a volume's driver, or be at its attach limit`),
+    ),
+  ];
 }
 
-/**
- * The pods whose replacements would fit on no other Node, once the `earlier` Machines of a batch are gone and their
- * pods are placed. A forecast: an autoscaler may add a Node.
- */
-export function podsWithoutRoom(host: ClusterNode, pods: readonly Pod[], earlier: readonly ClusterNode[] = []): Pod[] {
-  const { gone, filled } = forecastAfter(
-    host.cluster,
-    earlier.filter(({ cluster, node }) => cluster.id === host.cluster.id && node.name !== host.node.name),
-  );
-  return takeAway({ gone: new Set(gone), filled: new Map(filled) }, host, pods);
-}
-
-const lastForecast = new WeakMap<Cluster, Forecast>();
-
-/** A batch asks about each Machine in turn, so the last answer is carried on where it can be. */
-function forecastAfter(cluster: Cluster, hosts: readonly ClusterNode[]): Forecast {
-  const last = lastForecast.get(cluster);
-  const isContinued = last && [...last.gone].every((name, index) => name === hosts[index]?.node.name);
-  const forecast: Forecast = isContinued ? last : { gone: new Set(), filled: new Map() };
-  lastForecast.set(cluster, forecast);
-  for (const host of hosts.slice(forecast.gone.size)) takeAway(forecast, host, podsThatMove(host));
-  return forecast;
-}
-
-function podsThatMove(host: ClusterNode): Pod[] {
-  return whatWasRead(podsLeft(host))
-    .flatMap(({ pod, drainBehavior }) => (drainBehavior === 'evict' ? pod : []))
-    .filter((pod) => controllerOf(pod) && !isFinished(pod) && !isTerminating(pod));
-}
-
-/** Takes the Node out of the forecast, and returns the pods that find no place: its own, and those that came to it. */
-function takeAway(
-  { gone, filled }: Forecast,
-  { cluster, workload, node: leaving }: ClusterNode,
-  pods: readonly Pod[],
-): Pod[] {
-  const vacancies = vacanciesOf(workload);
-  const freeOn = (node: Node) => filled.get(node)?.free ?? vacancies.freeOn(node);
-  const isOpen = (node: Node) =>
-    !gone.has(node.name) && !isClosed(cluster, node) && !cluster.links.machineOf(node)?.deletion;
-  const arrivalsOn = (node: Node) => filled.get(node)?.arrivals ?? [];
-  gone.add(leaving.name);
-  return [...arrivalsOn(leaving), ...pods].filter((pod) => {
-    const requests = requestsOf(pod);
-    const target = vacancies.find(pod, requests, (node) => isOpen(node) && covers(freeOn(node), requests));
-    if (target) filled.set(target, { free: minus(freeOn(target), requests), arrivals: [...arrivalsOn(target), pod] });
-    return !target;
-  });
+function clauseFor(alike: readonly Move[]): string | undefined {
+  const [first] = alike;
+  if (!first || first.verdict === 'moves') return undefined;
+  const headline = HEADLINES[first.verdict](listOf(alike.map(({ pod }) => podName(pod))));
+  return `${headline} (${alike.length > 1 ? 'for each, ' : ''}${first.why})`;
 }

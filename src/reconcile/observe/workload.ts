@@ -28,6 +28,7 @@ import type { Reader } from '../../model/reader.ts';
 import type { InventoryEntry } from './inventory.ts';
 import type { Located } from './nodes.ts';
 import { claimsAttachedTo, readPodsElsewhere } from './pods-elsewhere.ts';
+import { NOT_FOR_ROOM, readForRoom } from './room.ts';
 
 /** The Nodes to read in depth although nothing is wrong with them. A preflight needs them all. */
 export type Focus = 'all' | ((node: Node, links: Links) => boolean);
@@ -95,6 +96,7 @@ export async function readWorkload(
   const needsVolumes = hasDangling || troubled.some(hasVolumes) || drainedPods.some((pod) => claimsOf(pod).length > 0);
   const rules = whatWasRead(cluster.drainRules);
 
+  const forRoom = focus === 'all' ? readForRoom(reader, drainedPods) : NOT_FOR_ROOM;
   const [volumes, budgets, daemonSets, namespaces, deployments, statefulSets] = await Promise.all([
     when<PersistentVolume>(needsVolumes || focus === 'all', KINDS.persistentVolume),
     when<Budget>(drainedPods.length > 0, KINDS.budget),
@@ -131,6 +133,7 @@ export async function readWorkload(
     budgets,
     daemonSets,
     namespaces,
+    ...(await forRoom),
     apps: [...whatWasRead(deployments), ...whatWasRead(statefulSets)],
     podsElsewhere,
     signingRequests,

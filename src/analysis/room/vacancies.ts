@@ -1,0 +1,169 @@
+import type { Pod } from '../../model/builtin-objects.ts';
+import type { Cluster, Workload } from '../../model/cluster.ts';
+import { groupBy, once, present, remembered } from '../../model/collections.ts';
+import type { Node } from '../../model/node.ts';
+import type { CsiNode } from '../../model/scheduling-shapes.ts';
+import { matchesNode, nodesThatMayMatch, requiredAffinity, selectsNode, untoleratedTaint } from '../placement.ts';
+import { isClosed } from '../pods.ts';
+import { type Amounts, amountsOf, covers, largest, minus, requestsOf, sum } from '../resources.ts';
+import { volumeOf, volumesOfPod } from '../volumes.ts';
+import type { Census } from './census.ts';
+import { driverOf, driversOf, volumeAffinities } from './needs.ts';
+
+/** Whether evicted pods could land on the Node and stay: it is Ready, not cordoned, and not about to go. */
+export function takesPods(cluster: Cluster, node: Node): boolean {
+  const machine = cluster.links.machineOf(node);
+  const isGoing = node.deletingSince !== undefined || machine?.deletion || machine?.disruption?.isUnderWay;
+  return node.ready === 'True' && !isClosed(cluster, node) && !isGoing;
+}
+
+/** Nodes, halved again and again. `most` is the most that any of them has free, so a search skips the full parts. */
+export type Branch = { readonly most: Amounts } & ({ readonly node: Node } | { readonly halves: readonly Branch[] });
+
+/** The Nodes that take pods, and that a pod's selectors, tolerations and volumes allow. */
+export interface Candidates {
+  readonly nodes: ReadonlySet<Node>;
+  /** What ruled out the others, each as the subject of a sentence. */
+  readonly obstacles: readonly string[];
+  /** By the value of a topology key. Without a key, all in one. */
+  byDomain(key: string | undefined): ReadonlyMap<string | undefined, Branch>;
+}
+
+/** A driver's attach limit is counted like any other resource, under this prefix. */
+export const ATTACHMENTS = 'attachments to ';
+
+/** Where a pod would fit today, found without a look at every Node. */
+export class Vacancies {
+  /** The Nodes that take pods. */
+  readonly open: readonly Node[];
+  readonly openSet: ReadonlySet<Node>;
+  /** Every kubelet makes one, so a source without any has left them out. */
+  readonly knowsDrivers: boolean;
+  readonly #workload: Workload;
+  readonly #census: Census;
+  readonly #csiNodes: ReadonlyMap<string, CsiNode>;
+  readonly #limitedDrivers: ReadonlySet<string>;
+  readonly #byConstraints = new Map<string, Candidates>();
+
+  constructor(cluster: Cluster, workload: Workload, census: Census) {
+    const csiNodes = workload.csiNodes.read ? workload.csiNodes.value : [];
+    const drivers = csiNodes.flatMap(({ spec }) => spec?.drivers ?? []);
+    this.open = workload.nodes.filter((node) => takesPods(cluster, node));
+    this.openSet = new Set(this.open);
+    this.knowsDrivers = csiNodes.length > 0;
+    this.#workload = workload;
+    this.#census = census;
+    this.#csiNodes = new Map(csiNodes.map((one) => [one.metadata.name, one]));
+    this.#limitedDrivers = new Set(
+      drivers.filter((one) => one.allocatable?.count !== undefined).map(({ name }) => name),
+    );
+  }
+
+  /** The drivers with an attach limit, once for each of the pod's volumes. */
+  limitedDriversOf(pod: Pod): string[] {
+    return present(volumesOfPod(this.#workload, pod).map(driverOf)).filter((one) => this.#limitedDrivers.has(one));
+  }
+
+  demandOf(pod: Pod): Amounts {
+    const attachments = this.limitedDriversOf(pod).map((driver) => ({ [ATTACHMENTS + driver]: 1 }));
+    return attachments.length > 0 ? sum([requestsOf(pod), ...attachments]) : requestsOf(pod);
+  }
+
+  readonly freeOn = once((node: Node): Amounts => {
+    const left = minus(amountsOf(node.allocatable), sum(this.#census.podsOn(node).map(requestsOf)));
+    return { ...left, ...this.#attachmentsLeft(node) };
+  });
+
+  /** A volume takes its place while a pod on the Node names it, and until it is detached. */
+  #attachmentsLeft(node: Node): Amounts {
+    if (this.#limitedDrivers.size === 0) return {};
+    const workload = this.#workload;
+    const attached = (workload.attachments.read && workload.attachments.value.get(node.name)) || [];
+    const volumes = new Set([
+      ...this.#census.podsOn(node).flatMap((pod) => volumesOfPod(workload, pod)),
+      ...present(attached.map((attachment) => volumeOf(workload, attachment).volume)),
+    ]);
+    const used = groupBy(volumes, driverOf);
+    return Object.fromEntries(
+      [...this.#limitedDrivers].map((name) => {
+        const limit = this.#driverOn(node, name)?.allocatable?.count ?? Infinity;
+        return [ATTACHMENTS + name, limit - (used.get(name)?.length ?? 0)];
+      }),
+    );
+  }
+
+  #driverOn(node: Node, driver: string) {
+    return this.#csiNodes.get(node.name)?.spec?.drivers?.find(({ name }) => name === driver);
+  }
+
+  /** Pods with the same constraints share the Nodes that meet them. */
+  candidatesFor(pod: Pod): Candidates {
+    const { nodeSelector, tolerations } = pod.spec ?? {};
+    const ofVolumes = volumeAffinities(this.#workload, pod);
+    const drivers = this.knowsDrivers ? driversOf(this.#workload, pod) : [];
+    const affinity = requiredAffinity(pod);
+    return remembered(
+      this.#byConstraints,
+      JSON.stringify([nodeSelector, tolerations, affinity, ofVolumes, drivers]),
+      () => {
+        const selector = affinity ? 'its node affinity' : 'its nodeSelector';
+        const zone = "its volume's node affinity";
+        const obstacleOn = (node: Node) => {
+          if (!selectsNode(pod, node)) return selector;
+          if (!ofVolumes.every((one) => matchesNode(one, node))) return zone;
+          const taint = untoleratedTaint(pod, node);
+          if (taint) return `the taint ${taint.key}`;
+          const missing = drivers.find((driver) => !this.#driverOn(node, driver));
+          return missing ? `the lack of CSI driver ${missing}` : '';
+        };
+        const likely = nodesThatMayMatch(this.open, nodeSelector, [affinity, ...ofVolumes]);
+        const byObstacle = groupBy(likely, obstacleOn);
+        const nodes = byObstacle.get('') ?? [];
+        const firstLeftOut = likely.length < this.open.length && leftOut(this.open, likely);
+        const obstacles = present([...new Set([firstLeftOut && obstacleOn(firstLeftOut), ...byObstacle.keys()])]);
+        const trees = new Map<string | undefined, Map<string | undefined, Branch>>();
+        const byDomain = (key: string | undefined) =>
+          remembered(trees, key, () => {
+            const groups = [...groupBy(nodes, ({ labels }) => JSON.stringify([key && labels[key]])).values()];
+            return new Map(groups.map((group) => [key && group[0]?.labels[key], this.treeOf(group)]));
+          });
+        return { nodes: new Set(nodes), obstacles, byDomain };
+      },
+    );
+  }
+
+  /** Those with the most free CPU come first. */
+  treeOf(nodes: readonly Node[]): Branch {
+    return this.#branchOf(nodes.toSorted((a, b) => (this.freeOn(b).cpu ?? 0) - (this.freeOn(a).cpu ?? 0)));
+  }
+
+  #branchOf(nodes: readonly Node[]): Branch {
+    const [node] = nodes;
+    if (!node) return { most: {}, halves: [] };
+    if (nodes.length === 1) return { most: this.freeOn(node), node };
+    const middle = nodes.length >> 1;
+    const halves = [nodes.slice(0, middle), nodes.slice(middle)].map((half) => this.#branchOf(half));
+    return { most: largest(halves.map(({ most }) => most)), halves };
+  }
+}
+
+function leftOut(all: readonly Node[], some: readonly Node[]): Node | undefined {
+  const kept = new Set(some);
+  return all.find((node) => !kept.has(node));
+}
+
+/** Visits the Nodes that have room for `demand`, until `isEnough`. `onFull` gets what each skipped part has free. */
+export function search(
+  branch: Branch,
+  demand: Amounts,
+  isEnough: (node: Node) => boolean,
+  onFull?: (branch: Branch) => void,
+): boolean {
+  if (!covers(branch.most, demand)) {
+    onFull?.(branch);
+    return false;
+  }
+  return 'node' in branch
+    ? isEnough(branch.node)
+    : branch.halves.some((half) => search(half, demand, isEnough, onFull));
+}

@@ -1,0 +1,31 @@
+import { selectsNamespaces } from '../../analysis/room/terms.ts';
+import type { Pod } from '../../model/builtin-objects.ts';
+import type { Workload } from '../../model/cluster.ts';
+import { KINDS } from '../../model/kinds.ts';
+import { NOT_ASKED } from '../../model/named-reads.ts';
+import { whatWasRead } from '../../model/read.ts';
+import type { Reader } from '../../model/reader.ts';
+import type { CsiNode } from '../../model/scheduling-shapes.ts';
+
+type ForRoom = Pick<Workload, 'csiNodes' | 'unscheduledPods'> & Partial<Pick<Workload, 'namespaces'>>;
+
+export const NOT_FOR_ROOM: ForRoom = { csiNodes: NOT_ASKED, unscheduledPods: NOT_ASKED };
+
+const mayNeedDriver = ({ spec }: Pod) => spec?.volumes?.some((one) => one.persistentVolumeClaim ?? one.csi);
+
+/**
+ * What a forecast of room needs beside every Node's pods. Older roles and snapshots lack the first two, so their
+ * failure is no blind spot: the forecast itself says what it makes of it.
+ */
+export async function readForRoom(reader: Reader, running: readonly Pod[]): Promise<ForRoom> {
+  const [csiNodes, unscheduledPods] = await Promise.all([
+    running.some(mayNeedDriver) ? reader.list<CsiNode>({ kind: KINDS.csiNode, optional: true }) : NOT_ASKED,
+    reader.list<Pod>({ kind: KINDS.pod, fields: 'spec.nodeName=', optional: true }),
+  ]);
+  const needsNamespaces = running.some(selectsNamespaces) || whatWasRead(unscheduledPods).some(selectsNamespaces);
+  return {
+    csiNodes,
+    unscheduledPods,
+    ...(needsNamespaces && { namespaces: await reader.list({ kind: KINDS.namespace }) }),
+  };
+}
