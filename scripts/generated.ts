@@ -37,7 +37,7 @@ function checksPage() {
       `- **Repair:** ${check.repair}`,
       `- **Actions:** ${describeActions(check, code)}`,
       ...(check.hides.length > 0
-        ? [`- **Symptoms, which are not reported beside it:** ${check.hides.map(code).join(', ')}`]
+        ? [`- **Takes the place of, or lists as its symptoms:** ${check.hides.map(code).join(', ')}`]
         : []),
     ]),
     '',

@@ -50,6 +50,9 @@ export function whyNotPermitted(
   action: Action,
   { allow, instancesGone, unattended }: Pick<Permission, 'allow' | 'instancesGone' | 'unattended'>,
 ): string | undefined {
+  if (action.needsAllow && !isAllowed(action, allow)) {
+    return `${action.needsAllow}, so it needs ${overrideFlags(action).map(shellQuote).join(' ')}`;
+  }
   if (unattended && action.risk === 'disruptive' && !isAllowed(action, allow)) return `needs --allow ${action.action}`;
   if (!action.needsInstanceGone || instancesGone.includes(action.needsInstanceGone)) return undefined;
   return `check in the cloud that the instance is gone, then pass ${overrideFlags(action).map(shellQuote).join(' ')}`;

@@ -1,4 +1,4 @@
-import type { Link, Links, ManagedCluster, Reference } from '../model/cluster.ts';
+import type { Cluster, Link, Links, ManagedCluster, Reference } from '../model/cluster.ts';
 import type { Traits } from '../model/dialect.ts';
 import type { Machine } from '../model/machine.ts';
 import type { Node } from '../model/node.ts';
@@ -161,4 +161,9 @@ export function isForeign(cluster: ManagedCluster, { provenance }: Node): boolea
 /** No Machine or pool that was read refers to it, and nothing says that it is somebody else's. */
 export function isUnreferenced(cluster: ManagedCluster, links: Links, node: Node): boolean {
   return links.referencesTo(node.name).length === 0 && !node.provenance?.pool && !isForeign(cluster, node);
+}
+
+/** It came from a Machine, and that is known to be gone. */
+export function isOrphan(cluster: Cluster, node: Node): boolean {
+  return cluster.links.settled && node.provenance !== undefined && isUnreferenced(cluster, cluster.links, node);
 }

@@ -76,7 +76,8 @@ function machineMovedAt(cluster: Cluster, machine: Machine): number {
   const node = nodeOf(cluster, machine);
   const { createdAt, provisionedAt, deletion, update, reconfiguredAt } = machine;
   const readyAt = node?.ready === 'True' ? node.readySince : undefined;
-  return latest(createdAt, provisionedAt, deletion?.since, update?.since, reconfiguredAt, node?.createdAt, readyAt);
+  const steps = deletion ? [deletion.since, ...Object.values(deletion.startedAt)] : [];
+  return latest(createdAt, provisionedAt, ...steps, update?.since, reconfiguredAt, node?.createdAt, readyAt);
 }
 
 const newest = (times: readonly (number | undefined)[]) => times.reduce<number>((max, time) => latest(max, time), 0);

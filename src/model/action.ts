@@ -55,6 +55,8 @@ export interface Action {
   readonly names?: readonly string[];
   /** `--allow ACTION` without `=WHAT` does not reach it. */
   readonly onlyByName?: boolean;
+  /** Why it runs only with `--allow`, whatever its risk. */
+  readonly needsAllow?: string;
   /** The provider ID that `--instance-gone` must also vouch for. */
   readonly needsInstanceGone?: string | undefined;
   /** Imperative, such as `Delete Node vm-09`. */
@@ -64,6 +66,11 @@ export interface Action {
   /** Undefined for `drain`, which is many writes and a wait. */
   readonly write: Write | undefined;
   readonly doneWhen: 'written' | 'target-gone' | 'machine-moves-on';
+}
+
+/** A plain `repair` runs it. */
+export function runsByDefault({ risk, needsAllow }: Action): boolean {
+  return risk !== 'dangerous' && !needsAllow;
 }
 
 export interface Allowance {

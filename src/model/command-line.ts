@@ -1,4 +1,4 @@
-import type { Action } from './action.ts';
+import { type Action, runsByDefault } from './action.ts';
 import type { Cluster } from './cluster.ts';
 import { isMachineRef } from './dialect.ts';
 import { type ObjectRef, typedName } from './object.ts';
@@ -115,9 +115,10 @@ export class CommandLine {
   }
 }
 
-/** The flags without which a dangerous action does not run. */
-export function overrideFlags({ action, risk, names, needsInstanceGone }: Action): string[] {
-  if (risk !== 'dangerous') return [];
+/** The flags without which `repair` does not run an action. */
+export function overrideFlags(offered: Action): string[] {
+  if (runsByDefault(offered)) return [];
+  const { action, names, needsInstanceGone } = offered;
   const allow = ['--allow', names?.[0] === undefined ? action : `${action}=${names[0]}`];
   return needsInstanceGone ? [...allow, '--instance-gone', needsInstanceGone] : allow;
 }

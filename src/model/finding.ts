@@ -1,7 +1,9 @@
 import type { Action } from './action.ts';
+import { groupBy } from './collections.ts';
 import type { Instance } from './instance.ts';
 import type { ObjectRef } from './object.ts';
 import { PROVISIONING_CHECK_NAMES } from './provisioning.ts';
+import { compareText } from './words.ts';
 
 export const CHECK_NAMES = [
   'lost-watch',
@@ -60,6 +62,10 @@ export function isAtLeast(severity: Severity, threshold: Severity): boolean {
   return SEVERITIES.indexOf(severity) <= SEVERITIES.indexOf(threshold);
 }
 
+export function worstOf(findings: readonly { readonly severity: Severity }[]): Severity {
+  return SEVERITIES.find((severity) => findings.some((one) => one.severity === severity)) ?? 'info';
+}
+
 /** Who must act. The `operator` is whoever runs this plugin. */
 export type Actor = 'operator' | 'app owner' | 'hook owner' | 'finalizer owner' | 'storage' | 'provider' | 'platform';
 
@@ -77,44 +83,66 @@ export interface OfferedAction extends Action {
   readonly command: string;
 }
 
-export interface Finding {
+export interface FindingRef {
+  /** Its check and its subject. It stays the same for as long as the finding is open. */
+  readonly id: string;
   readonly check: CheckName;
+  /** The Machine wherever one is involved, else the Node, Cluster or other object. */
+  readonly subject: ObjectRef;
+  readonly causedBy?: FindingRef | undefined;
+}
+
+export interface Finding extends FindingRef {
+  /** A code, as in a condition: `BudgetAllowsNoEviction`. */
+  readonly reason: string;
+  /** What else two findings must share to be alike, such as the budget's name. */
+  readonly variant?: string | undefined;
+  /** One fix serves all the Machines that fail alike, so a report may give them one entry. */
+  readonly mergesAlike?: boolean | undefined;
+  /** Its subject is a controller that serves the whole cluster. */
+  readonly isClusterWide?: boolean | undefined;
+  /** The worst of its own and its symptoms'. */
   readonly severity: Severity;
   /** `namespace/name` */
   readonly cluster: string;
   readonly since: number;
   /** When the wait became, or will become, a finding. */
   readonly lateAt: number;
-  /** The Machine wherever one is involved, else the Node, Cluster or other object. */
-  readonly subject: ObjectRef;
   readonly related: readonly ObjectRef[];
   /** From the Cluster, or the topmost owner, down to the cause. */
   readonly chain?: readonly ObjectRef[];
   /** The Machines and owners, beside its subject, that this holds up or stands for. They are in `related` too. */
   readonly affects?: readonly ObjectRef[];
-  /** Equal among the findings of one check whose Machines fail for one reason. */
-  readonly sharedCause?: string | undefined;
   /** A word or two that read well before the age: `deleting`, `no Node`, `silent`. */
   readonly state: string;
   readonly summary: string;
   readonly evidence: readonly string[];
+  /** When the controller will stop waiting, and what it does then. It ends `evidence` too. */
+  readonly deadline?: string | undefined;
   readonly actor: Actor;
   readonly advice: string;
   /** A command that carries out or starts on the advice. */
   readonly command: string | undefined;
-  /** Applications with no Ready pod because of this. */
+  /** Applications with no Ready pod because of this, or of its symptoms. */
   readonly appsDown: readonly AppState[];
+  /** The instance that it is about. */
+  readonly providerId?: string | undefined;
   /** What the cloud says, if it was asked. */
   readonly instance?: Instance | undefined;
   /** Least risky first. */
   readonly actions: readonly OfferedAction[];
   /** Actions that would apply, and the safety rule that forbids each. */
   readonly withheld: readonly { readonly action: Action; readonly reason: string }[];
+  /** In a report: the selected findings that it causes, however far down. Empty until then. */
+  readonly symptoms: readonly Finding[];
+  /** In a report: the findings on single Machines that this entry stands for. */
+  readonly standsFor?: readonly FindingRef[];
 }
 
-/** Stays the same for as long as the finding is open. */
-export function findingId({ cluster, check, subject }: Finding): string {
-  return [cluster, check, subject.kind, subject.namespace, subject.name, subject.uid].join('|');
+export interface Diagnosis {
+  readonly findings: readonly Finding[];
+  /** Would be findings, but are not late yet. */
+  readonly waits: readonly Finding[];
 }
 
 /** What `explain` prints and the check reference is generated from. */
@@ -130,11 +158,38 @@ export interface Explanation {
 }
 
 export interface CheckReference extends Explanation {
-  /** The checks whose findings are only symptoms of this one's. */
+  /** The checks whose findings are symptoms of this one's, or do not hold beside it. */
   readonly hides: readonly CheckName[];
 }
 
 /** Its subject, and all that it holds up. */
-export function affectedBy({ check, subject, related, affects = [] }: Finding): readonly ObjectRef[] {
-  return check === 'controller-down' ? related : [subject, ...affects];
+export function affectedBy({ subject, affects = [] }: Finding): readonly ObjectRef[] {
+  return [subject, ...affects];
+}
+
+/** Nearest first. */
+export function causesOf({ causedBy }: FindingRef): FindingRef[] {
+  return causedBy ? [causedBy, ...causesOf(causedBy)] : [];
+}
+
+/** Findings that say the same of different objects, in the order of their first. `within` keeps more apart. */
+export function groupAlike(
+  findings: readonly Finding[],
+  within: (finding: Finding) => string = () => '',
+): [Finding, ...Finding[]][] {
+  const groups = groupBy(findings, (one) => [one.check, one.reason, one.variant, within(one)].join('|'));
+  return [...groups.values()].flatMap(([first, ...others]) => (first ? [[first, ...others]] : []));
+}
+
+export function worstFirst(a: Finding, b: Finding): number {
+  // No deletion or replacement that the other findings advise works without the controller.
+  const isFirstToFix = ({ check }: Finding) => Number(check === 'controller-down');
+  return (
+    isFirstToFix(b) - isFirstToFix(a) ||
+    Number(b.appsDown.length > 0) - Number(a.appsDown.length > 0) ||
+    SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity) ||
+    a.since - b.since ||
+    compareText(a.cluster, b.cluster) ||
+    compareText(a.id, b.id)
+  );
 }

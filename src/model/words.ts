@@ -1,3 +1,5 @@
+import { present } from './collections.ts';
+
 export function count(amount: number, singular: string, plural = `${singular}s`): string {
   return `${amount} ${amount === 1 ? singular : plural}`;
 }
@@ -12,6 +14,15 @@ export function listOf(items: readonly string[], most = 3): string {
 /** Someone else's message, whole and on one line. Screens shorten it; JSON does not. */
 export function quote(message: string): string {
   return `"${message.replace(/\s+/g, ' ').trim()}"`;
+}
+
+/** Someone else's message without these names and the words that hold a digit: IDs, times and counts. */
+export function withoutIdentifiers(message: string, names: readonly (string | undefined)[]): string {
+  const known = present(names);
+  // What belongs to an object is often named after it.
+  const isName = (word: string) =>
+    [word, ...word.split('/')].some((part) => known.some((name) => part === name || part.startsWith(`${name}-`)));
+  return message.replace(/[\w.:/-]*\w/g, (word) => (/\d/.test(word) || isName(word) ? '*' : word));
 }
 
 /** Independent of the locale, so that reports sort the same everywhere. */

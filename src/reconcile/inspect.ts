@@ -1,5 +1,6 @@
 import { handoffOf } from '../analysis/ccm.ts';
-import { groupBy, present } from '../model/collections.ts';
+import { runsByDefault } from '../model/action.ts';
+import { groupByEach, present } from '../model/collections.ts';
 import type { CommandLine } from '../model/command-line.ts';
 import { OperatorError } from '../model/errors.ts';
 import { affectedBy, type Finding, isAtLeast, type Severity } from '../model/finding.ts';
@@ -14,6 +15,7 @@ import { rowOf, timelineOf } from '../plan/timeline.ts';
 import type { LiveSource, Source } from '../sources/source.ts';
 import { Deadline, Stopped } from './deadline.ts';
 import { follow } from './follow.ts';
+import { nest } from './report/nest.ts';
 import { reportOf } from './report/report.ts';
 import type { Member } from './report/selection.ts';
 import { commandLineOf, type Survey, survey } from './survey.ts';
@@ -60,7 +62,7 @@ function nextStep(
   commands: CommandLine,
 ): Note | undefined {
   const problems = findings.filter(({ severity }) => severity !== 'info');
-  if (problems.some(({ actions }) => actions.some(({ risk }) => risk !== 'dangerous'))) {
+  if (problems.some(({ actions }) => actions.some(runsByDefault))) {
     return { text: 'Next', command: commands.fleet('repair', selection, '--dry-run') };
   }
   if (problems[0]) return { text: 'Next, for the worst', command: problems[0].command };
@@ -105,15 +107,9 @@ export async function handoff(source: Source, request: Request): Promise<Report>
   return reportOf(source, seen, { handoffs });
 }
 
-function findingsByMachine({ findings }: Survey): (member: Member) => Finding[] {
-  const behind = findings.flatMap((finding) =>
-    affectedBy(finding).map((ref) => ({
-      key: keyOf(ref),
-      finding,
-    })),
-  );
-  const byKey = groupBy(behind, ({ key }) => key);
-  return ({ machine }) => (byKey.get(keyOf(machine.ref)) ?? []).map(({ finding }) => finding);
+function findingsByMachine(seen: Survey): (member: Member) => Finding[] {
+  const byKey = groupByEach(nest(seen, seen.isAskedFor).findings, (finding) => affectedBy(finding).map(keyOf));
+  return ({ machine }) => byKey.get(keyOf(machine.ref)) ?? [];
 }
 
 export interface WaitOptions {

@@ -1,3 +1,4 @@
+import { diagnoseCluster } from '../diagnosis/diagnose.ts';
 import type { BlindSpot, Fleet } from '../model/cluster.ts';
 import { present } from '../model/collections.ts';
 import { CommandLine } from '../model/command-line.ts';
@@ -6,7 +7,6 @@ import { typedName } from '../model/object.ts';
 import type { Note } from '../model/report.ts';
 import type { Request } from '../model/request.ts';
 import type { Source } from '../sources/source.ts';
-import { diagnoseCluster, mergeDiagnoses } from './diagnose.ts';
 import { askAboutInstances } from './instances.ts';
 import { type Named, namesCluster, notFound, parseName, resolveName } from './names.ts';
 import { type ObserveOptions, observeNamed } from './observe/named.ts';
@@ -44,10 +44,11 @@ export async function survey(source: Source, request: Request, options: SurveyOp
   const asked = await askAboutInstances(source, inventory, observed.clusters, findLeaks);
   const fleet = { ...observed, clusters: asked.clusters, blindSpots: [...observed.blindSpots, ...asked.blindSpots] };
   const commands = commandLineOf(source, request);
-  const diagnosis = mergeDiagnoses(
-    fleet.clusters.map((cluster) => diagnoseCluster(cluster, { stuckAfterMs, commands, repaired: options.repaired })),
+  const diagnoses = fleet.clusters.map((cluster) =>
+    diagnoseCluster(cluster, { stuckAfterMs, commands, repaired: options.repaired }),
   );
-  const resolved = typed.map((name) => resolveName(name, fleet, [...diagnosis.findings, ...diagnosis.waits]));
+  const all = diagnoses.flatMap(({ findings, waits }) => [...findings, ...waits]);
+  const resolved = typed.map((name) => resolveName(name, fleet, all));
   const missing = typed.find((_, index) => !resolved[index]);
   if (missing && !selection.ignoreNotFound) {
     throw notFound(missing, fleet, scope.namespace, await otherNamespaces(inventory, scope, missing.name));
@@ -60,7 +61,7 @@ export async function survey(source: Source, request: Request, options: SurveyOp
   const bears = ({ cluster }: BlindSpot) =>
     missing || named.length === 0 || cluster === MANAGEMENT || named.some((one) => one.cluster.id === cluster);
   return {
-    ...select(fleet, diagnosis, selection, named),
+    ...select(fleet, diagnoses, selection, named),
     fleet: { ...fleet, blindSpots: fleet.blindSpots.filter(bears) },
     namespace: scope.namespace,
     named,

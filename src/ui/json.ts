@@ -1,5 +1,5 @@
 import type { OperatorError } from '../model/errors.ts';
-import type { Finding } from '../model/finding.ts';
+import { type Finding, groupAlike } from '../model/finding.ts';
 import type { Branch } from '../model/graph.ts';
 import type { Instance } from '../model/instance.ts';
 import type { ObjectRef } from '../model/object.ts';
@@ -22,10 +22,30 @@ function instance({ providerId, state, source, reason, restartedBy }: Instance) 
   return { providerId, state, source, reason, restartedBy };
 }
 
+const MOST_HELD_UP = 8;
+
+/** A script that prints only `evidence` still learns what the finding holds up. */
 function finding(one: Finding) {
-  const { check, severity, cluster, summary, evidence, actor, advice, command, appsDown } = one;
+  const heldUp = groupAlike(one.symptoms).map(([{ subject, summary }, ...others]) => {
+    const more = others.length > 0 ? ` and ${others.length} more` : '';
+    return `This holds up ${subject.kind} ${subject.name}${more}: ${summary}`;
+  });
+  const alone = findingAlone(one);
   return {
+    ...alone,
+    evidence: [...alone.evidence, ...heldUp.slice(0, MOST_HELD_UP)],
+    symptoms: one.symptoms.map((symptom) => ({ ...findingAlone(symptom), symptoms: [] })),
+  };
+}
+
+function findingAlone(one: Finding) {
+  const { id, check, reason, severity, cluster, summary, evidence, actor, advice, command, appsDown } = one;
+  return {
+    id,
     check,
+    reason,
+    causedBy: one.causedBy?.id,
+    standsFor: one.standsFor?.map(({ id }) => id),
     severity,
     cluster,
     since: time(one.since),

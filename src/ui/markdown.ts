@@ -7,7 +7,15 @@ import { listOf } from '../model/words.ts';
 import { code, codeBlock, prose, tableLines } from './markdown-text.ts';
 import { PLAIN } from './style.ts';
 import { abridge } from './text/abridge.ts';
-import { type Cause, causesOf, countAppsDown, describeActor, describeReach, standaloneText } from './text/causes.ts';
+import {
+  byCause,
+  type Cause,
+  countAppsDown,
+  describeActor,
+  describeCause,
+  describeReach,
+  standaloneText,
+} from './text/causes.ts';
 import { addressee, describeAffected, describeApps, describeState, nameOf } from './text/labels.ts';
 import { sharedItemsOf } from './text/preflight.ts';
 import { blindSpotTexts, headerParts, verdictLine } from './text/summary.ts';
@@ -18,7 +26,7 @@ const MOST_NAMES = 50;
 
 export function reportMarkdown(report: Report): string {
   const { findings, waits, takenAt, trees = [], timelines = [], preflights = [], notes } = report;
-  const causes = causesOf(findings);
+  const causes = byCause(findings);
   const inFull = new Set(causes.flatMap((cause) => cause.findings.slice(0, MOST_OF_ONE_CAUSE)));
   const lines = [
     `# Machine report, ${formatTime(takenAt)}`,
@@ -84,6 +92,7 @@ function surplusOf({ findings, first }: Cause): string[] {
 
 function findingSection(finding: Finding, now: number): string[] {
   const { severity, subject, check, summary, evidence, appsDown, actor, advice, command, actions, withheld } = finding;
+  const cause = describeCause(finding);
   const [affected, chain] = [describeAffected(finding, MOST_NAMES), describeChain(finding.chain)];
   return [
     '',
@@ -92,6 +101,7 @@ function findingSection(finding: Finding, now: number): string[] {
     prose(summary),
     '',
     ...present([appsDown.length > 0 && `- **Down:** ${prose(describeApps(appsDown))}`]),
+    ...present([cause && `- **Caused by:** ${code(cause)}`]),
     ...evidence.map((line) => `- ${prose(line)}`),
     ...present([affected && `- **Affects:** ${prose(affected)}`, chain && `- **Chain:** ${code(chain)}`]),
     `- **${addressee(actor)}:** ${prose(advice)}`,
@@ -101,6 +111,10 @@ function findingSection(finding: Finding, now: number): string[] {
       ...codeBlock('sh', [command], '  '),
     ]),
     ...withheld.map(({ action, reason }) => `- **${action.action} is not offered:** ${prose(reason)}.`),
+    ...byCause(finding.symptoms).map(({ findings, first, text }) => {
+      const names = findings.map((one) => code(nameOf(one.subject)));
+      return `- **Symptom:** ${first.check} on ${listOf(names, MOST_NAMES)}: ${prose(text)}`;
+    }),
   ];
 }
 

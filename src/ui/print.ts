@@ -1,4 +1,4 @@
-import { affectedBy, type CheckReference, type Finding } from '../model/finding.ts';
+import type { CheckReference, Finding } from '../model/finding.ts';
 import { groupOf, type ObjectRef } from '../model/object.ts';
 import type { Report } from '../model/report.ts';
 import { cleanAll } from './clean.ts';
@@ -7,7 +7,6 @@ import { reportMarkdown } from './markdown.ts';
 import { printDocument, writeLines } from './output.ts';
 import { styleFor } from './style.ts';
 import { checkIndexLines, explanationLines } from './text/explain.ts';
-import { isMachine } from './text/labels.ts';
 import type { TableOptions } from './text/list.ts';
 import { reportLines } from './text/report.ts';
 import { footerLines, outcomeLine } from './text/summary.ts';
@@ -63,6 +62,5 @@ export function namesIn({ machines, results, findings }: Report): string[] {
 
 /** A finding that stands for many Machines has their owner as its subject, and a script expects the Machines. */
 function subjectsOf(finding: Finding): readonly ObjectRef[] {
-  const machines = finding.sharedCause === undefined ? [] : affectedBy(finding).filter(isMachine);
-  return machines.length > 0 ? machines : [finding.subject];
+  return (finding.standsFor ?? [finding]).map(({ subject }) => subject);
 }

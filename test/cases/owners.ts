@@ -311,7 +311,7 @@ export const OWNER_CASES = [
       fleet.machine('new', { stage: 'provisioning' });
       fleet.machine('old', { deleting: 'infrastructure' });
     },
-    { subject: 'infrastructure-lab-manager', related: 'old', says: /2 Machines/ },
+    { subject: 'infrastructure-lab-manager', related: 'old', says: /no LabCluster or LabMachine is reconciled/ },
   ),
   down.fires(
     'only the label of a CRD tells whose kind it is',

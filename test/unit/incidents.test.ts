@@ -16,6 +16,8 @@ const SETS = [
   'captures',
   // Recorded, or rebuilt from public reports.
   'incidents',
+  // Incidents with a second fault that could hide the first.
+  'cases/hidden',
 ];
 
 /** INCIDENTS names one such folder by its path, in place of all of them. */

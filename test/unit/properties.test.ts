@@ -5,6 +5,7 @@ import { doctor } from '../../src/reconcile/inspect.ts';
 import { reportJson } from '../../src/ui/json.ts';
 import { fleets, withObjects } from '../arbitrary-fleets.ts';
 import type { Fleet } from '../builders/fleet.ts';
+import { NOW } from '../builders/object.ts';
 import { checkOutput } from '../schema.ts';
 import { SEED } from '../seed.ts';
 import { diagnose, requestFor, sourceOf } from './support/offline.ts';
@@ -136,7 +137,12 @@ test("a Machine's findings are the same whether it is read alone or with its who
       const machines = fleet.management.filter(({ kind }) => ['Machine', 'NodeClaim'].includes(kind));
       for (const { metadata } of machines.slice(0, 6)) {
         const named = await diagnoseAsLive(fleet, [`machine/${metadata.name}`]);
-        const own = ({ findings }) => findings.filter(({ subject }) => subject.uid === metadata.uid);
+        const own = ({ findings }) =>
+          findings
+            .flatMap((finding) => [finding, ...finding.symptoms])
+            .filter(({ subject, lateAt }) => subject.uid === metadata.uid && lateAt <= Date.parse(NOW))
+            .map(({ symptoms, ...finding }) => finding)
+            .sort((a, b) => a.id.localeCompare(b.id));
         expect(own(named)).toEqual(own(whole));
         if (!named.listedMachines && own(whole).length > 0) readAlone++;
       }

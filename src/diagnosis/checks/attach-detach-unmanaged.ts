@@ -1,6 +1,6 @@
 import { enableAttachDetach } from '../../actions/node.ts';
 import { appsDown, appsOf } from '../../analysis/apps.ts';
-import { isForeign } from '../../analysis/node-links.ts';
+import { isForeign, isOrphan } from '../../analysis/node-links.ts';
 import { claimsOf, podName, podsOn } from '../../analysis/pods.ts';
 import { workloadOf } from '../../model/cluster.ts';
 import { NOT_ASKED } from '../../model/named-reads.ts';
@@ -23,6 +23,8 @@ export const attachDetachUnmanaged: Check = {
       "Add the annotation. That is safe when the kubelet's configuration confirms it, and dangerous when that cannot be read. Waiting pods can take 3 minutes to get their volumes.",
     actions: ['enable-attach-detach'],
   },
+  explainedBy: ['orphan-node'],
+  holdsNothingUp: true,
   find(cluster) {
     const workload = workloadOf(cluster);
     if (!workload) return [];
@@ -40,7 +42,8 @@ export const attachDetachUnmanaged: Check = {
         patience: 'brief',
         subject: machine?.ref ?? node.ref,
         related: [...(machine ? [node.ref] : []), ...waiting.map(refTo)],
-        sharedCause: machine && waiting.length === 0 ? `${kubelet.read}` : undefined,
+        reason: kubelet.read ? 'AnnotationMissing' : 'KubeletConfigUnknown',
+        mergesAlike: machine && waiting.length === 0,
         state: 'age',
         summary: `${machine ? 'Its Node' : 'It'} lacks the attach/detach annotation, so no volume attaches.`,
         evidence: [
@@ -52,7 +55,7 @@ export const attachDetachUnmanaged: Check = {
           ? 'Add it: the kubelet expects the controller to attach.'
           : 'Restart the kubelet, or check that its enableControllerAttachDetach is on and add the annotation.',
         appsDown: appsDown(appsOf(workload, waiting)),
-        actions: [enableAttachDetach(node, kubelet.read)],
+        actions: [!isOrphan(cluster, node) && enableAttachDetach(node, kubelet.read)],
       };
     });
   },

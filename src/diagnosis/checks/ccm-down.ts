@@ -13,6 +13,7 @@ export const ccmDown: Check = {
     repair: 'Bring it back, or delete the Lease of one that was removed on purpose.',
     actions: [],
   },
+  isClusterWide: true,
   find(cluster, commands) {
     const workload = workloadOf(cluster);
     const outage = workload && leaseOutage(whatWasRead(workload.ccmLeases), workload.now);

@@ -18,6 +18,7 @@ export const ccmUninitialized: Check = {
     repair: 'Get the CCM running. Never remove the taint: an untainted Node is never initialized.',
     actions: [],
   },
+  explainedBy: ['orphan-node'],
   find(cluster, commands) {
     const workload = workloadOf(cluster);
     const tainted = workload?.nodes.filter(

@@ -19,6 +19,7 @@ export const controlPlaneUnhealthy: Check = {
     repair: "Fix what it reports. This plugin never changes etcd's members.",
     actions: [],
   },
+  explainedBy: ['replacement-loop'],
   find: (cluster, commands) =>
     (cluster.partial || cluster.lifecycle === 'deleting' ? [] : (cluster.owners ?? [])).flatMap(
       (owner): Candidate | [] => {

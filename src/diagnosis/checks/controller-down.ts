@@ -18,6 +18,8 @@ export const controllerDown: Check = {
     repair: 'Bring it back. The Machines and owners behind it are counted in this one finding.',
     actions: [],
   },
+  stopsController: true,
+  isClusterWide: true,
   find: (cluster, commands) =>
     present([
       ownController(cluster, commands),
@@ -43,6 +45,8 @@ function down(
     since,
     patience: 'brief',
     subject,
+    reason: deployment?.spec?.replicas === 0 ? 'ScaledToZero' : 'NotRunning',
+    variant: subject.name,
     state: 'down',
     evidence,
     actor: 'platform',
@@ -68,7 +72,6 @@ function ownController(cluster: Cluster, commands: CommandLine): Candidate | und
   return {
     ...down(cluster, outage, deployments[0], commands),
     ...(stoppedOnPurpose && { advice: stoppedOnPurpose.advice }),
-    related: refs,
     affects: refs,
     summary: `${traits.controllerName} is not running, so no ${machineKind.kind} is created, repaired or deleted.`,
     evidence: [

@@ -41,6 +41,7 @@ export const csrPending: Check = {
         patience: 'stuck-after',
         subject: machine.ref,
         related: pending.map(refTo),
+        reason: isServingOnly ? 'ServingCertificate' : 'ClientCertificate',
         state: 'no certificate',
         summary: `Its kubelet waits for request ${newest.metadata.name} to be approved, so ${effect}.`,
         evidence: [`Requested by ${newest.spec?.username} from ${newest.spec?.signerName}`],

@@ -6,7 +6,7 @@ import { kubectlTarget } from '../../model/command-line.ts';
 import { isDeleting, STEP_TITLES } from '../../model/machine.ts';
 import { whatWasRead } from '../../model/read.ts';
 import { listOf, quote } from '../../model/words.ts';
-import { type Candidate, type Check, deadlineOf } from './check.ts';
+import { type Candidate, type Check, CONTROLLER_STOPPED, deadlineOf } from './check.ts';
 import { readTheLog } from './remedy.ts';
 
 export const deletionStuck: Check = {
@@ -23,6 +23,18 @@ export const deletionStuck: Check = {
     repair: 'Make the controller look again once, then read its log.',
     actions: ['resync'],
   },
+  unless: [
+    ...CONTROLLER_STOPPED,
+    'controller-silent',
+    'lost-watch',
+    'hook-pending',
+    'drain-blocked',
+    'drain-held',
+    'drain-repeated',
+    'volume-detach-stuck',
+    'infrastructure-stuck',
+    'finalizer-stuck',
+  ],
   find: (cluster, commands) =>
     cluster.machines.filter(isDeleting).map((machine): Candidate => {
       const { since, message } = machine.deletion;
@@ -36,9 +48,10 @@ export const deletionStuck: Check = {
       if (completing.length > 0) {
         return {
           ...common,
+          reason: 'WaitingForPodsToComplete',
           severity: 'warning',
           summary: `The drain waits for ${listOf(completing.map(({ pod }) => podName(pod)))} to complete, as a label or rule asks.`,
-          evidence: [deadlineOf(machine, 'drain')],
+          deadline: deadlineOf(machine, 'drain'),
           actor: 'app owner',
           advice: 'A pod that has completed still blocks until it is deleted.',
         };
@@ -46,6 +59,7 @@ export const deletionStuck: Check = {
       const kept = host && step === 'detach' ? whatWasRead(attachedVolumes(host.workload, host.node)) : [];
       return {
         ...common,
+        variant: step,
         severity: 'error',
         summary:
           step === 'unreported'

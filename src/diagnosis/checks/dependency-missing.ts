@@ -24,6 +24,7 @@ export const dependencyMissing: Check = {
     repair: 'Restore the missing object. Removing finalizers instead would leak the instance.',
     actions: [],
   },
+  stopsController: true,
   find: (cluster, commands) => [
     ...cluster.machines
       .filter((machine) => machine.missingDependencies.length > 0 && !machine.pause?.moving)
@@ -39,10 +40,11 @@ function ofMachine({ ref, deletion, createdAt, missingDependencies: missing, pro
     since: deletion?.since ?? createdAt,
     patience: 'brief',
     subject: ref,
-    sharedCause: missing.join(),
+    variant: missing.join(),
+    mergesAlike: true,
     state: deletion ? 'deleting' : 'age',
     summary: `Its ${listOf(missing)} ${agree(missing.length, 'is', 'are')} gone, so the controller cannot act on it.`,
-    evidence: [providerId && `Instance: ${providerId}`],
+    providerId,
     actor: 'platform',
     advice: 'Restore it from a backup or from source control. Removing finalizers would leak the instance.',
   };
@@ -53,6 +55,7 @@ function lacking({ ref, missing, changedAt, deletingSince }: Component, commands
     since: latest(changedAt, deletingSince),
     patience: 'brief',
     subject: ref,
+    variant: missing.map(titleOf).join(),
     related: missing,
     below: missing.slice(0, 1),
     state: deletingSince ? 'deleting' : 'blocked',

@@ -25,10 +25,10 @@ import { leastBy, present, uniqueBy } from '../../model/collections.ts';
 import type { CommandLine } from '../../model/command-line.ts';
 import type { DeletingMachine } from '../../model/machine.ts';
 import type { Node } from '../../model/node.ts';
-import { conditionOf, keyOf, refTo } from '../../model/object.ts';
+import { conditionOf, keyOf, qualifiedName, refTo } from '../../model/object.ts';
 import { firstUnread, whatWasRead } from '../../model/read.ts';
 import { agree, count, listOf, quote } from '../../model/words.ts';
-import { type Candidate, type Check, deadlineOf, deletingAt } from './check.ts';
+import { type Candidate, type Check, CONTROLLER_STOPPED, deadlineOf, deletingAt } from './check.ts';
 
 export const drainBlocked: Check = {
   explanation: {
@@ -51,6 +51,7 @@ export const drainBlocked: Check = {
       "The application's owner removes the cause. Every way past a budget is dangerous, and runs only for a named Machine. None is offered past an operator's budget or a webhook's denial.",
     actions: ['drain', 'delete-pod', 'force-delete-pod', 'remove-finalizer', 'out-of-service', 'skip-drain'],
   },
+  explainedBy: [...CONTROLLER_STOPPED, 'controller-silent', 'drain-repeated'],
   find: (cluster, commands) =>
     deletingAt(cluster, 'drain').flatMap((machine) => {
       const found = causeOf(cluster, machine, commands);
@@ -63,13 +64,13 @@ export const drainBlocked: Check = {
         subject: machine.ref,
         state: 'draining',
         ...cause,
-        evidence: [...(cause.evidence ?? []), deadlineOf(machine, 'drain')],
+        deadline: deadlineOf(machine, 'drain'),
         actions: [...(cause.actions ?? []), !keepsDrain && skipDrain(cluster, machine, nodeOf(cluster, machine))],
       };
     }),
 };
 
-type Cause = Pick<Candidate, 'summary' | 'actor' | 'advice'> &
+type Cause = Pick<Candidate, 'reason' | 'summary' | 'actor' | 'advice'> &
   Partial<Candidate> & {
     /** Skipping the drain would defeat a safeguard, so it is not offered. */
     readonly keepsDrain?: boolean;
@@ -80,6 +81,7 @@ function causeOf(cluster: Cluster, machine: DeletingMachine, commands: CommandLi
   if (invalidRule) {
     return {
       patience: 'brief',
+      reason: 'InvalidDrainRule',
       summary: `MachineDrainRule ${invalidRule.name} has an invalid selector, which fails every drain in its namespace.`,
       actor: 'platform',
       advice: 'Fix or delete the rule.',
@@ -97,6 +99,7 @@ function causeOf(cluster: Cluster, machine: DeletingMachine, commands: CommandLi
   if (unread) {
     return {
       keepsDrain: reportsDenial(reported),
+      reason: 'NotRead',
       summary: `The drain has not finished${reported ? `: ${quote(reported)}` : ''}.`,
       evidence: [`Its pods were not read: ${unread.reason}.`],
       actor: 'platform',
@@ -129,6 +132,7 @@ function causeOf(cluster: Cluster, machine: DeletingMachine, commands: CommandLi
     return {
       ...common,
       notBefore: Math.max(...batch.map((pod) => graceEndsAt(pod) ?? 0)) + KUBELET_SLACK_MS,
+      reason: 'PodsTerminating',
       summary: `${count(batch.length, 'pod')} terminating within the grace period.`,
       advice: 'Wait.',
       actions: [failover(cluster, host.node)],
@@ -137,6 +141,7 @@ function causeOf(cluster: Cluster, machine: DeletingMachine, commands: CommandLi
   const webhook = webhookIn(reported);
   return {
     ...common,
+    reason: 'PodsNotEvicted',
     summary: `The controller has not evicted ${listOf(unevicted.map(podName))}, though no budget ${host.workload.budgets.read ? 'is in the way' : 'could be read'}.`,
     evidence: [reported && `It says: ${quote(reported)}`],
     advice: webhook
@@ -159,6 +164,7 @@ function waitsItsTurn({ cluster, workload, node }: ClusterNode, commands: Comman
   return {
     keepsDrain: true,
     related: [node.ref, ...others.map(({ ref }) => ref)],
+    reason: 'OtherNodeCordoned',
     summary: `The controller drains one control-plane Node at a time, and ${listOf(others.map(({ name }) => name))} ${agree(others.length, 'is', 'are')} cordoned.`,
     actor: 'platform',
     advice: leaving?.deletion
@@ -185,6 +191,15 @@ const CUT_OFF = {
     'Power the host off before you force the pod, whose containers may still write. A newer control-plane provider may remove the member only after the drain.',
 };
 
+const REASONS: Readonly<Record<Obstacle['cause'], string>> = {
+  budget: 'DisruptionBudget',
+  webhook: 'EvictionDenied',
+  finalizer: 'PodFinalizer',
+  'dead-kubelet': 'KubeletDown',
+  'slow-kubelet': 'PodNotStopping',
+  returns: 'PodRecreated',
+};
+
 function blockedBy(host: ClusterNode, first: Obstacle, obstacles: readonly Obstacle[], commands: CommandLine): Cause {
   const pods = obstacles.map(({ pod }) => pod);
   const involved = [host.node.ref, ...obstacles.flatMap(({ pod, budgets }) => [pod, ...budgets].map(refTo))];
@@ -194,6 +209,8 @@ function blockedBy(host: ClusterNode, first: Obstacle, obstacles: readonly Obsta
   return {
     patience: first.permanent ? 'brief' : 'stuck-after',
     related: uniqueBy(involved, keyOf),
+    reason: REASONS[first.cause],
+    variant: first.budgets.map(({ metadata }) => qualifiedName(metadata)).join(),
     summary: isCutOff ? `${first.why} ${CUT_OFF.why}` : first.why,
     evidence: [
       ...uniqueBy(obstacles, ({ why }) => why).flatMap(({ why, advice }) =>

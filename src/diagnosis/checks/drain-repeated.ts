@@ -3,7 +3,7 @@ import { drainProofOf, isProvablyDrained } from '../../analysis/progress.ts';
 import type { Cluster } from '../../model/cluster.ts';
 import { type DeletingMachine, isDeleting } from '../../model/machine.ts';
 import { quote } from '../../model/words.ts';
-import type { Check } from './check.ts';
+import { type Check, CONTROLLER_STOPPED } from './check.ts';
 
 export const drainRepeated: Check = {
   explanation: {
@@ -17,6 +17,7 @@ export const drainRepeated: Check = {
     repair: 'Set both exclusion annotations. One alone has no effect.',
     actions: ['mark-drained'],
   },
+  explainedBy: CONTROLLER_STOPPED,
   find: (cluster) =>
     cluster.machines.filter(isDeleting).flatMap((machine) => {
       const [proof, error, action] = [

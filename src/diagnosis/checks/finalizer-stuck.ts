@@ -77,6 +77,7 @@ function held(
       patience: 'stuck-after',
       subject,
       related: subject === target ? [] : [target],
+      variant: [target.kind, ...finalizers].join(),
       state: 'deleting',
       summary: `${target.kind} ${target.name} is held only by ${describeFinalizers(finalizers)}.`,
       actor: 'finalizer owner',

@@ -27,6 +27,7 @@ export const hookPending: Check = {
     repair: "The hook's owner lifts it. An etcd hook is never removed from here.",
     actions: ['release-guard', 'remove-hook'],
   },
+  explainedBy: ['dependency-missing'],
   find: (cluster, commands) => [
     ...deletingAt(cluster, 'pre-drain-hooks', 'pre-terminate-hooks').flatMap((machine) =>
       pending(cluster, machine, commands),
@@ -50,6 +51,8 @@ function pending(cluster: Cluster, machine: DeletingMachine, commands: CommandLi
       severity: 'error',
       since: stepStartedAt(machine, step),
       subject: machine.ref,
+      reason: step === 'pre-drain-hooks' ? 'PreDrainHook' : 'PreTerminateHook',
+      variant: hooks.map(({ name }) => name).join(),
       state: 'on hold',
       summary: `It waits on ${hooks.length > 1 ? count(hooks.length, kind) : `the ${kind}`} ${listOf(hooks.map(describe), 5)}.`,
       ...nextMove(cluster, machine, hooks, release !== undefined, commands),
@@ -131,6 +134,7 @@ function leftoverGuard(cluster: Cluster, machine: Machine): Candidate[] {
       since: parseTime(readRecord('guarded', machine.annotations)?.at) ?? machine.createdAt,
       patience: 'brief',
       subject: machine.ref,
+      reason: 'HookLeftBehind',
       state: 'hook left',
       summary:
         "An interrupted delete left this plugin's pre-terminate hook on it, which would hold up a later deletion.",

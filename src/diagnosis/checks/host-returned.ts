@@ -1,5 +1,5 @@
 import { returnToService } from '../../actions/node.ts';
-import { isForeign } from '../../analysis/node-links.ts';
+import { isForeign, isOrphan } from '../../analysis/node-links.ts';
 import { workloadOf } from '../../model/cluster.ts';
 import { hasTaint, NODE_KEYS } from '../../model/node.ts';
 import type { Check } from './check.ts';
@@ -14,6 +14,7 @@ export const hostReturned: Check = {
     repair: 'Remove the taint. `repair` does so only if this plugin added it.',
     actions: ['return-to-service'],
   },
+  explainedBy: ['orphan-node'],
   find: (cluster, commands) =>
     (workloadOf(cluster)?.nodes ?? []).flatMap((node) => {
       if (node.ready !== 'True' || !hasTaint(node, NODE_KEYS.outOfService)) return [];
@@ -33,7 +34,7 @@ export const hostReturned: Check = {
         command: action
           ? undefined
           : commands.workload(cluster, 'taint', `node/${node.name}`, `${NODE_KEYS.outOfService}-`),
-        actions: [action],
+        actions: [!isOrphan(cluster, node) && action],
       };
     }),
 };

@@ -8,7 +8,7 @@ import { present } from '../../model/collections.ts';
 import { type CommandLine, kubectlTarget } from '../../model/command-line.ts';
 import { type DeletingMachine, isGone, stateOf } from '../../model/machine.ts';
 import { listOf } from '../../model/words.ts';
-import { type Candidate, type Check, deletingAt } from './check.ts';
+import { type Candidate, type Check, CONTROLLER_STOPPED, deletingAt } from './check.ts';
 import { readTheLog } from './remedy.ts';
 
 export const infrastructureStuck: Check = {
@@ -25,6 +25,7 @@ export const infrastructureStuck: Check = {
       'Fix what the provider reports. Its finalizer is the last record of the instance, so removing that takes `--instance-gone PROVIDER_ID` too.',
     actions: ['resync', 'remove-finalizer'],
   },
+  explainedBy: CONTROLLER_STOPPED,
   find: (cluster, commands) =>
     deletingAt(cluster, 'infrastructure', 'bootstrap').flatMap((machine) => {
       const instance = machine.providerId ?? nodeOf(cluster, machine)?.providerId;
@@ -42,8 +43,8 @@ export const infrastructureStuck: Check = {
         subject: machine.ref,
         state: 'terminating',
         actor: 'provider',
+        providerId: instance,
         ...details,
-        evidence: [...(details.evidence ?? []), instance && !cluster.instances && `Instance: ${instance}`],
       };
     }),
 };
@@ -66,7 +67,7 @@ const stuckObject: Details = (cluster, machine, instance, commands) => {
   if (!dependent.state.read) {
     if (dependent.step !== machine.deletion.step) return undefined;
     const summary = `The controller waits for ${name}, which was not read: ${dependent.state.reason}.`;
-    return { ...common, summary, advice: 'Look at its conditions and events.' };
+    return { ...common, reason: 'NotRead', summary, advice: 'Look at its conditions and events.' };
   }
 
   const state = stateOf(dependent);
@@ -83,7 +84,9 @@ const stuckObject: Details = (cluster, machine, instance, commands) => {
     related: [...new Set([dependent.ref, ...complaints.flatMap(({ path }) => path)])],
     below: complaints[0]?.path ?? [dependent.ref],
     waitsFor: present([outageFor(cluster, dependent.ref)?.subject]),
-    sharedCause: complaints[0]?.cause ?? `${dependent.ref.kind} ${state.finalizers.join()}`,
+    reason: dependent.step === 'bootstrap' ? 'BootstrapConfigNotDeleted' : 'InfrastructureNotDeleted',
+    variant: complaints[0]?.cause ?? `${dependent.ref.kind} ${state.finalizers.join()}`,
+    mergesAlike: true,
     summary: `${name} will not go${complaint ? `: ${complaint}` : ', and reports no error'}.`,
     evidence: [
       ...more,
@@ -115,7 +118,9 @@ const stuckInstance: Details = (cluster, machine, instance, commands) => {
     ],
     advice: `Check the instance in the cloud, the credentials, and ${readTheLog(cluster)}. The controller retries ever more slowly, so resync once the cause is gone.`,
     patience: isSlowByNature(machine) ? 'slow' : 'stuck-after',
-    sharedCause: complaint && causeIn(complaint, machine),
+    reason: 'InstanceNotDeleted',
+    variant: complaint && causeIn(complaint, machine),
+    mergesAlike: Boolean(complaint),
     command: commands.management('describe', ...kubectlTarget(machine.ref)),
     actions: [
       Boolean(complaint) && resyncOnce(cluster, machine, 'infrastructure'),

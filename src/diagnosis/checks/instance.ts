@@ -9,11 +9,12 @@ import type { Candidate } from './check.ts';
 /** Any finding on a Machine shows what the cloud said of its instance, unless its check has named another. */
 export function withInstance(cluster: Cluster, machine: Machine | undefined, candidate: Candidate): Candidate {
   const instance = candidate.instance ?? (machine && cluster.instances && instanceOfMachine(cluster, machine));
-  if (!instance) return candidate;
+  const { providerId, evidence = [] } = candidate;
+  if (!instance) return providerId ? { ...candidate, evidence: [...evidence, `Instance: ${providerId}`] } : candidate;
   return {
     ...candidate,
     instance,
-    evidence: [describeInstance(instance), ...(candidate.evidence ?? [])],
+    evidence: [describeInstance(instance), ...evidence],
     actions: present<Action>(candidate.actions ?? []).map((action) => withCloudsWord(cluster, action)),
   };
 }

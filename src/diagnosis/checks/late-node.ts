@@ -16,6 +16,7 @@ export const lateNode: Check = {
       '`delete` joins the deletion and removes the Node once the instance is gone. Otherwise it becomes an `orphan-node`.',
     actions: ['delete-node'],
   },
+  holdsNothingUp: true,
   find: (cluster, commands) =>
     cluster.machines.filter(isDeleting).flatMap((machine) => {
       const host = machine.nodeName ? undefined : clusterNodeOf(cluster, machine);

@@ -20,11 +20,13 @@ export const leftBehind: Check = {
     repair: 'Finish the work with the command that began it, or take it back with `kubectl machine undo`.',
     actions: [],
   },
+  holdsNothingUp: true,
   find: (cluster, commands) => [
     ...cluster.machines.flatMap((machine) => {
       const node = machine.deletion ? undefined : nodeOf(cluster, machine);
       if (!node || !isCordonedByPlugin(node)) return [];
       return leftOn(cluster, commands, machine.ref, readRecord('cordoned', node.annotations)?.at, {
+        reason: 'NodeCordoned',
         state: 'cordoned',
         summary: `This plugin cordoned its Node ${node.name}, which takes no pods while that lasts.`,
         advice: 'Delete the Machine, or undo the drain.',
@@ -36,6 +38,7 @@ export const leftBehind: Check = {
       const size = record.size && `: it is at ${owner.desired} replicas, and should end at ${record.size}`;
       const command = record.method === 'shrink' ? 'delete --shrink' : 'replace';
       return leftOn(cluster, commands, owner.ref, record.at, {
+        reason: 'ChangeUnfinished',
         state: 'unfinished',
         summary: `A ${command} of its Machines has not finished${size}.`,
         advice: `Unless it is still running, run the same ${command} again, or call it off.`,
@@ -49,7 +52,7 @@ function leftOn(
   commands: CommandLine,
   subject: ObjectRef,
   at: string | undefined,
-  words: Pick<Candidate, 'state' | 'summary' | 'advice'>,
+  words: Pick<Candidate, 'reason' | 'state' | 'summary' | 'advice'>,
 ): Candidate {
   const since = parseTime(at) ?? cluster.now;
   return {

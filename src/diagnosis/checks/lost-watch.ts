@@ -2,7 +2,7 @@ import { resyncOnce } from '../../actions/machine.ts';
 import { stepStartedAt } from '../../analysis/progress.ts';
 import { type DeletingMachine, isGone, stateOf } from '../../model/machine.ts';
 import { agree, listOf } from '../../model/words.ts';
-import { type Check, deletingAt } from './check.ts';
+import { type Check, CONTROLLER_STOPPED, deletingAt } from './check.ts';
 
 export const lostWatch: Check = {
   explanation: {
@@ -16,6 +16,7 @@ export const lostWatch: Check = {
     repair: 'Any change to the Machine makes the controller look again. One resync is sent for each wait.',
     actions: ['resync'],
   },
+  unless: [...CONTROLLER_STOPPED, 'drain-repeated'],
   find: (cluster) =>
     deletingAt(cluster, 'infrastructure', 'bootstrap')
       .filter(waitsForNothing)

@@ -31,6 +31,7 @@ export const machineUnhealthy: Check = {
     repair: 'Fix the component, or replace this Machine before any other of its control plane.',
     actions: [],
   },
+  explainedBy: ['machine-failed', 'node-missing', 'node-not-ready', 'update-stuck', 'stale-node'],
   find: (cluster, commands) =>
     cluster.machines.flatMap((machine): Candidate | [] => {
       const hasRun = machine.expectsNode ? machine.joined : machine.provisionedAt !== undefined;

@@ -28,6 +28,15 @@ export const neverJoined: Check = {
     repair: "Read the instance's boot log. Replace the Machine once the cause is fixed.",
     actions: ['resync'],
   },
+  explainedBy: [
+    'controller-down',
+    'dependency-missing',
+    'machine-failed',
+    'stale-node',
+    'provider-id-mismatch',
+    'ccm-uninitialized',
+    'csr-pending',
+  ],
   find: (cluster) =>
     cluster.machines.flatMap((machine): Candidate | [] => {
       const { deletion, provisionedAt, joined, expectsNode, pause, providerId, isIncomplete } = machine;
@@ -41,11 +50,8 @@ export const neverJoined: Check = {
         patience: isSlowByNature(machine) ? 'slow' : 'stuck-after',
         subject: machine.ref,
         state: 'no Node',
-        evidence: [
-          !instance && providerId && `Instance: ${providerId}`,
-          pause && `It is paused: ${pause.reason}.`,
-          ...complaints.map(({ text }) => text),
-        ],
+        providerId,
+        evidence: [pause && `It is paused: ${pause.reason}.`, ...complaints.map(({ text }) => text)],
         actor: 'platform',
       } as const;
       if (!node) {
@@ -55,7 +61,9 @@ export const neverJoined: Check = {
         return {
           ...common,
           waitsFor: controlPlane ? [controlPlane.ref] : [],
-          sharedCause: `${machine.owner?.name} ${instance} ${complaints[0]?.cause}`,
+          reason: 'NodeNotRegistered',
+          variant: `${machine.owner?.name} ${instance} ${complaints[0]?.cause}`,
+          mergesAlike: true,
           summary: `${has} ${cluster.workload.read ? 'no Node has registered' : 'the controller has found no Node'}.`,
           advice: `Read the instance's boot log (cloud-init, kubelet). Then ${replaceAdvice(machine, cluster)}.`,
         };
@@ -65,6 +73,7 @@ export const neverJoined: Check = {
       return {
         ...common,
         related: [node.ref],
+        reason: node.providerId ? 'NodeNotAccepted' : 'NodeHasNoProviderID',
         summary: `Node ${node.name} has registered, but the controller has not accepted it${node.providerId ? '' : ': it has no provider ID'}.`,
         advice: node.providerId
           ? complaints.length > 0
@@ -86,6 +95,7 @@ function heldAtStartup(cluster: Cluster, node: Node) {
     ({ status }) => status?.phase !== 'Succeeded' && conditionOf(status?.conditions, 'Ready')?.status !== 'True',
   );
   return {
+    reason: 'StartupTaint',
     summary: `Node ${node.name} has registered, but keeps the taint ${listOf(taints)}, so the controller does not count it as joined.`,
     evidence: pods.map((pod) => {
       const reasons = present((pod.status?.containerStatuses ?? []).map(({ state }) => state?.waiting?.reason));

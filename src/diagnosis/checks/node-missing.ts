@@ -18,6 +18,7 @@ export const nodeMissing: Check = {
     repair: 'Restart the kubelet if the instance runs. Otherwise delete the Machine.',
     actions: [],
   },
+  explainedBy: ['machine-failed'],
   find: (cluster, commands) =>
     cluster.machines.flatMap((machine) => {
       const { nodeName, joined, deletion } = machine;

@@ -1,5 +1,6 @@
 import { failover, outOfService } from '../../actions/node.ts';
 import { appsDown, appsOf } from '../../analysis/apps.ts';
+import { causeIn } from '../../analysis/complaints.ts';
 import { instanceOfNode, isKnownUnready, isProvenDown } from '../../analysis/instances.ts';
 import { clusterNodeOf, podsOn } from '../../analysis/pods.ts';
 import { attachedVolumes } from '../../analysis/volumes.ts';
@@ -24,6 +25,7 @@ export const nodeNotReady: Check = {
       "Fix the instance, or delete the Machine. `out-of-service` moves a dead host's pods and volumes. It is disruptive if `--check-instances` shows that the instance is gone, or off with nothing to start it, and dangerous otherwise.",
     actions: ['out-of-service'],
   },
+  explainedBy: ['machine-failed', 'never-initialized'],
   find: (cluster, commands) =>
     cluster.machines.flatMap((machine) => {
       const host = machine.deletion ? undefined : clusterNodeOf(cluster, machine);
@@ -44,6 +46,8 @@ export const nodeNotReady: Check = {
         subject: machine.ref,
         related: [node.ref],
         instance,
+        reason: isSilent ? 'NodeStatusUnknown' : 'KubeletNotReady',
+        variant: isSilent ? undefined : causeIn(node.readyMessage ?? '', machine),
         state: isSilent ? 'silent' : 'not Ready',
         summary: `Its Node ${node.name} ${state}. ${remedyOf(cluster, machine)}`,
         evidence: [

@@ -29,6 +29,7 @@ export const orphanNode: Check = {
       "Delete the Node. That is disruptive once it is not Ready and has no heartbeat and no volumes. It is dangerous until then, while most of the cluster's other Nodes are silent too, and if the cloud is asked and does not report the instance as off or gone.",
     actions: ['delete-node', 'out-of-service'],
   },
+  explainedBy: ['finalizer-stuck'],
   find(cluster) {
     const workload = workloadOf(cluster);
     if (!workload || !cluster.links.settled) return [];
@@ -54,6 +55,8 @@ export const orphanNode: Check = {
         notBefore: node.createdAt,
         subject: node.ref,
         instance,
+        reason: node.provenance ? 'MachineGone' : 'NoMachine',
+        variant: life,
         state: isAlive ? 'age' : 'silent',
         summary: `${origin}${life}; ${contents}.`,
         evidence: [notChecked(cluster, node.providerId), node.provenance && `It has the ${node.provenance.evidence}`],

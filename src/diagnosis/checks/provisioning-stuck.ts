@@ -23,6 +23,7 @@ export const provisioningStuck: Check = {
     repair: 'Fix what is reported. A replacement would fail the same way.',
     actions: [],
   },
+  explainedBy: ['controller-down', 'dependency-missing', 'machine-failed'],
   find: (cluster, commands) =>
     cluster.machines.flatMap((machine): Candidate | [] => {
       const { deletion, provisionedAt, joined, pause, dependents, isIncomplete } = machine;
@@ -51,6 +52,7 @@ export const provisioningStuck: Check = {
         return {
           ...common,
           related: [node.ref, ...common.related],
+          reason: 'InfrastructureNotReady',
           state: 'not linked',
           summary: `Node ${node.name} has registered, but ${titleOf(infrastructure.ref)} never reported ready, so the two are not linked.`,
           evidence: [first, ...more],
@@ -60,7 +62,9 @@ export const provisioningStuck: Check = {
       }
       return {
         ...common,
-        sharedCause: deepest?.cause ?? `${machine.owner?.name}`,
+        reason: 'NoInstance',
+        variant: deepest?.cause ?? machine.owner?.name,
+        mergesAlike: true,
         state: 'no instance',
         summary: `No instance has come up${first ? `: ${first}` : ', and nothing reports an error'}.`,
         evidence: [

@@ -18,6 +18,7 @@ export const remediationBlocked: Check = {
     repair: 'Look for the common cause before raising the limit. Replace Machines one at a time with `delete`.',
     actions: [],
   },
+  holdsNothingUp: true,
   find: (cluster, commands) =>
     cluster.machines.flatMap((machine) => {
       const { remediation } = machine;
@@ -37,7 +38,13 @@ export const remediationBlocked: Check = {
           isBlocked || remediation.handedTo
             ? remedyOf(cluster, machine)
             : `${remediation.by} has marked it for replacement, and nothing has replaced it.`,
-        sharedCause: remediation.blockedBy && causeIn(remediation.by + remediation.blockedBy, machine),
+        reason: remediation.handedTo
+          ? 'ExternalRemediationPending'
+          : isBlocked
+            ? 'RemediationNotAllowed'
+            : 'OwnerNotRemediating',
+        variant: remediation.blockedBy && causeIn(remediation.by + remediation.blockedBy, machine),
+        mergesAlike: Boolean(remediation.blockedBy),
         actor: 'platform',
         advice:
           remediation.advice ??

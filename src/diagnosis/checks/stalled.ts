@@ -31,6 +31,7 @@ export const rolloutStalled: Check = {
     repair: "Fix what it reports. If it reports nothing, read its controller's log.",
     actions: [],
   },
+  explainedBy: ['replacement-loop'],
   find: (cluster, commands) => stalls(cluster, commands, 'rollout'),
 };
 
@@ -44,6 +45,7 @@ export const scalingStalled: Check = {
     repair: "Fix what it reports. If it reports nothing, read its controller's log.",
     actions: [],
   },
+  explainedBy: ['replacement-loop', 'pool-not-ready', 'launch-loop'],
   find: (cluster, commands) => stalls(cluster, commands, 'scaling'),
 };
 

@@ -21,6 +21,8 @@ export const taintStuck: Check = {
     repair: "Read the log of the taint's owner. Remove the autoscaler's taint by hand only once it has given up.",
     actions: [],
   },
+  explainedBy: ['node-not-ready', 'ccm-uninitialized'],
+  holdsNothingUp: true,
   find: (cluster, commands) =>
     cluster.machines.flatMap((machine): Candidate | [] => {
       const node = machine.joined && !machine.deletion && !machine.pause ? nodeOf(cluster, machine) : undefined;
@@ -35,7 +37,8 @@ export const taintStuck: Check = {
         notBefore: isScaleDown ? latest(0, addedAt(taint)) + AUTOSCALER_DRAIN_MS : undefined,
         subject: machine.ref,
         related: [node.ref],
-        sharedCause: taint.key,
+        reason: isScaleDown ? 'ScaleDownTaint' : 'StartupTaint',
+        mergesAlike: true,
         state: 'tainted',
         summary: `Its Node ${node.name} still has the taint ${taint.key}, so it takes no pods${isScaleDown ? ', and nothing is deleting it' : ''}.`,
         actor: 'platform',

@@ -26,6 +26,7 @@ export const teardownStuck: Check = {
     repair: "Fix what it reports. Removing a provider's finalizer leaves its resources in the cloud.",
     actions: [],
   },
+  explainedBy: ['dependency-missing'],
   find: (cluster, commands) =>
     (cluster.partial ? [] : componentsOf(cluster)).flatMap((component) =>
       component.deletingSince === undefined || component.pause?.stops === 'everything'

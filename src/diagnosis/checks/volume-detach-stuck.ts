@@ -12,7 +12,7 @@ import { lacksAttachDetach, NODE_KEYS } from '../../model/node.ts';
 import { qualifiedName, refTo, typedName } from '../../model/object.ts';
 import { whatWasRead } from '../../model/read.ts';
 import { listOf } from '../../model/words.ts';
-import { type Candidate, type Check, deadlineOf, deletingAt } from './check.ts';
+import { type Candidate, type Check, CONTROLLER_STOPPED, deadlineOf, deletingAt } from './check.ts';
 import { describeFinalizers } from './finalizers.ts';
 
 export const volumeDetachStuck: Check = {
@@ -29,6 +29,7 @@ export const volumeDetachStuck: Check = {
     repair: 'Fix the driver or the mount. Skipping the wait can lose writes, and on vSphere can destroy the disk.',
     actions: ['out-of-service', 'skip-detach', 'remove-hook'],
   },
+  explainedBy: [...CONTROLLER_STOPPED, 'controller-silent', 'drain-repeated'],
   find: (cluster, commands) =>
     deletingAt(cluster, 'detach').flatMap((machine): Candidate | [] => {
       const host = clusterNodeOf(cluster, machine);
@@ -45,6 +46,7 @@ export const volumeDetachStuck: Check = {
         subject: machine.ref,
         state: 'detaching',
         actor: 'storage',
+        deadline: deadlineOf(machine, 'detach'),
         actions: [
           host && outOfService(host.node, cluster),
           isHeldByGuard ? removeHook(cluster, machine, guard) : skipDetach(cluster, machine),
@@ -53,24 +55,25 @@ export const volumeDetachStuck: Check = {
       if (!host || !first) {
         return {
           ...common,
+          reason: 'NotRead',
           summary: 'The controller waits for volumes to detach. Which ones could not be read.',
-          evidence: [machine.deletion.message, deadlineOf(machine, 'detach')],
+          evidence: [machine.deletion.message],
           advice: 'Restore access to the workload cluster to see them.',
         };
       }
       const claims = present(volumes.map(({ claim }) => claim));
       const objects = volumes.flatMap((volume) => [volume.attachment, volume.volume, ...usersOf(host, volume)]);
-      const { why, actor, advice, kubectl } = causeOf(host, first);
+      const { reason, why, actor, advice, kubectl } = causeOf(host, first);
       const heldClaims = present(volumes.map(({ claim, volume }) => !isShared(volume) && claim));
       return {
         ...common,
+        reason,
         actor,
         related: [host.node.ref, ...present(objects).map(refTo), ...claims.map(claimRef)],
         summary: `Volume ${first.name} will not detach: ${why}.`,
         evidence: [
           ...machine.complaints.map((text) => `The machine controller reports ${text}`),
           ...volumes.map((volume) => chainOf(host, volume)),
-          deadlineOf(machine, 'detach'),
         ],
         advice: cluster.dialect.patches.skipDetach ? `${advice} Skipping the detach can lose writes.` : advice,
         command: commands.workload(cluster, ...kubectl),
@@ -90,7 +93,7 @@ function usersOf({ workload }: ClusterNode, { claim = '' }: AttachedVolume): Pod
   return usersByClaim(workload.podsElsewhere).get(claim) ?? [];
 }
 
-interface Cause extends Pick<Candidate, 'actor' | 'advice'> {
+interface Cause extends Pick<Candidate, 'reason' | 'actor' | 'advice'> {
   readonly why: string;
   readonly kubectl: readonly string[];
 }
@@ -99,7 +102,8 @@ interface Cause extends Pick<Candidate, 'actor' | 'advice'> {
 function causeOf({ workload, node }: ClusterNode, volume: AttachedVolume): Cause {
   const { attachment, claim } = volume;
   const driver = attachment?.spec?.attacher;
-  const cause = (why: string, actor: Cause['actor'], advice: string, ...kubectl: string[]) => ({
+  const cause = (reason: string, why: string, actor: Cause['actor'], advice: string, ...kubectl: string[]) => ({
+    reason,
     why,
     actor,
     advice,
@@ -109,7 +113,9 @@ function causeOf({ workload, node }: ClusterNode, volume: AttachedVolume): Cause
         : ['describe', attachment ? `volumeattachment/${attachment.metadata.name}` : `node/${node.name}`],
   });
   const error = detachErrorOf(volume);
-  if (error) return cause(error, 'storage', `Read the log of ${driver}, and check the disk at its provider.`);
+  if (error) {
+    return cause('DetachError', error, 'storage', `Read the log of ${driver}, and check the disk at its provider.`);
+  }
 
   const holder = whatWasRead(podsOn(workload, node)).find((pod) => claim && claimsOf(pod).includes(claim));
   const handle = volume.volume?.spec?.csi?.volumeHandle;
@@ -117,6 +123,7 @@ function causeOf({ workload, node }: ClusterNode, volume: AttachedVolume): Cause
   const holds = holder && `pod ${podName(holder)} still uses it`;
   if ((holds || isMounted) && (node.ready === 'Unknown' || !heartbeats(workload, node))) {
     return cause(
+      'KubeletDown',
       holds ? `${holds}, and the dead kubelet cannot stop that pod` : 'the dead kubelet cannot unmount it',
       'platform',
       'Bring the kubelet back. Or make sure that the instance is off, and then taint the Node out-of-service.',
@@ -124,31 +131,47 @@ function causeOf({ workload, node }: ClusterNode, volume: AttachedVolume): Cause
   }
   if (holds) {
     const look = ['-n', holder.metadata.namespace ?? '', 'describe', `pod/${holder.metadata.name}`];
-    return cause(holds, 'app owner', 'The volume stays attached until that pod has left the Node.', ...look);
+    return cause(
+      'VolumeInUse',
+      holds,
+      'app owner',
+      'The volume stays attached until that pod has left the Node.',
+      ...look,
+    );
   }
   if (isMounted) {
     const advice = "Look for a hung mount on the Node, and check that the CSI driver's pod still runs there.";
-    return cause('the kubelet has not unmounted it', 'storage', advice);
+    return cause('VolumeMounted', 'the kubelet has not unmounted it', 'storage', advice);
   }
   const finalizers = attachment?.metadata.deletionTimestamp ? (attachment.metadata.finalizers ?? []) : [];
   if (finalizers.length > 0 && !finalizers.some((name) => name.startsWith('external-attacher'))) {
     const advice = "Have the finalizer's controller finish its cleanup.";
-    return cause(`its attachment is held by ${describeFinalizers(finalizers)}`, 'finalizer owner', advice);
+    return cause(
+      'AttachmentFinalizer',
+      `its attachment is held by ${describeFinalizers(finalizers)}`,
+      'finalizer owner',
+      advice,
+    );
   }
   if (attachment?.metadata.deletionTimestamp) {
     const why = `the CSI driver ${driver} has not answered`;
     const [down] = appsDown(workload.apps.filter(({ metadata }) => /\bcsi\b/.test(metadata.name)));
     if (!down) {
-      return cause(why, 'storage', 'Check that its controller pods are running: the drain may have evicted them.');
+      return cause(
+        'DriverSilent',
+        why,
+        'storage',
+        'Check that its controller pods are running: the drain may have evicted them.',
+      );
     }
     const look = ['-n', down.namespace, 'describe', typedName(down)];
     const advice = `Get ${down.kind} ${qualifiedName(down)} running, if that is its controller: it has no Ready pod.`;
-    return cause(why, 'storage', advice, ...look);
+    return cause('DriverDown', why, 'storage', advice, ...look);
   }
   const advice = lacksAttachDetach(node)
     ? `It ignores this Node, which lacks the annotation ${NODE_KEYS.attachDetach}.`
     : 'Check that kube-controller-manager is running, and read its log.';
-  return cause('the attach/detach controller has not asked for it', 'platform', advice);
+  return cause('DetachNotRequested', 'the attach/detach controller has not asked for it', 'platform', advice);
 }
 
 function chainOf(host: ClusterNode, volume: AttachedVolume): string {

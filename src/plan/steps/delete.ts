@@ -190,7 +190,7 @@ function helpController(sequence: Following, { options }: Removal): void {
     const isHelpful = world.findings.includes(finding) && HELPFUL.includes(finding.check);
     for (const action of finding.actions) {
       const isWanted =
-        action.risk === 'safe' ? isHelpful : wanted.has(actionId(action)) && !whyNotPermitted(action, options);
+        (action.risk === 'safe' ? isHelpful : wanted.has(actionId(action))) && !whyNotPermitted(action, options);
       const details = { afterMs: IDLE_MS, check: finding.check, milestone: action.description };
       if (isWanted) sequence.beside(() => sequence.write(action, details));
     }

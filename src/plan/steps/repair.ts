@@ -12,7 +12,7 @@ import { clusterNodeOf } from '../../analysis/pods.ts';
 import type { Action } from '../../model/action.ts';
 import { workloadOf } from '../../model/cluster.ts';
 import { groupBy, uniqueBy } from '../../model/collections.ts';
-import { type Finding, findingId } from '../../model/finding.ts';
+import type { Finding } from '../../model/finding.ts';
 import { isDeleting } from '../../model/machine.ts';
 import { keyOf } from '../../model/object.ts';
 import { isOpen, type PlanStep, type StepSubject } from '../../model/plan.ts';
@@ -55,7 +55,7 @@ export function repairSteps({ permission, known, only }: Repair, world: World, j
     ...(permission.named && journal.agreed.size === 0 ? offersAhead(world, permission, stepSubjectOf) : []),
   ];
   const catchingUp = world.findings.flatMap((finding) =>
-    only || known.has(findingId(finding)) ? [] : waitForController(world, journal, finding),
+    only || known.has(finding.id) ? [] : waitForController(world, journal, finding),
   );
   return independentSteps(offers, world, journal, { permission, meanwhile: catchingUp });
 }

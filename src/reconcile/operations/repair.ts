@@ -1,7 +1,6 @@
 import { isAllowed, OVER_THE_LIMIT } from '../../actions/permission.ts';
 import { ACTIONS, type Allowance } from '../../model/action.ts';
 import { usageError } from '../../model/errors.ts';
-import { findingId } from '../../model/finding.ts';
 import { keyOf } from '../../model/object.ts';
 import type { PlanStep } from '../../model/plan.ts';
 import type { Note, Report, Result } from '../../model/report.ts';
@@ -72,7 +71,7 @@ function goalOf({ findings, named }: Survey, { selection }: Request, options: Wr
     type: 'repair',
     selection: { ...selection, ignoreNotFound: true },
     permission: { ...options, named: named.length > 0 && named.every((one) => !('owner' in one && one.owner)) },
-    known: new Set(findings.map(findingId)),
+    known: new Set(findings.map(({ id }) => id)),
   };
 }
 

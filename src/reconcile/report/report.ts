@@ -1,11 +1,10 @@
 import { workloadOf } from '../../model/cluster.ts';
 import { machineNoun } from '../../model/dialect.ts';
-import type { Finding } from '../../model/finding.ts';
 import type { Report } from '../../model/report.ts';
 import type { Source } from '../../sources/source.ts';
 import { namesCluster } from '../names.ts';
 import type { Survey } from '../survey.ts';
-import { mergeAlike } from './alike.ts';
+import { mergeMachines, nest } from './nest.ts';
 import { treeOf } from './tree.ts';
 
 export function reportOf(
@@ -13,7 +12,8 @@ export function reportOf(
   survey: Omit<Survey, 'named' | 'machinesRead'> & Partial<Pick<Survey, 'named'>>,
   more: Partial<Report> = {},
 ): Report {
-  const { fleet, members, stuck, findings, waits, namespace, named = [] } = survey;
+  const { fleet, members, stuck, namespace, named = [] } = survey;
+  const nested = nest(survey, survey.isAskedFor);
   // Two dialects can share one cluster's Nodes.
   const nodes = new Set(
     fleet.clusters.flatMap((cluster) =>
@@ -21,8 +21,6 @@ export function reportOf(
     ),
   );
   const roots = named.filter((one) => one.owner ?? namesCluster(one));
-  // Whoever names a Machine wants that Machine's own finding.
-  const merged = named.some(({ machine }) => machine) ? (some: readonly Finding[]) => some : mergeAlike;
   return {
     origin,
     namespace,
@@ -34,9 +32,10 @@ export function reportOf(
       nodes: nodes.size,
       stuck,
     },
-    findings: merged(findings),
-    waits,
-    ...(roots.length > 0 && { trees: roots.map(({ cluster, owner }) => treeOf(cluster, owner, survey)) }),
+    // Whoever names a Machine wants that Machine's own finding.
+    findings: named.some(({ machine }) => machine) ? nested.findings : mergeMachines(nested.findings),
+    waits: nested.waits,
+    ...(roots.length > 0 && { trees: roots.map(({ cluster, owner }) => treeOf(cluster, owner, nested)) }),
     blindSpots: fleet.blindSpots,
     ...more,
     notes: [...notes, ...survey.notes, ...(more.notes ?? [])],

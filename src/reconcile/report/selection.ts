@@ -1,50 +1,81 @@
-import { controllerOutage } from '../../analysis/leases.ts';
 import { machinesOf, setsOf } from '../../analysis/owners.ts';
-import { providerOutages } from '../../analysis/providers.ts';
-import { type Cluster, type Fleet, nodeOf, workloadOf } from '../../model/cluster.ts';
-import { present, uniqueBy } from '../../model/collections.ts';
-import { affectedBy, type Finding } from '../../model/finding.ts';
+import { type Cluster, type Fleet, nodeOf } from '../../model/cluster.ts';
+import { groupBy, present, uniqueBy } from '../../model/collections.ts';
+import { affectedBy, causesOf, type Diagnosis, type Finding, worstFirst } from '../../model/finding.ts';
 import type { Machine } from '../../model/machine.ts';
 import { keyOf, type ObjectRef } from '../../model/object.ts';
 import type { Selection } from '../../model/request.ts';
 import { matchesSelector, parseSelector } from '../../model/selector.ts';
-import type { Diagnosis } from '../diagnose.ts';
 import { type Named, namesCluster } from '../names.ts';
+import { MANAGEMENT } from '../observe/noting-reader.ts';
+import { pickedByLabels } from './labels.ts';
 
 export interface Member {
   readonly cluster: Cluster;
   readonly machine: Machine;
 }
 
+/** The lists are flat, with causes before symptoms. Only a report nests them. */
 export interface Selected extends Diagnosis {
   readonly members: readonly Member[];
   /** How many of them have a finding above `info`, or are behind one, whether or not `--only` shows it. */
   readonly stuck: number;
+  /** `--only` names its check, or a NAME its Machine. */
+  readonly isAskedFor: (finding: Finding) => boolean;
 }
 
-/** Narrows a finished diagnosis, so that a name or a label can never change which Nodes count as orphans. */
-export function select(fleet: Fleet, diagnosis: Diagnosis, selection: Selection, named: readonly Named[]): Selected {
+/** Narrows finished diagnoses, so that a name or a label can never change which Nodes count as orphans. */
+export function select(
+  fleet: Fleet,
+  diagnoses: readonly Diagnosis[],
+  selection: Selection,
+  named: readonly Named[],
+): Selected {
   const selector = parseSelector(selection.labels ?? '');
   const isNamed = selection.names.length > 0;
   const candidates = isNamed
     ? uniqueBy(named.flatMap(membersOf), ({ machine }) => keyOf(machine.ref))
     : fleet.clusters.flatMap((cluster) => cluster.machines.map((machine) => ({ cluster, machine })));
   const members = candidates.filter(({ machine }) => matchesSelector(selector, machine.labels));
-  const isWantedCheck = ({ check }: Finding) => selection.checks.length === 0 || selection.checks.includes(check);
-  const concerns =
-    isNamed || selection.labels
-      ? concernsOneOf(members, isNamed ? named : labelledNodes(fleet, selection))
-      : () => true;
-  const keep = (findings: readonly Finding[]) =>
-    findings.filter((finding) => isWantedCheck(finding) && concerns(finding));
-  const troubled = new Set(
-    diagnosis.findings
-      .filter(({ severity }) => severity !== 'info')
-      .flatMap(affectedBy)
-      .map(keyOf),
-  );
-  const stuck = members.filter(({ machine }) => troubled.has(keyOf(machine.ref))).length;
-  return { members, stuck, findings: keep(diagnosis.findings), waits: keep(diagnosis.waits) };
+  const concerns = present([
+    !isNamed && (selection.labels ? pickedByLabels(fleet, selector) : () => true),
+    (isNamed || selection.labels) && concernsOneOf(members, named),
+  ]);
+  const isWanted = (finding: Finding) =>
+    (selection.checks.length === 0 || selection.checks.includes(finding.check)) && concerns.some((is) => is(finding));
+  const [findings, waits] = [diagnoses.flatMap((one) => one.findings), diagnoses.flatMap((one) => one.waits)];
+  const alarms = findings.filter(({ severity }) => severity !== 'info');
+  const troubled = new Set(alarms.flatMap(affectedBy).map(keyOf));
+  const namedMachines = new Set(present(named.map(({ machine }) => machine && keyOf(machine.ref))));
+  return {
+    members,
+    stuck: members.filter(({ machine }) => troubled.has(keyOf(machine.ref))).length,
+    findings: joinClusters(findings.filter(isWanted)),
+    waits: joinClusters(waits.filter(isWanted)),
+    isAskedFor: ({ check, subject }) => selection.checks.includes(check) || namedMachines.has(keyOf(subject)),
+  };
+}
+
+/** One dead controller behind 200 clusters is one finding. So is a Node that two namespaces' Machines share. */
+function joinClusters(findings: readonly Finding[]): Finding[] {
+  const joined = [...groupBy(findings.toSorted(worstFirst), ({ id }) => id).values()].flatMap(([first, ...others]) => {
+    if (!first || others.length === 0) return first ?? [];
+    const all = [first, ...others];
+    const refs = (list: (one: Finding) => readonly ObjectRef[] | undefined) =>
+      uniqueBy(
+        all.flatMap((one) => list(one) ?? []),
+        keyOf,
+      );
+    return {
+      ...first,
+      cluster: first.check === 'controller-down' ? MANAGEMENT : first.cluster,
+      related: refs(({ related }) => related),
+      affects: refs(({ affects }) => affects),
+      appsDown: first.check === 'controller-down' ? all.flatMap(({ appsDown }) => appsDown) : first.appsDown,
+      evidence: [...new Set(all.flatMap(({ evidence }) => evidence))],
+    };
+  });
+  return joined.sort((a, b) => causesOf(a).length - causesOf(b).length);
 }
 
 /** A Cluster or an owner stands for the Machines below it. */
@@ -58,45 +89,25 @@ function membersOf(named: Named): Member[] {
   return machines.map((machine) => ({ cluster, machine }));
 }
 
-/** Nodes without a Machine are picked by their own labels. */
-function labelledNodes({ clusters }: Fleet, { labels }: Selection): Named[] {
-  const selector = parseSelector(labels ?? '');
-  return clusters.flatMap((cluster) =>
-    (workloadOf(cluster)?.nodes ?? [])
-      .filter((node) => !cluster.links.machineOf(node) && matchesSelector(selector, node.labels))
-      .map(({ ref }) => ({ cluster, ref, machine: undefined })),
-  );
-}
-
-function concernsOneOf(members: readonly Member[], others: readonly Named[]): (finding: Finding) => boolean {
-  // The names in a workload cluster repeat from one to the next. A Machine's do not.
+function concernsOneOf(members: readonly Member[], named: readonly Named[]): (finding: Finding) => boolean {
+  // The names in a workload cluster repeat from one to the next.
+  const idOf = (cluster: string, ref: ObjectRef) => `${cluster} ${keyOf(ref)}`;
   const machines = new Set(members.map(({ machine }) => keyOf(machine.ref)));
-  const parts = others.flatMap(({ cluster, owner }) =>
-    owner ? [owner, ...setsOf(cluster, owner), ...owner.parts] : [],
-  );
-  const unique = new Set([...machines, ...parts.map(({ ref }) => keyOf(ref))]);
-  const idOf = (cluster: string, ref: ObjectRef) => (unique.has(keyOf(ref)) ? keyOf(ref) : `${cluster} ${keyOf(ref)}`);
-  const wanted = new Set([
-    ...unique,
+  const others = new Set([
     ...members.flatMap(({ cluster, machine }) =>
       present([nodeOf(cluster, machine)]).map(({ ref }) => idOf(cluster.id, ref)),
     ),
-    ...others.filter(({ machine }) => !machine).map(({ cluster, ref }) => idOf(cluster.id, ref)),
+    ...named.flatMap(({ cluster, owner, machine, ref }) => {
+      const parts = owner ? [...setsOf(cluster, owner), ...owner.parts].map((part) => part.ref) : [];
+      return machine ? [] : [ref, ...parts].map((one) => idOf(cluster.id, one));
+    }),
   ]);
-  const clusters = new Set(members.map(({ cluster }) => cluster.id));
-  const wholeClusters = new Set(others.filter(namesCluster).map(({ cluster }) => cluster.id));
-  // One outage behind many clusters is filed under none of them.
-  const outages = new Set(
-    others
-      .filter((named) => named.owner ?? namesCluster(named))
-      .flatMap(({ cluster }) =>
-        present([controllerOutage(cluster, cluster.now), ...providerOutages(cluster, cluster.now)]),
-      )
-      .map(({ subject }) => keyOf(subject)),
-  );
-  return ({ check, cluster, subject, related }) =>
+  const idsOf = (some: readonly { readonly cluster: Cluster }[]) => new Set(some.map(({ cluster }) => cluster.id));
+  const [ofMembers, ofOwners] = [idsOf(members), idsOf(named.filter(({ owner }) => owner))];
+  const wholeClusters = idsOf(named.filter(namesCluster));
+  return ({ check, cluster, subject, related, isClusterWide = false }) =>
     wholeClusters.has(cluster) ||
-    [subject, ...related].some((ref) => wanted.has(idOf(cluster, ref))) ||
-    (check === 'controller-down' && outages.has(keyOf(subject))) ||
-    (check === 'cluster-unreachable' && clusters.has(cluster));
+    [subject, ...related].some((ref) => machines.has(keyOf(ref)) || others.has(idOf(cluster, ref))) ||
+    (isClusterWide && ofOwners.has(cluster)) ||
+    (check === 'cluster-unreachable' && ofMembers.has(cluster));
 }

@@ -4,11 +4,10 @@ import { titleOf } from '../../analysis/replacement.ts';
 import { gapOf } from '../../analysis/stalls.ts';
 import type { Cluster } from '../../model/cluster.ts';
 import { groupBy, present } from '../../model/collections.ts';
-import type { Finding } from '../../model/finding.ts';
+import type { Diagnosis, Finding } from '../../model/finding.ts';
 import type { Branch, Component, Owner } from '../../model/graph.ts';
 import type { Machine } from '../../model/machine.ts';
 import { keyOf, type ObjectRef } from '../../model/object.ts';
-import type { Diagnosis } from '../diagnose.ts';
 
 /** The part of the graph at and below a Cluster or an owner, folded where it is healthy. */
 export function treeOf(cluster: Cluster, root: Owner | undefined, { findings, waits }: Diagnosis): Branch {
@@ -26,8 +25,8 @@ export function treeOf(cluster: Cluster, root: Owner | undefined, { findings, wa
         : wait || has('moving')
           ? 'moving'
           : 'ok';
-    const isBelow = cause?.chain?.some((above) => keyOf(above) === key) && cause.check !== 'controller-down';
-    const note = own?.summary ?? (cause && !isBelow ? `waits for ${titleOf(cause.subject)}` : undefined);
+    const note =
+      own?.summary ?? (cause && !holds(children, cause.subject) ? `waits for ${titleOf(cause.subject)}` : undefined);
     return { ref, state, size: undefined, note, children, healthy: 0, ...more };
   }
 
@@ -59,6 +58,10 @@ export function treeOf(cluster: Cluster, root: Owner | undefined, { findings, wa
     [...present([object?.infrastructure]).map(ofPart), ...tops.map(ofOwner)],
   );
   return branch(cluster.ref, children, { healthy });
+}
+
+function holds(branches: readonly Branch[], wanted: ObjectRef): boolean {
+  return branches.some(({ ref, children }) => keyOf(ref) === keyOf(wanted) || holds(children, wanted));
 }
 
 function indexOf(findings: readonly Finding[]) {

@@ -1,11 +1,12 @@
 import { isDeepStrictEqual } from 'node:util';
 import { controllerOutage } from '../../analysis/leases.ts';
 import { providerOutages } from '../../analysis/providers.ts';
+import { type DiagnoseOptions, diagnoseCluster } from '../../diagnosis/diagnose.ts';
 import type { Cluster } from '../../model/cluster.ts';
+import type { Diagnosis } from '../../model/finding.ts';
 import { keyOf } from '../../model/object.ts';
 import { SECOND } from '../../model/time.ts';
 import type { Source } from '../../sources/source.ts';
-import { type DiagnoseOptions, type Diagnosis, diagnoseCluster } from '../diagnose.ts';
 import { askAboutInstances } from '../instances.ts';
 import type { Inventory, InventoryEntry } from '../observe/inventory.ts';
 import { NO_FOCUS, type Observation, observeCluster } from '../observe/observe.ts';

@@ -2,7 +2,6 @@ import type { BlindSpot, Fleet } from '../../model/cluster.ts';
 import { present } from '../../model/collections.ts';
 import type { Request } from '../../model/request.ts';
 import type { CachedSource } from '../../sources/source.ts';
-import { mergeDiagnoses } from '../diagnose.ts';
 import { type Inventory, type InventoryEntry, ManagementUnread, takeInventory } from '../observe/inventory.ts';
 import { MANAGEMENT } from '../observe/noting-reader.ts';
 import { toFleet } from '../observe/observe.ts';
@@ -65,9 +64,9 @@ export class FleetMonitor {
       ? [this.#outage]
       : [...(inventory?.blindSpots ?? []), ...(hasNoApi ? [machinesUnread('no Machine API is installed')] : [])];
     const fleet = toFleet({ now: this.#cache.management.now(), blindSpots }, verdicts);
-    const diagnosis = mergeDiagnoses(verdicts.map((verdict) => verdict.diagnosis));
+    const diagnoses = verdicts.map(({ diagnosis }) => diagnosis);
     const ready = !this.#outage && !hasNoApi && inventory?.machinesRead === true;
-    return { ...select(fleet, diagnosis, this.#request.selection, []), fleet, ready };
+    return { ...select(fleet, diagnoses, this.#request.selection, []), fleet, ready };
   }
 
   async #takeInventory(): Promise<void> {

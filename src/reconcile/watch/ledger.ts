@@ -1,8 +1,9 @@
 import { type BlindSpot, blindSpotId } from '../../model/cluster.ts';
-import { type Finding, findingId } from '../../model/finding.ts';
+import type { Finding } from '../../model/finding.ts';
 import type { WatchEvent } from '../../model/watch.ts';
-import type { Diagnosis } from '../diagnose.ts';
 import { MANAGEMENT } from '../observe/noting-reader.ts';
+import { nest } from '../report/nest.ts';
+import type { Selected } from '../report/selection.ts';
 
 /**
  * Watches on two kinds are not in step, and a controller takes up to a second to react. So a finding that is born
@@ -12,6 +13,8 @@ const SETTLE_MS = 1200;
 
 interface Open {
   readonly finding: Finding;
+  /** It has had its `opened`. A symptom has none while its cause speaks for it. */
+  readonly isAnnounced: boolean;
   /** The failed reads in spite of which it was last seen. */
   readonly seenDespite: ReadonlySet<string>;
 }
@@ -23,6 +26,7 @@ export class Ledger {
   #firstSeen = new Map<string, number>();
   #blindSpots = new Map<string, BlindSpot>();
 
+  /** Causes and symptoms alike. */
   get findings(): Finding[] {
     return [...this.#open.values()].map(({ finding }) => finding);
   }
@@ -32,36 +36,39 @@ export class Ledger {
   }
 
   isOpen(finding: Finding): boolean {
-    return this.#open.has(findingId(finding));
+    return this.#open.has(finding.id);
   }
 
   /** `pending` are the clusters that the diagnosis does not cover yet. */
   update(
-    { findings, waits }: Diagnosis,
+    { findings, waits, isAskedFor }: Pick<Selected, 'findings' | 'waits' | 'isAskedFor'>,
     blindSpots: readonly BlindSpot[],
     pending: readonly string[],
     at: number,
   ): WatchEvent[] {
     const events = this.#updateBlindSpots(blindSpots, at);
-    const current = new Map(findings.map((finding) => [findingId(finding), finding]));
+    const current = new Map(findings.map((finding) => [finding.id, finding]));
+    const entries = new Map(nest({ findings, waits: [] }, isAskedFor).findings.map((entry) => [entry.id, entry]));
     const seenDespite = new Set(this.#blindSpots.keys());
-    const unopened = [...current.keys(), ...waits.map(findingId)].filter((id) => !this.#open.has(id));
+    const unopened = [...current.keys(), ...waits.map(({ id }) => id)].filter((id) => !this.#open.has(id));
     this.#firstSeen = new Map(unopened.map((id) => [id, this.#firstSeen.get(id) ?? performance.now()]));
 
     for (const [id, finding] of current) {
       const open = this.#open.get(id);
       if (!open && performance.now() < (this.#firstSeen.get(id) ?? 0) + SETTLE_MS) continue;
-      if (!open) events.push({ type: 'opened', at, finding });
+      const entry = entries.get(id);
+      if (entry && !open?.isAnnounced) events.push({ type: 'opened', at, finding: entry });
       // Some findings know no start of their own, and would stay forever young.
       this.#open.set(id, {
         finding: { ...finding, since: Math.min(finding.since, open?.finding.since ?? Infinity) },
+        isAnnounced: entry !== undefined || open?.isAnnounced === true,
         seenDespite,
       });
     }
     for (const [id, open] of this.#open) {
       if (current.has(id) || pending.includes(open.finding.cluster) || this.#isOutOfSight(open)) continue;
       this.#open.delete(id);
-      events.push({ type: 'resolved', at, finding: open.finding });
+      if (open.isAnnounced) events.push({ type: 'resolved', at, finding: open.finding });
     }
     return events;
   }

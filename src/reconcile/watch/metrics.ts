@@ -4,12 +4,18 @@ import type { AddressInfo } from 'node:net';
 import { Counter, collectDefaultMetrics, Gauge, Registry } from 'prom-client';
 import { describeError } from '../../kube/errors.ts';
 import { OperatorError } from '../../model/errors.ts';
-import { CHECK_NAMES, SEVERITIES } from '../../model/finding.ts';
+import { CHECK_NAMES, type Finding, SEVERITIES } from '../../model/finding.ts';
 import { MINUTE } from '../../model/time.ts';
 import type { WatchObserver, WatchOptions, WatchState } from '../../model/watch.ts';
 
 /** A pass takes seconds even while every server is silent, so a loop that is quiet for this long has hung. */
 const LONGEST_PASS_MS = 5 * MINUTE;
+
+/** A series that is zero, not absent, lets an alert resolve. */
+function tally(gauge: Gauge, findings: readonly Finding[]): void {
+  for (const check of CHECK_NAMES) for (const severity of SEVERITIES) gauge.set({ check, severity }, 0);
+  for (const { check, severity } of findings) gauge.inc({ check, severity });
+}
 
 /** Serves /metrics, /healthz and /readyz. No series has a label for a Machine, so their number stays bounded. */
 export async function serveMetrics({ host, port }: NonNullable<WatchOptions['metricsAddress']>) {
@@ -17,7 +23,9 @@ export async function serveMetrics({ host, port }: NonNullable<WatchOptions['met
   let state: WatchState | undefined;
   let lastPassAt = performance.now();
   const common = (name: string, help: string) => ({ name: `kubectl_machine_${name}`, help, registers: [registry] });
-  const findings = new Gauge({ ...common('findings', 'Open findings.'), labelNames: ['check', 'severity'] });
+  const labelNames = ['check', 'severity'];
+  const findings = new Gauge({ ...common('findings', 'Open findings, one for each cause.'), labelNames });
+  const symptoms = new Gauge({ ...common('symptoms', 'Open findings that another one causes.'), labelNames });
   const actions = new Counter({
     ...common('actions_total', 'Repair actions.'),
     labelNames: ['action', 'outcome', 'verified'],
@@ -35,9 +43,12 @@ export async function serveMetrics({ host, port }: NonNullable<WatchOptions['met
   collectDefaultMetrics({ register: registry });
 
   function scrape(): Promise<string> {
-    // A series that is zero, not absent, lets an alert resolve.
-    for (const check of CHECK_NAMES) for (const severity of SEVERITIES) findings.set({ check, severity }, 0);
-    for (const { check, severity } of state?.findings ?? []) findings.inc({ check, severity });
+    const causes = state?.findings ?? [];
+    tally(findings, causes);
+    tally(
+      symptoms,
+      causes.flatMap((cause) => cause.symptoms),
+    );
     for (const [gauge, measure] of totals) gauge.set(state ? measure(state) : 0);
     return registry.metrics();
   }

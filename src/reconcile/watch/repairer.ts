@@ -3,7 +3,7 @@ import type { Action } from '../../model/action.ts';
 import type { EventObject } from '../../model/builtin-objects.ts';
 import type { Cluster } from '../../model/cluster.ts';
 import { isMachineRef } from '../../model/dialect.ts';
-import { type Finding, findingId } from '../../model/finding.ts';
+import type { Finding } from '../../model/finding.ts';
 import { KINDS } from '../../model/kinds.ts';
 import { keyOf } from '../../model/object.ts';
 import type { PlanStep } from '../../model/plan.ts';
@@ -127,7 +127,12 @@ export class Repairer {
       unattended: true,
       maxDisruptions,
     };
-    return { type: 'repair', selection: selectionFor(cluster), permission, known: new Set(findings.map(findingId)) };
+    return {
+      type: 'repair',
+      selection: selectionFor(cluster),
+      permission,
+      known: new Set(findings.map(({ id }) => id)),
+    };
   }
 
   #recentDisruptions({ id }: Pick<Cluster, 'id'>): number[] {

@@ -9,8 +9,8 @@ import { MINUTE, SECOND } from '../../model/time.ts';
 import type { WatchEvent, WatchObserver, WatchOptions, WatchState } from '../../model/watch.ts';
 import type { CachedSource, LiveSource } from '../../sources/source.ts';
 import { Deadline, Stopped } from '../deadline.ts';
-import { worstFirst } from '../diagnose.ts';
 import { nextChange } from '../follow.ts';
+import { nest } from '../report/nest.ts';
 import { Elector } from './election.ts';
 import { FleetMonitor, type FleetView } from './fleet-monitor.ts';
 import { Ledger } from './ledger.ts';
@@ -114,10 +114,11 @@ class Watcher {
     }
   }
 
-  #publish({ fleet, findings, waits, ready }: FleetView): void {
+  #publish(view: FleetView): void {
+    const { fleet, ready, isAskedFor } = view;
     const now = this.#cache.management.now();
     const pending = this.#monitor.pendingClusters;
-    for (const event of this.#ledger.update({ findings, waits }, fleet.blindSpots, pending, now)) this.#emit(event);
+    for (const event of this.#ledger.update(view, fleet.blindSpots, pending, now)) this.#emit(event);
     const state: WatchState = {
       origin: this.#cache.origin,
       now,
@@ -129,8 +130,8 @@ class Watcher {
         machines: cluster.machines.length,
         nodes: workloadOf(cluster)?.nodes.length,
       })),
-      findings: this.#ledger.findings.sort(worstFirst),
-      waits: waits.length,
+      findings: nest({ findings: this.#ledger.findings, waits: [] }, isAskedFor).findings,
+      waits: nest(view, isAskedFor).waits.length,
       blindSpots: fleet.blindSpots,
     };
     for (const observer of this.#observers) observer.state(state);

@@ -2,7 +2,7 @@ import wrapAnsi from 'wrap-ansi';
 import type { Finding } from '../../model/finding.ts';
 import type { Style } from '../style.ts';
 import { abridge, cut, shortenNames } from './abridge.ts';
-import { causesOf, countAppsDown, describeActor, describeReach, foldCauses, standaloneText } from './causes.ts';
+import { byCause, countAppsDown, describeActor, describeReach, foldCauses, standaloneText } from './causes.ts';
 import { SEVERITY_LABELS, table } from './labels.ts';
 
 /** With the lines around it, the table fits a screen of 24. */
@@ -11,7 +11,7 @@ const GAP = '  ';
 
 /** The end of a long report, where the worst has scrolled away. */
 export function causeTableLines(problems: readonly Finding[], style: Style): string[] {
-  const causes = foldCauses(causesOf(problems), MOST_LINES);
+  const causes = foldCauses(byCause(problems), MOST_LINES);
   const [titles = '', ...facts] = table(
     [
       ['AFFECTS', 'APPS DOWN', 'WHO ACTS'],

@@ -1,5 +1,6 @@
-import { groupBy, present, uniqueBy } from '../../model/collections.ts';
-import { affectedBy, type Finding } from '../../model/finding.ts';
+import { runsByDefault } from '../../model/action.ts';
+import { groupBy, uniqueBy } from '../../model/collections.ts';
+import { affectedBy, type Finding, groupAlike } from '../../model/finding.ts';
 import { keyOf, qualifiedName } from '../../model/object.ts';
 import { count } from '../../model/words.ts';
 import { isMachine, nameOf } from './labels.ts';
@@ -13,38 +14,24 @@ export interface Cause {
   readonly text: string;
 }
 
-/** What is left of a sentence without the given names, and without the words that hold a digit: IDs, times and counts. */
-export function gistOf(text: string, names: readonly string[]): string {
-  const isName = (part: string) => names.some((name) => part === name || part.startsWith(`${name}-`));
-  const withoutNames = (word: string) => word.replace(/[\w-]+(\.[\w-]+)*/g, (part) => (isName(part) ? '*' : part));
-  return text
-    .split(' ')
-    .map((word) => (/\d/.test(word) ? '*' : withoutNames(word)))
-    .join(' ');
-}
-
-/** Of texts with one gist. */
+/** The texts as one, with `*` where they differ. */
 export function commonText(texts: readonly string[]): string {
   const [words = [], ...others] = [...new Set(texts)].map((text) => text.split(' '));
-  return words
-    .map((word, index) =>
-      others.every((other) => other[index] === word) ? word : word.replace(/.*?(?=[.,:;]?$)/, '*'),
-    )
-    .join(' ');
+  const isShared = (index: number) => others.every((other) => other.at(index) === words.at(index));
+  if (others.every(({ length }) => length === words.length)) {
+    return words.map((word, index) => (isShared(index) ? word : word.replace(/.*?(?=[.,:;]?$)/, '*'))).join(' ');
+  }
+  const start = words.findIndex((_, index) => !isShared(index));
+  return [...words.slice(0, start < 0 ? undefined : start), '*'].join(' ');
 }
 
 /** In the order of the findings, so the worst comes first. */
-export function causesOf(findings: readonly Finding[]): Cause[] {
-  const keyOfCause = ({ check, severity, actor, summary, subject, related, cluster }: Finding) => {
-    const node = related.find(({ kind }) => kind === 'Node');
-    return [check, severity, actor, gistOf(summary, present([subject.name, node?.name, ...cluster.split('/')]))].join();
-  };
-  return [...groupBy(findings, keyOfCause).values()].flatMap(causeOf);
-}
-
-function causeOf(findings: readonly Finding[]): Cause | [] {
-  const [first] = findings;
-  return first ? { findings, first, text: commonText(findings.map(({ summary }) => summary)) } : [];
+export function byCause(findings: readonly Finding[]): Cause[] {
+  return groupAlike(findings, ({ severity, actor }) => severity + actor).map((group) => ({
+    findings: group,
+    first: group[0],
+    text: commonText(group.map(({ summary }) => summary)),
+  }));
 }
 
 /** "Its Machine is gone" needs a subject once it stands away from its headline. The check is the shorter one. */
@@ -86,7 +73,12 @@ export function countAppsDown({ findings }: Cause): number {
 }
 
 export function isRepairable({ actions }: Finding): boolean {
-  return actions.some(({ risk }) => risk !== 'dangerous');
+  return actions.some(runsByDefault);
+}
+
+/** For a symptom that is shown away from its cause. */
+export function describeCause({ causedBy }: Finding): string | undefined {
+  return causedBy && `${causedBy.check} on ${nameOf(causedBy.subject)}`;
 }
 
 /** Who has to act: the `repair` command, or a person. */

@@ -1,5 +1,5 @@
 import type { Key } from 'ink';
-import { type Finding, findingId } from '../../model/finding.ts';
+import type { Finding } from '../../model/finding.ts';
 import { qualifiedName } from '../../model/object.ts';
 import { clean } from '../clean.ts';
 import { nameOf } from './labels.ts';
@@ -31,7 +31,7 @@ export function listedIn({ filter, cursor }: View, all: readonly Finding[]): Lis
     return words.every((word) => text.includes(word));
   };
   const findings = words.length > 0 ? all.filter(hasAll) : all;
-  const found = findings.findIndex((finding) => findingId(finding) === cursor.id);
+  const found = findings.findIndex(({ id }) => id === cursor.id);
   return { findings, filter, cursor: found >= 0 ? found : Math.min(cursor.index, findings.length - 1) };
 }
 
@@ -61,7 +61,7 @@ export function afterKey(
   const finding = findings[index];
   if (!finding) return view;
   const opened = key.return || key.rightArrow ? finding : undefined;
-  return { ...view, cursor: { id: findingId(finding), index }, opened, scroll: 0 };
+  return { ...view, cursor: { id: finding.id, index }, opened, scroll: 0 };
 }
 
 function afterTyping(view: View, input: string, key: Key): View {

@@ -1,6 +1,7 @@
 import wrapAnsi from 'wrap-ansi';
+import { runsByDefault } from '../../model/action.ts';
 import { groupBy, present } from '../../model/collections.ts';
-import { type Finding, findingId } from '../../model/finding.ts';
+import type { Finding } from '../../model/finding.ts';
 import { formatDuration } from '../../model/time.ts';
 import type { WatchState } from '../../model/watch.ts';
 import { count } from '../../model/words.ts';
@@ -16,7 +17,7 @@ export interface Happening {
 }
 
 export function detailLines(opened: Finding, { findings, now }: WatchState, columns: number, style: Style): string[] {
-  const current = findings.find((finding) => findingId(finding) === findingId(opened));
+  const current = findings.flatMap((one) => [one, ...one.symptoms]).find(({ id }) => id === opened.id);
   const lines = [
     current ? opened.cluster : `${opened.cluster}  ${style.paint('green', 'resolved')}`,
     ...findingLines(current ?? opened, { style, now, wide: true }),
@@ -87,7 +88,7 @@ function findingRows(findings: readonly Finding[], { now, clusters }: WatchState
 function previewLines(finding: Finding | undefined, columns: number, height: number, style: Style): string[] {
   if (!finding) return [];
   const { check, cluster, summary, actor, advice, actions } = finding;
-  const repair = actions.find(({ risk }) => risk !== 'dangerous');
+  const repair = actions.find(runsByDefault);
   const next = repair ? `Repair (${repair.risk}): ${repair.description}.` : `${addressee(actor)}: ${advice}`;
   const fit = (text: string, most: number) => {
     const lines = wrapAnsi(text, columns, { hard: true }).split('\n');

@@ -29,7 +29,12 @@ export function explanationLines(check: CheckReference, style: Style): string[] 
     field('Repair', check.repair),
     field('Actions', describeActions(check)),
     ...(check.hides.length > 0
-      ? [field('Symptoms', `While it is found, these checks stay silent: ${check.hides.join(', ')}.`)]
+      ? [
+          field(
+            'Symptoms',
+            `It takes the place of these checks, or lists them as its symptoms: ${check.hides.join(', ')}.`,
+          ),
+        ]
       : []),
   ];
 }

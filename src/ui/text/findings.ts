@@ -4,7 +4,7 @@ import { formatDuration } from '../../model/time.ts';
 import { count, listOf } from '../../model/words.ts';
 import type { Style } from '../style.ts';
 import { abridge } from './abridge.ts';
-import { causesOf, isRepairable } from './causes.ts';
+import { byCause, describeCause, isRepairable } from './causes.ts';
 import { addressee, describeAffected, describeApps, describeState, nameOf, SEVERITY_LABELS } from './labels.ts';
 import { describeChain } from './tree.ts';
 
@@ -21,6 +21,7 @@ const MOST_OF_ONE_CAUSE = 3;
 const MOST_OF_ONE_CHECK = 10;
 const MOST_EVIDENCE = 3;
 const MOST_ACTIONS = 3;
+const MOST_SYMPTOMS = 3;
 const MOST_NAMES = 50;
 
 /** Grouped by cluster. The findings are sorted worst first, so the clusters are too. */
@@ -47,7 +48,7 @@ export function findingsByCluster(findings: readonly Finding[], layout: Layout):
 
 /** A few findings of each cause, and a few causes of each check. */
 function samplesOf(findings: readonly Finding[]): Finding[] {
-  const causes = causesOf(findings);
+  const causes = byCause(findings);
   // Every cause gets its first finding before any gets a second.
   const inTurn = Array.from({ length: MOST_OF_ONE_CAUSE }, (_, round) =>
     causes.flatMap((cause) => cause.findings[round] ?? []),
@@ -70,6 +71,35 @@ function headline(finding: Finding, { style, now }: Layout): string {
 }
 
 export function findingLines(finding: Finding, layout: Layout): string[] {
+  return [...ownLines(finding, layout), ...symptomLines(finding, layout)];
+}
+
+const INDENT = '    ';
+
+/** One of each kind. What an application's owner has to fix will still be there once the cause is gone. */
+function symptomLines({ symptoms }: Finding, layout: Layout): string[] {
+  if (symptoms.length === 0) return [];
+  const { style, wide, now } = layout;
+  const wrap: Style['wrap'] = (indent, text, first = indent) =>
+    style.wrap(INDENT + indent, text, INDENT + first).slice(INDENT.length);
+  const kinds = byCause(symptoms);
+  const rest = kinds.slice(MOST_SYMPTOMS).flatMap(({ findings }) => findings);
+  const inBrief = kinds.slice(0, MOST_SYMPTOMS).flatMap(({ first, findings: { length } }) => {
+    const names = nameOf(first.subject) + (length > 1 ? ` and ${length - 1} more` : '');
+    const title = [names, describeState(first, now), first.check].join('  ');
+    const advice = first.actor === 'app owner' && `${addressee(first.actor)}: ${first.advice}`;
+    return [
+      wrap('  ', title, ''),
+      ...present([first.summary, first.deadline, advice]).map((text) => wrap('  ', style.paint('dim', abridge(text)))),
+    ];
+  });
+  const lines = wide
+    ? symptoms.flatMap((symptom) => ownLines(symptom, { ...layout, style: { ...style, wrap } }))
+    : [...inBrief, ...present([rest.length > 0 && wrap('', `and ${rest.length} more (-o wide)`)])];
+  return ['  Behind it:', ...lines.map((line) => INDENT + line)];
+}
+
+function ownLines(finding: Finding, layout: Layout): string[] {
   const { style, wide } = layout;
   const { severity, summary, evidence, actor, advice, command, appsDown, actions, withheld } = finding;
   const prose = (text: string) => style.wrap('  ', text);
@@ -80,8 +110,8 @@ export function findingLines(finding: Finding, layout: Layout): string[] {
     ({ risk }) => wide || risk !== 'dangerous' || (actor === 'operator' && !canRepair && severity !== 'info'),
   );
   const isTerse = layout.isUnderTree && !wide;
-  const affected =
-    !isTerse && (wide || finding.sharedCause === undefined) && describeAffected(finding, wide ? MOST_NAMES : undefined);
+  const affected = !isTerse && (wide || !finding.standsFor) && describeAffected(finding, wide ? MOST_NAMES : undefined);
+  const cause = describeCause(finding);
   // A stuck Machine's owners are no news, unless the cause lies elsewhere.
   const isOwnCause = finding.chain?.at(-1)?.name === finding.subject.name && !affected;
   const chain = !isTerse && (wide || !isOwnCause) && describeChain(finding.chain);
@@ -97,6 +127,7 @@ export function findingLines(finding: Finding, layout: Layout): string[] {
     headline(finding, layout),
     appsDown.length > 0 && prose(style.paint('red', `APP DOWN: ${describeApps(appsDown)}`)),
     prose(brief(summary)),
+    cause && prose(`Caused by ${cause}.`),
     ...details.map((line) => prose(style.paint('dim', brief(line)))),
     affected && prose(`Affects ${affected}.`),
     chain && prose(style.paint('dim', `Chain: ${chain}`)),
@@ -115,11 +146,11 @@ export function findingLines(finding: Finding, layout: Layout): string[] {
 
 const commandLine = (command: string, style: Style) => `    ${style.paint('cyan', command)}`;
 
-function actionLines({ risk, command, description, canLose }: OfferedAction, style: Style): string[] {
+function actionLines({ risk, command, description, canLose, needsAllow }: OfferedAction, style: Style): string[] {
   const text =
     risk === 'dangerous'
       ? `${style.paint('red', 'DANGEROUS')}: ${description}. At stake: ${canLose}.`
-      : `Repair (${risk}): ${description}.`;
+      : `Repair (${risk}): ${description}.${needsAllow ? ` It needs --allow, since ${needsAllow}.` : ''}`;
   return [style.wrap('  ', text), commandLine(command, style)];
 }
 

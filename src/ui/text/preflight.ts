@@ -1,9 +1,9 @@
 import { groupBy, present } from '../../model/collections.ts';
 import type { Preflight, PreflightItem } from '../../model/report.ts';
-import { count, listOf } from '../../model/words.ts';
+import { count, listOf, withoutIdentifiers } from '../../model/words.ts';
 import type { Style, Tone } from '../style.ts';
 import { abridge } from './abridge.ts';
-import { commonText, gistOf } from './causes.ts';
+import { commonText } from './causes.ts';
 
 /** In the order in which they are printed: what stops the command comes last, where it is seen. */
 const VERDICTS = {
@@ -50,7 +50,7 @@ export interface SharedItem {
 export function sharedItemsOf(preflights: readonly Preflight[]): SharedItem[] {
   const entries = preflights.flatMap(({ machine, node, items }) =>
     items.filter(needsAttention).map((item) => {
-      const gist = (text = '') => gistOf(text, present([machine.name, node]));
+      const gist = (text = '') => withoutIdentifiers(text, present([machine.name, node]));
       const key = [item.verdict, item.topic, gist(item.text), gist(item.advice), gist(item.override)].join('\n');
       return { key, item, machine: machine.name };
     }),

@@ -1,9 +1,9 @@
 import { groupBy, present } from '../../model/collections.ts';
 import type { Report } from '../../model/report.ts';
 import { formatTime } from '../../model/time.ts';
-import { agree, count, listOf } from '../../model/words.ts';
+import { agree, count, listOf, withoutIdentifiers } from '../../model/words.ts';
 import type { Style } from '../style.ts';
-import { commonText, gistOf, isRepairable } from './causes.ts';
+import { commonText, isRepairable } from './causes.ts';
 import { describeOrigin } from './labels.ts';
 
 const MOST_BLIND_SPOTS = 10;
@@ -69,7 +69,9 @@ export function blindSpotTexts({ blindSpots }: Report, wide: boolean): string[] 
       wide ? Infinity : 4,
     ),
   }));
-  const alike = groupBy(byCluster, (one) => (wide ? one : one.resources + gistOf(one.reason, one.cluster.split('/'))));
+  const alike = groupBy(byCluster, (one) =>
+    wide ? one : one.resources + withoutIdentifiers(one.reason, one.cluster.split('/')),
+  );
   const texts = [...alike.values()].map((same) => {
     const clusters = listOf(same.map(({ cluster }) => cluster));
     return `${same[0]?.resources} of ${clusters} (${commonText(same.map(({ reason }) => reason))}).`;

@@ -56,7 +56,9 @@ describe('one cause', () => {
     const { findings } = await diagnose(fleet, { names: ['m'] });
     expect(findings.map(({ check, chain }) => [check, titles(chain).at(-2)])).toEqual([
       ['controller-down', 'Machine/m'],
+      ['provisioning-stuck', 'MachineSet/md-a'],
     ]);
+    expect(findings[1].causedBy.id).toBe(findings[0].id);
   });
 });
 

@@ -1,4 +1,6 @@
 import { expect, test } from 'vitest';
+import { PLAIN } from '../../../src/ui/style.ts';
+import { reportLines } from '../../../src/ui/text/report.ts';
 import { ATTACH_DETACH, attachment, budget, deployment, lease, pod, volume } from '../../builders/builtin.ts';
 import { capiObject } from '../../builders/cluster-api.ts';
 import { Fleet } from '../../builders/fleet.ts';
@@ -270,18 +272,20 @@ test('a stopped controller comes first, and says what will block once it runs', 
   fleet.add(pod('web', 'dead-node'), deployment('web', { ready: 0 }), pod('db', 'm-node'), budget('db'));
   const { findings } = await diagnose(fleet);
   expect(findings.map(({ check }) => check)).toEqual(['controller-down', 'node-not-ready']);
-  expect(findings[0].evidence.at(-1)).toMatch(
-    /^Once it runs, the drain of m will be blocked: Budget default\/db needs/,
-  );
+  expect(findings[0].symptoms.map(({ summary }) => summary)).toEqual([
+    expect.stringMatching(/^Budget default\/db needs/),
+  ]);
 });
 
-test('a stopped controller says first which drain it will force once it runs', async () => {
+test('a stopped controller says which drain it will force once it runs', async () => {
   const fleet = new Fleet('gardener');
   stopped(fleet);
   fleet.machine('m', { deleting: 'drain' });
   fleet.add(pod('db', 'm-node'), budget('db'));
-  const { findings, timelines } = await diagnose(fleet, { names: ['m'] });
-  expect(findings[0].evidence[0]).toMatch(/the drain of m will be blocked: .* on, the controller deletes the pods/);
+  expect(reportLines(await diagnose(fleet), PLAIN, false).join('\n')).toMatch(
+    /controller-down\n[^]* {4}m .* drain-blocked\n.*Budget default\/db.*\n.*the controller deletes the pods.*\n.*application's owner/,
+  );
+  const { timelines } = await diagnose(fleet, { names: ['m'] });
   expect(timelines[0].blocksNext.join()).toContain('Budget default/db');
 });
 

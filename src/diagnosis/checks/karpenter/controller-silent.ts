@@ -25,6 +25,8 @@ export const controllerSilent: Check = {
     repair: 'Get Karpenter running. Removing its finalizer would leak the instance, or end it undrained.',
     actions: [],
   },
+  unless: ['controller-down'],
+  stopsController: true,
   find(cluster, commands) {
     if (!cluster.nodePools) return [];
     const isVisible = cluster.controller.leases.length + cluster.controller.deployments.length > 0;

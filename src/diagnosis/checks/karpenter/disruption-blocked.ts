@@ -34,6 +34,7 @@ export const disruptionBlocked: Check = {
     repair: 'Remove the obstacle, and Karpenter goes on by itself.',
     actions: [],
   },
+  explainedBy: ['controller-down', 'pool-not-ready', 'launch-loop'],
   find: (cluster, commands) => (cluster.nodePools ?? []).flatMap((pool) => blockedIn(cluster, pool, commands)),
 };
 
@@ -85,7 +86,13 @@ function obstacleOn(cluster: Cluster, machine: Due, movedAt: number, commands: C
   const onNode = holdOnNode(host);
   if (onNode) {
     const advice = 'Remove the annotation, unless the Node is meant to stay as it is.';
-    return { related: [node.ref], summary: `Its Node ${node.name} has ${onNode}.`, actor: 'platform', advice };
+    return {
+      reason: 'DoNotDisruptNode',
+      related: [node.ref],
+      summary: `Its Node ${node.name} has ${onNode}.`,
+      actor: 'platform',
+      advice,
+    };
   }
   // With a terminationGracePeriod, drift overrides what pods and their budgets ask for.
   const pods = machine.forcesAfterMs === undefined ? whatWasRead(podsOn(workload, node)) : [];
@@ -99,11 +106,13 @@ function obstacleOn(cluster: Cluster, machine: Due, movedAt: number, commands: C
           ? `Remove the annotation from the template of DaemonSet ${owner.name}, whose pods never finish.`
           : 'Let the pod finish, or remove the annotation.';
       const summary = `${describeHold(`Pod ${podName(pod)}`, hold)}.`;
-      return { related, summary, actor: 'app owner', advice, notBefore: hold.until ?? 0 };
+      return { reason: 'DoNotDisruptPod', related, summary, actor: 'app owner', advice, notBefore: hold.until ?? 0 };
     }
     const block = owner?.kind !== 'Node' && !tolerates(pod, style.taint) && budgetBlock(workload, pod);
     if (!block) return [];
     return {
+      reason: 'DisruptionBudget',
+      variant: block.budgets.map(({ metadata }) => metadata.name).join(),
       related: [...related, ...block.budgets.map(refTo)],
       // A budget is often spent for a moment by the replacement before this one.
       since: latest(machine.disruption.since, block.permanent ? undefined : movedAt),
@@ -131,13 +140,19 @@ function obstacleIn(cluster: Cluster, pool: NodePool, members: readonly Machine[
   const actor = 'platform';
   if (strictest && allowedBy(strictest) === 0) {
     const summary = `Its disruption budget (${describe(strictest)}) never allows one.`;
-    return { summary, actor, advice: 'Relax the budget, or replace the NodeClaims by hand.' };
+    return {
+      reason: 'NodePoolBudgetZero',
+      summary,
+      actor,
+      advice: 'Relax the budget, or replace the NodeClaims by hand.',
+    };
   }
 
   const spenders = members.filter((one) => one.deletion ?? nodeOf(cluster, one)?.ready !== 'True');
   if (strictest && spenders.length >= allowedBy(strictest)) {
     const names = spenders.map(({ name, deletion }) => `${name} (${deletion ? 'deleting' : 'its Node is not Ready'})`);
     return {
+      reason: 'NodePoolBudgetSpent',
       related: spenders.map(({ ref }) => ref),
       summary: `Its disruption budget (${describe(strictest)}) allows ${allowedBy(strictest)} at a time, and is spent on ${listOf(names)}.`,
       actor,

@@ -18,6 +18,7 @@ export const drainHeld: Check = {
     repair: "The pod's owner lets it finish, or removes the annotation.",
     actions: [],
   },
+  explainedBy: ['controller-down', 'controller-silent'],
   find: (cluster, commands) =>
     deletingAt(cluster, 'drain').flatMap((machine): Candidate | [] => {
       const host = clusterNodeOf(cluster, machine);
@@ -38,11 +39,8 @@ export const drainHeld: Check = {
         related: [host.node.ref, ...held.map(({ pod }) => refTo(pod))],
         state: 'draining',
         summary,
-        evidence: [
-          ...more,
-          message && `${capitalize(message)}.`,
-          deadlineOf(machine, 'drain') ?? 'It has no terminationGracePeriod, so the wait has no end.',
-        ],
+        evidence: [...more, message && `${capitalize(message)}.`],
+        deadline: deadlineOf(machine, 'drain') ?? 'It has no terminationGracePeriod, so the wait has no end.',
         actor: 'app owner',
         advice: 'Let the pod finish, or remove the annotation to have it evicted.',
         command: commands.workload(

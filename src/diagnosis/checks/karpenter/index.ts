@@ -1,6 +1,4 @@
-import type { CheckName } from '../../../model/finding.ts';
 import type { Check } from '../check.ts';
-import type { Hiding } from '../hides.ts';
 import { controllerSilent } from './controller-silent.ts';
 import { disruptionBlocked } from './disruption-blocked.ts';
 import { drainHeld } from './drain-held.ts';
@@ -21,14 +19,3 @@ export const PROVISIONING_CHECKS: readonly Check[] = [
   launchLoop,
   podNotPlaced,
 ];
-
-export const PROVISIONING_HIDES: Readonly<Partial<Record<CheckName, Hiding>>> = {
-  'drain-held': { within: 'subject', symptoms: ['deletion-stuck'] },
-  'controller-silent': {
-    within: 'subject',
-    symptoms: ['deletion-stuck', 'drain-blocked', 'drain-held', 'volume-detach-stuck'],
-  },
-  'never-initialized': { within: 'subject', symptoms: ['node-not-ready'] },
-  'pool-not-ready': { within: 'subject', symptoms: ['launch-loop', 'disruption-blocked', 'scaling-stalled'] },
-  'launch-loop': { within: 'subject', symptoms: ['disruption-blocked', 'scaling-stalled'] },
-};

@@ -33,6 +33,7 @@ export const launchLoop: Check = {
     repair: 'Fix what is reported. Deleting the NodeClaims changes nothing.',
     actions: [],
   },
+  explainedBy: ['controller-down', 'pool-not-ready'],
   find: (cluster, commands) =>
     (cluster.nodePools ?? []).flatMap((nodePool): Candidate | [] => {
       const loop = failing(cluster, nodePool) ?? unused(nodePool);

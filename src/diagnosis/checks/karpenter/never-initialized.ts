@@ -28,6 +28,7 @@ export const neverInitialized: Check = {
     repair: 'Fix what is reported. A replacement would wait the same way.',
     actions: [],
   },
+  explainedBy: ['controller-down'],
   find: (cluster, commands) =>
     cluster.machines.flatMap((machine): Candidate | [] => {
       const { startup } = machine;

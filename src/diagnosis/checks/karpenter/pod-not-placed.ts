@@ -20,6 +20,7 @@ export const podNotPlaced: Check = {
     repair: 'Compare the two messages, and remove what the scheduler objects to. Restarting Karpenter changes nothing.',
     actions: [],
   },
+  explainedBy: ['controller-down'],
   find: (cluster, commands) =>
     (cluster.nodePools ?? []).flatMap((nodePool, _, all): Candidate | [] => {
       const disputed = waitingFor(nodePool).flatMap((pending) => {

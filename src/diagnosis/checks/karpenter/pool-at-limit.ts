@@ -15,6 +15,7 @@ export const poolAtLimit: Check = {
     repair: 'Raise the limits, or reduce the demand.',
     actions: [],
   },
+  explainedBy: ['controller-down'],
   find: (cluster, commands) =>
     (cluster.nodePools ?? []).flatMap((nodePool, _, all): Candidate | [] => {
       const { ref, limits } = nodePool;

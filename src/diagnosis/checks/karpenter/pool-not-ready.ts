@@ -17,6 +17,7 @@ export const poolNotReady: Check = {
     repair: 'Fix the NodeClass, or the NodePool. The Nodes that exist keep running.',
     actions: [],
   },
+  explainedBy: ['controller-down'],
   find: ({ nodePools = [] }, commands) =>
     nodePools.flatMap((nodePool): Candidate | [] => {
       const { fault, ref, classRef } = nodePool;
