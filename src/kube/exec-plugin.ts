@@ -6,6 +6,7 @@ import * as v from 'valibot';
 import { codeOf, describeError, RequestError } from './errors.ts';
 import type { Target } from './kubeconfig.ts';
 import type { ExecEntry } from './kubeconfig-file.ts';
+import { whyPluginIsDenied } from './kuberc.ts';
 
 const ExecCredential = v.object({
   apiVersion: v.string(),
@@ -22,6 +23,8 @@ type ExecStatus = v.InferOutput<typeof ExecCredential>['status'];
 /** Runs a credential plugin as client-go does: with KUBERNETES_EXEC_INFO, and the terminal for its prompts. */
 export async function runExecPlugin(exec: ExecEntry, target: Target, signal: AbortSignal): Promise<ExecStatus> {
   const failure = (what: string) => new RequestError('credentials', `the credential plugin ${exec.command} ${what}`);
+  const denial = whyPluginIsDenied(exec.command);
+  if (denial) throw failure(`is not run: ${denial}`);
   const interactive = exec.interactiveMode !== 'Never' && process.stdin.isTTY === true;
   if (exec.interactiveMode === 'Always' && !interactive) throw failure('needs a terminal, and there is none');
 
