@@ -2,7 +2,7 @@ import * as v from 'valibot';
 import { parseTime } from '../model/time.ts';
 import { type Cloud, type Tools, tagsMatching } from './cloud.ts';
 import { json } from './program.ts';
-import { GONE, neitherOnNorOff, OFF, RUNNING, type Status, statusesIn } from './status.ts';
+import { GONE, neitherOnNorOff, OFF, RUNNING, type Status, statusesIn, unknown } from './status.ts';
 
 /** Gardener writes the region in place of the zone, and Kubermatic may write neither. */
 const PROVIDER_ID = /^aws:\/\/\/(?:([a-z]+(?:-[a-z]+)+-\d+)[a-z\d-]*\/|\/)?(i-[a-z\d-]{1,40})$/;
@@ -37,12 +37,18 @@ export const aws: Cloud = {
   },
   async describe(region, ids, tools) {
     // With --instance-ids, one that is gone would fail the whole call.
-    const found = await describeInstances(region, `Name=instance-id,Values=${ids.join()}`, tools);
+    const found = await describeInstances(region, ['--filters', `Name=instance-id,Values=${ids.join()}`], tools);
     return statusesIn(found.map((instance) => [instance.InstanceId, statusOf(instance)]));
+  },
+  // An account can hide managed instances, such as those of EKS Auto Mode, from lists but not from this.
+  async lookUp({ place, id }, tools) {
+    const found = await describeInstances(place, ['--instance-ids', id], tools, /\(InvalidInstanceID\.NotFound\)/);
+    const instance = found.find(({ InstanceId }) => InstanceId === id);
+    return instance ? statusOf(instance) : unknown('EC2 neither shows it nor says that it does not exist');
   },
   async listTagged(region, tools) {
     const filter = `Name=tag-key,Values=${CLUSTER_TAGS.map((prefix) => `${prefix}*`).join()}`;
-    return (await describeInstances(region, filter, tools)).map((instance) => {
+    return (await describeInstances(region, ['--filters', filter], tools)).map((instance) => {
       const { InstanceId: id, Placement, Tags, VpcId, LaunchTime } = instance;
       const tags = Object.fromEntries(Tags.map(({ Key, Value }) => [Key, Value]));
       return {
@@ -65,12 +71,13 @@ function regionFlag(region: string): string[] {
   return region ? ['--region', region] : [];
 }
 
-async function describeInstances(region: string, filter: string, { run }: Tools) {
-  const args = ['ec2', 'describe-instances', ...regionFlag(region), '--output', 'json', '--filters', filter];
+async function describeInstances(region: string, query: readonly string[], { run }: Tools, notFound?: RegExp) {
+  const args = ['ec2', 'describe-instances', ...regionFlag(region), '--output', 'json', ...query];
   const { Reservations } = await run({
     program: 'aws',
     args,
     env: { AWS_PAGER: '', AWS_CLI_AUTO_PROMPT: 'off' },
+    notFound,
     reply,
   });
   return Reservations.flatMap(({ Instances }) => Instances);

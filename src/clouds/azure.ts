@@ -11,6 +11,8 @@ const RESOURCE_ID = new RegExp(
 const CLUSTER_TAG = /^(sigs\.k8s\.io_cluster-api-provider-azure_cluster_|kubernetes\.io[_-]cluster[.-])/;
 const API_VERSION = 'api-version=2024-03-01';
 const MOST_PAGES = 200;
+/** Not `SubscriptionNotFound`, which is what another tenant's login gets. */
+const NOT_FOUND = /"code": ?"(Resource|ResourceGroup|ParentResource)?NotFound"/;
 
 const VirtualMachine = v.object({
   id: v.string(),
@@ -43,13 +45,18 @@ export const azure: Cloud = {
     const machines = await listAll(place, isScaleSet(place) ? '&$expand=instanceView' : '&statusOnly=true', tools);
     return statusesIn(machines.map((machine) => [machine.id.toLowerCase(), statusOf(machine)]));
   },
+  // Where a list leaves out what the role may not see, this is refused.
+  async lookUp({ id }, { run }) {
+    const args = get(`${id}?${API_VERSION}&$expand=instanceView`);
+    return statusOf(await run({ program: 'az', args, notFound: NOT_FOUND, reply: json(VirtualMachine) }));
+  },
   async listTagged(place, tools) {
     if (isScaleSet(place)) return [];
     // One list has the tags, and the other the power states.
     const machines = await listAll(place, '', tools);
     const statusById = await azure.describe(place, [], tools);
     return machines.map(({ id, name, tags, properties }) => ({
-      ...statusById(id.toLowerCase()),
+      ...(statusById(id.toLowerCase()) ?? neitherOnNorOff(undefined)),
       id: id.toLowerCase(),
       providerId: `azure://${id}`,
       name,
@@ -62,6 +69,8 @@ export const azure: Cloud = {
   },
 };
 
+const get = (url: string) => ['rest', '--method', 'get', '--output', 'json', '--url', url];
+
 function isScaleSet(place: string): boolean {
   return place.includes('/virtualmachinescalesets/');
 }
@@ -71,8 +80,7 @@ async function listAll(path: string, parameters: string, { run }: Tools): Promis
   const machines: VirtualMachine[][] = [];
   let query = `?${API_VERSION}${parameters}`;
   while (machines.length < MOST_PAGES) {
-    const args = ['rest', '--method', 'get', '--output', 'json', '--url', path + query];
-    const { value, nextLink } = await run({ program: 'az', args, reply });
+    const { value, nextLink } = await run({ program: 'az', args: get(path + query), reply });
     machines.push(value);
     if (!nextLink) return machines.flat();
     // Only the link's query is followed, so the login is never sent to another host or path.

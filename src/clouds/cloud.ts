@@ -40,7 +40,10 @@ export interface Cloud {
   /** What may start an instance that is off, whoever reports it so, unless `describe` rules that out. */
   readonly restartedBy?: string;
   locate(providerId: string): Location | undefined;
-  describe(place: string, ids: readonly string[], tools: Tools): Promise<(id: string) => Status>;
+  /** Undefined for an instance that the list lacks. That proves nothing: a list can hide some without a word. */
+  describe(place: string, ids: readonly string[], tools: Tools): Promise<(id: string) => Status | undefined>;
+  /** Asks for one instance by its ID. Throws `NotFound` for one that is gone. */
+  lookUp?(location: Location, tools: Tools): Promise<Status>;
   /** At least the instances that have a tag which names a cluster. */
   listTagged?(place: string, tools: Tools): Promise<Listed[]>;
 }

@@ -34,6 +34,13 @@ export const gcp: Cloud = {
     const found = await listInstances(project, tools);
     return statusesIn(found.map((instance) => [`${instance.zone}/${instance.name}`, statusOf(instance)]));
   },
+  async lookUp({ place, id }, { run }) {
+    const [zone = '', name = ''] = id.split('/');
+    const args = ['compute', 'instances', 'describe', name, '--zone', zone, ...flagsFor(place)];
+    // The same words about a project or a zone say nothing of the instance.
+    const notFound = new RegExp(`/instances/${name}'\\s+was\\s+not\\s+found`);
+    return statusOf(await run({ program: 'gcloud', args, notFound, reply: json(GceInstance) }));
+  },
   async listTagged(project, tools) {
     return (await listInstances(project, tools)).map((instance) => {
       const { name, zone, labels, tags, creationTimestamp } = instance;
@@ -53,11 +60,13 @@ export const gcp: Cloud = {
   },
 };
 
+const flagsFor = (project: string) => ['--project', project, `--format=json(${FIELDS})`, '--quiet'];
+
 /** A --filter would save nothing: gcloud reads the whole project, and applies it afterwards. */
 function listInstances(project: string, { run }: Tools) {
   return run({
     program: 'gcloud',
-    args: ['compute', 'instances', 'list', '--project', project, `--format=json(${FIELDS})`, '--quiet'],
+    args: ['compute', 'instances', 'list', ...flagsFor(project)],
     // By default, a request that fails is only a warning, and its instances are missing from the list.
     env: { CLOUDSDK_COMPUTE_ALLOW_PARTIAL_ERROR: 'false' },
     reply: json(v.array(GceInstance)),

@@ -4,8 +4,8 @@ import { type Cloud, type Tools, tagsMatching } from './cloud.ts';
 import { json } from './program.ts';
 import { neitherOnNorOff, OFF, RUNNING, type Status, statusesIn } from './status.ts';
 
-/** Not `hcloud://bm-1`: that is a dedicated server, which this CLI never lists. */
-const PROVIDER_ID = /^hcloud:\/\/([1-9]\d{0,14})$/;
+/** Not `hcloud://bm-1`: that is a dedicated server, which this CLI never lists. Gardener adds the zone. */
+const PROVIDER_ID = /^hcloud:\/\/(?:\/[a-z\d-]+\/)?([1-9]\d{0,14})$/;
 const CLUSTER_TAG = /^caph-cluster-/;
 
 const Server = v.object({
@@ -19,12 +19,18 @@ const Server = v.object({
 export const hetzner: Cloud = {
   source: 'hcloud',
   schemes: ['hcloud'],
+  restartedBy: "its machine controller, as Cluster API's provider does before v1.1",
   locate(providerId) {
     const [, id] = PROVIDER_ID.exec(providerId) ?? [];
     return id ? { place: '', id } : undefined;
   },
   async describe(_, __, tools) {
     return statusesIn((await listServers(tools)).map(({ id, status }) => [id, statusOf(status)]));
+  },
+  async lookUp({ id }, { run }) {
+    const args = ['server', 'describe', id, '-o', 'json'];
+    const notFound = new RegExp(`server not found: ${id}\\b`, 'i');
+    return statusOf((await run({ program: 'hcloud', args, notFound, reply: json(Server) })).status);
   },
   async listTagged(_, tools) {
     return (await listServers(tools)).map(({ id, name, status, created, labels }) => ({
@@ -50,5 +56,5 @@ function listServers({ run }: Tools) {
 
 function statusOf(status: string): Status {
   if (status === 'running') return RUNNING;
-  return status === 'off' ? OFF : neitherOnNorOff(status);
+  return status === 'off' ? { ...OFF, restartedBy: hetzner.restartedBy } : neitherOnNorOff(status);
 }

@@ -48,7 +48,6 @@ function statusOf({ metadata, spec, status }: BareMetalHost): Status {
   if (doubt) return unknown(`BareMetalHost ${metadata.name} ${doubt}, so its power state may be out of date`);
   if (status?.poweredOn === true) return RUNNING;
   if (status?.poweredOn !== false) return unknown(`BareMetalHost ${metadata.name} reports no power state`);
-  // A reboot annotation without a suffix is dropped as soon as the host is off.
-  const isHeldOff = spec?.online === false || annotations.some((key) => key.startsWith('reboot.metal3.io/'));
-  return isHeldOff && !spec?.disablePowerOff ? OFF : { ...OFF, restartedBy: metal3.restartedBy };
+  // A reboot annotation holds it off only until whoever set it takes it away, which remediation does by itself.
+  return spec?.online === false && !spec.disablePowerOff ? OFF : { ...OFF, restartedBy: metal3.restartedBy };
 }

@@ -1,12 +1,11 @@
 import * as v from 'valibot';
 import { type Cloud, type Tools, tagsMatching } from './cloud.ts';
 import { json } from './program.ts';
-import { GONE, neitherOnNorOff, OFF, RUNNING, type Status, statusesIn, unknown } from './status.ts';
+import { neitherOnNorOff, OFF, RUNNING, type Status, statusesIn } from './status.ts';
 
-const PROVIDER_ID = /^openstack:\/\/(\w[\w.-]{0,63})?\/([\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12})$/i;
+/** Gardener writes a third slash before the region. */
+const PROVIDER_ID = /^openstack:\/\/(?:\/?(\w[\w.-]{0,63}))?\/([\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12})$/i;
 const CLUSTER_TAG = /^(kubernetes\.io-cluster-|openshiftClusterID$)/;
-/** Older clients read one page only, and do not say so. */
-const NOVA_PAGE_SIZE = 1000;
 
 const Server = v.object({
   ID: v.string(),
@@ -16,6 +15,8 @@ const Server = v.object({
   Properties: v.fallback(v.record(v.string(), v.string()), {}),
 });
 
+const ShownServer = v.object({ status: v.string(), 'OS-EXT-STS:task_state': v.nullish(v.string()) });
+
 export const openstack: Cloud = {
   source: 'openstack',
   schemes: ['openstack'],
@@ -24,12 +25,18 @@ export const openstack: Cloud = {
     return id ? { place: region, id: id.toLowerCase() } : undefined;
   },
   async describe(region, _, tools) {
-    const servers = await listServers(region, tools);
-    const mayBeCut = servers.length === NOVA_PAGE_SIZE;
-    return statusesIn(
-      servers.map((server) => [server.ID, statusOf(server)]),
-      mayBeCut ? unknown(`openstack listed exactly ${NOVA_PAGE_SIZE} servers, which may be only the first page`) : GONE,
-    );
+    return statusesIn((await listServers(region, tools)).map((server) => [server.ID, statusOf(server)]));
+  },
+  // Nova leaves a cell that is down out of a list, and older clients read only its first page.
+  async lookUp({ place, id }, { run }) {
+    const server = await run({
+      program: 'openstack',
+      args: ['server', 'show', id, '-f', 'json'],
+      env: inRegion(place),
+      notFound: new RegExp(`No (Server found for ${id}|server with a name or ID of '${id}' exists)`),
+      reply: json(ShownServer),
+    });
+    return statusOf({ Status: server.status, 'Task State': server['OS-EXT-STS:task_state'] });
   },
   async listTagged(region, tools) {
     return (await listServers(region, tools)).map((server) => ({
@@ -52,17 +59,22 @@ export const openstack: Cloud = {
 };
 
 /** In the environment, since the CLI refuses an --os-region-name that differs from the operator's OS_REGION_NAME. */
+const inRegion = (region: string): Record<string, string> => (region ? { OS_REGION_NAME: region } : {});
+
 function listServers(region: string, { run }: Tools) {
   const args = ['server', 'list', '--long', '--no-name-lookup', '-f', 'json'];
   return run({
     program: 'openstack',
     args,
-    env: region ? { OS_REGION_NAME: region } : {},
+    env: inRegion(region),
     reply: json(v.array(Server)),
   });
 }
 
-function statusOf({ Status: status, 'Task State': task }: v.InferOutput<typeof Server>): Status {
+function statusOf({
+  Status: status,
+  'Task State': task,
+}: Pick<v.InferOutput<typeof Server>, 'Status' | 'Task State'>): Status {
   if (status === 'ACTIVE') return RUNNING;
   if (task) return neitherOnNorOff(`${status}, ${task}`);
   return status === 'SHUTOFF' || status.startsWith('SHELVED') ? OFF : neitherOnNorOff(status);

@@ -9,11 +9,16 @@ import { quote } from '../model/words.ts';
 /** Its message is the reason why a state is unknown. */
 export class NoAnswer extends Error {}
 
+/** The cloud itself has said that no such instance exists. */
+export class NotFound extends NoAnswer {}
+
 export interface Call<T> {
   readonly program: string;
   readonly args: readonly string[];
   /** Added to the operator's environment, which holds their login. */
   readonly env?: Readonly<Record<string, string>>;
+  /** The error text with which the program fails when the one instance that it is asked about does not exist. */
+  readonly notFound?: RegExp | undefined;
   /** Reads the standard output. */
   readonly reply: v.GenericSchema<string, T>;
 }
@@ -38,7 +43,8 @@ export function programRunner(options: RunOptions): Run {
     const name = basename(call.program);
     options.log?.([call.program, ...call.args].map(shellQuote).join(' '));
     const output = await outputOf(call, options).catch((error: ExecFileException) => {
-      throw new NoAnswer(`${name} ${whyFailed(error, options.timeoutMs)}`);
+      const isNotFound = typeof error.code === 'number' && call.notFound?.test(error.stderr ?? '');
+      throw new (isNotFound ? NotFound : NoAnswer)(`${name} ${whyFailed(error, options.timeoutMs)}`);
     });
     const parsed = v.safeParse(call.reply, output, { abortEarly: true });
     if (parsed.success) return parsed.output;

@@ -17,8 +17,7 @@ export function neitherOnNorOff(value: string | undefined): Status {
   );
 }
 
-/** For a complete list: an instance that it lacks is gone. */
-export function statusesIn(found: readonly (readonly [id: string, status: Status])[], absent = GONE) {
+export function statusesIn(found: readonly (readonly [id: string, status: Status])[]) {
   const byId = new Map(found);
-  return (id: string): Status => byId.get(id) ?? absent;
+  return (id: string): Status | undefined => byId.get(id);
 }

@@ -3,7 +3,7 @@ import { groupBy } from '../model/collections.ts';
 import { otherByteOrder } from '../model/provider-id.ts';
 import { count } from '../model/words.ts';
 import type { Cloud } from './cloud.ts';
-import { json } from './program.ts';
+import { json, NotFound } from './program.ts';
 import { GONE, neitherOnNorOff, OFF, RUNNING, type Status, unknown } from './status.ts';
 
 const PROVIDER_ID = /^vsphere:\/\/([\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12})$/;
@@ -21,6 +21,8 @@ const reply = v.pipe(
   v.transform((text) => text.split('\n').filter((line) => line.trim())),
   v.array(json(Update)),
 );
+
+const PATHS = json(v.pipe(v.array(v.pipe(v.string(), v.startsWith('/'))), v.nonEmpty()));
 
 type Properties = ReadonlyMap<string, unknown>;
 
@@ -52,8 +54,24 @@ export const vsphere: Cloud = {
       const [machine, ...copies] = byUuid.get(id) ?? byUuid.get(otherByteOrder(id)) ?? [];
       if (copies.length > 0) return unknown(`${copies.length + 1} VMs have its UUID`);
       if (machine) return statusOf(machine);
-      return nameless ? unknown(`it may be among ${count(nameless, 'VM')} whose UUID vCenter cannot read`) : GONE;
+      return nameless ? unknown(`it may be among ${count(nameless, 'VM')} whose UUID vCenter cannot read`) : undefined;
     };
+  },
+  // govc searches one datacenter at a time.
+  async lookUp({ id }, { run }) {
+    const datacenters = await run({ program: 'govc', args: ['find', '-json', '/', '-type', 'd'], reply: PATHS });
+    for (const datacenter of datacenters) {
+      for (const uuid of new Set([id, otherByteOrder(id)])) {
+        const args = ['vm.info', '-dc', datacenter, '-vm.uuid', uuid];
+        try {
+          await run({ program: 'govc', args, notFound: /no such VM$/m, reply: v.string() });
+          return unknown('vCenter finds a VM by its UUID, but does not list it');
+        } catch (error) {
+          if (!(error instanceof NotFound)) throw error;
+        }
+      }
+    }
+    return GONE;
   },
 };
 

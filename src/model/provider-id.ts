@@ -34,12 +34,18 @@ export function instanceKey(providerId: string): string {
   return inOneByteOrder(parse(providerId).segments.at(-1) ?? providerId);
 }
 
+/** On Azure one party may write `LOCATION/NAME`, and the other the VM's resource ID, which has no location. */
+function isResourceIdOfNamed(named: readonly string[], resourceId: readonly string[]): boolean {
+  return named.length === 2 && resourceId.slice(-3, -1).join('/') === 'microsoft.compute/virtualmachines';
+}
+
 export function compareProviderIds(a: string, b: string): IdComparison {
   if (a === b) return 'equal';
   if (instanceKey(a) !== instanceKey(b)) return 'different';
   if (OPAQUE.test(instanceKey(a))) return 'respelled';
   const [first, second] = [parse(a), parse(b)];
   const [shorter = [], longer = []] = [first.segments, second.segments].sort((x, y) => x.length - y.length);
+  if (first.scheme === second.scheme && isResourceIdOfNamed(shorter, longer)) return 'respelled';
   const sameCloud = first.scheme === second.scheme || !first.scheme || !second.scheme;
   return sameCloud && longer.slice(-shorter.length).join('/') === shorter.join('/') ? 'respelled' : 'different';
 }

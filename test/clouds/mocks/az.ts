@@ -27,6 +27,9 @@ export async function start(home: string): Promise<MockCloud> {
       }
       if (method === 'DELETE') return [200, {}];
       if (account === 'refused') return [403, { error: { code: 'AuthorizationFailed', message: 'Not allowed.' } }];
+      if (/\/virtualmachines\/vm-\d$/.test(pathname)) {
+        return [404, { error: { code: 'ResourceNotFound', message: 'The Resource was not found.' } }];
+      }
       if (account === 'wrong') return [200, { value: [] }];
       const machine = (name: string, power: string, cluster = 'shop') => ({
         id: `${COMPUTE}/virtualMachines/${name}`,

@@ -18,6 +18,10 @@ export async function start(): Promise<MockCloud> {
     if (method === 'DELETE' || url.pathname.includes('/operations/')) {
       return [200, { name: 'op', zone, status: 'DONE', operationType: 'delete', selfLink: `${zone}/operations/op` }];
     }
+    if (/\/instances\/vm-\d$/.test(url.pathname)) {
+      const message = `The resource '${url.pathname.replace('/compute/v1/', '')}' was not found`;
+      return [404, { error: { code: 404, message, errors: [{ message, reason: 'notFound' }] } }];
+    }
     if (account === 'wrong') return [200, { items: {} }];
     const page = (...instances: object[]) => ({ items: { [`zones/${ZONE}`]: { instances } } });
     if (!url.searchParams.has('pageToken')) {

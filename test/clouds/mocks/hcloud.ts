@@ -18,7 +18,8 @@ export async function start(): Promise<MockCloud> {
   const { origin, ...api } = await serveJson((url, account) => {
     if (account === 'refused') return [401, { error: { code: 'unauthorized', message: 'unable to authenticate' } }];
     if (url.pathname.endsWith('/5')) return [200, { server: pages[1][2], action: { id: 1, status: 'success' } }];
-    if (account === 'wrong') return [200, { servers: [] }];
+    if (/\/\d$/.test(url.pathname)) return [404, { error: { code: 'not_found', message: 'server not found' } }];
+    if (account === 'wrong' || url.searchParams.has('name')) return [200, { servers: [] }];
     const page = Number(url.searchParams.get('page') ?? 1);
     const pagination = { page, last_page: 2, next_page: page === 1 ? 2 : null };
     return [200, { servers: pages[page - 1], meta: { pagination } }];

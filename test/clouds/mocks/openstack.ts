@@ -30,6 +30,9 @@ export async function start(): Promise<MockCloud> {
       return [200, { version: { id, status: 'CURRENT', links, ...microversions } }];
     }
     if (url.pathname.endsWith(uuid(5))) return [200, { server: second[2] }];
+    if (!url.pathname.endsWith('/detail') && !url.pathname.endsWith('/servers')) {
+      return [404, { itemNotFound: { code: 404, message: 'Instance could not be found.' } }];
+    }
     if (account === 'wrong' || !url.pathname.startsWith('/RegionTwo')) return [200, { servers: [] }];
     if (url.searchParams.has('marker')) return [200, { servers: second }];
     const next = `${url.origin}${url.pathname}?marker=${uuid(9)}`;

@@ -2,6 +2,7 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { cloudOf } from '../../../src/clouds/built-in.ts';
 import { routerFor } from '../../../src/clouds/router.ts';
+import { compareProviderIds } from '../../../src/model/provider-id.ts';
 import { Fleet } from '../../builders/fleet.ts';
 import { namespaced } from '../../builders/object.ts';
 import { SEED } from '../../seed.ts';
@@ -47,19 +48,16 @@ test.each([
   ['aws', 'unknown', ec2('stopped', { StateReason: { Code: 'Client.UserInitiatedHibernate' } })],
   ['aws', 'unknown', ec2('shutting-down')],
   ['aws', 'gone', ec2('terminated')],
-  ['aws', 'gone', { Reservations: [] }],
   ['aws', 'unknown', { Reservations: [], NextToken: 'more' }],
   ['az', 'running', azure(SETTLED, 'PowerState/running')],
   ['az', 'off', azure(SETTLED, 'PowerState/deallocated')],
   ['az', 'unknown', azure('ProvisioningState/updating', 'PowerState/stopped')],
   ['az', 'unknown', azure(SETTLED, 'PowerState/deallocated', 'HibernationState/Hibernated')],
   ['az', 'unknown', azure()],
-  ['az', 'gone', { value: [] }],
   ['gcloud', 'running', gce('RUNNING')],
   ['gcloud', 'off', gce('TERMINATED', { scheduling: { automaticRestart: false } })],
   ['gcloud', 'off for now', gce('TERMINATED')],
   ['gcloud', 'unknown', gce('SUSPENDED')],
-  ['gcloud', 'gone', gce('RUNNING', { zone: 'https://x/zones/europe-west1-c' })],
   ['govc', 'running', vm(UUID.toUpperCase(), 'poweredOn')],
   ['govc', 'running', vm('bbaa1142-ddcc-ffee-0011-223344556677', 'poweredOn')],
   [
@@ -72,20 +70,87 @@ test.each([
   ['govc', 'unknown', vm(UUID, 'suspended')],
   ['govc', 'unknown', lines(vm(UUID, 'poweredOff'), vm(UUID, 'poweredOn'))],
   ['govc', 'unknown', vm(undefined, 'poweredOff', 'inaccessible')],
-  ['govc', 'gone', vm('another', 'poweredOn')],
   ['openstack', 'running', [nova('ACTIVE')]],
   ['openstack', 'off', [nova('SHELVED_OFFLOADED')]],
   ['openstack', 'unknown', [nova('SHUTOFF', 'powering-on')]],
   ['openstack', 'unknown', [nova('SOFT_DELETED')]],
-  ['openstack', 'unknown', Array(1000).fill(nova('ACTIVE', null, 'another'))],
-  ['openstack', 'gone', []],
   ['hcloud', 'running', [{ id: 42, status: 'running' }]],
-  ['hcloud', 'off', [{ id: 42, status: 'off' }]],
+  ['hcloud', 'off for now', [{ id: 42, status: 'off' }]],
   ['hcloud', 'unknown', [{ id: 42, status: 'starting' }]],
-  ['hcloud', 'gone', []],
 ])('%s: %s (%#)', async (program, expected, reply) => {
   fakeProgram(program, reply);
   expect((await answersOf(clouds(), [IDS[program]])).map(brief)).toEqual([expected]);
+});
+
+describe('an instance that the list lacks', () => {
+  /** For each program: its direct question, a list without the instance, that instance running, and "not found". */
+  const CLOUDS = {
+    aws: [
+      '--instance-ids',
+      { Reservations: [] },
+      ec2('running'),
+      'An error occurred (InvalidInstanceID.NotFound) when',
+    ],
+    az: [
+      'virtualmachines/vm',
+      { value: [] },
+      azure('PowerState/running').value[0],
+      'ERROR: Not Found({"error":{"code":"ResourceNotFound"}})',
+    ],
+    gcloud: [
+      'describe',
+      gce('RUNNING', { zone: 'https://x/zones/europe-west1-c' }),
+      gce('RUNNING')[0],
+      "The resource 'projects/shop-prod/zones/europe-west1-b/instances/vm' was not found",
+    ],
+    govc: ['vm.info', vm('another', 'poweredOn'), 'Name: vm', 'govc: no such VM'],
+    openstack: ['show', [], { status: 'ACTIVE' }, `No Server found for ${UUID}`],
+    hcloud: ['describe', [], { id: 42, status: 'running' }, 'hcloud: server not found: 42'],
+  };
+  const fails = (message: string) => `cat >&2 <<'END'\n${message}\nEND\nexit 1`;
+  async function stateWhen(program: string, direct: string) {
+    const [question, list] = CLOUDS[program];
+    fakeProgram(
+      program,
+      `case "$*" in find*) ${lines(['/east', '/west'])};; *${question}*) ${direct}\n;; *) ${lines(list)};; esac`,
+    );
+    return (await answersOf(clouds(), [IDS[program]]))[0].state;
+  }
+
+  test.each(Object.keys(CLOUDS))('is gone only if %s, asked for its ID, does not find it', async (program) => {
+    const [, list, running, notFound] = CLOUDS[program];
+    expect(await stateWhen(program, fails(notFound))).toBe('gone');
+    expect(await stateWhen(program, lines(running))).toBe(program === 'govc' ? 'unknown' : 'running');
+    expect(await stateWhen(program, lines(list))).toBe('unknown');
+    expect(await stateWhen(program, fails('HTTP 404: the endpoint was not found'))).toBe('unknown');
+  });
+
+  test.each([
+    ['az', 'ERROR: Not Found({"error":{"code":"SubscriptionNotFound"}})'],
+    ['gcloud', "The resource 'projects/shop-prod' was not found"],
+  ])('is not gone if %s misses the whole account', async (program, message) => {
+    expect(await stateWhen(program, fails(message))).toBe('unknown');
+  });
+
+  test('is not gone if another datacenter has it', async () => {
+    expect(await stateWhen('govc', `case "$*" in */west*) exit 0;; esac\n${fails('govc: no such VM')}`)).toBe(
+      'unknown',
+    );
+  });
+});
+
+test.each([
+  ['respelled', 'azure:///westeurope/VM', IDS.az],
+  ['different', 'azure:///westeurope/other', IDS.az],
+  ['different', 'azure:///westeurope/vm', 'azure:///northeurope/vm'],
+  [
+    'different',
+    'azure:///westeurope/3',
+    `azure://${GROUP}/providers/Microsoft.Compute/virtualMachineScaleSets/a/virtualMachines/3`,
+  ],
+  ['different', IDS.az.replace('/shop/', '/other/'), IDS.az],
+])('%s: %s and %s', (expected, a, b) => {
+  expect([compareProviderIds(a, b), compareProviderIds(b, a)]).toEqual([expected, expected]);
 });
 
 describe('a program that fails gives unknown, with the reason', () => {
@@ -152,6 +217,8 @@ describe('provider IDs', () => {
     [`azure://${SET}/virtualMachines/3`, { place: `${SET}/virtualMachines` }],
     ['gce:///example.com:shop/us-east1-b/vm', { place: 'example.com:shop', scope: 'example.com:shop/us-east1-b' }],
     [`openstack://RegionTwo/${UUID}`, { place: 'RegionTwo', id: UUID }],
+    [`openstack:///RegionTwo/${UUID}`, { place: 'RegionTwo', id: UUID }],
+    ['hcloud:///fsn1-dc14/42', { id: '42' }],
   ])('%s', (id, location) => expect(cloudOf(id).locate(id)).toMatchObject(location));
 
   test.each([
@@ -237,7 +304,7 @@ describe('Metal3', () => {
     ['running', {}, 'baremetalhost:///default/host/uid-1'],
     ['running', { uid: UUID }, `metal3://${UUID}`],
     ['off', { status: off, spec: { online: false } }],
-    ['off', { status: off, annotations: { 'reboot.metal3.io/fence': '' } }],
+    ['off for now', { status: off, annotations: { 'reboot.metal3.io/metal3-remediation-1': '' } }],
     ['off for now', { status: off }],
     ['off for now', { status: off, annotations: { 'reboot.metal3.io': '' } }],
     ['off for now', { status: off, spec: { online: false, disablePowerOff: true } }],

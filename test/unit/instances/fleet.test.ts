@@ -29,7 +29,14 @@ function ec2(name: string, tags: object = OURS, more = {}) {
   };
 }
 
-const aws = (...Instances: object[]) => fakeProgram('aws', { Reservations: [{ Instances }] });
+/** Lists these instances, and finds no other by its ID. */
+function aws(...Instances: object[]) {
+  const list = JSON.stringify({ Reservations: [{ Instances }] });
+  const notFound = 'echo "An error occurred (InvalidInstanceID.NotFound)" >&2; exit 254';
+  const { calls } = fakeProgram('aws', `case "$*" in *--instance-ids*) ${notFound};; esac; echo '${list}'`);
+  const callsWith = (flag: string) => () => calls().filter((call) => call.includes(flag));
+  return { calls, lists: callsWith('--filters'), lookups: callsWith('--instance-ids') };
+}
 
 function shop() {
   const fleet = new Fleet('v1beta2');
@@ -39,7 +46,9 @@ function shop() {
 }
 
 describe('the number of calls', () => {
-  test('10,000 Machines, 50 of them in trouble, cost one', { timeout: 120_000 }, async () => {
+  test('10,000 Machines, 50 of them in trouble, cost one list, and a question for each that it lacks', {
+    timeout: 120_000,
+  }, async () => {
     const fleet = new Fleet('kubermatic');
     for (let index = 0; index < 10_000; index++) {
       fleet.machine(`m${index}`, {
@@ -50,7 +59,8 @@ describe('the number of calls', () => {
     const program = aws(...['m0', 'm1', 'm10', 'm100', 'm1000'].map((name) => ec2(name)));
     const { findings } = await diagnoseWith(fleet, clouds());
     expect(findings.map(({ instance }) => instance.state)).toEqual(Array(50).fill('gone'));
-    expect(program.calls().map((call) => call.split(',i-').length)).toEqual([55]);
+    expect(program.lists().map((call) => call.split(',i-').length)).toEqual([55]);
+    expect(program.lookups()).toHaveLength(50);
   });
 
   test('50 clusters share their calls, and each gets its own answers', async () => {
@@ -62,7 +72,7 @@ describe('the number of calls', () => {
     };
     const replies = await Promise.all(Array.from({ length: 50 }, (_, index) => ask(index)));
     expect(replies.findIndex(({ answers }) => answers[0].state === 'running')).toBe(7);
-    expect(program.calls()).toHaveLength(2);
+    expect([program.lists().length, program.lookups().length]).toEqual([2, 100]);
   });
 
   test('a healthy cluster costs none, nor does a Machine that drains a Ready Node', async () => {
@@ -122,7 +132,7 @@ describe('leaked instances', () => {
     await diagnoseWith(fleet, clouds());
     fleet.change('Cluster', 'shop', { spec: { paused: true } });
     await diagnoseWith(fleet, clouds(), LEAKS);
-    expect(program.calls()).toEqual(Array(2).fill(expect.stringContaining('Name=instance-id')));
+    expect(program.lists()).toEqual(Array(2).fill(expect.stringContaining('Name=instance-id')));
   });
 
   test.each([
