@@ -2,7 +2,8 @@ import type { Cluster } from '../model/cluster.ts';
 import { guardOn, type Machine } from '../model/machine.ts';
 import { agree, count, listOf } from '../model/words.ts';
 import { isInControlPlane, type Member, membersOf, neverRan } from './etcd-members.ts';
-import { controlPlaneObstacle } from './replacement.ts';
+import { controlPlaneOf } from './owners.ts';
+import { controlPlaneObstacle, titleOf } from './replacement.ts';
 
 export { etcdTroubleOf, isInControlPlane } from './etcd-members.ts';
 
@@ -40,7 +41,7 @@ function asGone(member: Member): Member {
 }
 
 function memberRisk(cluster: Cluster, self: Member, others: readonly Member[]): string | undefined {
-  const { complaint, miscount, size = Infinity } = cluster.etcd ?? {};
+  const { complaint, miscount, doubt, size = Infinity } = cluster.etcd ?? {};
   const peers = others.filter(({ etcd }) => etcd !== 'none');
   // A replacement that is no member yet must not keep a dead member in etcd: it may be waiting for just that.
   const change = changeUnderWay(peers.filter((peer) => isHealthy(self) || peer.etcd !== 'absent' || isDeleting(peer)));
@@ -53,7 +54,17 @@ function memberRisk(cluster: Cluster, self: Member, others: readonly Member[]): 
   const isAllWell = [self, ...voters].every(isHealthy);
   if (complaint && isAllWell) return `the control plane reports ${complaint}`;
   // Going down to fewer members is for a control plane that is healthy and has more of them than it wants.
-  return lostMajority(self, others, isAllWell && voters.length >= size);
+  const lost = lostMajority(self, others, isAllWell && voters.length >= size);
+  // A member that is down anyway takes no vote with it, and its deletion may be the cure.
+  if (lost || !isHealthy(self)) return lost;
+  return doubt ? `the other etcd members cannot be counted on: ${doubt}` : noSuccessor(cluster, voters.length);
+}
+
+/** The control plane would stay a member short, or hold the deletion for a successor that never comes. */
+function noSuccessor(cluster: Cluster, staying: number): string | undefined {
+  const { ref, hold, desired = 0 } = controlPlaneOf(cluster) ?? {};
+  if (!ref || !hold || hold.isOnControlPlane || staying >= desired) return undefined;
+  return `${titleOf(ref)} would create no successor: ${hold.reason}`;
 }
 
 /** etcd's membership changes one member at a time. */

@@ -22,6 +22,8 @@ export interface Etcd {
   readonly complaint?: string | undefined;
   /** The control plane counts other members than those above. */
   readonly miscount?: string | undefined;
+  /** Why the report leaves open which of the members that it does not blame are healthy voters. A clause. */
+  readonly doubt?: string | undefined;
   /** How many members are wanted. */
   readonly size?: number | undefined;
   /** The workload cluster's kind that has an object for each member, named after its Machine. */

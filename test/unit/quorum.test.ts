@@ -170,6 +170,13 @@ describe('who may be deleted', () => {
       [noMajority, 'ok', noMajority],
     ],
     [
+      'only the one that a control plane blames, of five that it may not all have checked',
+      'TalosControlPlane',
+      [{}, {}, {}, {}, {}],
+      says('EtcdClusterHealthyCondition', 'cp-0-node: service is not healthy: etcd'),
+      ['ok', ...Array(4).fill(refused(/blames cp-0, and may have checked no further/))],
+    ],
+    [
       'none, if a control plane counts other members',
       'TalosControlPlane',
       [{}, {}, {}],
@@ -287,6 +294,9 @@ describe('who may be deleted', () => {
     ['3 members are available', ['ok', 'ok', 'ok']],
     ['2 of 3 members are available, cp-2-node is unhealthy', [noMajority, noMajority, 'ok']],
     ['3 of 4 members are available, old-master is unhealthy', Array(3).fill(refused(/2 of 4/))],
+    ['2 members are available', Array(3).fill(refused(/not which of the 3 masters/))],
+    ['1 of 2 members are available, cp-2-node is unhealthy', Array(3).fill(refused(/other members than these/))],
+    ['2 of 3 members are available, NAME-PENDING-10.0.0.5 has not started', [joining, joining, 'ok']],
     ['5 members are available', Array(3).fill(refused(/other members than these Machines/))],
   ])("OpenShift's etcd operator says: %s", async (message, expected) => {
     const fleet = controlPlane(undefined, [{}, {}, {}], {}, 'openshift');

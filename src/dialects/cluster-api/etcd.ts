@@ -2,7 +2,7 @@ import type { ControlPlaneMember, Etcd } from '../../model/etcd.ts';
 import { found } from '../../model/named-reads.ts';
 import type { Condition, KubeObject } from '../../model/object.ts';
 import type { Read } from '../../model/read.ts';
-import { quote } from '../../model/words.ts';
+import { listOf, quote } from '../../model/words.ts';
 import { hooksIn, removesMember } from './hooks.ts';
 import { KEYS } from './keys.ts';
 import { allConditionsOf, type CapiMachine } from './objects.ts';
@@ -53,12 +53,16 @@ export function etcdOf(
     controlPlaneMembers.set(machine.metadata.name, { ...member, apiServer: apiServerOf(machine) });
   }
   const [report] = reports;
-  const isExplained = strays.length > 0 || members.some((machine) => blames(text, machine));
+  const blamed = members.filter((machine) => blames(text, machine)).map(({ metadata }) => metadata.name);
+  const isExplained = strays.length > 0 || blamed.length > 0;
+  // Talos ends its check at the first member that fails (controllers/etcd.go), and any such report may do the same.
+  const isOnlyReport = blamed.length > 0 && !members.some(reportsOnEtcd);
   return {
     controlPlaneMembers,
     strays,
     complaint: report && !isExplained ? describe(report) : undefined,
     miscount: reports.filter(({ message = '' }) => MISCOUNT.test(message)).map(describe)[0],
+    doubt: isOnlyReport ? `the control plane blames ${listOf(blamed)}, and may have checked no further` : undefined,
     size: controlPlane && (isStacked && !isRancher ? (controlPlane.spec?.replicas ?? 1) : 1),
     memberKind: controlPlane?.kind === 'K0sControlPlane' ? K0S_MEMBER : undefined,
   };
@@ -88,6 +92,10 @@ function blames(text: string, { metadata, status }: CapiMachine): boolean {
   return text.split(/[^\w.-]+|\.(?!\w)/).some((word) => word === metadata.name || word === status?.nodeRef?.name);
 }
 
+function reportsOnEtcd(machine: CapiMachine): boolean {
+  return allConditionsOf(machine).some(({ type }) => ABOUT_ETCD.test(type));
+}
+
 function apiServerOf(machine: CapiMachine): ControlPlaneMember['apiServer'] {
   if (!hasLabel(machine, KEYS.controlPlane)) return 'none';
   return failing(machine, /^APIServerPodHealthy$/).length > 0 ? 'failing' : 'running';
@@ -96,11 +104,10 @@ function apiServerOf(machine: CapiMachine): ControlPlaneMember['apiServer'] {
 function memberOf(machine: CapiMachine, members: readonly CapiMachine[], reports: readonly Condition[]) {
   const own = failing(machine, machine.status?.nodeRef ? ABOUT_ETCD : /^Etcd|^InfrastructureReady$/);
   const says = (words: RegExp) => own.some(({ status, message = '' }) => status === 'False' && words.test(message));
-  // Where Machines have conditions of their own, the control plane's only repeats them.
-  const hasOwn = allConditionsOf(machine).some(({ type }) => ABOUT_ETCD.test(type));
   // A miscount names the member that answered, not one that fails.
   const blaming = reports.filter(({ message = '' }) => blames(message, machine) && !MISCOUNT.test(message));
-  const [worst] = hasOwn ? own : [...blaming, ...own];
+  // Where Machines have conditions of their own, the control plane's only repeats them.
+  const [worst] = reportsOnEtcd(machine) ? own : [...blaming, ...own];
   const isAbsent = says(NOT_A_MEMBER) || hasLeft(machine, members);
   return {
     etcd: isAbsent ? 'absent' : says(/learner/i) || isUnproven(machine, members) ? 'learner' : 'voter',

@@ -12,7 +12,9 @@ interface EtcdOperator extends KubeObject {
 const OPERATOR = { group: 'operator.openshift.io', kind: 'Etcd', versions: ['v1'] };
 /** The operator reports in one sentence: `2 of 3 members are available, master-1 is unhealthy`. */
 const TALLY = /(?:\d+ of )?(\d+) members are available/;
-const AILING = /([\w.-]+) (?:is unhealthy|has not started)/g;
+const AILING = /([\w.:-]+) (?:is unhealthy|has not started)/g;
+/** A learner has no name until it starts, so the operator calls it this, followed by its address. */
+const PENDING = 'NAME-PENDING-';
 
 /** Without the operator's report, every master counts as a member. */
 export async function readEtcd(reader: Reader, machines: readonly Machine[]): Promise<Etcd | undefined> {
@@ -23,30 +25,36 @@ export async function readEtcd(reader: Reader, machines: readonly Machine[]): Pr
     /^EtcdMembers(Available|Degraded)$/.test(type),
   );
   const text = reports.map(({ message }) => message).join('\n');
-  const ailing = new Set([...text.matchAll(AILING)].map(([, name]) => name));
+  const ailing = new Set([...text.matchAll(AILING)].map(([, name = '']) => name));
+  const isPending = (machine: Machine) => pendingNames(machine).some((name) => ailing.has(name));
+  const memberOf = (machine: Machine): ControlPlaneMember => ({
+    etcd: isPending(machine) ? 'learner' : 'voter',
+    fault: isPending(machine)
+      ? 'the etcd operator reports that its member has not started'
+      : ailing.has(machine.nodeName ?? '')
+        ? 'the etcd operator reports it unhealthy'
+        : undefined,
+    leavesFirst: machine.hooks.some(({ purpose }) => purpose === 'etcd'),
+    apiServer: 'running',
+  });
 
-  const controlPlaneMembers = new Map(
-    masters.map((machine) => [machine.name, memberOf(machine, ailing.has(machine.nodeName))]),
-  );
-  const strays = [...ailing].flatMap((name) =>
-    name && !masters.some(({ nodeName }) => nodeName === name) ? name : [],
-  );
-  const counted = strays.length + masters.filter(({ joined }) => joined).length;
-  const [tally, members] = TALLY.exec(text) ?? [];
+  const known = new Set(masters.flatMap((machine) => [machine.nodeName, ...pendingNames(machine)]));
+  const strays = [...ailing].filter((name) => !known.has(name));
+  const expected = strays.length + masters.filter((machine) => machine.joined || isPending(machine)).length;
+  // It counts etcd's own list, so a master that is no member makes nothing Degraded.
+  const [tally = '', members = expected] = TALLY.exec(text) ?? [];
+  const isShort = Number(members) < expected;
+  const isMiscounted = Number(members) > expected || (isShort && ailing.size > 0);
   const bad = reports.find(({ type, status }) => status !== (type.endsWith('Degraded') ? 'False' : 'True'));
   return {
-    controlPlaneMembers,
+    controlPlaneMembers: new Map(masters.map((machine) => [machine.name, memberOf(machine)])),
     strays,
     complaint: bad && ailing.size === 0 ? `${bad.type}=${bad.status}: ${quote(bad.message ?? '')}` : undefined,
-    miscount: tally && Number(members) > counted ? `its operator says ${quote(tally)}` : undefined,
+    miscount: isMiscounted ? `its operator says ${quote(tally)}` : undefined,
+    doubt: isShort ? `its operator says ${quote(tally)}, and not which of the ${expected} masters they are` : undefined,
   };
 }
 
-function memberOf({ hooks }: Machine, isAiling: boolean): ControlPlaneMember {
-  return {
-    etcd: 'voter',
-    fault: isAiling ? 'the etcd operator reports it unhealthy' : undefined,
-    leavesFirst: hooks.some(({ purpose }) => purpose === 'etcd'),
-    apiServer: 'running',
-  };
+function pendingNames({ addresses }: Machine): string[] {
+  return addresses.map(({ address }) => PENDING + address);
 }
