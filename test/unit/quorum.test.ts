@@ -304,6 +304,32 @@ describe('who may be deleted', () => {
     fleet.manage(object('operator.openshift.io/v1', 'Etcd', 'cluster', { status }));
     expect(await verdicts(fleet)).toEqual(expected);
   });
+
+  test.each([
+    ['no healthy member', [{}, {}, {}], Array(3).fill(refused(/would create no successor: it is Degraded/))],
+    ['a member too many', [{}, {}, {}, {}], Array(4).fill('ok')],
+    [
+      'the replacement that failed',
+      [{}, {}, {}, { stage: 'provisioning', failure: 'no quota' }],
+      [...Array(3).fill(refused(/no successor/)), 'ok'],
+    ],
+  ])('under a Degraded ControlPlaneMachineSet, %s may go', async (_, members, expected) => {
+    const set = namespaced(
+      'machine.openshift.io/v1',
+      'ControlPlaneMachineSet',
+      'cluster',
+      { spec: { state: 'Active', replicas: 3 }, status: { conditions: reports('Degraded', 'unmanaged', true) } },
+      { namespace: 'openshift-machine-api' },
+    );
+    const fleet = controlPlane(
+      undefined,
+      members.map((member) => ({ ...member, owner: set })),
+      {},
+      'openshift',
+    );
+    fleet.manage(set);
+    expect(await verdicts(fleet)).toEqual(expected);
+  });
 });
 
 describe('for any control plane', () => {

@@ -2,8 +2,10 @@ import type { ManagedCluster } from '../../model/cluster.ts';
 import type { Dialect, InventoryRequest } from '../../model/dialect.ts';
 import type { Owner } from '../../model/graph.ts';
 import { type Hook, hooksAt } from '../../model/machine.ts';
+import { conditionOf } from '../../model/object.ts';
 import { firstUnread, whatWasRead } from '../../model/read.ts';
 import { PLUGIN_NAME } from '../../model/records.ts';
+import { quote } from '../../model/words.ts';
 import type { MergePatch } from '../../model/write.ts';
 import {
   annotatedProvenance,
@@ -115,5 +117,13 @@ async function inventory(request: InventoryRequest): Promise<ManagedCluster[]> {
 
 function amend(owner: Owner, { status }: Scalable): Owner {
   const reason = handedOver(status?.authoritativeAPI);
-  return reason ? { ...owner, pause: { reason, stops: 'everything', moving: true } } : owner;
+  // A Degraded ControlPlaneMachineSet ends each pass before it creates or deletes anything.
+  const degraded = owner.role === 'control-plane' ? conditionOf(status?.conditions, 'Degraded') : undefined;
+  return {
+    ...owner,
+    ...(reason && { pause: { reason, stops: 'everything', moving: true } }),
+    ...(degraded?.status === 'True' && {
+      hold: { reason: `it is Degraded: ${quote(degraded.message || degraded.reason || '')}`, isOnControlPlane: false },
+    }),
+  };
 }
