@@ -18,6 +18,8 @@ const SETS = [
   'incidents',
   // Incidents with a second fault that could hide the first.
   'cases/hidden',
+  // Where a controller does something other than one would assume.
+  'cases/upstream',
 ];
 
 /** INCIDENTS names one such folder by its path, in place of all of them. */
