@@ -11,6 +11,7 @@ export default defineConfig({
           hookTimeout: 120_000,
           // No test changes a module, and loading the source anew for each file would take a third of the time.
           isolate: false,
+          experimental: { fsModuleCache: true },
           maxWorkers: '100%',
         },
       },
@@ -21,6 +22,7 @@ export default defineConfig({
           globalSetup: 'test/lab/global-setup.ts',
           // Each worker starts one lab and keeps it from file to file, which isolation would forbid.
           isolate: false,
+          experimental: { fsModuleCache: true },
           maxWorkers: Number(process.env.LAB_WORKERS ?? 3),
           sequence: { groupOrder: 1 },
           testTimeout: 120_000,
