@@ -13,7 +13,9 @@ import type { Unchecked } from './observe/noting-reader.ts';
 import { didYouMean } from './suggest.ts';
 
 export function scopeOf(source: Source, { allNamespaces, namespace, clusterNames, dialect }: Selection): Scope {
-  return { namespace: allNamespaces ? undefined : (namespace ?? source.defaultNamespace), clusterNames, dialect };
+  // All that a snapshot of one namespace holds is that namespace.
+  const widest = source.origin.type === 'snapshot' ? source.defaultNamespace : undefined;
+  return { namespace: allNamespaces ? widest : (namespace ?? source.defaultNamespace), clusterNames, dialect };
 }
 
 /** A scope that names nothing must not read as a healthy one. */

@@ -15,6 +15,8 @@ export interface Source<Api extends Reader = Reader> {
   readonly management: Api;
   /** Unread as `uncollected` when no flag, or no part of the snapshot, says where that cluster is. */
   workload(access: WorkloadAccess): Promise<Read<Api>>;
+  /** Nothing says which objects were asked for, so a kind that appears may not be whole. */
+  readonly isDump?: boolean | undefined;
   /** What a dump's reader passed over. */
   readonly notes?: readonly Note[] | undefined;
   /** Who says whether an instance runs. Undefined unless a flag asks for it, or a snapshot holds answers. */

@@ -39,6 +39,12 @@ export const DECLARED_KINDS: readonly Declaration[] = [
   ...DIALECTS.flatMap((dialect) => dialect.kinds),
 ];
 
+/** Every diagnosis stands on these. */
+export const MACHINE_AND_NODE_KINDS: ReadonlySet<string> = new Set([
+  KINDS.node.kind,
+  ...DIALECTS.map(({ machineKind }) => machineKind.kind),
+]);
+
 /** Parsing takes a library, which a declaration cannot import. */
 const PARSED: Readonly<Record<string, Fields>> = {
   [kindKey(KINDS.signingRequest)]: { spec: { request: refined(text, (request) => requestedNode(request) ?? '') } },

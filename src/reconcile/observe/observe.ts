@@ -1,15 +1,16 @@
 import { isUnreferenced, linkNodes, NO_LINKS } from '../../analysis/node-links.ts';
+import { doubtAboutDump } from '../../analysis/whole-dump.ts';
 import { type BlindSpot, blindSpotId, type Cluster, type Fleet, type Links } from '../../model/cluster.ts';
 import { present, uniqueBy } from '../../model/collections.ts';
 import { resourceName } from '../../model/kinds.ts';
 import { NOT_ASKED } from '../../model/named-reads.ts';
 import type { Node } from '../../model/node.ts';
 import { keyOf } from '../../model/object.ts';
-import { known, whatWasRead } from '../../model/read.ts';
+import { known, type Read, whatWasRead } from '../../model/read.ts';
 import { compareText, listOf } from '../../model/words.ts';
 import type { Source } from '../../sources/source.ts';
 import { type Inventory, type InventoryEntry, isSkippable } from './inventory.ts';
-import { locateNodes } from './nodes.ts';
+import { type Located, locateNodes } from './nodes.ts';
 import { isSkipped, MANAGEMENT, notingReader } from './noting-reader.ts';
 import { type Focus, readWorkload } from './workload.ts';
 
@@ -48,7 +49,14 @@ export async function observeCluster(
   focus: Focus,
 ): Promise<Observation | undefined> {
   const located = await locateNodes(source, inventory, entry);
-  const common = { ...entry, now: inventory.now, partial: inventory.partial };
+  const doubt = source.isDump ? await doubtAboutMachines(inventory, entry, located) : undefined;
+  const common = {
+    ...entry,
+    now: inventory.now,
+    partial: inventory.partial,
+    ...(doubt && { partial: true, strays: [] }),
+  };
+  const blindSpots: BlindSpot[] = present([doubt]);
   // A dialect that shares a cluster with its Nodes writes no cluster name on them. Another dialect's Nodes are given one.
   const isOwnProvenance = ({ provenance }: Node) => provenance !== undefined && provenance.clusterName === undefined;
   const isUnused =
@@ -59,21 +67,37 @@ export async function observeCluster(
   if (isUnused && entry.dialect.traits.sharesClusterWithNodes) return undefined;
   if (!located.read) {
     const shouldHaveNodes = entry.lifecycle === 'running' || (entry.lifecycle === 'gone' && entry.machines.length > 0);
-    const blindSpots = shouldHaveNodes ? [{ cluster: entry.id, resource: 'nodes', reason: located.reason }] : [];
+    if (shouldHaveNodes) blindSpots.push({ cluster: entry.id, resource: 'nodes', reason: located.reason });
     const { isInternal, ...workload } = located;
     const hasInternalAddress = isInternal ?? entry.hasInternalAddress;
     return { cluster: { ...common, hasInternalAddress, workload, links: NO_LINKS }, blindSpots };
   }
-  const blindSpots: BlindSpot[] = [];
   const blank = located.value.nodes.filter(({ ready, allocatable }) => !ready && Object.keys(allocatable).length === 0);
   if (blank.length > 0 && source.origin.type === 'snapshot') {
     const reason = `the dump has dropped the status of ${listOf(blank.map(({ name }) => name))}`;
     blindSpots.push({ cluster: entry.id, resource: 'nodes/status', reason });
   }
   const reader = notingReader(located.value.reader, entry.id, blindSpots);
-  const links = await settleReferences(inventory, entry, located.value.nodes, blindSpots);
+  const links = await settleReferences(
+    { ...inventory, partial: common.partial },
+    entry,
+    located.value.nodes,
+    blindSpots,
+  );
   const workload = await readWorkload(common, { ...located.value, reader }, links, focus);
   return { cluster: { ...common, workload: known(workload), links }, blindSpots };
+}
+
+async function doubtAboutMachines(
+  inventory: Inventory,
+  entry: InventoryEntry,
+  located: Read<Located>,
+): Promise<BlindSpot | undefined> {
+  if (inventory.partial) return undefined;
+  const nodes = located.read ? located.value.nodes : [];
+  const doubt = doubtAboutDump(entry, await settleReferences(inventory, entry, nodes, []), nodes);
+  const resource = resourceName(entry.dialect.machineKind);
+  return doubt ? { cluster: entry.id, resource, reason: `the dump may hold only some of them: ${doubt}` } : undefined;
 }
 
 /** Only a Node that looks like an orphan is worth reading the Machines of every other namespace and dialect for. */

@@ -1,9 +1,11 @@
 import { decodeText } from '../../kube/text.ts';
+import { present } from '../../model/collections.ts';
 import { OperatorError } from '../../model/errors.ts';
 import type { Note } from '../../model/report.ts';
 import { count } from '../../model/words.ts';
 import { DECLARED_KINDS } from '../trim.ts';
 import type { InputFile } from './files.ts';
+import type { OddObject } from './objects.ts';
 
 /** A file that could not be parsed, and that holds nothing which a diagnosis is known to read. */
 export interface Damage {
@@ -58,12 +60,13 @@ function isNameRead(name: string): boolean {
   return NAMES_READ.has(name.toLowerCase().replace(/[._].*|-/g, ''));
 }
 
-export function notesOn([first, ...others]: readonly Damage[]): Note[] {
-  if (!first) return [];
-  const files = count(others.length + 1, 'malformed file');
-  return [
-    {
-      text: `Passed over ${files} about other things than Machines and Nodes${others.length > 0 ? ', such as' : ':'} ${first.problem}`,
-    },
-  ];
+export function notesOn(damage: readonly Damage[], odd: readonly OddObject[]): Note[] {
+  const note = (what: string, [first, ...others]: readonly { readonly problem: string }[]) =>
+    first && {
+      text: `Passed over ${what}${others.length > 0 ? ', such as' : ':'} ${first.problem.replace(/\.?$/, '.')}`,
+    };
+  return present([
+    note(`${count(damage.length, 'malformed file')} about other things than Machines and Nodes`, damage),
+    note(count(odd.length, 'malformed object'), odd),
+  ]);
 }

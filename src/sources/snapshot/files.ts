@@ -1,11 +1,11 @@
-import { createReadStream, type Stats } from 'node:fs';
+import { createReadStream, type ReadStream, type Stats } from 'node:fs';
 import { readdir, readFile, stat } from 'node:fs/promises';
 import { join, posix } from 'node:path';
 import { pipeline, Readable } from 'node:stream';
 import { createGunzip } from 'node:zlib';
-import { extract } from 'tar-stream';
 import { describeError } from '../../kube/errors.ts';
 import { OperatorError } from '../../model/errors.ts';
+import { type ArchiveEntry, type Chunks, tarEntries, zipEntries } from './archives.ts';
 import { checkFileSize, Tally } from './limits.ts';
 
 export interface InputFile {
@@ -16,31 +16,39 @@ export interface InputFile {
   readonly bytes: Uint8Array;
 }
 
-type Chunks = AsyncIterable<Uint8Array>;
-
 const TAR_BLOCK = 512;
+/** The start of a first entry, or of the directory of an archive that has none. */
+const ZIP_START = /^504b(0304|0506)/;
 
 /** The data files of a folder, an archive, a file or standard input. Archives are read in memory, never unpacked. */
 export async function* filesAt(path: string, stdin: Chunks): AsyncGenerator<InputFile, void> {
   const label = path === '-' ? 'standard input' : path;
+  let file: ReadStream | undefined;
   try {
     const stats = path === '-' ? undefined : await stat(path);
     if (stats?.isDirectory()) return yield* folderFiles(path);
-    const [head, whole] = await peek(stats ? createReadStream(path, { highWaterMark: 2 ** 20 }) : stdin);
+    file = stats && createReadStream(path, { highWaterMark: 2 ** 20 });
+    const [head, whole] = await peek(file ?? stdin);
     const isGzip = head[0] === 0x1f && head[1] === 0x8b;
     const [start, content] = isGzip ? await peek(through(whole, createGunzip({ chunkSize: 2 ** 20 }))) : [head, whole];
-    if (start.toString('latin1', 257, 262) === 'ustar') return yield* archiveFiles(label, content);
+    if (start.toString('latin1', 257, 262) === 'ustar') return yield* archiveFiles(label, tarEntries(label, content));
+    if (ZIP_START.test(start.toString('hex', 0, 4))) {
+      // A zip archive is read from its end, which a pipe does not allow.
+      const archive = stats?.isFile() && !isGzip ? path : await collect(label, content);
+      return yield* archiveFiles(label, zipEntries(label, archive));
+    }
     refuseOtherPacking(label, start);
     checkFileSize(label, stats?.size ?? 0);
     yield { path: '', label, bytes: await collect(label, content) };
   } catch (error) {
     throw error instanceof OperatorError ? error : new OperatorError(`Cannot read ${label}: ${describeError(error)}.`);
+  } finally {
+    file?.destroy();
   }
 }
 
 /** By their first bytes, in hexadecimal. */
 const OTHER_PACKING = {
-  '504b0304': { format: 'zip', unpack: 'unzip' },
   '377abcaf271c': { format: '7z', unpack: '7z x' },
   fd377a585a00: { format: 'xz', unpack: 'tar -xf' },
   '425a68': { format: 'bzip2', unpack: 'tar -xf' },
@@ -52,7 +60,7 @@ function refuseOtherPacking(label: string, start: Buffer): void {
     Object.entries(OTHER_PACKING).find(([magic]) => start.toString('hex', 0, 8).startsWith(magic)) ?? [];
   if (!packing) return;
   throw new OperatorError(`Cannot read ${label}: it is packed with ${packing.format}; unpack it first.`, {
-    hint: `Only gzip and tar are read. Use ${packing.unpack}, and pass the folder to --from.`,
+    hint: `Only zip, gzip and tar are read. Use ${packing.unpack}, and pass the folder to --from.`,
   });
 }
 
@@ -84,26 +92,12 @@ async function* folderFiles(root: string): AsyncGenerator<InputFile, void> {
   for (const path of paths.sort()) yield { path, label: join(root, path), bytes: await readFile(join(root, path)) };
 }
 
-async function* archiveFiles(archive: string, content: Chunks): AsyncGenerator<InputFile, void> {
-  const tally = new Tally(archive);
-  const entries = extract();
-  Readable.from(content)
-    .on('error', (error) => entries.destroy(error))
-    .pipe(entries);
-  for await (const entry of entries) {
-    const { name, size, type } = entry.header;
-    const path = posix.normalize(name.replaceAll('\\', '/'));
-    if (path.startsWith('../') || posix.isAbsolute(path)) {
-      throw new OperatorError(`${archive} has an entry outside its own folder: ${name}`);
-    }
-    tally.add(size);
+async function* archiveFiles(archive: string, entries: AsyncIterable<ArchiveEntry>): AsyncGenerator<InputFile, void> {
+  for await (const { path, size, content } of entries) {
+    if (!isDataFile(path)) continue;
     const label = `${path} in ${archive}`;
-    if (type === 'file' && isDataFile(path)) {
-      checkFileSize(label, size);
-      yield { path, label, bytes: await collect(label, entry as Chunks) };
-    } else {
-      entry.resume();
-    }
+    checkFileSize(label, size);
+    yield { path, label, bytes: await collect(label, content) };
   }
 }
 

@@ -25,6 +25,8 @@ const Coverage = v.object({
 
 const SourceEntry = v.object({
   complete: v.optional(v.boolean()),
+  /** Its `coverage` was read from a dump, which may have held only some objects of a kind. */
+  dump: v.optional(v.boolean()),
   server: text,
   coverage: v.optional(v.array(Coverage)),
   /** The kinds that each API group served. */

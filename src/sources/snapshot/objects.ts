@@ -2,10 +2,20 @@ import { OperatorError } from '../../model/errors.ts';
 import { groupOf, type KubeObject } from '../../model/object.ts';
 import { parseTime } from '../../model/time.ts';
 import { kindKey } from '../query.ts';
-import { DECLARED_KINDS, trimChecked } from '../trim.ts';
+import { DECLARED_KINDS, MACHINE_AND_NODE_KINDS, trimChecked } from '../trim.ts';
+
+/** An object that was left out, since a field of it is missing or has the wrong type. */
+export interface OddObject {
+  /** What fits of it. */
+  readonly object: KubeObject;
+  /** The path of that field. */
+  readonly field: string;
+  readonly problem: string;
+}
 
 export interface Contents {
   readonly objects: KubeObject[];
+  readonly odd: OddObject[];
   /** Kinds that appear only as an empty list, such as a `PodList`: that shows that there were none. */
   readonly emptyKinds: string[];
   /** The newest time that any object records as past. */
@@ -16,7 +26,7 @@ type Fields = Readonly<Record<string, unknown>>;
 
 /** The Kubernetes objects among a file's documents, with Lists opened. Other documents are passed over. */
 export function objectsIn(documents: readonly unknown[], label: string): Contents {
-  const contents: Contents = { objects: [], emptyKinds: [], newestTime: 0 };
+  const contents: Contents = { objects: [], odd: [], emptyKinds: [], newestTime: 0 };
   const add = (value: unknown, position: string, inherited: Fields): void => {
     if (Array.isArray(value)) return value.forEach((item, index) => add(item, `${position}, item ${index + 1}`, {}));
     if (typeof value !== 'object' || value === null) return;
@@ -71,8 +81,13 @@ function addObject(contents: Contents, fields: Fields, position: string): void {
   const meant = SPELLINGS.get(looseKey(groupOf(String(fields.apiVersion)), kind)) ?? kind;
   if (meant !== kind) throw new OperatorError(`${position}: kind "${kind}" must be written ${meant}.`);
   const { object, mismatch } = trimChecked(fields, String(fields.apiVersion), kind);
-  if (mismatch) throw new OperatorError(`${position} (${kind}): ${mismatch} is missing or has the wrong type.`);
-  if (!object) return;
+  if (mismatch) {
+    const problem = `${position} (${kind}): ${mismatch} is missing or has the wrong type`;
+    if (MACHINE_AND_NODE_KINDS.has(kind)) throw new OperatorError(`${problem}.`);
+    const nameless = { apiVersion: String(fields.apiVersion), kind, metadata: { name: '' } };
+    contents.odd.push({ object: object ?? nameless, field: mismatch, problem });
+  }
+  if (mismatch || !object) return;
   contents.objects.push(withoutMasks(object));
   contents.newestTime = Math.max(contents.newestTime, newestTimeIn(fields, kind !== 'Pod'));
 }

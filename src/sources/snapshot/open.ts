@@ -33,9 +33,10 @@ export async function openSnapshot(path: string, stdin: AsyncIterable<Uint8Array
       damage.push(damageOf(file, error));
     }
   }
+  const odd = files.flatMap((file) => file.odd);
   if (manifests.length > 1) throw new OperatorError(`${name} holds several snapshots.`, { hint: 'Name one of them.' });
   if (manifests.length === 0 && files.every((file) => file.objects.length === 0)) {
-    throw new OperatorError(damage[0]?.problem ?? `There are no Kubernetes objects in ${name}.`, {
+    throw new OperatorError((damage[0] ?? odd[0])?.problem ?? `There are no Kubernetes objects in ${name}.`, {
       hint: 'Give a snapshot, or the output of kubectl get with -o yaml or -o json.',
     });
   }
@@ -49,6 +50,7 @@ export async function openSnapshot(path: string, stdin: AsyncIterable<Uint8Array
       source,
       {
         objects: own.flatMap((file) => file.objects).filter(({ kind }) => manifests.length > 0 || !cutKinds.has(kind)),
+        odd: own.flatMap((file) => file.odd),
         emptyKinds: own.flatMap((file) => file.emptyKinds),
       },
     ]),
@@ -61,6 +63,6 @@ export async function openSnapshot(path: string, stdin: AsyncIterable<Uint8Array
   );
   return {
     ...storedSource(path, { ...manifest, sources: Object.fromEntries(sources) }, parts),
-    notes: notesOn(damage),
+    notes: notesOn(damage, odd),
   };
 }

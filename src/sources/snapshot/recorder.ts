@@ -30,6 +30,7 @@ export function recordSource(inner: Source) {
     origin: inner.origin,
     defaultNamespace: inner.defaultNamespace,
     hasWorkloadFlags: inner.hasWorkloadFlags,
+    isDump: inner.isDump,
     notes: inner.notes,
     instances: inner.instances && recordingInstances(inner.instances, replies),
     management,
@@ -43,7 +44,9 @@ export function recordSource(inner: Source) {
   };
 
   function finish(clusters: readonly Cluster[], takenAt: number, namespace: string | undefined): Recording {
-    const sources: Record<string, SourceEntry> = { [MANAGEMENT]: management.entry() };
+    const sources: Record<string, SourceEntry> = {
+      [MANAGEMENT]: { ...management.entry(), ...(inner.isDump && { dump: true }) },
+    };
     const objects = new Map([[MANAGEMENT, management.objects()]]);
     for (const { id, workload } of clusters) {
       const reader = workload.read && workload.value.access ? workloads.get(id) : undefined;

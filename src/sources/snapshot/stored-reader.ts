@@ -1,11 +1,22 @@
 import { groupBy } from '../../model/collections.ts';
-import { groupOf, type KubeObject, keyOf, refTo } from '../../model/object.ts';
+import { KINDS } from '../../model/kinds.ts';
+import { groupOf, type KubeObject, keyOf, qualifiedName, refTo } from '../../model/object.ts';
 import { known, type Read, unread } from '../../model/read.ts';
 import type { KubeletConfig, Query, Reader } from '../../model/reader.ts';
 import { covers, kindKey, select } from '../query.ts';
 import type { Coverage, SourceEntry } from './manifest.ts';
+import type { OddObject } from './objects.ts';
 
 const NOT_COLLECTED = unread('uncollected', 'not in the snapshot');
+
+/** Each of these only adds evidence, so the others of its kind are worth as much without it. */
+const DISPENSABLE: readonly string[] = [KINDS.event.kind, KINDS.signingRequest.kind];
+
+export interface StoredPart {
+  readonly objects: readonly KubeObject[];
+  readonly odd?: readonly OddObject[];
+  readonly emptyKinds?: readonly string[];
+}
 
 /** One cluster's part of a snapshot or dump. What it does not cover is unread, never absent. */
 export class StoredReader implements Reader {
@@ -13,15 +24,17 @@ export class StoredReader implements Reader {
   readonly #entry: SourceEntry;
   readonly #takenAt: number;
   readonly #byKind: Map<string, KubeObject[]>;
+  readonly #oddByKind: Map<string, OddObject[]>;
 
-  constructor(objects: readonly KubeObject[], entry: SourceEntry, takenAt: number, emptyKinds: readonly string[] = []) {
+  constructor({ objects, odd = [], emptyKinds = [] }: StoredPart, entry: SourceEntry, takenAt: number) {
     this.server = entry.server;
     this.#entry = entry;
     this.#takenAt = takenAt;
-    this.#byKind = groupBy(newestOfEach(objects), ({ apiVersion, kind }) =>
-      kindKey({ group: groupOf(apiVersion), kind }),
-    );
-    for (const kind of emptyKinds) if (!this.#byKind.has(kind)) this.#byKind.set(kind, []);
+    this.#byKind = groupBy(newestOfEach(objects), kindKeyOf);
+    this.#oddByKind = groupBy(odd, ({ object }) => kindKeyOf(object));
+    for (const kind of [...emptyKinds, ...this.#oddByKind.keys()]) {
+      if (!this.#byKind.has(kind)) this.#byKind.set(kind, []);
+    }
   }
 
   now(): number {
@@ -37,6 +50,10 @@ export class StoredReader implements Reader {
   }
 
   async list<T extends KubeObject>(query: Query): Promise<Read<readonly T[]>> {
+    const odd = this.#oddByKind.get(kindKey(query.kind))?.find((one) => mayMatch(one, query));
+    if (odd && !DISPENSABLE.includes(query.kind.kind)) {
+      return unread('failed', `${qualifiedName(odd.object.metadata) || 'one of them'} has a malformed ${odd.field}`);
+    }
     const objects = this.#byKind.get(kindKey(query.kind));
     const matches = select((objects ?? []) as T[], query);
     if (this.#entry.coverage) {
@@ -54,6 +71,16 @@ export class StoredReader implements Reader {
     if (!stored) return NOT_COLLECTED;
     return stored.error === undefined ? known(stored) : unread(stored.cause ?? 'failed', stored.error);
   }
+}
+
+function kindKeyOf({ apiVersion, kind }: KubeObject): string {
+  return kindKey({ group: groupOf(apiVersion), kind });
+}
+
+/** The field that was dropped may be the one that the query selects by. */
+function mayMatch({ object, field }: OddObject, query: Query): boolean {
+  const isSelectedBy = /^metadata(\.(name|labels)|$)/.test(field) || query.fields?.includes(field);
+  return isSelectedBy || select([object], query).length > 0;
 }
 
 function toQuery({ group, kind, ...scope }: Coverage): Query {

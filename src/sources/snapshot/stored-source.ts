@@ -1,30 +1,21 @@
 import type { InstanceSource } from '../../model/instance.ts';
-import type { KubeObject } from '../../model/object.ts';
 import { known, unread } from '../../model/read.ts';
 import { parseTime } from '../../model/time.ts';
 import type { Source } from '../source.ts';
 import { type InstanceEntry, MANAGEMENT, type Manifest, sourceName } from './manifest.ts';
-import { StoredReader } from './stored-reader.ts';
-
-export interface StoredPart {
-  readonly objects: readonly KubeObject[];
-  readonly emptyKinds?: readonly string[];
-}
+import { type StoredPart, StoredReader } from './stored-reader.ts';
 
 /** `parts` is by source name: `management` or `clusters/NAMESPACE/NAME`. */
 export function storedSource(path: string, manifest: Manifest, parts: ReadonlyMap<string, StoredPart>): Source {
   const takenAt = parseTime(manifest.takenAt) ?? 0;
   const readerOf = (name: string) =>
-    new StoredReader(
-      parts.get(name)?.objects ?? [],
-      manifest.sources[name] ?? {},
-      takenAt,
-      parts.get(name)?.emptyKinds,
-    );
+    new StoredReader(parts.get(name) ?? { objects: [] }, manifest.sources[name] ?? {}, takenAt);
+  const { complete, coverage, dump } = manifest.sources[MANAGEMENT] ?? {};
   return {
     origin: { type: 'snapshot', path },
     defaultNamespace: manifest.namespace,
     hasWorkloadFlags: false,
+    isDump: dump ?? !(complete || coverage),
     management: readerOf(MANAGEMENT),
     instances: manifest.instances && storedInstances(manifest.instances),
     async workload({ cluster }) {

@@ -168,7 +168,7 @@ describe('bad input is refused, with its name and position', () => {
     ['a table', 'NAME   PHASE\nm      Running\n', /no Kubernetes objects/],
     ['nothing', '', /no Kubernetes objects/],
     ['cut gzip', gzipSync(json).subarray(0, 200), /Cannot read .*dump.yaml: unexpected end/],
-    ['a zip', 'PK\x03\x04', /packed with zip; unpack it first/],
+    ['a cut zip', 'PK\x03\x04', /Cannot read .*dump.yaml: .*truncated/],
     ['xz', Buffer.from('fd377a585a000004e6d6b446', 'hex'), /packed with xz; unpack it first/],
     ['bzip2', 'BZh91AY&SY', /packed with bzip2/],
     ['zstd', Buffer.from('28b52ffd0458', 'hex'), /packed with zstd/],

@@ -1,9 +1,7 @@
-import { DIALECTS } from '../../../dialects/index.ts';
 import { parseJson } from '../../../kube/json.ts';
-import { KINDS } from '../../../model/kinds.ts';
 import type { KubeObject } from '../../../model/object.ts';
 import type { DeclaredField } from '../../../model/shape.ts';
-import { declaredFields } from '../../trim.ts';
+import { declaredFields, MACHINE_AND_NODE_KINDS } from '../../trim.ts';
 import { MANAGEMENT, type Manifest, manifestFields } from '../manifest.ts';
 import type { Recording } from '../recorder.ts';
 import { TextRedactor } from './text.ts';
@@ -28,8 +26,6 @@ const LITERALS: readonly (readonly [field: RegExp, value: RegExp])[] = [
   // The cluster autoscaler writes a Unix time into its taints.
   [/^value$/, /^[12]\d{9}$/],
 ];
-
-const HOST_KINDS = new Set([KINDS.node.kind, ...DIALECTS.map(({ machineKind }) => machineKind.kind)]);
 
 export interface Redacted extends Recording {
   /** What became of a name. */
@@ -64,7 +60,7 @@ function knownWords(objects: readonly KubeObject[]) {
     ),
     hosts: setOf(
       objects.flatMap((object) => [
-        HOST_KINDS.has(object.kind) ? object.metadata.name : undefined,
+        MACHINE_AND_NODE_KINDS.has(object.kind) ? object.metadata.name : undefined,
         ...addressesOf(object).map(({ address }) => address),
       ]),
     ),
