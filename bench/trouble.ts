@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { attachment, budget, CONTAINERS, deployment, pod, volume } from '../test/builders/builtin.ts';
 import { Fleet } from '../test/builders/fleet.ts';
 import { NOW } from '../test/builders/object.ts';
+import { awayFrom, term } from '../test/builders/scheduling.ts';
 import { projectRoot } from '../test/lab/global-setup.ts';
 import { median, report } from './measure.ts';
 
@@ -14,11 +15,12 @@ const PODS_PER_NODE = 30;
 const SITUATIONS = {
   'with room': { cpu: '50m', isStuck: false },
   'with full Nodes': { cpu: '130m', isStuck: false },
+  'with anti-affinity on every pod': { cpu: '50m', isStuck: false, repels: true },
   'with every Machine stuck': { cpu: '50m', isStuck: true },
 };
 
 /** One cluster and one namespace, the worst case. Each application has a budget, and 30 pods on as many Nodes. */
-export function writeCrowdedFleet(folder: string, nodes: number, { cpu, isStuck }) {
+export function writeCrowdedFleet(folder: string, nodes: number, { cpu, isStuck, repels = false }) {
   const fleet = new Fleet('v1beta2');
   fleet.change('Node', 'cp-0-node', {
     spec: { taints: [{ key: 'node-role.kubernetes.io/control-plane', effect: 'NoSchedule' }] },
@@ -30,9 +32,10 @@ export function writeCrowdedFleet(folder: string, nodes: number, { cpu, isStuck 
     fleet.machine(`w-${index}`, isStuck ? { deleting: 'drain' } : {});
     fleet.add(deployment(app, { replicas: PODS_PER_NODE }), budget(app, { pods: PODS_PER_NODE, minAvailable }));
     fleet.add(volume(`pv-${index}`, app), attachment(`pv-${index}`, node));
+    const spec = { containers, ...(repels && awayFrom(term(app))) };
     for (let replica = 0; replica < PODS_PER_NODE; replica++) {
       const claim = replica === 0 ? app : undefined;
-      fleet.add(pod(`${app}-${replica}`, `w-${(index + replica) % nodes}-node`, { app, claim, spec: { containers } }));
+      fleet.add(pod(`${app}-${replica}`, `w-${(index + replica) % nodes}-node`, { app, claim, spec }));
     }
   }
   const parts = { management: fleet.management, [`clusters/${fleet.id}`]: fleet.workload };

@@ -12,6 +12,9 @@ import { antiAffinityOf, labelsOf, type PodSelector, selectorOfTerm, selectsName
 /** Some pods, counted by the value that their Nodes have for one topology key. */
 export interface Tally {
   readonly key: string;
+  /** Undefined for a Node whose pods do not count. */
+  readonly domainOf: (node: Node) => string | undefined;
+  /** Also on those Nodes, since a pod that is evicted from one will count elsewhere. */
   readonly byNode: ReadonlyMap<Node, readonly Pod[]>;
   /** `lasting` leaves out the pods that are terminating. A domain without pods has no entry. */
   readonly byDomain: ReadonlyMap<string, { readonly all: number; readonly lasting: number }>;
@@ -65,13 +68,9 @@ export class Census {
 
   /** The pods that the selector matches. `among.id` stands for the Nodes that count. */
   tally(selector: PodSelector, key: string, among?: { readonly id: number; readonly nodes: ReadonlySet<Node> }): Tally {
-    return remembered(this.#tallies, `${key} ${among?.id} ${selector.id}`, () => {
-      const counts = (node: Node | undefined) => !node || !among || among.nodes.has(node);
-      return this.#count(
-        this.#matching(selector).filter((pod) => counts(this.#nodeOf.get(pod))),
-        key,
-      );
-    });
+    return remembered(this.#tallies, `${key} ${among?.id} ${selector.id}`, () =>
+      this.#count(this.#matching(selector), key, among?.nodes),
+    );
   }
 
   /** The pods whose own anti-affinity keeps this one away, term by term. */
@@ -103,17 +102,18 @@ export class Census {
     return candidates.filter((pod) => matchesSelector(selector, labelsOf(pod)));
   }
 
-  #count(pods: readonly Pod[], key: string): Tally {
+  #count(pods: readonly Pod[], key: string, among?: ReadonlySet<Node>): Tally {
+    const domainOf = (node: Node) => (!among || among.has(node) ? node.labels[key] : undefined);
     const byNode = groupBy(pods, (pod) => this.#nodeOf.get(pod));
     const byDomain = new Map<string, { all: number; lasting: number }>();
-    for (const [{ labels }, own] of byNode) {
-      const domain = labels[key];
+    for (const [node, own] of byNode) {
+      const domain = domainOf(node);
       if (domain === undefined) continue;
       const counts = remembered(byDomain, domain, () => ({ all: 0, lasting: 0 }));
       counts.all += own.length;
       counts.lasting += own.filter((pod) => !isTerminating(pod)).length;
     }
-    return { key, byNode, byDomain, unscheduled: pods.filter((pod) => !this.#nodeOf.has(pod)) };
+    return { key, domainOf, byNode, byDomain, unscheduled: pods.filter((pod) => !this.#nodeOf.has(pod)) };
   }
 }
 

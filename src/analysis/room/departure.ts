@@ -40,8 +40,8 @@ export class Departure {
   remaining(tally: Tally, asking: Pod): Remaining {
     const { key, byDomain } = tally;
     const changes = new Map<string, { least: number; most: number }>();
-    const change = ({ labels }: Node, least: number, most: number) => {
-      const domain = labels[key];
+    const change = (node: Node, least: number, most: number) => {
+      const domain = tally.domainOf(node);
       if (domain === undefined) return;
       const before = changes.get(domain);
       changes.set(domain, { least: (before?.least ?? 0) + least, most: (before?.most ?? 0) + most });

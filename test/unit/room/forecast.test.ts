@@ -85,6 +85,7 @@ test.each([
   ['a spread that honors taints', [app('web', 'abc', spread(term('web', ZONE, { nodeTaintsPolicy: 'Honor' })))], ['moves']],
   ['a spread with too few domains', [app('web', 'abc', spread(term('web', ZONE, { nodeTaintsPolicy: 'Honor', minDomains: 3 })))], [noRoom('its topology spread constraint')]],
   ['a spread that is only preferred', [app('web', 'abc', spread(term('web', ZONE, { whenUnsatisfiable: 'ScheduleAnyway' })))], ['moves']],
+  ['replicas from a Node outside every domain', [(fleet) => fleet.change('Node', 'a', { metadata: { labels: { [ZONE]: null } } }), app('web', 'aaa', spread(term('web', ZONE, { minDomains: 3 })))], [DEPENDS, DEPENDS, `${noRoom('its topology spread constraint')}, once the other evicted pods have moved`]],
   ['two replicas that can stay in their zone', [oneZone, app('web', 'aacc', spread(term('web', ZONE)))], ['moves', 'moves']],
 
   ["a volume's zone", [withDisk({ spec: { nodeAffinity: { required: nodesWith(ZONE, 'a', 'z') } } })], [noRoom("its volume's node affinity")]],
