@@ -9,7 +9,12 @@ import { affinityOf, allOf, antiAffinityOf, labelsOf } from './terms.ts';
 /** These mirror kube-scheduler's InterPodAffinity filter, as of v1.34. */
 
 const nodesWithoutPods = once((census: Census) =>
-  once(({ key, byDomain }: Tally) => census.nodes.filter(({ labels }) => !byDomain.get(labels[key] ?? '')?.lasting)),
+  once(({ domainOf, byDomain }: Tally) =>
+    census.nodes.filter((node) => {
+      const domain = domainOf(node);
+      return domain === undefined || !byDomain.get(domain)?.lasting;
+    }),
+  ),
 );
 
 export function antiAffinityRules(census: Census, departure: Departure, pod: Pod): Rule[] {
@@ -57,7 +62,7 @@ export function affinityRules(census: Census, departure: Departure, pod: Pod): R
   const mayGoAnywhere = mayBeFirst || hasCompany;
   return counts.map(({ key, least, today, changed }) => {
     const domains = census.domainsOf(key);
-    const isRare = !mayGoAnywhere && domains.size > FEW_DOMAINS && 2 * today.size < domains.size;
+    const isRare = !mayGoAnywhere && domains.size > FEW_DOMAINS && today.size <= FEW_DOMAINS;
     return {
       name: 'its pod affinity',
       key,

@@ -1,29 +1,20 @@
 import type { Pod } from '../../model/builtin-objects.ts';
 import type { Cluster, Workload } from '../../model/cluster.ts';
 import { once, present } from '../../model/collections.ts';
-import { NODE_KEYS, type Node } from '../../model/node.ts';
+import type { Node } from '../../model/node.ts';
 import { controllerOf } from '../../model/object.ts';
 import { firstUnread, mapRead, type Read, type Unread, unread, whatWasRead } from '../../model/read.ts';
-import { mayRunOn, nodeNamed, tolerates } from '../placement.ts';
+import { mayRunOn, nodeNamed } from '../placement.ts';
 import { type ClusterNode, claimsOf, drainPlan, isFinished, isTerminating, unreadDrainRules } from '../pods.ts';
 import { type Census, censusOf } from './census.ts';
 import { Departure } from './departure.ts';
-import { driversOf, otherSchedulerOf, whatIsNotWeighed, whyPinned } from './needs.ts';
-import { Rivalry } from './rivalry.ts';
-import { Seeker, type Surroundings } from './seeker.ts';
-import { leftOver } from './trial.ts';
-import { search, takesPods, Vacancies } from './vacancies.ts';
+import { driversOf, whatIsNotWeighed, whyPinned, whyUnforeseeable } from './needs.ts';
+import { search } from './node-tree.ts';
+import { Seeker } from './seeker.ts';
+import { takesPods, Vacancies } from './vacancies.ts';
+import { judge, type Move } from './verdicts.ts';
 
-export interface Move {
-  readonly pod: Pod;
-  /**
-   * `moves`: its replacement gets a Node, whatever the scheduler does with the other pods. `no room`: none of today's
-   * Nodes takes it, but a new one might. `pinned`: no other Node ever could.
-   */
-  readonly verdict: 'moves' | 'no room' | 'pinned' | 'unknown';
-  /** A clause, such as `its anti-affinity rules out the 2 other Nodes`. Every verdict but `moves` has one. */
-  readonly why?: string;
-}
+export type { Move };
 
 export interface Forecast {
   /**
@@ -151,35 +142,3 @@ function forecastWith(census: Census, current: ClusterNode, earlier: readonly Cl
 
 /** Older roles do not grant CSINodes, and older snapshots lack them. */
 const isWithheld = (read: Read<unknown>) => !read.read && (read.cause === 'forbidden' || read.cause === 'uncollected');
-
-/** Why the pod may also get a Node that the forecast has ruled out. */
-function whyUnforeseeable(pod: Pod): string | undefined {
-  const scheduler = otherSchedulerOf(pod);
-  if (scheduler) return `it is placed by the scheduler ${scheduler}`;
-  const operator = pod.spec?.tolerations?.find((one) => !/^(Equal|Exists|)$/.test(one.operator ?? ''))?.operator;
-  if (operator) return `it has a toleration with the operator ${operator}`;
-  const toleratesCordon = tolerates(pod, { key: NODE_KEYS.unschedulable, effect: 'NoSchedule' });
-  return toleratesCordon ? 'it tolerates the cordon, and may be put back on this Node' : undefined;
-}
-
-/** The verdicts of the `asked` pods by room alone. Those that are not sure of a place are tried in that order. */
-function judge(around: Surroundings, seekers: ReadonlyMap<Pod, Seeker>, asked: readonly Pod[]): Map<Pod, Move> {
-  const homeless = new Set([...seekers.values()].filter((seeker) => !seeker.find()));
-  const mayLand = (seeker: Seeker) => !homeless.has(seeker) || seeker.isHeldBySpread || whyUnforeseeable(seeker.pod);
-  const rivalry = new Rivalry(around.vacancies, [...seekers.values()].filter(mayLand));
-  const moves = new Map<Pod, Move>();
-  const contested: Pod[] = [];
-  for (const seeker of present(asked.map((pod) => seekers.get(pod)))) {
-    const { pod } = seeker;
-    if (homeless.has(seeker)) moves.set(pod, { pod, verdict: 'no room', why: seeker.whyNoRoom() });
-    else if (rivalry.isSureOfPlace(seeker)) moves.set(pod, { pod, verdict: 'moves' });
-    else contested.push(pod);
-  }
-  const reasons = leftOver(around, contested);
-  for (const pod of contested) {
-    const why = reasons.get(pod);
-    const doubt = 'whether it fits depends on where the scheduler puts other pods';
-    moves.set(pod, why ? { pod, verdict: 'no room', why } : { pod, verdict: 'unknown', why: doubt });
-  }
-  return moves;
-}

@@ -1,10 +1,10 @@
 import type { NodeSelector, PersistentVolume, Pod } from '../../model/builtin-objects.ts';
 import type { Workload } from '../../model/cluster.ts';
 import { once, present } from '../../model/collections.ts';
-import type { Node } from '../../model/node.ts';
+import { NODE_KEYS, type Node } from '../../model/node.ts';
 import { IN_TREE_DRIVERS } from '../../model/scheduling-shapes.ts';
 import { appOf } from '../apps.ts';
-import { pinOf } from '../placement.ts';
+import { pinOf, tolerates } from '../placement.ts';
 import { type ClusterNode, claimsOf, isFinished, podsOn } from '../pods.ts';
 import { lastingContainers } from '../resources.ts';
 import { claimOf, isLocalTo, isShared, volumesOfPod } from '../volumes.ts';
@@ -74,8 +74,14 @@ export function whyPinned(workload: Workload, node: Node, pod: Pod): string | un
   return local && `its PersistentVolume ${local.metadata.name} is local to this Node`;
 }
 
-export function otherSchedulerOf({ spec }: Pod): string | undefined {
-  return spec?.schedulerName === 'default-scheduler' ? undefined : spec?.schedulerName;
+/** Why the pod may also get a Node that the forecast has ruled out. */
+export function whyUnforeseeable(pod: Pod): string | undefined {
+  const scheduler = pod.spec?.schedulerName;
+  if (scheduler && scheduler !== 'default-scheduler') return `it is placed by the scheduler ${scheduler}`;
+  const operator = pod.spec?.tolerations?.find((one) => !/^(Equal|Exists|)$/.test(one.operator ?? ''))?.operator;
+  if (operator) return `it has a toleration with the operator ${operator}`;
+  const toleratesCordon = tolerates(pod, { key: NODE_KEYS.unschedulable, effect: 'NoSchedule' });
+  return toleratesCordon ? 'it tolerates the cordon, and may be put back on this Node' : undefined;
 }
 
 const INLINE_DISKS = [...Object.keys(IN_TREE_DRIVERS), 'iscsi', 'rbd'];

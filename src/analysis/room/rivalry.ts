@@ -1,18 +1,17 @@
 import type { Pod } from '../../model/builtin-objects.ts';
 import { groupBy } from '../../model/collections.ts';
 import type { Node } from '../../model/node.ts';
-import { type Amounts, covers, minus, sum } from '../resources.ts';
+import { type Amounts, minus, sum } from '../resources.ts';
 import { hasHostPorts, sharesHostPort } from './needs.ts';
+import type { Branch } from './node-tree.ts';
 import type { Rule } from './rule.ts';
 import type { Seeker } from './seeker.ts';
-import type { Branch, Vacancies } from './vacancies.ts';
+import type { Vacancies } from './vacancies.ts';
 
-/** What the other pods that look for a Node can take away. */
-interface Threat {
-  readonly pods: number;
-  readonly demand: Amounts;
-  readonly withSamePort: number;
-}
+const GROWTH = 4;
+/** One roomy Node can be proof enough. Trying that costs a look at each rival, and seldom holds against a large batch. */
+const MOST_TRIED_ALONE = 8;
+const MANY_RIVALS = 256;
 
 /**
  * The scheduler takes pods in any order, and puts each on any Node that fits. So a pod is sure of a place only if it has
@@ -43,50 +42,70 @@ export class Rivalry {
     );
   }
 
-  /** Tries ever more Nodes, since one or two are enough in most clusters. */
+  /** Tries ever more Nodes against a quick bound, which in most clusters one or two pass, and then a closer one. */
   #keepsPlace(seeker: Seeker, rules: readonly Rule[], trees?: Branch[]): boolean {
-    const fromAll = {
-      pods: this.#seekers.length - 1,
-      demand: minus(this.#demand, seeker.demand),
-      withSamePort: countSamePort(seeker.pod, this.#seekers),
-    };
-    const enough = fromAll.pods + rules.reduce((total, { rivals }) => total + rivals.length, 1);
-    const outlasts = (nodes: readonly Node[], threat: Threat) =>
-      this.#mostFilled(seeker, nodes, threat) + mostClosed(rules, nodes) < nodes.length;
+    const { freeOn } = this.#vacancies;
+    const others = this.#seekers.length - 1;
+    const demand = minus(this.#demand, seeker.demand);
+    const withSamePort = countSamePort(seeker.pod, this.#seekers);
+    const enough = rules.reduce((total, { rivals }) => total + rivals.length, others + 1);
+    const spareOn = (nodes: readonly Node[]) => spareBeside(seeker.demand, nodes.map(freeOn));
+    const notClosed = (nodes: readonly Node[]) => nodes.length - mostClosed(rules, nodes);
+
     let places: Node[] = [];
-    for (let most = 1; most < 4 * enough; most *= 2) {
+    for (let most = 1; most < GROWTH * GROWTH * enough; most *= GROWTH) {
       const more = seeker.surePlaces(most, rules, trees);
       if (more.length === places.length) break;
       places = more;
-      if (places.some((node) => outlasts([node], fromAll)) || outlasts(places, fromAll)) return true;
+      if (Math.min(others, withSamePort + mostFilled(spareOn(places), demand)) < notClosed(places)) return true;
     }
-    return [places, ...places.map((node) => [node])].some((nodes) => outlasts(nodes, this.#threatTo(seeker, nodes)));
+    const alone = others < MANY_RIVALS ? places.slice(0, MOST_TRIED_ALONE) : [];
+    return [places, ...alone.map((node) => [node])].some((nodes) => {
+      const open = notClosed(nodes);
+      if (open <= 0) return false;
+      const rivals = this.#seekers.filter(
+        (other) => other !== seeker && nodes.some((node) => other.mayBeBoundTo(node)),
+      );
+      const [spare, demands] = [spareOn(nodes), rivals.map((rival) => rival.demand)];
+      const filled = Math.min(mostFilled(spare, sum(demands)), mostFilledJointly(spare, demands));
+      return Math.min(rivals.length, countSamePort(seeker.pod, rivals) + filled) < open;
+    });
   }
+}
 
-  /** Only from the pods that could use one of these Nodes. */
-  #threatTo(seeker: Seeker, nodes: readonly Node[]): Threat {
-    const rivals = this.#seekers.filter(
-      (other) =>
-        other !== seeker &&
-        nodes.some((node) => other.candidates.nodes.has(node) && covers(this.#vacancies.freeOn(node), other.demand)),
-    );
-    return {
-      pods: rivals.length,
-      demand: sum(rivals.map(({ demand }) => demand)),
-      withSamePort: countSamePort(seeker.pod, rivals),
-    };
-  }
+/** For each resource that a pod asks for, what would be left of it on each Node beside that pod. */
+type Spare = readonly (readonly [resource: string, byNode: readonly number[]])[];
 
-  /** An upper bound on how many of the Nodes the rivals can leave without the resources or ports that the pod needs. */
-  #mostFilled({ demand }: Seeker, nodes: readonly Node[], threat: Threat): number {
-    let filled = threat.withSamePort;
-    for (const [resource, amount] of Object.entries(demand)) {
-      if (amount <= 0) continue;
-      const spare = nodes.map((node) => (this.#vacancies.freeOn(node)[resource] ?? 0) - amount);
-      filled += mostExceeded(spare, threat.demand[resource] ?? 0);
-    }
-    return Math.min(filled, threat.pods);
-  }
+function spareBeside(demand: Amounts, free: readonly Amounts[]): Spare {
+  return Object.entries(demand)
+    .filter(([, amount]) => amount > 0)
+    .map(([resource, amount]) => [resource, free.map((one) => (one[resource] ?? 0) - amount)]);
+}
+
+/** An upper bound on how many Nodes the rivals can leave too full: some with their CPU, others with their memory. */
+function mostFilled(spare: Spare, demand: Amounts): number {
+  return spare.reduce((filled, [resource, byNode]) => filled + mostExceeded(byNode, demand[resource] ?? 0), 0);
+}
+
+/**
+ * Another such bound, by which a rival cannot fill one Node with its CPU and a second with its memory. Amounts become
+ * shares of what a Node has spare on average. A rival counts with its largest share, and a Node with its smallest.
+ */
+function mostFilledJointly(spare: Spare, demands: readonly Amounts[]): number {
+  const units = spare.flatMap(([resource, byNode]) => {
+    const limited = byNode.filter(Number.isFinite);
+    const unit = Math.max(ROUNDING, limited.reduce((a, b) => a + b, 0) / limited.length);
+    return limited.length > 0 ? { resource, byNode, unit } : [];
+  });
+  const shareOf = (demand: Amounts) => Math.max(...units.map(({ resource, unit }) => (demand[resource] ?? 0) / unit));
+  const limits = (units[0]?.byNode ?? []).map((_, index) =>
+    Math.min(...units.map(({ byNode, unit }) => (byNode[index] ?? 0) / unit)),
+  );
+  return mostExceeded(
+    limits,
+    demands.reduce((total, demand) => total + shareOf(demand), 0),
+    0,
+  );
 }
 
 function countSamePort(pod: Pod, seekers: readonly Seeker[]): number {

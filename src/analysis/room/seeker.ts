@@ -7,9 +7,10 @@ import { affinityRules, antiAffinityRules } from './affinity.ts';
 import type { Census } from './census.ts';
 import type { Departure } from './departure.ts';
 import { hasHostPorts, sharesHostPort } from './needs.ts';
+import { type Branch, search } from './node-tree.ts';
 import { FEW_DOMAINS, type Rule } from './rule.ts';
 import { SPREAD, type SpreadRule, spreadRules } from './spread.ts';
-import { ATTACHMENTS, type Branch, type Candidates, search, type Vacancies } from './vacancies.ts';
+import { ATTACHMENTS, type Candidates, type Vacancies } from './vacancies.ts';
 
 export interface Surroundings {
   readonly census: Census;
@@ -80,6 +81,23 @@ export class Seeker {
     );
   }
 
+  /** By its own constraints and what is free today, whatever other pods do. */
+  mayBeBoundTo(node: Node): boolean {
+    const { nodes, lackingDriver } = this.candidates;
+    return (nodes.has(node) || lackingDriver.has(node)) && covers(this.#around.vacancies.freeOn(node), this.demand);
+  }
+
+  /** Why the scheduler may pick a Node on which the pod cannot start. */
+  whyMayNotStart(): string | undefined {
+    for (const [node, driver] of this.candidates.lackingDriver) {
+      const fits = this.mayBeBoundTo(node) && !this.#obstacleOn(node);
+      if (fits && !this.#around.departure.nodes.has(node)) {
+        return `the scheduler may put it on ${node.name}, which lacks CSI driver ${driver}`;
+      }
+    }
+    return undefined;
+  }
+
   /** Nodes that take it unless a rival comes first: up to `most` from each of the trees. */
   surePlaces(most: number, rules: readonly Rule[], trees = this.#trees(rules)): Node[] {
     return trees.flatMap((tree) => {
@@ -103,7 +121,7 @@ export class Seeker {
     const { vacancies, departure } = this.#around;
     const staying = (nodes: ReadonlySet<Node>) =>
       nodes.size - [...departure.nodes].filter((one) => nodes.has(one)).length;
-    const [open, allowed] = [staying(vacancies.openSet), staying(this.candidates.nodes)];
+    const [open, allowed] = [staying(vacancies.open), staying(this.candidates.nodes)];
     if (open === 0) return 'no other Node is Ready and schedulable';
     const obstacles = allowed > 0 ? present([...this.#obstacles]) : this.candidates.obstacles;
     const total = allowed || open;

@@ -1,14 +1,15 @@
-import type { Pod } from '../../model/builtin-objects.ts';
+import type { NodeSelector, Pod } from '../../model/builtin-objects.ts';
 import type { Cluster, Workload } from '../../model/cluster.ts';
-import { groupBy, once, present, remembered } from '../../model/collections.ts';
+import { groupBy, groupByEach, once, present, remembered } from '../../model/collections.ts';
 import type { Node } from '../../model/node.ts';
 import type { CsiNode } from '../../model/scheduling-shapes.ts';
 import { matchesNode, nodesThatMayMatch, requiredAffinity, selectsNode, untoleratedTaint } from '../placement.ts';
 import { isClosed } from '../pods.ts';
-import { type Amounts, amountsOf, covers, largest, minus, requestsOf, sum } from '../resources.ts';
+import { type Amounts, amountsOf, minus, requestsOf, sum } from '../resources.ts';
 import { volumeOf, volumesOfPod } from '../volumes.ts';
 import type { Census } from './census.ts';
 import { driverOf, driversOf, volumeAffinities } from './needs.ts';
+import { type Branch, branchOf } from './node-tree.ts';
 
 /** Whether evicted pods could land on the Node and stay: it is Ready, not cordoned, and not about to go. */
 export function takesPods(cluster: Cluster, node: Node): boolean {
@@ -17,12 +18,11 @@ export function takesPods(cluster: Cluster, node: Node): boolean {
   return node.ready === 'True' && !isClosed(cluster, node) && !isGoing;
 }
 
-/** Nodes, halved again and again. `most` is the most that any of them has free, so a search skips the full parts. */
-export type Branch = { readonly most: Amounts } & ({ readonly node: Node } | { readonly halves: readonly Branch[] });
-
 /** The Nodes that take pods, and that a pod's selectors, tolerations and volumes allow. */
 export interface Candidates {
   readonly nodes: ReadonlySet<Node>;
+  /** Those that are ruled out only by the lack of this CSI driver, which the scheduler does not check. */
+  readonly lackingDriver: ReadonlyMap<Node, string>;
   /** What ruled out the others, each as the subject of a sentence. */
   readonly obstacles: readonly string[];
   /** By the value of a topology key. Without a key, all in one. */
@@ -35,10 +35,10 @@ export const ATTACHMENTS = 'attachments to ';
 /** Where a pod would fit today, found without a look at every Node. */
 export class Vacancies {
   /** The Nodes that take pods. */
-  readonly open: readonly Node[];
-  readonly openSet: ReadonlySet<Node>;
+  readonly open: ReadonlySet<Node>;
   /** Every kubelet makes one, so a source without any has left them out. */
   readonly knowsDrivers: boolean;
+  readonly #open: readonly Node[];
   readonly #workload: Workload;
   readonly #census: Census;
   readonly #csiNodes: ReadonlyMap<string, CsiNode>;
@@ -48,8 +48,8 @@ export class Vacancies {
   constructor(cluster: Cluster, workload: Workload, census: Census) {
     const csiNodes = workload.csiNodes.read ? workload.csiNodes.value : [];
     const drivers = csiNodes.flatMap(({ spec }) => spec?.drivers ?? []);
-    this.open = workload.nodes.filter((node) => takesPods(cluster, node));
-    this.openSet = new Set(this.open);
+    this.#open = workload.nodes.filter((node) => takesPods(cluster, node));
+    this.open = new Set(this.#open);
     this.knowsDrivers = csiNodes.length > 0;
     this.#workload = workload;
     this.#census = census;
@@ -101,69 +101,52 @@ export class Vacancies {
     const { nodeSelector, tolerations } = pod.spec ?? {};
     const ofVolumes = volumeAffinities(this.#workload, pod);
     const drivers = this.knowsDrivers ? driversOf(this.#workload, pod) : [];
+    const key = JSON.stringify([nodeSelector, tolerations, requiredAffinity(pod), ofVolumes, drivers]);
+    return remembered(this.#byConstraints, key, () => this.#select(pod, ofVolumes, drivers));
+  }
+
+  #select(pod: Pod, ofVolumes: readonly NodeSelector[], drivers: readonly string[]): Candidates {
     const affinity = requiredAffinity(pod);
-    return remembered(
-      this.#byConstraints,
-      JSON.stringify([nodeSelector, tolerations, affinity, ofVolumes, drivers]),
-      () => {
-        const selector = affinity ? 'its node affinity' : 'its nodeSelector';
-        const zone = "its volume's node affinity";
-        const obstacleOn = (node: Node) => {
-          if (!selectsNode(pod, node)) return selector;
-          if (!ofVolumes.every((one) => matchesNode(one, node))) return zone;
-          const taint = untoleratedTaint(pod, node);
-          if (taint) return `the taint ${taint.key}`;
-          const missing = drivers.find((driver) => !this.#driverOn(node, driver));
-          return missing ? `the lack of CSI driver ${missing}` : '';
-        };
-        const likely = nodesThatMayMatch(this.open, nodeSelector, [affinity, ...ofVolumes]);
-        const byObstacle = groupBy(likely, obstacleOn);
-        const nodes = byObstacle.get('') ?? [];
-        const firstLeftOut = likely.length < this.open.length && leftOut(this.open, likely);
-        const obstacles = present([...new Set([firstLeftOut && obstacleOn(firstLeftOut), ...byObstacle.keys()])]);
-        const trees = new Map<string | undefined, Map<string | undefined, Branch>>();
-        const byDomain = (key: string | undefined) =>
-          remembered(trees, key, () => {
-            const groups = [...groupBy(nodes, ({ labels }) => JSON.stringify([key && labels[key]])).values()];
-            return new Map(groups.map((group) => [key && group[0]?.labels[key], this.treeOf(group)]));
-          });
-        return { nodes: new Set(nodes), obstacles, byDomain };
-      },
+    const obstacleOn = (node: Node) => {
+      if (!selectsNode(pod, node)) return affinity ? 'its node affinity' : 'its nodeSelector';
+      if (!ofVolumes.every((one) => matchesNode(one, node))) return "its volume's node affinity";
+      const taint = untoleratedTaint(pod, node);
+      return taint ? `the taint ${taint.key}` : '';
+    };
+    const likely = nodesThatMayMatch(this.#open, pod.spec?.nodeSelector, [affinity, ...ofVolumes]);
+    const byObstacle = groupBy(likely, obstacleOn);
+    const byMissing = groupBy(
+      byObstacle.get('') ?? [],
+      (node) => drivers.find((one) => !this.#driverOn(node, one)) ?? '',
     );
+    const nodes = byMissing.get('') ?? [];
+    byMissing.delete('');
+    const unlikely = likely.length < this.#open.length && leftOut(this.#open, likely);
+    const ofDrivers = [...byMissing.keys()].map((driver) => `the lack of CSI driver ${driver}`);
+    const trees = new Map<string | undefined, Map<string | undefined, Branch>>();
+    return {
+      nodes: new Set(nodes),
+      lackingDriver: new Map([...byMissing].flatMap(([driver, own]) => own.map((node) => [node, driver] as const))),
+      obstacles: present([...new Set([unlikely && obstacleOn(unlikely), ...byObstacle.keys(), ...ofDrivers])]),
+      byDomain: (key) => remembered(trees, key, () => this.#treesOf(nodes, key)),
+    };
+  }
+
+  #treesOf(nodes: readonly Node[], key: string | undefined): Map<string | undefined, Branch> {
+    const groups = groupByEach(nodes, ({ labels }) => [key && labels[key]]);
+    return new Map([...groups].map(([domain, own]) => [domain, this.treeOf(own)]));
   }
 
   /** Those with the most free CPU come first. */
   treeOf(nodes: readonly Node[]): Branch {
-    return this.#branchOf(nodes.toSorted((a, b) => (this.freeOn(b).cpu ?? 0) - (this.freeOn(a).cpu ?? 0)));
-  }
-
-  #branchOf(nodes: readonly Node[]): Branch {
-    const [node] = nodes;
-    if (!node) return { most: {}, halves: [] };
-    if (nodes.length === 1) return { most: this.freeOn(node), node };
-    const middle = nodes.length >> 1;
-    const halves = [nodes.slice(0, middle), nodes.slice(middle)].map((half) => this.#branchOf(half));
-    return { most: largest(halves.map(({ most }) => most)), halves };
+    return branchOf(
+      nodes.toSorted((a, b) => (this.freeOn(b).cpu ?? 0) - (this.freeOn(a).cpu ?? 0)),
+      this.freeOn,
+    );
   }
 }
 
 function leftOut(all: readonly Node[], some: readonly Node[]): Node | undefined {
   const kept = new Set(some);
   return all.find((node) => !kept.has(node));
-}
-
-/** Visits the Nodes that have room for `demand`, until `isEnough`. `onFull` gets what each skipped part has free. */
-export function search(
-  branch: Branch,
-  demand: Amounts,
-  isEnough: (node: Node) => boolean,
-  onFull?: (branch: Branch) => void,
-): boolean {
-  if (!covers(branch.most, demand)) {
-    onFull?.(branch);
-    return false;
-  }
-  return 'node' in branch
-    ? isEnough(branch.node)
-    : branch.halves.some((half) => search(half, demand, isEnough, onFull));
 }

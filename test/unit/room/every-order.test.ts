@@ -83,11 +83,12 @@ function everPending(evicted, staying, nodes) {
       nodes.filter((node) => fits(pod, node, placed, nodes)).map((node) => ({ pod, node })),
     );
     if (steps.length === 0) for (const { metadata } of left) pending.add(metadata.name);
-    for (const step of steps)
+    for (const step of steps) {
       explore(
         left.filter((pod) => pod !== step.pod),
         [...moved, step],
       );
+    }
   };
   explore(evicted, []);
   return pending;

@@ -38,7 +38,7 @@ async function nodesOf(fleet) {
 }
 
 const linesOf = ({ moves }) => moves.map(({ verdict, why }) => (why ? `${verdict}: ${why}` : verdict));
-/** One replica on each of the Nodes, which are named by one letter. */
+/** One replica on each of the Nodes, which `nodes` lists or spells with a letter each. */
 const app = (name, nodes, spec = {}, options = {}) =>
   [...nodes].map((node, index) => pod(`${name}-${index}`, node, { app: name, spec, ...options }));
 const cores = (cpu) => asking({ cpu: String(cpu) });
@@ -93,7 +93,8 @@ test.each([
   ['a local volume', [withDisk({ spec: { nodeAffinity: { required: nodesWith(HOSTNAME, 'a') } } })], ['pinned: its PersistentVolume pv is local to this Node']],
   ['Nodes without the driver', [withDisk(), csiNode('a'), csiNode('b', { name: 'other' })], [noRoom('the lack of CSI driver disk.csi.example.com')]],
   ['a Node at its attach limit', [withDisk(), csiNode('b', { limit: 1 }), volume('old', 'old'), attachment('old', 'b')], ['no room: the limit on attachments to disk.csi.example.com rules out the only other Node that it may use']],
-  ['a Node below its attach limit', [withDisk(), csiNode('b', { limit: 1 })], ['moves']],
+  ['a Node below its attach limit', [withDisk(), csiNode('b', { limit: 1 }), csiNode('c', { limit: 0 })], ['moves']],
+  ['one Node without the driver', [withDisk(), csiNode('b')], ['unknown: the scheduler may put it on c, which lacks CSI driver disk.csi.example.com']],
   ['a disk that two pods use', [withDisk(), pod('backup', 'a', { claim: 'db' })], Array(2).fill('unknown: another pod uses its claim default/db, which only one Node can attach')],
   ['an ephemeral volume', [app('web', 'a', { volumes: [{ name: 'tmp', ephemeral: {} }] })], ['unknown: its ephemeral volume has to be provisioned again']],
 
@@ -105,6 +106,25 @@ test.each([
 ])('%s', async (_, objects, expected) => {
   const { a } = await nodesOf(threeWorkers(...objects));
   expect(linesOf(forecastMoves(a, []))).toEqual(expected);
+});
+
+describe('among many Nodes', () => {
+  const more = Array.from({ length: 40 }, (_, index) => `n${index}`);
+  const addMore = (fleet) => more.map((name) => fleet.machine(name, { nodeName: name }));
+  const apart = awayFrom(term('web'));
+
+  test.each([
+    ['finds the one without a replica', app('web', ['a', 'b', ...more], apart), 'moves'],
+    [
+      'finds none without a replica',
+      app('web', ['a', 'b', 'c', ...more], apart),
+      'no room: its anti-affinity rules out the 42 other Nodes',
+    ],
+    ['finds the one that runs what it needs', [...app('web', 'a', beside(term('db'))), pod('db', 'n39')], 'moves'],
+  ])('a pod %s', async (_, pods, expected) => {
+    const { a } = await nodesOf(threeWorkers(addMore, pods));
+    expect(linesOf(forecastMoves(a, []))).toEqual([expected]);
+  });
 });
 
 describe('in a batch', () => {
