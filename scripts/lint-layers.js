@@ -1,4 +1,5 @@
 // An oxlint plugin. It resolves each import, so that neither a folder's depth nor a dynamic import gets around the table.
+import { existsSync, readFileSync } from 'node:fs';
 import { dirname, relative, resolve, sep } from 'node:path';
 
 /** What each folder of src/ may import, besides itself. The entry files directly in src/ may import anything. */
@@ -49,4 +50,34 @@ const imports = {
   },
 };
 
-export default { meta: { name: 'layers' }, rules: { imports } };
+/** A relative import that is more than a type, whether static or dynamic. */
+const IMPORT = /^(?:(?:import|export)(?! type\b)[^;']*?from|import) '(\.[^']+)'|\bimport\('(\.[^']+)'\)/gm;
+
+function importsOf(file) {
+  const text = existsSync(file) ? readFileSync(file, 'utf8') : '';
+  return [...text.matchAll(IMPORT)].map(([, fixed, dynamic]) => resolve(dirname(file), fixed ?? dynamic));
+}
+
+/** The shortest chain of imports from one file to another, both included. */
+function chain(from, to) {
+  const chains = new Map([[from, [from]]]);
+  for (const [file, steps] of chains) {
+    if (file === to) return steps;
+    for (const next of importsOf(file)) if (!chains.has(next)) chains.set(next, [...steps, next]);
+  }
+  return undefined;
+}
+
+/** import/no-cycle sees static imports only. Any other cycle has a dynamic import, and is reported there. */
+const dynamicCycles = {
+  create: (context) => ({
+    ImportExpression({ source }) {
+      if (!source.value?.startsWith('.')) return;
+      const cycle = chain(resolve(dirname(context.filename), source.value), context.filename);
+      const files = cycle?.map((file) => relative(context.cwd, file));
+      if (files) context.report({ node: source, message: `This import closes a cycle: ${files.join(', ')}.` });
+    },
+  }),
+};
+
+export default { meta: { name: 'layers' }, rules: { imports, 'dynamic-cycles': dynamicCycles } };

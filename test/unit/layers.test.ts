@@ -23,13 +23,14 @@ const right = {
   'src/main.ts': "export * from './cli/a.ts';",
 };
 
-test('the linter refuses exactly the imports that cross the layers', { timeout: 60_000 }, () => {
+/** The files in which the linter finds fault by that rule. */
+function refusedBy(rule: string, files: Record<string, string>) {
   const project = mkdtempSync(join(tmpdir(), 'layers-'));
   onTestFinished(() => rmSync(project, { recursive: true }));
-  for (const file of ['.oxlintrc.json', 'scripts/lint-layers.js', 'package.json']) {
-    cpSync(join(root, file), join(project, file));
+  for (const path of ['.oxlintrc.json', 'scripts', 'package.json']) {
+    cpSync(join(root, path), join(project, path), { recursive: true });
   }
-  for (const [file, text] of Object.entries({ ...wrong, ...right })) {
+  for (const [file, text] of Object.entries(files)) {
     mkdirSync(dirname(join(project, file)), { recursive: true });
     writeFileSync(join(project, file), text);
   }
@@ -38,6 +39,24 @@ test('the linter refuses exactly the imports that cross the layers', { timeout: 
   const run = spawnSync(process.execPath, [oxlint, '--format=json', 'src'], { cwd: project, encoding: 'utf8' });
 
   expect(run.status).toBe(1);
-  const refused = JSON.parse(run.stdout).diagnostics.filter(({ code }) => code === 'layers(imports)');
-  expect(refused.map(({ filename }) => filename).sort()).toEqual(Object.keys(wrong).sort());
+  const refused = JSON.parse(run.stdout).diagnostics.filter(({ code }) => code === rule);
+  return refused.map(({ filename }) => filename).sort();
+}
+
+test('the linter refuses exactly the imports that cross the layers', { timeout: 60_000 }, () => {
+  expect(refusedBy('layers(imports)', { ...wrong, ...right })).toEqual(Object.keys(wrong).sort());
+});
+
+test('the linter refuses a cycle of imports, static or dynamic', { timeout: 60_000 }, () => {
+  const files = {
+    'src/cli/a.ts': "export * from './b.ts';",
+    'src/cli/b.ts': "export * from './a.ts';",
+    'src/cli/index.ts': "import {\n  load,\n} from './watch.ts';\nexport const all = [load];",
+    'src/cli/watch.ts': "export const load = () => import('./shared/watching.ts');",
+    'src/cli/shared/watching.ts': "export { all } from '../index.ts';",
+    'src/cli/list.ts': "export type Flags = object;\nexport const load = () => import('./shared/listing.ts');",
+    'src/cli/shared/listing.ts': "export type { Flags } from '../list.ts';\nexport * from '../a.ts';",
+  };
+  expect(refusedBy('import(no-cycle)', files)).toEqual(['src/cli/a.ts', 'src/cli/b.ts']);
+  expect(refusedBy('layers(dynamic-cycles)', files)).toEqual(['src/cli/watch.ts']);
 });

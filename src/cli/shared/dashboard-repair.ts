@@ -4,7 +4,7 @@ import type { Request } from '../../model/request.ts';
 import { printError } from '../../ui/errors.ts';
 import { writeLines } from '../../ui/output.ts';
 import { nameOf } from '../../ui/text/labels.ts';
-import { dispatch } from './dispatch.ts';
+import { Repair } from '../repair.ts';
 import type { CommonFlags } from './flags.ts';
 
 /** The words of `repair NAME` for a finding. It never has `--yes` or `--allow`, whatever the watch was given. */
@@ -23,7 +23,7 @@ export function repairArguments({ subject, cluster }: Finding, { selection, invo
 export async function repairFromDashboard(finding: Finding, request: Request, flags: CommonFlags): Promise<void> {
   const args = [...repairArguments(finding, request), ...(flags['dry-run'] ? ['--dry-run'] : [])];
   writeLines(process.stderr, ['', `$ kubectl machine repair ${args.map(shellQuote).join(' ')}`]);
-  await dispatch('repair', [...args, `--request-timeout=${flags['request-timeout'] ?? 0}ms`]).catch((error: unknown) =>
-    printError(error, []),
-  );
+  await new Repair([...args, `--request-timeout=${flags['request-timeout'] ?? 0}ms`])
+    .run()
+    .catch((error: unknown) => printError(error, []));
 }
