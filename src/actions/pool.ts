@@ -1,5 +1,5 @@
 import { machinesOf } from '../analysis/owners.ts';
-import { isLoweredFor, isOutgoing, shortUid } from '../analysis/pool-change.ts';
+import { CALLED_OFF, isLoweredFor, isOutgoing, recordOn, shortUid } from '../analysis/pool-change.ts';
 import { titleOf } from '../analysis/replacement.ts';
 import type { Action } from '../model/action.ts';
 import type { Cluster } from '../model/cluster.ts';
@@ -8,7 +8,7 @@ import type { Machine } from '../model/machine.ts';
 import { typedName } from '../model/object.ts';
 import { type Records, readRecord, recordKey, writeRecord } from '../model/records.ts';
 import { formatTime, SECOND } from '../model/time.ts';
-import { listOf } from '../model/words.ts';
+import { count, listOf } from '../model/words.ts';
 import type { MergePatch } from '../model/write.ts';
 import { onMachine } from './machine.ts';
 
@@ -47,7 +47,7 @@ export function beginChange(
   machines: readonly Machine[],
 ): Action | undefined {
   const { method } = record;
-  if (readRecord('pool', owner.annotations)) return undefined;
+  if (recordOn(owner)) return undefined;
   const [title, metadata] = [titleOf(owner.ref), { annotations: writeRecord('pool', record) }];
   if (method === 'surge') {
     return {
@@ -99,6 +99,19 @@ export function restoreSize(owner: Owner, { size }: Records['pool'], victims: re
     names: [names.join()],
     description: `Lower ${titleOf(owner.ref)} from ${owner.desired} back to ${size}${effect}`,
     undo: 'Raise it again.',
+  };
+}
+
+/** Keeps the size to go back to, so that `doctor` goes on reporting it. Every Machine beyond that size is then extra. */
+export function callOffChange(owner: Owner, record: Records['pool']): Action | undefined {
+  if (record.method === CALLED_OFF) return undefined;
+  const next = { ...record, method: CALLED_OFF, others: record.size };
+  return {
+    action: 'record-pool',
+    risk: 'safe',
+    ...onOwner(owner, { metadata: { annotations: writeRecord('pool', next) } }),
+    description: `Record on ${titleOf(owner.ref)} that the replace is called off, and that it had ${count(Number(record.size), 'replica')}`,
+    undo: `Remove the annotation ${recordKey('pool')}.`,
   };
 }
 

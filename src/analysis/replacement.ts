@@ -1,10 +1,11 @@
 import type { Cluster } from '../model/cluster.ts';
+import { leastBy } from '../model/collections.ts';
 import type { Owner } from '../model/graph.ts';
 import type { Machine } from '../model/machine.ts';
 import { type ObjectRef } from '../model/object.ts';
 import { agree, listOf } from '../model/words.ts';
 import { controllerOutage } from './leases.ts';
-import { controlPlaneOf, ownersOf } from './owners.ts';
+import { controlPlaneOf, ownersOf, setsOf } from './owners.ts';
 import { controllerNameOf, outageFor, type ProviderOutage } from './providers.ts';
 
 export function titleOf({ kind, name }: Pick<ObjectRef, 'kind' | 'name'>): string {
@@ -32,6 +33,14 @@ export function controlPlaneObstacle(cluster: Cluster): string | undefined {
   return controlPlane && standstillOf(cluster, controlPlane);
 }
 
+/** What an outdated set loses is replaced in its deployment's current one. */
+function creatorAmong(cluster: Cluster, [set, deployment]: readonly Owner[]): Owner | undefined {
+  if (!set?.isOutdated || !deployment) return set;
+  const current = setsOf(cluster, deployment).filter(({ isOutdated }) => !isOutdated);
+  // An old set that is empty may lack the mark.
+  return current.find(({ desired }) => desired) ?? leastBy(current, ({ createdAt }) => -createdAt) ?? deployment;
+}
+
 /** Why the Machine's owner would not create another now. A clause. Undefined also for a Machine without an owner. */
 export function whyNoReplacement(cluster: Cluster, machine: Machine): string | undefined {
   if (!machine.owner) return undefined;
@@ -39,7 +48,7 @@ export function whyNoReplacement(cluster: Cluster, machine: Machine): string | u
   if (cluster.paused) return 'its Cluster is paused';
   if (controllerOutage(cluster, cluster.now)) return `${cluster.dialect.traits.controllerName} is not running`;
   const owners = ownersOf(cluster, machine);
-  const [owner] = owners;
+  const owner = creatorAmong(cluster, owners);
   const deleting = owners.find(({ deletingSince }) => deletingSince !== undefined);
   if (deleting) return `${titleOf(deleting.ref)} is being deleted`;
   if (!owner) return undefined;

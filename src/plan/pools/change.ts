@@ -1,10 +1,11 @@
-import { machinesOf } from '../../analysis/owners.ts';
-import { isLoweredFor, isOnDemand, isServing, recordOn } from '../../analysis/pool-change.ts';
+import { machinesOf, ownersOf } from '../../analysis/owners.ts';
+import { isLoweredFor, isOnDemand, isServing, recordOn, sharedTaints } from '../../analysis/pool-change.ts';
 import type { Cluster } from '../../model/cluster.ts';
 import type { Owner } from '../../model/graph.ts';
 import type { Machine } from '../../model/machine.ts';
 import type { Records } from '../../model/records.ts';
 import type { DeleteOptions } from '../../model/request.ts';
+import { compareSets, whyRival } from './victims.ts';
 
 const METHODS = [
   /** Raise the size, wait for the new Node, take an old Machine away, and lower the size with the last ones. */
@@ -36,6 +37,8 @@ export interface PoolChange {
   readonly stuckAfterMs: number;
   /** The uids of the Machines that take the size down with them. */
   readonly shrinking: ReadonlySet<string | undefined>;
+  /** A successor with any other taint is no place for the pods that are to move. */
+  readonly usualTaints: readonly string[] | undefined;
 }
 
 /** An owner that has a record goes on as it began. `at` is when the change began, which is the same for all its pools. */
@@ -48,14 +51,32 @@ export function planChange(
   const earlier = recordOn(owner);
   const resumed = METHODS.find((method) => method === earlier?.method);
   const method = resumed ?? methodFor(cluster, owner, options);
-  const machines = named.toSorted((a, b) => Number(!a.deletion) - Number(!b.deletion));
+  const machines = inTurn(cluster, named);
   const record = resumed && earlier ? earlier : { ...firstRecord(cluster, owner, machines, method, options), at };
 
   const surplus = Number(record.replicas) - Number(record.size);
   const lowered = machines.filter(({ ref }) => isLoweredFor(record, ref));
   const last = surplus > 0 ? machines.filter((machine) => !lowered.includes(machine)).slice(-surplus) : [];
   const shrinking = new Set([...lowered, ...last].map(({ ref }) => ref.uid));
-  return { cluster, owner, machines, method, record, isResumed: resumed !== undefined, stuckAfterMs, shrinking };
+  const peers = machines.length > 0 ? machinesOf(cluster, owner) : [];
+  const usualTaints = sharedTaints(cluster, machines) ?? sharedTaints(cluster, peers);
+  const isResumed = resumed !== undefined;
+  return { cluster, owner, machines, method, record, isResumed, stuckAfterMs, shrinking, usualTaints };
+}
+
+/** In the order in which their owner would take them, so that none is in the way of another's decrease. */
+function inTurn(cluster: Cluster, machines: readonly Machine[]): Machine[] {
+  return machines.toSorted(
+    (a, b) =>
+      Number(!a.deletion) - Number(!b.deletion) ||
+      compareSets(ownersOf(cluster, a)[0], ownersOf(cluster, b)[0]) ||
+      Number(!whyRival(cluster, a)) - Number(!whyRival(cluster, b)),
+  );
+}
+
+/** Whether a successor is there before the Machine that it replaces goes. */
+export function addsFirst({ method, owner }: PoolChange): boolean {
+  return method === 'surge' || (method === 'rollout' && !owner.rollout?.removesFirst);
 }
 
 function methodFor(cluster: Cluster, owner: Owner, { pool }: PoolOptions): Method {

@@ -1,26 +1,35 @@
 import { rolloutTime } from '../../actions/pool.ts';
-import { isMidRollout, machinesOf, ownersOf } from '../../analysis/owners.ts';
-import { isOnDemand, isOutgoing } from '../../analysis/pool-change.ts';
+import { isMidRollout, machinesOf, setsOf } from '../../analysis/owners.ts';
+import {
+  calledOffOn,
+  isLoweredFor,
+  isOnDemand,
+  isOutgoing,
+  isOwedToDecrease,
+  successorsIn,
+  surplusOf,
+} from '../../analysis/pool-change.ts';
 import { titleOf, whyNoReplacement } from '../../analysis/replacement.ts';
 import type { Cluster } from '../../model/cluster.ts';
 import { present } from '../../model/collections.ts';
-import type { Owner } from '../../model/graph.ts';
 import type { Machine } from '../../model/machine.ts';
 import { typedName } from '../../model/object.ts';
+import { recordKey } from '../../model/records.ts';
 import type { PreflightItem } from '../../model/report.ts';
+import { formatTime } from '../../model/time.ts';
 import { agree, count, listOf } from '../../model/words.ts';
 import { topic } from '../preflight/item.ts';
-import type { PoolChange, PoolOptions } from './change.ts';
+import { addsFirst, type PoolChange, type PoolOptions } from './change.ts';
+import { doubtAbout, restsWithOldSets } from './victims.ts';
 
 const { note, warn, stop } = topic('pool');
+type Refusals = (PreflightItem | false | undefined)[];
+
 const names = (machines: readonly Machine[]) => listOf(machines.map(({ name }) => name));
 
 /** What a Machine's own preflight becomes once its pool has a part in it. */
-export function withPool(
-  items: readonly PreflightItem[],
-  { method, owner, cluster }: PoolChange,
-  options: PoolOptions,
-): PreflightItem[] {
+export function withPool(items: readonly PreflightItem[], change: PoolChange, options: PoolOptions): PreflightItem[] {
+  const { method, owner, cluster } = change;
   const isAlone = machinesOf(cluster, owner).length === 1;
   return items.flatMap((item) => {
     if (item.topic === 'replacement') {
@@ -29,8 +38,8 @@ export function withPool(
         : [];
     }
     // The successor comes first, so it has the room and the vote.
-    if (item.topic === 'room' && (method === 'surge' || method === 'rollout')) return [];
-    if (item.topic === 'quorum' && method === 'rollout' && isAlone) return [];
+    if (item.topic === 'room' && addsFirst(change)) return [];
+    if (item.topic === 'quorum' && method === 'rollout' && addsFirst(change) && isAlone) return [];
     const needsRoom =
       item.topic === 'room' && item.verdict === 'warn' && method !== 'on-demand' && owner.role !== 'control-plane';
     const advice = `${method === 'shrink' ? 'Nothing comes in its place' : 'Its successor comes only after it is deleted'}. Make room first.`;
@@ -38,11 +47,11 @@ export function withPool(
   });
 }
 
-export function withoutPool({ owner }: Machine, { pool }: PoolOptions): PreflightItem {
+export function withoutPool({ unreadOwners }: Cluster, { owner }: Machine, { pool }: PoolOptions): PreflightItem {
   return owner
     ? stop(
-        `its owner ${titleOf(owner)} was not read, or has an owner that was not`,
-        'Check that it exists, and that you may list its kind.',
+        `its owner ${titleOf(owner)} was not read, or has an owner that was not${unreadOwners ? `: ${unreadOwners.reason}` : ''}`,
+        unreadOwners ? undefined : 'Check that it exists, and that you may list its kind.',
       )
     : stop(
         `it has no owner, so there is no ${pool === 'shrink' ? 'size to lower' : 'one to create its successor'}`,
@@ -62,9 +71,11 @@ export function poolItems(change: PoolChange, { pool }: PoolOptions): PreflightI
     (all.some((machine) => isOutgoing(machine, record) !== machines.includes(machine)) ||
       (method === 'shrink') !== (pool === 'shrink'));
   const obstacle = method === 'shrink' || !first ? undefined : whyNoReplacement(cluster, first);
+  const unread =
+    method === 'shrink' ? undefined : [owner, ...setsOf(cluster, owner)].find((one) => one.unreadNeed)?.unreadNeed;
   const isChanging =
     owner.isBehind ||
-    isMidRollout(cluster, owner) ||
+    (isMidRollout(cluster, owner) && !restsWithOldSets(cluster, owner)) ||
     (owner.desired ?? all.length) !==
       all.filter(({ deletion }) => !deletion || cluster.dialect.traits.countsDeletingMachines).length;
   const stops = present([
@@ -75,6 +86,7 @@ export function poolItems(change: PoolChange, { pool }: PoolOptions): PreflightI
       ),
     owner.pause && stop(`${title} is paused: ${owner.pause.reason}`, 'Ask whoever paused it.'),
     !owner.pause && obstacle && stop(`no successor would be created: ${obstacle}`, 'Fix that first.'),
+    unread && stop(`it is not known whether ${title} can create a successor: ${unread.reason}`),
     !isResumed &&
       method !== 'on-demand' &&
       isChanging &&
@@ -84,12 +96,15 @@ export function poolItems(change: PoolChange, { pool }: PoolOptions): PreflightI
       ),
     ...(method === 'shrink' ? shrinkRefusals(change) : []),
     ...(method === 'rollout' && !isResumed ? rolloutRefusals(change, unnamed) : []),
-    ...(change.shrinking.size > 0 && !isResumed ? [wrongVictim(cluster, owner, machines)] : []),
+    surplusRefusal(change),
   ]);
-  return stops.length > 0 ? stops : [(method === 'on-demand' ? warn : note)(describeMethod(change))];
+  if (stops.length > 0) return stops;
+  const [doubt] = present(decreaseRefusals(change));
+  const dips = method === 'on-demand' || (method === 'rollout' && !addsFirst(change));
+  return [doubt ?? (dips ? warn : note)(describeMethod(change))];
 }
 
-function shrinkRefusals({ cluster, owner, machines, isResumed }: PoolChange): (PreflightItem | false | undefined)[] {
+function shrinkRefusals({ cluster, owner, machines, isResumed }: PoolChange): Refusals {
   const title = titleOf(owner.ref);
   const { traits, patches } = cluster.dialect;
   const deleting = machines.filter(({ deletion }) => deletion);
@@ -111,14 +126,24 @@ function shrinkRefusals({ cluster, owner, machines, isResumed }: PoolChange): (P
   ];
 }
 
-function rolloutRefusals(
-  { cluster, owner, machines }: PoolChange,
-  unnamed: readonly Machine[],
-): (PreflightItem | false)[] {
+function rolloutRefusals({ cluster, owner, machines }: PoolChange, unnamed: readonly Machine[]): Refusals {
   const title = titleOf(owner.ref);
   const time = rolloutTime(machines);
   const older = unnamed.filter(({ createdAt }) => createdAt < time);
+  const { after = 0, setIn } = owner.rollout ?? {};
+  const key = cluster.dialect.patches.scaleDownFirst?.key ?? '';
+  const marked = unnamed.filter(({ annotations }) => key in annotations);
   return [
+    setIn !== undefined &&
+      stop(`the time of a rollout of ${title} is set in ${setIn}, which would undo this one`, 'Set it there.'),
+    !setIn &&
+      after > cluster.now &&
+      stop(
+        `${title} has a rollout planned for ${formatTime(after)}, which this one would cancel`,
+        'Wait for that, or remove it first and set it again afterwards.',
+      ),
+    marked.length > 0 &&
+      stop(`${title} would take ${names(marked)} first, because of the annotation ${key}`, 'Remove the annotation.'),
     !cluster.dialect.patches.rollOut?.(owner.ref, '') &&
       stop(
         `${title} has no known way to replace a member before deleting it`,
@@ -132,33 +157,36 @@ function rolloutRefusals(
   ];
 }
 
-/** Why lowering the size might take another Machine than one of these. */
-export function wrongVictim(
-  cluster: Cluster,
-  owner: Owner,
-  machines: readonly Pick<Machine, 'name'>[],
-): PreflightItem | undefined {
-  const { traits, patches } = cluster.dialect;
-  const others = machinesOf(cluster, owner).filter(({ name }) => !machines.some((machine) => machine.name === name));
-  const isPreferred = (machine: Machine) =>
-    patches.scaleDownFirst?.whyRival(machine, {
-      set: ownersOf(cluster, machine)[0] ?? owner,
-      now: cluster.now,
-      chosenBy: 'annotation',
-    });
-  // Where the Machine is deleted first, only another that is deleting could absorb the decrease.
-  const rivals = traits.countsDeletingMachines
-    ? others.filter(({ deletion }) => deletion)
-    : others.filter(
-        (machine) => !machine.deletion && (isPreferred(machine) || machine.failure || machine.complaints.length > 0),
+/** Each decrease is judged with the Machines before it gone. A successor that is in the way is waited for instead. */
+function decreaseRefusals({ cluster, owner, machines, shrinking, record, isResumed }: PoolChange): Refusals {
+  const successors = isResumed ? successorsIn(cluster, owner, record).all : [];
+  return machines.map((machine, index) => {
+    if (!shrinking.has(machine.ref.uid)) return undefined;
+    if (isLoweredFor(record, machine.ref)) {
+      return (
+        !machine.deletion &&
+        !isOwedToDecrease(cluster, machine) &&
+        stop(
+          `${titleOf(owner.ref)} took another Machine when its size was lowered for ${machine.name}`,
+          `End the change with undo ${typedName(owner.ref)}.`,
+        )
       );
-  const what = traits.countsDeletingMachines ? 'being deleted' : 'failing or annotated for deletion';
-  return rivals.length > 0
-    ? stop(
-        `${names(rivals)} ${agree(rivals.length, 'is', 'are')} ${what}, and might be taken instead when the size is lowered`,
-        'Settle that first.',
-      )
-    : undefined;
+    }
+    const earlier = [...machines.slice(0, index), ...machines.filter(({ deletion }) => deletion), ...successors];
+    const doubt = doubtAbout(cluster, owner, { chosen: [machine], earlier });
+    return doubt && stop(doubt.text, doubt.advice);
+  });
+}
+
+/** The next change overwrites the record of one that was called off, so it has to restore that one's size. */
+function surplusRefusal({ owner, method, record }: PoolChange): PreflightItem | undefined {
+  const earlier = calledOffOn(owner);
+  const surplus = earlier ? surplusOf(owner, earlier) : 0;
+  if (surplus === 0 || (method === 'shrink' && Number(record.size) <= Number(earlier?.size))) return undefined;
+  return stop(
+    `a replace that was called off has left ${titleOf(owner.ref)} at ${owner.desired} replicas instead of ${earlier?.size}`,
+    `Take ${count(surplus, 'Machine')} away with one delete --shrink. To keep the size, remove the annotation ${recordKey('pool')}.`,
+  );
 }
 
 function describeMethod({ owner, method, record }: PoolChange): string {
@@ -169,7 +197,7 @@ function describeMethod({ owner, method, record }: PoolChange): string {
     case 'shrink':
       return `${title} ends at ${record.size}, and makes no replacement`;
     case 'rollout':
-      return `${title} replaces its members itself, one at a time`;
+      return `${title} replaces its members itself, one at a time${owner.rollout?.removesFirst ? '. Its maxSurge is 0, so each is deleted before its successor is created' : ''}`;
     case 'on-demand':
       return `${title} has no size: it makes a successor once the evicted pods need one, so they wait meanwhile`;
     case 'delete-first':

@@ -1,65 +1,34 @@
 import { beginChange, endChange, lowerSize, preferMachine, recordOutgoing } from '../../actions/pool.ts';
 import { deleteMachine } from '../../actions/stages.ts';
-import { isMidRollout, machinesOf, ownerNamed, setsOf } from '../../analysis/owners.ts';
-import { isLoweredFor, isOutgoing, recordOn, successorsIn } from '../../analysis/pool-change.ts';
+import { isMidRollout, machinesOf, setsOf } from '../../analysis/owners.ts';
+import { isLoweredFor, isOutgoing, isOwedToDecrease, successorsIn } from '../../analysis/pool-change.ts';
 import { isInControlPlane, quorumRisk } from '../../analysis/quorum.ts';
 import { titleOf } from '../../analysis/replacement.ts';
-import type { Cluster } from '../../model/cluster.ts';
-import { affectedBy, type Finding } from '../../model/finding.ts';
+import { present } from '../../model/collections.ts';
 import type { Owner } from '../../model/graph.ts';
-import type { Machine } from '../../model/machine.ts';
-import type { ObjectRef } from '../../model/object.ts';
+import { type ObjectRef, typedName } from '../../model/object.ts';
 import type { PlanStep } from '../../model/plan.ts';
-import { type Records, recordKey } from '../../model/records.ts';
-import { MINUTE, SECOND } from '../../model/time.ts';
-import type { PoolChange } from '../pools/change.ts';
-import { wrongVictim } from '../pools/preflight.ts';
+import { recordKey } from '../../model/records.ts';
+import { SECOND } from '../../model/time.ts';
+import { addsFirst, type PoolChange } from '../pools/change.ts';
+import { doubtAbout, isAmong } from '../pools/victims.ts';
 import type { Removal } from './goal.ts';
 import { attemptsAbout, hasReached, hasStopped, stepId } from './journal.ts';
+import { BEGUN, type Pool, readPool, whoElseWent } from './pool-state.ts';
 import type { Sequence } from './sequence.ts';
-import { findCluster, findMachine, type MachineSubject } from './world.ts';
+import { hasWaitedLong, isObstacle, waitForSuccessors } from './successors.ts';
+import { findMachine, type MachineSubject } from './world.ts';
 
 /** The annotation and the size reach the owner's controller through separate caches. */
 export const CACHE_LAG_MS = 2 * SECOND;
 
 /** The point at which a pool is found to be ending with more replicas than it should. */
 export const OVERSIZED = 'oversized';
-const BEGUN = 'begun';
+/** The point at which it is found to have lost a Machine that nobody named. */
+const UNNAMED_LOSS = 'unnamed loss';
 
 export function changeFor({ pools }: Pick<Removal, 'pools'>, { uid }: ObjectRef): PoolChange | undefined {
   return pools.find(({ machines }) => machines.some(({ ref }) => ref.uid === uid));
-}
-
-interface Pool {
-  readonly cluster: Cluster;
-  readonly owner: Owner;
-  readonly record: Records['pool'];
-  /** Why its size is no longer this run's to set. */
-  readonly objection?: string | undefined;
-}
-
-/** The owner as it is now. Nothing goes on while it cannot be read. */
-function readPool(sequence: Sequence, change: PoolChange): Pool {
-  const cluster = findCluster(sequence.world, change.cluster);
-  const owner = cluster && ownerNamed(cluster, change.owner.ref);
-  const title = titleOf(change.owner.ref);
-  if (!cluster || owner?.ref.uid !== change.owner.ref.uid || !owner) {
-    sequence.wait('read', `${title} cannot be read, or is gone`);
-    return change;
-  }
-  const record = recordOn(owner);
-  const pool = { cluster, owner, record: record ?? change.record };
-  if (record ? record.at !== change.record.at : change.isResumed || hasReached(sequence.journal, owner.ref, BEGUN)) {
-    return { ...pool, objection: `Somebody else has ended the change to ${title}, or begun another.` };
-  }
-  const isForeign =
-    change.record.replicas !== '' && owner.desired !== (record ? Number(record.replicas) : change.owner.desired);
-  return {
-    ...pool,
-    objection: isForeign
-      ? `Somebody else has set ${title} to ${owner.desired} replicas, so its size is left to them.`
-      : undefined,
-  };
 }
 
 /** Before a Machine's turn: records the change, and waits until its pool can spare it. */
@@ -68,7 +37,7 @@ export function makeRoom(sequence: Sequence<MachineSubject>, goal: Removal, chan
   const pool = readPool(sequence, change);
   const { cluster, owner, record } = pool;
   const outgoing = machinesOf(cluster, owner).filter(({ ref }) => changeFor(goal, ref) === change);
-  sequence.refuse(pool.objection);
+  sequence.refuse(pool.objection ?? (!about.machine.deletion && whoElseWent(sequence, change, pool)));
   // In every pool, before any owner has its record: a rerun that finds a record takes only these.
   for (const { machines, record: own } of goal.pools) {
     for (const { ref } of machines) {
@@ -79,9 +48,9 @@ export function makeRoom(sequence: Sequence<MachineSubject>, goal: Removal, chan
     }
   }
   const beginning = beginChange(cluster, owner, change.record, change.machines);
-  // A rollout adds a member before it takes one, so the quorum of today's members is no reason against it.
+  // Where a rollout adds a member before it takes one, the quorum of today's members is no reason against it.
   sequence
-    .with(change.method === 'rollout' ? { ...about, machine: undefined } : about)
+    .with(change.method === 'rollout' && addsFirst(change) ? { ...about, machine: undefined } : about)
     .write(beginning, { milestone: beginning?.risk === 'safe' ? undefined : beginning?.description });
   sequence.with({ ...about, subject: owner.ref }).reach(BEGUN);
   if (about.machine.deletion) return;
@@ -96,44 +65,6 @@ export function makeRoom(sequence: Sequence<MachineSubject>, goal: Removal, chan
     isInControlPlane(about.machine) &&
     quorumRisk(cluster, about.machine);
   sequence.wait('etcd', risk);
-}
-
-/** A successor that doctor has a finding about will not come by waiting. */
-function waitForSuccessors(
-  sequence: Sequence,
-  change: PoolChange,
-  { cluster, owner, record }: Pool,
-  needed: number,
-): void {
-  if (needed <= 0 || !sequence.isCurrent) return;
-  sequence.restOn(cluster.workload);
-  const { ready, starting } = successorsIn(cluster, owner, record);
-  if (ready >= needed) return;
-  const suspects = new Set([...starting, owner, ...setsOf(cluster, owner)].map(({ ref }) => ref.uid));
-  const concerns = (finding: Finding) =>
-    isObstacle(finding) && [finding.subject, ...affectedBy(finding)].some(({ uid }) => suspects.has(uid));
-  const describe = ({ subject, summary }: Finding) => `${subject.name}: ${summary}`;
-  const isLate = hasWaitedLong(sequence, change, 'successor');
-  const finding = sequence.world.findings.find(
-    (one) => concerns(one) && (isLate || starting.some(({ ref }) => ref.uid === one.subject.uid)),
-  );
-  sequence.refuse(
-    finding && `No successor became Ready, so no more Machines were taken away. ${describe(finding)} ${finding.advice}`,
-    { finding },
-  );
-  // An ordinary start is not described as trouble.
-  const isSlow = sequence.openFor(stepId(sequence.about.subject, 'successor')) >= MINUTE;
-  const items = isSlow ? [...sequence.world.findings, ...sequence.world.waits].filter(concerns).map(describe) : [];
-  sequence.wait('successor', `${Math.max(0, ready)} of ${needed} new Nodes are Ready`, {
-    items: items.length > 0 ? items : starting.map(({ name }) => `${name}: starting`),
-  });
-}
-
-const isObstacle = ({ severity, check }: Finding) => severity !== 'info' && check !== 'left-behind';
-
-/** An owner does not always record when its size changed, so a finding about it can come too soon. */
-function hasWaitedLong(sequence: Sequence, { stuckAfterMs }: PoolChange, title: string): boolean {
-  return sequence.openFor(stepId(sequence.about.subject, title)) >= stuckAfterMs;
 }
 
 /** Whether the owner, not this plugin, sends the DELETE. */
@@ -152,14 +83,14 @@ export function shrinkAway(
   lastLook: () => void,
 ): void {
   const { machine } = sequence.about;
-  const { cluster, owner, record } = readPool(sequence, change);
-  const others = machinesOf(cluster, owner).filter(({ ref }) => ref.uid !== machine.ref.uid);
+  const pool = readPool(sequence, change);
+  const { cluster, owner, record } = pool;
   if (isLoweredFor(record, machine.ref)) {
-    const wasDeleting = ({ name }: Machine) =>
-      change.cluster.machines.some((shown) => shown.name === name && shown.deletion);
-    const wrong = others.find((other) => other.deletion && !isOutgoing(other, record) && !wasDeleting(other));
+    const outcome = `${titleOf(owner.ref)} has reached its lower size, and kept ${machine.name}.`;
+    const advice = `End the change with undo ${typedName(owner.ref)}.`;
     sequence.refuse(
-      wrong && `${titleOf(owner.ref)} took ${wrong.name} instead of ${machine.name} when its size was lowered.`,
+      !isOwedToDecrease(cluster, machine) &&
+        (pool.objection ?? present([outcome, whoElseWent(sequence, change, pool), advice]).join(' ')),
     );
     return;
   }
@@ -189,13 +120,27 @@ export function shrinkInTurn(sequence: Sequence<MachineSubject>, change: PoolCha
 
 /** An outgoing Machine that is deleting has had its own decrease, or gets none. */
 export function requireRightVictim(sequence: Sequence<MachineSubject>, change: PoolChange): void {
-  const { cluster, owner, record, objection } = readPool(sequence, change);
-  sequence.refuse(objection);
-  const going = machinesOf(cluster, owner).filter((machine) => machine.deletion && isOutgoing(machine, record));
-  const unsettled = going.find(({ ref }) => !isLoweredFor(record, ref));
+  const pool = readPool(sequence, change);
+  const { cluster, record } = pool;
+  sequence.refuse(pool.objection ?? whoElseWent(sequence, change, pool));
+  const unsettled = goingIn(pool).find(({ ref }) => !isLoweredFor(record, ref));
   sequence.wait('turn', cluster.dialect.traits.countsDeletingMachines && unsettled && `${unsettled.name} goes first`);
-  const rival = wrongVictim(cluster, owner, [sequence.about.machine, ...going]);
-  sequence.refuse(rival && `Stopped, since ${rival.text}.`);
+  requireNoDoubt(sequence, change, pool);
+}
+
+function goingIn({ cluster, owner, record }: Pool) {
+  return machinesOf(cluster, owner).filter((machine) => machine.deletion && isOutgoing(machine, record));
+}
+
+/** A successor ranks as unhealthy until its Machine reports the Node, so that one gets time. */
+function requireNoDoubt(sequence: Sequence<MachineSubject>, change: PoolChange, pool: Pool): void {
+  if (!sequence.isCurrent) return;
+  const { cluster, owner, record } = pool;
+  const doubt = doubtAbout(cluster, owner, { chosen: [sequence.about.machine], earlier: goingIn(pool) });
+  if (!doubt) return;
+  const isStarting = doubt.rival && isAmong(successorsIn(cluster, owner, record).all, doubt.rival);
+  sequence.wait('successor', isStarting && !hasWaitedLong(sequence, change, 'successor') && doubt.text);
+  sequence.refuse(`Stopped, since ${doubt.text}. ${doubt.advice}`);
 }
 
 /** Stands in the plan, and in the results, for a DELETE that the owner sends. */
@@ -222,8 +167,10 @@ export function awaitOwner(sequence: Sequence, change: PoolChange, isTaken: bool
 export function lowerBehind(sequence: Sequence<MachineSubject>, change: PoolChange): void {
   const { machine } = sequence.about;
   if (!change.shrinking.has(machine.ref.uid) || isTakenByOwner(change, machine.ref)) return;
-  const { cluster, owner, record, objection } = readPool(sequence, change);
-  if (objection) return;
+  const pool = readPool(sequence, change);
+  const { cluster, owner, record } = pool;
+  if (pool.objection) return;
+  if (!isLoweredFor(record, machine.ref)) requireNoDoubt(sequence, change, pool);
   sequence.write(lowerSize(cluster, owner, record, machine), { milestone: 'size lowered' });
   const wanted = setsOf(cluster, owner).reduce((sum, { desired = 0 }) => sum + desired, 0);
   sequence.wait('owner', wanted > (owner.desired ?? 0) && `waiting for ${titleOf(owner.ref)} to pass its size on`);
@@ -240,7 +187,9 @@ export function endPoolChange(sequence: Sequence, change: PoolChange): void {
     const extra = Number(record.replicas) - Number(record.size);
     const reason = `${titleOf(owner.ref)} is left at ${record.replicas} replicas instead of ${record.size}, since a Machine went before its size could be lowered. delete NAME --shrink takes one away.`;
     if (extra > 0 && own.isCurrent) own.reach(OVERSIZED, { reason });
-    if (change.method !== 'shrink' && change.method !== 'on-demand') {
+    const loss = whoElseWent(own, change, pool);
+    if (loss && own.isCurrent) own.reach(UNNAMED_LOSS, { reason: loss });
+    if (!loss && change.method !== 'shrink' && change.method !== 'on-demand') {
       waitForSuccessors(own, change, pool, Number(record.outgoing));
     }
     own.wait(
@@ -250,5 +199,6 @@ export function endPoolChange(sequence: Sequence, change: PoolChange): void {
   }
   own.write((hasRecord(owner) || !own.isCurrent) && endChange(owner));
   if (own.isCurrent) for (const set of setsOf(cluster, owner).filter(hasRecord)) own.write(endChange(set));
-  own.refuse(own.journal.attempts.get(stepId(owner.ref, OVERSIZED))?.step.reason);
+  const reasonAt = (point: string) => own.journal.attempts.get(stepId(owner.ref, point))?.step.reason;
+  own.refuse(present([UNNAMED_LOSS, OVERSIZED].map(reasonAt)).join(' '));
 }

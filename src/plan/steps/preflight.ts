@@ -31,7 +31,7 @@ export function preflightsOf(goal: Removal): Preflight[] {
     if (!options.pool) return result;
     const items = change
       ? [...withPool(result.items, change, options), ...poolItems(change, options)]
-      : [...result.items, withoutPool(own.machine, options)];
+      : [...result.items, withoutPool(own.cluster, own.machine, options)];
     return { ...result, items, passed: items.every(({ verdict }) => verdict !== 'stop') };
   });
 }

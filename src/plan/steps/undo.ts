@@ -1,20 +1,23 @@
 import { releaseGuard } from '../../actions/machine.ts';
 import { returnToService } from '../../actions/node.ts';
-import { endChange, preferMachine, restoreSize, unpreferMachine } from '../../actions/pool.ts';
+import { callOffChange, endChange, preferMachine, restoreSize, unpreferMachine } from '../../actions/pool.ts';
 import { exclusionsOn, isCordonedByPlugin, recordKeysIn, removeAnnotations, uncordon } from '../../actions/undo.ts';
 import { machinesOf, ownerNamed, setsOf } from '../../analysis/owners.ts';
 import { clusterNodeOf } from '../../analysis/pods.ts';
-import { isLoweredFor, isOutgoing, poolOf, recordOn, successorsIn } from '../../analysis/pool-change.ts';
+import { isOutgoing, isOwedToDecrease, poolOf, recordOn } from '../../analysis/pool-change.ts';
 import { titleOf } from '../../analysis/replacement.ts';
 import type { Cluster } from '../../model/cluster.ts';
 import type { Owner } from '../../model/graph.ts';
 import { guardOn, type Machine } from '../../model/machine.ts';
 import type { PlanStep } from '../../model/plan.ts';
 import { type Records, recordKey } from '../../model/records.ts';
-import { wrongVictim } from '../pools/preflight.ts';
+import { listOf } from '../../model/words.ts';
+import { planUndo } from '../pools/undo.ts';
+import { strayVictims } from '../pools/victims.ts';
 import type { Undo } from './goal.ts';
 import type { Journal } from './journal.ts';
 import { CACHE_LAG_MS } from './pool.ts';
+import { firstDecrease } from './pool-state.ts';
 import { Sequence } from './sequence.ts';
 import { findCluster, findMachine, type MachineSubject, type World } from './world.ts';
 
@@ -41,20 +44,26 @@ export function undoSteps(goal: Undo, world: World, journal: Journal): PlanStep[
 
 /** Its deletion has begun, or its owner's size has been lowered for it. */
 export function isPastReturn(cluster: Cluster, machine: Machine): boolean {
-  const record = recordOn(poolOf(cluster, machine));
-  return machine.deletion !== undefined || (record !== undefined && isLoweredFor(record, machine.ref));
+  return machine.deletion !== undefined || isOwedToDecrease(cluster, machine);
 }
 
 /** The owner whose unfinished change this Machine is part of, unless that is being undone too. */
 export function changeLeftFor({ cluster, machine }: MachineSubject, { pools }: Undo): Owner | undefined {
   const owner = poolOf(cluster, machine);
   const record = recordOn(owner);
-  const isUndone = pools.some((pool) => pool.owner.ref.uid === owner?.ref.uid);
-  return record && isOutgoing(machine, record) && !isUndone ? owner : undefined;
+  if (!owner || !record || !isOutgoing(machine, record)) return undefined;
+  const isNamed = pools.some((pool) => pool.owner.ref.uid === owner.ref.uid);
+  return isNamed && planUndo(cluster, owner)?.type !== 'goes-on' ? undefined : owner;
 }
 
 function undoMachine(sequence: Sequence<MachineSubject>, goal: Undo): void {
   const { cluster, machine } = sequence.about;
+  const isOwnerNeeded = recordKey('outgoing') in machine.annotations && !poolOf(cluster, machine);
+  sequence.refuse(
+    isOwnerNeeded &&
+      cluster.unreadOwners &&
+      `The size of its owner may have been lowered for ${machine.name}, and was not read: ${cluster.unreadOwners.reason}.`,
+  );
   const node = clusterNodeOf(cluster, machine)?.node;
   // What protects a deletion that is under way stays. What would let it skip a step does not.
   const recordsBut = (annotations: Machine['annotations'], ...kept: (keyof Records | false | undefined)[]) =>
@@ -80,31 +89,33 @@ function undoMachine(sequence: Sequence<MachineSubject>, goal: Undo): void {
   sequence.write(removeAnnotations(machine.ref, 'management', [...exclusionsOn(cluster, machine), ...records]));
 }
 
-/**
- * The Machines that restoring the size would take away, if none of them has a Node. Undefined when the size is not to
- * be touched: a Node may have pods by now, and only a delete drains it first.
- */
-export function unusedSuccessors(cluster: Cluster, owner: Owner, record: Records['pool']): Machine[] | undefined {
-  const isRaised =
-    record.method === 'surge' && owner.desired === Number(record.replicas) && owner.desired > Number(record.size);
-  const extra = machinesOf(cluster, owner).filter(({ deletion }) => !deletion).length - Number(record.size);
-  const unused = successorsIn(cluster, owner, record).all.filter(
-    (machine) => !machine.joined && !clusterNodeOf(cluster, machine),
-  );
-  const victims = unused.slice(0, Math.max(0, extra));
-  return isRaised && cluster.workload.read && victims.length >= extra && !wrongVictim(cluster, owner, victims)
-    ? victims
-    : undefined;
-}
-
 function undoPool(sequence: Sequence, cluster: Cluster, owner: Owner): void {
-  const record = recordOn(owner);
-  const victims = record && unusedSuccessors(cluster, owner, record);
-  for (const machine of victims ?? []) sequence.write(preferMachine(cluster, machine));
-  if (record && victims) {
-    sequence.write(restoreSize(owner, record, victims), { afterMs: victims.length > 0 ? CACHE_LAG_MS : 0 });
+  const undo = planUndo(cluster, owner);
+  if (undo?.type === 'goes-on') return;
+  if (undo?.type === 'call-off') return sequence.write(callOffChange(owner, undo.record));
+  if (undo?.type === 'restore') {
+    for (const machine of undo.victims) sequence.write(preferMachine(cluster, machine));
+    // With no victim, the pause lets a Machine show that its set is about to create.
+    sequence.write(restoreSize(owner, undo.record, undo.victims), { afterMs: CACHE_LAG_MS });
   }
-  for (const one of [...(victims ? [] : [owner]), ...setsOf(cluster, owner)]) {
+  for (const one of [...(undo?.type === 'restore' ? [] : [owner]), ...setsOf(cluster, owner)]) {
     sequence.write(recordKey('pool') in one.annotations && endChange(one));
   }
+  verifyDecrease(sequence, cluster, owner);
+}
+
+/** Waits until the owner has acted on its lower size, and sees what it took. */
+function verifyDecrease(sequence: Sequence, cluster: Cluster, owner: Owner): void {
+  const before = firstDecrease(sequence.journal, owner)?.cluster;
+  const earlier = before && ownerNamed(before, owner.ref);
+  const undo = before && earlier && planUndo(before, earlier);
+  if (!before || undo?.type !== 'restore') return;
+  const title = titleOf(owner.ref);
+  const strays = strayVictims(before, cluster, owner, undo.victims).map(({ name }) => name);
+  sequence.refuse(
+    strays.length > 0 &&
+      `${listOf(strays)} went after the size of ${title} was lowered, and was not meant to. Check the applications that ran there.`,
+  );
+  const running = machinesOf(cluster, owner).filter(({ deletion }) => !deletion);
+  sequence.wait('owner', running.length > (owner.desired ?? 0) && `waiting for ${title} to delete the extra Machine`);
 }

@@ -1,16 +1,17 @@
 import { isCordonedByPlugin } from '../../actions/undo.ts';
 import { ownerNamed } from '../../analysis/owners.ts';
 import { clusterNodeOf } from '../../analysis/pods.ts';
-import { recordOn, successorsIn } from '../../analysis/pool-change.ts';
 import { titleOf } from '../../analysis/replacement.ts';
 import { present, uniqueBy } from '../../model/collections.ts';
 import type { CommandLine } from '../../model/command-line.ts';
+import { typedName } from '../../model/object.ts';
 import type { Note, Report } from '../../model/report.ts';
 import type { WriteOptions } from '../../model/request.ts';
 import { count, listOf } from '../../model/words.ts';
+import { planUndo } from '../../plan/pools/undo.ts';
 import type { Undo } from '../../plan/steps/goal.ts';
 import { hasStopped } from '../../plan/steps/journal.ts';
-import { changeLeftFor, isPastReturn, unusedSuccessors } from '../../plan/steps/undo.ts';
+import { changeLeftFor, isPastReturn } from '../../plan/steps/undo.ts';
 import { findCluster, findMachine, type MachineSubject, type World } from '../../plan/steps/world.ts';
 import { reportOf } from '../report/report.ts';
 import { commandLineOf, requireMachines } from '../survey.ts';
@@ -34,13 +35,12 @@ export async function undo(setting: Setting, options: WriteOptions): Promise<Rep
     const subjects = targets
       .map(({ machine }) => findMachine(world, machine))
       .filter((about) => typeof about === 'object');
+    const changes = poolsIn(world, draft);
     // The pool's own steps annotate these, and take them away.
-    const leaving = new Set(
-      poolsIn(world, draft).flatMap(({ cluster, owner, record }) => unusedSuccessors(cluster, owner, record) ?? []),
-    );
+    const leaving = changes.flatMap((pool) => (pool.undo.type === 'restore' ? pool.undo.victims : []));
     const goal = {
       ...draft,
-      targets: targets.filter(({ machine }) => ![...leaving].some(({ ref }) => ref.uid === machine.uid)),
+      targets: targets.filter(({ machine }) => !leaving.some(({ ref }) => ref.uid === machine.uid)),
     };
     const steps = runner.plan(goal, world);
     const writes = steps.filter(({ action }) => action);
@@ -53,12 +53,26 @@ export async function undo(setting: Setting, options: WriteOptions): Promise<Rep
           await runner.pursue(goal);
         });
     const commands = commandLineOf(source, request);
-    const notes = [
-      ...(writes.length === 0 ? [{ text: 'This plugin has left nothing there that it can take back.' }] : []),
+    const stops = isPreview
+      ? steps
+          .filter(({ state }) => state === 'refused')
+          .map((step) => ({ step, reason: step.reason, outcome: 'skipped' }))
+      : runner.recorder.attempts.filter(hasStopped);
+    const waiting = stopped && runner.steps.find(({ state, reason }) => state === 'waiting' && reason);
+    const left = [
+      // One that has an action is among the results.
+      ...present(stops.map(({ step, reason }) => !step.action && reason)).map((text) => ({ text })),
+      ...(waiting ? [{ text: `It got no further than this: ${waiting.reason}.` }] : []),
       ...subjects.flatMap((about) => whatStays(about, goal, commands)),
-      ...poolsIn(world, goal).flatMap((pool) => whatStaysOfPool(pool, commands)),
+      ...changes.flatMap((pool) => whatStaysOfPool(pool, commands)),
     ];
-    const isPastAll = subjects.some(({ cluster, machine }) => isPastReturn(cluster, machine));
+    const isEmpty = writes.length === 0 && left.length === 0;
+    const notes = [
+      ...(isEmpty ? [{ text: 'This plugin has left nothing there that it can take back.' }] : []),
+      ...whatOthersDid(subjects, changes),
+      ...left,
+    ];
+    const hasFailed = stops.some(({ outcome }) => outcome === 'failed');
     return reportOf(
       source,
       { ...seen, named: [], findings: [], waits: [] },
@@ -66,7 +80,7 @@ export async function undo(setting: Setting, options: WriteOptions): Promise<Rep
         results: isPreview ? previewOf(steps, source) : runner.results(),
         notes: [...runner.notes, ...notes],
         preflights: [],
-        stopped: stopped ?? (runner.recorder.attempts.some(hasStopped) ? 'failed' : isPastAll ? 'refused' : undefined),
+        stopped: stopped ?? (hasFailed ? 'failed' : stops.length + left.length > 0 ? 'refused' : undefined),
       },
     );
   } finally {
@@ -74,50 +88,57 @@ export async function undo(setting: Setting, options: WriteOptions): Promise<Rep
   }
 }
 
-/** The named owners that have a change under way. */
+/** The named owners that have a record of a change. */
 function poolsIn(world: World, { pools }: Undo) {
   return pools.flatMap((pool) => {
     const cluster = findCluster(world, pool.cluster);
     const owner = cluster && ownerNamed(cluster, pool.owner.ref);
-    const record = recordOn(owner);
-    return cluster && owner && record ? { cluster, owner, record } : [];
+    const plan = cluster && owner && planUndo(cluster, owner);
+    return cluster && owner && plan ? { cluster, owner, undo: plan } : [];
   });
 }
 
+type NamedPool = ReturnType<typeof poolsIn>[number];
+
+/** What this plugin has done to the Machine, and does not take back. */
 function whatStays(about: MachineSubject, goal: Undo, commands: CommandLine): Note[] {
   const { cluster, machine } = about;
   if (isPastReturn(cluster, machine)) {
     const text = `${machine.name} is being deleted, which cannot be undone. To see that through:`;
     return [{ text, command: commands.plugin('delete', cluster, machine.ref) }];
   }
-  const node = clusterNodeOf(cluster, machine)?.node;
   const owner = changeLeftFor(about, goal);
-  const by = listOf(node?.cordonedBy ?? []) || 'somebody else';
-  return present([
-    node?.cordoned &&
-      !isCordonedByPlugin(node) && { text: `Node ${node.name} stays cordoned: ${by} did that, not this plugin.` },
-    owner && {
-      text: `${machine.name} is still to go in an unfinished change to ${titleOf(owner.ref)}. To call that off:`,
-      command: commands.plugin('undo', cluster, owner.ref),
-    },
-  ]);
+  if (!owner || goal.pools.some((pool) => pool.owner.ref.uid === owner.ref.uid)) return [];
+  const text = `${machine.name} is still to go in an unfinished change to ${titleOf(owner.ref)}. To call that off:`;
+  return [{ text, command: commands.plugin('undo', cluster, owner.ref) }];
 }
 
-function whatStaysOfPool(
-  { cluster, owner, record }: ReturnType<typeof poolsIn>[number],
-  commands: CommandLine,
-): Note[] {
-  const title = titleOf(owner.ref);
-  if (record.method === 'rollout') return [{ text: `${title} goes on with its rollout, which cannot be called off.` }];
-  const isRaised = record.method === 'surge' && (owner.desired ?? 0) > Number(record.size);
-  if (!isRaised || unusedSuccessors(cluster, owner, record)) return [];
-  const extra = successorsIn(cluster, owner, record).all.at(-1);
-  const text = `${title} stays at ${owner.desired} replicas, and had ${record.size}.`;
-  if (!extra || owner.desired !== Number(record.replicas)) return [{ text }];
-  return [
-    {
-      text: `${text} A new Node may have pods by now. To drain it and take it away:`,
-      command: commands.plugin('delete', cluster, extra.ref, '--shrink'),
-    },
-  ];
+function whatStaysOfPool({ cluster, owner, undo }: NamedPool, commands: CommandLine): Note[] {
+  if (undo.type === 'goes-on') return [{ text: undo.why }];
+  if (undo.type !== 'call-off') return [];
+  const text = `${titleOf(owner.ref)} stays at ${owner.desired} replicas, and had ${undo.record.size}. ${undo.why}`;
+  const [first, ...others] = undo.extra;
+  if (!first) return [{ text: `${text} Then run this again.` }];
+  const command = commands.plugin('delete', cluster, first.ref, ...others.map(({ ref }) => typedName(ref)), '--shrink');
+  return [{ text: `${text} To drain and remove what is extra:`, command }];
+}
+
+/** What looks like this plugin's work, and is somebody else's. */
+function whatOthersDid(subjects: readonly MachineSubject[], pools: readonly NamedPool[]): Note[] {
+  const cordons = subjects.map(({ cluster, machine }) => {
+    const node = isPastReturn(cluster, machine) ? undefined : clusterNodeOf(cluster, machine)?.node;
+    const by = listOf(node?.cordonedBy ?? []) || 'somebody else';
+    return (
+      node?.cordoned &&
+      !isCordonedByPlugin(node) &&
+      `Node ${node.name} stays cordoned: ${by} did that, not this plugin.`
+    );
+  });
+  const sizes = pools.map(
+    ({ owner, undo: { record } }) =>
+      record.size &&
+      ![record.size, record.replicas].includes(String(owner.desired)) &&
+      `${titleOf(owner.ref)} stays at ${owner.desired} replicas: somebody else has set that.`,
+  );
+  return present([...cordons, ...sizes]).map((text) => ({ text }));
 }

@@ -6,12 +6,14 @@ import { formatTime } from '../../../model/time.ts';
 import { planChange } from '../../../plan/pools/change.ts';
 import type { Removal } from '../../../plan/steps/goal.ts';
 import { findCluster, type World } from '../../../plan/steps/world.ts';
+import { parseName } from '../../names.ts';
 
 /**
  * Adds the owners to a `replace` or a `delete --shrink`. Where an earlier run has left its record, the Machines that
- * were created since are its successors, and are left out.
+ * were created since are its successors. They are left out if they were only selected along with all that is still to go.
+ * Any other request keeps them, and so gets a preflight that refuses it.
  */
-export function withPools(goal: Removal, world: World, { stuckAfterMs }: Request): Removal {
+export function withPools(goal: Removal, world: World, { stuckAfterMs, selection }: Request): Removal {
   const subjects = present(goal.targets.map(({ shown }) => shown));
   const byOwner = groupBy(subjects, ({ cluster, machine }) => poolOf(cluster, machine));
   // All that is left of a change whose Machines are gone is to end it.
@@ -27,13 +29,17 @@ export function withPools(goal: Removal, world: World, { stuckAfterMs }: Request
     ...unended.map(({ owner, cluster }) => [owner, cluster] as const),
   ]);
   const [earlier] = present([...clusters.keys()].map(recordOn));
+  const names = new Set(selection.names.map((name) => parseName(name).name));
   const isSuccessor = ({ cluster, machine }: (typeof subjects)[number]) => {
     const owner = poolOf(cluster, machine);
     const record = recordOn(owner);
-    if (goal.options.pool === 'shrink' || !owner || !earlier) return false;
+    const isNamed = names.has(machine.name) || names.has(machine.nodeName ?? '');
+    if (goal.options.pool === 'shrink' || !owner || !earlier || isNamed) return false;
     // A pool without a record has yet to begin, or has just ended.
     if (!record) return !isOutgoing(machine, earlier) && machine.createdAt >= Date.parse(earlier.at);
-    return successorsIn(cluster, owner, record).all.includes(machine);
+    const selected = (byOwner.get(owner) ?? []).map((about) => about.machine);
+    const isSameChange = machinesOf(cluster, owner).every((one) => !isOutgoing(one, record) || selected.includes(one));
+    return isSameChange && successorsIn(cluster, owner, record).all.includes(machine);
   };
   const pools = [...clusters].flatMap(([owner, cluster]) => {
     const machines = (byOwner.get(owner) ?? []).filter((about) => !isSuccessor(about)).map(({ machine }) => machine);
