@@ -35,20 +35,38 @@ export function scalable(api: ApiName, kind: string, replicas: number, common: C
   return namespaced(API_VERSIONS[api], kind, POOL, fields, common);
 }
 
+const TEN_DAYS_MS = 864_000_000;
+
+/** The higher, the sooner its MachineSet takes it. v1beta1 is Cluster API v1.6, and v1beta2 is v1.14. */
+function rankOf(api: ApiName, policy: string, { metadata, status = {} }: Raw, now: number) {
+  const [, value] =
+    Object.entries<string>(metadata.annotations ?? {}).find(([key]) => /delete-machine$|^machinepriority/.test(key)) ??
+    [];
+  const age = 1 - Math.exp((Date.parse(metadata.creationTimestamp) - now) / TEN_DAYS_MS);
+  if (api === 'gardener') {
+    const isPreserved = Date.parse(status.currentStatus?.preserveExpiryTime) > now;
+    return (
+      -1000 * Number(isPreserved) - 10 * Number(value ?? 3) + Number(status.currentStatus?.phase !== 'Running') + age
+    );
+  }
+  const isUnhealthy = isClusterApi(api)
+    ? !status.nodeRef || status.conditions?.some((one) => one.type === 'NodeHealthy' && one.status === 'False')
+    : status.errorReason || status.errorMessage;
+  const byAge = { Oldest: age, Newest: 1 - age }[policy];
+  if (metadata.deletionTimestamp) return 100;
+  if (api === 'v1beta2') return value !== undefined ? 80 : isUnhealthy ? 50 : 50 * (byAge ?? 0.4);
+  if (byAge !== undefined) return value || isUnhealthy ? 100 : 100 * byAge;
+  return value || isUnhealthy ? 50 : api === 'openshift' && !status.nodeRef ? 40 : 20;
+}
+
 /** What a MachineSet's controller does next. Only Cluster API counts the Machines that are deleting. */
-export function resize(api: ApiName, machines: readonly Raw[], replicas: number) {
+export function resize(api: ApiName, machines: readonly Raw[], replicas: number, policy = 'Random') {
   const isDeleting = ({ metadata }: Raw) => metadata.deletionTimestamp !== undefined;
   const counted = machines.filter((machine) => isClusterApi(api) || !isDeleting(machine));
-  const isAnnotated = ({ metadata: { annotations = {} } }: Raw) =>
-    Object.entries(annotations).some(
-      ([key, value]) => key.endsWith('/delete-machine') || (key.startsWith('machinepriority') && Number(value) < 3),
-    );
-  // Newest first among the rest, which is the policy that takes a successor away again.
+  const now = Date.now();
   const byPriority = counted.toSorted(
     (a, b) =>
-      Number(isDeleting(b)) - Number(isDeleting(a)) ||
-      Number(isAnnotated(b)) - Number(isAnnotated(a)) ||
-      b.metadata.creationTimestamp.localeCompare(a.metadata.creationTimestamp),
+      rankOf(api, policy, b, now) - rankOf(api, policy, a, now) || a.metadata.name.localeCompare(b.metadata.name),
   );
   const victims = byPriority.slice(0, Math.max(0, counted.length - replicas)).filter((one) => !isDeleting(one));
   return { missing: Math.max(0, replicas - counted.length), victims };

@@ -1,12 +1,14 @@
 import { setTimeout } from 'node:timers/promises';
+import { node } from '../../builders/builtin.ts';
 import { CAPI } from '../../builders/cluster-api.ts';
-import { type Common, condition, type Raw } from '../../builders/object.ts';
-import { countsOf, poolKindOf, resize, scalable } from '../../builders/pool.ts';
+import { type Common, condition, merge, type Raw, withConditions } from '../../builders/object.ts';
+import { countsOf, POOL, poolKindOf, resize, scalable } from '../../builders/pool.ts';
 import { ignore } from '../api.ts';
 import type { LiveFleet } from '../live-fleet.ts';
 import { until } from '../wait.ts';
 import { REQUEUE_MS } from './controller.ts';
 
+const CREATES_NO_MACHINES = 'cluster.x-k8s.io/disable-machine-create';
 const PRESSURES = ['MemoryPressure', 'DiskPressure', 'PIDPressure'];
 
 /** A pool whose Machines have all joined. A real controller runs it if there is one, and the lab only starts instances. */
@@ -18,35 +20,98 @@ export async function startPool(fleet: LiveFleet, replicas: number, common: Comm
   }
   const built = scalable(api, poolKindOf(api), replicas, { namespace, ...common });
   const owner = await management.create(isReal ? { ...built, status: undefined } : built);
-  const isOwnSet = isReal || owner.kind === 'MachineSet';
-  const set = isOwnSet ? owner : await management.create(scalable(api, 'MachineSet', replicas, { namespace, owner }));
+  const addSet = (name: string, size: number) => {
+    const set = scalable(api, 'MachineSet', size, { namespace, owner });
+    const deletePolicy = owner.spec.deletion?.order ?? owner.spec.strategy?.rollingUpdate?.deletePolicy;
+    return management.create(
+      merge(set, {
+        metadata: { name },
+        spec: api === 'v1beta2' ? { deletion: { order: deletePolicy } } : { deletePolicy },
+      }),
+    );
+  };
+  /** The oldest first. Only the last one creates Machines. */
+  const sets = [isReal || owner.kind === 'MachineSet' ? owner : await addSet(POOL, replicas)];
   const pool = {
     owner,
     /** Every Machine that it has ever had. */
     created: [] as string[],
     canJoin: true,
+    /** Those of the Nodes that join from now on. */
+    taints: undefined as Raw[] | undefined,
     machines: () => management.list(owner.apiVersion, 'Machine', { namespace, labelSelector: 'pool' }),
     names: async () => (await pool.machines()).map(({ metadata }) => metadata.name).sort(),
     replicas: async () => (await management.get(owner)).spec.replicas,
+
+    /** Its Node reports disk pressure, and Cluster API has noticed. */
+    async ail(name: string) {
+      const find = async () => (await pool.machines()).find(({ metadata }) => metadata.name === name);
+      const report = (entry: Raw) => (latest: Raw) => ({
+        status: { conditions: withConditions(latest.status.conditions, [entry]) },
+      });
+      const machine = await find();
+      await workload.update(node(machine.status.nodeRef.name), report(condition('DiskPressure', true)), '/status');
+      const unhealthy = condition('NodeHealthy', false, { reason: 'NodeConditionsFailed' });
+      if (!isReal) await management.update(machine, report(unhealthy), '/status');
+      await until(`${name} to be unhealthy`, async () =>
+        (await find()).status.conditions.some(({ type, status }) => type === 'NodeHealthy' && status === 'False'),
+      );
+    },
+
+    /** For a deployment with the strategy OnDelete. Resolves once it has a set with the new template. */
+    async changeTemplate() {
+      await management.patch(owner, { spec: { template: { spec: { bootstrap: { dataSecretName: 'newer' } } } } });
+      if (!isReal) {
+        await management.annotate(sets.at(-1), { [CREATES_NO_MACHINES]: 'true' });
+        sets.push(await addSet(`${POOL}-newer`, 0));
+      }
+      await until('the new set', async () => {
+        const all = await management.list(owner.apiVersion, 'MachineSet', { namespace });
+        const { metadata, status } = await management.get(owner);
+        const hasOld = all.some((set) => set.metadata.annotations?.[CREATES_NO_MACHINES] === 'true');
+        const upToDate = status.upToDateReplicas ?? status.updatedReplicas;
+        return all.length > 1 && hasOld && status.observedGeneration === metadata.generation && !upToDate;
+      });
+    },
   };
 
   async function keepSize() {
     const [wanted, machines] = [await pool.replicas(), await pool.machines()];
-    const { missing, victims } = resize(api, machines, wanted);
-    for (const victim of victims) await management.delete(victim);
-    if (missing > 0) {
-      const name = `pool-${pool.created.length}`;
-      pool.created.push(name);
-      const stage = pool.canJoin ? 'running' : 'provisioned';
-      await fleet.machine(name, { owner: set, stage, labels: { pool: 'pool' } });
+    const machinesOf = (set: Raw) =>
+      machines.filter(({ metadata }) => metadata.ownerReferences[0].name === set.metadata.name);
+    const report = (one: Raw, size: number, upToDate = size) =>
+      management.update(
+        one,
+        ({ metadata }) => ({
+          status: {
+            ...countsOf(size),
+            updatedReplicas: upToDate,
+            upToDateReplicas: upToDate,
+            observedGeneration: metadata.generation,
+          },
+        }),
+        '/status',
+      );
+    // A decrease is taken from the oldest set, and an increase goes to the newest.
+    let excess = machines.length - wanted;
+    let unassigned = wanted;
+    for (const set of [...sets]) {
+      const own = machinesOf(set);
+      const size = set === sets.at(-1) ? unassigned : Math.max(0, own.length - Math.max(0, excess));
+      [excess, unassigned] = [excess - (own.length - size), unassigned - size];
+      const { missing, victims } = resize(api, own, size, set.spec.deletion?.order ?? set.spec.deletePolicy);
+      for (const victim of victims) await management.delete(victim);
+      if (missing > 0) {
+        const name = `pool-${pool.created.length}`;
+        pool.created.push(name);
+        const stage = pool.canJoin ? 'running' : 'provisioned';
+        await fleet.machine(name, { owner: set, stage, labels: { pool: POOL }, node: { taints: pool.taints } });
+      }
+      if (set === owner) continue;
+      await management.update(set, ({ spec }) => (spec.replicas === size ? undefined : { spec: { replicas: size } }));
+      await report(set, own.length);
     }
-    await management.update(set, ({ spec }) =>
-      set === owner || spec.replicas === wanted ? undefined : { spec: { replicas: wanted } },
-    );
-    const counted = ({ metadata }: Raw) => ({
-      status: { ...countsOf(machines.length), observedGeneration: metadata.generation },
-    });
-    for (const one of new Set([owner, set])) await management.update(one, counted, '/status');
+    await report(owner, machines.length, machinesOf(sets.at(-1)).length);
   }
 
   async function startInstances() {
@@ -63,7 +128,12 @@ export async function startPool(fleet: LiveFleet, replicas: number, common: Comm
       await management.update(one, () => ({ status: { ready: true } }), '/status');
       // Cluster API counts a Machine as ready only if its Node reports on all of these.
       const conditions = [condition('Ready', true), ...PRESSURES.map((type) => condition(type, false))];
-      if (pool.canJoin) await fleet.cloud.register(instance, { labels: { fleet: namespace }, status: { conditions } });
+      if (pool.canJoin)
+        await fleet.cloud.register(instance, {
+          labels: { fleet: namespace },
+          taints: pool.taints,
+          status: { conditions },
+        });
     }
   }
 
