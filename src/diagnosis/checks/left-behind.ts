@@ -1,5 +1,5 @@
 import { isCordonedByPlugin } from '../../actions/undo.ts';
-import { recordOn } from '../../analysis/pool-change.ts';
+import { calledOffOn, recordOn } from '../../analysis/pool-change.ts';
 import { type Cluster, nodeOf } from '../../model/cluster.ts';
 import type { CommandLine } from '../../model/command-line.ts';
 import type { ObjectRef } from '../../model/object.ts';
@@ -33,6 +33,14 @@ export const leftBehind: Check = {
       });
     }),
     ...(cluster.owners ?? []).flatMap((owner) => {
+      const calledOff = owner.parent ? undefined : calledOffOn(owner);
+      if (calledOff) {
+        return leftOn(cluster, commands, owner.ref, calledOff.at, {
+          state: 'unfinished',
+          summary: `A replace of its Machines was called off: it is at ${owner.desired} replicas, and had ${calledOff.size}.`,
+          advice: 'Run undo again. It finishes what it can, and prints the delete --shrink for an extra Machine.',
+        });
+      }
       const record = owner.parent ? undefined : recordOn(owner);
       if (!record) return [];
       const size = record.size && `: it is at ${owner.desired} replicas, and should end at ${record.size}`;
