@@ -88,12 +88,8 @@ describe('a shrink is refused where the MachineSet might take another Machine', 
   });
 });
 
-const record = (fields: Raw) => ({
-  'kubectl-machine/pool': JSON.stringify({
-    ...{ at: NOW, method: 'surge', size: '1', replicas: '2', outgoing: '1', others: '0', ready: '0', lowered: '' },
-    ...fields,
-  }),
-});
+const SURGE = { method: 'surge', size: '1', replicas: '2', outgoing: '1', others: '0', ready: '0', lowered: '' };
+const record = (fields: Raw) => ({ 'kubectl-machine/pool': JSON.stringify({ at: NOW, ...SURGE, ...fields }) });
 const OUTGOING = annotated('kubectl-machine/outgoing', JSON.stringify({ at: NOW }));
 
 async function undoOf(fleet: Fleet, name: string) {

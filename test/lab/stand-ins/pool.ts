@@ -95,7 +95,7 @@ export async function startPool(fleet: LiveFleet, replicas: number, common: Comm
     // A decrease is taken from the oldest set, and an increase goes to the newest.
     let excess = machines.length - wanted;
     let unassigned = wanted;
-    for (const set of [...sets]) {
+    for (const set of sets) {
       const own = machinesOf(set);
       const size = set === sets.at(-1) ? unassigned : Math.max(0, own.length - Math.max(0, excess));
       [excess, unassigned] = [excess - (own.length - size), unassigned - size];
@@ -116,9 +116,11 @@ export async function startPool(fleet: LiveFleet, replicas: number, common: Comm
 
   async function startInstances() {
     for (const one of await management.list(CAPI.infrastructure, 'LabMachine', { namespace })) {
-      if (one.spec?.providerID || one.metadata.deletionTimestamp) continue;
+      // Older versions name it after its template, and not after its Machine.
+      const machine = one.metadata.ownerReferences?.find(({ kind }) => kind === 'Machine');
+      if (!machine || one.spec?.providerID || one.metadata.deletionTimestamp) continue;
       const { name } = one.metadata;
-      const ip = `10.250.0.${pool.created.push(name)}`;
+      const ip = `10.250.0.${pool.created.push(machine.name)}`;
       const instance = { providerId: `aws:///zone-a/i-${name}`, nodeName: name, ip, running: true, exists: true };
       fleet.cloud.instances.set(instance.providerId, instance);
       await management.patch(one, {
@@ -128,12 +130,8 @@ export async function startPool(fleet: LiveFleet, replicas: number, common: Comm
       await management.update(one, () => ({ status: { ready: true } }), '/status');
       // Cluster API counts a Machine as ready only if its Node reports on all of these.
       const conditions = [condition('Ready', true), ...PRESSURES.map((type) => condition(type, false))];
-      if (pool.canJoin)
-        await fleet.cloud.register(instance, {
-          labels: { fleet: namespace },
-          taints: pool.taints,
-          status: { conditions },
-        });
+      const options = { labels: { fleet: namespace }, taints: pool.taints, status: { conditions } };
+      if (pool.canJoin) await fleet.cloud.register(instance, options);
     }
   }
 
