@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { ALL, type ApiName, Fleet } from './builders/fleet.ts';
+import { type ApiName, EVERY_API, Fleet } from './builders/fleet.ts';
 import { CASES } from './cases/index.ts';
 
 const identityOf = ({ apiVersion, kind, metadata }) => [apiVersion, kind, metadata?.namespace, metadata?.name].join();
@@ -30,7 +30,7 @@ function combine(api: ApiName, cases: typeof CASES) {
 
 /** Several cases in one cluster, each under names of its own. */
 export const fleets = fc
-  .constantFrom(...ALL)
+  .constantFrom(...EVERY_API)
   .chain((api) =>
     fc
       .array(fc.constantFrom(...CASES.filter(({ apis }) => apis.includes(api))), { minLength: 1, maxLength: 5 })

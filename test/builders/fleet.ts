@@ -18,8 +18,9 @@ export const MACHINE_APIS = {
 
 export type ApiName = keyof typeof MACHINE_APIS;
 
-/** The APIs whose Machines are of the kind Machine. Karpenter has no namespaces, roles or sizes, and cases of its own. */
-export const ALL = Object.keys(MACHINE_APIS).filter((name) => name !== 'karpenter') as ApiName[];
+export const EVERY_API = Object.keys(MACHINE_APIS) as ApiName[];
+/** The APIs whose Machines are of the kind Machine. Karpenter has no namespaces, roles or sizes. */
+export const ALL = EVERY_API.filter((name) => name !== 'karpenter');
 export const CLUSTER_API: ApiName[] = ['v1beta1', 'v1beta2'];
 
 /** One cluster as plain objects. It starts with a healthy Machine, which shows that its Nodes are the right cluster's. */

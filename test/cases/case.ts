@@ -1,5 +1,5 @@
 import type { CheckName } from '../../src/model/finding.ts';
-import { ALL, type ApiName, Fleet } from '../builders/fleet.ts';
+import { type ApiName, EVERY_API, Fleet } from '../builders/fleet.ts';
 
 export interface Expectation {
   /** `m` unless given. */
@@ -27,10 +27,15 @@ export interface Case {
   instead: CheckName[];
 }
 
-/** The cases of one check. `on` narrows the Machine APIs that the following ones apply to. */
-export function casesOf(check: CheckName, apis = ALL) {
+/** The cases of one check. `on` and `except` narrow the Machine APIs that the following ones apply to. */
+export function casesOf(check: CheckName, apis = EVERY_API) {
   return {
     on: (narrower: ApiName[]) => casesOf(check, narrower),
+    except: (api: ApiName) =>
+      casesOf(
+        check,
+        apis.filter((other) => other !== api),
+      ),
     fires: (title: string, build: Case['build'], fires: Expectation = {}): Case => ({
       check,
       title,

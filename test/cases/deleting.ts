@@ -59,7 +59,9 @@ export const DELETING_CASES = [
     'infrastructure-stuck',
   ),
   lost.not('it got there seconds ago', (fleet) => idle(fleet, { since: ago('5s') })),
-  lost.on(['kubermatic', 'openshift', 'gardener']).not('the dialect has no such objects', idle, 'infrastructure-stuck'),
+  lost
+    .on(['kubermatic', 'openshift', 'gardener', 'karpenter'])
+    .not('the dialect has no such objects', idle, 'infrastructure-stuck'),
 
   hook.fires(
     'a pre-drain hook',
@@ -129,14 +131,17 @@ export const DELETING_CASES = [
       'deletion-stuck',
     ),
 
-  infrastructure.fires(
-    'the cloud refuses',
-    (fleet) => fleet.machine('m', { deleting: 'infrastructure', error: 'termination protection is on' }),
-    {
-      says: /termination protection is on.*aws:\/\/\/zone-a\/i-m/s,
-      offers: ['remove-finalizer:dangerous'],
-    },
-  ),
+  // Karpenter only logs the cloud's error.
+  infrastructure
+    .except('karpenter')
+    .fires(
+      'the cloud refuses',
+      (fleet) => fleet.machine('m', { deleting: 'infrastructure', error: 'termination protection is on' }),
+      {
+        says: /termination protection is on.*aws:\/\/\/zone-a\/i-m/s,
+        offers: ['remove-finalizer:dangerous'],
+      },
+    ),
   infrastructure.fires('nothing reports an error', (fleet) => fleet.machine('m', { deleting: 'infrastructure' }), {
     says: /reports no error/,
   }),
@@ -276,7 +281,7 @@ export const DELETING_CASES = [
         fleet.machine(`m-${index}`, index % 2 ? { deleting: 'unreported' } : { stage: 'provisioning' });
       }
     },
-    { subject: '*', says: /20 Machines/ },
+    { subject: '*', says: /20 (Machines|NodeClaims)/ },
   ),
   controller.fires('its Deployment is unavailable', (fleet) => controllerDeployment(fleet, 0), {
     subject: '*',

@@ -35,14 +35,15 @@ const record = (deletion: string) => ({
   'kubectl-machine/drained': JSON.stringify({ at: ago('19m'), nodeUid: 'u', deletion }),
 });
 
-const detach = casesOf('volume-detach-stuck', [...CLUSTER_API, 'kubermatic', 'gardener']);
+const detach = casesOf('volume-detach-stuck', [...CLUSTER_API, 'kubermatic', 'gardener', 'karpenter']);
 const detaching = (fleet: Fleet, options = {}, error?: string) => {
   fleet.machine('m', { deleting: 'detach', ...options });
   fleet.add(volume('pv-db', 'db'), attachment('pv-db', 'm-node', { error }));
 };
 
 export const DRAINING_CASES = [
-  drain.fires('a budget needs every pod', (fleet) => web(fleet), {
+  // Karpenter has no switch that skips its drain.
+  drain.except('karpenter').fires('a budget needs every pod', (fleet) => web(fleet), {
     says: /needs 1 of 1 pod.*Scale deploy\/web to 2/s,
     offers: ['delete-pod:dangerous', 'skip-drain:dangerous'],
     related: 'web',
@@ -100,11 +101,14 @@ export const DRAINING_CASES = [
     (fleet) => web(fleet, { owner: namespaced('cache.example.com/v1', 'Redis', 'main') }),
     { says: /Raise the replicas to 2 in Redis main/ },
   ),
-  drain.fires(
-    'a storage operator has not lifted its budget',
-    (fleet) => web(fleet, { labels: { 'longhorn.io/component': 'instance-manager' } }),
-    { says: /Longhorn holds pod default\/web.*last healthy replica/, offers: [] },
-  ),
+  // Karpenter does not cordon, so there a drain is offered.
+  drain
+    .except('karpenter')
+    .fires(
+      'a storage operator has not lifted its budget',
+      (fleet) => web(fleet, { labels: { 'longhorn.io/component': 'instance-manager' } }),
+      { says: /Longhorn holds pod default\/web.*last healthy replica/, offers: [] },
+    ),
   drain.fires(
     'a storage operator waits for a pod that cannot leave, which is the cause',
     (fleet) => {
@@ -174,7 +178,8 @@ export const DRAINING_CASES = [
     },
     { says: /under 2 budgets, default\/a and default\/b/ },
   ),
-  drain.fires(
+  // Karpenter stops waiting for a pod a minute after its grace period.
+  drain.except('karpenter').fires(
     'a finalizer holds the pod',
     (fleet) => {
       draining(fleet);
@@ -185,7 +190,7 @@ export const DRAINING_CASES = [
     },
     { says: /example.com\/flush/, offers: ['remove-finalizer:dangerous'], down: 'web' },
   ),
-  drain.fires(
+  drain.except('karpenter').fires(
     'the kubelet is unready',
     (fleet) => {
       draining(fleet, { node: { ready: false } });
@@ -223,7 +228,8 @@ export const DRAINING_CASES = [
     },
     { says: /one control-plane Node at a time, and other-node is cordoned/, offers: [], related: 'other-node' },
   ),
-  drain.fires(
+  // Karpenter leaves a pod alone that tolerates its taint.
+  drain.except('karpenter').fires(
     'a pod keeps coming back',
     (fleet) => {
       draining(fleet);
@@ -239,11 +245,14 @@ export const DRAINING_CASES = [
     ],
     { says: /keeps coming back/ },
   ),
-  drain.fires(
-    'the controller reports nothing, and a budget would stop it',
-    (fleet) => [fleet.machine('m', { deleting: 'unreported' }), fleet.add(pod('web', 'm-node'), budget('web'))],
-    { says: /needs 1 of 1 pod.*may not have begun/s },
-  ),
+  // Karpenter reports within seconds, so there its silence is the finding.
+  drain
+    .except('karpenter')
+    .fires(
+      'the controller reports nothing, and a budget would stop it',
+      (fleet) => [fleet.machine('m', { deleting: 'unreported' }), fleet.add(pod('web', 'm-node'), budget('web'))],
+      { says: /needs 1 of 1 pod.*may not have begun/s },
+    ),
   drain.fires('nothing is in the way, and the controller has not evicted', (fleet) => web(fleet, {}, { pods: 3 }), {
     offers: ['drain:disruptive'],
   }),
@@ -275,7 +284,8 @@ export const DRAINING_CASES = [
     fleet.machine('m');
     fleet.add(pod('web', 'm-node'), budget('web'));
   }),
-  drain.not('only DaemonSet and mirror pods are left', (fleet) => {
+  // Karpenter evicts DaemonSet pods too.
+  drain.except('karpenter').not('only DaemonSet and mirror pods are left', (fleet) => {
     draining(fleet, { since: ago('5m') });
     fleet.add(daemonSet('logs'), pod('logs', 'm-node', { owner: daemonSet('logs') }), budget('logs'));
     fleet.add(pod('proxy', 'm-node', { annotations: { 'kubernetes.io/config.mirror': 'x' } }), budget('proxy'));

@@ -12,7 +12,8 @@ const drained = (fleet: Fleet, age: string, cordoned = true) =>
 export const LEFT_BEHIND_CASES = [
   leftBehind.fires('a Node was drained an hour ago', (fleet) => drained(fleet, '1h'), { severity: 'info' }),
   leftBehind.fires('a Node was drained days ago', (fleet) => drained(fleet, '2d'), { severity: 'warning' }),
-  leftBehind.fires(
+  // A NodePool has no size to raise.
+  leftBehind.except('karpenter').fires(
     'a replace was abandoned with its pool raised',
     (fleet) => {
       const counts = { size: '1', replicas: '2', outgoing: '1', others: '0', ready: '0', lowered: '' };

@@ -16,8 +16,8 @@ import { KUBERMATIC } from '../builders/kubermatic.ts';
 import { ago, condition } from '../builders/object.ts';
 import { casesOf } from './case.ts';
 
-const WITH_IDS = [...CLUSTER_API, 'openshift', 'gardener'] as const;
-const late = casesOf('late-node', [...CLUSTER_API, 'openshift']);
+const WITH_IDS = [...CLUSTER_API, 'openshift', 'gardener', 'karpenter'] as const;
+const late = casesOf('late-node', [...CLUSTER_API, 'openshift', 'karpenter']);
 const orphan = casesOf('orphan-node');
 const stale = casesOf('stale-node');
 const missing = casesOf('node-missing');
@@ -38,8 +38,11 @@ const unannotated = (fleet: Fleet, kubelet?: boolean, labels = {}) => {
 };
 const dangling = casesOf('dangling-attachment');
 const uninitialized = casesOf('ccm-uninitialized');
-const tainted = (fleet: Fleet, options = {}) =>
-  fleet.machine('m', { stage: 'provisioned', node: { providerId: null, taints: [CCM_TAINT], ...options } });
+/** Only a provider ID ties a Node to a NodeClaim, so Karpenter's kubelets are started with one. */
+const tainted = (fleet: Fleet) => {
+  const node = { taints: [CCM_TAINT], ...(fleet.name !== 'karpenter' && { providerId: null }) };
+  fleet.machine('m', { stage: 'provisioned', node });
+};
 const ccmLease = (fleet: Fleet, renewed: string, name = 'cloud-controller-manager', namespace = 'kube-system') =>
   fleet.add(lease(namespace, name, renewed, 15));
 const ccmPod = (status: object) =>
@@ -164,8 +167,10 @@ export const NODE_CASES = [
     'node-not-ready',
   ),
 
+  // A NodeClaim has no address by which a Node could be taken for its own.
   stale
     .on([...WITH_IDS])
+    .except('karpenter')
     .fires(
       'another provider ID',
       (fleet) => fleet.machine('m', { stage: 'provisioned', node: { providerId: 'aws:///zone-a/i-old' } }),
@@ -197,7 +202,7 @@ export const NODE_CASES = [
 
   missing.fires('it is gone', (fleet) => fleet.machine('m', { node: false }), {
     related: 'm-node',
-    says: /nothing will replace it|recreates its instance/,
+    says: /nothing will replace it|recreates its instance|Karpenter removes it only once/,
   }),
   missing.not('the Machine is late in its deletion', (fleet) =>
     fleet.machine('m', { deleting: 'infrastructure', since: ago('1m'), node: false }),

@@ -10,7 +10,8 @@ const mismatch = casesOf('provider-id-mismatch', CLUSTER_API);
 const spelled = (machineId: string, nodeId: string) => (fleet: Fleet) =>
   fleet.machine('m', { stage: 'provisioned', providerId: machineId, node: { providerId: nodeId } });
 const csr = casesOf('csr-pending');
-const failed = casesOf('machine-failed');
+/** Karpenter deletes a NodeClaim that has failed. */
+const failed = casesOf('machine-failed').except('karpenter');
 const stray = casesOf('orphan-infrastructure', CLUSTER_API);
 const strand = (fleet: Fleet, infrastructure = {}) => [
   fleet.machine('m', { node: false, infrastructure }),
@@ -90,7 +91,7 @@ export const PROVISIONING_CASES = [
       },
     ),
   joined
-    .on(['kubermatic', 'openshift', 'gardener'])
+    .on(['kubermatic', 'openshift', 'gardener', 'karpenter'])
     .not('it is young', (fleet) => fleet.machine('m', { stage: 'provisioned', created: ago('2m') })),
   joined.on(CLUSTER_API).not('its instance is young', (fleet) => {
     const up = [condition('InfrastructureReady', true, { since: ago('2m') })];

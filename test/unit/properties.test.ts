@@ -135,8 +135,8 @@ test("a Machine's findings are the same whether it is read alone or with its who
     fc.asyncProperty(fleets, async (fleet) => {
       const whole = await diagnoseAsLive(fleet);
       const machines = fleet.management.filter(({ kind }) => ['Machine', 'NodeClaim'].includes(kind));
-      for (const { metadata } of machines.slice(0, 6)) {
-        const named = await diagnoseAsLive(fleet, [`machine/${metadata.name}`]);
+      for (const { kind, metadata } of machines.slice(0, 6)) {
+        const named = await diagnoseAsLive(fleet, [`${kind}/${metadata.name}`]);
         const own = ({ findings }) =>
           findings
             .flatMap((finding) => [finding, ...finding.symptoms])
