@@ -31,6 +31,8 @@ test("the README's findings are what doctor prints", async () => {
 
 test.each([
   'README.md',
+  'CONTRIBUTING.md',
+  'SECURITY.md',
   ...readdirSync(join(root, 'docs'))
     .filter((name) => name.endsWith('.md'))
     .map((name) => `docs/${name}`),
