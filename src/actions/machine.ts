@@ -4,6 +4,7 @@ import type { SkipSwitch } from '../model/dialect.ts';
 import { type Hook, hasPreDrainHooks, hooksAt, type Machine } from '../model/machine.ts';
 import type { Node } from '../model/node.ts';
 import { readRecord, recordKey, writeRecord } from '../model/records.ts';
+import { DESTROYS_ATTACHED_DISKS } from '../model/vendors.ts';
 import type { MergePatch } from '../model/write.ts';
 
 /** Each returns undefined where the dialect has no such thing, or the action is never offered. */
@@ -116,7 +117,7 @@ export function skipDetach({ dialect }: Cluster, machine: Machine): Action | und
       action: 'skip-detach',
       names: [machine.name],
       description: `Let the controller delete Machine ${machine.name} with volumes attached`,
-      canLose: 'writes that are not flushed yet; on vSphere the disks can be destroyed with the VM',
+      canLose: `writes that are not flushed yet; on ${DESTROYS_ATTACHED_DISKS} the disks can be destroyed with the VM`,
     }
   );
 }

@@ -5,6 +5,7 @@ import { hasTaint, NODE_KEYS, type Node } from '../model/node.ts';
 import { qualifiedName } from '../model/object.ts';
 import { whatWasRead } from '../model/read.ts';
 import type { Handoff } from '../model/report.ts';
+import { BUILT_IN_CCM } from '../model/vendors.ts';
 import { listOf } from '../model/words.ts';
 import { instanceOfNode } from './instances.ts';
 import { heartbeats, leaseOutage } from './leases.ts';
@@ -17,8 +18,6 @@ const CCM_NAME = /cloud-controller-manager|cloud-provider|(^|-)ccm(-|$)/;
  * hands its controllers over to a CCM.
  */
 const LOOK_ALIKE = /operator|^cluster-cloud-controller-manager|config-sync|migration/;
-/** The CCM that K3s and RKE2 build in reports every instance as running. */
-const BUILT_IN_PROVIDER = /^(k3s|rke2):\/\//;
 
 export function isCcmObject({ metadata }: Lease | Pod): boolean {
   return CCM_NAME.test(metadata.name) && !LOOK_ALIKE.test(metadata.name) && !metadata.namespace?.endsWith('-operator');
@@ -85,8 +84,8 @@ export function turnOf(cluster: Cluster, workload: Workload, ccm: Ccm, node: Nod
       'Its instance is running, so the CCM leaves it alone. The kubelet is failing, or is cut off.',
     );
   }
-  if (BUILT_IN_PROVIDER.test(node.providerId ?? '')) {
-    const text = 'The CCM that K3s and RKE2 build in knows no cloud, so it never deletes a Node.';
+  if (BUILT_IN_CCM.providerId.test(node.providerId ?? '')) {
+    const text = `The CCM that ${BUILT_IN_CCM.vendors} build in knows no cloud, so it never deletes a Node.`;
     return machine?.remediation
       ? turn('machine controller', `${text} ${machine.remediation.by} decides on a replacement.`)
       : turn('operator', `${text} Check the instance, and delete the Machine if it is lost.`);

@@ -4,6 +4,7 @@ import { infrastructureOf, type Machine } from '../model/machine.ts';
 import type { Node } from '../model/node.ts';
 import { conditionOf } from '../model/object.ts';
 import { whatWasRead } from '../model/read.ts';
+import { ETCD_THROUGH_NODES } from '../model/vendors.ts';
 import { heartbeats } from './leases.ts';
 
 /** A Machine of the control plane, or an etcd member that has none, judged by all that was read. */
@@ -21,9 +22,8 @@ export interface Member {
 
 type Health = Pick<Member, 'health' | 'why'>;
 
-/** K3s and RKE2 write these on a Node. */
+/** K3s and RKE2 write this on a Node. */
 const IS_VOTER = 'EtcdIsVoter';
-const REMOVED = /^etcd\.\w+\.cattle\.io\/removed-node-name$/;
 
 const HEALTHY: Health = { health: 'healthy', why: undefined };
 const unhealthy = (why: string): Health => ({ health: 'unhealthy', why });
@@ -75,7 +75,7 @@ function membershipOf(
   node: Node | undefined,
 ): ControlPlaneMember['etcd'] {
   const reason = conditionOf(node?.conditions, IS_VOTER)?.reason;
-  const wasRemoved = Object.keys(node?.annotations ?? {}).some((key) => REMOVED.test(key));
+  const wasRemoved = Object.keys(node?.annotations ?? {}).some((key) => ETCD_THROUGH_NODES.removedAnnotation.test(key));
   const hasLeft = wasRemoved || reason === 'NotAMember' || rosterEntry(cluster, machine.name)?.status === 'False';
   if (hasLeft || neverRan(cluster, machine)) return 'absent';
   return reason === 'MemberIsLearner' ? 'learner' : reported.etcd;

@@ -5,6 +5,7 @@ import type { Node } from '../model/node.ts';
 import type { ObjectRef } from '../model/object.ts';
 import { compareProviderIds, isPlaceholder } from '../model/provider-id.ts';
 import { type Read, whatWasRead } from '../model/read.ts';
+import { PLACEHOLDER_SCHEMES } from '../model/vendors.ts';
 import { internalIps, NodeIndex } from './node-index.ts';
 
 /** A Machine of another cluster, namespace or dialect. */
@@ -129,7 +130,7 @@ const schemeOf = ({ providerId }: Pick<Node, 'providerId'>) => providerId?.split
 export function hasAnotherId({ providerId }: Machine, node: Node): boolean {
   if (!providerId || !node.providerId || compareProviderIds(providerId, node.providerId) !== 'different') return false;
   const sameCloud = schemeOf({ providerId }) === schemeOf(node);
-  return sameCloud && !providerId.startsWith('kubermatic:')
+  return sameCloud && !PLACEHOLDER_SCHEMES.includes(schemeOf(node) ?? '')
     ? true
     : !isPlaceholder(node.providerId, node) && !isPlaceholder(providerId, node);
 }

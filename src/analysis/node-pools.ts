@@ -4,11 +4,9 @@ import { groupBy, once } from '../model/collections.ts';
 import type { Machine } from '../model/machine.ts';
 import type { NodePool, PendingPod } from '../model/provisioning.ts';
 import { matchesSelector, type SelectorRequirement } from '../model/selector.ts';
+import { WELL_KNOWN_LABEL } from '../model/vendors.ts';
 import { requiredAffinity, tolerates } from './placement.ts';
 import { parseQuantity, requestsOf } from './resources.ts';
-
-/** Labels that every instance gets from its type, zone or cloud, whether or not its pool mentions them. */
-const WELL_KNOWN_LABEL = /^([\w.-]+\.)?(kubernetes\.io|k8s\.io|k8s\.aws|amazonaws\.com|azure\.com)\/|^karpenter\./;
 
 export function nodePoolOf({ nodePools }: Cluster, { owner }: Machine): NodePool | undefined {
   return nodePools?.find(({ ref }) => ref.kind === owner?.kind && ref.name === owner.name);

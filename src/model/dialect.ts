@@ -97,6 +97,8 @@ export interface Dialect {
   readonly machineKind: CustomKind;
   /** Every kind of its own that it reads, `machineKind` included. */
   readonly kinds: readonly Declaration[];
+  /** kubectl's short names for the kinds that only it has, each with its kind in lower case. */
+  readonly shortNames?: Readonly<Record<string, string>>;
   /** What it reads of the kinds that providers define, which nobody can list. `status.conditions` is always kept. */
   readonly providerFields?: Fields;
   /** The annotations whose values it reads, on any object. The others keep only their key. */

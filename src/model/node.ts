@@ -1,6 +1,7 @@
 import type { Address, NodeObject, Taint } from './builtin-objects.ts';
 import { type Condition, conditionOf, type ObjectRef, refTo, type StringMap } from './object.ts';
 import { parseTime } from './time.ts';
+import { VIRTUAL_NODE } from './vendors.ts';
 
 /** What a Node itself says about the Machine it came from. */
 export interface Provenance {
@@ -93,8 +94,7 @@ export function nodeRef(name: string): ObjectRef {
 /** Virtual Nodes have no disks to attach. */
 export function lacksAttachDetach(node: Node): boolean {
   const isVirtual =
-    node.labels.type === 'virtual-kubelet' ||
-    node.labels['eks.amazonaws.com/compute-type'] === 'fargate' ||
-    hasTaint(node, 'virtual-kubelet.io/provider');
+    Object.entries(VIRTUAL_NODE.labels).some(([key, value]) => node.labels[key] === value) ||
+    hasTaint(node, VIRTUAL_NODE.taint);
   return !(NODE_KEYS.attachDetach in node.annotations) && !isVirtual;
 }

@@ -1,4 +1,5 @@
 import type { Node } from './node.ts';
+import { PLACEHOLDER_SCHEMES } from './vendors.ts';
 
 export type IdComparison = 'equal' | 'respelled' | 'different';
 
@@ -53,7 +54,7 @@ export function compareProviderIds(a: string, b: string): IdComparison {
 /** With no cloud provider, distributions make up an ID such as `k3s://NAME`. It says nothing about the instance. */
 export function isPlaceholder(providerId: string, node: Node): boolean {
   const { scheme, segments } = parse(providerId);
-  if (scheme === 'kubermatic') return true;
+  if (PLACEHOLDER_SCHEMES.includes(scheme)) return true;
   const names = [node.name, ...node.addresses.map(({ address }) => address)].map((name) => name.toLowerCase());
   return segments.length === 1 && names.includes(segments[0] ?? '');
 }

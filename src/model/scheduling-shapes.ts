@@ -1,6 +1,7 @@
 import { LABEL_SELECTOR, NODE_SELECTOR } from './common-shapes.ts';
 import { KINDS } from './kinds.ts';
 import { type Kept, number, type ObjectOf, refined, required, text } from './shape.ts';
+import { IN_TREE_DRIVERS } from './vendors.ts';
 
 /** The fields that are read only to tell where the scheduler would put a pod. */
 
@@ -43,17 +44,7 @@ export const HOST_PORTS = refined([{ hostPort: number, protocol: text, hostIP: t
   all.filter(({ hostPort }) => hostPort),
 );
 
-/** The in-tree volume types that CSI drivers have taken over. */
-export const IN_TREE_DRIVERS = {
-  awsElasticBlockStore: 'ebs.csi.aws.com',
-  azureDisk: 'disk.csi.azure.com',
-  cinder: 'cinder.csi.openstack.org',
-  gcePersistentDisk: 'pd.csi.storage.gke.io',
-  portworxVolume: 'pxd.portworx.com',
-  vsphereVolume: 'csi.vsphere.vmware.com',
-};
-
-/** Of a volume, in a pod or a PersistentVolume: which of those types it has. */
+/** Of a volume, in a pod or a PersistentVolume: which of the in-tree types it has. */
 export const IN_TREE_DISKS = Object.fromEntries(Object.keys(IN_TREE_DRIVERS).map((type) => [type, {}])) as Record<
   keyof typeof IN_TREE_DRIVERS,
   Record<never, never>

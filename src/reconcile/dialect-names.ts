@@ -2,3 +2,8 @@ import { DIALECTS } from '../dialects/index.ts';
 
 /** The values of `--dialect`. */
 export const DIALECT_NAMES: readonly string[] = DIALECTS.map(({ name }) => name);
+
+/** What kubectl takes for the dialects' kinds. */
+export const DIALECT_SHORT_NAMES: Readonly<Record<string, string>> = Object.fromEntries(
+  DIALECTS.flatMap(({ shortNames = {} }) => Object.entries(shortNames)),
+);

@@ -9,6 +9,7 @@ import { resourceName } from '../model/kinds.ts';
 import type { Machine } from '../model/machine.ts';
 import { groupOf, keyOf, type ObjectRef } from '../model/object.ts';
 import { listOf } from '../model/words.ts';
+import { DIALECT_SHORT_NAMES } from './dialect-names.ts';
 import { didYouMean } from './suggest.ts';
 
 /** A name as it was typed: `NAME`, `KIND/NAME` or `KIND.GROUP/NAME`. */
@@ -44,8 +45,7 @@ const SHORT_NAMES: Readonly<Record<string, string>> = {
   ms: 'machineset',
   mcs: 'machineset',
   mp: 'machinepool',
-  kcp: 'kubeadmcontrolplane',
-  tcp: 'taloscontrolplane',
+  ...DIALECT_SHORT_NAMES,
 };
 
 export function parseName(text: string): TypedName {

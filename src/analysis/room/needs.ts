@@ -2,7 +2,7 @@ import type { NodeSelector, PersistentVolume, Pod } from '../../model/builtin-ob
 import type { Workload } from '../../model/cluster.ts';
 import { once, present } from '../../model/collections.ts';
 import { NODE_KEYS, type Node } from '../../model/node.ts';
-import { IN_TREE_DRIVERS } from '../../model/scheduling-shapes.ts';
+import { IN_TREE_DRIVERS } from '../../model/vendors.ts';
 import { appOf } from '../apps.ts';
 import { pinOf, tolerates } from '../placement.ts';
 import { type ClusterNode, claimsOf, isFinished, podsOn } from '../pods.ts';

@@ -1,6 +1,8 @@
 import type { Interfaces } from '@oclif/core';
 import * as Args from '@oclif/core/args';
 import { parse } from '@oclif/core/parser';
+import { MACHINE_KINDS } from '../../model/vendors.ts';
+import { DIALECT_SHORT_NAMES } from '../../reconcile/dialect-names.ts';
 
 export const NAMES = {
   name: Args.string({ description: 'A Machine as NAME, or KIND/NAME such as node/NAME', ignoreStdin: true }),
@@ -38,8 +40,9 @@ export abstract class MachineCommand {
 
 export type CommandClass = Omit<typeof MachineCommand, 'prototype'> & (new (argv: readonly string[]) => MachineCommand);
 
-const MACHINE_KIND = /^(ma$|(machines?|nodeclaims?)(\.[\w.-]+)?$)/i;
-const OTHER_KIND = /^(nodes?|clusters?|machine(deployment|set|pool)s?|nodepools?|kubeadmcontrolplanes?)$/i;
+const MACHINE_KIND = new RegExp(`^(ma$|(${MACHINE_KINDS.join('|')})s?(\\.[\\w.-]+)?$)`, 'i');
+const OTHER_KINDS = ['node', 'cluster', 'machinedeployment', 'machineset', 'machinepool', 'nodepool'];
+const OTHER_KIND = new RegExp(`^(${[...OTHER_KINDS, ...Object.values(DIALECT_SHORT_NAMES)].join('|')})s?$`, 'i');
 
 /** Also takes kubectl's `KIND NAME...`, where `machines` alone means all of them. */
 export function namesIn(argv: readonly unknown[]): string[] {

@@ -1,6 +1,7 @@
 import { ACTIONS } from '../../model/action.ts';
 import { CHECK_NAMES } from '../../model/finding.ts';
 import { SECOND } from '../../model/time.ts';
+import { MACHINE_KINDS } from '../../model/vendors.ts';
 import type { Completable } from '../../reconcile/completion.ts';
 import { clean } from '../../ui/clean.ts';
 import { COMMANDS } from '../index.ts';
@@ -44,7 +45,7 @@ export async function completionsFor(words: readonly string[]): Promise<Completi
   }
   if (command === 'snapshot') return files;
   if (command === 'explain' || command === 'watch') return offer(command === 'explain' ? CHECK_NAMES : []);
-  const [prefix = ''] = /^(machine|nodeclaim)\//.exec(current) ?? [];
+  const prefix = MACHINE_KINDS.map((kind) => `${kind.toLowerCase()}/`).find((one) => current.startsWith(one)) ?? '';
   const isOwner = !prefix && current.includes('/');
   const names = await lookUp(command === 'workload' ? 'clusters' : isOwner ? 'owners' : 'machines', rest);
   return offer(names.map((name) => prefix + name).filter((name) => !rest.includes(name)));

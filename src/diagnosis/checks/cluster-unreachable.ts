@@ -1,4 +1,5 @@
 import type { UnreadCause } from '../../model/read.ts';
+import { INTERNAL_PROXY } from '../../model/vendors.ts';
 import { count } from '../../model/words.ts';
 import type { Check } from './check.ts';
 
@@ -42,7 +43,7 @@ export const clusterUnreachable: Check = {
         ],
         actor: isInternal ? 'operator' : 'platform',
         advice: isInternal
-          ? 'Pass --workload-kubeconfig with a kubeconfig that works from here, such as the one that Rancher offers for download.'
+          ? `Pass --workload-kubeconfig with a kubeconfig that works from here, such as the one that ${INTERNAL_PROXY.vendor} offers for download.`
           : 'Check its control plane. If it only cannot be reached from here, pass --workload-kubeconfig.',
       },
     ];

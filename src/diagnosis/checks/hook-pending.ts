@@ -9,6 +9,7 @@ import { type CommandLine, kubectlTarget } from '../../model/command-line.ts';
 import { type DeletingMachine, guardOn, type Hook, hooksAt, type Machine } from '../../model/machine.ts';
 import { readRecord } from '../../model/records.ts';
 import { parseTime } from '../../model/time.ts';
+import { ETCD_THROUGH_NODES } from '../../model/vendors.ts';
 import { count, listOf } from '../../model/words.ts';
 import { type Candidate, type Check, deletingAt } from './check.ts';
 
@@ -102,7 +103,7 @@ function whyEtcdWaits(cluster: Cluster, machine: DeletingMachine): Pick<Candidat
     risk && `Removing its etcd member is not safe: ${risk}.`,
     earlier.length > 0 && `The deletion of ${listOf(earlier.map(({ name }) => name))} began earlier, and comes first.`,
     isNodeGone &&
-      `Its Node ${machine.nodeName} is gone. A control plane that removes members through their Nodes, as RKE2 does, then waits forever.`,
+      `Its Node ${machine.nodeName} is gone. A control plane that removes members through their Nodes, as ${ETCD_THROUGH_NODES.example} does, then waits forever.`,
   ];
   if (risk) return { evidence, advice: 'Get the other etcd members healthy. Do not remove the hook by hand.' };
   if (earlier.length > 0) return { evidence, advice: 'Get the earlier deletion finished.' };

@@ -15,6 +15,7 @@ export const clusterApi: Dialect = {
   title: 'Cluster API',
   machineKind: MACHINE,
   kinds: CLUSTER_API_KINDS,
+  shortNames: { kcp: 'kubeadmcontrolplane', tcp: 'taloscontrolplane' },
   providerFields: PROVIDER_FIELDS,
   annotations:
     /^([\w.-]*\.)?cluster\.x-k8s\.io(\/|$)|^etcd\.(k3s|rke2)\.cattle\.io\/|^hypershift\.openshift\.io\/nodePool(UpgradeInProgressFalse)?$|^metal3\.io\/BareMetalHost$/,

@@ -8,12 +8,13 @@ import { type Node, type Provenance, toNode } from '../../model/node.ts';
 import { firstUnread, known, type Read, unread, whatWasRead } from '../../model/read.ts';
 import type { Reader, WorkloadAccess } from '../../model/reader.ts';
 import { readRecord, recordKey } from '../../model/records.ts';
+import { INTERNAL_PROXY } from '../../model/vendors.ts';
 import { compareText } from '../../model/words.ts';
 import type { Source } from '../../sources/source.ts';
 import type { Inventory, InventoryEntry } from './inventory.ts';
 
-/** Rancher's proxy behind a Service's address, or a Service's own name. */
-const INTERNAL_ADDRESS = /\/\/[\d.]+(:\d+)?\/k8s\/clusters\/|\.svc\b/;
+/** A proxy behind a Service's address, or a Service's own name. */
+const isInternalAddress = (server = '') => INTERNAL_PROXY.address.test(server) || /\.svc\b/.test(server);
 
 export interface Located {
   readonly reader: Reader;
@@ -33,7 +34,7 @@ export async function locateNodes(
     if (!reader.read) return reader;
     const nodes = await readNodes(reader.value, inventory, cluster);
     if (nodes.read) return known({ reader: reader.value, access, nodes: nodes.value });
-    return { ...nodes, isInternal: access?.via !== 'flags' && INTERNAL_ADDRESS.test(reader.value.server ?? '') };
+    return { ...nodes, isInternal: access?.via !== 'flags' && isInternalAddress(reader.value.server) };
   };
   if (cluster.dialect.traits.sharesClusterWithNodes) return through(undefined);
   const areOurs = (located: Read<Located>) => located.read && showsCluster(cluster, located.value.nodes);

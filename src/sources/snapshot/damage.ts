@@ -1,3 +1,4 @@
+import { GROUP } from '../../dialects/cluster-api/keys.ts';
 import { decodeText } from '../../kube/text.ts';
 import { present } from '../../model/collections.ts';
 import { OperatorError } from '../../model/errors.ts';
@@ -18,7 +19,8 @@ export interface Damage {
 const NAMES_READ = new Set(
   DECLARED_KINDS.flatMap(({ kind }) => ['', 's', 'es'].map((end) => kind.toLowerCase() + end)),
 );
-const PROVIDER_GROUP = /\bcluster\.x-k8s\.io\b/;
+/** Nobody can list the kinds that providers define, but their groups end alike. */
+const isOfProvider = (apiVersion: string) => apiVersion.includes(GROUP);
 
 /** Throws `error` again unless the file is plainly about something else. */
 export function damageOf({ path, bytes }: InputFile, error: unknown): Damage {
@@ -29,7 +31,7 @@ export function damageOf({ path, bytes }: InputFile, error: unknown): Damage {
     .map((kind) => kind.replace(/List$/, ''))
     .filter(Boolean);
   const matters =
-    outermost(text, 'apiVersion').some((version) => PROVIDER_GROUP.test(version)) ||
+    outermost(text, 'apiVersion').some(isOfProvider) ||
     (kinds.length > 0 ? kinds.some(isNameRead) : isNamedForKindRead(path));
   if (matters) throw error;
   return { problem: error.message, kinds };

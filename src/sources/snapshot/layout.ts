@@ -1,13 +1,12 @@
+import { GROUP, KEYS } from '../../dialects/cluster-api/keys.ts';
 import { groupBy } from '../../model/collections.ts';
-import type { KubeObject } from '../../model/object.ts';
+import { groupOf, type KubeObject } from '../../model/object.ts';
 import { MANAGEMENT, sourceName } from './manifest.ts';
 
 interface PlacedFile {
   readonly path: string;
   readonly objects: readonly KubeObject[];
 }
-
-const CLUSTER_NAME_LABEL = 'cluster.x-k8s.io/cluster-name';
 
 /**
  * Says which cluster each file describes, by source name. A snapshot has `clusters/NAMESPACE/NAME/`. The artifacts of
@@ -39,7 +38,7 @@ function clusterFolderOf(path: string): string | undefined {
 }
 
 function isManaged({ apiVersion, kind }: KubeObject): boolean {
-  return apiVersion.startsWith('cluster.x-k8s.io/') && (kind === 'Cluster' || kind === 'Machine');
+  return groupOf(apiVersion) === GROUP && (kind === 'Cluster' || kind === 'Machine');
 }
 
 /** Each as `NAMESPACE/NAME`. */
@@ -48,7 +47,7 @@ function clustersIn(files: readonly PlacedFile[]): string[] {
     .flatMap(({ objects }) => objects.filter(isManaged))
     .map(
       ({ kind, metadata: { namespace, name, labels } }) =>
-        `${namespace}/${kind === 'Cluster' ? name : labels?.[CLUSTER_NAME_LABEL]}`,
+        `${namespace}/${kind === 'Cluster' ? name : labels?.[KEYS.clusterName]}`,
     );
   return [...new Set(named)];
 }

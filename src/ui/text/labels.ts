@@ -2,6 +2,7 @@ import type { Actor, AppState, Finding, Severity } from '../../model/finding.ts'
 import { type ObjectRef, typedName } from '../../model/object.ts';
 import type { Origin } from '../../model/report.ts';
 import { formatDuration } from '../../model/time.ts';
+import { MACHINE_KINDS } from '../../model/vendors.ts';
 import { listOf } from '../../model/words.ts';
 import type { Tone } from '../style.ts';
 
@@ -12,7 +13,7 @@ export const SEVERITY_LABELS: Readonly<Record<Severity, { readonly word: string;
 };
 
 export function isMachine({ kind }: ObjectRef): boolean {
-  return kind === 'Machine' || kind === 'NodeClaim';
+  return MACHINE_KINDS.includes(kind);
 }
 
 /** As the commands take it. */

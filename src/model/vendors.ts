@@ -1,0 +1,45 @@
+/**
+ * What single distributions and clouds do in their own way, under whichever Machine API they run. What a Machine API
+ * does is in its dialect, and the operators that hold a drain are in analysis/budget-operators.ts.
+ */
+
+/** What the dialects call a Machine, for the code that may not import them. */
+export const MACHINE_KINDS: readonly string[] = ['Machine', 'NodeClaim'];
+
+/** These make up their provider IDs, and build in a cloud controller manager that reports every instance as running. */
+export const BUILT_IN_CCM = { vendors: 'K3s and RKE2', providerId: /^(k3s|rke2):\/\// };
+
+/** Where cloud controller managers keep their Leases and pods. */
+export const CCM_NAMESPACES: readonly string[] = ['kube-system', 'openshift-cloud-controller-manager'];
+
+/** These are told to remove an etcd member through its Node, and note there that they have. */
+export const ETCD_THROUGH_NODES = { example: 'RKE2', removedAnnotation: /^etcd\.\w+\.cattle\.io\/removed-node-name$/ };
+
+/** It writes an address into kubeconfig Secrets that only its own pods can reach, and offers users another kubeconfig. */
+export const INTERNAL_PROXY = { vendor: 'Rancher', address: /\/\/[\d.]+(:\d+)?\/k8s\/clusters\// };
+
+/** A provider ID with one of these schemes is made from the Machine, and says nothing about the instance. */
+export const PLACEHOLDER_SCHEMES: readonly string[] = ['kubermatic'];
+
+/** Deleting a virtual machine there can destroy the disks that are attached to it. */
+export const DESTROYS_ATTACHED_DISKS = 'vSphere';
+
+/** Any one of these marks a Node that is no host. */
+export const VIRTUAL_NODE = {
+  labels: { type: 'virtual-kubelet', 'eks.amazonaws.com/compute-type': 'fargate' },
+  taint: 'virtual-kubelet.io/provider',
+};
+
+/** Labels that every instance gets from its type, zone or cloud, whether or not its pool mentions them. */
+export const WELL_KNOWN_LABEL =
+  /^([\w.-]+\.)?(kubernetes\.io|k8s\.io|k8s\.aws|amazonaws\.com|azure\.com)\/|^karpenter\./;
+
+/** The in-tree volume types that CSI drivers have taken over. */
+export const IN_TREE_DRIVERS = {
+  awsElasticBlockStore: 'ebs.csi.aws.com',
+  azureDisk: 'disk.csi.azure.com',
+  cinder: 'cinder.csi.openstack.org',
+  gcePersistentDisk: 'pd.csi.storage.gke.io',
+  portworxVolume: 'pxd.portworx.com',
+  vsphereVolume: 'csi.vsphere.vmware.com',
+};
