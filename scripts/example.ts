@@ -26,6 +26,7 @@ export function exampleFiles(): Record<string, string> {
   fleet.add(
     volume('pv-db', 'db', {}, namespace),
     attachment('pv-db', 'vm-11', { error: 'volume is busy', deleted: ago('18m') }),
+    deployment('csi-disk', { namespace: 'kube-system' }),
   );
   fleet.add(
     deployment('db', { namespace, ready: 0, podSpec: mounting('db') }),

@@ -10,6 +10,8 @@ export interface Permission {
   readonly instancesGone: readonly string[];
   /** The operator named the objects, without which nothing dangerous runs. */
   readonly named: boolean;
+  /** The keys of the owners that were named. That covers each owner itself, and none of its Machines. */
+  readonly namedOwners?: ReadonlySet<string>;
   /** Nobody confirms, so even a disruptive action needs `--allow`. */
   readonly unattended?: boolean;
   /** For each cluster. */

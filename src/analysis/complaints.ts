@@ -51,6 +51,13 @@ export function complaintsOf(machine: Machine): Complaint[] {
   ];
 }
 
+/** Some providers keep an instance while it has volumes, as on vSphere, whatever the machine controller has waited for. */
+export function blamesVolumes(machine: Machine): boolean {
+  return complaintsOf(machine).some(({ text }) =>
+    /unevicted|(volume|disk)s?\b.*\b(at|de)tach|(at|de)tach.*\b(volume|disk)/i.test(text),
+  );
+}
+
 /** A host is being inspected, written or wiped, and nothing reports an error. */
 export function isSlowByNature({ dependents, parts: own = [] }: Machine): boolean {
   const parts = [...own, ...dependents.flatMap((dependent) => stateOf(dependent)?.parts ?? [])];

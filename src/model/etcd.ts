@@ -24,6 +24,8 @@ export interface Etcd {
   readonly miscount?: string | undefined;
   /** Why the report leaves open which of the members that it does not blame are healthy voters. A clause. */
   readonly doubt?: string | undefined;
+  /** kubectl arguments, for the workload cluster, that run etcdctl on a healthy member. */
+  readonly etcdctl?: readonly string[] | undefined;
   /** How many members are wanted. */
   readonly size?: number | undefined;
   /** The workload cluster's kind that has an object for each member, named after its Machine. */

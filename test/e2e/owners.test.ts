@@ -58,3 +58,20 @@ test("an owner's stall is timed, drawn and waited for, and a role that lacks own
     expect.stringMatching(/no namespace.*Did you mean/is),
   ]);
 });
+
+test("a third party's finalizer is taken off a named owner, which is then seen to go", async () => {
+  const fleet = await startFleet('kubermatic', { controller: false });
+  const { management, namespace } = fleet;
+  const finalizers = ['example.com/inventory'];
+  const fields = { spec: { replicas: 0 } };
+  const set = await management.create(
+    namespaced('cluster.k8s.io/v1alpha1', 'MachineSet', 'old', fields, { namespace, finalizers }),
+  );
+  await fleet.machine('a');
+  await management.delete(set);
+
+  const { report } = await expectExit(3, fleet.run('doctor ms/old --stuck-after 0s -o json'));
+  const repaired = await expectExit(0, fleet.shell(`${report.findings[0].actions[0].command} --yes -o json`));
+  expect(repaired.report.results).toMatchObject([{ action: 'remove-finalizer', outcome: 'applied', verified: true }]);
+  expect(await management.get(set)).toBeUndefined();
+});

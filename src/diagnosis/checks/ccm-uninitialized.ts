@@ -1,8 +1,11 @@
 import { ccmOf, ccmTrouble } from '../../analysis/ccm.ts';
 import { isForeign } from '../../analysis/node-links.ts';
+import { isReady } from '../../analysis/pods.ts';
 import { workloadOf } from '../../model/cluster.ts';
 import { hasTaint, NODE_KEYS } from '../../model/node.ts';
+import { whatWasRead } from '../../model/read.ts';
 import type { Check } from './check.ts';
+import { logArguments } from './controller-log.ts';
 
 export const ccmUninitialized: Check = {
   explanation: {
@@ -27,6 +30,11 @@ export const ccmUninitialized: Check = {
     if (!workload || !tainted?.length) return [];
     const ccm = ccmOf(cluster, workload);
     const [trouble, isRunning] = [ccmTrouble(ccm, workload), ccm.state === 'alive'];
+    const running = whatWasRead(workload.ccmPods).find(isReady)?.metadata;
+    const look =
+      isRunning && running
+        ? logArguments(running.namespace ?? '', `pod/${running.name}`)
+        : ['get', 'pods', '-n', 'kube-system', '-o', 'wide'];
     return tainted.flatMap((node) => {
       const machine = cluster.links.machineOf(node);
       if (machine?.deletion) return [];
@@ -40,7 +48,7 @@ export const ccmUninitialized: Check = {
         summary: `Node ${node.name} still has the taint of the cloud controller manager (CCM), so it takes no pods. ${trouble}`,
         actor: 'platform',
         advice: `${isRunning ? "Read the CCM's log, and check that it can find the instance by this Node's name or provider ID" : 'Get the CCM running'}. Do not remove the taint: the Node would never be initialized.`,
-        command: commands.workload(cluster, 'get', 'pods', '-n', 'kube-system', '-o', 'wide'),
+        command: commands.workload(cluster, ...look),
       };
     });
   },

@@ -5,12 +5,13 @@ import { providerOutages } from '../../analysis/providers.ts';
 import { clusterMovedAt, componentsOf, gapOf, verdictsOf } from '../../analysis/stalls.ts';
 import type { Cluster } from '../../model/cluster.ts';
 import { present } from '../../model/collections.ts';
-import { kubectlTarget } from '../../model/command-line.ts';
+import { type CommandLine, kubectlTarget } from '../../model/command-line.ts';
 import type { ClusterObject } from '../../model/graph.ts';
 import { latest } from '../../model/time.ts';
 import { listOf } from '../../model/words.ts';
 import type { Candidate, Check } from './check.ts';
-import { reportsOf, webhookAdvice } from './stalled.ts';
+import { logCommand } from './controller-log.ts';
+import { reportsOf, webhookRemedy } from './stalled.ts';
 
 export const clusterStalled: Check = {
   explanation: {
@@ -32,7 +33,10 @@ export const clusterStalled: Check = {
       return [];
     }
     const stall =
-      disconnected(cluster, object) ?? ofTopology(cluster, object) ?? notUp(cluster, object) ?? unwell(cluster, object);
+      disconnected(cluster, object) ??
+      ofTopology(cluster, object, commands) ??
+      notUp(cluster, object, commands) ??
+      unwell(cluster, object);
     if (!stall) return [];
     return [
       {
@@ -68,11 +72,16 @@ function disconnected(
   };
 }
 
-function ofTopology(cluster: Cluster, { topology, hooks }: ClusterObject): Stall {
+function ofTopology(cluster: Cluster, { ref, topology, hooks }: ClusterObject, commands: CommandLine): Stall {
   if (!topology) return undefined;
   if (topology.isOnPurpose) {
     const summary = `The rest of its upgrade is deferred on purpose: ${topology.text}.`;
-    return { severity: 'info', summary, advice: 'Remove the annotation from its topology to go on.' };
+    return {
+      severity: 'info',
+      summary,
+      advice: 'Remove the annotation from its topology to go on.',
+      command: commands.management('edit', ...kubectlTarget(ref)),
+    };
   }
   if (!topology.isProgress) {
     const webhook = webhookIn(topology.text);
@@ -85,8 +94,8 @@ function ofTopology(cluster: Cluster, { topology, hooks }: ClusterObject): Stall
       since: topology.since ?? clusterMovedAt(cluster),
       state: 'failing',
       summary: `Its topology is not applied, so no change to it takes effect: ${topology.text}.`,
-      advice:
-        webhookAdvice(topology.text) ?? 'Fix the ClusterClass, variable or runtime extension that the message names.',
+      advice: 'Fix the ClusterClass, variable or runtime extension that the message names.',
+      ...webhookRemedy(commands, ref, topology.text),
     };
   }
   if (hooks.length > 0) {
@@ -95,6 +104,7 @@ function ofTopology(cluster: Cluster, { topology, hooks }: ClusterObject): Stall
       actor: 'hook owner',
       advice:
         "Have the hook's owner finish. A runtime extension is listed in an ExtensionConfig, and says why in its log.",
+      command: commands.management('get', 'extensionconfigs.runtime.cluster.x-k8s.io', '-o', 'yaml'),
     };
   }
   return {
@@ -104,12 +114,13 @@ function ofTopology(cluster: Cluster, { topology, hooks }: ClusterObject): Stall
   };
 }
 
-function notUp(cluster: Cluster, object: ClusterObject): Stall {
+function notUp(cluster: Cluster, object: ClusterObject, commands: CommandLine): Stall {
   if (object.isReady !== false) return undefined;
   return {
     summary: 'Its creation has stopped before its control plane came up.',
     evidence: reportsOf(object),
     advice: `Read the log of ${cluster.dialect.traits.controllerName}.`,
+    command: logCommand(cluster, commands),
     waitsFor: unfinished(cluster),
   };
 }

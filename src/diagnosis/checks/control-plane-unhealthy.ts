@@ -1,9 +1,13 @@
-import { blockersOfOwner } from '../../analysis/blockers.ts';
+import { blockersOfOwner, stoppedControllers } from '../../analysis/blockers.ts';
+import { faultBeforeJoins } from '../../analysis/etcd-joins.ts';
 import { gapOf, isAtWork, isHosted, isUnwell, machinesNamedBy, movedAt, verdictsOf } from '../../analysis/stalls.ts';
-import { kubectlTarget } from '../../model/command-line.ts';
+import type { Cluster } from '../../model/cluster.ts';
+import type { CommandLine } from '../../model/command-line.ts';
 import { latest } from '../../model/time.ts';
+import { listOf } from '../../model/words.ts';
 import type { Candidate, Check } from './check.ts';
-import { controllerOf, reportsOf } from './stalled.ts';
+import { controllerOf, logCommand } from './controller-log.ts';
+import { reportsOf } from './stalled.ts';
 
 export const controlPlaneUnhealthy: Check = {
   explanation: {
@@ -12,7 +16,7 @@ export const controlPlaneUnhealthy: Check = {
     when: 'It is not ready, or a condition such as `EtcdClusterHealthy` has failed for `--stuck-after`. Most control planes then neither scale nor upgrade.',
     notWhen: 'A finding on one of its Machines explains it, or a managed control plane reports work under way.',
     causes: [
-      'etcd has a member without a Machine, or an alarm.',
+      'etcd has a member without a Machine, or an alarm. New members then fail to join, one after the other.',
       'Its controller cannot reach the API server or etcd.',
       'The cloud refuses to create or update a managed control plane.',
     ],
@@ -24,23 +28,39 @@ export const controlPlaneUnhealthy: Check = {
     (cluster.partial || cluster.lifecycle === 'deleting' ? [] : (cluster.owners ?? [])).flatMap(
       (owner): Candidate | [] => {
         if (owner.role !== 'control-plane' || !isUnwell(owner) || owner.deletingSince !== undefined) return [];
-        if (owner.pause || cluster.paused || gapOf(cluster, owner)) return [];
-        const [first] = [...verdictsOf(owner), ...owner.faults];
+        // Machines that come and go because of it are no progress, and no explanation.
+        const standing = faultBeforeJoins(cluster);
+        if (owner.pause || cluster.paused || (gapOf(cluster, owner) && !standing)) return [];
+        const first = standing ?? [...verdictsOf(owner), ...owner.faults][0];
         const isComingUp = cluster.lifecycle === 'creating';
         return {
           severity: 'error',
-          since: latest(movedAt(cluster, owner), isComingUp ? undefined : first?.since),
+          since: standing?.since ?? latest(movedAt(cluster, owner), isComingUp ? undefined : first?.since),
           patience: isHosted(cluster, owner) && isAtWork(owner) ? 'slow' : 'stuck-after',
           subject: owner.ref,
           related: machinesNamedBy(cluster, owner).map(({ ref }) => ref),
-          waitsFor: blockersOfOwner(cluster, owner, undefined),
+          waitsFor: standing ? stoppedControllers(cluster, owner.ref) : blockersOfOwner(cluster, owner, undefined),
           state: isComingUp ? 'not up' : 'unhealthy',
           summary: `The control plane ${isComingUp ? 'has not come up' : 'is not healthy'}${first ? `: ${first.text}` : ', and reports no error'}.`,
           evidence: reportsOf(owner).filter((text) => text !== first?.text),
           actor: 'platform',
           advice: `${first ? 'Fix what it reports, and read' : 'Read'} the log of ${controllerOf(cluster, owner)}.`,
-          command: commands.management('describe', ...kubectlTarget(owner.ref)),
+          command: logCommand(cluster, commands, owner.ref),
+          ...removeStrays(cluster, commands),
         };
       },
     ),
 };
+
+function removeStrays(cluster: Cluster, commands: CommandLine): Partial<Candidate> {
+  const { strays = [], etcdctl } = cluster.etcd ?? {};
+  if (strays.length === 0) return {};
+  // Cluster API prints the ID of a member that has no name in decimal, and etcdctl takes it in hexadecimal.
+  const names = strays.map((name) =>
+    name.replace(/^(\d{6,})( .*)?$/, (_, id: string) => `ID ${BigInt(id).toString(16)}`),
+  );
+  return {
+    advice: `List etcd's members. Once you are sure that no instance runs it, take out the one without a Machine (${listOf(names)}) with etcdctl member remove. Replacing a Machine does not help.`,
+    command: etcdctl && commands.workload(cluster, ...etcdctl, 'member', 'list', '-w', 'table'),
+  };
+}

@@ -2,12 +2,11 @@ import { resyncOnce } from '../../actions/machine.ts';
 import { clusterNodeOf, podName, podsLeft } from '../../analysis/pods.ts';
 import { currentStep } from '../../analysis/progress.ts';
 import { attachedVolumes } from '../../analysis/volumes.ts';
-import { kubectlTarget } from '../../model/command-line.ts';
 import { isDeleting, STEP_TITLES } from '../../model/machine.ts';
 import { whatWasRead } from '../../model/read.ts';
 import { listOf, quote } from '../../model/words.ts';
 import { type Candidate, type Check, CONTROLLER_STOPPED, deadlineOf } from './check.ts';
-import { readTheLog } from './remedy.ts';
+import { logCommand, readTheLog } from './controller-log.ts';
 
 export const deletionStuck: Check = {
   explanation: {
@@ -73,7 +72,7 @@ export const deletionStuck: Check = {
         ],
         actor: 'platform',
         advice: `Read ${readTheLog(cluster)} for this ${machine.ref.kind}.`,
-        command: commands.management('describe', ...kubectlTarget(machine.ref)),
+        command: logCommand(cluster, commands),
         actions: [resyncOnce(cluster, machine, step)],
       };
     }),

@@ -61,7 +61,7 @@ function lacking({ ref, missing, changedAt, deletingSince }: Component, commands
     state: deletingSince ? 'deleting' : 'blocked',
     actor: 'platform',
     advice: `Create ${agree(missing.length, 'it', 'them')} again, or refer to ${agree(missing.length, 'one that exists', 'ones that exist')}.`,
-    command: commands.management('describe', ...kubectlTarget(ref)),
+    command: commands.management('edit', ...kubectlTarget(ref)),
   } as const;
 }
 

@@ -5,7 +5,7 @@ import { type Cluster, workloadOf } from '../../model/cluster.ts';
 import { uniqueBy } from '../../model/collections.ts';
 import { keyOf, type ObjectRef } from '../../model/object.ts';
 import { type Candidate, type Check, deletingAt } from './check.ts';
-import { describeFinalizers, webhooksOn } from './finalizers.ts';
+import { describeFinalizers, GARBAGE_COLLECTOR, webhooksOn } from './finalizers.ts';
 
 export const finalizerStuck: Check = {
   explanation: {
@@ -19,8 +19,6 @@ export const finalizerStuck: Check = {
   },
   find: (cluster) => uniqueBy([...heldMachines(cluster), ...heldNodes(cluster)], ({ subject }) => keyOf(subject)),
 };
-
-const GARBAGE_COLLECTOR = ['foregroundDeletion', 'orphan'];
 
 function heldMachines(cluster: Cluster): Candidate[] {
   return deletingAt(cluster, 'finalizers').flatMap((machine) => {

@@ -8,6 +8,23 @@ export function describeFinalizers(finalizers: readonly string[]): string {
   return `${finalizers.length > 1 ? count(finalizers.length, 'finalizer') : 'the finalizer'} ${listOf(finalizers, 5)}`;
 }
 
+export const GARBAGE_COLLECTOR = ['foregroundDeletion', 'orphan'];
+
+/**
+ * Whether the finalizer is neither the Machine API's nor that of the object's own provider. Nothing records that, so
+ * any likeness in the name counts as the provider's.
+ */
+export function isThirdPartys({ dialect }: Cluster, ref: ObjectRef, finalizer: string): boolean {
+  if (GARBAGE_COLLECTOR.includes(finalizer)) return true;
+  const domains = [groupOf(ref.apiVersion), dialect.machineKind.group].map((group) =>
+    group.split('.').slice(-2).join('.'),
+  );
+  const [provider = ''] = ref.kind.toLowerCase().split(/managed|cluster|controlplane|machine/);
+  const words = finalizer.toLowerCase().split(/[./-]/);
+  const isAlike = words.some((word) => word === provider || word.startsWith(ref.kind.toLowerCase()));
+  return finalizer.includes('.') && !domains.some((domain) => finalizer.includes(domain)) && !(provider && isAlike);
+}
+
 /** Removing a finalizer is an update, which a webhook that is down, or dislikes the object, refuses. */
 export function webhooksOn({ webhooks = [] }: Cluster, ref: ObjectRef): string | undefined {
   const [plural = ''] = resourceName(kindOf(ref)).split('.');

@@ -7,9 +7,10 @@ import { type Cluster, nodeOf } from '../../model/cluster.ts';
 import { present } from '../../model/collections.ts';
 import { type CommandLine, kubectlTarget } from '../../model/command-line.ts';
 import { type DeletingMachine, isGone, stateOf } from '../../model/machine.ts';
+import { groupOf } from '../../model/object.ts';
 import { listOf } from '../../model/words.ts';
 import { type Candidate, type Check, CONTROLLER_STOPPED, deletingAt } from './check.ts';
-import { readTheLog } from './remedy.ts';
+import { logCommand, readTheLog } from './controller-log.ts';
 
 export const infrastructureStuck: Check = {
   explanation: {
@@ -25,7 +26,7 @@ export const infrastructureStuck: Check = {
       'Fix what the provider reports. Its finalizer is the last record of the instance, so removing that takes `--instance-gone PROVIDER_ID` too.',
     actions: ['resync', 'remove-finalizer'],
   },
-  explainedBy: CONTROLLER_STOPPED,
+  explainedBy: [...CONTROLLER_STOPPED, 'volume-detach-stuck'],
   find: (cluster, commands) =>
     deletingAt(cluster, 'infrastructure', 'bootstrap').flatMap((machine) => {
       const instance = machine.providerId ?? nodeOf(cluster, machine)?.providerId;
@@ -76,6 +77,11 @@ const stuckObject: Details = (cluster, machine, instance, commands) => {
   const [complaint, ...more] = complaints.map(({ text }) => text.replace(`${name}: `, ''));
   const credentials = dependent.step === 'infrastructure' && cluster.object?.credentials;
   const holder = { target: state.ref, side: 'management', finalizers: state.finalizers } as const;
+  const unpause = commands.management(
+    'annotate',
+    ...kubectlTarget(state.ref),
+    `${groupOf(machine.ref.apiVersion)}/paused-`,
+  );
   const vouchedFor = dependent.step === 'infrastructure' ? (instance ?? dependent.ref.name) : undefined;
   return {
     ...common,
@@ -98,6 +104,7 @@ const stuckObject: Details = (cluster, machine, instance, commands) => {
       : dependent.step === 'bootstrap'
         ? 'Find the controller that owns its finalizer, and read its log.'
         : "Check the provider's controller, its log and its cloud credentials.",
+    command: state.paused ? unpause : logCommand(cluster, commands, dependent.ref),
     actions: state.finalizers.map((finalizer) => removeFinalizer(holder, finalizer, vouchedFor)),
   };
 };
@@ -121,7 +128,7 @@ const stuckInstance: Details = (cluster, machine, instance, commands) => {
     reason: 'InstanceNotDeleted',
     variant: complaint && causeIn(complaint, machine),
     mergesAlike: Boolean(complaint),
-    command: commands.management('describe', ...kubectlTarget(machine.ref)),
+    command: logCommand(cluster, commands),
     actions: [
       Boolean(complaint) && resyncOnce(cluster, machine, 'infrastructure'),
       ...machine.finalizers

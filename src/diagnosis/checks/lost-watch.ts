@@ -3,6 +3,7 @@ import { stepStartedAt } from '../../analysis/progress.ts';
 import { type DeletingMachine, isGone, stateOf } from '../../model/machine.ts';
 import { agree, listOf } from '../../model/words.ts';
 import { type Check, CONTROLLER_STOPPED, deletingAt } from './check.ts';
+import { logCommand } from './controller-log.ts';
 
 export const lostWatch: Check = {
   explanation: {
@@ -17,7 +18,7 @@ export const lostWatch: Check = {
     actions: ['resync'],
   },
   unless: [...CONTROLLER_STOPPED, 'drain-repeated'],
-  find: (cluster) =>
+  find: (cluster, commands) =>
     deletingAt(cluster, 'infrastructure', 'bootstrap')
       .filter(waitsForNothing)
       .map((machine) => {
@@ -37,6 +38,7 @@ export const lostWatch: Check = {
           advice: resync
             ? 'Make the controller look again. Cluster API v1.6.2 and later keep the watch.'
             : `Read the log of ${cluster.dialect.traits.controllerName}, and restart it.`,
+          command: resync ? undefined : logCommand(cluster, commands),
           actions: [resync],
         };
       }),

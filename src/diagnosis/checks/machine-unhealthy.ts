@@ -2,7 +2,6 @@ import { controlPlaneOf } from '../../analysis/owners.ts';
 import { verdictsOf } from '../../analysis/stalls.ts';
 import { type Cluster, nodeOf } from '../../model/cluster.ts';
 import { present } from '../../model/collections.ts';
-import { kubectlTarget } from '../../model/command-line.ts';
 import type { Fault } from '../../model/graph.ts';
 import { infrastructureOf, type Machine, stateOf } from '../../model/machine.ts';
 import { conditionOf } from '../../model/object.ts';
@@ -57,7 +56,7 @@ export const machineUnhealthy: Check = {
         command:
           pod && node
             ? commands.workload(cluster, '-n', 'kube-system', 'logs', `${pod}-${node.name}`)
-            : commands.management('describe', ...kubectlTarget(infrastructure?.ref ?? machine.ref)),
+            : commands.plugin('delete', cluster, machine.ref),
       };
     }),
 };

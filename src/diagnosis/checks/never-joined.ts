@@ -1,5 +1,6 @@
 import { resyncOnce } from '../../actions/machine.ts';
 import { complaintsOf, isSlowByNature } from '../../analysis/complaints.ts';
+import { faultBeforeJoins } from '../../analysis/etcd-joins.ts';
 import { instanceOfMachine } from '../../analysis/instances.ts';
 import { controlPlaneOf } from '../../analysis/owners.ts';
 import { podName } from '../../analysis/pods.ts';
@@ -11,6 +12,7 @@ import { whatWasRead } from '../../model/read.ts';
 import { latest } from '../../model/time.ts';
 import { listOf } from '../../model/words.ts';
 import type { Candidate, Check } from './check.ts';
+import { logCommand } from './controller-log.ts';
 import { replaceAdvice } from './remedy.ts';
 
 export const neverJoined: Check = {
@@ -37,7 +39,7 @@ export const neverJoined: Check = {
     'ccm-uninitialized',
     'csr-pending',
   ],
-  find: (cluster) =>
+  find: (cluster, commands) =>
     cluster.machines.flatMap((machine): Candidate | [] => {
       const { deletion, provisionedAt, joined, expectsNode, pause, providerId, isIncomplete } = machine;
       if (deletion || provisionedAt === undefined || joined || !expectsNode || pause?.moving || isIncomplete) return [];
@@ -55,7 +57,8 @@ export const neverJoined: Check = {
         actor: 'platform',
       } as const;
       if (!node) {
-        const controlPlane = machine.role === 'worker' && cluster.lifecycle === 'creating' && controlPlaneOf(cluster);
+        const isHeld = machine.role === 'worker' ? cluster.lifecycle === 'creating' : faultBeforeJoins(cluster);
+        const controlPlane = isHeld && controlPlaneOf(cluster);
         const has =
           instance === 'off' || instance === 'gone' ? `Its instance is ${instance}, and` : 'Its instance is up, but';
         return {
@@ -78,8 +81,9 @@ export const neverJoined: Check = {
         advice: node.providerId
           ? complaints.length > 0
             ? 'Fix what the controller reports.'
-            : `Check that ${cluster.dialect.traits.controllerName} can reach the cluster.`
+            : `Read the log of ${cluster.dialect.traits.controllerName}, and check that it can reach the cluster.`
           : "Have a cloud controller manager, or the kubelet's --provider-id, set it.",
+        command: node.providerId && logCommand(cluster, commands),
         actions: [Boolean(node.providerId) && resyncOnce(cluster, machine, 'node-link')],
       };
     }),

@@ -59,7 +59,11 @@ export const nodeNotReady: Check = {
         advice: `${move ? 'Move its pods and volumes to other Nodes with repair. ' : ''}${adviceOn(instance, replaceAdvice(machine, cluster))}`,
         command: move
           ? commands.repair(cluster, machine.ref, move)
-          : commands.workload(cluster, 'describe', `node/${node.name}`),
+          : isSilent && !cluster.instances
+            ? commands.plugin('doctor', cluster, machine.ref, '--check-instances')
+            : instance && instance.state !== 'unknown'
+              ? commands.plugin('delete', cluster, machine.ref)
+              : commands.workload(cluster, 'describe', `node/${node.name}`),
         appsDown: down,
         actions: [move ?? (isSilent && holdsVolumes && outOfService(node, cluster))],
       };

@@ -1,6 +1,7 @@
 import { instanceWith } from '../../analysis/instances.ts';
 import { kubectlTarget } from '../../model/command-line.ts';
 import type { Check } from './check.ts';
+import { logCommand } from './controller-log.ts';
 
 export const orphanInfrastructure: Check = {
   explanation: {
@@ -29,7 +30,9 @@ export const orphanInfrastructure: Check = {
         evidence: complaints,
         actor: 'provider',
         advice: adviceOn(deleting, isGone),
-        command: commands.management('describe', ...kubectlTarget(ref)),
+        command: deleting
+          ? logCommand(cluster, commands, ref)
+          : commands.management('delete', ...kubectlTarget(ref), ...(isGone ? [] : ['--interactive'])),
       };
     }),
 };
@@ -39,6 +42,6 @@ function adviceOn(isDeleting: boolean, isGone: boolean): string {
     return isDeleting ? "Check why the provider's controller does not finish the deletion." : 'Delete this object.';
   }
   return isDeleting
-    ? 'Check the instance in the cloud. Keep the finalizer: it is the last record of the instance.'
+    ? 'Check the instance in the cloud, and the log of the provider. Keep the finalizer: it is the last record of the instance.'
     : 'Check that nothing runs on the instance, then delete this object to have the provider terminate it.';
 }

@@ -8,7 +8,8 @@ import type { Component } from '../../model/graph.ts';
 import { keyOf } from '../../model/object.ts';
 import { latest } from '../../model/time.ts';
 import type { Candidate, Check } from './check.ts';
-import { controllerOf, reportsOf } from './stalled.ts';
+import { controllerOf, logCommand } from './controller-log.ts';
+import { reportsOf } from './stalled.ts';
 
 const MANAGED_BY = 'cluster.x-k8s.io/managed-by';
 
@@ -67,6 +68,9 @@ function notReady(cluster: Cluster, part: Component, commands: CommandLine): Can
       manager !== undefined
         ? `It has the annotation ${MANAGED_BY}, so the provider leaves it alone. Whoever manages it has to mark it ready.`
         : `${first ? 'Fix what it reports, and read' : 'Read'} the log of ${controllerOf(cluster, part)}.`,
-    command: commands.management('describe', ...kubectlTarget(part.ref)),
+    command:
+      manager === undefined
+        ? logCommand(cluster, commands, part.ref)
+        : commands.management('describe', ...kubectlTarget(part.ref)),
   };
 }

@@ -6,6 +6,7 @@ import { kubectlTarget } from '../../model/command-line.ts';
 import { infrastructureOf, type Machine } from '../../model/machine.ts';
 import { latest } from '../../model/time.ts';
 import type { Candidate, Check } from './check.ts';
+import { logCommand } from './controller-log.ts';
 
 export const provisioningStuck: Check = {
   explanation: {
@@ -43,10 +44,11 @@ export const provisioningStuck: Check = {
         below: deepest?.path,
         waitsFor: blockersOfProvisioning(cluster, machine),
         actor: 'provider',
-        command: commands.management(
-          'describe',
-          ...kubectlTarget(deepest?.path.at(-1) ?? (dependents[0] ?? machine).ref),
-        ),
+        // What is reported is to be fixed. Where nothing is, only the log can tell.
+        command:
+          first && !node
+            ? commands.management('describe', ...kubectlTarget(deepest?.path.at(-1) ?? (dependents[0] ?? machine).ref))
+            : logCommand(cluster, commands, infrastructure?.ref),
       } as const;
       if (node && infrastructure) {
         return {

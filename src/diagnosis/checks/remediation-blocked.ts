@@ -3,6 +3,7 @@ import { type Cluster, nodeOf } from '../../model/cluster.ts';
 import { kubectlTarget } from '../../model/command-line.ts';
 import type { Machine } from '../../model/machine.ts';
 import type { Check } from './check.ts';
+import { logCommand } from './controller-log.ts';
 import { remediationObstacle, remedyOf, replaceAdvice } from './remedy.ts';
 
 export const remediationBlocked: Check = {
@@ -51,7 +52,11 @@ export const remediationBlocked: Check = {
           (isBlocked
             ? `Remove that obstacle if it is safe to, or ${replaceAdvice(machine, cluster)}.`
             : "Read the log of its owner's controller, or of the external remediation that the health check names."),
-        command: remediation.ref && commands.management('describe', ...kubectlTarget(remediation.ref)),
+        command: remediation.advice
+          ? remediation.ref && commands.management('describe', ...kubectlTarget(remediation.ref))
+          : isBlocked
+            ? commands.plugin('delete', cluster, machine.ref)
+            : logCommand(cluster, commands, machine.owner),
       };
     }),
 };

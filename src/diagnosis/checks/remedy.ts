@@ -56,9 +56,3 @@ export function replaceAdvice(machine: Machine, cluster?: Cluster): string {
   const isOnDemand = cluster && nodePoolOf(cluster, machine) && ownerNamed(cluster, owner)?.desired === undefined;
   return `delete the ${ref.kind}, and ${titleOf(owner)} ${isOnDemand ? 'launches another if its pods need one' : 'replaces it'}`;
 }
-
-/** Where to look when nothing is reported. A controller that is nowhere in sight may be a cloud's own. */
-export function readTheLog({ dialect, controller }: Cluster): string {
-  const isInSight = controller.leases.length > 0 || controller.deployments.length > 0;
-  return `the log of ${dialect.traits.controllerName}${isInSight ? '' : ' (or ask whoever runs it)'}`;
-}

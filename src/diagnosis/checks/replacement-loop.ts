@@ -3,12 +3,12 @@ import { controlPlaneOf, machinesOf, ownerNamed, setsOf } from '../../analysis/o
 import { movedAt } from '../../analysis/stalls.ts';
 import { type Cluster, nodeOf } from '../../model/cluster.ts';
 import { present } from '../../model/collections.ts';
-import { kubectlTarget } from '../../model/command-line.ts';
 import type { Owner } from '../../model/graph.ts';
-import type { Machine } from '../../model/machine.ts';
+import { infrastructureOf, type Machine } from '../../model/machine.ts';
 import { HOUR, latest, MINUTE } from '../../model/time.ts';
 import { count, quote } from '../../model/words.ts';
 import type { Candidate, Check } from './check.ts';
+import { logCommand } from './controller-log.ts';
 
 export const replacementLoop: Check = {
   explanation: {
@@ -23,6 +23,7 @@ export const replacementLoop: Check = {
     repair: 'Read the boot log of the current instance before it is deleted too.',
     actions: [],
   },
+  explainedBy: ['control-plane-unhealthy'],
   find: (cluster, commands) =>
     (cluster.partial ? [] : (cluster.owners ?? [])).flatMap((owner): Candidate | [] => {
       const { ref, deletingSince } = owner;
@@ -34,6 +35,7 @@ export const replacementLoop: Check = {
       const since = discarded?.since ?? fruitlessSince(cluster, owner, joining);
       if (since === undefined) return [];
       const { readyMessage } = nodeOf(cluster, current) ?? {};
+      const getsNoInstance = current.provisionedAt === undefined && complaintsOf(current).length > 0;
       const by = current.remediation?.by ?? 'a timeout';
       return {
         severity: discarded ? 'error' : 'warning',
@@ -51,11 +53,10 @@ export const replacementLoop: Check = {
           ...complaintsOf(current).map(({ text }) => text),
         ],
         actor: 'platform',
-        advice:
-          current.provisionedAt === undefined && complaintsOf(current).length > 0
-            ? `Find out why ${current.name} gets no instance: each replacement fails the same way.`
-            : `Read the boot log (cloud-init, kubelet) of ${current.name} before ${by} deletes it too. If its boot is only slow, raise the timeout (nodeStartupTimeout, in a health check).`,
-        command: commands.management('describe', ...kubectlTarget(current.ref)),
+        advice: getsNoInstance
+          ? `Read in the provider's log why ${current.name} gets no instance: each replacement fails the same way.`
+          : `Read the boot log (cloud-init, kubelet) of ${current.name} before ${by} deletes it too. If its boot is only slow, raise the timeout (nodeStartupTimeout, in a health check).`,
+        command: getsNoInstance ? logCommand(cluster, commands, infrastructureOf(current)?.ref) : undefined,
       };
     }),
 };

@@ -1,7 +1,6 @@
 import { blockersOfOwner } from '../../analysis/blockers.ts';
 import { webhookIn } from '../../analysis/complaints.ts';
 import { ownerNamed, unadoptedBy } from '../../analysis/owners.ts';
-import { controllerNameOf } from '../../analysis/providers.ts';
 import { titleOf } from '../../analysis/replacement.ts';
 import { type Gap, gapOf, isAtWork, isHosted, machinesNamedBy, movedAt, poolNodesOf } from '../../analysis/stalls.ts';
 import type { Cluster } from '../../model/cluster.ts';
@@ -9,8 +8,10 @@ import { present } from '../../model/collections.ts';
 import { type CommandLine, kubectlTarget } from '../../model/command-line.ts';
 import type { Component, Owner } from '../../model/graph.ts';
 import type { Machine } from '../../model/machine.ts';
+import type { ObjectRef } from '../../model/object.ts';
 import { agree, capitalize, listOf, quote } from '../../model/words.ts';
 import type { Candidate, Check } from './check.ts';
+import { controllerOf, logCommand } from './controller-log.ts';
 
 const CAUSES = [
   'A preflight check of the MachineSet holds back new Machines.',
@@ -31,7 +32,7 @@ export const rolloutStalled: Check = {
     repair: "Fix what it reports. If it reports nothing, read its controller's log.",
     actions: [],
   },
-  explainedBy: ['replacement-loop'],
+  explainedBy: ['control-plane-unhealthy', 'replacement-loop'],
   find: (cluster, commands) => stalls(cluster, commands, 'rollout'),
 };
 
@@ -45,7 +46,7 @@ export const scalingStalled: Check = {
     repair: "Fix what it reports. If it reports nothing, read its controller's log.",
     actions: [],
   },
-  explainedBy: ['replacement-loop', 'pool-not-ready', 'launch-loop'],
+  explainedBy: ['control-plane-unhealthy', 'replacement-loop', 'pool-not-ready', 'launch-loop'],
   find: (cluster, commands) => stalls(cluster, commands, 'scaling'),
 };
 
@@ -72,8 +73,9 @@ function stalls(cluster: Cluster, commands: CommandLine, kind: Gap['kind']): Can
         ...(why ? [] : errorsAbove(cluster, owner)),
       ],
       actor: 'platform',
-      advice: unadopted.length > 0 ? READOPT : (webhookAdvice(why) ?? adviceOn(cluster, owner, why)),
-      command: commands.management('describe', ...kubectlTarget(owner.ref)),
+      ...(unadopted[0]
+        ? { advice: READOPT, command: commands.management('edit', ...kubectlTarget(unadopted[0].ref)) }
+        : (webhookRemedy(commands, owner.ref, why) ?? remedyFor(cluster, commands, owner, why))),
     };
   });
 }
@@ -134,12 +136,32 @@ export function reportsOf(component: Component | Owner): string[] {
   ];
 }
 
-export function webhookAdvice(error = ''): string | undefined {
+type Remedy = Pick<Candidate, 'advice' | 'command'>;
+
+/** `source` is the object that holds, or refers to, what the webhook was asked about. */
+export function webhookRemedy(commands: CommandLine, source: ObjectRef, error = ''): Remedy | undefined {
   const webhook = webhookIn(error);
   if (!webhook) return undefined;
-  return /denied/.test(error)
-    ? `Change the template so that the webhook ${webhook} accepts it.`
-    : `Get the webhook ${webhook} to answer: check its pod, its Service and its certificate.`;
+  if (/denied/.test(error)) {
+    const advice = `Change the template so that the webhook ${webhook} accepts it.`;
+    return { advice, command: commands.management('edit', ...kubectlTarget(source)) };
+  }
+  // The API server's error has the URL that it called.
+  const namespace = /https:\/\/[\w-]+\.([\w-]+)\.svc/.exec(error)?.[1];
+  const look = namespace
+    ? ['pods,services', '-n', namespace]
+    : ['validatingwebhookconfigurations,mutatingwebhookconfigurations'];
+  return {
+    advice: `Get the webhook ${webhook} to answer: check its pod, its Service and its certificate.`,
+    command: commands.management('get', ...look),
+  };
+}
+
+function remedyFor(cluster: Cluster, commands: CommandLine, owner: Owner, why: string | undefined): Remedy {
+  return {
+    advice: adviceOn(cluster, owner, why),
+    command: logCommand(cluster, commands, (owner.parts[0] ?? owner).ref),
+  };
 }
 
 function adviceOn(cluster: Cluster, owner: Owner, why: string | undefined): string {
@@ -155,12 +177,4 @@ function adviceOn(cluster: Cluster, owner: Owner, why: string | undefined): stri
   return why
     ? `Fix what it reports, and ${log}.`
     : `${capitalize(log)}, and restart that if it keeps failing on one error.`;
-}
-
-/** Whose log has the rest. */
-export function controllerOf({ controller, dialect }: Cluster, { ref }: Component): string {
-  const provider = controller.providers?.find(({ kinds }) => kinds.includes(ref.kind));
-  if (provider) return controllerNameOf(provider);
-  const isOwnKind = dialect.kinds.some(({ kind }) => kind === ref.kind);
-  return isOwnKind ? dialect.traits.controllerName : `the controller of ${ref.kind}`;
 }

@@ -2,7 +2,7 @@ import type { Taint } from '../../model/builtin-objects.ts';
 import { nodeOf } from '../../model/cluster.ts';
 import { latest, MINUTE, parseTime, SECOND } from '../../model/time.ts';
 import type { Candidate, Check } from './check.ts';
-import { readTheLog } from './remedy.ts';
+import { logCommand, readTheLog } from './controller-log.ts';
 
 const SCALE_DOWN = 'ToBeDeletedByClusterAutoscaler';
 /** It gives the pods ten minutes to leave, and retries evictions for two more. */
@@ -43,9 +43,11 @@ export const taintStuck: Check = {
         summary: `Its Node ${node.name} still has the taint ${taint.key}, so it takes no pods${isScaleDown ? ', and nothing is deleting it' : ''}.`,
         actor: 'platform',
         advice: isScaleDown
-          ? 'Read the log of cluster-autoscaler. If it has given up this scale-down, remove the taint.'
+          ? 'Remove the taint, once you know that cluster-autoscaler has given up this scale-down.'
           : `Read ${readTheLog(cluster)}: it lifts the taint once it has labelled the Node.`,
-        command: commands.workload(cluster, 'describe', `node/${node.name}`),
+        command: isScaleDown
+          ? commands.workload(cluster, 'taint', `node/${node.name}`, `${SCALE_DOWN}-`)
+          : logCommand(cluster, commands),
       };
     }),
 };

@@ -1,15 +1,17 @@
+import { removeFinalizer } from '../../actions/finalizer.ts';
 import { remainsOf, stoppedControllers } from '../../analysis/blockers.ts';
 import { ownerNamed } from '../../analysis/owners.ts';
 import { titleOf } from '../../analysis/replacement.ts';
 import { clusterMovedAt, componentsOf, isAtWork, movedAt } from '../../analysis/stalls.ts';
 import type { Cluster } from '../../model/cluster.ts';
-import { type CommandLine, kubectlTarget } from '../../model/command-line.ts';
+import type { CommandLine } from '../../model/command-line.ts';
 import type { Component } from '../../model/graph.ts';
 import { latest } from '../../model/time.ts';
 import { listOf } from '../../model/words.ts';
 import type { Candidate, Check } from './check.ts';
-import { describeFinalizers, webhooksOn } from './finalizers.ts';
-import { controllerOf, reportsOf } from './stalled.ts';
+import { controllerOf, logCommand } from './controller-log.ts';
+import { describeFinalizers, isThirdPartys, webhooksOn } from './finalizers.ts';
+import { reportsOf } from './stalled.ts';
 
 export const teardownStuck: Check = {
   explanation: {
@@ -23,8 +25,9 @@ export const teardownStuck: Check = {
       'The owner of a finalizer is gone, or a webhook refuses its removal.',
       'A `BeforeClusterDelete` hook holds it.',
     ],
-    repair: "Fix what it reports. Removing a provider's finalizer leaves its resources in the cloud.",
-    actions: [],
+    repair:
+      "Fix what it reports. A third party's finalizer can be removed by name. A provider's own never is, since that leaves its resources in the cloud.",
+    actions: ['remove-finalizer'],
   },
   explainedBy: ['dependency-missing'],
   find: (cluster, commands) =>
@@ -35,6 +38,9 @@ export const teardownStuck: Check = {
     ),
 };
 
+const IN_USE = /DependencyViolation|dependent object|in ?use|being used/i;
+const LEFTOVERS = 'Something in the cloud still uses it, often the load balancer of a Service: delete that there. ';
+
 function stuck(cluster: Cluster, component: Component, commands: CommandLine): Candidate {
   const { ref, finalizers, deletingSince, changedAt, faults } = component;
   const { object } = cluster;
@@ -42,7 +48,10 @@ function stuck(cluster: Cluster, component: Component, commands: CommandLine): C
   const hooks = component === object ? object.hooks : [];
   const remains = hooks.length > 0 ? [] : remainsOf(cluster, component).map((one) => one.ref);
   const isProvider = component !== object && (!owner || (owner.role === 'control-plane' && owner.hasNoMachines));
-  const error = isProvider ? faults.find(({ isProgress }) => !isProgress) : undefined;
+  const foreign = finalizers.filter((name) => isThirdPartys(cluster, ref, name));
+  const isHeldByOthers = foreign.length > 0 && foreign.length === finalizers.length && remains.length === 0;
+  // Once the provider has taken its finalizer off, what it last reported is history.
+  const error = isProvider && !isHeldByOthers ? faults.find(({ isProgress }) => !isProgress) : undefined;
   const why =
     hooks.length > 0
       ? `the lifecycle hook ${listOf(hooks)} holds it`
@@ -56,7 +65,7 @@ function stuck(cluster: Cluster, component: Component, commands: CommandLine): C
       deletingSince,
       owner ? movedAt(cluster, owner) : component === object ? clusterMovedAt(cluster) : undefined,
     ),
-    patience: isProvider && isAtWork(component) ? 'slow' : 'stuck-after',
+    patience: isProvider && !isHeldByOthers && isAtWork(component) ? 'slow' : 'stuck-after',
     subject: ref,
     waitsFor: [...stoppedControllers(cluster, ref), ...(object?.pause ? [object.ref] : []), ...remains],
     state: 'deleting',
@@ -69,12 +78,22 @@ function stuck(cluster: Cluster, component: Component, commands: CommandLine): C
       remains.length === 0 && !error && webhooksOn(cluster, ref),
     ],
     actor: hooks.length > 0 ? 'hook owner' : error ? 'provider' : remains.length > 0 ? 'platform' : 'finalizer owner',
-    advice:
-      hooks.length > 0
-        ? "Have the hook's runtime extension finish, or read its log."
-        : error || remains.length > 0
-          ? `Read the log of ${controllerOf(cluster, component)}. Removing its finalizer would leave resources in the cloud.`
-          : 'Find the controller that owns the finalizer, and read its log. Remove the finalizer only once its cleanup is done.',
-    command: commands.management('describe', ...kubectlTarget(ref)),
+    ...(hooks.length > 0
+      ? {
+          advice: "Have the hook's runtime extension finish. Its ExtensionConfig says where it runs.",
+          command: commands.management('get', 'extensionconfigs.runtime.cluster.x-k8s.io', '-o', 'yaml'),
+        }
+      : isHeldByOthers
+        ? {
+            advice:
+              'Have the controller that owns the finalizer finish. Remove the finalizer only once its cleanup is done.',
+          }
+        : {
+            advice: `${IN_USE.test(why) ? LEFTOVERS : ''}Read the log of ${controllerOf(cluster, component)}. Removing its finalizer would leave resources in the cloud.`,
+            command: logCommand(cluster, commands, ref),
+          }),
+    actions: (isHeldByOthers ? foreign : []).map((name) =>
+      removeFinalizer({ target: ref, side: 'management', finalizers }, name),
+    ),
   };
 }

@@ -1,4 +1,3 @@
-import { kubectlTarget } from '../../model/command-line.ts';
 import type { Candidate, Check } from './check.ts';
 import { replaceAdvice } from './remedy.ts';
 
@@ -27,8 +26,8 @@ export const updateStuck: Check = {
         state: 'updating',
         summary: `Its in-place update ${update.hasFailed ? 'fails' : 'has not finished'}: ${update.reported}.`,
         actor: 'hook owner',
-        advice: `Read the log of ${update.by}, or ${replaceAdvice(machine, cluster)}.`,
-        command: commands.management('describe', ...kubectlTarget(ref)),
+        advice: `Have ${update.by} finish, or ${replaceAdvice(machine, cluster)}.`,
+        command: commands.plugin('delete', cluster, ref),
       };
     }),
 };

@@ -1,11 +1,14 @@
 import { removeHook, skipDetach } from '../../actions/machine.ts';
 import { outOfService } from '../../actions/node.ts';
+import { forceDeletePod } from '../../actions/pod.ts';
 import { appsDown, appsUsing } from '../../analysis/apps.ts';
+import { blamesVolumes } from '../../analysis/complaints.ts';
 import { heartbeats } from '../../analysis/leases.ts';
-import { type ClusterNode, claimsOf, clusterNodeOf, podName, podsOn } from '../../analysis/pods.ts';
-import { stepStartedAt } from '../../analysis/progress.ts';
+import { type ClusterNode, claimsOf, clusterNodeOf, graceEndsAt, podName, podsOn } from '../../analysis/pods.ts';
+import { currentStep, stepStartedAt } from '../../analysis/progress.ts';
 import { type AttachedVolume, detachErrorOf, isShared, volumesLeft } from '../../analysis/volumes.ts';
 import type { Pod } from '../../model/builtin-objects.ts';
+import type { Workload } from '../../model/cluster.ts';
 import { groupByEach, once, present } from '../../model/collections.ts';
 import { guardOn } from '../../model/machine.ts';
 import { lacksAttachDetach, NODE_KEYS } from '../../model/node.ts';
@@ -13,13 +16,14 @@ import { qualifiedName, refTo, typedName } from '../../model/object.ts';
 import { whatWasRead } from '../../model/read.ts';
 import { listOf } from '../../model/words.ts';
 import { type Candidate, type Check, CONTROLLER_STOPPED, deadlineOf, deletingAt } from './check.ts';
+import { logArguments } from './controller-log.ts';
 import { describeFinalizers } from './finalizers.ts';
 
 export const volumeDetachStuck: Check = {
   explanation: {
     name: 'volume-detach-stuck',
     title: 'A volume will not detach from the Node of a deleting Machine',
-    when: 'The deletion waits for volumes. The finding traces each from its attachment to its claim and pod, with the detach error.',
+    when: 'The deletion waits for volumes, or the provider keeps the instance because of them. The finding traces each from its attachment to its claim and pod, with the detach error.',
     notWhen: 'The volume belongs to a pod that the drain skips.',
     causes: [
       'The CSI driver or the cloud refuses the detach.',
@@ -27,21 +31,23 @@ export const volumeDetachStuck: Check = {
       'A pod that uses the volume is still on the Node.',
     ],
     repair: 'Fix the driver or the mount. Skipping the wait can lose writes, and on vSphere can destroy the disk.',
-    actions: ['out-of-service', 'skip-detach', 'remove-hook'],
+    actions: ['out-of-service', 'force-delete-pod', 'skip-detach', 'remove-hook'],
   },
   explainedBy: [...CONTROLLER_STOPPED, 'controller-silent', 'drain-repeated'],
   find: (cluster, commands) =>
-    deletingAt(cluster, 'detach').flatMap((machine): Candidate | [] => {
+    deletingAt(cluster, 'detach', 'infrastructure').flatMap((machine): Candidate | [] => {
       const host = clusterNodeOf(cluster, machine);
       const left = host && volumesLeft(host);
       const volumes = whatWasRead(left);
       const first = volumes.find(detachErrorOf) ?? volumes[0];
+      const isProviders = currentStep(cluster, machine) === 'infrastructure';
+      if (isProviders && !(first && blamesVolumes(machine))) return [];
       if (!first && cluster.workload.read && left?.read !== false) return [];
       const guard = guardOn(machine);
       const isHeldByGuard = guard && machine.deletion.step === 'pre-terminate-hooks';
       const common = {
         severity: 'error',
-        since: stepStartedAt(machine, 'detach'),
+        since: stepStartedAt(machine, isProviders ? 'infrastructure' : 'detach'),
         patience: 'stuck-after',
         subject: machine.ref,
         state: 'detaching',
@@ -49,7 +55,9 @@ export const volumeDetachStuck: Check = {
         deadline: deadlineOf(machine, 'detach'),
         actions: [
           host && outOfService(host.node, cluster),
-          isHeldByGuard ? removeHook(cluster, machine, guard) : skipDetach(cluster, machine),
+          ...(isProviders && host
+            ? podsHolding(host, volumes).map(forceDeletePod)
+            : [isHeldByGuard ? removeHook(cluster, machine, guard) : skipDetach(cluster, machine)]),
         ],
       } as const;
       if (!host || !first) {
@@ -75,8 +83,14 @@ export const volumeDetachStuck: Check = {
           ...machine.complaints.map((text) => `The machine controller reports ${text}`),
           ...volumes.map((volume) => chainOf(host, volume)),
         ],
-        advice: cluster.dialect.patches.skipDetach ? `${advice} Skipping the detach can lose writes.` : advice,
-        command: commands.workload(cluster, ...kubectl),
+        advice:
+          cluster.dialect.patches.skipDetach && !isProviders
+            ? `${advice} Skipping the detach can lose writes.`
+            : advice,
+        command:
+          reason === 'KubeletDown' && !cluster.instances
+            ? commands.plugin('doctor', cluster, machine.ref, '--check-instances')
+            : commands.workload(cluster, ...kubectl),
         appsDown: appsDown(heldClaims.flatMap((claim) => appsUsing(host.workload, claim))),
       };
     }),
@@ -85,6 +99,14 @@ export const volumeDetachStuck: Check = {
 function claimRef(claim: string) {
   const [namespace, name = ''] = claim.split('/');
   return { apiVersion: 'v1', kind: 'PersistentVolumeClaim', namespace, name };
+}
+
+/** Those past their grace period, which only their kubelet or force can remove. */
+function podsHolding({ workload, node }: ClusterNode, volumes: readonly AttachedVolume[]): Pod[] {
+  return whatWasRead(podsOn(workload, node)).filter(
+    (pod) =>
+      (graceEndsAt(pod) ?? Infinity) < workload.now && volumes.some(({ claim = '' }) => claimsOf(pod).includes(claim)),
+  );
 }
 
 const usersByClaim = once((pods: readonly Pod[]) => groupByEach(pods, claimsOf));
@@ -114,7 +136,8 @@ function causeOf({ workload, node }: ClusterNode, volume: AttachedVolume): Cause
   });
   const error = detachErrorOf(volume);
   if (error) {
-    return cause('DetachError', error, 'storage', `Read the log of ${driver}, and check the disk at its provider.`);
+    const advice = `Read the log of ${driver}, and check the disk at its provider.`;
+    return cause('DetachError', error, 'storage', advice, ...driverLog(workload, driver));
   }
 
   const holder = whatWasRead(podsOn(workload, node)).find((pod) => claim && claimsOf(pod).includes(claim));
@@ -162,6 +185,9 @@ function causeOf({ workload, node }: ClusterNode, volume: AttachedVolume): Cause
         why,
         'storage',
         'Check that its controller pods are running: the drain may have evicted them.',
+        'get',
+        'deployments,statefulsets',
+        '-A',
       );
     }
     const look = ['-n', down.namespace, 'describe', typedName(down)];
@@ -171,7 +197,25 @@ function causeOf({ workload, node }: ClusterNode, volume: AttachedVolume): Cause
   const advice = lacksAttachDetach(node)
     ? `It ignores this Node, which lacks the annotation ${NODE_KEYS.attachDetach}.`
     : 'Check that kube-controller-manager is running, and read its log.';
-  return cause('DetachNotRequested', 'the attach/detach controller has not asked for it', 'platform', advice);
+  const look = lacksAttachDetach(node)
+    ? []
+    : ['logs', '-n', 'kube-system', '-l', 'component=kube-controller-manager', '--tail=200'];
+  return cause('DetachNotRequested', 'the attach/detach controller has not asked for it', 'platform', advice, ...look);
+}
+
+/** Nothing links a driver to its controller but a likeness of names, as of `ebs.csi.aws.com` and `ebs-csi-controller`. */
+function driverLog({ apps }: Workload, driver = ''): string[] {
+  const controllers = apps.filter(({ metadata }) => /\bcsi\b/.test(metadata.name));
+  const words = driver
+    .split('.')
+    .filter((word) => word !== 'csi')
+    .slice(0, 1);
+  const [only, ...others] = controllers.filter(
+    ({ metadata }) => controllers.length === 1 || words.some((word) => metadata.name.includes(word)),
+  );
+  return only && others.length === 0
+    ? logArguments(only.metadata.namespace ?? '', typedName(refTo(only)))
+    : ['get', 'deployments,statefulsets', '-A'];
 }
 
 function chainOf(host: ClusterNode, volume: AttachedVolume): string {

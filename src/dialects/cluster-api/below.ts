@@ -6,8 +6,8 @@ import { conditionOf, groupOf, type KubeObject, refTo } from '../../model/object
 import { whatWasRead } from '../../model/read.ts';
 import type { Reader } from '../../model/reader.ts';
 import { listOf, quote } from '../../model/words.ts';
-import { faultsIn } from '../shared/complaints.ts';
-import { BARE_METAL_HOST, isSlowState } from '../shared/hosts.ts';
+import { faultsIn, isFailing } from '../shared/complaints.ts';
+import { BARE_METAL_HOST, isSlowState, NO_FREE_HOST, unusableSpares } from '../shared/hosts.ts';
 import { ADDRESS_CLAIM } from './kinds.ts';
 import { allConditionsOf, failureOf, type ProviderObject, providerOfKind } from './objects.ts';
 import { keyOfKind } from './references.ts';
@@ -31,7 +31,7 @@ const ABOVE_OR_BESIDE = /(Machine|Template|Cluster|Identity|Pool|ControlPlane|Zo
 const BAD_STATE = /fail|error|timeout|unschedulable|backoff|notfound/i;
 
 /** The objects that a provider made for an infrastructure machine, the deepest first. */
-export type Below = (infrastructure: KubeObject, machine: KubeObject) => ProviderPart[];
+export type Below = (infrastructure: ProviderObject, machine: KubeObject) => ProviderPart[];
 
 export async function readBelow(reader: Reader, instances: readonly ProviderObject[]): Promise<Below> {
   const busy = instances.filter(
@@ -42,9 +42,9 @@ export async function readBelow(reader: Reader, instances: readonly ProviderObje
   const lists = await Promise.all(
     uniqueBy(kinds.flat(), keyOfKind).map((kind) => reader.list<ProviderObject>({ kind, namespace, optional: true })),
   );
-  const links = lists
-    .flatMap((list) => whatWasRead(list))
-    .flatMap((object) => holdersOf(object).map((key) => ({ key, object })));
+  const objects = lists.flatMap((list) => whatWasRead(list));
+  const spares = groupBy(objects.filter(isFreeHost), ({ metadata }) => metadata.namespace ?? '');
+  const links = objects.flatMap((object) => holdersOf(object).map((key) => ({ key, object })));
   const byHolder = groupBy(links, ({ key }) => key);
 
   if (byHolder.size === 0) return () => [];
@@ -54,8 +54,24 @@ export async function readBelow(reader: Reader, instances: readonly ProviderObje
     const heldBy = (key: string) => (byHolder.get(key) ?? []).map(({ object }) => object);
     const seen = new Set([...heldBy(keyOf(infrastructure)), ...heldBy(keyOf(machine)), ...heldBy(namesake(metadata))]);
     for (const object of seen) for (const child of heldBy(keyOf(object))) seen.add(child);
-    return [...seen].map((object) => toPart(object, infrastructure)).reverse();
+    const free = waitsForHost(infrastructure) ? (spares.get(metadata.namespace ?? '') ?? []) : [];
+    return [
+      ...[...seen].map((object) => toPart(object, infrastructure)).reverse(),
+      ...unusableSpares(free.map((host) => ({ part: toPart(host, infrastructure), state: stateOf(host) }))),
+    ];
   };
+}
+
+const isFreeHost = ({ kind, spec }: ProviderObject) => kind.endsWith('Host') && !spec?.consumerRef;
+
+function waitsForHost(infrastructure: ProviderObject): boolean {
+  const said = [
+    failureOf(infrastructure),
+    ...allConditionsOf(infrastructure)
+      .filter(isFailing)
+      .map(({ message }) => message),
+  ];
+  return !infrastructure.metadata.deletionTimestamp && said.some((message = '') => NO_FREE_HOST.test(message));
 }
 
 async function kindsBelow(reader: Reader, { apiVersion, kind }: KubeObject): Promise<CustomKind[]> {
@@ -76,14 +92,19 @@ function holdersOf({ metadata, spec }: ProviderObject): string[] {
   return holders.map(({ kind, name }) => `${kind}/${metadata.namespace}/${name}`);
 }
 
-function toPart(object: ProviderObject, infrastructure: KubeObject): ProviderPart {
-  const { kind, metadata, spec, status } = object;
-  const state =
+function stateOf({ spec, status }: ProviderObject): string | undefined {
+  return (
     status?.provisioning?.state ??
     spec?.status?.provisioningState ??
     status?.printableStatus ??
     status?.state ??
-    status?.phase;
+    status?.phase
+  );
+}
+
+function toPart(object: ProviderObject, infrastructure: KubeObject): ProviderPart {
+  const { kind, metadata, spec, status } = object;
+  const state = stateOf(object);
   const failure = failureOf(object) ?? spec?.status?.errorMessage;
   const conditions = allConditionsOf(object).filter(({ type }) => !type.endsWith('Migratable'));
   // What a ready object holds against itself is about something optional.

@@ -64,8 +64,17 @@ export function etcdOf(
     miscount: reports.filter(({ message = '' }) => MISCOUNT.test(message)).map(describe)[0],
     doubt: isOnlyReport ? `the control plane blames ${listOf(blamed)}, and may have checked no further` : undefined,
     size: controlPlane && (isStacked && !isRancher ? (controlPlane.spec?.replicas ?? 1) : 1),
+    etcdctl: controlPlane?.kind === 'KubeadmControlPlane' && isStacked ? etcdctlOn(members) : undefined,
     memberKind: controlPlane?.kind === 'K0sControlPlane' ? K0S_MEMBER : undefined,
   };
+}
+
+/** kubeadm runs etcd as a static pod, with its certificates in a fixed place. */
+function etcdctlOn(members: readonly CapiMachine[]): string[] | undefined {
+  const node = members.find((one) => one.status?.nodeRef && failing(one, ABOUT_ETCD).length === 0)?.status?.nodeRef;
+  const pki = '/etc/kubernetes/pki/etcd';
+  const tls = [`--cacert=${pki}/ca.crt`, `--cert=${pki}/peer.crt`, `--key=${pki}/peer.key`];
+  return node && ['-n', 'kube-system', 'exec', `etcd-${node.name}`, '--', 'etcdctl', ...tls];
 }
 
 function hasLabel({ metadata: { labels = {} } }: KubeObject, key: string): boolean {

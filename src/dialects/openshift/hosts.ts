@@ -6,7 +6,8 @@ import { whatWasRead } from '../../model/read.ts';
 import type { Reader } from '../../model/reader.ts';
 import type { ObjectOf } from '../../model/shape.ts';
 import { quote } from '../../model/words.ts';
-import { BARE_METAL_HOST, isSlowState } from '../shared/hosts.ts';
+import { BARE_METAL_HOST, isSlowState, NO_FREE_HOST, unusableSpares } from '../shared/hosts.ts';
+import type { OpenShiftMachine } from './kinds.ts';
 
 type Host = ObjectOf<typeof BARE_METAL_HOST>;
 
@@ -14,14 +15,19 @@ type Host = ObjectOf<typeof BARE_METAL_HOST>;
 export async function readHosts(
   reader: Reader,
   machines: readonly KubeObject[],
-): Promise<(machine: KubeObject) => ProviderPart[]> {
+): Promise<(machine: OpenShiftMachine) => ProviderPart[]> {
   const namespace = commonNamespace(machines.map(({ metadata }) => metadata));
   const hosts =
     machines.length > 0 ? await reader.list<Host>({ kind: BARE_METAL_HOST, namespace, optional: true }) : undefined;
   const byMachine = groupBy(whatWasRead(hosts), ({ metadata, spec }) =>
     qualifiedName({ namespace: metadata.namespace, name: spec?.consumerRef?.name ?? '' }),
   );
-  return ({ metadata }) => (byMachine.get(qualifiedName(metadata)) ?? []).map(toPart);
+  return ({ metadata, status }) => {
+    const own = byMachine.get(qualifiedName(metadata));
+    if (own || !NO_FREE_HOST.test(status?.errorMessage ?? '')) return (own ?? []).map(toPart);
+    const free = byMachine.get(qualifiedName({ namespace: metadata.namespace, name: '' })) ?? [];
+    return unusableSpares(free.map((host) => ({ part: toPart(host), state: host.status?.provisioning?.state })));
+  };
 }
 
 function toPart(host: Host): ProviderPart {

@@ -43,8 +43,13 @@ export function toFault(condition: Condition): Fault {
     falseCondition: condition.status === 'False' ? type : undefined,
     since: parseTime(lastTransitionTime),
     isVerdict: (VERDICT.test(type) || BAD_WHEN_TRUE.test(type)) && !isThrottled(reason + message),
-    isProgress: soundsLikeProgress && !ERROR_WORDS.test(message),
+    isProgress: soundsLikeProgress && !namesAnError(condition),
   };
+}
+
+/** It says in so many words that something went wrong, where a False condition may only be a step on the way. */
+export function namesAnError({ reason = '', message = '' }: Pick<Condition, 'reason' | 'message'>): boolean {
+  return (/Fail|Error/.test(reason) || ERROR_WORDS.test(message)) && !LOST_RACE.test(message);
 }
 
 /**

@@ -2,9 +2,9 @@ import { present } from '../../model/collections.ts';
 import type { Component, Fault } from '../../model/graph.ts';
 import type { MachineEvent } from '../../model/machine.ts';
 import { type Condition, type KubeObject, refTo } from '../../model/object.ts';
-import { latest, parseTime } from '../../model/time.ts';
+import { latest, MINUTE, parseTime } from '../../model/time.ts';
 import { quote } from '../../model/words.ts';
-import { faultsIn, isFailing, recentWarnings, toFault } from './complaints.ts';
+import { faultsIn, isFailing, namesAnError, recentWarnings, toFault } from './complaints.ts';
 import { deletingSince } from './machine.ts';
 
 /** What an object says about itself, wherever its API keeps that. */
@@ -24,16 +24,28 @@ function specChangedAt({ metadata }: KubeObject): number {
   return latest(parseTime(metadata.creationTimestamp) ?? 0, ...writes);
 }
 
+/** How far apart the writes of one pass of a controller may be. */
+const PASS_MS = MINUTE;
+
+/**
+ * An error that is retried gets a new time whenever its text changes. So does each step that the controller repeats on
+ * its way there, such as from Deleting to Deleted. Neither is progress.
+ */
+function progressTimes(conditions: readonly Condition[], events: readonly MachineEvent[]): number[] {
+  const timesOf = (some: readonly Condition[]) => present(some.map((one) => parseTime(one.lastTransitionTime)));
+  const isStep = (condition: Condition) => !isFailing(condition) || toFault(condition).isProgress;
+  const failedAt = [
+    ...timesOf(conditions.filter((condition) => !isStep(condition) && namesAnError(condition))),
+    ...events.flatMap((event) => (event.warning && namesAnError(event) ? event.at : [])),
+  ];
+  return timesOf(conditions.filter(isStep)).filter((at) => failedAt.every((other) => Math.abs(at - other) > PASS_MS));
+}
+
 /** What every object says alike, and "nothing to report" for the rest. Each dialect overrides what it knows. */
 export function plainComponent(object: KubeObject, statements: Statements = {}): Component {
   const { metadata } = object;
   const { conditions = [], observedGeneration, failure, events = [] } = statements;
-  // An error that is retried gets a new time whenever its text changes, which is no progress.
-  const steps = conditions.filter((condition) => !isFailing(condition) || toFault(condition).isProgress);
-  const changedAt = latest(
-    specChangedAt(object),
-    ...steps.map(({ lastTransitionTime }) => parseTime(lastTransitionTime)),
-  );
+  const changedAt = latest(specChangedAt(object), ...progressTimes(conditions, events));
   const fault = (text: string, isVerdict: boolean): Fault => ({ text, since: undefined, isVerdict, isProgress: false });
   const reported = faultsIn(conditions);
   return {

@@ -1,3 +1,4 @@
+import { componentsOf } from '../../analysis/stalls.ts';
 import type { Action } from '../../model/action.ts';
 import { type Cluster, nodeOf, workloadOf } from '../../model/cluster.ts';
 import { isGone, type Machine } from '../../model/machine.ts';
@@ -84,6 +85,11 @@ function isTargetGone(world: World, then: Cluster, before: Machine | undefined, 
     );
   }
   const cluster = findCluster(world, then);
+  if (side === 'management') {
+    // An owner, a Cluster or its infrastructure is also missing from a look that could not read it.
+    const isWhole = world.machinesRead && world.blindSpots.every((spot) => spot.cluster === then.id);
+    return isWhole && (!cluster || (!cluster.partial && componentsOf(cluster).every(({ ref }) => isOther(ref))));
+  }
   const workload = cluster && workloadOf(cluster);
   if (!workload) {
     const nodes = [...world.leftovers.values()].map(({ nodes }) => nodes);

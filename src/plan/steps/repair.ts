@@ -38,7 +38,9 @@ export interface Offer extends StepSubject, Pick<PlanStep, 'check' | 'condition'
 
 /** What the findings offer. A wait is not late, so it gets only what `--allow` asks for. */
 export function repairSteps({ permission, known, only }: Repair, world: World, journal: Journal): PlanStep[] {
-  const isAsked = (action: Action) => permission.named && isAllowed(action, permission.allow);
+  const isAsked = (action: Action) =>
+    (permission.named || permission.namedOwners?.has(keyOf(action.target)) === true) &&
+    isAllowed(action, permission.allow);
   const stepSubjectOf = stepSubjectsIn(world);
   const offersOf = (finding: Finding, isWanted: (action: Action) => boolean): Offer[] =>
     [

@@ -67,10 +67,15 @@ export async function repair(setting: Setting, options: WriteOptions): Promise<R
 }
 
 function goalOf({ findings, named }: Survey, { selection }: Request, options: WriteOptions): Repair {
+  const owners = named.filter(({ owner }) => owner);
   return {
     type: 'repair',
     selection: { ...selection, ignoreNotFound: true },
-    permission: { ...options, named: named.length > 0 && named.every((one) => !('owner' in one && one.owner)) },
+    permission: {
+      ...options,
+      named: named.length > 0 && owners.length === 0,
+      namedOwners: new Set(owners.map(({ ref }) => keyOf(ref))),
+    },
     known: new Set(findings.map(({ id }) => id)),
   };
 }

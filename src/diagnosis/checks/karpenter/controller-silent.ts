@@ -2,7 +2,6 @@ import { limitsReached, machinesOf, takersOf, waitingFor } from '../../../analys
 import type { Pod } from '../../../model/builtin-objects.ts';
 import { type Cluster, nodeOf } from '../../../model/cluster.ts';
 import { present } from '../../../model/collections.ts';
-import { kubectlTarget } from '../../../model/command-line.ts';
 import type { Machine } from '../../../model/machine.ts';
 import { hasTaint } from '../../../model/node.ts';
 import { conditionOf } from '../../../model/object.ts';
@@ -10,6 +9,7 @@ import type { NodePool } from '../../../model/provisioning.ts';
 import { latest } from '../../../model/time.ts';
 import { quote } from '../../../model/words.ts';
 import type { Candidate, Check } from '../check.ts';
+import { logCommand } from '../controller-log.ts';
 import { earliest, podRefs, waitingLine } from './waiting.ts';
 
 export const controllerSilent: Check = {
@@ -42,7 +42,7 @@ export const controllerSilent: Check = {
       advice: isVisible
         ? 'Its controller seems to be running. Read its log, and restart it.'
         : "Restart the controller if you run it. If the cloud runs it, ask the cloud's support.",
-      command: commands.management('describe', ...kubectlTarget(one.subject)),
+      command: logCommand(cluster, commands),
       ...one,
       evidence: [
         ...(one.evidence ?? []),

@@ -69,7 +69,10 @@ function blockedIn(cluster: Cluster, pool: NodePool, commands: CommandLine): Can
     ...COMMON,
     since: latest(first.disruption.since, movedAt),
     subject: pool.ref,
-    command: commands.management('describe', ...kubectlTarget(pool.ref)),
+    command: commands.management(
+      cause.reason?.startsWith('NodePoolBudget') ? 'edit' : 'describe',
+      ...kubectlTarget(pool.ref),
+    ),
     ...cause,
     related: [...free.map(({ ref }) => ref), ...(cause.related ?? [])],
     summary: `${count(free.length, 'NodeClaim')} ${have} ${first.disruption.why}, and none is being replaced. ${cause.summary}`,
@@ -92,6 +95,7 @@ function obstacleOn(cluster: Cluster, machine: Due, movedAt: number, commands: C
       summary: `Its Node ${node.name} has ${onNode}.`,
       actor: 'platform',
       advice,
+      command: commands.workload(cluster, 'annotate', `node/${node.name}`, `${style.holdAnnotation}-`),
     };
   }
   // With a terminationGracePeriod, drift overrides what pods and their budgets ask for.
@@ -101,12 +105,24 @@ function obstacleOn(cluster: Cluster, machine: Due, movedAt: number, commands: C
     // The annotation counts also on a pod that no drain would evict (ValidatePodsDisruptable).
     const [hold, owner] = [holdOn(pod, style, workload.now), controllerOf(pod)];
     if (hold) {
-      const advice =
-        owner?.kind === 'DaemonSet'
-          ? `Remove the annotation from the template of DaemonSet ${owner.name}, whose pods never finish.`
-          : 'Let the pod finish, or remove the annotation.';
+      const isDaemon = owner?.kind === 'DaemonSet';
+      const remove = isDaemon
+        ? ['edit', `daemonset/${owner.name}`]
+        : ['annotate', `pod/${pod.metadata.name}`, `${style.holdAnnotation}-`];
+      const command = commands.workload(cluster, '-n', pod.metadata.namespace ?? '', ...remove);
+      const advice = isDaemon
+        ? `Remove the annotation from the template of DaemonSet ${owner.name}, whose pods never finish.`
+        : 'Let the pod finish, or remove the annotation.';
       const summary = `${describeHold(`Pod ${podName(pod)}`, hold)}.`;
-      return { reason: 'DoNotDisruptPod', related, summary, actor: 'app owner', advice, notBefore: hold.until ?? 0 };
+      return {
+        reason: 'DoNotDisruptPod',
+        related,
+        summary,
+        actor: 'app owner',
+        advice,
+        command,
+        notBefore: hold.until ?? 0,
+      };
     }
     const block = owner?.kind !== 'Node' && !tolerates(pod, style.taint) && budgetBlock(workload, pod);
     if (!block) return [];
