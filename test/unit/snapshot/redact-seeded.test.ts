@@ -115,3 +115,21 @@ test("a company's own kind is renamed alike wherever it appears, and stays a kin
   expect(metadata.finalizers).toEqual([`${kind.toLowerCase()}.infrastructure.cluster.x-k8s.io`]);
   expect(status.conditions[0].message).toBe(`Waiting for ${kind} to be deleted`);
 });
+
+test("a name within one of this plugin's records still names its object, whether or not that was saved", () => {
+  const record = { at: NOW, ready: 'StatefulSet/initech/orders=3 Rollout/initech/web=1' };
+  const { metadata } = redacted({
+    metadata: {
+      name: 'orders',
+      namespace: 'initech',
+      annotations: { 'kubectl-machine/drained': JSON.stringify(record) },
+      ownerReferences: [{ apiVersion: 'argoproj.io/v1alpha1', kind: 'Rollout', name: 'web' }],
+    },
+  }).object;
+  const { name, namespace, annotations, ownerReferences } = metadata;
+  expect(JSON.stringify(metadata)).not.toMatch(/initech|orders|web/);
+  expect(JSON.parse(annotations['kubectl-machine/drained'])).toEqual({
+    at: NOW,
+    ready: `StatefulSet/${namespace}/${name}=3 Rollout/${namespace}/${ownerReferences[0].name}=1`,
+  });
+});

@@ -52,52 +52,53 @@ export const MESSAGE_WORD_LIST = `
   logic login long longer longhornnode look lookup loop loosely lose loss lost low lower machineconfiguration
   machinedeployment machinedrainrule machinepool machinepriority made maintenance major make malformed managed
   management mandatory manual manufacturer many map mapped mapper mapping mark marshal match max maximum may mean meet
-  meltdown member members merge met meta metal method microsoft might migratable migrate milestone min minimum minor
-  minute mirror misconfigured mismatch missing misspelled mitigate mkdir mode modify moment monitor more most mount
-  move much multi multiple must mutating namespace nat native necessary need negative negotiate neither net network
-  new newest next nic nil nlb no nobody nodeclaim nodeclass nodeid nodepool nodeshutdown nominate non none nor normal
-  nospace not note notfound nothing notice notification ns null number numeric nvme object observed obtain occur
-  occurred ocid of off offline often oidc ok old oldest on once one online only oom open operating operation
+  meltdown member members merge met meta metal method microsoft midnight might migratable migrate milestone min
+  minimum minor minute mirror misconfigured mismatch missing misspelled mitigate mkdir mode modify moment monitor more
+  most mount move much multi multiple must mutating namespace nat native necessary need negative negotiate neither net
+  network new newest next nic nil nlb no nobody nodeclaim nodeclass nodeid nodepool nodeshutdown nominate non none nor
+  normal nospace not note notfound nothing notice notification ns null number numeric nvme object observed obtain
+  occur occurred ocid of off offline often oidc ok old oldest on once one online only oom open operating operation
   operational opt optional options or order org origin original os other otherwise our out outage outdated outgoing
   output outside over overcommit overdue overlap overload override oversized overwrite own owner ownership page pair
   panic parallel parameter parent parse part partial pass password past patch path patience pause paused pdb peer pem
   pend pending per percent percentage perform period permanent permission permit permitted persistent phase physical
   pick pid ping pki place plan planned planning platform please pleg plugin plural pod point poll pool populated port
-  possible post potential power poweredoff poweredon powerstate precondition predicate preempt preemptible preemption
-  prefer preferred prefix preflight premature prepare present pressure prevent previous principal print prior priority
-  pristine private privilege probe problem proceed process produce profile progress project prompt propagate properly
-  property protect protection protocol prove provide provision provisioner provisioning provisioningstate proxy public
-  pull purge put pv pvc qualify query queue quiet quorate quota raft random range rate rather ratio re reach reachable
-  read readable reader readiness readonly ready reappear reassign rebalance reboot rebuild receive recent reclaim
-  recognize recommend reconcile reconciler reconciliation record recover recovery recreate redfish redrain reduce ref
-  refer reference refresh refusal refuse regional register registration registry reject relate relaxed release
-  relevant rely remain remediate remediation remote remounting removal remove render renew reopen repair repeat
-  replace replacement replica replicas replicaset report repository request requeue require requirement reservation
-  reserve reset resize resolution resolve resource resourcegroups respect respond response responsive rest restart
-  restore restrict restriction result resume resync retain retire retrieve retry retryable return reuse revert review
-  revision revoke right risk roll rollout room root rotate route row rpc rule run running runtime s safe same sandbox
-  sapcloud satisfy save say scale schedulable schedule schema scope sdk search second secret security see seen segment
-  select selection selector self selfsubjectreviews semantic send sensitive sent sequence serial serve server session
-  set setting setup several severity sh shall shape share shelved shift short shortage should show shrink shut
-  shutdown shutoff side sig sighup sigint sigkill sign signal signature signer sigterm silent similar simultaneously
-  since single size skew skippable skipped skipping sku slot slow small snapshot so socket soft some someone something
-  soon source space spec specific specification specify split spot spread ssl stable stack stage stale stall standby
-  start startup state stateful statefulset static stay stdio step still stockout stop stopped store strategy stream
-  strimzi string stuck subject subnet subscription succeed success successful successor such sufficient summary supply
-  support surge suspend switch synchronize syntax t table tag taint take taken target task tear teardown tell template
-  temporary tenancy tenant term terminable terminal termination test text than that the their them then there these
-  they this those threshold throttl throttle through throughout thus time timeout timestamp tls to token tolerate
-  toleration too topic topology total trace transient transition transport treat trigger troubleshoot try ttl turn
-  twice two uid unable unacceptable unassigned unattached unattended unauthenticated unauthorized unavailable unblock
-  unbound uncached uncertain unchanged uncollected unconsolidatable uncordon undefined under underlying understand
-  underutilized undo unevicted unexpected unfinished unfulfillable unhealthy uninitialized unique unjoined unknown
-  unless unlimited unmanaged unmap unmarshal unmet unmount unpause unprocessable unreachable unready unrecognized
-  unrecoverable unregistered unreported unresponsive unsafe unsatisfiable unschedulable unset unspecified unstable
-  unstarted unstructured unsuccessful unsupported until untolerated untrusted unused up update upgrade upon upstream
-  uri url us usable usage use utilization uuid valid validate validation validator value variable vcenter vcpu ve
-  verdict verification verify version very via victims view violate violation virt virtualmachine
-  virtualmachineinstancemigrations virtualmachinescalesets visit vm vmi vmoperator vmss vnet volume volumeattachment
-  volumes voter voting vpc waiter waiting want warmed warmup warn was wasn watch watchdog watcher way we week well
-  went were what whenever where whether which while who whose why wide will wipe with withdraw within without won word
-  work worker workers workflow workload would writable write written wrong yaml yet you your zero zonal
+  possible post postgresql potential power poweredoff poweredon powerstate precondition predicate preempt preemptible
+  preemption prefer preferred prefix preflight premature prepare present pressure prevent previous principal print
+  prior priority pristine private privilege probe problem proceed process produce profile progress project prompt
+  propagate properly property protect protection protocol prove provide provision provisioner provisioning
+  provisioningstate proxy public pull purge put pv pvc qualify query queue quiet quorate quota raft random range rate
+  rather ratio re reach reachable read readable reader readiness readonly ready reappear reassign rebalance reboot
+  rebuild receive recent reclaim recognize recommend reconcile reconciler reconciliation record recover recovery
+  recreate redfish redrain reduce ref refer reference refresh refusal refuse regional register registration registry
+  reject relate relaxed release relevant rely remain remediate remediation remote remounting removal remove render
+  renew reopen repair repeat replace replacement replica replicas replicaset report repository request requeue require
+  requirement reservation reserve reset resize resolution resolve resource resourcegroups respect respond response
+  responsive rest restart restore restrict restriction result resume resync retain retire retrieve retry retryable
+  return reuse revert review revision revoke right risk roll rollout room root rotate route row rpc rule run running
+  runtime s safe same sandbox sapcloud satisfy save say scale schedulable schedule schema scope sdk search second
+  secret security see seen segment select selection selector self selfsubjectreviews semantic send sensitive sent
+  sequence serial serve server session set setting setup several severity sh shall shape share shelved shift short
+  shortage should show shrink shut shutdown shutoff side sig sighup sigint sigkill sign signal signature signer
+  sigterm silent similar simultaneously since single size skew skippable skipped skipping sku slot slow small snapshot
+  so socket soft some someone something soon source space spec specific specification specify split spot spread ssl
+  stable stack stage stale stall standby start startup state stateful statefulset static stay stdio step still
+  stockout stop stopped store strand strategy stream strimzi string stuck subject subnet subscription succeed success
+  successful successor such sufficient summary supply support surge suspend switch synchronize syntax t table tag
+  taint take taken target task tear teardown tell template temporary tenancy tenant term terminable terminal
+  termination test text than that the their them then there these they this those threshold throttl throttle through
+  throughout thus time timeout timestamp tls to token tolerate toleration too topic topology total trace transient
+  transition transport treat trigger troubleshoot try ttl turn twice two uid unable unacceptable unassigned unattached
+  unattended unauthenticated unauthorized unavailable unblock unbound uncached uncertain unchanged uncollected
+  unconsolidatable uncordon undefined under underlying understand underutilized undo unevicted unexpected unfinished
+  unfulfillable unhealthy uninitialized unique unjoined unknown unless unlimited unmanaged unmap unmarshal unmet
+  unmount unpause unprocessable unreachable unready unrecognized unrecoverable unregistered unreported unresponsive
+  unsafe unsatisfiable unschedulable unset unspecified unstable unstarted unstructured unsuccessful unsupported until
+  untolerated untrusted unused up update upgrade upon upstream uri url us usable usage use utilization uuid valid
+  validate validation validator value variable vcenter vcpu ve verdict verification verify version very via victims
+  view violate violation virt virtualmachine virtualmachineinstancemigrations virtualmachinescalesets visit vm vmi
+  vmoperator vmss vnet volume volumeattachment volumes voter voting vpc waiter waiting want warmed warmup warn was
+  wasn watch watchdog watcher way we week well went were what whenever where whether which while who whose why wide
+  will wipe with withdraw within without won word work worker workers workflow workload would writable write written
+  wrong yaml yet you your zero zonal
 `;

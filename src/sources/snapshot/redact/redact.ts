@@ -1,7 +1,7 @@
 import { parseJson } from '../../../kube/json.ts';
 import type { KubeObject } from '../../../model/object.ts';
 import type { DeclaredField } from '../../../model/shape.ts';
-import { declaredFields, MACHINE_AND_NODE_KINDS } from '../../trim.ts';
+import { DECLARED_KINDS, declaredFields, MACHINE_AND_NODE_KINDS } from '../../trim.ts';
 import { MANAGEMENT, type Manifest, manifestFields } from '../manifest.ts';
 import type { Recording } from '../recorder.ts';
 import { TextRedactor } from './text.ts';
@@ -49,14 +49,16 @@ function knownWords(objects: readonly KubeObject[]) {
   const setOf = (words: readonly (string | undefined)[]) => new Set(words.map((word) => word?.toLowerCase() ?? ''));
   const addressesOf = (object: object) =>
     (object as { status?: { addresses?: { address: string }[] } }).status?.addresses ?? [];
+  const kinds = new Set(
+    [...DECLARED_KINDS, ...objects, ...objects.flatMap(({ metadata }) => metadata.ownerReferences ?? [])].map(
+      ({ kind }) => kind,
+    ),
+  );
   return {
     names: setOf(objects.flatMap(({ metadata }) => [metadata.name, metadata.namespace])),
     // A provider's controller is found by the word that its kinds begin with.
     kinds: new Set(
-      [...new Set(objects.map(({ kind }) => kind))].flatMap((kind) => [
-        kind,
-        kind.replace(/(?<=.)(Managed|Machine|Cluster|ControlPlane|Config).*/, ''),
-      ]),
+      [...kinds].flatMap((kind) => [kind, kind.replace(/(?<=.)(Managed|Machine|Cluster|ControlPlane|Config).*/, '')]),
     ),
     hosts: setOf(
       objects.flatMap((object) => [

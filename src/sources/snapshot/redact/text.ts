@@ -33,7 +33,7 @@ const OPEN_KEY = /hook\.|(^|\.)node-(role|restriction)\.|^feature\.|(^|\.)node\.
 const OPEN_SUBDOMAIN = /^.*\.(?=node-(role|restriction)\.|node\.cluster\.)/;
 /** In quotes: one word, or a few of which a later one has a capital. A longer quotation is a sentence. */
 const QUOTED_NAME =
-  /(?<![\p{L}\p{N}])["'`“‘«](?:[^\s"'`”’»]+|(?=[^"'`”’»]{1,99} \p{Lu})[\p{L}\p{N}.-]+(?: [\p{L}\p{N}.-]+){1,5}\\?)["'`”’»]/gu;
+  /(?<![\p{L}\p{N}])["'`“‘«](?:[^\s"'`“‘«”’»]+|(?=[^"'`”’»]{1,99} \p{Lu})[\p{L}\p{N}.-]+(?: [\p{L}\p{N}.-]+){1,5}\\?)["'`”’»]/gu;
 /** Clouds quote their error codes too. */
 const BEFORE_CONSTANT = /(code|reason|status|type)\W{1,6}$/i;
 const CAMEL_CASE_PART = /\p{Lu}+(?!\p{Ll})\d*|\p{Lu}?\p{Ll}+\d*|[^\p{Lu}\p{Ll}]+/gu;
