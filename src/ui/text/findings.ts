@@ -82,10 +82,11 @@ function symptomLines({ symptoms }: Finding, layout: Layout): string[] {
   const { style, wide, now } = layout;
   const wrap: Style['wrap'] = (indent, text, first = indent) =>
     style.wrap(INDENT + indent, text, INDENT + first).slice(INDENT.length);
-  const kinds = byCause(symptoms);
-  const rest = kinds.slice(MOST_SYMPTOMS).flatMap(({ findings }) => findings);
-  const inBrief = kinds.slice(0, MOST_SYMPTOMS).flatMap(({ first, findings: { length } }) => {
-    const names = nameOf(first.subject) + (length > 1 ? ` and ${length - 1} more` : '');
+  const kinds = [...groupBy(symptoms, ({ check, actor }) => check + actor).values()];
+  const rest = kinds.slice(MOST_SYMPTOMS).flat();
+  const inBrief = kinds.slice(0, MOST_SYMPTOMS).flatMap(([first, ...others]) => {
+    if (!first) return [];
+    const names = nameOf(first.subject) + (others.length > 0 ? ` and ${others.length} more` : '');
     const title = [names, describeState(first, now), first.check].join('  ');
     const advice = first.actor === 'app owner' && `${addressee(first.actor)}: ${first.advice}`;
     return [

@@ -1,6 +1,7 @@
 import { takersOf, waitingFor } from '../../../analysis/node-pools.ts';
 import { podName } from '../../../analysis/pods.ts';
 import { workloadOf } from '../../../model/cluster.ts';
+import { present } from '../../../model/collections.ts';
 import { conditionOf } from '../../../model/object.ts';
 import { latest } from '../../../model/time.ts';
 import { quote } from '../../../model/words.ts';
@@ -26,7 +27,10 @@ export const podNotPlaced: Check = {
       const disputed = waitingFor(nodePool).flatMap((pending) => {
         if (!pending.expectedOn || takersOf(all).get(pending)?.[0] !== nodePool) return [];
         const node = workloadOf(cluster)?.nodes.find(({ name }) => name === pending.expectedOn?.node);
-        return node?.ready === 'True' && !cluster.links.machineOf(node)?.startup ? { ...pending, node } : [];
+        // A Node that falls silent does not end the pod's wait.
+        return node?.ready && node.ready !== 'False' && !cluster.links.machineOf(node)?.startup
+          ? { ...pending, node }
+          : [];
       });
       const [first] = disputed;
       if (!first) return [];
@@ -38,6 +42,7 @@ export const podNotPlaced: Check = {
         patience: 'stuck-after',
         subject: nodePool.ref,
         related: [node.ref, ...podRefs(disputed)],
+        waitsFor: present([cluster.links.machineOf(node)?.ref]),
         state: 'not launching',
         summary: `${cluster.dialect.title} expects pod ${podName(pod)} to fit on Node ${node.name}, so it launches no Node. The scheduler does not place it there.`,
         evidence: [message && `The scheduler says: ${quote(message)}`, disputed.length > 1 && waitingLine(disputed)],
