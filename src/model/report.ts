@@ -150,6 +150,10 @@ export interface Report {
   readonly waits: readonly Finding[];
   readonly blindSpots: readonly BlindSpot[];
   readonly notes: readonly Note[];
+  /** `-l` has picked nothing, so the lack of findings says nothing of health. */
+  readonly matchesNothing?: boolean;
+  /** `--fail-on`, which the last lines have to agree with. */
+  readonly failOn?: Severity | undefined;
   /** `doctor`: the command to go on with. */
   readonly next?: Note | undefined;
   /** `list` */

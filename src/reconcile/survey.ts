@@ -20,6 +20,8 @@ export interface Survey extends Selected {
   readonly namespace: string | undefined;
   readonly named: readonly Named[];
   readonly notes: readonly Note[];
+  /** `-l` has picked no Machine, and nothing else that has a finding. */
+  readonly matchesNothing: boolean;
   /** Every Machine that was asked for was read, so one that is not here is gone. */
   readonly machinesRead: boolean;
 }
@@ -60,8 +62,16 @@ export async function survey(source: Source, request: Request, options: SurveyOp
   // Once every name is found, what could not be read of other clusters has no bearing on them.
   const bears = ({ cluster }: BlindSpot) =>
     missing || named.length === 0 || cluster === MANAGEMENT || named.some((one) => one.cluster.id === cluster);
+  const selected = select(fleet, diagnoses, selection, named);
+  const picked = selected.members.length + selected.findings.length + selected.waits.length;
+  const matchesNothing = Boolean(selection.labels) && picked === 0 && inventory.machinesRead;
+  if (matchesNothing && !isEmpty) {
+    const command = commands.fleet('list', { ...selection, labels: undefined, checks: [] }, '--show-labels');
+    notes.push({ text: `No Machine matches the selector ${selection.labels}. To see their labels:`, command });
+  }
   return {
-    ...select(fleet, diagnoses, selection, named),
+    ...selected,
+    matchesNothing,
     fleet: { ...fleet, blindSpots: fleet.blindSpots.filter(bears) },
     namespace: scope.namespace,
     named,

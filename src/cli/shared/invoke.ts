@@ -97,7 +97,7 @@ export function interruption(): AbortController & { release(): void } {
 }
 
 async function finish(flags: CommonFlags, report: Report): Promise<ExitCode> {
-  await printReport(report, flags.output, flags);
+  await printReport({ ...report, failOn: flags['fail-on'] }, flags.output, flags);
   // Only the commands that have --fail-on pass judgement on the fleet.
   return flags['fail-on'] ? exitCodeOf(report, flags['fail-on']) : exitCodeOf({ ...report, findings: [] }, 'error');
 }

@@ -36,6 +36,7 @@ export function reportOf(
     findings: named.some(({ machine }) => machine) ? nested.findings : mergeMachines(nested.findings),
     waits: nested.waits,
     ...(roots.length > 0 && { trees: roots.map(({ cluster, owner }) => treeOf(cluster, owner, nested)) }),
+    matchesNothing: survey.matchesNothing,
     blindSpots: fleet.blindSpots,
     ...more,
     notes: [...notes, ...survey.notes, ...(more.notes ?? [])],

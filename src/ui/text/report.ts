@@ -11,7 +11,7 @@ import { describeOrigin } from './labels.ts';
 import { listLines, type TableOptions } from './list.ts';
 import { fleetPreflightLines, preflightLines } from './preflight.ts';
 import { resultLines } from './results.ts';
-import { footerLines, headerParts, outcomeLine, verdictLine } from './summary.ts';
+import { footerLines, headerParts, outcomeLine, problemsIn, verdictLine } from './summary.ts';
 import { timelineLines } from './timeline.ts';
 import { treeLines } from './tree.ts';
 
@@ -42,13 +42,13 @@ const MOST_WITHOUT_SUMMARY = 3;
 
 /** The last screenful is what the operator sees, so a long diagnosis ends with a summary by cause. */
 function conclude(report: Report, { style, wide }: Layout, ending: readonly string[]): string[] {
-  const { findings, results, preflights, blindSpots, next } = report;
-  const problems = findings.filter(({ severity }) => severity !== 'info');
+  const { results, preflights, blindSpots, next } = report;
+  const problems = problemsIn(report);
   const waitsAreShown = wide || Boolean(report.timelines?.length);
   const verdict = verdictLine(report, waitsAreShown);
   if (results || preflights || problems.length <= MOST_WITHOUT_SUMMARY) {
     const onlyWaits = problems.length === 0 && !waitsAreShown && !preflights && next;
-    return [style.wrap('', verdict), ...(onlyWaits ? nextLines(next, style) : []), ...ending];
+    return [...present([verdict && style.wrap('', verdict)]), ...(onlyWaits ? nextLines(next, style) : []), ...ending];
   }
   return [
     ...(ending.length > 0 ? [...ending, ''] : []),

@@ -1,4 +1,5 @@
 import { groupBy, present } from '../../model/collections.ts';
+import { type Finding, worstOf } from '../../model/finding.ts';
 import type { Report } from '../../model/report.ts';
 import { formatTime } from '../../model/time.ts';
 import { agree, count, listOf, withoutIdentifiers } from '../../model/words.ts';
@@ -7,7 +8,6 @@ import { commonText, isRepairable } from './causes.ts';
 import { describeOrigin } from './labels.ts';
 
 const MOST_BLIND_SPOTS = 10;
-const NO_PROBLEMS = 'No problems found.';
 
 export function headerParts({
   origin,
@@ -31,25 +31,46 @@ export function headerParts({
   ]);
 }
 
-export function verdictLine(report: Report, waitsAreShown: boolean): string {
-  const { waits } = report;
-  const problems = describeProblems(report);
-  const [first] = waits;
-  if (!first) return problems;
-  if (waitsAreShown) return problems === NO_PROBLEMS ? 'Nothing is late yet.' : problems;
-  if (problems !== NO_PROBLEMS) return `${problems} Waiting, not yet late: ${waits.length} (-o wide).`;
-  // Trouble that began a minute ago must not read as health.
-  const rest = waits.length > 1 ? ` -o wide shows ${waits.length - 1} more.` : '';
-  return `Nothing is late yet, but ${first.subject.name} is waiting: ${first.summary}${rest}`;
+/** The findings that count. One that is only `info` does if it fails the command. */
+export function problemsIn({ findings, failOn }: Report): Finding[] {
+  return findings.filter(({ severity }) => severity !== 'info' || failOn === 'info');
 }
 
-function describeProblems({ findings, blindSpots, preflights, summary, machineNoun = 'Machine' }: Report): string {
-  const problems = findings.filter(({ severity }) => severity !== 'info');
+/** It never speaks of health where the exit code does not, and is empty where another line has the last word. */
+export function verdictLine(report: Report, waitsAreShown: boolean): string {
+  const { waits, stopped, matchesNothing } = report;
+  const problems = describeProblems(report);
+  const [first] = waits;
+  if (problems) {
+    return first && !waitsAreShown ? `${problems} Waiting, not yet late: ${waits.length} (-o wide).` : problems;
+  }
+  if (!first) return stopped || matchesNothing ? '' : 'No problems found.';
+  if (waitsAreShown && !stopped) return 'Nothing is late yet.';
+  // Trouble that began a minute ago must not read as health.
+  const rest = waits.length > 1 && !waitsAreShown ? ` -o wide shows ${waits.length - 1} more.` : '';
+  const waiting = stopped
+    ? `${first.subject.name} is still waiting`
+    : `Nothing is late yet, but ${first.subject.name} is waiting`;
+  return `${waiting}: ${first.summary}${rest}`;
+}
+
+function describeProblems(report: Report): string | undefined {
+  const { blindSpots, preflights, summary, failOn, machineNoun = 'Machine' } = report;
+  const problems = problemsIn(report);
   if (problems.length === 0 && summary.stuck > 0) {
     return `No problems of this kind, but ${count(summary.stuck, machineNoun)} ${agree(summary.stuck, 'has', 'have')} others, which doctor shows.`;
   }
   if (problems.length === 0 && preflights?.some(({ passed }) => !passed)) return 'No other problems were found.';
-  if (problems.length === 0) return blindSpots.length > 0 ? 'No problems in what could be read.' : NO_PROBLEMS;
+  if (problems.length === 0) return blindSpots.length > 0 ? 'No problems in what could be read.' : undefined;
+  const worst = worstOf(problems);
+  if (worst === 'info') {
+    return `${count(problems.length, 'finding')} of severity info, which --fail-on info counts as failure.`;
+  }
+  const passes = failOn === 'error' && worst !== 'error';
+  return describeWhoFixes(problems) + (passes ? ' --fail-on error lets warnings pass.' : '');
+}
+
+function describeWhoFixes(problems: readonly Finding[]): string {
   const total = count(problems.length, 'problem');
   const repairable = problems.filter(isRepairable).length;
   const others = problems.length - repairable;
