@@ -138,15 +138,20 @@ export function randomCluster(seed: number) {
   return { nodes, pods, storage, leaving: names.slice(0, drained), random };
 }
 
-/** For each Node in `leaving`, the verdicts by pod name, with the Nodes before it as the earlier ones of a batch. */
-export async function forecastsFor(objects: Raw[], leaving: string[]) {
+/** The objects of a workload cluster, with a Machine for each Node in `leaving`. */
+export function fleetOf(objects: Raw[], leaving: string[]) {
   const fleet = new Fleet('v1beta2');
   fleet.change('Machine', 'cp-0', null);
   fleet.workload = [];
   for (const name of leaving) fleet.machine(name, { nodeName: name, node: false });
   const providerOf = ({ metadata }: Raw) => ({ spec: { providerID: `aws:///zone-a/i-${metadata.name}` } });
   fleet.add(...objects.map((one) => (one.kind === 'Node' ? merge(one, providerOf(one)) : one)));
-  const { members } = await survey(sourceOf(fleet), requestFor(), { focus: 'all' });
+  return fleet;
+}
+
+/** For each Node in `leaving`, the verdicts by pod name, with the Nodes before it as the earlier ones of a batch. */
+export async function forecastsFor(objects: Raw[], leaving: string[]) {
+  const { members } = await survey(sourceOf(fleetOf(objects, leaving)), requestFor(), { focus: 'all' });
   const nodes = leaving.map((name) => {
     const { cluster, machine } = members.find((member) => member.machine.name === name);
     return clusterNodeOf(cluster, machine);

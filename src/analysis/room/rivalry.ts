@@ -1,12 +1,12 @@
 import type { Pod } from '../../model/builtin-objects.ts';
-import { groupBy } from '../../model/collections.ts';
+import { groupBy, once, remembered } from '../../model/collections.ts';
 import type { Node } from '../../model/node.ts';
 import { type Amounts, minus, sum } from '../resources.ts';
 import { hasHostPorts, sharesHostPort } from './needs.ts';
 import type { Branch } from './node-tree.ts';
 import type { Rule } from './rule.ts';
 import type { Seeker } from './seeker.ts';
-import type { Vacancies } from './vacancies.ts';
+import type { Candidates, Vacancies } from './vacancies.ts';
 
 const GROWTH = 4;
 /** One roomy Node can be proof enough. Trying that costs a look at each rival, and seldom holds against a large batch. */
@@ -21,6 +21,7 @@ export class Rivalry {
   readonly #vacancies: Vacancies;
   readonly #seekers: readonly Seeker[];
   readonly #demand: Amounts;
+  readonly #byDemand = once((_: Candidates) => new Map<string, boolean>());
 
   constructor(vacancies: Vacancies, seekers: readonly Seeker[]) {
     this.#vacancies = vacancies;
@@ -30,6 +31,12 @@ export class Rivalry {
 
   /** For one of the seekers. */
   isSureOfPlace(seeker: Seeker): boolean {
+    if (seeker.rules.length > 0 || hasHostPorts(seeker.pod)) return this.#isSure(seeker);
+    // Most pods ask only for resources, and those that ask alike fare alike.
+    return remembered(this.#byDemand(seeker.candidates), JSON.stringify(seeker.demand), () => this.#isSure(seeker));
+  }
+
+  #isSure(seeker: Seeker): boolean {
     return (
       this.#keepsPlace(seeker, seeker.rules) ||
       seeker.spread.some((spread) => {
@@ -118,7 +125,10 @@ const ROUNDING = 1e-9;
 /** How many of the limits can be exceeded by sharing out `total`, when each takes at least `step` more than its limit. */
 function mostExceeded(limits: readonly number[], total: number, step = ROUNDING): number {
   let left = total;
-  return limits.toSorted((a, b) => a - b).filter((limit) => (left -= limit + step) >= 0).length;
+  const beyond = Float64Array.from(limits)
+    .sort()
+    .findIndex((limit) => (left -= limit + step) < 0);
+  return beyond < 0 ? limits.length : beyond;
 }
 
 /** An upper bound on how many of the Nodes lie in domains that the rivals can close. */
