@@ -39,6 +39,14 @@ export interface Traits {
   readonly startupTaint?: string;
   /** What else can keep it from creating an instance without a word. A sentence. */
   readonly silentCause?: string;
+  /** Which of its versions no longer lose the watch on a Machine's objects. A sentence. */
+  readonly keepsWatches?: string;
+  /** The annotation with which a provider is told to leave an object to somebody else. */
+  readonly managedByAnnotation?: string;
+  /** The annotation that waives what a set checks before it creates a Machine. */
+  readonly skipPreflightAnnotation?: string;
+  /** The resource that lists who answers a cluster's lifecycle hooks. */
+  readonly extensionResource?: string;
   /** Where to look when it is silent. */
   readonly controllerName: string;
 }

@@ -10,7 +10,7 @@ import type { ClusterObject } from '../../model/graph.ts';
 import { latest } from '../../model/time.ts';
 import { listOf } from '../../model/words.ts';
 import type { Candidate, Check } from './check.ts';
-import { logCommand } from './controller-log.ts';
+import { extensionsCommand, logCommand } from './controller-log.ts';
 import { reportsOf, webhookRemedy } from './stalled.ts';
 
 export const clusterStalled: Check = {
@@ -104,7 +104,7 @@ function ofTopology(cluster: Cluster, { ref, topology, hooks }: ClusterObject, c
       actor: 'hook owner',
       advice:
         "Have the hook's owner finish. A runtime extension is listed in an ExtensionConfig, and says why in its log.",
-      command: commands.management('get', 'extensionconfigs.runtime.cluster.x-k8s.io', '-o', 'yaml'),
+      command: extensionsCommand(cluster, commands),
     };
   }
   return {

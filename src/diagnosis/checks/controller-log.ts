@@ -55,3 +55,9 @@ export function logCommand(cluster: Cluster, commands: CommandLine, ref?: Kinded
 export function logArguments(namespace: string, target: string): string[] {
   return ['logs', target, '-n', namespace, '--all-containers', '--tail=200'];
 }
+
+/** Shows who answers a cluster's lifecycle hooks. */
+export function extensionsCommand({ dialect }: Cluster, commands: CommandLine): string | undefined {
+  const { extensionResource } = dialect.traits;
+  return extensionResource && commands.management('get', extensionResource, '-o', 'yaml');
+}

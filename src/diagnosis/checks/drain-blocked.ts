@@ -27,6 +27,7 @@ import type { DeletingMachine } from '../../model/machine.ts';
 import type { Node } from '../../model/node.ts';
 import { conditionOf, keyOf, qualifiedName, refTo } from '../../model/object.ts';
 import { firstUnread, whatWasRead } from '../../model/read.ts';
+import { ETCD_THROUGH_NODES } from '../../model/vendors.ts';
 import { agree, count, listOf, quote } from '../../model/words.ts';
 import { type Candidate, type Check, CONTROLLER_STOPPED, deadlineOf, deletingAt } from './check.ts';
 
@@ -181,7 +182,7 @@ function hasLeftEtcd({ conditions, annotations }: Node): boolean {
   const voter = conditionOf(conditions, 'EtcdIsVoter');
   return (
     (voter?.status === 'False' && voter.reason === 'NotAMember') ||
-    Object.keys(annotations).some((key) => /^etcd\.\w+\.cattle\.io\/removed-node-name$/.test(key))
+    Object.keys(annotations).some((key) => ETCD_THROUGH_NODES.removedAnnotation.test(key))
   );
 }
 

@@ -1,5 +1,6 @@
 import { resyncOnce } from '../../actions/machine.ts';
 import { stepStartedAt } from '../../analysis/progress.ts';
+import { present } from '../../model/collections.ts';
 import { type DeletingMachine, isGone, stateOf } from '../../model/machine.ts';
 import { agree, listOf } from '../../model/words.ts';
 import { type Check, CONTROLLER_STOPPED, deletingAt } from './check.ts';
@@ -36,7 +37,7 @@ export const lostWatch: Check = {
           evidence: [!resync && 'A resync has been sent for this wait already.'],
           actor: resync ? 'operator' : 'platform',
           advice: resync
-            ? 'Make the controller look again. Cluster API v1.6.2 and later keep the watch.'
+            ? present(['Make the controller look again.', cluster.dialect.traits.keepsWatches]).join(' ')
             : `Read the log of ${cluster.dialect.traits.controllerName}, and restart it.`,
           command: resync ? undefined : logCommand(cluster, commands),
           actions: [resync],

@@ -11,8 +11,6 @@ import type { Candidate, Check } from './check.ts';
 import { controllerOf, logCommand } from './controller-log.ts';
 import { reportsOf } from './stalled.ts';
 
-const MANAGED_BY = 'cluster.x-k8s.io/managed-by';
-
 export const providerNotReady: Check = {
   explanation: {
     name: 'provider-not-ready',
@@ -45,7 +43,8 @@ function notReady(cluster: Cluster, part: Component, commands: CommandLine): Can
   const [first] = [...part.faults.filter(({ isProgress }) => !isProgress), ...part.faults];
   const isInfrastructure = part === object?.infrastructure;
   const controlPlane = controlPlaneOf(cluster);
-  const manager = part.annotations[MANAGED_BY];
+  const { managedByAnnotation } = cluster.dialect.traits;
+  const manager = managedByAnnotation && part.annotations[managedByAnnotation];
   const follows = isInfrastructure ? followsControlPlane(cluster, part) : lifecycle === 'creating';
   return {
     severity: part.isReady === false ? 'error' : 'warning',
@@ -66,7 +65,7 @@ function notReady(cluster: Cluster, part: Component, commands: CommandLine): Can
     actor: 'provider',
     advice:
       manager !== undefined
-        ? `It has the annotation ${MANAGED_BY}, so the provider leaves it alone. Whoever manages it has to mark it ready.`
+        ? `It has the annotation ${managedByAnnotation}, so the provider leaves it alone. Whoever manages it has to mark it ready.`
         : `${first ? 'Fix what it reports, and read' : 'Read'} the log of ${controllerOf(cluster, part)}.`,
     command:
       manager === undefined

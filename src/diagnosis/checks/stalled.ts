@@ -165,10 +165,10 @@ function remedyFor(cluster: Cluster, commands: CommandLine, owner: Owner, why: s
 }
 
 function adviceOn(cluster: Cluster, owner: Owner, why: string | undefined): string {
-  if (why && owner.role !== 'control-plane' && owner.hold?.isOnControlPlane) {
-    return "Bring its version in line with the control plane's. The annotation machineset.cluster.x-k8s.io/skip-preflight-checks waives a check that is wrong.";
+  const { silentCause, skipPreflightAnnotation } = cluster.dialect.traits;
+  if (why && owner.role !== 'control-plane' && owner.hold?.isOnControlPlane && skipPreflightAnnotation) {
+    return `Bring its version in line with the control plane's. The annotation ${skipPreflightAnnotation} waives a check that is wrong.`;
   }
-  const { silentCause } = cluster.dialect.traits;
   if (!why && owner.reported?.replicas === 0 && owner.faults.length === 0 && silentCause && cluster.object) {
     return `Read the log of ${controllerOf(cluster, owner)}. ${silentCause}`;
   }

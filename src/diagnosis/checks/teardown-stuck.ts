@@ -9,7 +9,7 @@ import type { Component } from '../../model/graph.ts';
 import { latest } from '../../model/time.ts';
 import { listOf } from '../../model/words.ts';
 import type { Candidate, Check } from './check.ts';
-import { controllerOf, logCommand } from './controller-log.ts';
+import { controllerOf, extensionsCommand, logCommand } from './controller-log.ts';
 import { describeFinalizers, isThirdPartys, webhooksOn } from './finalizers.ts';
 import { reportsOf } from './stalled.ts';
 
@@ -81,7 +81,7 @@ function stuck(cluster: Cluster, component: Component, commands: CommandLine): C
     ...(hooks.length > 0
       ? {
           advice: "Have the hook's runtime extension finish. Its ExtensionConfig says where it runs.",
-          command: commands.management('get', 'extensionconfigs.runtime.cluster.x-k8s.io', '-o', 'yaml'),
+          command: extensionsCommand(cluster, commands),
         }
       : isHeldByOthers
         ? {

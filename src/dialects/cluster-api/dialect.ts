@@ -30,6 +30,10 @@ export const clusterApi: Dialect = {
     countsDeletingMachines: true,
     startupTaint: KEYS.bootstrapTaint,
     silentCause: `A controller that runs with --watch-filter ignores objects without the label ${GROUP}/watch-filter.`,
+    keepsWatches: 'Cluster API v1.6.2 and later keep the watch.',
+    managedByAnnotation: `${GROUP}/managed-by`,
+    skipPreflightAnnotation: KEYS.skipPreflight,
+    extensionResource: `extensionconfigs.runtime.${GROUP}`,
     controllerName: 'capi-controller-manager',
   },
   patches: {

@@ -75,7 +75,7 @@ function blockedIn(cluster: Cluster, pool: NodePool, commands: CommandLine): Can
     ),
     ...cause,
     related: [...free.map(({ ref }) => ref), ...(cause.related ?? [])],
-    summary: `${count(free.length, 'NodeClaim')} ${have} ${first.disruption.why}, and none is being replaced. ${cause.summary}`,
+    summary: `${count(free.length, cluster.dialect.machineKind.kind)} ${have} ${first.disruption.why}, and none is being replaced. ${cause.summary}`,
     evidence: [`Waiting: ${listOf(free.map(({ name }) => name))}.`, ...(cause.evidence ?? [])],
   };
   return [...onNodes, onPool];
@@ -160,7 +160,7 @@ function obstacleIn(cluster: Cluster, pool: NodePool, members: readonly Machine[
       reason: 'NodePoolBudgetZero',
       summary,
       actor,
-      advice: 'Relax the budget, or replace the NodeClaims by hand.',
+      advice: `Relax the budget, or replace the ${cluster.dialect.machineKind.kind}s by hand.`,
     };
   }
 

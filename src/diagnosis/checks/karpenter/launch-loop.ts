@@ -50,7 +50,8 @@ function failing(cluster: Cluster, nodePool: NodePool): Loop | undefined {
   const isOngoing = trying.length > 0 || waiting.length > 0 || cluster.now - failed.lastAt < RETRY_MS;
   const isSustained = failed.machines.length >= SEVERAL && failed.lastAt - failed.since >= BURST_MS;
   const [cause, ...more] = failed.reported;
-  const amount = failed.machines.length > 1 ? count(failed.machines.length, 'NodeClaim') : 'NodeClaims';
+  const { kind } = cluster.dialect.machineKind;
+  const amount = failed.machines.length > 1 ? count(failed.machines.length, kind) : `${kind}s`;
   const related = [classRef, ...trying.map(({ ref }) => ref), ...failed.machines, ...podRefs(waiting)];
   return {
     severity: isOngoing ? 'error' : 'info',
