@@ -20,6 +20,8 @@ const SETS = [
   'cases/hidden',
   // Where a controller does something other than one would assume.
   'cases/upstream',
+  // Stalls that look like progress, or like another stall.
+  'cases/stalls',
 ];
 
 /** INCIDENTS names one such folder by its path, in place of all of them. */

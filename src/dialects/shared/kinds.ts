@@ -1,5 +1,5 @@
 import { ADDRESSES, CONDITIONS, SPEC_WRITERS } from '../../model/common-shapes.ts';
-import { flag, number, text } from '../../model/shape.ts';
+import { flag, number, refined, text } from '../../model/shape.ts';
 
 /** What the Machines of every API that descends from the first Cluster API have in common. */
 export const MACHINE_FIELDS = {
@@ -30,6 +30,15 @@ export const SCALABLE_FIELDS = {
   },
 };
 
+/**
+ * These controllers leave out a count of zero, as when a rollout has not begun. That the count of available Machines
+ * is there shows that it was not a dump which dropped the other.
+ */
+const DEPLOYMENT_STATUS = refined({ ...SCALABLE_FIELDS.status, availableReplicas: number }, (status) =>
+  status.availableReplicas ? { updatedReplicas: 0, ...status } : status,
+);
+
 export function scalableKind(group: string, kind: string) {
-  return { group, kind, fields: SCALABLE_FIELDS, metadata: SPEC_WRITERS };
+  const fields = kind === 'MachineDeployment' ? { ...SCALABLE_FIELDS, status: DEPLOYMENT_STATUS } : SCALABLE_FIELDS;
+  return { group, kind, fields, metadata: SPEC_WRITERS };
 }

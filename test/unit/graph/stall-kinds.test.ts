@@ -7,6 +7,7 @@ import {
   failing,
   find,
   infrastructureCluster,
+  machineDeployment,
   machineSet,
   providerObject,
   waiting,
@@ -108,9 +109,21 @@ testStalls([
     keptBy('cannot log in'),
     { must: [{ check: 'infrastructure-stuck', says: ['cannot log in'] }], neverOffers: ['force-delete-pod'] },
   ],
+  [
+    'a rollout has not begun, and the status leaves out its count of zero',
+    'kubermatic',
+    (fleet) => machineDeployment(fleet, 'md', { machines: { m: {} }, status: { availableReplicas: 1 } }),
+    { must: [{ check: 'rollout-stalled', names: ['md'], says: ['0 of 1 are up to date'] }] },
+  ],
 ]);
 
 testHealthy([
+  [
+    'a dump has dropped the counts',
+    'kubermatic',
+    (fleet) => machineDeployment(fleet, 'md', { machines: { m: {} } }),
+    {},
+  ],
   [
     'a long teardown has taken a step since its last error',
     'v1beta1',
