@@ -49,7 +49,9 @@ export function planUndo(cluster: Cluster, owner: Owner): PoolUndo | undefined {
   if (!cluster.workload.read) return callOff(`Its Nodes were not read: ${cluster.workload.reason}.`);
   if (owner.pause?.stops === 'everything') return callOff(`It is paused: ${owner.pause.reason}.`);
   if (extra.length < excess) return callOff('It has more Machines than the replace has added.');
-  const obstacle = doubtAbout(cluster, owner, { chosen: extra });
+  // An owner that still counts a deleting Machine has one to take, even with no extra Machine running.
+  const counted = cluster.dialect.traits.countsDeletingMachines ? machines.filter(({ deletion }) => deletion) : [];
+  const obstacle = doubtAbout(cluster, owner, { chosen: extra.length > 0 ? extra : counted });
   if (obstacle) return callOff(`It is not lowered, since ${obstacle.text}. ${obstacle.advice}`);
 
   const used = extra.filter((machine) => !isUnused(machine)).map(({ name }) => name);
