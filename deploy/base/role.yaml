@@ -55,7 +55,7 @@ rules:
     resources: [nodes, pods, events, namespaces, persistentvolumes]
     verbs: [get, list, watch]
   - apiGroups: [apps]
-    resources: [deployments, statefulsets, daemonsets]
+    resources: [deployments, statefulsets, daemonsets, replicasets]
     verbs: [get, list, watch]
   - apiGroups: [coordination.k8s.io]
     resources: [leases]

@@ -10,6 +10,7 @@ const HARMLESS: readonly Action['action'][] = [
   'enable-attach-detach',
   'return-to-service',
   'record-drain',
+  'record-apps',
   'mark-node',
   'add-guard',
   'record-pool',

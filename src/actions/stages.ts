@@ -1,5 +1,12 @@
 import type { ClusterNode } from '../analysis/pods.ts';
 import type { Action } from '../model/action.ts';
+import {
+  applicationKey,
+  applicationsIn,
+  atTheirBest,
+  type Displaced,
+  toApplicationsRecord,
+} from '../model/application.ts';
 import type { Cluster } from '../model/cluster.ts';
 import { guardOn, type Machine } from '../model/machine.ts';
 import { type ObjectRef, qualifiedName } from '../model/object.ts';
@@ -20,6 +27,37 @@ export function cordon({ cluster, node }: ClusterNode): Action | undefined {
     undo: 'kubectl machine undo, with the name of its Machine, uncordons it.',
     doneWhen: 'written',
   };
+}
+
+export function recordApps({ cluster, machine }: ClusterNode, apps: readonly Displaced[]): Action {
+  return {
+    ...appsRecord(cluster, machine, 'displaced', apps),
+    description: `Record on ${machine.ref.kind} ${machine.name} how ready the applications on its Node are, so that a rerun waits for them`,
+  };
+}
+
+export function handOverApps(cluster: Cluster, heir: Machine, apps: readonly Displaced[]): Action | undefined {
+  const kept = applicationsIn('awaited', heir.annotations) ?? [];
+  const isKept = (app: Displaced) =>
+    kept.some((one) => applicationKey(one) === applicationKey(app) && one.ready >= app.ready);
+  if (apps.every(isKept)) return undefined;
+  return {
+    ...appsRecord(cluster, heir, 'awaited', atTheirBest([...kept, ...apps])),
+    description: `Record on ${heir.ref.kind} ${heir.name} which applications its drain has to wait for`,
+  };
+}
+
+function appsRecord(cluster: Cluster, machine: Machine, name: 'displaced' | 'awaited', apps: readonly Displaced[]) {
+  const annotations = writeRecord(name, toApplicationsRecord(apps, formatTime(cluster.now)));
+  return {
+    action: 'record-apps',
+    risk: 'safe',
+    ...onMachine(machine, { metadata: { annotations } }),
+    // A longer list is another write, not a repeat that somebody has undone.
+    names: [`${name} ${apps.length}`],
+    undo: `Remove the annotation ${recordKey(name)}.`,
+    doneWhen: 'written',
+  } as const;
 }
 
 export function recordDrain({ cluster, machine, node }: ClusterNode): Action | undefined {

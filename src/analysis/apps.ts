@@ -2,11 +2,8 @@ import type { App, Pod } from '../model/builtin-objects.ts';
 import type { Workload } from '../model/cluster.ts';
 import { groupByEach, once, present } from '../model/collections.ts';
 import type { AppState } from '../model/finding.ts';
-import { controllerOf, groupOf, type KubeObject, type OwnerReference, qualifiedName } from '../model/object.ts';
-
-const byName = once(
-  (apps: readonly App[]) => new Map(apps.map((app) => [`${app.kind} ${qualifiedName(app.metadata)}`, app])),
-);
+import { groupOf, type KubeObject, type OwnerReference } from '../model/object.ts';
+import { controllerAbove, objectOf } from './applications.ts';
 
 /** A StatefulSet's claims are named after the template, itself and the replica's number, for which `*` stands here. */
 const byClaim = once((apps: readonly App[]) =>
@@ -18,13 +15,10 @@ const byClaim = once((apps: readonly App[]) =>
   ),
 );
 
-/** A Deployment's ReplicaSet is named after it plus the template's hash, which saves reading ReplicaSets. */
-export function appOf({ apps }: Workload, pod: Pod): App | undefined {
-  const owner = controllerOf(pod);
-  if (!owner) return undefined;
-  const [kind, name] =
-    owner.kind === 'ReplicaSet' ? ['Deployment', owner.name.replace(/-[^-]+$/, '')] : [owner.kind, owner.name];
-  return byName(apps).get(`${kind} ${qualifiedName({ namespace: pod.metadata.namespace, name })}`);
+/** The Deployment, StatefulSet or bare ReplicaSet that the pod belongs to, where that was read. */
+export function appOf(workload: Workload, pod: Pod): App | undefined {
+  const app = controllerAbove(workload, pod);
+  return app && objectOf(workload, app);
 }
 
 /** The custom resource that the object belongs to, whose operator undoes edits of it. Kubernetes' own groups are left out. */
@@ -34,7 +28,7 @@ export function customOwnerOf({ metadata }: KubeObject): OwnerReference | undefi
 
 /** As kubectl takes it: `deploy/web`. */
 export function appName({ kind, metadata }: App): string {
-  return `${kind === 'Deployment' ? 'deploy' : 'sts'}/${metadata.name}`;
+  return `${{ Deployment: 'deploy', StatefulSet: 'sts' }[kind] ?? kind.toLowerCase()}/${metadata.name}`;
 }
 
 export function stateOfApp({ kind, metadata, spec, status }: App): AppState {

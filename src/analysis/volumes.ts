@@ -5,7 +5,7 @@ import type { Node } from '../model/node.ts';
 import { mapRead, type Read, whatWasRead } from '../model/read.ts';
 import { quote } from '../model/words.ts';
 import { matchesNode, nodesThatMayMatch } from './placement.ts';
-import { type ClusterNode, claimsOf, drainPlan, podsOn } from './pods.ts';
+import { type ClusterNode, claimsOf, drainPlan, isFinished, podsOn } from './pods.ts';
 
 export interface AttachedVolume {
   /** The PersistentVolume's name, or the Node's entry where none matches. */
@@ -61,9 +61,11 @@ export function attachedVolumes(workload: Workload, node: Node): Read<AttachedVo
   );
 }
 
-/** Those that a drain waits for: a pod that stays on the Node keeps its volumes. */
+/** Those that a drain waits for: a pod that stays on the Node keeps its volumes, unless it has finished. */
 export function volumesLeft(host: ClusterNode): Read<AttachedVolume[]> {
-  const staying = whatWasRead(drainPlan(host)).filter(({ drainBehavior }) => drainBehavior === 'skip');
+  const staying = whatWasRead(drainPlan(host)).filter(
+    ({ pod, drainBehavior }) => drainBehavior === 'skip' && !isFinished(pod),
+  );
   const kept = new Set(staying.flatMap(({ pod }) => claimsOf(pod)));
   return mapRead(attachedVolumes(host.workload, host.node), (all) =>
     all.filter(({ claim }) => !claim || !kept.has(claim)),

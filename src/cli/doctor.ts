@@ -37,6 +37,7 @@ export class Doctor extends MachineCommand {
     ...fromFlag,
     ...outputFlag('markdown'),
     preflight: Flags.boolean({ summary: 'Say what would stop the deletion of each Machine, as before an upgrade' }),
+    strict: Flags.boolean({ summary: 'With --preflight, count every warning as a refusal', dependsOn: ['preflight'] }),
     wait: Flags.boolean({
       summary: 'Wait until nothing is wrong, and no deletion or rollout is under way',
       exclusive: ['preflight'],

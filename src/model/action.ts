@@ -33,6 +33,7 @@ export type StageName =
   | 'cordon'
   | 'evict'
   | 'restart-app'
+  | 'record-apps'
   | 'record-drain'
   | 'mark-node'
   | 'add-guard'

@@ -87,6 +87,7 @@ const POD = {
       resources: RESOURCES,
       overhead: textMap,
       priorityClassName: text,
+      restartPolicy: text,
       terminationGracePeriodSeconds: number,
     },
     status: {
@@ -221,7 +222,7 @@ const APP_FIELDS = {
   },
 };
 
-/** A Deployment or a StatefulSet. */
+/** A Deployment, a StatefulSet or a ReplicaSet. */
 export interface App extends ObjectOf<{ fields: typeof APP_FIELDS }> {}
 
 /** What a kubelet's user name starts with. The Node's name follows. */
@@ -263,6 +264,7 @@ export const BUILTIN_DECLARATIONS: readonly Declaration[] = [
   SIGNING_REQUEST,
   { ...KINDS.deployment, fields: APP_FIELDS },
   { ...KINDS.statefulSet, fields: APP_FIELDS },
+  { ...KINDS.replicaSet, fields: APP_FIELDS },
   { ...KINDS.mutatingWebhooks, fields: WEBHOOK_FIELDS },
   { ...KINDS.validatingWebhooks, fields: WEBHOOK_FIELDS },
   { ...KINDS.definition, fields: {} },

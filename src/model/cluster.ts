@@ -1,3 +1,4 @@
+import type { Displacement } from './application.ts';
 import type {
   App,
   Budget,
@@ -17,7 +18,7 @@ import type { Node } from './node.ts';
 import type { Condition, KubeObject, ObjectRef } from './object.ts';
 import type { NodePool } from './provisioning.ts';
 import type { Read, Unread } from './read.ts';
-import type { KubeletConfig, SecretKey, WorkloadAccess } from './reader.ts';
+import type { KubeletConfig, MissedRead, SecretKey, WorkloadAccess } from './reader.ts';
 import type { CsiNode } from './scheduling-shapes.ts';
 import type { LabelSelector } from './selector.ts';
 
@@ -122,7 +123,13 @@ export interface Workload {
   readonly budgets: Read<readonly Budget[]>;
   readonly daemonSets: Read<readonly KubeObject[]>;
   readonly namespaces: Read<readonly KubeObject[]>;
+  /** Deployments, StatefulSets, and the ReplicaSets whose pods do not say whose they are. */
   readonly apps: readonly App[];
+  /** Failed reads that a drain or a deletion may rest on. */
+  readonly missedReads: readonly MissedRead[];
+  readonly unreadReplicaSets?: Unread | undefined;
+  /** The applications that this plugin's drains have taken pods from, as far as its records and Events show. */
+  readonly displacements: readonly Displacement[];
   /** Pods, wherever they run, that a deletion may wait for: they want one of its volumes, or keep a budget short. */
   readonly podsElsewhere: readonly Pod[];
   readonly signingRequests: Read<readonly SigningRequest[]>;
@@ -172,6 +179,8 @@ export interface Cluster extends ManagedCluster {
   readonly partial: boolean;
   readonly workload: Read<Workload>;
   readonly links: Links;
+  /** Failed reads of the management cluster that a drain or a deletion may rest on. */
+  readonly missedReads: readonly MissedRead[];
   /** Undefined unless the cloud was asked. */
   readonly instances?: Instances | undefined;
 }

@@ -48,6 +48,7 @@ export const CHECK_NAMES = [
   'cluster-stalled',
   'teardown-stuck',
   'left-behind',
+  'app-down',
   ...PROVISIONING_CHECK_NAMES,
 ] as const;
 
@@ -69,7 +70,7 @@ export function worstOf(findings: readonly { readonly severity: Severity }[]): S
 /** Who must act. The `operator` is whoever runs this plugin. */
 export type Actor = 'operator' | 'app owner' | 'hook owner' | 'finalizer owner' | 'storage' | 'provider' | 'platform';
 
-/** A Deployment or StatefulSet with fewer Ready pods than it wants. */
+/** An application with fewer Ready pods than it wants. */
 export interface AppState {
   readonly kind: string;
   readonly namespace: string;

@@ -64,6 +64,8 @@ export interface Sizer {
   readonly by: string;
   /** Where the size is really set. */
   readonly where: string;
+  /** It raises the size for pods that fit nowhere, and has not reached its maximum. */
+  readonly addsNodes?: boolean;
 }
 
 /** What a set goes by when its size is lowered. */

@@ -34,6 +34,7 @@ export const KINDS = {
   persistentVolume: builtin('', 'PersistentVolume', 'cluster'),
   deployment: builtin('apps', 'Deployment', 'namespaced'),
   statefulSet: builtin('apps', 'StatefulSet', 'namespaced'),
+  replicaSet: builtin('apps', 'ReplicaSet', 'namespaced'),
   daemonSet: builtin('apps', 'DaemonSet', 'namespaced'),
   lease: builtin('coordination.k8s.io', 'Lease', 'namespaced'),
   budget: builtin('policy', 'PodDisruptionBudget', 'namespaced'),

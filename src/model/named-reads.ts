@@ -33,7 +33,10 @@ export async function readNamed<T extends KubeObject>(
   reader: Reader,
   kind: Kind,
   names: readonly Name[],
-  { alwaysSingly = false, ...need }: Pick<Query, 'optional' | 'skippable'> & { readonly alwaysSingly?: boolean } = {},
+  {
+    alwaysSingly = false,
+    ...need
+  }: Pick<Query, 'optional' | 'skippable' | 'neededFor'> & { readonly alwaysSingly?: boolean } = {},
 ): Promise<Lookup<T>> {
   const wanted = uniqueBy(names, qualifiedName);
   if (wanted.length > MOST_SINGLE_READS && !alwaysSingly) {

@@ -42,7 +42,7 @@ export interface PlanStep extends StepSubject {
   /** Due steps of one queue are sent one after the other. */
   readonly queue?: string | undefined;
   /** A record for a rerun to find. The Event that carries it is written ahead of the action. */
-  readonly announcement?: StringMap;
+  readonly announcement?: StringMap | undefined;
   /** The preflight, or the finding, that refused it. */
   readonly preflight?: Preflight;
   readonly finding?: Finding | undefined;

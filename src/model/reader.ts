@@ -1,6 +1,13 @@
 import type { Kind } from './kinds.ts';
 import type { KubeObject } from './object.ts';
-import type { Read } from './read.ts';
+import type { Read, Unread } from './read.ts';
+
+export type Safeguard = 'a drain' | 'a deletion' | "etcd's quorum" | "the controller's health";
+
+export interface MissedRead extends Unread {
+  readonly resource: string;
+  readonly neededFor: Safeguard;
+}
 
 export interface Query {
   readonly kind: Kind;
@@ -16,6 +23,8 @@ export interface Query {
   readonly optional?: boolean;
   /** Older roles and snapshots lack this. Being refused it, or not finding it there, is only a note. */
   readonly skippable?: boolean;
+  /** What cannot be judged without it. Where it fails, that is refused, however optional the read is to `doctor`. */
+  readonly neededFor?: Safeguard | 'diagnosis' | undefined;
   /** The whole list shows the moment at which a live reader calls this. It does so again if it has to start over. */
   readonly onFirstPage?: (() => void) | undefined;
 }

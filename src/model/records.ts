@@ -1,5 +1,16 @@
 import type { StringMap } from './object.ts';
 
+/** Lists with spaces between the entries; `model/application.ts` reads and writes them. */
+export interface ApplicationsRecord {
+  readonly at: string;
+  /** `KIND/NAMESPACE/NAME=N`: its Ready pods before the drain, and how many were forecast to wait or to stay down. */
+  readonly ready: string;
+  readonly waiting: string;
+  readonly stranded: string;
+  /** `KIND/NAMESPACE/NAME` of those whose pods run to completion. */
+  readonly tasks: string;
+}
+
 /**
  * All that this plugin stores in a cluster: annotations that hold a JSON object of strings.
  * Released versions must stay readable, so fields are only ever added, and unknown ones are ignored.
@@ -9,6 +20,10 @@ export interface Records {
   readonly resync: { readonly at: string; readonly wait: string };
   /** On a Machine: its Node was seen drained and detached. `deletion` is its deletionTimestamp then, or empty. */
   readonly drained: { readonly at: string; readonly nodeUid: string; readonly deletion: string };
+  /** On a Machine, ahead of its drain, and on an Event that outlives it: the applications that lose a pod. */
+  readonly displaced: ApplicationsRecord;
+  /** On a Machine of a batch: the applications that lost a pod to earlier Machines, which are gone. */
+  readonly awaited: ApplicationsRecord;
   /** On a Machine: when the guard hook was added. */
   readonly guarded: { readonly at: string };
   /** On a Node that this plugin cordoned. */
@@ -49,6 +64,8 @@ export interface Records {
 const REQUIRED_FIELDS: { readonly [Name in keyof Records]: readonly (keyof Records[Name])[] } = {
   resync: ['at', 'wait'],
   drained: ['at', 'nodeUid', 'deletion'],
+  displaced: ['at', 'ready', 'waiting', 'stranded', 'tasks'],
+  awaited: ['at', 'ready', 'waiting', 'stranded', 'tasks'],
   guarded: ['at'],
   cordoned: ['at'],
   tainted: ['at'],

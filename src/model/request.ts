@@ -45,13 +45,17 @@ export interface DrainOptions extends WriteOptions {
   readonly restartSinglePods: boolean;
   /** In place of each pod's own. */
   readonly gracePeriodSeconds?: number | undefined;
-  /** In a batch, each Machine's applications must be as ready as before. */
+  /** Neither a DELETE nor the next Machine goes ahead while the applications that lost a pod are not back. */
   readonly waitForApps: boolean;
+  /** Every warning of the preflight is a refusal. */
+  readonly strict?: boolean;
 }
 
 export interface DeleteOptions extends DrainOptions {
   /** Delete a Machine whose own disks hold PersistentVolumes. */
   readonly deleteLocalData: boolean;
+  /** Delete although the machine controller's Lease or Deployment cannot be read. */
+  readonly skipControllerCheck?: boolean;
   /** How many workers to delete at once. */
   readonly parallel: number;
   /** What is to become of the Machines' pools. Without it, their owners do as they like. */

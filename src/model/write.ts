@@ -34,6 +34,8 @@ export type WriteFailure =
   | 'namespace-terminating'
   /** Not applied, and worth another try: throttling, a webhook that says "later", or a token that was just replaced. */
   | 'busy'
+  /** Not applied, since an admission or conversion webhook did not answer. */
+  | 'webhook-down'
   /** No reply, or a server error: the write may have gone through. Look again before anything else. */
   | 'uncertain'
   /** Rejected for good, for instance by validation or an admission webhook. */

@@ -10,6 +10,7 @@ import { mapRead, type Read } from '../model/read.ts';
 import type { MachineRow, StepState, Timeline } from '../model/report.ts';
 import { count, listOf } from '../model/words.ts';
 import { FORECAST } from './preflight/item.ts';
+import { prospectsOf } from './preflight/outlook.ts';
 import { podItems } from './preflight/pod-items.ts';
 import { volumeItems } from './preflight/volume-items.ts';
 
@@ -124,7 +125,7 @@ function detailOf(cluster: Cluster, machine: Machine, step: Step, isCurrent: boo
 function blocksAhead(cluster: Cluster, machine: Machine, toCome: readonly Step[]): string[] {
   const host = clusterNodeOf(cluster, machine);
   const items = [
-    ...(host && toCome.includes('drain') ? podItems(host, FORECAST) : []),
+    ...(host && toCome.includes('drain') ? podItems(host, prospectsOf(host, FORECAST), FORECAST) : []),
     ...(host && toCome.includes('detach') ? volumeItems(cluster, machine, FORECAST) : []),
   ];
   const hooks = machine.hooks.filter(({ step }) => toCome.includes(step));

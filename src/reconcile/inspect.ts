@@ -22,7 +22,11 @@ import { commandLineOf, type Survey, survey } from './survey.ts';
 
 /** The commands that only read. */
 
-export async function doctor(source: Source, request: Request, options: { preflight: boolean }): Promise<Report> {
+export async function doctor(
+  source: Source,
+  request: Request,
+  options: { preflight: boolean; strict?: boolean },
+): Promise<Report> {
   const seen = await survey(source, request, { headStart: true, ...(options.preflight && { focus: 'all' }) });
   if (options.preflight) requireSomethingToJudge(seen, request);
   const commands = commandLineOf(source, request);
@@ -42,7 +46,11 @@ export async function doctor(source: Source, request: Request, options: { prefli
     notes: goneNotes(seen, request),
     next: nextStep(source, seen, request, commands),
     ...(request.selection.names.length > 0 && { timelines: seen.members.filter(isNamed).map(timeline) }),
-    ...(options.preflight && { preflights: live.map(({ cluster, machine }) => preflight(cluster, machine, FORECAST)) }),
+    ...(options.preflight && {
+      preflights: live.map(({ cluster, machine }) =>
+        preflight(cluster, machine, { ...FORECAST, strict: options.strict }),
+      ),
+    }),
   });
 }
 

@@ -3,6 +3,7 @@ import { BUILTIN_ANNOTATIONS, BUILTIN_DECLARATIONS } from '../model/builtin-obje
 import { CONDITIONS, METADATA, SPEC_WRITERS } from '../model/common-shapes.ts';
 import { KINDS } from '../model/kinds.ts';
 import { groupOf, type KubeObject } from '../model/object.ts';
+import { PLUGIN_NAME } from '../model/records.ts';
 import {
   type Declaration,
   type DeclaredField,
@@ -24,7 +25,7 @@ const ANNOTATIONS_READ = [BUILTIN_ANNOTATIONS, ...DIALECTS.map((dialect) => dial
 /** Other tools keep whole objects and cloud-init data in annotations, so most keep only their key. */
 const annotations = refined(textMap, (all) => {
   const isRead = (key: string, value: string) =>
-    value.length <= LONGEST_ANNOTATION &&
+    (value.length <= LONGEST_ANNOTATION || key.startsWith(`${PLUGIN_NAME}/`)) &&
     ANNOTATIONS_READ.some((pattern) => pattern.test(key)) &&
     !/conversion-data|configuration/.test(key);
   return Object.fromEntries(Object.entries(all).map(([key, value]) => [key, isRead(key, value) ? value : '']));

@@ -1,3 +1,4 @@
+import { APP_DOWN_CASES } from './app-down.ts';
 import { DELETING_CASES } from './deleting.ts';
 import { DRAINING_CASES } from './draining.ts';
 import { KARPENTER_CASES } from './karpenter.ts';
@@ -14,5 +15,6 @@ export const CASES = [
   ...PROVISIONING_CASES,
   ...OWNER_CASES,
   ...LEFT_BEHIND_CASES,
+  ...APP_DOWN_CASES,
   ...KARPENTER_CASES,
 ];

@@ -3,6 +3,8 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
+import { ago, condition } from '../builders/object.ts';
+import { addApp } from '../lab/apps.ts';
 import { CRDS, installCrds } from '../lab/crds.ts';
 import { expectExit, findingsOf, startFleet } from '../lab/fixture.ts';
 import { projectRoot } from '../lab/global-setup.ts';
@@ -78,6 +80,26 @@ test('a disruptive repair needs --allow, and stays within the hourly cap over a 
     await watch.kill('SIGTERM');
   }
   await expectExit(2, fleet.run('watch --repair --allow skip-drain'));
+});
+
+test('drains count against the hourly cap of the next leader too', async () => {
+  const fleet = await startFleet('v1beta1', { controller: false });
+  const [first, second] = [await fleet.machine('first'), await fleet.machine('second')];
+  await fleet.machine('spare');
+  const conditions = [condition('DrainingSucceeded', false, { reason: 'Draining', since: ago('1h') })];
+  for (const [machine, outcome] of [
+    [first, 'applied'],
+    [second, 'skipped'],
+  ] as const) {
+    await addApp(fleet, `on-${machine.name}`, machine);
+    await fleet.workload.patch(machine.node, { spec: { unschedulable: true } });
+    await fleet.management.delete(machine.object);
+    await fleet.management.patchStatus(machine.object, { conditions });
+    const watch = await startWatch(fleet, '--repair --allow drain --max-disruptions 1');
+    await untilLine(watch, `${outcome} drain ${machine.name}`);
+    await watch.kill('SIGTERM');
+  }
+  expect(await fleet.workload.list('v1', 'Pod', { fieldSelector: `spec.nodeName=${second.nodeName}` })).toHaveLength(1);
 });
 
 test('a repair that fails is not tried again at once', async () => {

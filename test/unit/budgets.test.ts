@@ -84,7 +84,7 @@ test.each([
 
 test.each([
   [500, 'admission webhook "cleaner.example.com" denied the request: later', 'busy'],
-  [500, 'Internal error occurred: failed calling webhook "cleaner.example.com"', 'uncertain'],
+  [500, 'Internal error occurred: failed calling webhook "cleaner.example.com"', 'webhook-down'],
   [400, 'admission webhook "cleaner.example.com" denied the request: never', 'rejected'],
 ])('an eviction that gets status %i with "%s" is %s', (status, message, failure) => {
   const rule = { verb: 'create', resource: 'pods/eviction', scope: 'cluster-wide' };

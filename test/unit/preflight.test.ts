@@ -113,10 +113,12 @@ test.each<[string, (fleet: Fleet) => unknown, string[], RegExp?]>([
   fleet.machine('m', { node: { labels: { zone: 'a', 'topology.topolvm.io/node': 'm-node' } } });
   build(fleet);
   const [{ items, passed }] = (await diagnose(fleet, { names: ['m'], preflight: true })).preflights;
-  const problems = items.filter(({ verdict }) => verdict === 'stop' || verdict === 'warn');
-  expect(problems.map(({ verdict, topic }) => `${verdict} ${topic}`)).toEqual(expected);
+  const problems = items
+    .filter(({ verdict }) => verdict === 'stop' || verdict === 'warn')
+    .filter(({ topic }) => topic !== 'apps');
+  expect([...new Set(problems.map(({ verdict, topic }) => `${verdict} ${topic}`))]).toEqual(expected);
   expect(passed).toBe(!expected.some((item) => item.startsWith('stop')));
-  if (says) expect(problems[0].text).toMatch(says);
+  if (says) expect(problems.map(({ text }) => text).join()).toMatch(says);
 });
 
 test.each([

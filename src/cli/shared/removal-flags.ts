@@ -14,14 +14,19 @@ export const drainFlags = {
     summary: 'Move each Deployment of one replica by a rolling restart, so that it never goes down',
   }),
   'no-wait-for-apps': Flags.boolean({
-    summary: 'With several Machines, go on although the applications that were moved are not Ready again',
+    summary:
+      'Go on to the deletion, or to the next Machine, although the applications that lost a pod are not Ready again',
   }),
+  strict: Flags.boolean({ summary: 'Refuse for every warning of the preflight' }),
 };
 
 export const deleteFlags = {
   ...drainFlags,
   'delete-local-data': Flags.boolean({
     summary: "Go ahead although PersistentVolumes live on the instance's own disks",
+  }),
+  'skip-controller-check': Flags.boolean({
+    summary: "Go ahead although you may not read the machine controller's Lease or Deployment",
   }),
   parallel: Flags.integer({
     summary: 'How many worker Machines to work on at once',
@@ -43,6 +48,8 @@ export function removalOptionsOf(flags: RemovalFlags, options: WriteOptions): De
     // With none at all, the API server would drop the pod without waiting for its kubelet, while it still writes.
     gracePeriodSeconds: gracePeriod < 0 ? undefined : Math.max(1, gracePeriod),
     waitForApps: !flags['no-wait-for-apps'],
+    strict: flags.strict ?? false,
+    skipControllerCheck: flags['skip-controller-check'] ?? false,
     deleteLocalData: flags['delete-local-data'] ?? false,
     parallel: flags.parallel ?? 1,
   };

@@ -1,3 +1,4 @@
+import { appDown } from './app-down.ts';
 import { attachDetachUnmanaged } from './attach-detach-unmanaged.ts';
 import { ccmDown } from './ccm-down.ts';
 import { ccmHandoff } from './ccm-handoff.ts';
@@ -85,5 +86,6 @@ export const CHECKS: readonly Check[] = [
   clusterStalled,
   teardownStuck,
   leftBehind,
+  appDown,
   ...PROVISIONING_CHECKS,
 ];

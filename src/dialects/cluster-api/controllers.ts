@@ -14,6 +14,7 @@ import { providerOfKind } from './objects.ts';
 import { keyOfKind } from './references.ts';
 
 const CORE_LEASE = 'controller-leader-election-capi';
+const HEALTH = "the controller's health";
 const TYPES = { infrastructure: 'infrastructure', bootstrap: 'bootstrap', controlplane: 'control-plane' } as const;
 
 type Installed = Omit<Provider, 'kinds'>;
@@ -22,7 +23,7 @@ type Installed = Omit<Provider, 'kinds'>;
 export async function readManagers(reader: Reader) {
   const [core, labelled] = await Promise.all([
     readController(reader, { name: CORE_LEASE }, { labels: `${KEYS.provider}=cluster-api` }),
-    reader.list<App>({ kind: KINDS.deployment, labels: KEYS.provider, skippable: true }),
+    reader.list<App>({ kind: KINDS.deployment, labels: KEYS.provider, skippable: true, neededFor: HEALTH }),
   ]);
   const deployments = whatWasRead(labelled).filter((one) => nameOf(one) !== 'cluster-api');
   const installed = await Promise.all(
@@ -35,6 +36,7 @@ export async function readManagers(reader: Reader) {
         kind: KINDS.lease,
         namespace: deployment.metadata.namespace,
         optional: true,
+        neededFor: HEALTH,
       });
       return {
         name: nameOf(deployment),
@@ -107,7 +109,9 @@ async function readHosted(reader: Reader, usages: readonly Usage[]) {
   const lists = await Promise.all(
     (namespaces.length > 0 ? ['cluster-api', 'capi-provider'] : []).map(async (name) =>
       groupBy(
-        whatWasRead(await reader.list<App>({ kind: KINDS.deployment, namespace, name, optional: true })),
+        whatWasRead(
+          await reader.list<App>({ kind: KINDS.deployment, namespace, name, optional: true, neededFor: HEALTH }),
+        ),
         ({ metadata }) => metadata.namespace,
       ),
     ),

@@ -22,7 +22,7 @@ export async function readReferences<T extends KubeObject>(
   reader: Reader,
   holders: readonly T[],
   referencesOf: (holder: T) => readonly (Reference | undefined)[],
-  need: Pick<Query, 'optional' | 'skippable'> = {},
+  needOf: (kind: CustomKind) => Pick<Query, 'optional' | 'skippable' | 'neededFor'> = () => ({}),
 ): Promise<Follow> {
   const wanted = holders.flatMap((holder) =>
     present(referencesOf(holder)).flatMap(({ name, ...reference }) =>
@@ -32,7 +32,7 @@ export async function readReferences<T extends KubeObject>(
   const lookups = new Map<string, Lookup<ProviderObject>>();
   await Promise.all(
     [...groupBy(wanted, ({ kind }) => keyOfKind(kind))].map(async ([key, names]) => {
-      if (names[0]) lookups.set(key, await readNamed(reader, names[0].kind, names, need));
+      if (names[0]) lookups.set(key, await readNamed(reader, names[0].kind, names, needOf(names[0].kind)));
     }),
   );
   return following(lookups);

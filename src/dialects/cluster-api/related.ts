@@ -3,7 +3,7 @@ import type { InventoryRequest } from '../../model/dialect.ts';
 import { found, lookupIn } from '../../model/named-reads.ts';
 import { controllerOf, type KubeObject } from '../../model/object.ts';
 import { whatWasRead } from '../../model/read.ts';
-import type { Reader } from '../../model/reader.ts';
+import type { Reader, Safeguard } from '../../model/reader.ts';
 import { isFailing } from '../shared/complaints.ts';
 import { readEventLog } from '../shared/events.ts';
 import { isUnsettled, ownerName, readHierarchy } from '../shared/owners.ts';
@@ -26,7 +26,12 @@ import { following, keyOfKind, readReferences } from './references.ts';
 
 export type Related = Awaited<ReturnType<typeof readRelated>>;
 
-const SKIPPABLE = { skippable: true };
+const SKIPPABLE = () => ({ skippable: true });
+/** The roles in deploy/ grant these two groups. A Cluster's part from any other is only "not checked". */
+const SAFEGUARD_BY_GROUP: Readonly<Record<string, Safeguard>> = {
+  [`controlplane.${GROUP}`]: "etcd's quorum",
+  [INFRASTRUCTURE_GROUP]: 'a deletion',
+};
 
 /**
  * Everything that the Clusters and Machines refer to. Every infrastructure machine is read, to find strays. The rest
@@ -49,8 +54,18 @@ export async function readRelated(
       partial ? machines : troubled,
       deploymentOf,
     ),
-    readReferences(reader, clusters, ({ spec }) => [spec?.controlPlaneRef, spec?.infrastructureRef], SKIPPABLE),
-    readReferences(reader, machines, (machine) => [otherOwnerOf(machine)], { optional: true }),
+    readReferences(
+      reader,
+      clusters,
+      ({ spec }) => [spec?.controlPlaneRef, spec?.infrastructureRef],
+      ({ group }) => ({ skippable: true, neededFor: SAFEGUARD_BY_GROUP[group] ?? 'diagnosis' }),
+    ),
+    readReferences(
+      reader,
+      machines,
+      (machine) => [otherOwnerOf(machine)],
+      () => ({ optional: true }),
+    ),
   ]);
   const partsOf = (which: 'controlPlaneRef' | 'infrastructureRef') =>
     present(clusters.map((cluster) => found(clusterParts(cluster, cluster.spec?.[which]))));

@@ -93,8 +93,17 @@ async function inventory(request: InventoryRequest): Promise<ManagedCluster[]> {
   const [{ leases, deployments, uncollected }, missingFor, classNamed, setLeases] = await Promise.all([
     readController(reader, { namespace, name: 'machine-controller' }, { namespace, name: CONTROLLER }),
     readClasses(reader, machines),
-    readNamed(reader, MACHINE_CLASS, present(scalables.map(classOfOwner)), { skippable: true }),
-    reader.list<Lease>({ kind: KINDS.lease, namespace, name: CONTROLLER, optional: true }),
+    readNamed(reader, MACHINE_CLASS, present(scalables.map(classOfOwner)), {
+      skippable: true,
+      neededFor: 'a deletion',
+    }),
+    reader.list<Lease>({
+      kind: KINDS.lease,
+      namespace,
+      name: CONTROLLER,
+      optional: true,
+      neededFor: "the controller's health",
+    }),
   ]);
   const allOwners = await toOwners(request, scalables, hasJoined, (owner, object, own) => {
     const name = classOfOwner(object);
@@ -152,7 +161,9 @@ function amend(owner: Owner): Owner {
 async function readClasses(reader: Reader, machines: readonly GardenerMachine[]) {
   const classOf = ({ metadata, spec }: GardenerMachine): Name[] =>
     spec?.class?.name ? [{ namespace: metadata.namespace, name: spec.class.name }] : [];
-  const classNamed = await readNamed<MachineClass>(reader, MACHINE_CLASS, machines.flatMap(classOf));
+  const classNamed = await readNamed<MachineClass>(reader, MACHINE_CLASS, machines.flatMap(classOf), {
+    neededFor: 'a deletion',
+  });
   const secretsOf = (machine: GardenerMachine): Name[] =>
     present(classOf(machine).map((name) => found(classNamed(name))))
       .flatMap(({ secretRef, credentialsSecretRef }) => [secretRef, credentialsSecretRef])
@@ -164,6 +175,7 @@ async function readClasses(reader: Reader, machines: readonly GardenerMachine[])
   );
   const secretNamed = await readNamed(reader, KINDS.secret, troubled.flatMap(secretsOf), {
     optional: true,
+    neededFor: 'a deletion',
     alwaysSingly: true,
   });
   return (machine: GardenerMachine): string[] => [

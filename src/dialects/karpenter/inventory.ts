@@ -33,7 +33,7 @@ export async function inventory({ reader, machines, partial }: InventoryRequest)
     metadata.deletionTimestamp && status?.nodeName ? { name: status.nodeName } : [],
   );
   const [pools, controller, eventsOf, nodeNamed] = await Promise.all([
-    reader.list<NodePoolObject>({ kind: NODE_POOL }).then(whatWasRead),
+    reader.list<NodePoolObject>({ kind: NODE_POOL, neededFor: 'a drain' }).then(whatWasRead),
     readController(reader, { name: `${NAME}-leader-election` }, { labels: `app.kubernetes.io/name=${NAME}` }),
     readEvents(reader, claims),
     readNamed<NodeObject>(reader, KINDS.node, leaving, { optional: true }),

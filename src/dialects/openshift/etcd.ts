@@ -20,7 +20,9 @@ const PENDING = 'NAME-PENDING-';
 export async function readEtcd(reader: Reader, machines: readonly Machine[]): Promise<Etcd | undefined> {
   const masters = machines.filter(({ role }) => role !== 'worker');
   if (masters.length === 0) return undefined;
-  const [operator] = whatWasRead(await reader.list<EtcdOperator>({ kind: OPERATOR, name: 'cluster', optional: true }));
+  const [operator] = whatWasRead(
+    await reader.list<EtcdOperator>({ kind: OPERATOR, name: 'cluster', optional: true, neededFor: "etcd's quorum" }),
+  );
   const reports = (operator?.status?.conditions ?? []).filter(({ type }) =>
     /^EtcdMembers(Available|Degraded)$/.test(type),
   );

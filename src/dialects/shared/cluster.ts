@@ -16,11 +16,12 @@ export function recordedLeases(leases: Read<readonly Lease[]>): Lease[] {
   return whatWasRead(leases).filter(({ spec }) => spec);
 }
 
-/** A controller may run where its users cannot look, so not seeing it is no failed read. */
+/** A controller may run where its users cannot look, so not seeing it is no blind spot. */
 export async function readController(reader: Reader, lease: Where, deployment: Where): Promise<ControllerObjects> {
+  const need = { optional: true, neededFor: "the controller's health" } as const;
   const [leases, deployments] = await Promise.all([
-    reader.list<Lease>({ ...lease, kind: KINDS.lease, optional: true }),
-    reader.list<App>({ ...deployment, kind: KINDS.deployment, optional: true }),
+    reader.list<Lease>({ ...lease, kind: KINDS.lease, ...need }),
+    reader.list<App>({ ...deployment, kind: KINDS.deployment, ...need }),
   ]);
   const uncollected = [leases, deployments].some((list) => !list.read && list.cause === 'uncollected');
   return { leases: recordedLeases(leases), deployments: whatWasRead(deployments), uncollected };

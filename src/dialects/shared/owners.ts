@@ -39,9 +39,15 @@ export function plainOwner(object: KubeObject, role: Owner['role'], statements?:
   };
 }
 
-function commonSizer({ metadata: { annotations = {}, managedFields = [] } }: KubeObject): Sizer | undefined {
+function commonSizer({
+  metadata: { annotations = {}, managedFields = [] },
+  spec,
+}: Pick<Scalable, 'metadata' | 'spec'>): Sizer | undefined {
   const bound = Object.keys(annotations).find((key) => key.endsWith('/cluster-api-autoscaler-node-group-min-size'));
-  if (bound) return { by: 'cluster-autoscaler', where: `the annotations ${bound} and ...-max-size` };
+  if (bound) {
+    const addsNodes = (spec?.replicas ?? 0) < Number(annotations[bound.replace(/min-size$/, 'max-size')]);
+    return { by: 'cluster-autoscaler', where: `the annotations ${bound} and ...-max-size`, addsNodes };
+  }
   const manager = managedFields.find(
     ({ manager = '', fieldsV1 }) => GITOPS_MANAGERS.test(manager) && fieldsV1?.['f:spec']?.['f:replicas'],
   )?.manager;
@@ -90,7 +96,7 @@ export async function readHierarchy<T extends KubeObject>(
   return { deployments, sets, setNamed, deploymentNamed, unread };
 }
 
-const OPTIONAL = { optional: true };
+const OPTIONAL = { optional: true, neededFor: 'a deletion' } as const;
 
 export function ownerName(object: KubeObject, kind: string): Name | undefined {
   const owner = controllerOf(object);

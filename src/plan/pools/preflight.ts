@@ -28,7 +28,7 @@ type Refusals = (PreflightItem | false | undefined)[];
 const names = (machines: readonly Machine[]) => listOf(machines.map(({ name }) => name));
 
 /** What a Machine's own preflight becomes once its pool has a part in it. */
-export function withPool(items: readonly PreflightItem[], change: PoolChange, options: PoolOptions): PreflightItem[] {
+export function withPool(items: readonly PreflightItem[], change: PoolChange): PreflightItem[] {
   const { method, owner, cluster } = change;
   const isAlone = machinesOf(cluster, owner).length === 1;
   return items.flatMap((item) => {
@@ -37,13 +37,9 @@ export function withPool(items: readonly PreflightItem[], change: PoolChange, op
         ? { ...item, verdict: 'stop', advice: 'Fix that first, or use delete.' }
         : [];
     }
-    // The successor comes first, so it has the room and the vote.
-    if (item.topic === 'room' && addsFirst(change)) return [];
+    // The successor comes first, so it has the vote.
     if (item.topic === 'quorum' && method === 'rollout' && addsFirst(change) && isAlone) return [];
-    const needsRoom =
-      item.topic === 'room' && item.verdict === 'warn' && method !== 'on-demand' && owner.role !== 'control-plane';
-    const advice = `${method === 'shrink' ? 'Nothing comes in its place' : 'Its successor comes only after it is deleted'}. Make room first.`;
-    return needsRoom ? topic('room').stopUnless(!options.waitForApps, '--no-wait-for-apps', item.text, advice) : item;
+    return item;
   });
 }
 

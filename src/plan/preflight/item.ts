@@ -16,6 +16,16 @@ export interface PreflightOptions {
   readonly restartSinglePods?: boolean;
   /** The Machines of its cluster that go before it. They are judged as gone, and not replaced. */
   readonly earlier?: readonly Machine[];
+  /** Another Machine of its batch comes after it. */
+  readonly isFollowed?: boolean;
+  readonly waitForApps?: boolean;
+  /** In a `replace` or a shrink: whether a Node is still to be added before the drain. */
+  readonly successor?: 'comes first' | 'none to come';
+  /** With this sentence, a pod that finds no room is a refusal. */
+  readonly whyRoomIsNeeded?: string;
+  /** Every warning is a refusal. */
+  readonly strict?: boolean | undefined;
+  readonly skipControllerCheck?: boolean;
 }
 
 /** Only where the controller has a switch for it: elsewhere its own drain would stop at the same pod. */

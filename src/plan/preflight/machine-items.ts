@@ -4,6 +4,7 @@ import { controllerOutage } from '../../analysis/leases.ts';
 import { nodePoolOf } from '../../analysis/node-pools.ts';
 import { isClosed } from '../../analysis/pods.ts';
 import { drainProofOf, isInstanceGoing } from '../../analysis/progress.ts';
+import { controllerNameOf, outageFor } from '../../analysis/providers.ts';
 import { isInControlPlane, quorumRisk } from '../../analysis/quorum.ts';
 import { whyNoReplacement } from '../../analysis/replacement.ts';
 import { mayBeWrongCluster, WRONG_CLUSTER } from '../../analysis/volumes-left.ts';
@@ -78,16 +79,25 @@ const pause: Items = ({ unreadPause }, machine) => {
   return [machine.pause ? stop(`it is paused: ${machine.pause.reason}`, 'Ask whoever paused it.') : ok('not paused')];
 };
 
-const controller: Items = (cluster, machine, { intent }) => {
+const controller: Items = (cluster, machine, { intent, successor, whyRoomIsNeeded }) => {
   if (intent === 'drain') return [];
   const { ok, note, warn, stop } = topic('controller');
   const { leases, deployments } = cluster.controller;
   const outage = controllerOutage(cluster, cluster.now);
+  // A control plane's hook holds its Machines, and a change to a pool is its owner's work.
+  const needsOwner = isInControlPlane(machine) || successor !== undefined || whyRoomIsNeeded !== undefined;
+  const needed = [...machine.dependents.map(({ ref }) => ref), ...present([needsOwner && machine.owner])];
+  const absent = outage ? undefined : outageFor(cluster, ...needed);
   const missing = machine.missingDependencies;
   const alive =
     leases.length + deployments.length > 0 ? ok('controller alive') : note('the controller is not visible from here');
   return present([
     outage ? stop(`the controller is down: ${outage.evidence.join('; ')}`, 'Bring it back first.') : alive,
+    absent &&
+      stop(
+        `${controllerNameOf(absent.provider)}, which the deletion needs, is down: ${absent.evidence.join('; ')}`,
+        'Bring it back first.',
+      ),
     missing.length > 0 &&
       stop(`its ${listOf(missing)} ${agree(missing.length, 'is', 'are')} gone`, 'Restore that first.'),
     cluster.drainsNothing &&

@@ -1,27 +1,24 @@
 import { describeHold, holdOnNode } from '../../analysis/holds.ts';
 import { describeLimits, limitsReached, nodePoolOf } from '../../analysis/node-pools.ts';
-import { tolerates } from '../../analysis/placement.ts';
-import { type ClusterNode, clusterNodeOf, isFinished, podName, podsLeft, podsOn } from '../../analysis/pods.ts';
+import { type ClusterNode, clusterNodeOf, podName, podsLeft } from '../../analysis/pods.ts';
 import { localVolumes, volumesLeft } from '../../analysis/volumes.ts';
 import type { Cluster } from '../../model/cluster.ts';
 import { present } from '../../model/collections.ts';
 import type { Machine } from '../../model/machine.ts';
-import type { DrainStyle } from '../../model/provisioning.ts';
 import { whatWasRead } from '../../model/read.ts';
 import type { PreflightItem } from '../../model/report.ts';
 import { formatDuration, formatTime } from '../../model/time.ts';
-import { agree, listOf } from '../../model/words.ts';
+import { listOf } from '../../model/words.ts';
 import { type PreflightOptions, topic } from './item.ts';
 
 type Intent = PreflightOptions['intent'];
 
 /** What a preflight must add where the controller creates and removes Machines by itself. */
 export function nodePoolItems(cluster: Cluster, machine: Machine, intent: Intent): PreflightItem[] {
-  const { drainStyle } = cluster.dialect.traits;
-  if (!drainStyle) return [];
+  if (!cluster.dialect.traits.drainStyle) return [];
   const host = clusterNodeOf(cluster, machine);
   return present([
-    ...(host ? [...holdItems(host), intent !== 'drain' && stayingItem(host, drainStyle)] : []),
+    ...(host ? holdItems(host) : []),
     intent !== 'drain' && deadlineItem(cluster, machine),
     host && (intent === 'drain' ? emptinessItem(host) : earlyClockItem(host)),
     !machine.deletion && replacementItem(cluster, machine, intent),
@@ -40,24 +37,6 @@ function holdItems(host: ClusterNode): PreflightItem[] {
     }),
     onNode && warn(`its Node has ${onNode}: somebody wants it left alone`),
   ]);
-}
-
-/** A DaemonSet's pod belongs to its Node. Any other that stays is an application's, and gets no warning at all. */
-function stayingItem({ workload, node }: ClusterNode, { taint }: DrainStyle): PreflightItem | undefined {
-  const staying = whatWasRead(podsOn(workload, node)).filter(
-    (pod) =>
-      tolerates(pod, taint) &&
-      !isFinished(pod) &&
-      !pod.metadata.ownerReferences?.some(({ kind }) => kind === 'DaemonSet' || kind === 'Node'),
-  );
-  if (staying.length === 0) return undefined;
-  const [verb, pronoun] = [
-    agree(staying.length, 'tolerates', 'tolerate'),
-    agree(staying.length, 'it stops', 'they stop'),
-  ];
-  return topic('pods').warn(
-    `${listOf(staying.map(podName))} ${verb} the taint ${taint.key}, so ${pronoun} with the instance, without an eviction`,
-  );
 }
 
 function deadlineItem({ dialect }: Cluster, { deletion, forcesAfterMs }: Machine): PreflightItem | undefined {

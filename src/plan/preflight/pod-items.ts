@@ -1,35 +1,31 @@
 import { isAllowed } from '../../actions/permission.ts';
 import { deletePod } from '../../actions/pod.ts';
-import { appOf } from '../../analysis/apps.ts';
 import { operatorOf } from '../../analysis/budget-operators.ts';
 import { budgetName, budgetsOver, spendsBudget } from '../../analysis/budgets.ts';
 import { ignoresCordon, obstacleOf } from '../../analysis/drain-obstacles.ts';
-import { pinOf } from '../../analysis/placement.ts';
 import {
   type ClusterNode,
-  clusterNodeOf,
   isFinished,
   isTerminating,
   podName,
   podsLeft,
   unreadDrainRules,
 } from '../../analysis/pods.ts';
-import { forecastMoves } from '../../analysis/room/forecast.ts';
 import { singlePodApp, whyNoRestart } from '../../analysis/single-pods.ts';
 import type { Pod } from '../../model/builtin-objects.ts';
 import { groupBy, groupByEach, once, present } from '../../model/collections.ts';
 import { shellQuote } from '../../model/command-line.ts';
 import { controllerOf, qualifiedName } from '../../model/object.ts';
-import { firstUnread, whatWasRead } from '../../model/read.ts';
+import { firstUnread, type Read, whatWasRead } from '../../model/read.ts';
 import { readRecord } from '../../model/records.ts';
 import type { PreflightItem } from '../../model/report.ts';
 import { agree, listOf } from '../../model/words.ts';
 import { type PreflightOptions, topic } from './item.ts';
-import { roomItems } from './room.ts';
+import { isLostToDrain, type PodOutlook, type Prospects } from './outlook.ts';
 
 const names = (pods: readonly Pod[]) => listOf(pods.map(podName));
 
-export function podItems(host: ClusterNode, options: PreflightOptions): PreflightItem[] {
+export function podItems(host: ClusterNode, prospects: Read<Prospects>, options: PreflightOptions): PreflightItem[] {
   const { cluster } = host;
   const { note, warn, stop } = topic('pods');
   const left = podsLeft(host);
@@ -42,21 +38,21 @@ export function podItems(host: ClusterNode, options: PreflightOptions): Prefligh
     whatWasRead(left).flatMap(({ pod, drainBehavior, hold }) => (drainBehavior === wanted && !hold ? pod : []));
   const [evicted, completing] = [withDrainBehavior('evict'), withDrainBehavior('wait')];
   const moving = evicted.filter((pod) => !isFinished(pod) && !isTerminating(pod));
-  const earlier = present((options.earlier ?? []).map((machine) => clusterNodeOf(cluster, machine)));
+  const outlooks = prospects.read ? prospects.value.pods : [];
   const restarted = options.restartSinglePods ? moving.filter((pod) => singlePodApp(host, pod)) : [];
   const returning = moving.filter((pod) => ignoresCordon(host, pod));
   return present([
     ...budgetItems(
       host,
       evicted.filter((pod) => !restarted.includes(pod)),
+      outlooks,
       options,
     ),
-    ...restartItems(host, restarted),
+    ...restartItems(host, restarted, outlooks),
     ...consentItems(host, moving, options),
     completing.length > 0 && note(`the drain waits for ${names(completing)} to complete`),
     returning.length > 0 &&
       warn(`${names(returning)} may come back: the cordon does not keep ${agree(returning.length, 'it', 'them')} off`),
-    ...roomItems(forecastMoves(host, earlier)),
   ]);
 }
 
@@ -85,6 +81,7 @@ export function consentItems(
 function budgetItems(
   host: ClusterNode,
   pods: readonly Pod[],
+  outlooks: readonly PodOutlook[],
   { allow, afterEvictions }: PreflightOptions,
 ): PreflightItem[] {
   const { ok, warn, stop, stopUnless } = topic('budgets');
@@ -112,36 +109,50 @@ function budgetItems(
       : first.advice;
     return stopUnless(isWaived, first.permanent && rest.length > 0 ? '--allow delete-pod' : byName, first.why, advice);
   });
-  const stalls = (obstacles.length === 0 ? stalledBudgets(host) : []).map(({ budget, allowed, covered, lost }) =>
-    stopUnless(
-      covered.every((pod) => isAllowed(deletePod(pod), allow)),
-      '--allow delete-pod',
-      `budget ${budgetName(budget)} allows ${allowed} of the ${covered.length} evictions, and ${names(lost)} cannot be replaced elsewhere`,
-      'Unpin those pods, or relax the budget.',
-    ),
-  );
+  const isMoving = (pod: Pod) => pods.includes(pod) && !obstacles.some((obstacle) => obstacle.pod === pod);
+  const stalls = stalledBudgets(host)(outlooks)
+    .filter(({ covered }) => covered.every(isMoving))
+    .map(({ budget, allowed, covered, lost }) =>
+      stopUnless(
+        covered.every((pod) => isAllowed(deletePod(pod), allow)),
+        '--allow delete-pod',
+        `budget ${budgetName(budget)} allows ${allowed} of the ${covered.length} evictions, and ${names(lost)} cannot be replaced elsewhere`,
+        outlooks.some(({ pod, isPinned }) => lost.includes(pod) && !isPinned)
+          ? 'Make room for those pods on another Node first, or use replace, which adds one.'
+          : 'Unpin those pods, or relax the budget.',
+      ),
+    );
   return items.length + stalls.length > 0 ? [...items, ...stalls] : [ok('budgets allow it')];
 }
 
 /** The budgets that allow some evictions now, but would need replacements that can never run. */
-export const stalledBudgets = once((host: ClusterNode) => {
-  const { workload } = host;
-  const pods = whatWasRead(podsLeft(host)).flatMap(({ pod, drainBehavior }) => (drainBehavior === 'evict' ? pod : []));
-  return [...groupByEach(pods, (pod) => budgetsOver(workload, pod))].flatMap(([budget, own]) => {
-    const covered = own.filter((pod) => spendsBudget(pod, budget) && !operatorOf(pod, budget));
-    const lost = covered.filter((pod) => !controllerOf(pod) || pinOf(pod, appOf(workload, pod)?.spec?.template?.spec));
-    const allowed = budget.status?.disruptionsAllowed ?? 0;
-    return allowed > 0 && covered.length > allowed && lost.length >= allowed ? { budget, allowed, covered, lost } : [];
-  });
-});
+export const stalledBudgets = once((host: ClusterNode) =>
+  once((outlooks: readonly PodOutlook[]) => {
+    const { workload } = host;
+    const homeless = new Set(outlooks.filter(isLostToDrain).map(({ pod }) => pod));
+    const pods = whatWasRead(podsLeft(host)).flatMap(({ pod, drainBehavior }) =>
+      drainBehavior === 'evict' ? pod : [],
+    );
+    return [...groupByEach(pods, (pod) => budgetsOver(workload, pod))].flatMap(([budget, own]) => {
+      const covered = own.filter((pod) => spendsBudget(pod, budget) && !operatorOf(pod, budget));
+      const lost = covered.filter((pod) => !controllerOf(pod) || homeless.has(pod));
+      const allowed = budget.status?.disruptionsAllowed ?? 0;
+      return allowed > 0 && covered.length > allowed && lost.length >= allowed
+        ? { budget, allowed, covered, lost }
+        : [];
+    });
+  }),
+);
 
 /** With `--restart-single-pods`, these pods are replaced by their Deployments, so no budget has a say. */
-function restartItems(host: ClusterNode, pods: readonly Pod[]): PreflightItem[] {
+function restartItems(host: ClusterNode, pods: readonly Pod[], outlooks: readonly PodOutlook[]): PreflightItem[] {
   const { note, stop } = topic('apps');
   return pods.flatMap((pod) => {
     const app = singlePodApp(host, pod);
     if (!app) return [];
-    const [name, obstacle] = [`Deployment ${qualifiedName(app.metadata)}`, whyNoRestart(host, app, pod)];
+    const homeless = outlooks.find((one) => one.pod === pod && isLostToDrain(one));
+    const obstacle = whyNoRestart(host, app, pod) ?? (homeless && `no other Node has room for it (${homeless.why})`);
+    const name = `Deployment ${qualifiedName(app.metadata)}`;
     return obstacle
       ? stop(`${name} cannot move without going down: ${obstacle}`, 'Change that, or leave out --restart-single-pods.')
       : note(`${name} is restarted, so that its one pod moves without going down`);

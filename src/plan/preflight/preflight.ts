@@ -3,10 +3,13 @@ import { isInstanceGoing, leavesDrainToController } from '../../analysis/progres
 import type { Cluster } from '../../model/cluster.ts';
 import type { Machine } from '../../model/machine.ts';
 import type { Preflight, PreflightItem } from '../../model/report.ts';
+import { appItems } from './app-items.ts';
 import { mayLeaveUndrained, type PreflightOptions, topic } from './item.ts';
 import { MACHINE_ITEMS } from './machine-items.ts';
 import { nodePoolItems } from './node-pool-items.ts';
+import { prospectsOf } from './outlook.ts';
 import { podItems } from './pod-items.ts';
+import { readItems } from './reads.ts';
 import { volumeItems } from './volume-items.ts';
 
 /** All that could make a drain or a deletion fail, at once. `more` are the results of questions put to the server. */
@@ -18,21 +21,37 @@ export function preflight(
 ): Preflight {
   const host = clusterNodeOf(cluster, machine);
   const items = [
+    ...readItems(cluster, machine, options),
     ...MACHINE_ITEMS.flatMap((itemsOf) => itemsOf(cluster, machine, options)),
     ...(host && !isInstanceGoing(machine) ? nodeItems(host, options) : []),
     ...(isInstanceGoing(machine) ? [] : volumeItems(cluster, machine, options)),
     ...nodePoolItems(cluster, machine, options.intent),
     ...more,
   ];
-  const passed = items.every(({ verdict }) => verdict !== 'stop');
-  return { machine: machine.ref, cluster: cluster.id, role: machine.role, node: host?.node.name, passed, items };
+  const about = { machine: machine.ref, cluster: cluster.id, role: machine.role, node: host?.node.name };
+  return { ...about, ...judged(items, options) };
+}
+
+export function judged(found: readonly PreflightItem[], { strict }: Pick<PreflightOptions, 'strict'>) {
+  const items = found.map(
+    (item): PreflightItem =>
+      strict && item.verdict === 'warn'
+        ? { ...item, verdict: 'stop', advice: item.advice ?? 'Without --strict, this is a warning.' }
+        : item,
+  );
+  return { passed: items.every(({ verdict }) => verdict !== 'stop'), items };
 }
 
 function nodeItems(host: ClusterNode, options: PreflightOptions): PreflightItem[] {
+  const prospects = prospectsOf(host, options);
   const pods = mayLeaveUndrained(host.cluster, host.machine, options)
     ? [topic('pods').warn('the drain is skipped: its pods die with the instance, budgets or not')]
-    : podItems(host, options);
-  return [...pods, ...undrainedItems(host, options)];
+    : podItems(host, prospects, options);
+  return [
+    ...pods,
+    ...(prospects.read ? appItems(host, prospects.value, options) : []),
+    ...undrainedItems(host, options),
+  ];
 }
 
 /** Where the drain is the controller's job, it has to be one that the controller will do. */

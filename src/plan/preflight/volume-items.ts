@@ -10,6 +10,7 @@ import { hasTaint, NODE_KEYS } from '../../model/node.ts';
 import type { PreflightItem } from '../../model/report.ts';
 import { count, listOf } from '../../model/words.ts';
 import { mayLeaveUndrained, type PreflightOptions, topic } from './item.ts';
+import { lastCopyItems } from './local-data.ts';
 
 /** A Node object that is gone says nothing about the disks of its instance, so they are checked all the same. */
 export function volumeItems(cluster: Cluster, machine: Machine, options: PreflightOptions): PreflightItem[] {
@@ -70,6 +71,7 @@ export function volumeItems(cluster: Cluster, machine: Machine, options: Preflig
         `the data of ${listOf(local.map((volume) => `claim ${claimOf(volume)}`))} is on this instance's own disks, and goes with it`,
         'Move or back up that data first.',
       ),
+    ...(local.length > 0 && options.deleteLocalData ? lastCopyItems(workload, local) : []),
   ]);
   return items.length > 0 ? items : [ok(volumes ? `${volumes} to detach` : 'no volumes or local data')];
 }

@@ -1,59 +1,217 @@
-import { appOf, appsOf, stateOfApp } from '../../analysis/apps.ts';
-import { pinOf } from '../../analysis/placement.ts';
-import { type ClusterNode, claimsOf, isFinished, podsLeft } from '../../analysis/pods.ts';
-import { claimOf, localVolumes } from '../../analysis/volumes.ts';
-import type { App } from '../../model/builtin-objects.ts';
-import { found, NOT_ASKED } from '../../model/named-reads.ts';
-import { whatWasRead } from '../../model/read.ts';
-import { SECOND } from '../../model/time.ts';
-import { agree, count } from '../../model/words.ts';
-import { applied, type Journal } from './journal.ts';
+import { handOverApps, recordApps } from '../../actions/stages.ts';
+import { applicationOf, describeReadiness, isLive, isShort, troubleIn } from '../../analysis/applications.ts';
+import { nodeNamed } from '../../analysis/placement.ts';
+import { type ClusterNode, clusterNodeOf, isClosed, podName, podsLeft } from '../../analysis/pods.ts';
+import { localVolumes } from '../../analysis/volumes.ts';
+import {
+  type Application,
+  applicationKey,
+  atTheirBest,
+  type Displaced,
+  type Readiness,
+  toApplicationsRecord,
+} from '../../model/application.ts';
+import type { Pod } from '../../model/builtin-objects.ts';
+import { workloadOf } from '../../model/cluster.ts';
+import { present, uniqueBy } from '../../model/collections.ts';
+import { NOT_ASKED } from '../../model/named-reads.ts';
+import { type ObjectRef, qualifiedName, type StringMap } from '../../model/object.ts';
+import { mapRead, type Read } from '../../model/read.ts';
+import { readRecord, writeRecord } from '../../model/records.ts';
+import { formatTime, MINUTE } from '../../model/time.ts';
+import { agree, compareText, count } from '../../model/words.ts';
+import { displacedBy } from '../preflight/outlook.ts';
+import { besideOf, foreseenFor, optionsAtTurn } from './foresight.ts';
+import type { Removal, Target } from './goal.ts';
+import { applied, FINISHED, hasReached, type Journal, REMOVED, stepId } from './journal.ts';
 import type { Sequence } from './sequence.ts';
-import type { World } from './world.ts';
+import { appId, findMachine, type MachineSubject, type World } from './world.ts';
 
-/** An application's status follows its pods by this much, so right after an eviction it can still look whole. */
-const STATUS_LAG_MS = SECOND;
+/** The point at which the pods that were to move run elsewhere. */
+const MOVED = 'pods moved';
+/** A pod that says why it cannot start gets this long to get over it. */
+const FAILING_MS = 2 * MINUTE;
 
-/** The point in a sequence from which its applications are read. */
-export const DISPLACED = 'displaced';
-export const APPS_READY = 'apps ready';
-
-/** Those that a drain takes a pod from. One whose pod can run nowhere else is not expected back. */
-export function displacedApps(host: ClusterNode): App[] {
-  const { workload } = host;
-  const local = new Set(localVolumes(host).map(claimOf));
-  const movable = whatWasRead(podsLeft(host))
-    .map(({ pod }) => pod)
-    .filter((pod) => !isFinished(pod) && !pinOf(pod, appOf(workload, pod)?.spec?.template?.spec))
-    .filter((pod) => !claimsOf(pod).some((claim) => local.has(claim)));
-  return appsOf(workload, movable);
+/** The applications that have lost a pod to this Machine's drain, or are about to. */
+function ownApps(journal: Journal, machine: ObjectRef): readonly Displaced[] {
+  const memory = journal.machines.get(machine.uid);
+  // A record counts from the cordon on. Any other is left from a drain that somebody ended with kubectl uncordon.
+  return memory?.hasBegun || applied(journal, machine, 'record-apps').length > 0 ? (memory?.displaced ?? []) : [];
 }
 
-/** Each application with fewer Ready pods than when this run first saw it, as `pay/db 0/1`. */
-export function unreadyApps(now: World['apps'], journal: Journal, apps: readonly App[]): string[] {
-  const everySeen = [...journal.machines.values()].flatMap((memory) => memory.apps ?? []);
-  return apps.flatMap(({ metadata: { uid, namespace, name } }) => {
-    const read = now.get(uid) ?? NOT_ASKED;
-    if (!read.read) return `${namespace}/${name} (not read)`;
-    const current = found(read);
-    if (!current) return [];
-    const { ready, desired } = stateOfApp(current);
-    // Another Machine of the batch may have seen it before any pod was evicted.
-    const before = Math.max(...everySeen.filter((app) => app.metadata.uid === uid).map((app) => stateOfApp(app).ready));
-    return ready < Math.min(before, desired) ? `${namespace}/${name} ${ready}/${desired}` : [];
-  });
+/** Those that the whole batch has displaced in one cluster, in this run or in an earlier one. */
+export function batchApps({ targets }: Removal, journal: Journal, clusterId: string): Displaced[] {
+  return atTheirBest(
+    targets
+      .filter(({ cluster }) => cluster.id === clusterId)
+      .flatMap(({ machine }) => [...ownApps(journal, machine), ...(journal.machines.get(machine.uid)?.awaited ?? [])]),
+  );
 }
 
-export function waitForApps(sequence: Sequence): void {
+export interface Shortfall {
+  readonly before: Displaced;
+  readonly now: Read<Readiness>;
+}
+
+/** A pod that died with its instance goes on saying Ready until it is collected. */
+function readinessOf(goal: Removal, world: World, journal: Journal, clusterId: string, app: Displaced) {
+  const deleted = goal.targets.filter(({ machine }) => goal.type === 'delete' && hasReached(journal, machine, REMOVED));
+  const seen = world.clusters.find(({ id }) => id === clusterId);
+  const nodes = seen && !seen.partial ? workloadOf(seen)?.nodes : undefined;
+  const runs = ({ spec }: Pod) =>
+    nodes
+      ? (nodeNamed(nodes, spec?.nodeName)?.ready ?? 'Unknown') !== 'Unknown'
+      : deleted.every(({ machine }) => journal.machines.get(machine.uid)?.node?.name !== spec?.nodeName);
+  return mapRead(world.apps.get(appId(clusterId, app)) ?? NOT_ASKED, (now) => ({
+    ...now,
+    ready: now.ready.filter(runs),
+  }));
+}
+
+/** Every application that is less ready than before the batch took a pod from it, or that cannot be read. */
+export function shortfallsOf(goal: Removal, world: World, journal: Journal): Shortfall[] {
+  return uniqueBy(goal.targets, ({ cluster }) => cluster.id).flatMap(({ cluster }) =>
+    batchApps(goal, journal, cluster.id)
+      .map((before) => ({ before, now: readinessOf(goal, world, journal, cluster.id, before) }))
+      .filter(({ before, now }) => !now.read || isShort(before, now.value)),
+  );
+}
+
+export function describeShortfall({ before, now }: Shortfall, withCause = true): string {
+  if (!now.read) return `${qualifiedName(before)} (not read: ${now.reason})`;
+  return present([describeReadiness(before, now.value), withCause && troubleIn(now.value)]).join('. ');
+}
+
+function waitFor(sequence: Sequence, short: readonly Shortfall[]): void {
+  const reason = `${count(short.length, 'application')} ${agree(short.length, 'is', 'are')} not as ready as before`;
+  sequence.wait('applications', short.length > 0 && reason, { items: short.map((one) => describeShortfall(one)) });
+}
+
+/** Invariant 9, before a Machine's turn. */
+export function awaitEarlierApps(sequence: Sequence<MachineSubject>, goal: Removal): void {
   const { world, journal, about } = sequence;
-  const apps = journal.machines.get(about.subject.uid)?.apps ?? [];
-  if (apps.length === 0 || sequence.hasReached(APPS_READY)) return;
-  sequence.reach(DISPLACED);
-  sequence.wait('applications', apps.some(({ metadata }) => !world.apps.has(metadata.uid)) && 'reading their state');
-  const unready = unreadyApps(world.apps, journal, apps);
-  const isTooSoon = applied(journal, about.subject, 'evict').some(({ at }) => world.now < at + STATUS_LAG_MS);
-  const reason = `${count(unready.length, 'application')} ${agree(unready.length, 'is', 'are')} not as ready as before`;
-  sequence.wait('applications', unready.length > 0 && reason, { items: unready });
-  sequence.wait('applications', isTooSoon && 'their status has yet to catch up');
-  sequence.reach(APPS_READY, { milestone: 'its applications are as ready as before' });
+  const host = clusterNodeOf(about.cluster, about.machine);
+  const left = host && podsLeft(host);
+  const isDrained = host?.node.cordoned && left?.read && left.value.length === 0;
+  if (!sequence.isCurrent || journal.machines.get(about.subject.uid)?.hasBegun) return;
+  const hasLocalData = ({ machine }: Pick<Target, 'machine'>) => {
+    const shown = goal.targets.find((target) => target.machine.uid === machine.uid)?.shown?.host;
+    return goal.type === 'delete' && shown !== undefined && localVolumes(shown).length > 0;
+  };
+  const holder = hasLocalData({ machine: about.subject })
+    ? besideOf(goal, journal, about.subject, FINISHED).find(hasLocalData)
+    : undefined;
+  sequence.wait('turn', holder && `${holder.machine.name} has local data too, and goes first`);
+  if (goal.options.waitForApps && !isDrained) waitFor(sequence, shortfallsOf(goal, world, journal));
+}
+
+/** Ahead of any eviction, so that a rerun knows how ready each application was. */
+export function recordDisplaced(sequence: Sequence<MachineSubject>, goal: Removal, host: ClusterNode): void {
+  const { world, journal, about } = sequence;
+  const memory = journal.machines.get(about.subject.uid);
+  const kept = ownApps(journal, about.subject);
+  const isNew = (app: Application) => !kept.some((one) => applicationKey(one) === applicationKey(app));
+  const isOutdated = memory?.displaced !== undefined && kept !== memory.displaced;
+  const left = podsLeft(host);
+  const hasNewcomer =
+    left.read &&
+    left.value.some(({ pod, drainBehavior }) => {
+      const app = drainBehavior === 'evict' && isLive(pod) ? applicationOf(host.workload, pod) : undefined;
+      return app && isNew(app);
+    });
+  if (world.depth !== 'pods') {
+    // Counting them takes every pod, so this step only asks for that look.
+    return sequence.write((hasNewcomer || isOutdated) && recordApps(host, kept), { depth: 'pods' });
+  }
+  const displaced = displacedBy(host, optionsAtTurn(goal, journal, world, about));
+  sequence.wait('read', !displaced.read && `the cluster cannot be read: ${displaced.reason}`, { depth: 'pods' });
+  const added = displaced.read ? displaced.value.filter(isNew) : [];
+  sequence.write((added.length > 0 || isOutdated) && recordApps(host, [...kept, ...added]), { depth: 'pods' });
+}
+
+/** A Machine's record goes with it. The next and the last Machine of the batch keep it for a rerun. */
+export function handOver(sequence: Sequence<MachineSubject>, goal: Removal): void {
+  const { world, journal, about } = sequence;
+  const later = goal.targets
+    .slice(goal.targets.findIndex(({ machine }) => machine.uid === about.subject.uid) + 1)
+    .filter(({ cluster }) => cluster.id === about.clusterId)
+    .map(({ machine }) => findMachine(world, machine))
+    .filter((other) => typeof other === 'object')
+    .filter(({ machine }) => !machine.deletion);
+  const apps = batchApps(goal, journal, about.clusterId);
+  for (const heir of new Set(present([later[0], later.at(-1)]))) {
+    sequence.with({ ...heir, subject: about.subject }).write(handOverApps(heir.cluster, heir.machine, apps));
+  }
+}
+
+/** For the Event that outlives the Machine, by which `doctor` reports an application that has not come back. */
+export function displacedRecord({ journal, about }: Sequence<MachineSubject>): StringMap | undefined {
+  const apps = ownApps(journal, about.subject);
+  const at = readRecord('displaced', about.machine.annotations)?.at ?? formatTime(about.cluster.now);
+  return apps.length > 0 ? writeRecord('displaced', toApplicationsRecord(apps, at)) : undefined;
+}
+
+/** The Machine's own applications that lack more Ready pods than `excuse` allows for. */
+function ownShortfalls(sequence: Sequence, goal: Removal, excuse: (app: Displaced) => number): Shortfall[] {
+  const { world, journal, about } = sequence;
+  const unfinished = goal.targets.filter(({ machine }) => !hasReached(journal, machine, FINISHED));
+  const excused = (key: string) =>
+    unfinished
+      .filter(({ cluster }) => cluster.id === about.clusterId)
+      .flatMap(({ machine }) => ownApps(journal, machine))
+      .reduce((sum, app) => sum + (applicationKey(app) === key ? excuse(app) : 0), 0);
+  return ownApps(journal, about.subject)
+    .map((before) => ({ before, now: readinessOf(goal, world, journal, about.clusterId, before) }))
+    .filter(({ before, now }) => !now.read || isShort(before, now.value, excused(applicationKey(before))));
+}
+
+/** Before the DELETE: the old Node may be the only place where a pod that was to move can run. */
+export function awaitMovedPods(sequence: Sequence<MachineSubject>, goal: Removal): void {
+  const { journal, about } = sequence;
+  if (!goal.options.waitForApps || !sequence.isCurrent || ownApps(journal, about.subject).length === 0) return;
+  const short = ownShortfalls(sequence, goal, ({ waiting, stranded }) => waiting + stranded);
+  const failing = short.find(({ now }) => now.read && troubleIn(now.value));
+  sequence.refuse(
+    failing &&
+      sequence.openFor(stepId(about.subject, 'applications')) >= FAILING_MS &&
+      `${about.machine.name} is kept, since pods that were to move have not started: ${describeShortfall(failing)}`,
+  );
+  waitFor(sequence, short);
+  sequence.reach(MOVED, { milestone: 'the pods that moved are Ready' });
+}
+
+/** After a Machine of a batch. Pods that were forecast to stay down hold up only the next Machine. */
+export function awaitOwnApps(sequence: Sequence, goal: Removal): void {
+  if (!sequence.isCurrent || ownApps(sequence.journal, sequence.about.subject).length === 0) return;
+  waitFor(
+    sequence,
+    ownShortfalls(sequence, goal, ({ stranded }) => stranded),
+  );
+}
+
+/**
+ * The last Ready pod of each application whose outage the plan did not announce, and why it stays for now. The
+ * scheduler can gather all of an application's pods on the Machines that are still to go.
+ */
+export function lastReadyPods(sequence: Sequence<MachineSubject>, goal: Removal, host: ClusterNode) {
+  const { world, journal, about } = sequence;
+  const kept = new Map<string | undefined, string>();
+  // Once the DELETE is out, the controller would evict it anyway.
+  if (!goal.options.waitForApps || !sequence.isCurrent || about.machine.deletion) return kept;
+  const closed = new Set(host.workload.nodes.filter((node) => isClosed(host.cluster, node)).map(({ name }) => name));
+  const announced = foreseenFor(goal, about.subject).outages;
+  for (const before of ownApps(journal, about.subject).filter(({ isTask }) => !isTask)) {
+    const now = readinessOf(goal, world, journal, about.clusterId, before);
+    sequence.restOn(now);
+    if (!now.read) break;
+    const { ready, unready, desired = Math.max(before.ready, ready.length + unready.length) } = now.value;
+    // An earlier run that was stopped here must not turn its own half-done work into an announced outage.
+    const isHalfDone = (announced.get(applicationKey(before)) ?? 0) < before.ready - before.waiting - before.stranded;
+    if (desired < 2 || (announced.has(applicationKey(before)) && !isHalfDone)) continue;
+    if (ready.some(({ spec }) => !closed.has(spec?.nodeName ?? ''))) continue;
+    const last = ready.toSorted((a, b) => compareText(podName(a), podName(b))).at(-1);
+    const why = `it is the last Ready pod of ${qualifiedName(before)}, and stays until another is Ready.`;
+    if (last) kept.set(last.metadata.uid, present([why, troubleIn(now.value)]).join(' '));
+  }
+  return kept;
 }

@@ -1,20 +1,17 @@
 import { clusterNodeOf } from '../../analysis/pods.ts';
+import { isInstanceGoing } from '../../analysis/progress.ts';
 import { uniqueBy } from '../../model/collections.ts';
 import type { PlanStep } from '../../model/plan.ts';
-import { APPS_READY, DISPLACED, waitForApps } from './apps.ts';
+import { awaitEarlierApps, awaitOwnApps, handOver, recordDisplaced } from './apps.ts';
 import { followController, prepareAndDelete } from './delete.ts';
 import { detachVolumes, evictPods } from './drain.ts';
 import type { Removal, Target } from './goal.ts';
-import { attemptsAbout, hasReached, hasStopped, type Journal } from './journal.ts';
+import { attemptsAbout, FINISHED, hasReached, hasStopped, type Journal, REMOVED } from './journal.ts';
 import { removeLeftovers } from './leftovers.ts';
 import { awaitOwner, changeFor, endPoolChange, lowerBehind, makeRoom } from './pool.ts';
 import { passPreflight } from './preflight.ts';
 import { Sequence } from './sequence.ts';
 import { findMachine, type MachineSubject, type World } from './world.ts';
-
-/** The point at which a Machine is drained, or is gone with nothing left of it. */
-export const REMOVED = 'removed';
-export const FINISHED = 'finished';
 
 /** The Machines in turn, `--parallel` workers at a time, and then their pools. Once one has stopped, no other starts. */
 export function batchSteps(goal: Removal, world: World, journal: Journal): PlanStep[] {
@@ -27,7 +24,7 @@ export function batchSteps(goal: Removal, world: World, journal: Journal): PlanS
     if (!sequence.hasReached('preflight') && isHeld) sequence.hold();
     removalSteps(sequence, goal, target, index);
     const isReplaced = goal.options.pool !== undefined && goal.options.pool !== 'shrink';
-    if (goal.options.waitForApps && (goal.targets.length > 1 || isReplaced)) waitForApps(sequence);
+    if (goal.options.waitForApps && (goal.targets.length > 1 || isReplaced)) awaitOwnApps(sequence, goal);
     sequence.reach(FINISHED);
     return sequence.steps;
   });
@@ -49,10 +46,8 @@ function hasTurn(goal: Removal, journal: Journal, { machine, shown }: Target, be
   // A control plane that rolls itself out chooses the order.
   const ahead = before.filter((other) => change?.method !== 'rollout' || changeFor(goal, other.machine) !== change);
   const isUnderWay = (other: Target) => hasReached(journal, other.machine, 'preflight');
-  const awaitsApps = (other: Target) =>
-    hasReached(journal, other.machine, DISPLACED) && !hasReached(journal, other.machine, APPS_READY);
   const mostAtOnce = shown?.machine.role === 'worker' ? goal.options.parallel : 1;
-  return ahead.length < mostAtOnce && ahead.every(isUnderWay) && !ahead.some(awaitsApps);
+  return ahead.length < mostAtOnce && ahead.every(isUnderWay);
 }
 
 function removalSteps(sequence: Sequence, goal: Removal, target: Target, ahead: number): void {
@@ -79,7 +74,10 @@ function machineSteps(sequence: Sequence<MachineSubject>, goal: Removal, target:
   const host = clusterNodeOf(cluster, machine);
   const change = changeFor(goal, machine.ref);
   const isRolledOut = change?.method === 'rollout';
-  if (!sequence.hasReached('preflight') && !isRolledOut) passPreflight(sequence, goal);
+  if (!sequence.hasReached('preflight') && !isRolledOut) {
+    awaitEarlierApps(sequence, goal);
+    passPreflight(sequence, goal);
+  }
   sequence.reach('preflight', { depth: 'pods' });
 
   const shownNode = target.shown?.host?.node;
@@ -89,8 +87,10 @@ function machineSteps(sequence: Sequence<MachineSubject>, goal: Removal, target:
     const move = machine.pause.moving ? '' : ' That is also how a cluster is moved to another management cluster.';
     sequence.refuse(`Stopped, since the Machine is paused: ${machine.pause.reason}.${move}`);
   }
+  if (host && !isRolledOut && !isInstanceGoing(machine)) recordDisplaced(sequence, goal, host);
+  if (machine.deletion) sequence.beside(() => handOver(sequence, goal));
   if (goal.type === 'drain') {
-    if (host) evictPods(sequence, { options: goal.options, host, shown: target.shown?.host });
+    if (host) evictPods(sequence, { options: goal.options, goal, host, shown: target.shown?.host });
     return void detachVolumes(sequence, goal.options, host);
   }
   if (!machine.deletion && !isRolledOut) prepareAndDelete(sequence, goal, target);

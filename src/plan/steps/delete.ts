@@ -16,7 +16,7 @@ import { PLUGIN_NAME, writeRecord } from '../../model/records.ts';
 import { SECOND } from '../../model/time.ts';
 import { mayLeaveUndrained } from '../preflight/item.ts';
 import { waitOf } from '../timeline.ts';
-import { waitForApps } from './apps.ts';
+import { awaitMovedPods, displacedRecord, handOver } from './apps.ts';
 import { detachVolumes, evictPods, unblockPods } from './drain.ts';
 import type { Removal, Target } from './goal.ts';
 import { stepId } from './journal.ts';
@@ -62,14 +62,14 @@ export function prepareAndDelete(sequence: Sequence<MachineSubject>, goal: Remov
   const { options } = goal;
   const host = clusterNodeOf(cluster, machine);
   if (!leavesDrainToController(machine) && !skipsDrain(sequence.about, goal, target)) {
-    if (host) evictPods(sequence, { options, host, shown: target.shown?.host });
+    if (host) evictPods(sequence, { options, goal, host, shown: target.shown?.host });
     detachVolumes(sequence, options, host);
+    awaitMovedPods(sequence, goal);
   }
   const change = changeFor(goal, subject);
-  // No other Node is on its way, so the old one stays until the applications run without it.
-  if (options.waitForApps && (change?.method === 'surge' || change?.method === 'shrink')) waitForApps(sequence);
   if (change?.shrinking.has(subject.uid)) shrinkInTurn(sequence, change);
-  sequence.write(host && annotateNode(host));
+  handOver(sequence, goal);
+  sequence.write(host && annotateNode(host), { announcement: displacedRecord(sequence) });
   // The DELETE carries the resourceVersion that showed the guard, so it cannot go through without it.
   sequence.write(addGuard(cluster, machine), { milestone: GUARD_ADDED });
   const announcement = writeRecord('instance', {
@@ -94,7 +94,10 @@ export function followController(outer: Sequence<MachineSubject>, goal: Removal,
   const sequence = outer.with({ ...outer.about, machine });
   const host = clusterNodeOf(cluster, current);
 
-  if (current.deletion) sequence.beside(() => sequence.write(host && !isAtEnd(machine) && annotateNode(host)));
+  if (current.deletion)
+    sequence.beside(() =>
+      sequence.write(host && !isAtEnd(machine) && annotateNode(host), { announcement: displacedRecord(sequence) }),
+    );
   helpController(sequence, goal);
   const isPreview = !current.deletion;
   const isDetachWaived =
@@ -129,13 +132,14 @@ const isAtEnd = ({ deletion }: DeletingMachine) => deletion.step === 'finalizers
 /** Whatever lands on the Node while the instance can still be kept is drained again. True if volumes may stay. */
 function keepInstance(
   sequence: Following,
-  { options }: Removal,
+  goal: Removal,
   target: Target,
   host: ClusterNode | undefined,
   isPreview: boolean,
 ) {
   const { cluster, machine, subject } = sequence.about;
-  const waived = { drain: skipsDrain(sequence.about, { options }, target), detach: false };
+  const { options } = goal;
+  const waived = { drain: skipsDrain(sequence.about, goal, target), detach: false };
   const isAtRisk = cluster.workload.read && whyKeepGuard(cluster, machine, waived) !== undefined;
   if (!isPreview && isAtRisk && !sequence.journal.machines.get(subject.uid)?.wasGuarded) {
     sequence.write(addGuard(cluster, machine), { milestone: GUARD_ADDED });
@@ -152,12 +156,12 @@ function keepInstance(
   } else if (host && !isDrainWaived(host)) {
     const isControllers = controllerDrains(host);
     if (isControllers) {
-      unblockPods(sequence, { options, host, shown: target.shown?.host });
+      unblockPods(sequence, { options, goal, host, shown: target.shown?.host });
       waitForController(sequence, 'waiting for the controller');
     }
     if (!isPreview || leavesDrainToController(machine)) {
       const condition = isControllers ? 'if the controller leaves pods on the Node' : undefined;
-      evictPods(sequence, { options, host, shown: target.shown?.host, condition });
+      evictPods(sequence, { options, goal, host, shown: target.shown?.host, condition });
     }
   }
   const leavesVolumes = detachVolumes(sequence, options, host);

@@ -15,19 +15,23 @@ import {
   unreadDrainRules,
 } from '../../analysis/pods.ts';
 import { drainState } from '../../analysis/progress.ts';
-import { singlePodApp } from '../../analysis/single-pods.ts';
+import { singlePodApp, whyNoRestart } from '../../analysis/single-pods.ts';
 import { detachErrorOf } from '../../analysis/volumes.ts';
 import { volumesLeftOn } from '../../analysis/volumes-left.ts';
 import type { Pod } from '../../model/builtin-objects.ts';
 import { groupBy } from '../../model/collections.ts';
 import { hasPreDrainHooks, hooksAt } from '../../model/machine.ts';
-import { refTo } from '../../model/object.ts';
+import { qualifiedName, refTo } from '../../model/object.ts';
 import type { PlanStep } from '../../model/plan.ts';
 import { whatWasRead } from '../../model/read.ts';
 import type { DrainOptions } from '../../model/request.ts';
 import { SECOND } from '../../model/time.ts';
 import { capitalize, count, listOf } from '../../model/words.ts';
 import { consentItems, stalledBudgets } from '../preflight/pod-items.ts';
+import { missedReadsFor } from '../preflight/reads.ts';
+import { lastReadyPods } from './apps.ts';
+import { foreseenFor } from './foresight.ts';
+import type { Removal } from './goal.ts';
 import { applied, stepId } from './journal.ts';
 import type { Sequence } from './sequence.ts';
 import type { MachineSubject } from './world.ts';
@@ -46,13 +50,15 @@ export interface Draining {
   readonly host: ClusterNode;
   /** The same Machine and Node when the plan was shown. */
   readonly shown: ClusterNode | undefined;
+  /** Absent in a repair, which only finishes a controller's drain. */
+  readonly goal?: Removal;
   /** When the drain is this plugin's job, if not always. */
   readonly condition?: string | undefined;
 }
 
 /** Cordons and evicts. It never trusts an earlier drain, and never turns an eviction into a deletion by itself. */
 export function evictPods(sequence: Sequence<MachineSubject>, draining: Draining): void {
-  const { host, shown } = draining;
+  const { host, shown, goal } = draining;
   const { journal, about } = sequence;
   const { node, machine } = host;
   const left = podsLeft(host);
@@ -64,7 +70,8 @@ export function evictPods(sequence: Sequence<MachineSubject>, draining: Draining
   const isUndone = wasCordoned && !node.cordoned && !machine.deletion && sequence.hasReached('preflight');
   sequence.refuse(isUndone && `Somebody uncordoned Node ${node.name} during the drain.`);
   sequence.write(cordon(host), { ...inDrain, milestone: 'cordoned' });
-  sequence.restOn(left, unreadDrainRules(host));
+  sequence.restOn(left, unreadDrainRules(host), ...missedReadsFor(host.cluster, machine, { intent: 'drain' }));
+  const kept = goal ? lastReadyPods(sequence, goal, host) : new Map<string | undefined, string>();
 
   const [hook] = hooksAt(machine, 'pre-drain-hooks');
   sequence.refuse(!isIdle && hook && `The drain stopped: the pre-drain hook ${hook.name} has to run first.`);
@@ -78,13 +85,13 @@ export function evictPods(sequence: Sequence<MachineSubject>, draining: Draining
     for (const pod of peers) {
       // Evictions under one budget conflict over its status, and the server then backs off for half a second.
       const details = { ...inDrain, queue: typeof queue === 'string' ? queue : undefined };
-      if (!restartInstead(sequence, draining, pod)) {
+      if (!restartInstead(sequence, draining, pod) && !kept.has(pod.metadata.uid)) {
         sequence.beside(() => evict(sequence, draining, pod, peers, details));
       }
     }
   }
   if (pods.length > 0 && evictable.length === 0) letGoOfDeadNode(sequence, draining);
-  const items = sequence.isCurrent ? pods.map((pod) => describePod(sequence, host, pod)) : [];
+  const items = sequence.isCurrent ? pods.map((pod) => describePod(sequence, host, pod, kept)) : [];
   sequence.wait('drain', !isIdle && `${count(pods.length, 'pod')} left`, { items });
 
   const evicted = applied(journal, about.subject, 'evict').length;
@@ -104,6 +111,10 @@ function restartInstead(sequence: Sequence, { host, options }: Draining, pod: Po
   const id = stepId(refTo(pod), 'restart');
   if (app && sequence.journal.attempts.get(id)?.outcome !== 'applied') {
     const action = restartApp(host, app);
+    const obstacle = whyNoRestart(host, app, pod);
+    sequence.refuse(
+      obstacle && `Deployment ${qualifiedName(app.metadata)} cannot move without going down: ${obstacle}.`,
+    );
     const details = { id, partOf: actionId(action) };
     sequence.beside(() => sequence.write(action, { ...details, milestone: `restarting deploy/${app.metadata.name}` }));
   }
@@ -174,9 +185,12 @@ function evict(
 }
 
 /** A budget stalls for good once it has been spent on pods that cannot be replaced. */
-function stallOf({ host, shown }: Draining, pod: Pod): 'will stall' | 'stalled' | undefined {
+function stallOf({ host, shown, goal }: Draining, pod: Pod): 'will stall' | 'stalled' | undefined {
   const isThis = ({ metadata }: Pod) => metadata.uid === pod.metadata.uid;
-  const stall = shown && stalledBudgets(shown).find(({ covered }) => covered.some(isThis));
+  const stall =
+    shown &&
+    goal &&
+    stalledBudgets(shown)(foreseenFor(goal, shown.machine.ref).pods).find(({ covered }) => covered.some(isThis));
   if (!stall) return undefined;
   const running = new Set(
     whatWasRead(podsLeft(host)).flatMap(({ pod }) => (isTerminating(pod) ? [] : pod.metadata.uid)),
@@ -186,12 +200,17 @@ function stallOf({ host, shown }: Draining, pod: Pod): 'will stall' | 'stalled' 
     : 'will stall';
 }
 
-function describePod({ journal }: Sequence, host: ClusterNode, { pod, drainBehavior, hold }: DrainedPod): string {
+function describePod(
+  { journal }: Sequence,
+  host: ClusterNode,
+  { pod, drainBehavior, hold }: DrainedPod,
+  kept: ReadonlyMap<string | undefined, string>,
+): string {
   if (hold) return describeHold(podName(pod), hold);
   if (drainBehavior === 'wait') return `${podName(pod)}: left to complete`;
   const obstacle = obstacleOf(host, pod);
   const refusal = journal.attempts.get(actionId(eviction(host.node, pod)))?.reason;
-  const state = isTerminating(pod) ? 'terminating' : (refusal ?? 'to be moved');
+  const state = isTerminating(pod) ? 'terminating' : (kept.get(pod.metadata.uid) ?? refusal ?? 'to be moved');
   return `${podName(pod)}: ${obstacle ? `${obstacle.why} ${obstacle.advice}` : state}`;
 }
 

@@ -77,6 +77,11 @@ export function hasStopped({ outcome, retry }: Attempt): boolean {
   return outcome !== 'applied' && !retry;
 }
 
+/** The point at which a Machine is drained, or is gone with nothing left of it. */
+export const REMOVED = 'removed';
+/** The point at which its applications have been waited for too. */
+export const FINISHED = 'finished';
+
 export const stepId = ({ uid }: ObjectRef, name: string) => `${name}|${uid}`;
 
 export function hasReached({ attempts }: Journal, subject: ObjectRef, name: string): boolean {

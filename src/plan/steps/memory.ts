@@ -1,14 +1,13 @@
 import { clusterNodeOf } from '../../analysis/pods.ts';
 import { drainState } from '../../analysis/progress.ts';
 import { volumesLeft } from '../../analysis/volumes.ts';
-import type { App } from '../../model/builtin-objects.ts';
+import { applicationsIn, type Displaced } from '../../model/application.ts';
 import { type Cluster, workloadOf } from '../../model/cluster.ts';
 import { guardOn, isGone } from '../../model/machine.ts';
 import type { Node } from '../../model/node.ts';
 import type { ObjectRef } from '../../model/object.ts';
 import { known, type Read, whatWasRead } from '../../model/read.ts';
 import type { WorkloadAccess } from '../../model/reader.ts';
-import { displacedApps } from './apps.ts';
 import type { LeaseMemory } from './journal.ts';
 import type { MachineSubject, World } from './world.ts';
 
@@ -27,8 +26,11 @@ export interface MachineMemory {
   /** The last live look that could tell showed it deleting, cordoned, drained and detached. */
   readonly wasDrained?: boolean;
   readonly volumes?: readonly string[];
-  /** The applications that lose a pod, each as it was first seen. */
-  readonly apps?: readonly App[];
+  /** Its two records of applications, as they last stood. */
+  readonly displaced?: readonly Displaced[] | undefined;
+  readonly awaited?: readonly Displaced[] | undefined;
+  /** It was seen deleting, or cordoned with its applications recorded. */
+  readonly hasBegun?: boolean | undefined;
 }
 
 export function nodesOf({ workload, lifecycle }: Cluster): MachineMemory['nodesAt'] {
@@ -46,8 +48,10 @@ export function rememberMachine(
   const state = host ? drainState(host) : 'unknown';
   const isDrained = state === 'done' && host?.node.cordoned === true && machine.deletion !== undefined;
   const volumes = whatWasRead(host && volumesLeft(host)).map(({ name }) => name);
-  const earlierApps = before?.apps ?? [];
-  const isNew = ({ metadata }: App) => !earlierApps.some((app) => app.metadata.uid === metadata.uid);
+  // A cache may still show the record of an earlier drain.
+  const recorded = (name: 'displaced' | 'awaited') =>
+    (isLive || !before ? applicationsIn(name, machine.annotations) : undefined) ?? before?.[name];
+  const displaced = recorded('displaced');
   return {
     providerId: machine.providerId ?? (isOwn ? host?.node.providerId : undefined) ?? before?.providerId,
     dependents: machine.dependents.filter((dependent) => !isGone(dependent)).map(({ ref }) => ref),
@@ -59,7 +63,9 @@ export function rememberMachine(
     // A cache may lag behind a pod that has landed, so it can only take this back.
     wasDrained: state === 'unknown' ? before?.wasDrained : isDrained && (isLive || before?.wasDrained),
     volumes: [...new Set([...(before?.volumes ?? []), ...volumes])],
-    apps: [...earlierApps, ...(host ? displacedApps(host).filter(isNew) : [])],
+    displaced,
+    awaited: recorded('awaited'),
+    hasBegun: before?.hasBegun || machine.deletion !== undefined || (displaced !== undefined && host?.node.cordoned),
   };
 }
 

@@ -1,57 +1,95 @@
-import { clusterNodeOf, podsLeft, unreadDrainRules } from '../../analysis/pods.ts';
+import { machineControllersIn } from '../../analysis/machine-controllers.ts';
+import { type ClusterNode, clusterNodeOf, podName, podsLeft, unreadDrainRules } from '../../analysis/pods.ts';
+import { leavesDrainToController } from '../../analysis/progress.ts';
 import { volumesLeftOn } from '../../analysis/volumes-left.ts';
-import { present } from '../../model/collections.ts';
+import { applicationKey } from '../../model/application.ts';
+import { qualifiedName } from '../../model/object.ts';
 import { firstUnread } from '../../model/read.ts';
 import type { Preflight } from '../../model/report.ts';
 import { poolItems, withoutPool, withPool } from '../pools/preflight.ts';
-import { preflight } from '../preflight/preflight.ts';
+import type { PreflightOptions } from '../preflight/item.ts';
+import { isWorse, outagesOf, type PodOutlook, prospectsOf } from '../preflight/outlook.ts';
+import { judged, preflight } from '../preflight/preflight.ts';
+import { missedReadsFor } from '../preflight/reads.ts';
+import { batchApps } from './apps.ts';
+import { foreseenFor, optionsAtPrompt, optionsAtTurn } from './foresight.ts';
 import type { Removal } from './goal.ts';
 import { changeFor } from './pool.ts';
 import type { Sequence } from './sequence.ts';
 import type { MachineSubject } from './world.ts';
 
-/** Before the prompt. Each Machine is judged as if the earlier ones were gone already. */
+/** Before the prompt. */
 export function preflightsOf(goal: Removal): Preflight[] {
-  const { type, targets, options } = goal;
-  const shown = present(targets.map((target) => target.shown));
+  const { targets, options } = goal;
   return targets.flatMap(({ shown: own, dryRunItems }) => {
     if (!own) return [];
     const change = changeFor(goal, own.subject);
-    const ahead = shown.slice(0, shown.indexOf(own)).filter(({ cluster }) => cluster === own.cluster);
-    // Those that have been replaced by then take no capacity away.
-    const isSideBySide = change?.method === 'delete-first' && own.machine.role === 'worker';
-    const missing = !change || change.method === 'shrink' ? ahead.length : isSideBySide ? options.parallel - 1 : 0;
-    const earlier = ahead.slice(Math.max(0, ahead.length - missing)).map(({ machine }) => machine);
-    const result = preflight(
-      own.cluster,
-      own.machine,
-      { ...options, earlier, afterEvictions: false, intent: type },
-      dryRunItems,
-    );
-    if (!options.pool) return result;
+    const result = preflight(own.cluster, own.machine, { ...optionsAtPrompt(goal, own), strict: false }, dryRunItems);
     const items = change
-      ? [...withPool(result.items, change, options), ...poolItems(change, options)]
-      : [...result.items, withoutPool(own.cluster, own.machine, options)];
-    return { ...result, items, passed: items.every(({ verdict }) => verdict !== 'stop') };
+      ? [...withPool(result.items, change), ...poolItems(change, options)]
+      : [...result.items, ...(options.pool ? [withoutPool(own.cluster, own.machine, options)] : [])];
+    return { ...result, ...judged(items, options) };
   });
 }
 
 /** Once more when it is the Machine's turn, and before its DELETE. The step after this must ask for every pod. */
-export function passPreflight(sequence: Sequence<MachineSubject>, { type, options }: Removal): void {
-  if (!sequence.isCurrent || sequence.world.depth !== 'pods') return;
-  const { cluster, machine } = sequence.about;
-  const afterEvictions = sequence.journal.attempts.size > 0;
-  const result = preflight(cluster, machine, { ...options, intent: type, afterEvictions });
-  const refusal = result.items.find(({ verdict }) => verdict === 'stop');
-  if (!refusal) return;
+export function passPreflight(sequence: Sequence<MachineSubject>, goal: Removal): void {
+  const { world, journal, about } = sequence;
+  if (!sequence.isCurrent || world.depth !== 'pods') return;
+  const { cluster, machine } = about;
   const host = clusterNodeOf(cluster, machine);
+  const isTurn = !sequence.hasReached('preflight');
+  const options = optionsAtTurn(goal, journal, world, about);
+  // Once a drain or a change to the pool has begun, its own effects would count as warnings.
+  const result = preflight(cluster, machine, { ...options, strict: options.strict && isTurn && !goal.options.pool });
+  const refusal = result.items.find(({ verdict }) => verdict === 'stop');
+  const surprise = !refusal && isTurn && host && unforeseen(goal, host, options);
+  if (!refusal && !surprise) return;
+
+  const prospects = host && prospectsOf(host, options);
   const unread = firstUnread(
     cluster.unreadPause,
     cluster.workload,
+    ...missedReadsFor(cluster, machine, options),
     volumesLeftOn(cluster, machine),
     cluster.workload.read && cluster.workload.value.volumes,
     ...(host ? [podsLeft(host), unreadDrainRules(host), host.workload.budgets] : []),
+    prospects?.read && prospects.value.unread,
   );
   sequence.wait('read', unread && `the cluster cannot be read: ${unread.reason}`, { depth: 'pods' });
-  sequence.refuse(`A last look refused ${machine.name}: ${refusal.text}`, { depth: 'pods', preflight: result });
+  const isControllerMoving =
+    host &&
+    refusal?.topic === 'controller' &&
+    batchApps(goal, journal, cluster.id).some((app) =>
+      machineControllersIn(cluster, host.workload).has(applicationKey(app)),
+    );
+  sequence.wait('controller', isControllerMoving && refusal.text, { depth: 'pods' });
+  const reason = refusal
+    ? `A last look refused ${machine.name}: ${refusal.text}`
+    : `Stopped before ${machine.name}, since the plan did not foresee that ${surprise}. Run the command again to see the new plan.`;
+  sequence.refuse(reason, { depth: 'pods', preflight: result });
+}
+
+/** Invariant 10: what would now be worse than the plan said. Pods come and go, so they are compared by application. */
+function unforeseen(goal: Removal, host: ClusterNode, options: PreflightOptions): string | undefined {
+  const prospects = prospectsOf(host, options);
+  if (!prospects.read || host.machine.deletion) return undefined;
+  const keyOf = ({ app, pod }: PodOutlook) => (app ? applicationKey(app) : podName(pod));
+  const shown = goal.targets.flatMap(({ machine }) => foreseenFor(goal, machine).pods);
+  // Whoever does not wait for the applications has agreed that a pod without room is down for as long as it takes.
+  const wasSaid = (now: PodOutlook) => (then: PodOutlook) =>
+    keyOf(then) === keyOf(now) &&
+    (!isWorse(now.outlook, then.outlook) || (!goal.options.waitForApps && isWorse(then.outlook, 'unknown')));
+  const worse = prospects.value.pods.find(
+    (now) => now.pod.spec?.nodeName === host.node.name && isWorse(now.outlook, 'unknown') && !shown.some(wasSaid(now)),
+  );
+  if (worse?.outlook === 'stays') return `${podName(worse.pod)} would die with the instance`;
+  if (worse) return `no other Node would take ${podName(worse.pod)} (${worse.why})`;
+
+  // This plugin's own drain keeps an application's last Ready pod until another runs. A controller's does not.
+  const outages = outagesOf(host, prospects.value, options);
+  const isOurDrain = goal.type === 'drain' || !leavesDrainToController(host.machine);
+  const wasAnnounced = (key: string) => goal.targets.some(({ machine }) => foreseenFor(goal, machine).outages.has(key));
+  const outage = outages.read && outages.value.find(({ app }) => !isOurDrain && !wasAnnounced(applicationKey(app)));
+  return outage ? `${qualifiedName(outage.app)} would be down` : undefined;
 }

@@ -74,9 +74,10 @@ export class Sequence<Seen extends StepSubject = StepSubject> {
       const state = machine?.deletion || cluster.unreadPause ? 'waiting' : 'refused';
       return this.#add({ ...step, state, reason: `${action.description}: ${veto}.` });
     }
-    const retryAt = this.journal.attempts.get(step.id)?.retry?.at ?? 0;
-    const isDue = this.world.now >= retryAt && this.openFor(step.id) >= afterMs;
-    this.#add({ ...step, state: isDue ? 'due' : 'waiting' });
+    const { retry, reason } = this.journal.attempts.get(step.id) ?? {};
+    const isDue = this.world.now >= (retry?.at ?? 0) && this.openFor(step.id) >= afterMs;
+    const delay = retry?.failure === 'webhook-down' && { title: 'webhook', reason };
+    this.#add({ ...step, ...delay, state: isDue ? 'due' : 'waiting' });
   }
 
   /** A point that the run has to be seen to reach, once. */

@@ -1,4 +1,4 @@
-import type { App } from '../../model/builtin-objects.ts';
+import { type Application, applicationKey, type Readiness } from '../../model/application.ts';
 import type { BlindSpot, Cluster } from '../../model/cluster.ts';
 import type { Finding } from '../../model/finding.ts';
 import type { Machine } from '../../model/machine.ts';
@@ -22,9 +22,11 @@ export interface World {
   readonly waits: readonly Finding[];
   /** By the uid of each Machine that is gone. */
   readonly leftovers: ReadonlyMap<string | undefined, Leftovers>;
-  /** By uid, the applications whose pods were displaced. Undefined inside a successful read: deleted. */
-  readonly apps: ReadonlyMap<string | undefined, Read<App | undefined>>;
+  /** By `appId`, the applications that lose a pod to the goal's Machines. */
+  readonly apps: ReadonlyMap<string, Read<Readiness>>;
 }
+
+export const appId = (clusterId: string, app: Application) => `${clusterId} ${applicationKey(app)}`;
 
 /** What still exists of a Machine that is gone. */
 export interface Leftovers {

@@ -8,10 +8,10 @@ import { OperatorError } from '../../model/errors.ts';
 import { KINDS } from '../../model/kinds.ts';
 import { type KubeObject, refTo } from '../../model/object.ts';
 import { firstUnread, known, mapRead, type Read, type Unread, whatWasRead } from '../../model/read.ts';
-import type { Query, Reader, WorkloadAccess } from '../../model/reader.ts';
+import type { MissedRead, Query, Reader, WorkloadAccess } from '../../model/reader.ts';
 import { compareText } from '../../model/words.ts';
 import type { Source } from '../../sources/source.ts';
-import { isSkipped, MANAGEMENT, notingReader, type Unchecked } from './noting-reader.ts';
+import { guardingReader, isSkipped, MANAGEMENT, notingReader, type Unchecked } from './noting-reader.ts';
 
 /** Which clusters to look at. */
 export interface Scope {
@@ -39,6 +39,7 @@ export function placeOf(origin: Source['origin']): string {
 
 export interface InventoryEntry extends ManagedCluster {
   readonly dialect: Dialect;
+  readonly missedReads: readonly MissedRead[];
 }
 
 /** What the management cluster alone says. */
@@ -108,14 +109,15 @@ export async function takeInventory(source: Source, scope: Scope, headStart?: He
       machinesRead &&= machines.read || (skippable && isSkipped(machines));
       if (!namespace && !partial) everywhere.set(dialect, Promise.resolve(identified(dialect, machines)));
       if (!machines.read || (partial && machines.value.length === 0)) return [];
+      const missedReads: MissedRead[] = [];
       const clusters = await dialect.inventory({
-        reader,
+        reader: guardingReader(reader, missedReads),
         namespace,
         machines: machines.value,
         partial,
       });
       const webhooks = !partial && clusters.some(isHeldByFinalizers) ? await readWebhooks(reader) : undefined;
-      return clusters.map((cluster) => ({ ...cluster, dialect, webhooks }));
+      return clusters.map((cluster) => ({ ...cluster, dialect, webhooks, missedReads }));
     }),
   );
   const clusters = inventories.flat().sort((a, b) => compareText(a.id, b.id));

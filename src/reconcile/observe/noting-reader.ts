@@ -3,7 +3,7 @@ import { remembered } from '../../model/collections.ts';
 import { resourceName } from '../../model/kinds.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { mapRead, type Read, type Unread, type UnreadCause } from '../../model/read.ts';
-import type { Query, Reader } from '../../model/reader.ts';
+import type { MissedRead, Query, Reader } from '../../model/reader.ts';
 import { compareText } from '../../model/words.ts';
 import { queryKey } from '../../sources/query.ts';
 
@@ -57,6 +57,22 @@ export function notingReader(
       const resource = resourceName(query.kind);
       if (query.skippable && isSkipped(objects)) unchecked.push({ resource, cause: objects.cause });
       else blindSpots.push({ cluster, resource, reason: objects.reason });
+      return objects;
+    },
+  };
+}
+
+/** Invariant 11: records each failed read that a drain or a deletion rests on, however optional it is to `doctor`. */
+export function guardingReader(reader: Reader, missed: MissedRead[]): Reader {
+  return {
+    ...reader,
+    async list<T extends KubeObject>(query: Query) {
+      const { kind, neededFor = 'diagnosis' } = query;
+      const objects = await reader.list<T>(query);
+      // What a snapshot lacks is left out: nothing is written on the strength of one.
+      if (!objects.read && objects.cause !== 'uncollected' && neededFor !== 'diagnosis') {
+        missed.push({ ...objects, resource: resourceName(kind), neededFor });
+      }
       return objects;
     },
   };

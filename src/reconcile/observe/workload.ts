@@ -24,9 +24,12 @@ import { MOST_SINGLE_READS, NOT_ASKED, readNamed } from '../../model/named-reads
 import { hasTaint, lacksAttachDetach, NODE_KEYS, type Node } from '../../model/node.ts';
 import { controllerOf, type KubeObject } from '../../model/object.ts';
 import { firstUnread, known, mapRead, type Read, whatWasRead } from '../../model/read.ts';
-import type { Reader } from '../../model/reader.ts';
+import type { MissedRead, Reader } from '../../model/reader.ts';
+import { readReplicaSets } from './applications.ts';
+import { readDisplacements } from './displacements.ts';
 import type { InventoryEntry } from './inventory.ts';
 import type { Located } from './nodes.ts';
+import { guardingReader } from './noting-reader.ts';
 import { claimsAttachedTo, readPodsElsewhere } from './pods-elsewhere.ts';
 import { NOT_FOR_ROOM, readForRoom } from './room.ts';
 
@@ -46,7 +49,9 @@ export async function readWorkload(
   links: Links,
   focus: Focus,
 ): Promise<Workload> {
-  const { reader, access, nodes } = located;
+  const { access, nodes } = located;
+  const missedReads: MissedRead[] = [];
+  const reader = guardingReader(located.reader, missedReads);
   const now = reader.now();
   const isFocus = (node: Node) => focus === 'all' || focus(node, links);
   const troubled = nodes.filter((node) => isFocus(node) || isTroubled(cluster, links, node));
@@ -61,6 +66,7 @@ export async function readWorkload(
   const unannotated = troubled.filter(lacksAttachDetach).slice(0, MOST_KUBELET_READS);
   const isUninitialized = nodes.some((node) => hasTaint(node, NODE_KEYS.ccmUninitialized));
 
+  const readingDisplacements = readDisplacements(reader, cluster, links);
   const [leases, sampledLeases, pods, kubelets, attachments, signingRequests, ccmLeases, ccmPods, etcdMembers] =
     await Promise.all([
       readNodeLeases(reader, leased),
@@ -76,7 +82,7 @@ export async function readWorkload(
           (!cluster.partial && nodes.length <= SMALL_CLUSTER),
       ),
       isUninitialized ? readCcmPods(reader) : NOT_ASKED,
-      memberKind ? reader.list({ kind: memberKind, optional: true }) : NOT_ASKED,
+      memberKind ? reader.list({ kind: memberKind, optional: true, neededFor: "etcd's quorum" }) : NOT_ASKED,
     ]);
 
   const attachmentsByNode = mapRead(attachments, (all) => groupBy(all, (attachment) => attachment.spec?.nodeName));
@@ -91,27 +97,31 @@ export async function readWorkload(
     isNeeded: boolean,
     kind: Kind,
     optional = false,
-  ): Promise<Read<readonly T[]>> => (isNeeded ? reader.list<T>({ kind, optional }) : known([]));
+  ): Promise<Read<readonly T[]>> =>
+    isNeeded ? reader.list<T>({ kind, optional, neededFor: optional ? 'a drain' : undefined }) : known([]);
   const needsApps = podsOf(troubled).length > 0 || hasDangling || draining.some(hasVolumes);
   const needsVolumes = hasDangling || troubled.some(hasVolumes) || drainedPods.some((pod) => claimsOf(pod).length > 0);
   const rules = whatWasRead(cluster.drainRules);
 
   const forRoom = focus === 'all' ? readForRoom(reader, drainedPods) : NOT_FOR_ROOM;
-  const [volumes, budgets, daemonSets, namespaces, deployments, statefulSets] = await Promise.all([
-    when<PersistentVolume>(needsVolumes || focus === 'all', KINDS.persistentVolume),
-    when<Budget>(drainedPods.length > 0, KINDS.budget),
-    when(
-      drainedPods.some((pod) => controllerOf(pod)?.kind === 'DaemonSet'),
-      KINDS.daemonSet,
-      true,
-    ),
-    when(
-      drainedPods.length > 0 && rules.some((rule) => rule.pods.some((entry) => entry.namespaceSelector)),
-      KINDS.namespace,
-    ),
-    when<App>(needsApps, KINDS.deployment, true),
-    when<App>(needsApps, KINDS.statefulSet, true),
-  ]);
+  const [volumes, budgets, daemonSets, namespaces, deployments, statefulSets, replicaSets, displacements] =
+    await Promise.all([
+      when<PersistentVolume>(needsVolumes || focus === 'all', KINDS.persistentVolume),
+      when<Budget>(drainedPods.length > 0, KINDS.budget),
+      when(
+        drainedPods.some((pod) => controllerOf(pod)?.kind === 'DaemonSet'),
+        KINDS.daemonSet,
+        true,
+      ),
+      when(
+        drainedPods.length > 0 && rules.some((rule) => rule.pods.some((entry) => entry.namespaceSelector)),
+        KINDS.namespace,
+      ),
+      when<App>(needsApps, KINDS.deployment, true),
+      when<App>(needsApps, KINDS.statefulSet, true),
+      readReplicaSets(reader, drainedPods),
+      readingDisplacements,
+    ]);
   const deleting = draining.filter((node) => links.machineOf(node)?.deletion);
   const podsElsewhere = await readPodsElsewhere(
     reader,
@@ -134,7 +144,10 @@ export async function readWorkload(
     daemonSets,
     namespaces,
     ...(await forRoom),
-    apps: [...whatWasRead(deployments), ...whatWasRead(statefulSets)],
+    apps: [deployments, statefulSets, replicaSets].flatMap(whatWasRead),
+    unreadReplicaSets: firstUnread(replicaSets),
+    displacements,
+    missedReads,
     podsElsewhere,
     signingRequests,
     ccmLeases,

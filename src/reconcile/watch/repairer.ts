@@ -1,17 +1,13 @@
 import { isDisruption } from '../../actions/permission.ts';
 import type { Action } from '../../model/action.ts';
-import type { EventObject } from '../../model/builtin-objects.ts';
 import type { Cluster } from '../../model/cluster.ts';
 import { isMachineRef } from '../../model/dialect.ts';
 import type { Finding } from '../../model/finding.ts';
-import { KINDS } from '../../model/kinds.ts';
 import { keyOf } from '../../model/object.ts';
 import type { PlanStep } from '../../model/plan.ts';
-import { mapRead, type Read } from '../../model/read.ts';
-import { ACTION_LABEL } from '../../model/records.ts';
 import type { Result } from '../../model/report.ts';
 import type { Request } from '../../model/request.ts';
-import { HOUR, MINUTE, parseTime, SECOND } from '../../model/time.ts';
+import { HOUR, MINUTE, SECOND } from '../../model/time.ts';
 import type { WatchOptions } from '../../model/watch.ts';
 import type { Repair } from '../../plan/steps/goal.ts';
 import { emptyJournal } from '../../plan/steps/journal.ts';
@@ -20,7 +16,7 @@ import type { LiveSource } from '../../sources/source.ts';
 import { selectionFor, worldOf } from '../operations/run/look.ts';
 import { previewOf } from '../operations/run/results.ts';
 import { Runner } from '../operations/run/runner.ts';
-import { apiFor } from '../operations/run/send.ts';
+import { disruptionsOnRecord } from './disruptions.ts';
 
 const ROUND_TIMEOUT_MS = 10 * MINUTE;
 const SILENT = { confirm: async () => true, progress() {} };
@@ -78,7 +74,7 @@ export class Repairer {
     await runner.stopOf(async () => {
       const onRecord =
         disruptive.length > 0
-          ? await runner.deadline.within(() => disruptionsOnRecord(this.#source, cluster))
+          ? await runner.deadline.within(() => disruptionsOnRecord(this.#source, cluster, plan))
           : undefined;
       const steps = planWithin(
         onRecord?.read === false ? 0 : Math.min(left, this.#options.maxDisruptions - (onRecord?.value ?? 0)),
@@ -167,15 +163,3 @@ export class Repairer {
 }
 
 const backOffKey = ({ id }: Cluster, action: Action) => `${keyOfAction(id, action)} ${action.names?.[0]}`;
-
-/** The Events that disruptions leave carry the hourly cap over a restart, or a change of leader. */
-async function disruptionsOnRecord(source: LiveSource, cluster: Cluster): Promise<Read<number>> {
-  const api = await apiFor(source, { cluster }, 'workload');
-  if (!api.read) return api;
-  const labels = `${ACTION_LABEL} in (delete-node,delete-attachment,out-of-service)`;
-  const events = await api.value.list<EventObject>({ kind: KINDS.event, namespace: 'default', labels });
-  return mapRead(
-    events,
-    (all) => all.filter(({ lastTimestamp }) => (parseTime(lastTimestamp) ?? 0) > api.value.now() - HOUR).length,
-  );
-}

@@ -56,6 +56,7 @@ function writeFailureOf(error: unknown): WriteFailure {
   if (error.message.includes('more than one PodDisruptionBudget')) return 'several-budgets';
   if (error.status === 422 && error.message.includes('metadata.uid')) return 'conflict';
   if (error.status < 500) return 'rejected';
+  if (/failed calling webhook|conversion webhook for .* failed/.test(error.message)) return 'webhook-down';
   // A webhook picks the status of its denial, and Strimzi's says "later" with 500. Nothing was written.
   return /^admission webhook "[^"]+" denied the request/.test(error.message) ? 'busy' : 'uncertain';
 }

@@ -106,7 +106,7 @@ class RecordingReader implements Reader {
     const result = await this.#inner.list<T>(query);
     // Not even a Secret's name is saved, so only a read that found none can be replayed.
     if (query.kind.kind === 'Secret' && result.read && result.value.length > 0) return result;
-    const { kind, optional, onFirstPage, ...scope } = query;
+    const { kind, optional, neededFor, onFirstPage, ...scope } = query;
     this.#coverage.set(queryKey(query), { group: kind.group, kind: kind.kind, ...scope, ...failureOf(result) });
     for (const object of result.read ? result.value : []) this.#objects.set(keyOf(refTo(object)), object);
     return result;

@@ -10,6 +10,7 @@ import { preflightLines } from './preflight.ts';
 const INDENT = ' '.repeat(14);
 /** The annotations that keep a removal safe and resumable. Each is listed only when it fails, or with `-o wide`. */
 const BOOKKEEPING = new Set<Result['action']>([
+  'record-apps',
   'record-drain',
   'record-pool',
   'remove-records',

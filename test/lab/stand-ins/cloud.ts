@@ -24,6 +24,8 @@ export class Cloud {
   /** Each instance that was deleted while a pod ran on it or a volume was attached. */
   readonly casualties: string[] = [];
   hasCcm = false;
+  /** A pod that may not start stays Pending on its Node. */
+  mayStart = (_pod: Raw) => true;
   readonly #api: Api;
   readonly #listeners = new Set<() => void>();
   #pods: Informer;
@@ -46,7 +48,7 @@ export class Cloud {
     this.#wake = wake;
   }
 
-  /** Call after changing `busyVolumes`, `hasCcm` or an instance. */
+  /** Call after changing `busyVolumes`, `hasCcm`, `mayStart` or an instance. */
   changed() {
     this.#wake();
     for (const listener of this.#listeners) listener();
@@ -126,8 +128,10 @@ export class Cloud {
     if (deletionTimestamp) {
       return deletionGracePeriodSeconds > 0 && this.#api.delete(pod, { gracePeriodSeconds: 0, preconditions: { uid } });
     }
+    // A StatefulSet's claims, `data-NAME-N`, are local volumes here, which nothing attaches.
     const isAttached = ({ persistentVolumeClaim: claim }: Raw) =>
       !claim ||
+      claim.claimName.startsWith('data-') ||
       this.#attachments
         .all()
         .some(
@@ -136,7 +140,7 @@ export class Cloud {
             spec.nodeName === pod.spec.nodeName &&
             spec.source.persistentVolumeName === claim.claimName,
         );
-    if (pod.status.phase !== 'Pending' || !(pod.spec.volumes ?? []).every(isAttached)) return;
+    if (pod.status.phase !== 'Pending' || !this.mayStart(pod) || !(pod.spec.volumes ?? []).every(isAttached)) return;
     await this.#api.patchStatus(pod, { phase: 'Running', conditions: [condition('Ready', true, { since: now() })] });
   }
 

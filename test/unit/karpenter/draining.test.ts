@@ -1,7 +1,9 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { clusterNodeOf, drainPlan } from '../../../src/analysis/pods.ts';
+import { FORECAST } from '../../../src/plan/preflight/item.ts';
 import { nodePoolItems } from '../../../src/plan/preflight/node-pool-items.ts';
+import { preflight } from '../../../src/plan/preflight/preflight.ts';
 import { takeInventory } from '../../../src/reconcile/observe/inventory.ts';
 import { observeFleet } from '../../../src/reconcile/observe/observe.ts';
 import { attachment, daemonSet, node, pod, volume } from '../../builders/builtin.ts';
@@ -97,7 +99,6 @@ describe('the preflight', () => {
     ['a pod that must not be disrupted', 'delete', [podWith('held')], {}, {}, /^stop default\/p has/],
     ['the same, once deleting', 'delete', [podWith('held')], { deleting: 'drain' }, {}, /^warn default\/p has/],
     ['the same, for an hour', 'drain', [forAnHour], {}, {}, /^note .*before 2026-01-15T12:50:00Z/],
-    ['a pod that tolerates the taint', 'delete', [podWith('tolerant')], {}, {}, /^warn .*without an eviction/],
     ['a deadline', 'delete', [], { spec: { terminationGracePeriod: '5m' } }, {}, /^note 5m after .*budgets or not/],
     ['a drain that leads to a deletion', 'drain', [], {}, consolidating, /^warn Karpenter deletes the instance/],
     ['the same, with local data', 'drain', [local], {}, consolidating, /^stop .*the data of scratch/],
@@ -138,5 +139,11 @@ describe('the preflight', () => {
     const { cluster, machine } = await hostWith(objects, claim, pool);
     const items = nodePoolItems(cluster, machine, intent);
     expect(items.map(({ verdict, text }) => `${verdict} ${text}`).join('\n')).toMatch(expected);
+  });
+
+  test('names a pod that tolerates the taint, and so dies with the instance', async () => {
+    const { cluster, machine } = await hostWith([podWith('tolerant')]);
+    const { items } = preflight(cluster, machine, FORECAST);
+    expect(items.find(({ text }) => text.includes('without an eviction'))?.verdict).toBe('warn');
   });
 });

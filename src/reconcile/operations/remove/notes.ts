@@ -4,14 +4,12 @@ import type { BlindSpot } from '../../../model/cluster.ts';
 import type { ObjectRef } from '../../../model/object.ts';
 import { count, listOf } from '../../../model/words.ts';
 import type { PoolChange } from '../../../plan/pools/change.ts';
-import { unreadyApps } from '../../../plan/steps/apps.ts';
-import { FINISHED, REMOVED } from '../../../plan/steps/batch.ts';
+import { describeShortfall, type Shortfall, shortfallsOf } from '../../../plan/steps/apps.ts';
 import type { Removal, Target } from '../../../plan/steps/goal.ts';
-import { attemptsAbout, hasReached, hasStopped, stepId } from '../../../plan/steps/journal.ts';
+import { attemptsAbout, FINISHED, hasReached, hasStopped, REMOVED, stepId } from '../../../plan/steps/journal.ts';
 import { GONE, NODE_UNCHECKED } from '../../../plan/steps/leftovers.ts';
 import { OVERSIZED } from '../../../plan/steps/pool.ts';
 import { commandLineOf } from '../../survey.ts';
-import { readApps } from '../run/look.ts';
 import type { Runner, Setting } from '../run/runner.ts';
 
 export function uncheckedNodes({ recorder: { journal } }: Runner, { targets }: Removal): BlindSpot[] {
@@ -22,7 +20,7 @@ export function uncheckedNodes({ recorder: { journal } }: Runner, { targets }: R
 }
 
 /** Says how each Machine ended. Safety rule 7: also what was left cordoned, and that the same command goes on. */
-export async function noteOutcomes(runner: Runner, setting: Setting, goal: Removal): Promise<void> {
+export function noteOutcomes(runner: Runner, setting: Setting, goal: Removal): void {
   const { journal } = runner.recorder;
   if (journal.attempts.size === 0) return;
   for (const target of goal.targets) {
@@ -42,21 +40,20 @@ export async function noteOutcomes(runner: Runner, setting: Setting, goal: Remov
     if (!hasReached(journal, machine, FINISHED)) noteHowToGoOn(runner, setting, goal, target);
   }
   for (const change of goal.pools) notePool(runner, setting, change);
-  const memories = goal.targets.flatMap(({ machine }) =>
-    hasReached(journal, machine, FINISHED) && !hasReached(journal, machine, NODE_UNCHECKED)
-      ? (journal.machines.get(machine.uid) ?? [])
-      : [],
-  );
-  await runner.stopOf(async () => {
-    const apps = await runner.deadline.within(() => readApps(setting.source, memories));
-    const unready = unreadyApps(
-      apps,
-      journal,
-      memories.flatMap((memory) => memory.apps ?? []),
-    );
-    if (unready.length > 0) runner.note(`Not Ready again yet: ${listOf(unready, 10)}.`);
-  });
+  noteApps(runner, goal);
 }
+
+/** By the last look, since a command that has run out of time gets no other. */
+function noteApps(runner: Runner, goal: Removal): void {
+  const { lastWorld, journal } = runner.recorder;
+  const short = (lastWorld ? shortfallsOf(goal, lastWorld, journal) : []).filter(({ now }) => now.read);
+  const isDown = ({ before, now }: Shortfall) => !before.isTask && now.read && now.value.ready.length === 0;
+  for (const down of short.filter(isDown)) runner.note(`Down, with no Ready pod: ${sentence(describeShortfall(down))}`);
+  const others = short.filter((one) => !isDown(one)).map((one) => describeShortfall(one, false));
+  if (others.length > 0) runner.note(`Not as ready as before yet: ${listOf(others, 10)}.`);
+}
+
+const sentence = (text: string) => (text.endsWith('.') ? text : `${text}.`);
 
 function noteWait(runner: Runner, { uid }: ObjectRef): void {
   const waiting = runner.steps.findLast(
@@ -137,7 +134,9 @@ function noteHowToGoOn(
     return runner.note(`Node ${node.name} is left cordoned. kubectl uncordon, in its own cluster, undoes that.`);
   }
   runner.note(
-    `Node ${node.name} is left cordoned. To undo that:`,
+    memory.displaced?.length
+      ? `Node ${node.name} is left cordoned, with its instance. To let pods that cannot start elsewhere come back to it:`
+      : `Node ${node.name} is left cordoned. To undo that:`,
     commandLineOf(source, request).plugin('undo', shown.cluster, machine),
   );
 }

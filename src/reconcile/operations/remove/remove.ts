@@ -4,9 +4,8 @@ import type { Preflight, Report, Result } from '../../../model/report.ts';
 import type { DeleteOptions } from '../../../model/request.ts';
 import { SECOND } from '../../../model/time.ts';
 import { agree, count } from '../../../model/words.ts';
-import { REMOVED } from '../../../plan/steps/batch.ts';
 import type { Removal } from '../../../plan/steps/goal.ts';
-import { attemptsAbout, hasReached, hasStopped } from '../../../plan/steps/journal.ts';
+import { attemptsAbout, hasReached, hasStopped, REMOVED } from '../../../plan/steps/journal.ts';
 import { preflightsOf } from '../../../plan/steps/preflight.ts';
 import { Stopped } from '../../deadline.ts';
 import { reportOf } from '../../report/report.ts';
@@ -49,7 +48,7 @@ export async function removeMachines(setting: Setting, type: Removal['type'], op
     stopped ??= stop && (stop.outcome === 'failed' ? 'failed' : 'refused');
     const late = stop?.step.preflight;
     const withdrawn = options.dryRun || stopped === 'declined' ? [] : await withdrawGuards(runner, setting, goal);
-    if (!preview) await noteOutcomes(runner, setting, goal);
+    if (!preview) noteOutcomes(runner, setting, goal);
     // Findings from before the work would be out of date, and the exit code is about the work alone.
     return reportOf(
       source,

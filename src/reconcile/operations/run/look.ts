@@ -1,4 +1,6 @@
-import type { App, NodeObject } from '../../../model/builtin-objects.ts';
+import type { Readiness } from '../../../model/application.ts';
+import type { NodeObject } from '../../../model/builtin-objects.ts';
+import { workloadOf } from '../../../model/cluster.ts';
 import { groupBy, uniqueBy } from '../../../model/collections.ts';
 import { KINDS } from '../../../model/kinds.ts';
 import { toNode } from '../../../model/node.ts';
@@ -7,13 +9,12 @@ import { firstUnread, known, mapRead, type Read } from '../../../model/read.ts';
 import type { Reader } from '../../../model/reader.ts';
 import type { Request, Selection } from '../../../model/request.ts';
 import type { PoolChange } from '../../../plan/pools/change.ts';
-import { DISPLACED } from '../../../plan/steps/apps.ts';
-import { FINISHED, REMOVED } from '../../../plan/steps/batch.ts';
-import type { Goal, Target } from '../../../plan/steps/goal.ts';
-import { hasReached, type Journal } from '../../../plan/steps/journal.ts';
-import type { MachineMemory } from '../../../plan/steps/memory.ts';
-import { type ClusterKey, findMachine, type Leftovers, type World } from '../../../plan/steps/world.ts';
+import type { Goal, Removal, Target } from '../../../plan/steps/goal.ts';
+import { hasReached, type Journal, REMOVED } from '../../../plan/steps/journal.ts';
+import { type MachineMemory, rememberMachine } from '../../../plan/steps/memory.ts';
+import { appId, type ClusterKey, findMachine, type Leftovers, type World } from '../../../plan/steps/world.ts';
 import type { Source } from '../../../sources/source.ts';
+import { readApplications } from '../../observe/applications.ts';
 import type { Focus } from '../../observe/workload.ts';
 import { type Survey, survey } from '../../survey.ts';
 import { readAgain } from './written.ts';
@@ -41,14 +42,11 @@ export async function look(source: Source, request: Request, goal: Goal, journal
   const gone = goal.targets.filter(
     (target) => targets.includes(target) && findMachine(world, target.machine) === 'gone',
   );
-  const displacing = goal.targets.filter(
-    ({ machine }) => hasReached(journal, machine, DISPLACED) && !hasReached(journal, machine, FINISHED),
-  );
   const [leftovers, apps] = await Promise.all([
     Promise.all(
       gone.map(async (target) => [target.machine.uid, await readLeftovers(source, memoryOf(target))] as const),
     ),
-    readApps(source, displacing.map(memoryOf)),
+    readApps(source, goal, world, journal),
   ]);
   return { ...world, leftovers: new Map(leftovers), apps };
 }
@@ -113,16 +111,29 @@ async function readLeftovers(source: Source, memory: MachineMemory): Promise<Lef
   };
 }
 
-export async function readApps(source: Source, memories: readonly MachineMemory[]): Promise<World['apps']> {
-  const apps = new Map<string | undefined, Read<App | undefined>>();
-  for (const memory of memories.filter((one) => one.apps?.length)) {
-    const reader = (await workloadReader(source, memory)) ?? known(undefined);
-    const read = async (app: App) =>
-      apps.set(
-        app.metadata.uid,
-        reader.read ? (reader.value ? await readAgain<App>(reader.value, refTo(app)) : known(undefined)) : reader,
-      );
-    await Promise.all((memory.apps ?? []).map(read));
-  }
+/** Those that the Machines' records name, in this look or in an earlier one. */
+async function readApps(source: Source, goal: Removal, world: World, journal: Journal): Promise<World['apps']> {
+  const apps = new Map<string, Read<Readiness>>();
+  const readIn = async ([clusterId, targets]: [string, Target[]]) => {
+    const memories = targets.map(({ machine, memory }) => {
+      const [about, before = memory] = [findMachine(world, machine), journal.machines.get(machine.uid)];
+      return typeof about === 'object' ? rememberMachine(about, before, world.isLive) : before;
+    });
+    const cluster = world.clusters.find(({ id }) => id === clusterId);
+    for (const { before, now } of (cluster && workloadOf(cluster)?.displacements) ?? []) {
+      apps.set(appId(clusterId, before), now);
+    }
+    const named = memories
+      .flatMap(({ displaced = [], awaited = [] }) => [...displaced, ...awaited])
+      .filter((app) => !apps.has(appId(clusterId, app)));
+    const last = memories.at(-1);
+    if (!last || named.length === 0) return;
+    const reader = await workloadReader(source, last);
+    const readinessOf = reader?.read ? await readApplications(reader.value, named) : () => reader ?? known(DELETED);
+    for (const app of named) apps.set(appId(clusterId, app), readinessOf(app));
+  };
+  await Promise.all([...groupBy(goal.targets, ({ cluster }) => cluster.id)].map(readIn));
   return apps;
 }
+
+const DELETED: Readiness = { ready: [], unready: [], desired: 0 };

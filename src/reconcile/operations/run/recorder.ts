@@ -15,6 +15,8 @@ export class Recorder {
   readonly journal = emptyJournal();
   /** Writes that were made, then undone by somebody else, and made again. */
   readonly #repeated: Attempt[] = [];
+  /** The latest look, for the last lines of a command that has run out of time for another. */
+  lastWorld: World | undefined;
 
   /** Oldest first. */
   get attempts(): Attempt[] {
@@ -23,6 +25,7 @@ export class Recorder {
 
   saw(goal: Goal, world: World): void {
     const { attempts, machines, leases } = this.journal;
+    this.lastWorld = world;
     for (const [id, attempt] of attempts) attempts.set(id, withEffect(attempt, world));
     for (const [uid, lease] of changedLeases(world, leases)) leases.set(uid, lease);
     if (goal.type !== 'drain' && goal.type !== 'delete') return;
@@ -72,7 +75,10 @@ export class Recorder {
     const { at = now, tries = 1 } = this.journal.attempts.get(step.id) ?? {};
     const { write, doneWhen, action } = step.action ?? {};
     // A budget or a webhook may put an eviction off for as long as it likes.
-    const isSpent = tries >= MOST_TRIES && action !== 'evict';
+    // So may a webhook whose own pod this run, or an earlier one, has evicted.
+    const hasDrained = [...this.journal.machines.values()].some(({ hasBegun }) => hasBegun);
+    const isPutOff = action === 'evict' || (!reply.ok && reply.failure === 'webhook-down' && hasDrained);
+    const isSpent = tries >= MOST_TRIES && !isPutOff;
     if (!reply.ok) {
       const pauseMs = Math.min(20 * 2 ** tries, reply.failure === 'budget' ? SECOND : 5 * SECOND);
       const retry = isFinal(reply.failure) || isSpent ? undefined : { failure: reply.failure, at: now + pauseMs };

@@ -1,0 +1,136 @@
+import { type Application, applicationKey, type Displaced, type Readiness } from '../model/application.ts';
+import type { App, Pod } from '../model/builtin-objects.ts';
+import type { Workload } from '../model/cluster.ts';
+import { groupBy, once } from '../model/collections.ts';
+import { controllerOf, groupOf, type OwnerReference, qualifiedName } from '../model/object.ts';
+import { firstUnread, known, type Read, whatWasRead } from '../model/read.ts';
+import { claimsOf, isFinished, isReady, isTerminating, troubleOf } from './pods.ts';
+
+/** The Deployments, StatefulSets and ReplicaSets that were read. They add detail, and no application needs one. */
+export type Controllers = Pick<Workload, 'apps'>;
+
+/** Whoever makes a ReplicaSet for each template names it after itself and a hash, and labels its pods with that hash. */
+const KIND_BY_HASH_LABEL = { 'pod-template-hash': 'Deployment', 'rollouts-pod-template-hash': 'Rollout.argoproj.io' };
+
+const byKey = once((apps: readonly App[]) => new Map(apps.map((app) => [applicationKey(applicationIs(app)), app])));
+
+export function applicationIs({ kind, metadata: { namespace = '', name } }: App): Application {
+  return { kind, namespace, name };
+}
+
+export function objectOf({ apps }: Controllers, app: Application): App | undefined {
+  return byKey(apps).get(applicationKey(app));
+}
+
+function named(namespace: string, { apiVersion, kind, name }: OwnerReference): Application {
+  const group = groupOf(apiVersion);
+  return { kind: group.includes('.') ? `${kind}.${group}` : kind, namespace, name };
+}
+
+function byHashLabel({ metadata: { labels = {} } }: Pod, replicaSet: Application): Application | undefined {
+  const [label, kind] =
+    Object.entries(KIND_BY_HASH_LABEL).find(([key]) => labels[key] && replicaSet.name.endsWith(`-${labels[key]}`)) ??
+    [];
+  return label && kind
+    ? { ...replicaSet, kind, name: replicaSet.name.slice(0, -`-${labels[label]}`.length) }
+    : undefined;
+}
+
+function directOwnerOf(pod: Pod): Application | undefined {
+  const owner = controllerOf(pod);
+  return owner && named(pod.metadata.namespace ?? '', owner);
+}
+
+/** The pod's ReplicaSet, where only that object can tell whose it is. */
+export function unexplainedReplicaSetOf(pod: Pod): Application | undefined {
+  const owner = directOwnerOf(pod);
+  return owner?.kind === 'ReplicaSet' && !byHashLabel(pod, owner) ? owner : undefined;
+}
+
+/**
+ * The pod's topmost controller. A Deployment or StatefulSet counts as that even where an operator owns it: counted
+ * together, an operator's web pods would hide that its database is down.
+ */
+export function controllerAbove(controllers: Controllers, pod: Pod): Application | undefined {
+  const owner = directOwnerOf(pod);
+  if (owner?.kind !== 'ReplicaSet') return owner;
+  const [labelled, replicaSet] = [byHashLabel(pod, owner), objectOf(controllers, owner)];
+  if (labelled) return labelled;
+  if (replicaSet) {
+    const above = controllerOf(replicaSet);
+    return above ? named(owner.namespace, above) : owner;
+  }
+  // A dump may have dropped the labels, and left ReplicaSets out.
+  const deployment = { ...owner, kind: 'Deployment', name: owner.name.replace(/-[^-]+$/, '') };
+  return deployment.name !== owner.name && objectOf(controllers, deployment) ? deployment : owner;
+}
+
+/** Undefined for a pod that nothing makes again, and for one that serves its Node and is not missed without it. */
+export function applicationOf(controllers: Controllers, pod: Pod): Application | undefined {
+  return servesItsNode(pod) ? undefined : controllerAbove(controllers, pod);
+}
+
+/** Besides DaemonSets, operators make one pod for each Node, and label it with the Node's name. */
+export function servesItsNode(pod: Pod): boolean {
+  const { kind = '' } = directOwnerOf(pod) ?? {};
+  if (/^(DaemonSet|Node)\b/.test(kind)) return true;
+  const { nodeName, nodeSelector } = pod.spec ?? {};
+  const isTied = kind.includes('.') || nodeSelector?.['kubernetes.io/hostname'] !== undefined;
+  const isLabelled = nodeName !== undefined && Object.values(pod.metadata.labels ?? {}).includes(nodeName);
+  return isTied && isLabelled && claimsOf(pod).length === 0;
+}
+
+/** Some operators run a database in pods that never restart, so one with a claim is no task unless a Job says so. */
+export function isTask(pod: Pod): boolean {
+  const runsOnce = (pod.spec?.restartPolicy ?? 'Always') !== 'Always';
+  return directOwnerOf(pod)?.kind === 'Job' || (runsOnce && claimsOf(pod).length === 0);
+}
+
+export const isLive = (pod: Pod) => !isFinished(pod) && !isTerminating(pod);
+
+/** How ready each application is, given all of its pods. */
+export function readinessAmong(controllers: Controllers, pods: readonly Pod[]): (app: Application) => Readiness {
+  const byApp = groupBy(pods.filter(isLive), (pod) => {
+    const app = applicationOf(controllers, pod);
+    return app && applicationKey(app);
+  });
+  const split = once((own: readonly Pod[]) => ({
+    ready: own.filter(isReady),
+    unready: own.filter((pod) => !isReady(pod)),
+  }));
+  return (app) => {
+    const object = objectOf(controllers, app);
+    return { ...split(byApp.get(applicationKey(app)) ?? []), desired: object && (object.spec?.replicas ?? 1) };
+  };
+}
+
+/** Every pod of the cluster. It takes a look that has read those of every Node. */
+export const allPods = once(({ nodes, pods, unscheduledPods }: Workload): Read<readonly Pod[]> => {
+  const lists = nodes.map(({ name }) => pods.get(name));
+  const isLacking = !unscheduledPods.read && unscheduledPods.cause !== 'uncollected';
+  if (lists.includes(undefined)) return { read: false, cause: 'uncollected', reason: 'not every pod was read' };
+  return (
+    firstUnread(...lists.filter((list) => !list?.read), isLacking && unscheduledPods) ??
+    known([...lists.flatMap(whatWasRead), ...whatWasRead(unscheduledPods)])
+  );
+});
+
+export const readinessIn = once((workload: Workload): Read<(app: Application) => Readiness> => {
+  const pods = allPods(workload);
+  return pods.read ? known(readinessAmong(workload, pods.value)) : pods;
+});
+
+/** Whether it has fewer Ready pods than before, not counting `excused` of them. One that was scaled down wants fewer. */
+export function isShort(before: Displaced, { ready, unready, desired = Infinity }: Readiness, excused = 0): boolean {
+  return ready.length < Math.min(before.ready, desired) - excused && !(before.isTask && unready.length === 0);
+}
+
+/** `pay/db (0 of 1 Ready)` */
+export function describeReadiness(before: Displaced, { ready, desired = Infinity }: Readiness): string {
+  return `${qualifiedName(before)} (${ready.length} of ${Math.min(before.ready, desired)} Ready)`;
+}
+
+/** Why one of its pods does not run, where that pod says. A sentence. */
+export function troubleIn({ unready }: Readiness): string | undefined {
+  return unready.map(troubleOf).find(Boolean);
+}

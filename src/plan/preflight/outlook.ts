@@ -1,0 +1,138 @@
+import { applicationOf, isLive, isTask, readinessIn, servesItsNode } from '../../analysis/applications.ts';
+import { budgetsOver } from '../../analysis/budgets.ts';
+import { limitsReached, nodePoolOf } from '../../analysis/node-pools.ts';
+import { ownersOf } from '../../analysis/owners.ts';
+import { type ClusterNode, clusterNodeOf, drainPlan, isReady } from '../../analysis/pods.ts';
+import { forecastMoves } from '../../analysis/room/forecast.ts';
+import { singlePodApp } from '../../analysis/single-pods.ts';
+import { type Application, applicationKey, type Displaced } from '../../model/application.ts';
+import type { Pod } from '../../model/builtin-objects.ts';
+import { groupBy, present } from '../../model/collections.ts';
+import { firstUnread, known, mapRead, type Read, type Unread } from '../../model/read.ts';
+import { mayLeaveUndrained, type PreflightOptions } from './item.ts';
+
+/** What becomes of a pod, from the best to the worst. */
+export const OUTLOOKS = [
+  'moves',
+  /** It has a constraint that the forecast does not understand. */
+  'unknown',
+  /** A Node comes for it while the Machine is still there. */
+  'waits for a new Node',
+  /** Its Machine is replaced once it is gone. */
+  'waits for the replacement',
+  /** It is not evicted, and dies with the instance. */
+  'stays',
+  'stays down',
+] as const;
+
+export type Outlook = (typeof OUTLOOKS)[number];
+
+export interface PodOutlook {
+  readonly pod: Pod;
+  readonly app: Application | undefined;
+  readonly outlook: Outlook;
+  /** No other Node could ever take it, not even a new one. */
+  readonly isPinned?: boolean;
+  readonly why?: string | undefined;
+}
+
+export interface Prospects {
+  readonly pods: readonly PodOutlook[];
+  /** The kinds that the forecast went without. */
+  readonly notChecked: readonly string[];
+  /** With this, no pod is known to move. */
+  readonly unread: Unread | undefined;
+}
+
+/** What a drain or a deletion does to each running pod that would be missed. */
+export function prospectsOf(host: ClusterNode, options: PreflightOptions): Read<Prospects> {
+  const { cluster, machine, workload } = host;
+  return mapRead(drainPlan(host), (plan) => {
+    const isUndrained = mayLeaveUndrained(cluster, machine, options);
+    const earlier = present((options.earlier ?? []).map((other) => clusterNodeOf(cluster, other)));
+    const forecast = forecastMoves(host, earlier);
+    const withoutRoom = outlookWithoutRoom(host, options);
+    const evicted = (isUndrained ? [] : forecast.moves).map(({ pod, verdict, why }) => ({
+      pod,
+      why,
+      isPinned: verdict === 'pinned',
+      outlook: verdict === 'no room' ? withoutRoom : verdict === 'pinned' ? ('stays down' as const) : verdict,
+    }));
+    const staying = plan
+      .filter(({ pod, drainBehavior }) => (isUndrained || drainBehavior === 'skip') && isLive(pod))
+      .map(({ pod }) => ({ pod, outlook: 'stays' as const }));
+    const pods = [...evicted, ...(options.intent === 'drain' ? [] : staying)]
+      .filter(({ pod }) => !servesItsNode(pod))
+      .map((one) => ({ ...one, app: applicationOf(workload, one.pod) }));
+    return { pods, notChecked: forecast.notChecked, unread: forecast.unread };
+  });
+}
+
+function outlookWithoutRoom({ cluster, machine }: ClusterNode, { intent, successor }: PreflightOptions): Outlook {
+  if (successor) return successor === 'comes first' ? 'waits for a new Node' : 'stays down';
+  const nodePool = nodePoolOf(cluster, machine);
+  const launches = nodePool && nodePool.size === undefined && !nodePool.fault && limitsReached(nodePool).length === 0;
+  if (launches || ownersOf(cluster, machine).some(({ sizer }) => sizer?.addsNodes)) return 'waits for a new Node';
+  return intent !== 'drain' && machine.owner ? 'waits for the replacement' : 'stays down';
+}
+
+/** It does not run again for as long as its Machine is there, so neither a budget nor a DELETE can wait for it. */
+export function isLostToDrain({ outlook }: PodOutlook): boolean {
+  return outlook === 'waits for the replacement' || outlook === 'stays down';
+}
+
+export function isWorse(outlook: Outlook, than: Outlook): boolean {
+  return OUTLOOKS.indexOf(outlook) > OUTLOOKS.indexOf(than);
+}
+
+/** One application's share of a Node's pods. */
+export interface Share {
+  readonly app: Application;
+  readonly pods: readonly PodOutlook[];
+}
+
+function sharesOf({ node }: ClusterNode, { pods }: Prospects): Share[] {
+  const here = pods.filter(({ pod }) => pod.spec?.nodeName === node.name);
+  return [...groupBy(here, ({ app }) => app && applicationKey(app)).values()].flatMap((own) =>
+    own[0]?.app ? { app: own[0].app, pods: own } : [],
+  );
+}
+
+/** What to record before the first eviction. It takes a look at every pod. */
+export function displacedBy(host: ClusterNode, options: PreflightOptions): Read<Displaced[]> {
+  const [prospects, readiness] = [prospectsOf(host, options), readinessIn(host.workload)];
+  if (!prospects.read) return prospects;
+  if (!readiness.read) return readiness;
+  return (
+    firstUnread(prospects.value.unread) ??
+    known(
+      sharesOf(host, prospects.value).map(({ app, pods }) => {
+        const lost = pods.filter(({ pod, outlook }) => isReady(pod) && isWorse(outlook, 'unknown'));
+        const stranded = lost.filter(({ outlook }) => outlook === 'stays down').length;
+        const waiting = lost.filter(({ outlook }) => outlook !== 'stays down' && outlook !== 'stays').length;
+        const ready = readiness.value(app).ready.length;
+        return { ...app, ready, waiting, stranded, isTask: pods.every(({ pod }) => isTask(pod)) };
+      }),
+    )
+  );
+}
+
+/** The applications that will have no Ready pod, for a while or for good. */
+export function outagesOf(host: ClusterNode, prospects: Prospects, options: PreflightOptions): Read<Share[]> {
+  const { cluster, workload } = host;
+  // Unless they are waited for, the pods of the earlier Machines may still be on their way.
+  const earlier = options.waitForApps === false ? (options.earlier ?? []) : [];
+  const emptied = new Set(earlier.map((machine) => clusterNodeOf(cluster, machine)?.node.name ?? ''));
+  const isKeptUp = ({ pod, outlook }: PodOutlook) =>
+    outlook !== 'stays' &&
+    (budgetsOver(workload, pod).some(({ status }) => (status?.desiredHealthy ?? 0) > 0) ||
+      (options.restartSinglePods && singlePodApp(host, pod)));
+  return mapRead(readinessIn(workload), (readinessOf) =>
+    sharesOf(host, prospects).filter(({ app, pods }) => {
+      const serving = pods.filter(({ pod }) => isReady(pod) && !isTask(pod));
+      if (serving.length === 0 || serving.some(isKeptUp)) return false;
+      const isLost = (pod: Pod) => emptied.has(pod.spec?.nodeName ?? '') || serving.some((one) => one.pod === pod);
+      return readinessOf(app).ready.every(isLost);
+    }),
+  );
+}

@@ -1,0 +1,53 @@
+import { objectOf, readinessAmong, unexplainedReplicaSetOf } from '../../analysis/applications.ts';
+import type { Application, Readiness } from '../../model/application.ts';
+import type { App, Pod } from '../../model/builtin-objects.ts';
+import { present } from '../../model/collections.ts';
+import { KINDS } from '../../model/kinds.ts';
+import { found, isAbsent, MOST_SINGLE_READS, NOT_ASKED, readNamed } from '../../model/named-reads.ts';
+import { firstUnread, known, mapRead, type Read, whatWasRead } from '../../model/read.ts';
+import type { Reader } from '../../model/reader.ts';
+
+const CONTROLLER_KINDS = [KINDS.deployment, KINDS.statefulSet, KINDS.replicaSet];
+
+/** Only those whose pods do not say whose they are: a Deployment keeps ten old ones, each with a whole pod template. */
+export async function readReplicaSets(reader: Reader, pods: readonly Pod[]): Promise<Read<readonly App[]>> {
+  const names = present(pods.map(unexplainedReplicaSetOf));
+  const lookup = await readNamed<App>(reader, KINDS.replicaSet, names, { optional: true });
+  const reads = names.map(lookup);
+  return firstUnread(reads.find(({ read }) => !read)) ?? known([...new Set(present(reads.map(found)))]);
+}
+
+/** How ready these applications are. Their pods are on any Node or on none, so their namespaces find them. */
+export async function readApplications(
+  reader: Reader,
+  apps: readonly Application[],
+): Promise<(app: Application) => Read<Readiness>> {
+  const namespaces = [...new Set(apps.map(({ namespace }) => namespace))];
+  const [lists, lookups] = await Promise.all([
+    Promise.all(
+      (namespaces.length > MOST_SINGLE_READS ? [undefined] : namespaces).map(
+        async (namespace) => [namespace, await reader.list<Pod>({ kind: KINDS.pod, namespace })] as const,
+      ),
+    ),
+    Promise.all(
+      CONTROLLER_KINDS.map(async (kind) => {
+        const names = apps.filter((app) => app.kind === kind.kind);
+        return [kind.kind, await readNamed<App>(reader, kind, names, { optional: true })] as const;
+      }),
+    ),
+  ]);
+  const [podsIn, lookupOf] = [new Map(lists), new Map(lookups)];
+  const readObject = (app: Application) => lookupOf.get(app.kind)?.(app) ?? NOT_ASKED;
+  const pods = lists.flatMap(([, list]) => whatWasRead(list));
+  const replicaSets = whatWasRead(await readReplicaSets(reader, pods));
+  const controllers = { apps: [...present(apps.map((app) => found(readObject(app)))), ...replicaSets] };
+  const readinessOf = readinessAmong(controllers, pods);
+  return (app) =>
+    mapRead(podsIn.get(app.namespace) ?? podsIn.get(undefined) ?? NOT_ASKED, () => {
+      const readiness = readinessOf(app);
+      const isDeleted = isAbsent(readObject(app)) || objectOf(controllers, app)?.metadata.deletionTimestamp;
+      return isDeleted && readiness.ready.length + readiness.unready.length === 0
+        ? { ...readiness, desired: 0 }
+        : readiness;
+    });
+}

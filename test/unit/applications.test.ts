@@ -1,0 +1,179 @@
+import fc from 'fast-check';
+import { describe, expect, test } from 'vitest';
+import { applicationOf } from '../../src/analysis/applications.ts';
+import { applicationKey, applicationsIn, toApplicationsRecord } from '../../src/model/application.ts';
+import { writeRecord } from '../../src/model/records.ts';
+import { FORECAST } from '../../src/plan/preflight/item.ts';
+import { preflight } from '../../src/plan/preflight/preflight.ts';
+import { survey } from '../../src/reconcile/survey.ts';
+import { budget, deployment, pod, volume } from '../builders/builtin.ts';
+import { Fleet } from '../builders/fleet.ts';
+import { namespaced, type Raw } from '../builders/object.ts';
+import { SEED } from '../seed.ts';
+import { requestFor, sourceOf } from './support/offline.ts';
+
+const owner = (apiVersion: string, kind: string, name: string, more: Raw = {}) =>
+  namespaced(apiVersion, kind, name, {}, more);
+const replicaSet = (name: string, more?: Raw) => owner('apps/v1', 'ReplicaSet', name, more);
+
+async function itemsOf(fleet: Fleet, options: Raw = {}) {
+  const { members } = await survey(sourceOf(fleet), requestFor({ names: ['m'] } as Raw), { focus: 'all' });
+  const [{ cluster, machine }] = members;
+  const { items } = preflight(cluster, machine, { ...FORECAST, intent: 'delete', ...options });
+  return items.filter(({ verdict }) => verdict !== 'ok').map(({ verdict, text }) => `${verdict} ${text}`);
+}
+
+function fleetWith(...objects: Raw[]) {
+  const fleet = new Fleet('v1beta2');
+  for (const name of ['m', 'n']) fleet.machine(name);
+  fleet.add(...objects);
+  return fleet;
+}
+
+test.each<[string, Raw, Raw[], string | undefined]>([
+  ['a Deployment', { owner: replicaSet('web-a-7c9'), labels: { 'pod-template-hash': '7c9' } }, [], 'Deployment/web-a'],
+  [
+    'a Rollout',
+    { owner: replicaSet('web-7c9'), labels: { 'rollouts-pod-template-hash': '7c9' } },
+    [],
+    'Rollout.argoproj.io/web',
+  ],
+  ['a bare ReplicaSet', { owner: replicaSet('web-canary') }, [deployment('web'), replicaSet('web-canary')], 'ReplicaSet/web-canary'],
+  [
+    "a ReplicaSet's custom owner",
+    { owner: replicaSet('web-1') },
+    [replicaSet('web-1', { owner: owner('example.com/v1', 'Shard', 'east') })],
+    'Shard.example.com/east',
+  ],
+  [
+    "another project's StatefulSet",
+    { owner: owner('apps.kruise.io/v1', 'StatefulSet', 'db') },
+    [],
+    'StatefulSet.apps.kruise.io/db',
+  ],
+  ['no owner', { app: null }, [], undefined],
+  ['a DaemonSet', { owner: owner('apps/v1', 'DaemonSet', 'agent') }, [], undefined],
+  [
+    "an operator's pod for this Node",
+    { owner: owner('example.com/v1', 'Agent', 'a'), labels: { node: 'n1' } },
+    [],
+    undefined,
+  ],
+])("a pod's application: %s", (_, options, apps, expected) => {
+  const app = applicationOf({ apps }, pod('p', 'n1', options));
+  expect(app && `${app.kind}/${app.name}`).toBe(expected);
+});
+
+test('a record of applications reads back as it was written', () => {
+  const name = fc.stringMatching(/^[a-z][a-z0-9.-]{0,12}$/);
+  const amount = fc.nat(50);
+  const app = fc.record(
+    { kind: name, namespace: name, name, ready: amount, waiting: amount, stranded: amount, isTask: fc.boolean() },
+    { noNullPrototype: true },
+  );
+  fc.assert(
+    fc.property(fc.uniqueArray(app, { selector: applicationKey }), (apps) => {
+      expect(applicationsIn('displaced', writeRecord('displaced', toApplicationsRecord(apps, 'now')))).toEqual(apps);
+    }),
+    { seed: SEED },
+  );
+});
+
+describe('the preflight', () => {
+  const web = (...nodes: string[]) => nodes.map((node, index) => pod(`web-${index}`, `${node}-node`, { app: 'web' }));
+  const DOWN = /^warn default\/web will be down until a pod has started on another Node/;
+
+  test.each<[string, Raw[], Raw, boolean]>([
+    ['both pods are on the Node', web('m', 'm'), {}, true],
+    ['one is elsewhere', web('m', 'n'), {}, false],
+    ['the one elsewhere is not Ready', [...web('m'), pod('x', 'n-node', { app: 'web', ready: false })], {}, true],
+    ['a budget lets them go one at a time', [...web('m', 'm'), budget('web', { pods: 2 })], {}, false],
+    ['its one pod is restarted instead', web('m'), { restartSinglePods: true }, false],
+  ])('says whether an application goes down: %s', async (_, objects, options, isDown) => {
+    const replicas = objects.filter(({ kind }) => kind === 'Pod').length;
+    const items = await itemsOf(fleetWith(deployment('web', { replicas }), ...objects), options);
+    expect(items.some((item) => DOWN.test(item))).toBe(isDown);
+  });
+
+  test('names every application that goes down, however many', async () => {
+    const names = Array.from({ length: 8 }, (_, index) => `app${index}`);
+    const items = await itemsOf(fleetWith(...names.flatMap((name) => [deployment(name), pod(name, 'm-node')])));
+    for (const name of names) expect(items.join()).toContain(`default/${name}`);
+  });
+
+  test('names a pod that is exempt from the drain, and what dies with it', async () => {
+    const volumes = [
+      { name: 'scratch', emptyDir: {} },
+      { name: 'data', persistentVolumeClaim: { claimName: 'cache' } },
+    ];
+    const exempt = pod('cache', 'm-node', {
+      app: null,
+      labels: { 'cluster.x-k8s.io/drain': 'skip' },
+      spec: { volumes },
+    });
+    expect(await itemsOf(fleetWith(exempt))).toContainEqual(
+      expect.stringMatching(
+        /^warn default\/cache .* dies with the instance.*nothing will recreate it.*emptyDir.*claim default\/cache/,
+      ),
+    );
+    expect((await itemsOf(fleetWith(exempt), { intent: 'drain' })).join()).not.toContain('cache');
+  });
+
+  test('--strict turns each warning into a refusal', async () => {
+    const fleet = fleetWith(deployment('web'), ...web('m'));
+    const lenient = await itemsOf(fleet);
+    expect(lenient.join()).toContain('warn ');
+    expect(await itemsOf(fleet, { strict: true })).toEqual(lenient.map((item) => item.replace(/^warn/, 'stop')));
+  });
+
+  test('refuses a batch that would wait for ever for a pinned pod', async () => {
+    const pinned = pod('web', 'm-node', { spec: { nodeSelector: { 'kubernetes.io/hostname': 'm-node' } } });
+    const refusals = async (options: Raw) =>
+      (await itemsOf(fleetWith(deployment('web'), pinned), options)).filter((item) => item.startsWith('stop'));
+    expect(await refusals({ isFollowed: true })).toEqual([expect.stringContaining('wait for ever for default/web')]);
+    expect([await refusals({}), await refusals({ isFollowed: true, waitForApps: false })]).toEqual([[], []]);
+  });
+
+  test("refuses to evict the cluster's own controller where it has no room", async () => {
+    const fleet = new Fleet('kubermatic');
+    fleet.machine('m');
+    fleet.change('Node', 'cp-0-node', { spec: { unschedulable: true } });
+    const namespace = 'kube-system';
+    const labels = { app: 'machine-controller' };
+    fleet.add(
+      deployment('machine-controller', { namespace, labels }),
+      pod('machine-controller', 'm-node', { namespace }),
+    );
+    expect(await itemsOf(fleet)).toContainEqual(expect.stringMatching(/^stop kube-system\/machine-controller manages/));
+  });
+
+  describe('with --delete-local-data', () => {
+    const set = owner('apps/v1', 'StatefulSet', 'db');
+    const copy = (index: number, node: string, ready: boolean) => {
+      const here = { key: 'kubernetes.io/hostname', operator: 'In', values: [`${node}-node`] };
+      const spec = {
+        csi: null,
+        local: {},
+        nodeAffinity: { required: { nodeSelectorTerms: [{ matchExpressions: [here] }] } },
+      };
+      const claim = `data-db-${index}`;
+      return [pod(`db-${index}`, `${node}-node`, { owner: set, claim, ready }), volume(`pv-${index}`, claim, { spec })];
+    };
+
+    test.each<[string, string, boolean]>([
+      ['the only copy', 'm', true],
+      ['one of three healthy copies', 'm n n', true],
+      ['a healthy copy while another is down', 'm n n!', false],
+      ['a copy that is down while a Ready one is left', 'm! n n!', true],
+      ['a copy that is down when all are', 'm! n!', false],
+      ['every copy at once', 'm m', false],
+    ])('%s', async (_, copies, isAllowed) => {
+      const objects = copies.split(' ').flatMap((one, index) => copy(index, one[0], !one.endsWith('!')));
+      const items = await itemsOf(fleetWith(...objects), { deleteLocalData: true });
+      expect(
+        items.every((item) => !item.startsWith('stop')),
+        items.join('\n'),
+      ).toBe(isAllowed);
+    });
+  });
+});
