@@ -59,7 +59,9 @@ export function toApplicationsRecord(apps: readonly Displaced[], at: string): Ap
   return { at, ready: counts('ready'), waiting: counts('waiting'), stranded: counts('stranded'), tasks };
 }
 
-export function applicationsIn(name: 'displaced' | 'awaited', annotations: StringMap | undefined) {
+export const APPLICATION_RECORDS = ['displaced', 'awaited'] as const;
+
+export function applicationsIn(name: (typeof APPLICATION_RECORDS)[number], annotations: StringMap | undefined) {
   const record = readRecord(name, annotations);
   if (!record) return undefined;
   const countsIn = (text: string) =>

@@ -92,9 +92,9 @@ test.each([
   ['a pause', 'cluster.x-k8s.io/paused', 'the Machine is paused'],
   ['a pre-drain hook', `${CAPI.preDrain}/backup`, 'the pre-drain hook backup has to run first'],
 ])('%s that comes up during a drain ends it', async (_, annotation, why) => {
-  const { fleet, doomed, spare } = await twoWorkers();
+  const { fleet, doomed } = await twoWorkers();
   await addApp(fleet, 'web', doomed, { replicas: 2, minAvailable: 1 });
-  await fleet.workload.patch(spare.node, { spec: { unschedulable: true } });
+  fleet.cloud.mayStart = () => false;
   const running = fleet.start('drain doomed --yes');
   await expect.poll(() => running.output.stderr).toContain('1 pod left');
   await fleet.management.annotate(doomed.object, { [annotation]: '' });

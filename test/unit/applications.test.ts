@@ -38,7 +38,12 @@ test.each<[string, Raw, Raw[], string | undefined]>([
     [],
     'Rollout.argoproj.io/web',
   ],
-  ['a bare ReplicaSet', { owner: replicaSet('web-canary') }, [deployment('web'), replicaSet('web-canary')], 'ReplicaSet/web-canary'],
+  [
+    'a bare ReplicaSet',
+    { owner: replicaSet('web-canary') },
+    [deployment('web'), replicaSet('web-canary')],
+    'ReplicaSet/web-canary',
+  ],
   [
     "a ReplicaSet's custom owner",
     { owner: replicaSet('web-1') },

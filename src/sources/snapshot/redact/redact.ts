@@ -1,5 +1,12 @@
 import { parseJson } from '../../../kube/json.ts';
+import {
+  APPLICATION_RECORDS,
+  applicationsIn,
+  type Displaced,
+  toApplicationsRecord,
+} from '../../../model/application.ts';
 import type { KubeObject } from '../../../model/object.ts';
+import { readRecord, recordKey } from '../../../model/records.ts';
 import type { DeclaredField } from '../../../model/shape.ts';
 import { DECLARED_KINDS, declaredFields, MACHINE_AND_NODE_KINDS } from '../../trim.ts';
 import { MANAGEMENT, type Manifest, manifestFields } from '../manifest.ts';
@@ -101,11 +108,22 @@ function rewrite({ manifest, objects }: Recording, text: TextRedactor): Recordin
     return `${path.replace(/\w+/g, fieldName)}=${string(wanted, path.replace('!', ''))}`;
   }
 
+  function application(app: Displaced): Displaced {
+    const kind = app.kind.replace(/^([^.]*)(.*)/, (_, own: string, group: string) => constant(own) + identifier(group));
+    return { ...app, kind, namespace: identifier(app.namespace), name: identifier(app.name) };
+  }
+
   /** A label's value, or an annotation's, which may hold one of this plugin's records. */
   function entry(key: string, value: unknown, field: string): unknown {
     if (typeof value !== 'string') return walk(value, field === 'groups' ? 'kind' : '');
     if (isLiteral(value, field)) return value;
     if (LISTS_CONSTANTS.test(key) && /^[A-Z][A-Za-z\d, ]*$/.test(value)) return constant(value);
+    const name = APPLICATION_RECORDS.find((one) => key === recordKey(one));
+    const apps = name && applicationsIn(name, { [key]: value });
+    if (apps) {
+      const at = string(readRecord(name, { [key]: value })?.at ?? '', 'at');
+      return JSON.stringify(toApplicationsRecord(apps.map(application), at));
+    }
     const record = value.startsWith('{') ? parseJson(value) : undefined;
     return record ? JSON.stringify(walk(record, '')) : identifier(value);
   }
