@@ -94,10 +94,11 @@ export function followController(outer: Sequence<MachineSubject>, goal: Removal,
   const sequence = outer.with({ ...outer.about, machine });
   const host = clusterNodeOf(cluster, current);
 
-  if (current.deletion)
+  if (current.deletion) {
     sequence.beside(() =>
       sequence.write(host && !isAtEnd(machine) && annotateNode(host), { announcement: displacedRecord(sequence) }),
     );
+  }
   helpController(sequence, goal);
   const isPreview = !current.deletion;
   const isDetachWaived =

@@ -15,8 +15,9 @@ import { findMachine, type MachineSubject, type World } from './world.ts';
 
 function poolOptions(change: PoolChange | undefined, hasSuccessor: boolean): Partial<PreflightOptions> {
   if (change?.method === 'shrink') return { successor: 'none to come', whyRoomIsNeeded: 'Nothing comes in its place.' };
-  if (change && addsFirst(change) && (change.method === 'rollout' || !hasSuccessor))
+  if (change && addsFirst(change) && (change.method === 'rollout' || !hasSuccessor)) {
     return { successor: 'comes first' };
+  }
   if (change?.method === 'surge') {
     return { successor: 'none to come', whyRoomIsNeeded: 'Its successor is there already.' };
   }
