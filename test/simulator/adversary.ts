@@ -1,14 +1,24 @@
 import { condition } from '../builders/object.ts';
-import { GUARD, hooksOf, liftHook, machineKindOf } from './controller.ts';
 import type { Simulation } from './simulation.ts';
+import { claimOf } from './world/apps.ts';
+import { GUARD, hooksOf, liftHook } from './world/controller.ts';
+import { DELETE_FIRST } from './world/victims.ts';
 
 type Undo = void | (() => void);
 
-const DELETE_FIRST = [
-  'cluster.x-k8s.io/delete-machine',
-  'cluster.k8s.io/delete-machine',
-  'machine.openshift.io/delete-machine',
-  'machinepriority.machine.sapcloud.io',
+const VITAL_KINDS = [
+  'Pod',
+  'VolumeAttachment',
+  'Node',
+  'Lease',
+  'PodDisruptionBudget',
+  'PersistentVolume',
+  'Machine',
+  'Cluster',
+  'LabMachine',
+  'Deployment',
+  'ReplicaSet',
+  'MachineSet',
 ];
 
 const oneOf = <T>(items: readonly T[], choice: number) => items[choice % items.length];
@@ -22,7 +32,13 @@ function during(holder: object, field: string, value: unknown, after: unknown = 
 function uncordon({ cluster, victim }: Simulation) {
   const found = !cluster.isApiDown && cluster.workload.get('Node', victim.nodeName);
   if (found) cluster.workload.patch(found, { spec: { unschedulable: null } });
+  cluster.disturb();
   return found;
+}
+
+function keepBusy({ cluster }: Simulation, claim: string): Undo {
+  cluster.kubelets.busyVolumes.add(claim);
+  return () => void cluster.kubelets.busyVolumes.delete(claim);
 }
 
 /** All that goes wrong. Each returns what ends it, if anything does. */
@@ -37,50 +53,46 @@ export const MISHAPS = {
     cluster.now === 0 ? during(conditions, 'isWrongCluster', true) : undefined,
   'wrong account': ({ conditions }): Undo => during(conditions, 'isWrongAccount', true),
   'forbidden read'({ conditions }, choice): Undo {
-    const kinds = [
-      'Pod',
-      'VolumeAttachment',
-      'Node',
-      'Lease',
-      'PodDisruptionBudget',
-      'PersistentVolume',
-      'Machine',
-      'Cluster',
-      'LabMachine',
-    ];
-    conditions.forbidden.add(oneOf(kinds, choice));
-    return () => void conditions.forbidden.delete(oneOf(kinds, choice));
+    const kind = oneOf(VITAL_KINDS, choice);
+    conditions.forbidden.add(kind);
+    return () => void conditions.forbidden.delete(kind);
   },
   uncordon: (simulation): Undo => void uncordon(simulation),
   'late pod with a busy volume'(simulation): Undo {
     const { cluster, victim } = simulation;
     if (!uncordon(simulation) || !victim.running) return;
     const name = `late${cluster.serial()}`;
-    cluster.addApp({ name, replicas: 1, hasVolume: true }, [victim.nodeName]);
-    cluster.busyVolumes.add(name);
-    cluster.tick();
-    return () => void cluster.busyVolumes.delete(name);
+    cluster.workloads.add({ name, kind: 'Deployment', on: [victim.name], storage: 'volume' });
+    return keepBusy(simulation, name);
   },
-  'late pod with a hopeless budget'(simulation): Undo {
-    const { cluster, victim } = simulation;
-    if (cluster.isApiDown || !victim.running) return;
-    const app = { name: `strict${cluster.serial()}`, replicas: 1, minAvailable: 1 };
-    cluster.addApp(app, [victim.nodeName]);
-    cluster.tick();
-    return () => cluster.workload.remove({ kind: 'PodDisruptionBudget', metadata: { name: app.name } });
+  'late pod with a hopeless budget'({ cluster, victim }): Undo {
+    if (cluster.isApiDown || !victim.running || !cluster.workload.get('Node', victim.nodeName)) return;
+    const name = `strict${cluster.serial()}`;
+    cluster.workloads.add({ name, kind: 'Deployment', on: [victim.name], minAvailable: 1 });
+    cluster.disturb();
+    return () => cluster.workload.remove({ kind: 'PodDisruptionBudget', metadata: { name } });
   },
-  'busy volume'({ cluster }): Undo {
-    cluster.busyVolumes.add('db');
-    return () => void cluster.busyVolumes.delete('db');
+  'busy volume'(simulation): Undo {
+    const db = simulation.cluster.workloads.apps.get('db');
+    return db && keepBusy(simulation, claimOf(db, 0));
+  },
+  'another Node cordoned'({ cluster }): Undo {
+    const other = !cluster.isApiDown && cluster.workload.get('Node', 'w-2-node');
+    if (!other || other.spec.unschedulable) return;
+    cluster.workload.patch(other, { spec: { unschedulable: true } });
+    cluster.disturb();
+    return () => void cluster.workload.patch(other, { spec: { unschedulable: null } });
   },
   'Node object deleted'({ cluster, victim }): Undo {
     const found = cluster.workload.get('Node', victim.nodeName);
-    if (found && !cluster.isApiDown && cluster.fleet.name !== 'karpenter') cluster.workload.remove(found);
+    if (found && !cluster.isApiDown && cluster.apiName !== 'karpenter') cluster.workload.remove(found);
+    cluster.disturb();
   },
   'kubelet cut off'({ cluster, victim }, choice): Undo {
     const instance = cluster.instances.get(oneOf([victim.name, 'cp-0', 'w-2'], choice));
     if (instance.silentSince !== undefined) return;
     cluster.silence(instance, true);
+    cluster.disturb();
     // Its Lease has run out, and the node controller may or may not have noticed.
     if (choice % 2 && cluster.now === 0) {
       instance.silentSince = -45_000 - 1000 * choice;
@@ -99,9 +111,11 @@ export const MISHAPS = {
     }
     cluster.tick();
   },
-  'controller leaves the Node': ({ controller }): Undo => void (controller.leavesNodes = true),
+  // Karpenter ends a Node before its NodeClaim, so this is only for the deletions that the plugin begins.
+  'controller leaves the Node': ({ world, scenario }): Undo =>
+    void (world.controller.leavesNodes = !scenario.removesEmptyNodes),
   'guard taken off'({ cluster, victim }): Undo {
-    const machine = cluster.management.get(machineKindOf(cluster), victim.name);
+    const machine = cluster.machine(victim.name);
     if (machine && !machine.metadata.deletionTimestamp && hooksOf(machine, 'preTerminate').includes(GUARD)) {
       liftHook(cluster, machine, 'preTerminate', GUARD);
     }
@@ -115,14 +129,14 @@ export const MISHAPS = {
     if (choice % 2) return () => void management.patch(object, { spec: { paused: false } });
     for (const one of moved) management.remove(one);
   },
-  'successors do not join': ({ pool }): Undo => during(pool, 'canJoin', false, true),
-  'another Machine annotated'({ cluster, pool }): Undo {
-    const other = pool.owner && cluster.management.get('Machine', 'w-2');
+  'successors do not join': ({ world: { pool } }): Undo => pool && during(pool, 'canJoin', false, true),
+  'another Machine annotated'({ cluster, world }, choice): Undo {
+    const other = world.pool && cluster.machine('w-2');
     // Once the size is being lowered, it is too late to notice.
     if (!other || cluster.now > 0) return;
     const annotate = (value: string | null) =>
       void cluster.management.patch(other, {
-        metadata: { annotations: Object.fromEntries(DELETE_FIRST.map((key) => [key, value])) },
+        metadata: { annotations: { [oneOf<string>(DELETE_FIRST[cluster.apiName], choice)]: value } },
       });
     annotate('1');
     return () => annotate(null);
@@ -130,6 +144,5 @@ export const MISHAPS = {
   'second operator': (simulation, choice): Undo => simulation.startRival(choice),
   suspension: (simulation, choice): Undo => simulation.suspend(choice),
   kill: ({ process }): Undo => process?.kill(),
-  'kill -9': ({ process }): Undo => process?.kill(),
   'Ctrl-C': ({ process }): Undo => process?.interrupt.abort(),
 };

@@ -1,18 +1,33 @@
-// npm run simulate -- FIRST LAST: a longer series than the tests run.
+// npm run simulate -- FIRST LAST: a longer series than the tests run. With one seed, it explains that one.
+import { explain, kindOf } from './explain.ts';
 import { scenarioOf } from './scenarios.ts';
-import { explain, simulate } from './simulation.ts';
+import { simulate } from './simulate.ts';
 
-const MOST_EXPLAINED = Number(process.env.EXPLAIN ?? 3);
-const [first = 1, last = first + 999] = process.argv.slice(2).map(Number);
-const tally: Record<string, number> = {};
-const count = (what: string) => (tally[what] = (tally[what] ?? 0) + 1);
+const MOST_LISTED = 5;
+const [first = 1, last = first] = process.argv.length > 2 ? process.argv.slice(2).map(Number) : [1, 1000];
+const outcomes = new Map<string, number>();
+const failures = new Map<string, number[]>();
+let failed = 0;
 
 for (let seed = first; seed <= last; seed++) {
-  const scenario = scenarioOf(seed);
-  const { broken, outcome } = await simulate(scenario);
-  count(`first run ${outcome}`);
-  for (const invariant of new Set(broken.map((one) => one.invariant))) count(`broke ${invariant}`);
-  if (broken.length > 0 && count('failed') <= MOST_EXPLAINED) console.log(`${await explain(seed, scenario)}\n`);
+  const { broken, outcome } = await simulate(scenarioOf(seed)).catch((cause) => {
+    throw new Error(`Seed ${seed} crashed`, { cause });
+  });
+  outcomes.set(outcome, (outcomes.get(outcome) ?? 0) + 1);
+  if (broken.length === 0) continue;
+  failed++;
+  if (first === last) console.log(await explain(seed, scenarioOf(seed)));
+  for (const kind of new Set(broken.map(({ invariant, how }) => `${invariant}: ${kindOf(how)}`))) {
+    if (first < last && !failures.has(kind)) console.error(`Seed ${seed} breaks ${kind}`);
+    failures.set(kind, [...(failures.get(kind) ?? []), seed]);
+  }
 }
-console.log(`Seeds ${first} to ${last}:`, tally);
-process.exitCode = tally.failed ? 1 : 0;
+
+for (const [kind, seeds] of [...failures].sort(([a], [b]) => a.localeCompare(b))) {
+  console.log(`${String(seeds.length).padStart(6)} ${kind} (${seeds.slice(0, MOST_LISTED).join(' ')})`);
+}
+const { user, system } = process.cpuUsage();
+const cost = ((user + system) / 1000 / (last - first + 1)).toFixed(1);
+const tally = [...outcomes].map(([outcome, count]) => `${count} ${outcome}`).join(', ');
+console.log(`Seeds ${first} to ${last}: ${failed} failed, at ${cost} ms of CPU a seed. First runs: ${tally}.`);
+process.exitCode = failed > 0 ? 1 : 0;

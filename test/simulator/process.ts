@@ -1,10 +1,13 @@
-import { groupOf } from '../../src/model/object.ts';
 import { known, unread } from '../../src/model/read.ts';
 import { select } from '../../src/sources/query.ts';
 import { trim } from '../../src/sources/trim.ts';
 import type { Raw } from '../builders/object.ts';
-import type { Cluster } from './cluster.ts';
-import type { Objects, Store } from './store.ts';
+import { WatchCache } from './watch-cache.ts';
+import type { App } from './world/apps.ts';
+import type { Cluster } from './world/cluster.ts';
+import { isActive, isReady } from './world/pods.ts';
+import type { Store } from './world/store.ts';
+import type { World } from './world/world.ts';
 
 /** What goes wrong between the plugin and the cluster at the moment. */
 export interface Conditions {
@@ -28,8 +31,6 @@ export interface Hooks {
 }
 
 const REQUEST_MS = 40;
-/** An idle process looks less often than the real one, which spares the simulation thousands of equal passes. */
-const IDLE_MS = 6000;
 const NEVER = new Promise<never>(() => {});
 const trimmed = new WeakMap<Raw, Raw>();
 
@@ -42,19 +43,29 @@ function asRead(object: Raw) {
 export class Process {
   readonly name: string;
   readonly interrupt = new AbortController();
-  readonly proposals: Raw[][] = [];
+  /** `serving`: the applications that had a Ready pod at that prompt. */
+  readonly proposals: { plan: Raw[]; preflights: Raw[]; serving: App[] }[] = [];
+  /** Every kind that it has asked for, and those of them that were forbidden. */
+  readonly kinds = new Set<string>();
+  readonly refusedKinds = new Set<string>();
+  /** Each as its action and its target's name. */
+  readonly writes: string[] = [];
   /** When a live look last read each kind. */
   readonly readAt = new Map<string, number>();
   readonly killed: Promise<'killed'>;
   kill: () => void;
   #isDead = false;
+  /** Its last write failed, and the pauses between its tries decide how long it goes on trying. */
+  #isRetrying = false;
+  readonly #world: World;
   readonly #cluster: Cluster;
   readonly #conditions: Conditions;
   readonly #hooks: Hooks;
 
-  constructor(name: string, cluster: Cluster, conditions: Conditions, hooks: Hooks) {
+  constructor(name: string, world: World, conditions: Conditions, hooks: Hooks) {
     this.name = name;
-    this.#cluster = cluster;
+    this.#world = world;
+    this.#cluster = world.cluster;
     this.#conditions = conditions;
     this.#hooks = hooks;
     this.killed = new Promise((resolve) => {
@@ -69,7 +80,7 @@ export class Process {
   setting(request: Raw, asksCloud: boolean) {
     const { clock } = this.#cluster;
     const instances = asksCloud ? { ask: async (question) => this.#askCloud(question) } : undefined;
-    const operator = { confirm: async ({ plan }) => this.proposals.push(plan) > 0, progress() {} };
+    const operator = { confirm: async (proposal) => this.#agree(proposal), progress() {} };
     const source = {
       ...this.#source((store) => this.#live(store)),
       instances,
@@ -77,6 +88,18 @@ export class Process {
     };
     const own = { now: () => clock.now(), after: (ms, fire) => clock.after(ms, () => this.#isDead || fire()) };
     return { source, request: { ...request, signal: this.interrupt.signal }, operator, clock: own } as never;
+  }
+
+  #agree({ plan, preflights }: Raw) {
+    const warnings = preflights.flatMap(({ items }) => items).filter(({ verdict }) => verdict === 'warn');
+    for (const { topic, text } of warnings) this.#cluster.log(`${this.name} is warned (${topic}): ${text}`);
+    const { workloads, workload } = this.#cluster;
+    const isServing = (pod: Raw) => isReady(pod) && isActive(pod) && workload.get('Node', pod.spec.nodeName);
+    const serving = workload
+      .all('Pod')
+      .filter(isServing)
+      .map((pod) => workloads.of(pod));
+    return this.proposals.push({ plan, preflights, serving }) > 0;
   }
 
   #askCloud({ about, witnesses }: Raw) {
@@ -96,12 +119,12 @@ export class Process {
   }
 
   #source(apiOf: (store: Store) => Raw) {
-    const { management, workload, fleet } = this.#cluster;
+    const { management, workload, api, apiName } = this.#cluster;
     const [toMachines, toNodes] = [apiOf(management), apiOf(workload)];
     return {
       origin: { type: 'live', context: 'simulation', server: 'memory' },
-      defaultNamespace: fleet.api.namespace || 'default',
-      hasWorkloadFlags: fleet.name === 'gardener',
+      defaultNamespace: api.namespace || 'default',
+      hasWorkloadFlags: apiName === 'gardener',
       management: toMachines,
       workload: async () => known(toNodes),
       close() {},
@@ -112,40 +135,30 @@ export class Process {
     return store === this.#cluster.workload && (this.#conditions.isCutOff || this.#cluster.isApiDown);
   }
 
-  #reader(store: Store, objects: () => Objects) {
+  #reader(store: Store, objectsOf: (kind: string) => readonly Raw[] | undefined) {
     const conditions = this.#conditions;
     return {
       server: store === this.#cluster.management ? 'management' : 'workload',
       now: () => this.#cluster.time(conditions.skewMs),
       kubeletConfig: async () => known({ enableControllerAttachDetach: true }),
-      kinds: async (group: string) =>
-        known(
-          [...objects()].flatMap(([kind, [first]]) =>
-            (first ? groupOf(first.apiVersion) === group : group === this.#group) ? kind : [],
-          ),
-        ),
+      kinds: async (group: string) => known(store.kindsOf(group)),
       list: async (query: Raw) => {
+        const { kind, group } = query.kind;
+        this.kinds.add(kind);
         if (this.#isUnreachable(store)) return unread('unreachable', 'connection refused');
-        if (conditions.forbidden.has(query.kind.kind)) return unread('forbidden', 'forbidden');
+        if (conditions.forbidden.has(kind)) {
+          this.refusedKinds.add(kind);
+          return unread('forbidden', `forbidden: needs list on ${kind}`);
+        }
         if (conditions.isWrongCluster && store !== this.#cluster.management) return known([]);
-        const all = objects().get(query.kind.kind) ?? [];
-        return known(
-          all.length > 0 && groupOf(all[0].apiVersion) === query.kind.group
-            ? select(all.map(asRead), query as never)
-            : [],
-        );
+        const all = store.kindsOf(group).includes(kind) && objectsOf(kind);
+        return known(all ? select(all.map(asRead), query as never) : []);
       },
     };
   }
 
-  get #group() {
-    return groupOf(
-      this.#cluster.fleet.management.find(({ kind }) => kind === 'Machine' || kind === 'NodeClaim').apiVersion,
-    );
-  }
-
   #live(store: Store) {
-    const reader = this.#reader(store, () => store.objects);
+    const reader = this.#reader(store, (kind) => store.all(kind));
     return {
       ...reader,
       user: async () => 'operator',
@@ -162,7 +175,11 @@ export class Process {
         }
         return { ok: true };
       },
-      write: (write: Raw) => this.#write(store, write),
+      write: async (write: Raw) => {
+        const reply = await this.#write(store, write);
+        this.#isRetrying = ['uncertain', 'webhook-down'].includes(reply['failure']);
+        return reply;
+      },
     };
   }
 
@@ -186,8 +203,10 @@ export class Process {
     ) {
       return failure('conflict');
     }
-    if (write.verb === 'evict' && !this.#cluster.evict(target)) return failure('budget');
+    if (write.verb === 'patch' && this.#world.manager?.fails(target)) return failure('webhook-down');
+    if (write.verb === 'evict' && !this.#cluster.workloads.mayEvict(target)) return failure('budget');
     this.#hooks.onWrite(this, write, target);
+    if (write.verb === 'evict') this.#cluster.workloads.evict(target);
     if (write.verb === 'delete') store.delete(target);
     const object = write.verb === 'patch' ? asRead(store.patch(target, write.patch)) : undefined;
     this.#hooks.afterWrite(this);
@@ -196,44 +215,13 @@ export class Process {
   }
 
   #cache() {
-    const { clock, listeners, management, workload } = this.#cluster;
-    const states = new Map([management, workload].map((store) => [store, store.objects]));
-    let [wake, isLagging] = [() => {}, false];
-    const catchUp = () => {
-      if (isLagging) return;
-      isLagging = true;
-      clock.after(0, () => {
-        const seen = [management, workload].map((store) => [store, store.objects] as const);
-        isLagging = false;
-        clock.after(this.#conditions.lagMs, () => {
-          for (const [store, objects] of seen) states.set(store, objects);
-          cache.revision++;
-          wake();
-        });
-      });
-    };
-    listeners.add(catchUp);
-    const cache = {
-      // Renewals wake nobody, and are never stale.
-      ...this.#source((store) =>
-        this.#reader(
-          store,
-          () =>
-            ({
-              get: (kind) => (kind === 'Lease' ? store.objects : states.get(store)).get(kind),
-              [Symbol.iterator]: () => store.objects.entries(),
-            }) as never,
-        ),
-      ),
-      revision: 0,
-      changedSince: (revision: number) =>
-        new Promise<void>((resolve) => {
-          if (revision !== cache.revision) return resolve();
-          const cancel = clock.after(IDLE_MS, resolve);
-          wake = () => (cancel(), resolve());
-        }),
-      close: () => listeners.delete(catchUp),
-    };
-    return cache;
+    const cache = new WatchCache(this.#cluster, {
+      lagMs: () => this.#conditions.lagMs,
+      isRetrying: () => this.#isRetrying,
+    });
+    return Object.assign(cache, {
+      ...this.#source((store) => this.#reader(store, (kind) => cache.objectsOf(store, kind))),
+      close: () => cache.stop(),
+    });
   }
 }

@@ -1,0 +1,147 @@
+import { exitCodeOf } from '../../../src/model/report.ts';
+import type { Raw } from '../../builders/object.ts';
+import type { Process } from '../process.ts';
+import { nodeNameOf } from '../world/apps.ts';
+import { GUARD, hooksOf, isExcluded } from '../world/controller.ts';
+import { isActive, isCrashing, isTerminating, isUnschedulable } from '../world/pods.ts';
+import { POOL_SIZE, type Pool } from '../world/pool.ts';
+import type { Trial } from './verdicts.ts';
+
+const RECORD = 'kubectl-machine/';
+
+export const says = (report: Raw | 'killed', words: string) =>
+  report['notes']?.some(({ text }) => text.includes(words));
+export const stopsOf = (report: Raw | 'killed'): Raw[] =>
+  report['preflights']?.flatMap(({ items }) => items).filter(({ verdict }) => verdict === 'stop') ?? [];
+
+/** Invariants 6 and 8: how a command ends, and what it leaves. */
+export class Endings {
+  readonly #trial: Trial;
+  readonly #pool: Pool | undefined;
+
+  constructor(trial: Trial, pool: Pool | undefined) {
+    this.#trial = trial;
+    this.#pool = pool;
+  }
+
+  /** Once all is calm, the command finishes, or stops for something that is really so. */
+  checkCalmRun(report: Raw, process: Process, isShort: boolean) {
+    const { cluster, scenario, verdicts } = this.#trial;
+    if (cluster.machines.length === 0) return;
+    const { stopped } = report;
+    verdicts.require(
+      'rerun',
+      !stopped || this.#mayStop(report, process, isShort),
+      `a calm run ended with "${stopped}"`,
+    );
+    if (stopped || scenario.command !== 'delete') return;
+    if (this.#pool) this.#checkPool(this.#pool);
+    for (const name of scenario.outgoing) {
+      const isLeft = cluster.machine(name) ?? cluster.workload.get('Node', nodeNameOf(name));
+      verdicts.require('rerun', !isLeft, `it reported success, and ${isLeft?.kind} ${name} is left`);
+    }
+  }
+
+  /** A command that is refused for what another has begun leaves that as it is. */
+  checkRefusal({ stopped }: Raw, { writes }: Process) {
+    this.#trial.verdicts.require(
+      'size',
+      stopped !== 'refused' || writes.length === 0,
+      `a refused command made the writes ${writes.join(', ')}`,
+    );
+  }
+
+  /** `undo` exits 0 only when nothing of the change remains or goes on. */
+  checkUndo(report: Raw, recordedSize: number | undefined) {
+    const { cluster, verdicts } = this.#trial;
+    if (report.stopped || exitCodeOf(report as never, 'warning') !== 0) return;
+    const named = report.named.flatMap((name: string) => [
+      cluster.machine(name),
+      cluster.workload.get('Node', nodeNameOf(name)),
+    ]);
+    const [marked] = [...named, this.#pool?.owner].filter((one) => one && !isTerminating(one) && hasRecord(one));
+    verdicts.require(
+      'rerun',
+      !marked,
+      `undo reported success, and ${marked?.kind} ${marked?.metadata.name} keeps a record`,
+    );
+    const replicas = this.#pool?.owner.spec.replicas;
+    verdicts.require(
+      'size',
+      !(replicas > recordedSize),
+      `undo reported success, and the pool has ${replicas} replicas`,
+    );
+  }
+
+  checkLeftovers() {
+    const { cluster, verdicts } = this.#trial;
+    for (const machine of cluster.machines.filter((one) => !isTerminating(one))) {
+      const isLeft =
+        hooksOf(machine, 'preTerminate').includes(GUARD) ||
+        isExcluded(machine, 'drain') ||
+        isExcluded(machine, 'detach');
+      verdicts.require('rerun', !isLeft, `${machine.metadata.name} keeps a guard or an exclusion`);
+    }
+  }
+
+  #mayStop(report: Raw, { writes }: Process, isShort: boolean) {
+    const { cluster, scenario } = this.#trial;
+    if (report.stopped === 'failed') return false;
+    const stops = stopsOf(report);
+    const pods = cluster.workload.all('Pod').filter(isActive);
+    const left = pods.filter(({ spec }) => scenario.outgoing.map(nodeNameOf).includes(spec.nodeName));
+    const appsLeft = left.map((pod) => cluster.workloads.of(pod));
+    const isRefusedAtOnce = stops.length > 0 && writes.every((write) => write.startsWith('release-guard'));
+    if (isRefusedAtOnce) return !stops.some(({ topic }) => topic === 'pool') || this.#isPoolInTrouble();
+    // The preflight refuses a budget whose pods have no room, so only a change since can stall one.
+    const isStalled = appsLeft.some((app) => app.minAvailable && cluster.workloads.podsOf(app).some(isUnschedulable));
+    if (isStalled && cluster.disturbedAt === -Infinity && scenario.outgoing.length === 1) return false;
+    const isRestartFailing =
+      scenario.options.restartSinglePods &&
+      appsLeft.some(
+        (app) =>
+          app.starts !== 'broken' &&
+          cluster.workloads.podsOf(app).some((pod) => isCrashing(pod) || isUnschedulable(pod)),
+      );
+    const isBudgetClosed = appsLeft.some(
+      (app) => app.minAvailable && cluster.workloads.readyCount(app) < app.on.length,
+    );
+    // The preflight warns that Karpenter takes a drained Node, and nothing holds it off.
+    const wasConsolidated = scenario.removesEmptyNodes && says(report, 'was deleted during the drain');
+    // A volume that is still attached keeps its Node, until the operator allows that too. Whether it may be there is
+    // for the invariant `data` to say.
+    const keepsVolume = scenario.outgoing.some((name) => cluster.attachmentsOn(nodeNameOf(name)).length > 0);
+    return (
+      isShort ||
+      isBudgetClosed ||
+      wasConsolidated ||
+      isRestartFailing ||
+      (says(report, '--allow delete-node') && keepsVolume) ||
+      (report.stopped === 'refused' &&
+        (stops.length > 0 || appsLeft.some(({ placement }) => placement === 'sticky'))) ||
+      (scenario.pool?.successors && this.#pool.created.length > 0)
+    );
+  }
+
+  /** Whether there is anything for which its owner might take another Machine, or make none. */
+  #isPoolInTrouble() {
+    const { scenario } = this.#trial;
+    return (
+      scenario.mishaps.length > 0 ||
+      scenario.machines['w-2'].quirk ||
+      (scenario.pool.isOutdated && scenario.options.pool === 'shrink')
+    );
+  }
+
+  #checkPool({ owner, machines, created }: Pool) {
+    const { scenario, verdicts } = this.#trial;
+    const count = scenario.outgoing.length;
+    const [size, successors] = scenario.options.pool === 'shrink' ? [POOL_SIZE - count, 0] : [POOL_SIZE, count];
+    const counts = `${owner.spec.replicas} replicas, ${machines.length} Machines and ${created.length} new ones`;
+    const isRight = owner.spec.replicas === size && machines.length === size && created.length === successors;
+    verdicts.require('size', isRight, `the pool ended with ${counts}`);
+    verdicts.require('rerun', ![owner, ...machines].some(hasRecord), 'a record is left on the pool');
+  }
+}
+
+const hasRecord = ({ metadata }: Raw) => Object.keys(metadata.annotations ?? {}).some((key) => key.startsWith(RECORD));

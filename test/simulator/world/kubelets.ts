@@ -1,0 +1,132 @@
+import { attachment, CSI_DRIVER } from '../../builders/builtin.ts';
+import { condition, type Raw } from '../../builders/object.ts';
+import { type App, claimIn, isLocal } from './apps.ts';
+import type { Cluster } from './cluster.ts';
+import { isCrashing, isFinished, isReady, isTerminating } from './pods.ts';
+
+const NODE_GRACE_MS = 50_000;
+const SLOW_START_MS = 25_000;
+const SLOW_DETACH_MS = 8000;
+const JOB_MS = 10_000;
+const CRASHING = [{ state: { waiting: { reason: 'CrashLoopBackOff' } } }];
+
+/** What happens on the Nodes: heartbeats, containers and volumes, with the controllers that report on them. */
+export class Kubelets {
+  readonly busyVolumes = new Set<string>();
+  readonly #cluster: Cluster;
+  /** By uid, when each pod's containers are up. */
+  readonly #upAt = new Map<string, number>();
+  readonly #slowVolumes = new Set<string>();
+  readonly #detachingSince = new Map<string, number>();
+  #renewedAt = 0;
+
+  constructor(cluster: Cluster) {
+    this.#cluster = cluster;
+  }
+
+  /** A pod that has been on its Node all along. */
+  adopt(pod: Raw, app: App) {
+    const claim = claimIn(pod);
+    this.#cluster.landedAt.set(claim + pod.spec.nodeName, this.#cluster.hasStarted ? this.#cluster.now : -Infinity);
+    if (claim && !isLocal(app)) this.#attach(claim, pod.spec.nodeName);
+    if (app.detachesSlowly) this.#slowVolumes.add(claim);
+    this.#upAt.set(pod.metadata.uid, this.#cluster.now);
+    if (app.starts === 'broken') this.#setStatus(pod, false, { containerStatuses: CRASHING });
+    else this.#setStatus(pod, isReady(this.#cluster.workload.get('Node', pod.spec.nodeName)));
+  }
+
+  renewSoon() {
+    this.#renewedAt = -Infinity;
+  }
+
+  tick() {
+    const { workload } = this.#cluster;
+    this.reportNodes();
+    for (const pod of workload.all('Pod')) this.#run(pod);
+    for (const one of workload.all('VolumeAttachment')) this.#detach(one);
+  }
+
+  reportNodes() {
+    const cluster = this.#cluster;
+    const { workload, now } = cluster;
+    const isRenewal = now >= this.#renewedAt + 10_000;
+    if (isRenewal) this.#renewedAt = now;
+    for (const node of workload.all('Node')) {
+      const { silentSince } = cluster.instanceOn(node.metadata.name);
+      if (isRenewal && silentSince === undefined) {
+        const lease = workload.get('Lease', node.metadata.name);
+        workload.patch(lease, { spec: { renewTime: cluster.timestamp() } }, { quietly: true });
+      }
+      const [{ status }, ...others] = node.status.conditions;
+      const ready =
+        silentSince === undefined ? status === 'Unknown' && 'True' : now > silentSince + NODE_GRACE_MS && 'Unknown';
+      if (!ready || ready === status) continue;
+      const conditions = [condition('Ready', ready === 'True' || 'Unknown', { since: cluster.timestamp() }), ...others];
+      workload.patch(node, { status: { conditions } });
+      cluster.disturb();
+    }
+  }
+
+  #setStatus(pod: Raw, ready: boolean, more: Raw = {}) {
+    const conditions = [condition('Ready', ready, { since: this.#cluster.timestamp() })];
+    this.#cluster.workload.patch(pod, { status: { phase: 'Running', conditions, ...more } });
+  }
+
+  #run(pod: Raw) {
+    const cluster = this.#cluster;
+    const { workload, now } = cluster;
+    const { nodeName } = pod.spec;
+    const node = nodeName && workload.get('Node', nodeName);
+    const isHeard = node && cluster.instanceOn(nodeName).silentSince === undefined;
+    const isLetGo = nodeName && (!node || isOutOfService(node));
+    if (isLetGo || (isTerminating(pod) && (isHeard || !nodeName || isFinished(pod)))) return workload.remove(pod);
+    if (!node || isFinished(pod) || isCrashing(pod)) return;
+    if (!isHeard && isReady(pod) && !isReady(node)) this.#setStatus(pod, false);
+    if (!isHeard) return;
+    const app = cluster.workloads.of(pod);
+    if (pod.status.phase === 'Pending') return this.#start(pod, app);
+    const upAt = this.#upAt.get(pod.metadata.uid);
+    if (app.kind === 'Job' && now >= upAt + JOB_MS) this.#setStatus(pod, false, { phase: 'Succeeded' });
+    else if (!isReady(pod) && now >= upAt) this.#setStatus(pod, true);
+  }
+
+  #start(pod: Raw, app: App) {
+    const { workload, now } = this.#cluster;
+    const claim = !isLocal(app) && claimIn(pod);
+    const attached = claim && workload.get('VolumeAttachment', `csi-${claim}`);
+    if (claim && !attached) return this.#attach(claim, pod.spec.nodeName);
+    if (claim && attached.spec.nodeName !== pod.spec.nodeName) return;
+    this.#upAt.set(pod.metadata.uid, app.starts === 'slowly' ? now + SLOW_START_MS : now);
+    this.#setStatus(pod, !app.starts, app.starts && app.starts !== 'slowly' ? { containerStatuses: CRASHING } : {});
+  }
+
+  #attach(claim: string, nodeName: string) {
+    const { workload } = this.#cluster;
+    workload.put(attachment(claim, nodeName, { uid: `attachment-${this.#cluster.serial()}` }));
+    this.#list(nodeName, [...(workload.get('Node', nodeName).status.volumesAttached ?? []), { name: entryOf(claim) }]);
+  }
+
+  #detach(one: Raw) {
+    const { workload, now } = this.#cluster;
+    const { nodeName, source } = one.spec;
+    const name = source.persistentVolumeName;
+    if (this.#cluster.podsOn(nodeName).some((pod) => claimIn(pod) === name && !isFinished(pod))) return;
+    const entries = workload.get('Node', nodeName)?.status.volumesAttached ?? [];
+    const others = entries.filter((entry) => entry.name !== entryOf(name));
+    const isSlow = this.#slowVolumes.has(name);
+    // The entry leaves the Node's status before the detach starts.
+    if (others.length < entries.length) {
+      this.#list(nodeName, others);
+      this.#detachingSince.set(name, now);
+    } else if (!this.busyVolumes.has(name) && !(isSlow && now < this.#detachingSince.get(name) + SLOW_DETACH_MS)) {
+      workload.remove(one);
+    }
+  }
+
+  #list(nodeName: string, volumesAttached: Raw[]) {
+    this.#cluster.workload.patch({ kind: 'Node', metadata: { name: nodeName } }, { status: { volumesAttached } });
+  }
+}
+
+const entryOf = (name: string) => `kubernetes.io/csi/${CSI_DRIVER}^${name}`;
+const isOutOfService = ({ spec }: Raw) => spec.taints?.some(({ key }) => key === 'node.kubernetes.io/out-of-service');
