@@ -48,6 +48,11 @@ export function budgetsOver({ budgets }: Pick<Workload, 'budgets'>, pod: Pod): B
   return indexOf(budgets).get(pod.metadata.namespace ?? '')?.(pod.metadata.labels) ?? [];
 }
 
+/** Whether a budget refuses the eviction that would leave the pod's application with none Ready. */
+export function needsReadyPod(workload: Pick<Workload, 'budgets'>, pod: Pod): boolean {
+  return budgetsOver(workload, pod).some(({ status }) => (status?.desiredHealthy ?? 0) > 0);
+}
+
 /** Whether evicting the pod takes one of the budget's allowed disruptions. */
 export function spendsBudget(
   pod: Pod,

@@ -5,7 +5,9 @@ import type { Machine } from '../model/machine.ts';
 import type { NodePool, PendingPod } from '../model/provisioning.ts';
 import { matchesSelector, type SelectorRequirement } from '../model/selector.ts';
 import { WELL_KNOWN_LABEL } from '../model/vendors.ts';
+import { holdOnNode } from './holds.ts';
 import { requiredAffinity, tolerates } from './placement.ts';
+import type { ClusterNode } from './pods.ts';
 import { parseQuantity, requestsOf } from './resources.ts';
 
 export function nodePoolOf({ nodePools }: Cluster, { owner }: Machine): NodePool | undefined {
@@ -67,4 +69,11 @@ export function limitsReached({ limits }: NodePool, pod?: Pod): NodePool['limits
 
 export function describeLimits(limits: NodePool['limits']): string {
   return limits.map(({ resource, limit, used }) => `${resource} ${used} of ${limit}`).join(', ');
+}
+
+/** Its controller deletes the Machine by itself once the pods have left. */
+export function goesWhenEmpty(host: ClusterNode): boolean {
+  const { cluster, machine } = host;
+  const isWanted = machine.disruption !== undefined || nodePoolOf(cluster, machine)?.removesEmptyNodes === true;
+  return isWanted && !machine.deletion && !holdOnNode(host);
 }

@@ -1,8 +1,9 @@
 import { expect, test } from 'vitest';
 import { SEED } from '../seed.ts';
 import { explain } from '../simulator/explain.ts';
-import { type Scenario, scenarioOf } from '../simulator/scenarios.ts';
+import { type Mishap, type Scenario, scenarioOf } from '../simulator/scenarios.ts';
 import { simulate } from '../simulator/simulate.ts';
+import type { App } from '../simulator/world/apps.ts';
 
 const SERIES = [0, 1, 2];
 const SEEDS_A_SERIES = 80;
@@ -26,6 +27,11 @@ function deleting(names: string[], { machines, ...rest }: Partial<Scenario>): Sc
   return { api: 'v1beta2', command: 'delete', names, outgoing: names, machines: all, ...plain, ...rest };
 }
 
+const single: App = { name: 'solo', kind: 'Deployment', on: ['w-0'] };
+const failing: App = { name: 'api', kind: 'Deployment', on: ['w-0', 'w-1', 'w-2'], starts: 'never' };
+const withHook = { preDrainHooks: { backup: '' } };
+const after = (write: number, what: Mishap['what']) => ({ what, when: { after: write }, choice: 0, forMs: Infinity });
+
 test.each<[string, Scenario, string]>([
   [
     'a second operator who is refused leaves the guard of a deletion that has begun meanwhile',
@@ -36,7 +42,50 @@ test.each<[string, Scenario, string]>([
     }),
     'done',
   ],
-  // MORE
+  [
+    'a write that had to wait for a webhook is not taken for one that somebody undoes',
+    deleting(['w-0'], { api: 'openshift', managerOn: 'w-0' }),
+    'done',
+  ],
+  [
+    'the plan warns of an outage where --allow delete-pod goes past the budget that would prevent it',
+    deleting(['w-0'], { allow: ['delete-pod'], apps: [{ ...single, minAvailable: 1 }] }),
+    'done',
+  ],
+  [
+    "--restart-single-pods is refused where the controller's own drain would evict the pod first",
+    deleting(['w-0'], { machines: { 'w-0': withHook }, options: { restartSinglePods: true }, apps: [single] }),
+    'refused',
+  ],
+  [
+    '--restart-single-pods moves that pod if a budget holds the controller back',
+    deleting(['w-0'], {
+      machines: { 'w-0': withHook },
+      options: { restartSinglePods: true },
+      apps: [{ ...single, minAvailable: 1 }],
+    }),
+    'done',
+  ],
+  [
+    'a rerun waits for the applications of a Machine that Karpenter has removed for being empty',
+    deleting(['w-0', 'w-1'], {
+      api: 'karpenter',
+      removesEmptyNodes: true,
+      apps: [failing],
+      mishaps: [{ what: 'kill', when: { atMs: 8000 }, choice: 0, forMs: 0 }],
+    }),
+    'killed',
+  ],
+  [
+    'a rerun waits for the applications of a Node that somebody has uncordoned meanwhile',
+    deleting(['w-0', 'w-1'], { apps: [failing], mishaps: [after(3, 'uncordon')] }),
+    'refused',
+  ],
+  [
+    'a rerun waits for the applications of a Node that somebody has deleted meanwhile',
+    deleting(['w-0', 'w-1'], { apps: [failing], mishaps: [after(3, 'Node object deleted')] }),
+    'timeout',
+  ],
 ])('%s', async (_, scenario, expected) => {
   const { broken, outcome, trace } = await simulate(scenario);
   expect({ broken, outcome }, trace.join('\n')).toEqual({ broken: [], outcome: expected });

@@ -1,5 +1,5 @@
 import { describeHold, holdOnNode } from '../../analysis/holds.ts';
-import { describeLimits, limitsReached, nodePoolOf } from '../../analysis/node-pools.ts';
+import { describeLimits, goesWhenEmpty, limitsReached, nodePoolOf } from '../../analysis/node-pools.ts';
 import { type ClusterNode, clusterNodeOf, podName, podsLeft } from '../../analysis/pods.ts';
 import { localVolumes, volumesLeft } from '../../analysis/volumes.ts';
 import type { Cluster } from '../../model/cluster.ts';
@@ -48,12 +48,6 @@ function deadlineItem({ dialect }: Cluster, { deletion, forcesAfterMs }: Machine
   return topic('controller')[deletion ? 'warn' : 'note'](
     `${when}, ${dialect.title} deletes the pods that are left, budgets or not, and stops waiting for volumes (terminationGracePeriod)`,
   );
-}
-
-function goesWhenEmpty(host: ClusterNode): boolean {
-  const { cluster, machine } = host;
-  const isWanted = machine.disruption !== undefined || nodePoolOf(cluster, machine)?.removesEmptyNodes === true;
-  return isWanted && !machine.deletion && !holdOnNode(host);
 }
 
 /** Holding back the deletion keeps no volume safe where the controller starts it by itself, and then stops waiting. */

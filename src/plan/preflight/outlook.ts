@@ -1,5 +1,7 @@
+import { isAllowed } from '../../actions/permission.ts';
+import { deletePod } from '../../actions/pod.ts';
 import { applicationOf, isLive, isTask, readinessIn, servesItsNode } from '../../analysis/applications.ts';
-import { budgetsOver } from '../../analysis/budgets.ts';
+import { budgetBlock, needsReadyPod } from '../../analysis/budgets.ts';
 import { limitsReached, nodePoolOf } from '../../analysis/node-pools.ts';
 import { ownersOf } from '../../analysis/owners.ts';
 import { type ClusterNode, clusterNodeOf, drainPlan, isReady } from '../../analysis/pods.ts';
@@ -117,16 +119,23 @@ export function displacedBy(host: ClusterNode, options: PreflightOptions): Read<
   );
 }
 
+/** A budget keeps a pod Ready, unless `--allow delete-pod` goes past it. */
+function isKeptByBudget({ workload }: ClusterNode, one: PodOutlook, { allow }: PreflightOptions): boolean {
+  const block = budgetBlock(workload, one.pod);
+  const mayRecover = !block?.permanent && !isLostToDrain(one);
+  const isBypassed = !block?.liftedBy && isAllowed(deletePod(one.pod, mayRecover), allow);
+  return !isBypassed && needsReadyPod(workload, one.pod);
+}
+
 /** The applications that will have no Ready pod, for a while or for good. */
 export function outagesOf(host: ClusterNode, prospects: Prospects, options: PreflightOptions): Read<Share[]> {
   const { cluster, workload } = host;
   // Unless they are waited for, the pods of the earlier Machines may still be on their way.
   const earlier = options.waitForApps === false ? (options.earlier ?? []) : [];
   const emptied = new Set(earlier.map((machine) => clusterNodeOf(cluster, machine)?.node.name ?? ''));
-  const isKeptUp = ({ pod, outlook }: PodOutlook) =>
-    outlook !== 'stays' &&
-    (budgetsOver(workload, pod).some(({ status }) => (status?.desiredHealthy ?? 0) > 0) ||
-      (options.restartSinglePods && singlePodApp(host, pod)));
+  const isKeptUp = (one: PodOutlook) =>
+    one.outlook !== 'stays' &&
+    (isKeptByBudget(host, one, options) || (options.restartSinglePods && singlePodApp(host, one.pod)));
   return mapRead(readinessIn(workload), (readinessOf) =>
     sharesOf(host, prospects).filter(({ app, pods }) => {
       const serving = pods.filter(({ pod }) => isReady(pod) && !isTask(pod));

@@ -1,7 +1,7 @@
 import { isAllowed } from '../../actions/permission.ts';
 import { deletePod } from '../../actions/pod.ts';
 import { operatorOf } from '../../analysis/budget-operators.ts';
-import { budgetName, budgetsOver, spendsBudget } from '../../analysis/budgets.ts';
+import { budgetName, budgetsOver, needsReadyPod, spendsBudget } from '../../analysis/budgets.ts';
 import { ignoresCordon, obstacleOf } from '../../analysis/drain-obstacles.ts';
 import {
   type ClusterNode,
@@ -11,6 +11,7 @@ import {
   podsLeft,
   unreadDrainRules,
 } from '../../analysis/pods.ts';
+import { leavesDrainToController } from '../../analysis/progress.ts';
 import { singlePodApp, whyNoRestart } from '../../analysis/single-pods.ts';
 import type { Pod } from '../../model/builtin-objects.ts';
 import { groupBy, groupByEach, once, present } from '../../model/collections.ts';
@@ -48,7 +49,7 @@ export function podItems(host: ClusterNode, prospects: Read<Prospects>, options:
       outlooks,
       options,
     ),
-    ...restartItems(host, restarted, outlooks),
+    ...restartItems(host, restarted, outlooks, options),
     ...consentItems(host, moving, options),
     completing.length > 0 && note(`the drain waits for ${names(completing)} to complete`),
     returning.length > 0 &&
@@ -145,13 +146,26 @@ export const stalledBudgets = once((host: ClusterNode) =>
 );
 
 /** With `--restart-single-pods`, these pods are replaced by their Deployments, so no budget has a say. */
-function restartItems(host: ClusterNode, pods: readonly Pod[], outlooks: readonly PodOutlook[]): PreflightItem[] {
+function restartItems(
+  host: ClusterNode,
+  pods: readonly Pod[],
+  outlooks: readonly PodOutlook[],
+  { intent }: PreflightOptions,
+): PreflightItem[] {
   const { note, stop } = topic('apps');
+  const { machine, workload } = host;
+  const isControllersDrain = intent === 'delete' && !machine.deletion && leavesDrainToController(machine);
   return pods.flatMap((pod) => {
     const app = singlePodApp(host, pod);
     if (!app) return [];
     const homeless = outlooks.find((one) => one.pod === pod && isLostToDrain(one));
-    const obstacle = whyNoRestart(host, app, pod) ?? (homeless && `no other Node has room for it (${homeless.why})`);
+    const [obstacle] = present([
+      whyNoRestart(host, app, pod),
+      homeless && `no other Node has room for it (${homeless.why})`,
+      isControllersDrain &&
+        !needsReadyPod(workload, pod) &&
+        'the controller drains this Node, and no budget keeps it from evicting the pod first',
+    ]);
     const name = `Deployment ${qualifiedName(app.metadata)}`;
     return obstacle
       ? stop(`${name} cannot move without going down: ${obstacle}`, 'Change that, or leave out --restart-single-pods.')

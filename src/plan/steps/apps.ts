@@ -126,7 +126,10 @@ export function recordDisplaced(sequence: Sequence<MachineSubject>, goal: Remova
   const displaced = displacedBy(host, optionsAtTurn(goal, journal, world, about));
   sequence.wait('read', !displaced.read && `the cluster cannot be read: ${displaced.reason}`, { depth: 'pods' });
   const added = displaced.read ? displaced.value.filter(isNew) : [];
-  sequence.write((added.length > 0 || isOutdated) && recordApps(host, [...kept, ...added]), { depth: 'pods' });
+  // An uncordon does not bring back the pods that were evicted before it.
+  const earlier = isOutdated && memory.isRecent ? (memory.displaced ?? []) : [];
+  const all = [...kept, ...atTheirBest([...added, ...earlier])];
+  sequence.write((added.length > 0 || isOutdated) && recordApps(host, all), { depth: 'pods' });
 }
 
 /** A Machine's record goes with it. The next and the last Machine of the batch keep it for a rerun. */

@@ -8,8 +8,13 @@ import type { Node } from '../../model/node.ts';
 import type { ObjectRef } from '../../model/object.ts';
 import { known, type Read, whatWasRead } from '../../model/read.ts';
 import type { WorkloadAccess } from '../../model/reader.ts';
+import { readRecord } from '../../model/records.ts';
+import { HOUR, parseTime } from '../../model/time.ts';
 import type { LeaseMemory } from './journal.ts';
 import type { MachineSubject, World } from './world.ts';
+
+/** Long enough for a rerun after somebody has got in the way, and short enough that few applications are resized. */
+const RECENT_MS = 2 * HOUR;
 
 /** What a run has seen of a Machine that is to go. Objects vanish, and what they showed still holds. */
 export interface MachineMemory {
@@ -29,7 +34,9 @@ export interface MachineMemory {
   /** Its two records of applications, as they last stood. */
   readonly displaced?: readonly Displaced[] | undefined;
   readonly awaited?: readonly Displaced[] | undefined;
-  /** It was seen deleting, or cordoned with its applications recorded. */
+  /** What `displaced` says still holds if the Node has been uncordoned or deleted since. */
+  readonly isRecent?: boolean | undefined;
+  /** It was seen deleting, or with its applications recorded and its Node cordoned or gone. */
   readonly hasBegun?: boolean | undefined;
 }
 
@@ -52,6 +59,8 @@ export function rememberMachine(
   const recorded = (name: 'displaced' | 'awaited') =>
     (isLive || !before ? applicationsIn(name, machine.annotations) : undefined) ?? before?.[name];
   const displaced = recorded('displaced');
+  const isRecent = cluster.now < (parseTime(readRecord('displaced', machine.annotations)?.at) ?? 0) + RECENT_MS;
+  const isClosed = host ? host.node.cordoned : cluster.workload.read && isRecent;
   return {
     providerId: machine.providerId ?? (isOwn ? host?.node.providerId : undefined) ?? before?.providerId,
     dependents: machine.dependents.filter((dependent) => !isGone(dependent)).map(({ ref }) => ref),
@@ -65,7 +74,8 @@ export function rememberMachine(
     volumes: [...new Set([...(before?.volumes ?? []), ...volumes])],
     displaced,
     awaited: recorded('awaited'),
-    hasBegun: before?.hasBegun || machine.deletion !== undefined || (displaced !== undefined && host?.node.cordoned),
+    isRecent,
+    hasBegun: before?.hasBegun || machine.deletion !== undefined || (displaced !== undefined && isClosed),
   };
 }
 

@@ -86,7 +86,8 @@ export class Recorder {
       return false;
     }
     const isUndone = write?.verb === 'patch' && !showsWrite(reply.object, write);
-    if (isUndone || (isSpent && this.#repeated.some((earlier) => earlier.step.id === step.id))) {
+    const repeats = this.#repeated.filter((earlier) => earlier.step.id === step.id).length;
+    if (isUndone || (action !== 'evict' && repeats + 1 >= MOST_TRIES)) {
       this.#record({
         step,
         at,
@@ -103,8 +104,9 @@ export class Recorder {
   #record(attempt: Omit<Attempt, 'tries'>, tries = 0): void {
     const { attempts } = this.journal;
     const before = attempts.get(attempt.step.id);
-    if (before?.outcome === 'applied') this.#repeated.push(before);
+    const isRepeat = before?.outcome === 'applied';
+    if (isRepeat) this.#repeated.push(before);
     attempts.delete(attempt.step.id);
-    attempts.set(attempt.step.id, { ...attempt, tries: (before?.tries ?? 0) + tries });
+    attempts.set(attempt.step.id, { ...attempt, tries: (isRepeat ? 0 : (before?.tries ?? 0)) + tries });
   }
 }
