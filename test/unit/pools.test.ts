@@ -80,6 +80,13 @@ describe('a shrink is refused where the MachineSet might take another Machine', 
     });
   }
 
+  test('a rerun is not refused over a decrease that will not be made', async () => {
+    const fleet = new Fleet('kubermatic');
+    const machines = { a: { ...OUTGOING, deleting: 'drain' }, b: { status: { errorReason: 'UpdateError' } } } as const;
+    machineSet(fleet, 'pool', { machines, annotations: record({ method: 'shrink', others: '1' }) });
+    expect((await judge(fleet, 'shrink', ['a'])).said).toMatch(/^note/);
+  });
+
   test('an unhealthy Machine that is named too goes first', async () => {
     const fleet = new Fleet('v1beta1');
     machineSet(fleet, 'pool', { ...policy('Oldest'), machines: { a: {}, b: UNHEALTHY, c: {} } });

@@ -157,7 +157,8 @@ function rolloutRefusals({ cluster, owner, machines }: PoolChange, unnamed: read
 function decreaseRefusals({ cluster, owner, machines, shrinking, record, isResumed }: PoolChange): Refusals {
   const successors = isResumed ? successorsIn(cluster, owner, record).all : [];
   return machines.map((machine, index) => {
-    if (!shrinking.has(machine.ref.uid)) return undefined;
+    const isReplacedAlready = machine.deletion && !cluster.dialect.traits.countsDeletingMachines;
+    if (!shrinking.has(machine.ref.uid) || isReplacedAlready) return undefined;
     if (isLoweredFor(record, machine.ref)) {
       return (
         !machine.deletion &&
