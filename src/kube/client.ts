@@ -15,7 +15,7 @@ const MOST_FAULT_RETRIES = 3;
 /** Far above a page of 500 of the largest objects seen in practice, and below what a string can hold. */
 const LARGEST_REPLY_BYTES = 256 * 2 ** 20;
 
-/** JSON requests to one API server. They reject with a StatusError or a RequestError. */
+/** Requests to one API server. They reject with a StatusError or a RequestError. */
 export class Client {
   readonly server: string;
   readonly requestTimeoutMs: number;
@@ -29,12 +29,16 @@ export class Client {
   }
 
   /** Sends once: only the caller knows whether a write is safe to repeat. */
-  send<T>(request: HttpRequest, timeoutMs = this.requestTimeoutMs): Promise<T> {
+  async send<T>(request: HttpRequest): Promise<T> {
+    const parsed = parseJson(await this.sendForText(request, this.requestTimeoutMs));
+    if (!parsed) throw new RequestError('broken', 'the reply was cut, or is not JSON');
+    return parsed as T;
+  }
+
+  sendForText(request: HttpRequest, timeoutMs: number): Promise<string> {
     return this.transport.exchange(request, timeoutMs, async (response) => {
       if (response.status >= 300) throw await statusErrorOf(response);
-      const parsed = parseJson(await readBody(response));
-      if (!parsed) throw new RequestError('broken', 'the reply was cut, or is not JSON');
-      return parsed as T;
+      return readBody(response);
     });
   }
 

@@ -18,9 +18,10 @@ import type { Node } from './node.ts';
 import type { Condition, KubeObject, ObjectRef } from './object.ts';
 import type { NodePool } from './provisioning.ts';
 import type { Read, Unread } from './read.ts';
-import type { KubeletConfig, MissedRead, SecretKey, WorkloadAccess } from './reader.ts';
+import type { MissedRead, SecretKey, WorkloadAccess } from './reader.ts';
 import type { CsiNode } from './scheduling-shapes.ts';
 import type { LabelSelector } from './selector.ts';
+import type { KubeletConfig } from './subresource.ts';
 
 /** A group of instances whose Nodes have no Machines. */
 export interface Pool {

@@ -1,6 +1,7 @@
 import type { Kind } from './kinds.ts';
-import type { KubeObject } from './object.ts';
+import type { KubeObject, ObjectRef } from './object.ts';
 import type { Read, Unread } from './read.ts';
+import type { Subresource, SubresourceOptions, SubresourceReply } from './subresource.ts';
 
 export type Safeguard = 'a drain' | 'a deletion' | "etcd's quorum" | "the controller's health";
 
@@ -29,10 +30,6 @@ export interface Query {
   readonly onFirstPage?: (() => void) | undefined;
 }
 
-export interface KubeletConfig {
-  readonly enableControllerAttachDetach?: boolean;
-}
-
 /** One cluster's objects, whether they come from its API server, a watch cache or a snapshot. Never rejects. */
 export interface Reader {
   /** The API server's address; a snapshot may not know it. */
@@ -46,7 +43,12 @@ export interface Reader {
    * Objects carry `apiVersion` and `kind`. Secrets come without their data.
    */
   list<T extends KubeObject>(query: Query): Promise<Read<readonly T[]>>;
-  kubeletConfig(nodeName: string): Promise<Read<KubeletConfig>>;
+  /** One read below an object, such as a pod's `log`. */
+  subresource<Name extends Subresource>(
+    ref: ObjectRef,
+    name: Name,
+    options?: SubresourceOptions,
+  ): Promise<Read<SubresourceReply<Name>>>;
 }
 
 export interface SecretKey {

@@ -19,7 +19,7 @@ async function orderOfReads(starts, selection = {}) {
     server: reader.server,
     now: () => reader.now(),
     kinds: (group) => reader.kinds(group),
-    kubeletConfig: (name) => reader.kubeletConfig(name),
+    subresource: (...asked) => reader.subresource(...asked),
     async list(query) {
       if (query.kind.kind === kind && query.kind.group === (kind === 'Node' ? '' : 'cluster.x-k8s.io')) {
         await act(query);

@@ -118,7 +118,7 @@ async function diagnoseAsLive(fleet: Fleet, names: string[] = []) {
   const management = {
     now: () => stored.management.now(),
     kinds: (group) => stored.management.kinds(group),
-    kubeletConfig: (node) => stored.management.kubeletConfig(node),
+    subresource: (...asked) => stored.management.subresource(...asked),
     list(query) {
       listedMachines ||= ['Machine', 'NodeClaim'].includes(query.kind.kind) && !query.name;
       return stored.management.list(query);

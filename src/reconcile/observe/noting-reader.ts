@@ -29,7 +29,7 @@ export function askingOnce(reader: Reader): Reader {
   return {
     server: reader.server,
     now: () => reader.now(),
-    kubeletConfig: (nodeName) => reader.kubeletConfig(nodeName),
+    subresource: (ref, name, options) => reader.subresource(ref, name, options),
     kinds: (group) => reader.kinds(group),
     list: <T extends KubeObject>(query: Query) =>
       remembered(lists, queryKey(query), () => sorted(query)) as Promise<Read<readonly T[]>>,

@@ -25,6 +25,7 @@ import { hasTaint, lacksAttachDetach, NODE_KEYS, type Node } from '../../model/n
 import { controllerOf, type KubeObject } from '../../model/object.ts';
 import { firstUnread, known, mapRead, type Read, whatWasRead } from '../../model/read.ts';
 import type { MissedRead, Reader } from '../../model/reader.ts';
+import type { KubeletConfig } from '../../model/subresource.ts';
 import { readReplicaSets } from './applications.ts';
 import { readDisplacements } from './displacements.ts';
 import type { InventoryEntry } from './inventory.ts';
@@ -72,7 +73,7 @@ export async function readWorkload(
       readNodeLeases(reader, leased),
       readNodeLeases(reader, sampled, true),
       readPods(reader, troubled),
-      Promise.all(unannotated.map(async ({ name }) => [name, await reader.kubeletConfig(name)] as const)),
+      Promise.all(unannotated.map(async (node) => [node.name, await readKubeletConfig(reader, node)] as const)),
       reader.list<VolumeAttachment>({ kind: KINDS.volumeAttachment }),
       reader.list<SigningRequest>({ kind: KINDS.signingRequest }),
       readCcmLeases(
@@ -224,4 +225,8 @@ async function readCcmPods(reader: Reader): Promise<Read<readonly Pod[]>> {
   return lists.every((list) => !list.read)
     ? NOT_ASKED
     : known(lists.flatMap((list) => whatWasRead(list)).filter(isCcmObject));
+}
+
+async function readKubeletConfig(reader: Reader, { ref }: Node): Promise<Read<KubeletConfig>> {
+  return mapRead(await reader.subresource(ref, 'proxy/configz'), ({ kubeletconfig }) => kubeletconfig);
 }

@@ -28,7 +28,7 @@ export function track(cache: Source, { ignoreRenewals }: { ignoreRenewals: boole
     server: reader.server,
     now: () => reader.now(),
     kinds: (group) => remember(() => reader.kinds(group)),
-    kubeletConfig: (nodeName) => remember(() => reader.kubeletConfig(nodeName)),
+    subresource: (ref, name, options) => remember(() => reader.subresource(ref, name, options)),
     list: <T extends KubeObject>(query: Query) =>
       remember(
         () => reader.list<T>(query),

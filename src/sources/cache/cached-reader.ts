@@ -1,8 +1,14 @@
 import type { Resource } from '../../kube/discovery.ts';
 import type { Kind } from '../../model/kinds.ts';
-import type { KubeObject } from '../../model/object.ts';
+import type { KubeObject, ObjectRef } from '../../model/object.ts';
 import { known, type Read } from '../../model/read.ts';
-import type { KubeletConfig, Query, Reader } from '../../model/reader.ts';
+import type { Query, Reader } from '../../model/reader.ts';
+import {
+  type Subresource,
+  type SubresourceOptions,
+  type SubresourceReply,
+  subresourceKey,
+} from '../../model/subresource.ts';
 import { toUnread } from '../live/failures.ts';
 import { type LiveApi, ruleFor } from '../live/live-api.ts';
 import { covers, kindKey, queryKey } from '../query.ts';
@@ -40,8 +46,12 @@ export class CachedReader implements Reader {
     return this.#poll(`kinds ${group}`, () => this.#rediscover(() => this.api.kinds(group)));
   }
 
-  kubeletConfig(nodeName: string): Promise<Read<KubeletConfig>> {
-    return this.#poll(`kubelet ${nodeName}`, () => this.api.kubeletConfig(nodeName));
+  subresource<Name extends Subresource>(
+    ref: ObjectRef,
+    name: Name,
+    options?: SubresourceOptions,
+  ): Promise<Read<SubresourceReply<Name>>> {
+    return this.#poll(subresourceKey(ref, name, options), () => this.api.subresource(ref, name, options));
   }
 
   async list<T extends KubeObject>(query: Query): Promise<Read<readonly T[]>> {

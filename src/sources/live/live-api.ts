@@ -1,14 +1,22 @@
 import type { Client } from '../../kube/client.ts';
 import { apiVersionOf, Discovery, pathOf, type Resource } from '../../kube/discovery.ts';
 import { isNotFound, StatusError } from '../../kube/errors.ts';
+import { parseJson } from '../../kube/json.ts';
 import { type Collection, listAll } from '../../kube/list.ts';
 import type { HttpRequest } from '../../kube/transport.ts';
 import { present } from '../../model/collections.ts';
 import { KINDS, type Kind, kindOf, resourceName } from '../../model/kinds.ts';
 import { type KubeObject, type ObjectRef, refTo } from '../../model/object.ts';
 import { known, type Read } from '../../model/read.ts';
-import type { KubeletConfig, Query, Reader, SecretKey } from '../../model/reader.ts';
+import type { Query, Reader, SecretKey } from '../../model/reader.ts';
 import { PLUGIN_NAME } from '../../model/records.ts';
+import { keep, text } from '../../model/shape.ts';
+import {
+  SUBRESOURCES,
+  type Subresource,
+  type SubresourceOptions,
+  type SubresourceReply,
+} from '../../model/subresource.ts';
 import type { Write, WriteReply, Writer } from '../../model/write.ts';
 import { select } from '../query.ts';
 import { trim } from '../trim.ts';
@@ -16,7 +24,7 @@ import { type Rule, scopeOf, toFailedWrite, toUnread } from './failures.ts';
 
 const METADATA_ONLY = 'application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json';
 
-/** An API server often has no route to its kubelets, and then never answers. */
+/** Kubelets serve the subresources. An API server often has no route to them, and then never answers. */
 const KUBELET_TIMEOUT_MS = 5000;
 
 /** One API server, read and written as it is now. */
@@ -54,16 +62,26 @@ export class LiveApi implements Reader, Writer {
     });
   }
 
-  kubeletConfig(nodeName: string): Promise<Read<KubeletConfig>> {
-    return attempt({ verb: 'get', resource: 'nodes/proxy', scope: scopeOf(undefined) }, async () => {
-      const path = `${pathOf(KINDS.node, undefined, nodeName)}/proxy/configz`;
+  subresource<Name extends Subresource>(
+    ref: ObjectRef,
+    name: Name,
+    options?: SubresourceOptions,
+  ): Promise<Read<SubresourceReply<Name>>> {
+    const kind = kindOf(ref);
+    const rule = {
+      verb: 'get',
+      resource: `${resourceName(kind)}/${name.split('/')[0]}`,
+      scope: scopeOf(ref.namespace),
+    };
+    return attempt(rule, async () => {
+      const path = `${pathOf(await this.#served(kind), ref.namespace, ref.name)}/${name}`;
+      const query = Object.fromEntries(Object.entries(options ?? {}).map(([key, value]) => [key, value?.toString()]));
       const timeoutMs = Math.min(this.client.requestTimeoutMs || Infinity, KUBELET_TIMEOUT_MS);
-      const { kubeletconfig } = await this.client.send<{ kubeletconfig?: KubeletConfig }>(
-        { method: 'GET', path },
-        timeoutMs,
-      );
-      if (!kubeletconfig) throw new Error('the kubelet sent no configuration');
-      return { enableControllerAttachDetach: kubeletconfig.enableControllerAttachDetach };
+      const body = await this.client.sendForText({ method: 'GET', path, query }, timeoutMs);
+      const shape = SUBRESOURCES[name];
+      const reply = keep(shape === text ? body : parseJson(body), shape, []);
+      if (reply === undefined) throw new Error(`the reply is cut, or is not that of ${name}`);
+      return reply;
     });
   }
 
@@ -114,6 +132,12 @@ export class LiveApi implements Reader, Writer {
     return 'plural' in kind ? kind : this.discovery.resolve(kind.group, kind.kind, kind.versions);
   }
 
+  async #served(kind: Kind): Promise<Resource> {
+    const resource = await this.resolve(kind);
+    if (!resource) throw new StatusError(400, { message: `${resourceName(kind)} is no longer served` });
+    return resource;
+  }
+
   async #getOne(resource: Resource, { namespace, name }: Query): Promise<KubeObject[]> {
     const accept = resource === KINDS.secret ? METADATA_ONLY : undefined;
     const path = pathOf(resource, namespace, name);
@@ -124,9 +148,7 @@ export class LiveApi implements Reader, Writer {
   async #change(target: ObjectRef, verb: string, subresource: string, build: (resource: Resource) => HttpRequest) {
     const kind = kindOf(target);
     try {
-      const resource = await this.resolve(kind);
-      if (!resource) throw new StatusError(400, { message: `${resourceName(kind)} is no longer served` });
-      const reply = await this.client.send<Partial<KubeObject>>(build(resource));
+      const reply = await this.client.send<Partial<KubeObject>>(build(await this.#served(kind)));
       const object = reply.kind === target.kind ? trim(reply, target.apiVersion, target.kind) : undefined;
       return { ok: true, object } as const;
     } catch (error) {

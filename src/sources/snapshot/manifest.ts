@@ -23,6 +23,24 @@ const Coverage = v.object({
   ...failure,
 });
 
+/** One read of a subresource. Its `reply` is checked against the subresource's shape when it is asked for. */
+const SubresourceEntry = v.object({
+  kind: v.string(),
+  namespace: text,
+  name: v.string(),
+  subresource: v.string(),
+  options: v.optional(
+    v.object({
+      container: text,
+      previous: v.optional(v.boolean()),
+      tailLines: v.optional(v.number()),
+      limitBytes: v.optional(v.number()),
+    }),
+  ),
+  reply: v.optional(v.unknown()),
+  ...failure,
+});
+
 const SourceEntry = v.object({
   complete: v.optional(v.boolean()),
   /** Its `coverage` was read from a dump, which may have held only some objects of a kind. */
@@ -31,6 +49,8 @@ const SourceEntry = v.object({
   coverage: v.optional(v.array(Coverage)),
   /** The kinds that each API group served. */
   groups: v.optional(v.record(v.string(), v.array(v.string()))),
+  subresources: v.optional(v.array(SubresourceEntry)),
+  /** How version 0.1 saved each Node's `proxy/configz`. */
   kubelets: v.optional(
     v.record(v.string(), v.object({ enableControllerAttachDetach: v.optional(v.boolean()), ...failure })),
   ),
@@ -76,6 +96,7 @@ const Manifest = v.object({
 });
 
 export type Coverage = v.InferOutput<typeof Coverage>;
+export type SubresourceEntry = v.InferOutput<typeof SubresourceEntry>;
 export type SourceEntry = v.InferOutput<typeof SourceEntry>;
 export type InstanceEntry = v.InferOutput<typeof InstanceEntry>;
 export type Manifest = v.InferOutput<typeof Manifest>;

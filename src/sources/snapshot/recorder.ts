@@ -1,8 +1,14 @@
 import type { Cluster } from '../../model/cluster.ts';
 import type { InstanceSource } from '../../model/instance.ts';
-import { type KubeObject, keyOf, refTo } from '../../model/object.ts';
+import { type KubeObject, keyOf, type ObjectRef, refTo } from '../../model/object.ts';
 import { mapRead, type Read } from '../../model/read.ts';
-import type { KubeletConfig, Query, Reader } from '../../model/reader.ts';
+import type { Query, Reader } from '../../model/reader.ts';
+import {
+  type Subresource,
+  type SubresourceOptions,
+  type SubresourceReply,
+  subresourceKey,
+} from '../../model/subresource.ts';
 import { queryKey } from '../query.ts';
 import type { Source } from '../source.ts';
 import {
@@ -12,6 +18,7 @@ import {
   MANAGEMENT,
   type Manifest,
   type SourceEntry,
+  type SubresourceEntry,
   sourceName,
 } from './manifest.ts';
 
@@ -85,7 +92,7 @@ class RecordingReader implements Reader {
   readonly #objects = new Map<string, KubeObject>();
   readonly #coverage = new Map<string, Coverage>();
   readonly #groups: NonNullable<SourceEntry['groups']> = {};
-  readonly #kubelets: NonNullable<SourceEntry['kubelets']> = {};
+  readonly #subresources = new Map<string, SubresourceEntry>();
 
   constructor(inner: Reader) {
     this.#inner = inner;
@@ -112,10 +119,16 @@ class RecordingReader implements Reader {
     return result;
   }
 
-  async kubeletConfig(nodeName: string): Promise<Read<KubeletConfig>> {
-    const config = await this.#inner.kubeletConfig(nodeName);
-    this.#kubelets[nodeName] = config.read ? config.value : failureOf(config);
-    return config;
+  async subresource<Name extends Subresource>(
+    ref: ObjectRef,
+    name: Name,
+    options?: SubresourceOptions,
+  ): Promise<Read<SubresourceReply<Name>>> {
+    const reply = await this.#inner.subresource(ref, name, options);
+    const asked = { kind: ref.kind, namespace: ref.namespace, name: ref.name, subresource: name, options };
+    const outcome = reply.read ? { reply: reply.value } : failureOf(reply);
+    this.#subresources.set(subresourceKey(ref, name, options), { ...asked, ...outcome });
+    return reply;
   }
 
   entry(): SourceEntry {
@@ -123,7 +136,7 @@ class RecordingReader implements Reader {
       server: this.server,
       coverage: [...this.#coverage.values()],
       groups: this.#groups,
-      kubelets: this.#kubelets,
+      subresources: [...this.#subresources.values()],
     };
   }
 

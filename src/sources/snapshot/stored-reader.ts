@@ -1,10 +1,18 @@
 import { groupBy } from '../../model/collections.ts';
 import { KINDS } from '../../model/kinds.ts';
-import { groupOf, type KubeObject, keyOf, qualifiedName, refTo } from '../../model/object.ts';
+import { groupOf, type KubeObject, keyOf, type ObjectRef, qualifiedName, refTo } from '../../model/object.ts';
 import { known, type Read, unread } from '../../model/read.ts';
-import type { KubeletConfig, Query, Reader } from '../../model/reader.ts';
+import type { Query, Reader } from '../../model/reader.ts';
+import { keep } from '../../model/shape.ts';
+import {
+  SUBRESOURCES,
+  type Subresource,
+  type SubresourceOptions,
+  type SubresourceReply,
+  subresourceKey,
+} from '../../model/subresource.ts';
 import { covers, kindKey, select } from '../query.ts';
-import type { Coverage, SourceEntry } from './manifest.ts';
+import type { Coverage, SourceEntry, SubresourceEntry } from './manifest.ts';
 import type { OddObject } from './objects.ts';
 
 const NOT_COLLECTED = unread('uncollected', 'not in the snapshot');
@@ -66,11 +74,29 @@ export class StoredReader implements Reader {
     return isCovered ? known(matches) : NOT_COLLECTED;
   }
 
-  async kubeletConfig(nodeName: string): Promise<Read<KubeletConfig>> {
-    const stored = this.#entry.kubelets?.[nodeName];
-    if (!stored) return NOT_COLLECTED;
-    return stored.error === undefined ? known(stored) : unread(stored.cause ?? 'failed', stored.error);
+  async subresource<Name extends Subresource>(
+    ref: ObjectRef,
+    name: Name,
+    options?: SubresourceOptions,
+  ): Promise<Read<SubresourceReply<Name>>> {
+    const key = subresourceKey(ref, name, options);
+    const stored = subresourcesOf(this.#entry).find((one) => subresourceKey(one, one.subresource, one.options) === key);
+    if (stored?.error !== undefined) return unread(stored.cause ?? 'failed', stored.error);
+    const reply = keep(stored?.reply, SUBRESOURCES[name], []);
+    return reply === undefined ? NOT_COLLECTED : known(reply);
   }
+}
+
+function subresourcesOf({ subresources = [], kubelets = {} }: SourceEntry): SubresourceEntry[] {
+  const released = Object.entries(kubelets).map(([name, { error, cause, ...kubeletconfig }]) => ({
+    kind: 'Node',
+    name,
+    subresource: 'proxy/configz',
+    reply: { kubeletconfig },
+    error,
+    cause,
+  }));
+  return [...subresources, ...released];
 }
 
 function kindKeyOf({ apiVersion, kind }: KubeObject): string {

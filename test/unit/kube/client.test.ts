@@ -182,3 +182,38 @@ describe('a cache', () => {
     await expect.poll(async () => namesIn(await cache.list(nodes)), { timeout: 10_000 }).toEqual(['new']);
   });
 });
+
+describe('a subresource', () => {
+  const pod = { apiVersion: 'v1', kind: 'Pod', namespace: 'capi-system', name: 'manager-1' };
+  const node = { apiVersion: 'v1', kind: 'Node', name: 'n' };
+  const options = { container: 'manager', previous: true, tailLines: 0, limitBytes: 4096 };
+
+  test('a log is read as text, with its options, and the cache asks once for each set of them', async () => {
+    const { api, urls } = await scripted((_, nth) => [200, nth === 1 ? '{"msg":"one"}\ntwo\n' : '']);
+    const cache = new CachedReader(api, () => {});
+    expect(await cache.subresource(pod, 'log', options)).toEqual({ read: true, value: '{"msg":"one"}\ntwo\n' });
+    await cache.subresource(pod, 'log', { tailLines: 0, ...options });
+    expect(await cache.subresource(pod, 'log')).toEqual({ read: true, value: '' });
+    expect(urls.map(({ pathname, search }) => pathname + search)).toEqual([
+      '/api/v1/namespaces/capi-system/pods/manager-1/log?container=manager&previous=true&tailLines=0&limitBytes=4096',
+      '/api/v1/namespaces/capi-system/pods/manager-1/log',
+    ]);
+  });
+
+  test('JSON keeps its declared fields only, and another reply is no answer', async () => {
+    const kubeletconfig = { enableControllerAttachDetach: false };
+    const { api } = await scripted((_, nth) => [200, nth === 1 ? { kubeletconfig: { ...kubeletconfig, a: 1 } } : {}]);
+    expect(await api.subresource(node, 'proxy/configz')).toEqual({ read: true, value: { kubeletconfig } });
+    expect(await api.subresource(node, 'proxy/configz')).toMatchObject({ read: false, cause: 'failed' });
+  });
+
+  test('a refusal names the rule that is missing', async () => {
+    const { api } = await scripted(() => [403, { kind: 'Status', message: 'User "u" cannot get resource "x"' }]);
+    expect(await api.subresource(pod, 'log')).toMatchObject({
+      reason: 'forbidden: needs get on pods/log in namespace capi-system',
+    });
+    expect(await api.subresource(node, 'proxy/configz')).toMatchObject({
+      reason: 'forbidden: needs get on nodes/proxy cluster-wide',
+    });
+  });
+});

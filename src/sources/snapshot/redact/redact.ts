@@ -7,7 +7,8 @@ import {
 } from '../../../model/application.ts';
 import type { KubeObject } from '../../../model/object.ts';
 import { readRecord, recordKey } from '../../../model/records.ts';
-import type { DeclaredField } from '../../../model/shape.ts';
+import { type DeclaredField, fieldsIn } from '../../../model/shape.ts';
+import { SUBRESOURCES } from '../../../model/subresource.ts';
 import { DECLARED_KINDS, declaredFields, MACHINE_AND_NODE_KINDS } from '../../trim.ts';
 import { MANAGEMENT, type Manifest, manifestFields } from '../manifest.ts';
 import type { Recording } from '../recorder.ts';
@@ -17,7 +18,7 @@ import { TextRedactor } from './text.ts';
  * A field's name only picks the vocabulary that applies to it, so a wrong guess keeps no private word. A field that
  * fits none of these is an identifier, which has the smallest vocabulary.
  */
-const MESSAGE = /(message|error|description|reason|restartedBy)$/i;
+const MESSAGE = /(message|error|description|reason|restartedBy|reply)$/i;
 const CONSTANT =
   /(kind|type|reasons?|phase|state|status|severity|operator|effect|cause|policy|polarity|strategy|modes?|behavior|action|operations|wait|method|dialect|authoritativeAPI)$/i;
 /** The annotations whose values are kinds, states, or Cluster API's names for checks and hooks. */
@@ -80,7 +81,7 @@ function rewrite({ manifest, objects }: Recording, text: TextRedactor): Recordin
   const identifier = remembering((one) => text.identifier(one));
   const constant = remembering((one) => text.constant(one));
   const message = remembering((one) => text.message(one));
-  const [ofObjects, ofManifest] = [declaredFields(), manifestFields()];
+  const [ofObjects, ofManifest] = [[...declaredFields(), ...fieldsIn(SUBRESOURCES)], manifestFields()];
   const namesOf = (fields: readonly DeclaredField[]) => new Set(fields.map(({ name }) => name));
   const fieldNames = namesOf([...ofObjects, ...ofManifest]);
   const objectMaps = namesOf(ofObjects.filter(({ isMap }) => isMap));

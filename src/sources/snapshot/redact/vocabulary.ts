@@ -37,7 +37,7 @@ export const PUBLIC_WORDS = setOf(`
   digitalocean linode vultr equinix equinixmetal packet scaleway ionos ionoscloud outscale cloudstack harvester maas
   tinkerbell byoh microvm alicloud baremetalhost ovirt kwok kamaji microk8s eks aks gke rosa vcluster exists
   doesnotexist equal gt lt noschedule prefernoschedule noexecute donotschedule scheduleanyway honor ignore always
-  never hostname zone region critical ebs pd disk pxd portworx strimzi argoproj
+  never hostname zone region critical ebs pd disk pxd portworx strimzi argoproj proxy configz log
   uninitialized outdated revision tobedeletedbyclusterautoscaler deletioncandidateofclusterautoscaler criticaladdonsonly
   controlplaneisstable controlplaneversionskew kubeadmversionskew kubernetesversionskew
   beforeclustercreate beforeclusterupgrade beforecontrolplaneupgrade beforeworkersupgrade beforeclusterdelete
