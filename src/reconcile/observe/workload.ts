@@ -26,6 +26,7 @@ import { controllerOf, type KubeObject } from '../../model/object.ts';
 import { firstUnread, known, mapRead, type Read, whatWasRead } from '../../model/read.ts';
 import type { MissedRead, Reader } from '../../model/reader.ts';
 import type { KubeletConfig } from '../../model/subresource.ts';
+import { CCM_NAMESPACES } from '../../model/vendors.ts';
 import { readReplicaSets } from './applications.ts';
 import { readDisplacements } from './displacements.ts';
 import type { InventoryEntry } from './inventory.ts';
@@ -37,7 +38,6 @@ import { NOT_FOR_ROOM, readForRoom } from './room.ts';
 /** The Nodes to read in depth although nothing is wrong with them. A preflight needs them all. */
 export type Focus = 'all' | ((node: Node, links: Links) => boolean);
 
-const CCM_NAMESPACES = ['kube-system', 'openshift-cloud-controller-manager'];
 const SMALL_CLUSTER = 200;
 const NODE_LEASES = 'kube-node-lease';
 /** Each is a request that the API server passes on to a kubelet. */
