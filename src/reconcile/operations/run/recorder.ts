@@ -9,6 +9,7 @@ import { findMachine, type World } from '../../../plan/steps/world.ts';
 import { showsWrite } from './written.ts';
 
 const MOST_TRIES = 8;
+const WEBHOOK_PAUSE_MS = 3 * SECOND;
 
 /** Keeps the journal. The planner only reads it. */
 export class Recorder {
@@ -74,11 +75,15 @@ export class Recorder {
   replied(step: PlanStep, reply: WriteReply, now: number): boolean {
     const { at = now, tries = 1 } = this.journal.attempts.get(step.id) ?? {};
     const { write, doneWhen, action } = step.action ?? {};
-    // A budget or a webhook may put an eviction off for as long as it likes.
-    // So may a webhook whose own pod this run, or an earlier one, has evicted.
     const hasDrained = [...this.journal.machines.values()].some(({ hasBegun }) => hasBegun);
-    const isPutOff = action === 'evict' || (!reply.ok && reply.failure === 'webhook-down' && hasDrained);
-    const isSpent = tries >= MOST_TRIES && !isPutOff;
+    if (!reply.ok && reply.failure === 'webhook-down' && hasDrained) {
+      // The drain may have evicted the webhook's own pod. That takes as long as it takes, and uses up no try.
+      const retry = { failure: reply.failure, at: now + WEBHOOK_PAUSE_MS };
+      this.#record({ step, at, outcome: 'failed', reason: reply.message, retry }, -1);
+      return false;
+    }
+    // A budget or a webhook may put an eviction off for as long as it likes.
+    const isSpent = tries >= MOST_TRIES && action !== 'evict';
     if (!reply.ok) {
       const pauseMs = Math.min(20 * 2 ** tries, reply.failure === 'budget' ? SECOND : 5 * SECOND);
       const retry = isFinal(reply.failure) || isSpent ? undefined : { failure: reply.failure, at: now + pauseMs };
