@@ -3,6 +3,8 @@ import { cpSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
+import { DIALECTS } from '../../src/dialects/index.ts';
+import { MACHINE_KINDS } from '../../src/model/vendors.ts';
 
 const root = join(import.meta.dirname, '..', '..');
 
@@ -59,4 +61,27 @@ test('the linter refuses a cycle of imports, static or dynamic', { timeout: 60_0
   };
   expect(refusedBy('import(no-cycle)', files)).toEqual(['src/cli/a.ts', 'src/cli/b.ts']);
   expect(refusedBy('layers(dynamic-cycles)', files)).toEqual(['src/cli/watch.ts']);
+});
+
+test("the linter refuses a vendor's name in code, outside its dialect and the tables", { timeout: 60_000 }, () => {
+  const named = {
+    'src/ui/kind.ts': "export const isMachine = (kind: string) => kind === 'NodeClaim';",
+    'src/model/scheme.ts': 'export const MADE_UP = /\\bkubermatic:/;',
+    'src/analysis/name.ts': 'export const isOnOpenShift = true;',
+    'src/plan/sentence.ts': 'export const advice = (name: string) => `Ask Talos about ${name}.`;',
+    'src/diagnosis/checks/rancher/silent.ts': 'export const silent = true;',
+    'src/diagnosis/checks/advice.ts': "export const check = { find: () => ({ description: 'Restart Gardener.' }) };",
+  };
+  const allowed = {
+    'src/dialects/karpenter/kinds.ts': "export const KIND = 'NodeClaim';",
+    'src/model/vendors.ts': "export const SCHEMES = ['kubermatic'];",
+    'src/analysis/comment.ts': "/** As Karpenter does. */\nexport const words = 'breaks capital laws';",
+    'src/diagnosis/checks/manual.ts': "export const check = { explanation: { causes: ['Gardener keeps it.'] } };",
+    'src/cli/help.ts': "export class Resync { static description = 'Gardener ignores annotations.'; }",
+  };
+  expect(refusedBy('vendors(names)', { ...named, ...allowed })).toEqual(Object.keys(named).sort());
+});
+
+test("the table of vendors has every dialect's word for a Machine", () => {
+  expect(new Set(MACHINE_KINDS)).toEqual(new Set(DIALECTS.map(({ machineKind }) => machineKind.kind)));
 });
