@@ -8,6 +8,8 @@ import { budget, pod, signingRequest } from '../../builders/builtin.ts';
 import { type ApiName, Fleet, MACHINE_APIS } from '../../builders/fleet.ts';
 import { ago } from '../../builders/object.ts';
 import { isClusterApi, scalable } from '../../builders/pool.ts';
+import { fleetOf } from '../../cases/case.ts';
+import { CASES } from '../../cases/index.ts';
 import { requestFor, sourceOf } from '../support/offline.ts';
 import { checksIn, read, scratchFolder } from './support.ts';
 
@@ -81,6 +83,16 @@ describe.each<ApiName>(['v1beta1', 'v1beta2', 'kubermatic', 'openshift', 'garden
     const report = await pool(3, 'Unknown');
     expect([checksIn(report), doubtsIn(report)]).toEqual([[], [expect.stringContaining('MachineSet pool')]]);
   });
+});
+
+test('a Node whose NodeClaim the dump lacks may still be coming up, so the pod that waits for it is no finding', async () => {
+  const fleet = fleetOf(
+    CASES.find(({ check, fires }) => check === 'pod-not-placed' && fires),
+    'karpenter',
+  );
+  fleet.machine('m');
+  expect(checksIn(await readDump(objectsOf(fleet)))).toEqual(['pod-not-placed general']);
+  expect(checksIn(await readDump(withOnly(fleet, 'm')))).toEqual([]);
 });
 
 describe('an object with a malformed field', () => {

@@ -27,10 +27,11 @@ export const podNotPlaced: Check = {
       const disputed = waitingFor(nodePool).flatMap((pending) => {
         if (!pending.expectedOn || takersOf(all).get(pending)?.[0] !== nodePool) return [];
         const node = workloadOf(cluster)?.nodes.find(({ name }) => name === pending.expectedOn?.node);
+        const machine = node && cluster.links.machineOf(node);
+        // Only its Machine says whether a Ready Node is still coming up.
+        if (machine ? machine.startup : cluster.partial) return [];
         // A Node that falls silent does not end the pod's wait.
-        return node?.ready && node.ready !== 'False' && !cluster.links.machineOf(node)?.startup
-          ? { ...pending, node }
-          : [];
+        return node?.ready && node.ready !== 'False' ? { ...pending, node } : [];
       });
       const [first] = disputed;
       if (!first) return [];
