@@ -105,7 +105,7 @@ export function machinesBehind(cluster: Cluster, owner: Owner): readonly Machine
 
 /** The Machines that a component's own words name. */
 export function machinesNamedBy({ machines }: Cluster, { faults }: Component): Machine[] {
-  const words = new Set(faults.flatMap(({ text }) => text.split(/[^\w.-]+|\.(?!\w)/)));
+  const words = new Set(faults.flatMap(({ message = '' }) => message.split(/[^\w.-]+|\.(?!\w)/)));
   return faults.length === 0
     ? []
     : machines.filter(({ name, nodeName = name }) => words.has(name) || words.has(nodeName));

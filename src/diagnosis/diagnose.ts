@@ -1,4 +1,5 @@
 import { vetoOf } from '../actions/safety.ts';
+import { likenessOf } from '../analysis/complaints.ts';
 import { controllerOutage } from '../analysis/leases.ts';
 import { type Action, RISKS } from '../model/action.ts';
 import type { Cluster } from '../model/cluster.ts';
@@ -6,6 +7,7 @@ import { once, present, uniqueBy } from '../model/collections.ts';
 import type { CommandLine } from '../model/command-line.ts';
 import type { CheckName, Diagnosis, Finding, FindingRef } from '../model/finding.ts';
 import { keyOf, type ObjectRef, qualifiedName } from '../model/object.ts';
+import { repeats } from '../model/observation.ts';
 import { latest, SECOND } from '../model/time.ts';
 import { capitalize } from '../model/words.ts';
 import { causesAbove, type Draft, type Linked, linkCauses } from './causes.ts';
@@ -109,7 +111,7 @@ function refTo({ draft: { id, check, subject }, cause }: Linked): FindingRef {
 
 function toFinding(cluster: Cluster, linked: Linked, commands: CommandLine): Finding {
   const { draft, symptoms } = linked;
-  const { subject, check, since, state, summary, actor, advice, command, instance, variant, mergesAlike } = draft;
+  const { subject, check, since, state, summary, actor, advice, command, instance, quotes, mergesAlike } = draft;
   const held = [...(draft.affects ?? []), ...symptoms.map((symptom) => symptom.draft.subject)];
   const affects = uniqueBy(held, keyOf).filter((ref) => keyOf(ref) !== keyOf(subject));
   const { chain, above } = placeOf(cluster, subject, symptoms[0]?.draft.subject);
@@ -123,9 +125,9 @@ function toFinding(cluster: Cluster, linked: Linked, commands: CommandLine): Fin
     advice,
     command,
     instance,
-    variant,
+    variant: draft.variant ?? (quotes && likenessOf(quotes, subject.name, cluster.name, draft.providerId)),
     mergesAlike,
-    reason: draft.reason ?? check.explanation.name.split('-').map(capitalize).join(''),
+    reason: reasonOf(draft),
     cluster: cluster.id,
     isClusterWide: check.isClusterWide,
     severity: linked.severity,
@@ -133,13 +135,21 @@ function toFinding(cluster: Cluster, linked: Linked, commands: CommandLine): Fin
     chain: [...chain, ...(draft.below ?? [])],
     ...(affects.length > 0 || draft.affects ? { affects } : {}),
     related: uniqueBy([...(draft.related ?? []), ...affects, ...above], keyOf),
-    evidence: present([...(draft.evidence ?? []), draft.deadline]),
+    evidence: present([...(draft.evidence ?? []), draft.deadline]).filter(
+      (line) => typeof line === 'string' || !repeats(line, quotes),
+    ),
     deadline: draft.deadline,
     providerId: draft.providerId,
     appsDown: uniqueBy(apps, (app) => `${app.kind} ${qualifiedName(app)}`),
     ...offersOf(cluster, linked, commands),
     symptoms: [],
   };
+}
+
+/** An Event's reason can be any text. */
+function reasonOf({ reason, quotes, check }: Draft): string {
+  const theirs = quotes?.reason?.match(/^[A-Z][A-Za-z\d]*$/)?.[0];
+  return reason ?? theirs ?? check.explanation.name.split('-').map(capitalize).join('');
 }
 
 function offersOf(cluster: Cluster, linked: Linked, commands: CommandLine): Pick<Finding, 'actions' | 'withheld'> {

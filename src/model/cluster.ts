@@ -16,6 +16,7 @@ import type { Instances } from './instance.ts';
 import type { Machine } from './machine.ts';
 import type { Node } from './node.ts';
 import type { Condition, KubeObject, ObjectRef } from './object.ts';
+import type { Observation } from './observation.ts';
 import type { NodePool } from './provisioning.ts';
 import type { Read, Unread } from './read.ts';
 import type { MissedRead, SecretKey, WorkloadAccess } from './reader.ts';
@@ -48,7 +49,7 @@ export interface StrayInfrastructure {
   readonly providerId: string | undefined;
   readonly since: number;
   readonly deleting: boolean;
-  readonly complaints: readonly string[];
+  readonly complaints: readonly Observation[];
 }
 
 /** The machine controller's own objects, as far as they are visible. */

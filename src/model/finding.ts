@@ -2,6 +2,7 @@ import type { Action } from './action.ts';
 import { groupBy } from './collections.ts';
 import type { Instance } from './instance.ts';
 import type { ObjectRef } from './object.ts';
+import type { Observation } from './observation.ts';
 import { PROVISIONING_CHECK_NAMES } from './provisioning.ts';
 import { compareText } from './words.ts';
 
@@ -117,7 +118,7 @@ export interface Finding extends FindingRef {
   /** A word or two that read well before the age: `deleting`, `no Node`, `silent`. */
   readonly state: string;
   readonly summary: string;
-  readonly evidence: readonly string[];
+  readonly evidence: readonly (string | Observation)[];
   /** When the controller will stop waiting, and what it does then. It ends `evidence` too. */
   readonly deadline?: string | undefined;
   readonly actor: Actor;

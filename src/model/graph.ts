@@ -1,5 +1,6 @@
 import type { App, Lease } from './builtin-objects.ts';
 import type { ObjectRef, StringMap } from './object.ts';
+import type { Observation } from './observation.ts';
 import type { Unread } from './read.ts';
 
 /**
@@ -12,12 +13,7 @@ import type { Unread } from './read.ts';
  */
 
 /** Something that an object reports against itself. */
-export interface Fault {
-  /** Ready to print: `Ready=False (VpcFailed): "..."`. */
-  readonly text: string;
-  /** The type of the condition that it comes from, if that is False. */
-  readonly falseCondition?: string | undefined;
-  readonly since: number | undefined;
+export interface Fault extends Observation {
   /** It says that the object is unwell, where other faults are only details or steps on the way. */
   readonly isVerdict: boolean;
   /** It reports work under way, or a wait, rather than an error. */
@@ -103,7 +99,9 @@ export interface Owner extends Component {
   /** Its instances are not Machines, so only `reported` counts them. */
   readonly hasNoMachines: boolean;
   /** Its own words for the scaling or rollout that it is busy with. */
-  readonly activity: { readonly scaling?: string | undefined; readonly rollout?: string | undefined };
+  readonly activity: { readonly scaling?: Observation | undefined; readonly rollout?: Observation | undefined };
+  /** The Kubernetes versions between which a control plane is moving. */
+  readonly upgrade?: { readonly from: string; readonly to: string } | undefined;
   /** It leaves outdated Machines alone until someone deletes them. */
   readonly replacesOnDelete: boolean;
   /** A set that its deployment has left with an old template. What it loses is replaced in another set. */
@@ -116,14 +114,23 @@ export interface Owner extends Component {
   /** How long a new Machine has to be ready before a rollout goes on. */
   readonly minReadyMs: number;
   /** Why it creates no Machine, or would create none if one were missing. */
-  readonly hold: { readonly reason: string; readonly isOnControlPlane: boolean } | undefined;
+  readonly hold:
+    | {
+        readonly reason: string;
+        /** Undefined where it is only foreseen. */
+        readonly reported?: Observation;
+        readonly isOnControlPlane: boolean;
+      }
+    | undefined;
   readonly sizer: Sizer | undefined;
   /** The kinds of the objects that it creates or waits for, whose providers it therefore needs. */
   readonly needs: readonly Pick<ObjectRef, 'apiVersion' | 'kind'>[];
   /** The provider's objects that do a pool's work. */
   readonly parts: readonly Component[];
   /** Machines that it created and that were given up before they had a Node, as far as traces remain. */
-  readonly discarded: { readonly count: number; readonly since: number; readonly why: string | undefined } | undefined;
+  readonly discarded:
+    | { readonly count: number; readonly since: number; readonly why: Observation | undefined }
+    | undefined;
 }
 
 /** A Cluster object, in the Machine APIs that have one. */

@@ -1,6 +1,7 @@
 import type { Address } from './builtin-objects.ts';
 import type { Fault } from './graph.ts';
 import type { ObjectRef, StringMap } from './object.ts';
+import type { Observation } from './observation.ts';
 import type { Disruption, Startup } from './provisioning.ts';
 import type { Read } from './read.ts';
 
@@ -63,8 +64,8 @@ export interface DependentState {
   readonly deletingSince: number | undefined;
   readonly finalizers: readonly string[];
   readonly paused: boolean;
-  /** Its failing conditions and recent warnings, ready to print. */
-  readonly complaints: readonly string[];
+  /** Its failing conditions and recent warnings. */
+  readonly complaints: readonly Observation[];
   /** Undefined when it does not say. */
   readonly isReady?: boolean | undefined;
   /** The deepest first. */
@@ -74,7 +75,7 @@ export interface DependentState {
 /** An object that a provider made for an instance: a VM, a host, a claim for an address. */
 export interface ProviderPart {
   readonly ref: ObjectRef;
-  readonly complaint: string | undefined;
+  readonly complaints: readonly Observation[];
   readonly isError: boolean;
   /** It is at work that takes long by nature, such as writing an image to a host. */
   readonly isSlow: boolean;
@@ -84,7 +85,7 @@ export interface ProviderPart {
 export interface InPlaceUpdate {
   readonly since: number;
   readonly hasFailed: boolean;
-  readonly reported: string;
+  readonly reported: Observation;
   /** Whose log says more. */
   readonly by: string;
 }
@@ -154,8 +155,8 @@ export interface Machine {
   readonly nodeTroubleSince: number | undefined;
   /** When its instance came up; undefined while it has none. */
   readonly provisionedAt: number | undefined;
-  /** Errors that the controller or provider reports and keeps retrying, ready to print. */
-  readonly complaints: readonly string[];
+  /** Errors that the controller or provider reports and keeps retrying. */
+  readonly complaints: readonly Observation[];
   /** What its conditions hold against it once it runs. Those about its Node matter only where that cannot be read. */
   readonly faults?: { readonly own: readonly Fault[]; readonly ofNode: readonly Fault[] } | undefined;
   readonly update?: InPlaceUpdate | undefined;

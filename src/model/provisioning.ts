@@ -1,5 +1,6 @@
 import type { Pod, Taint } from './builtin-objects.ts';
 import type { ObjectRef } from './object.ts';
+import type { Observation } from './observation.ts';
 import type { SelectorRequirement } from './selector.ts';
 
 export const PROVISIONING_CHECK_NAMES = [
@@ -38,8 +39,7 @@ export interface Disruption {
 export interface Startup {
   readonly since: number;
   readonly waitsFor: 'ready' | 'taints' | 'resources';
-  /** The controller's own words. */
-  readonly reported: string;
+  readonly reported: Observation;
 }
 
 /** A limit on how many of a pool's Machines the controller may replace at once. */
@@ -56,14 +56,14 @@ export interface FailedLaunches {
   readonly lastAt: number;
   readonly machines: readonly ObjectRef[];
   /** The controller's own words, newest first. */
-  readonly reported: readonly string[];
+  readonly reported: readonly Observation[];
 }
 
 export interface PoolFault {
   readonly since: number;
   readonly why: string;
   /** The conditions that say so. */
-  readonly reported: readonly string[];
+  readonly reported: readonly Observation[];
   /** It is the class that reports them. */
   readonly isInClass?: boolean;
 }

@@ -5,10 +5,10 @@ export function count(amount: number, singular: string, plural = `${singular}s`)
 }
 
 /** `a, b, c and 4 more`: sorted, so that the same facts always read the same. */
-export function listOf(items: readonly string[], most = 3): string {
+export function listOf(items: readonly string[], most = 3, conjunction = 'and'): string {
   const sorted = [...new Set(items)].sort();
   const shown = sorted.length > most ? [...sorted.slice(0, most), `${sorted.length - most} more`] : sorted;
-  return shown.length > 1 ? `${shown.slice(0, -1).join(', ')} and ${shown.at(-1)}` : shown.join('');
+  return shown.length > 1 ? `${shown.slice(0, -1).join(', ')} ${conjunction} ${shown.at(-1)}` : shown.join('');
 }
 
 /** Someone else's message, whole and on one line. Screens shorten it; JSON does not. */

@@ -6,6 +6,7 @@ import type { ObjectRef } from '../model/object.ts';
 import type { MachineRow, Report, Result, Timeline } from '../model/report.ts';
 import { formatTime } from '../model/time.ts';
 import type { WatchEvent } from '../model/watch.ts';
+import { evidenceOf } from './text/causes.ts';
 
 /** The public JSON, as schema/report.schema.json describes it. Scripts rely on it, so fields are only ever added. */
 
@@ -39,7 +40,7 @@ function finding(one: Finding) {
 }
 
 function findingAlone(one: Finding) {
-  const { id, check, reason, severity, cluster, summary, evidence, actor, advice, command, appsDown } = one;
+  const { id, check, reason, severity, cluster, summary, actor, advice, command, appsDown } = one;
   return {
     id,
     check,
@@ -55,7 +56,7 @@ function findingAlone(one: Finding) {
     chain: (one.chain ?? []).map(ref),
     affects: one.affects?.map(ref),
     summary,
-    evidence,
+    evidence: evidenceOf(one),
     actor,
     advice,
     command,

@@ -14,6 +14,7 @@ import {
   describeActor,
   describeCause,
   describeReach,
+  evidenceOf,
   standaloneText,
 } from './text/causes.ts';
 import { addressee, describeAffected, describeApps, describeState, nameOf } from './text/labels.ts';
@@ -91,7 +92,7 @@ function surplusOf({ findings, first }: Cause): string[] {
 }
 
 function findingSection(finding: Finding, now: number): string[] {
-  const { severity, subject, check, summary, evidence, appsDown, actor, advice, command, actions, withheld } = finding;
+  const { severity, subject, check, summary, appsDown, actor, advice, command, actions, withheld } = finding;
   const cause = describeCause(finding);
   const [affected, chain] = [describeAffected(finding, MOST_NAMES), describeChain(finding.chain)];
   return [
@@ -102,7 +103,7 @@ function findingSection(finding: Finding, now: number): string[] {
     '',
     ...present([appsDown.length > 0 && `- **Down:** ${prose(describeApps(appsDown))}`]),
     ...present([cause && `- **Caused by:** ${code(cause)}`]),
-    ...evidence.map((line) => `- ${prose(line)}`),
+    ...evidenceOf(finding).map((line) => `- ${prose(line)}`),
     ...present([affected && `- **Affects:** ${prose(affected)}`, chain && `- **Chain:** ${code(chain)}`]),
     `- **${addressee(actor)}:** ${prose(advice)}`,
     ...(command ? codeBlock('sh', [command], '  ') : []),

@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { CHECK_NAMES } from '../../src/model/finding.ts';
 import { CHECK_REFERENCE } from '../../src/reconcile/explain.ts';
+import { evidenceOf } from '../../src/ui/text/causes.ts';
 import { fleetOf } from '../cases/case.ts';
 import { CASES } from '../cases/index.ts';
 import { diagnose } from './support/offline.ts';
@@ -28,7 +29,7 @@ describe.each(CHECK_NAMES.filter((name) => name !== 'leaked-instance'))('%s', (c
     const [finding] = matching;
     const offered = finding.actions.map(({ action, risk }) => `${action}:${risk}`);
     if (severity) expect(finding.severity).toBe(severity);
-    if (says) expect([finding.summary, ...finding.evidence, finding.advice].join('\n')).toMatch(says);
+    if (says) expect([finding.summary, ...evidenceOf(finding), finding.advice].join('\n')).toMatch(says);
     if (offers) expect(offered).toEqual(offers.length > 0 ? expect.arrayContaining(offers) : []);
     if (related) expect(finding.related.map(({ name }) => name)).toContain(related);
     expect(finding.appsDown.map(({ name }) => name)).toEqual(down ? [down] : []);
@@ -36,7 +37,7 @@ describe.each(CHECK_NAMES.filter((name) => name !== 'leaked-instance'))('%s', (c
       expect(neverOffers).not.toContain(action);
       expect(CHECK_REFERENCE.find(({ name }) => name === check).actions).toContain(action);
     }
-    expect(JSON.stringify([finding.summary, finding.evidence, finding.advice, finding.command])).not.toMatch(
+    expect(JSON.stringify([finding.summary, evidenceOf(finding), finding.advice, finding.command])).not.toMatch(
       /undefined|NaN|\[object/,
     );
   });

@@ -5,6 +5,7 @@ import type { CommandLine } from '../../model/command-line.ts';
 import type { CheckName, Explanation, Finding } from '../../model/finding.ts';
 import { type DeletingMachine, type Deletion, isDeleting } from '../../model/machine.ts';
 import type { ObjectRef } from '../../model/object.ts';
+import type { Observation } from '../../model/observation.ts';
 import { formatTime } from '../../model/time.ts';
 
 /**
@@ -29,7 +30,9 @@ export interface Candidate
   readonly waitsFor?: readonly ObjectRef[];
   /** The rest of its chain, below the subject. */
   readonly below?: readonly ObjectRef[];
-  readonly evidence?: readonly (string | undefined | false)[];
+  /** The observation that the summary quotes. It is the default for `reason` and `variant`, and `evidence` does not repeat it. */
+  readonly quotes?: Observation | undefined;
+  readonly evidence?: readonly (string | Observation | undefined | false)[];
   readonly actions?: readonly (Action | undefined | false)[];
 }
 

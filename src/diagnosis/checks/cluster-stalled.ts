@@ -7,6 +7,7 @@ import type { Cluster } from '../../model/cluster.ts';
 import { present } from '../../model/collections.ts';
 import { type CommandLine, kubectlTarget } from '../../model/command-line.ts';
 import type { ClusterObject } from '../../model/graph.ts';
+import { describeObservation } from '../../model/observation.ts';
 import { latest } from '../../model/time.ts';
 import { listOf } from '../../model/words.ts';
 import type { Candidate, Check } from './check.ts';
@@ -65,26 +66,29 @@ function disconnected(
   if (!disconnection || lifecycle !== 'running' || isDown) return undefined;
   return {
     since: disconnection.since ?? changedAt,
+    reason: 'ConnectionDown',
     state: 'disconnected',
     summary: `${dialect.traits.controllerName} cannot reach its API server, so it links, checks and drains no Node.`,
-    evidence: [disconnection.text],
+    evidence: [disconnection],
     advice: `Check the route from the management cluster, and the credentials in the Secret ${name}-kubeconfig.`,
   };
 }
 
 function ofTopology(cluster: Cluster, { ref, topology, hooks }: ClusterObject, commands: CommandLine): Stall {
   if (!topology) return undefined;
+  const said = describeObservation(topology);
   if (topology.isOnPurpose) {
-    const summary = `The rest of its upgrade is deferred on purpose: ${topology.text}.`;
+    const summary = `The rest of its upgrade is deferred on purpose: ${said}.`;
     return {
       severity: 'info',
+      quotes: topology,
       summary,
       advice: 'Remove the annotation from its topology to go on.',
       command: commands.management('edit', ...kubectlTarget(ref)),
     };
   }
   if (!topology.isProgress) {
-    const webhook = webhookIn(topology.text);
+    const webhook = webhookIn(topology.message);
     // A webhook is named after the kind that it admits, and runs in the controller of that kind.
     const outages = providerOutages(cluster, cluster.now).filter(({ provider }) =>
       provider.kinds.some((kind) => webhook?.includes(kind.toLowerCase())),
@@ -93,14 +97,16 @@ function ofTopology(cluster: Cluster, { ref, topology, hooks }: ClusterObject, c
       waitsFor: outages.map(({ subject }) => subject),
       since: topology.since ?? clusterMovedAt(cluster),
       state: 'failing',
-      summary: `Its topology is not applied, so no change to it takes effect: ${topology.text}.`,
+      quotes: topology,
+      summary: `Its topology is not applied, so no change to it takes effect: ${said}.`,
       advice: 'Fix the ClusterClass, variable or runtime extension that the message names.',
-      ...webhookRemedy(commands, ref, topology.text),
+      ...webhookRemedy(commands, ref, topology),
     };
   }
   if (hooks.length > 0) {
     return {
-      summary: `It is held by the lifecycle hook ${listOf(hooks)}: ${topology.text}.`,
+      summary: `It is held by the lifecycle hook ${listOf(hooks)}: ${said}.`,
+      quotes: topology,
       actor: 'hook owner',
       advice:
         "Have the hook's owner finish. A runtime extension is listed in an ExtensionConfig, and says why in its log.",
@@ -108,7 +114,8 @@ function ofTopology(cluster: Cluster, { ref, topology, hooks }: ClusterObject, c
     };
   }
   return {
-    summary: `Its ${cluster.lifecycle === 'creating' ? 'creation' : 'upgrade'} has stopped: ${topology.text}.`,
+    summary: `Its ${cluster.lifecycle === 'creating' ? 'creation' : 'upgrade'} has stopped: ${said}.`,
+    quotes: topology,
     advice: 'Look at the object that the message names.',
     waitsFor: unfinished(cluster),
   };
@@ -133,8 +140,9 @@ function unwell(cluster: Cluster, object: ClusterObject): Stall {
     severity: 'warning',
     since: latest(clusterMovedAt(cluster), verdict.since),
     state: 'not ready',
-    summary: `It reports ${verdict.text}.`,
-    evidence: reportsOf(object).filter((text) => text !== verdict.text),
+    summary: `It reports ${describeObservation(verdict)}.`,
+    quotes: verdict,
+    evidence: reportsOf(object),
     advice: 'Look at the object that the message names.',
     waitsFor: [...unfinished(cluster), ...componentsOf(cluster).map(({ ref }) => ref)],
   };

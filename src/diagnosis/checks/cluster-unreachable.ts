@@ -1,3 +1,4 @@
+import { describeObservation } from '../../model/observation.ts';
 import type { UnreadCause } from '../../model/read.ts';
 import { INTERNAL_PROXY } from '../../model/vendors.ts';
 import { count } from '../../model/words.ts';
@@ -38,7 +39,7 @@ export const clusterUnreachable: Check = {
           ? `Its kubeconfig Secret points at an address inside the management cluster, which cannot be reached from here: ${reason}.`
           : `Its API server cannot be read: ${reason}.`,
         evidence: [
-          disconnection && `The controller cannot reach it either: ${disconnection.text}`,
+          disconnection && `The controller cannot reach it either: ${describeObservation(disconnection)}`,
           !partial && `No Node, pod or volume was checked for its ${count(machines.length, 'Machine')}.`,
         ],
         actor: isInternal ? 'operator' : 'platform',

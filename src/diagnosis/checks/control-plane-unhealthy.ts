@@ -3,6 +3,7 @@ import { faultBeforeJoins } from '../../analysis/etcd-joins.ts';
 import { gapOf, isAtWork, isHosted, isUnwell, machinesNamedBy, movedAt, verdictsOf } from '../../analysis/stalls.ts';
 import type { Cluster } from '../../model/cluster.ts';
 import type { CommandLine } from '../../model/command-line.ts';
+import { describeObservation } from '../../model/observation.ts';
 import { latest } from '../../model/time.ts';
 import { listOf } from '../../model/words.ts';
 import type { Candidate, Check } from './check.ts';
@@ -41,8 +42,9 @@ export const controlPlaneUnhealthy: Check = {
           related: machinesNamedBy(cluster, owner).map(({ ref }) => ref),
           waitsFor: standing ? stoppedControllers(cluster, owner.ref) : blockersOfOwner(cluster, owner, undefined),
           state: isComingUp ? 'not up' : 'unhealthy',
-          summary: `The control plane ${isComingUp ? 'has not come up' : 'is not healthy'}${first ? `: ${first.text}` : ', and reports no error'}.`,
-          evidence: reportsOf(owner).filter((text) => text !== first?.text),
+          summary: `The control plane ${isComingUp ? 'has not come up' : 'is not healthy'}${first ? `: ${describeObservation(first)}` : ', and reports no error'}.`,
+          quotes: first,
+          evidence: reportsOf(owner),
           actor: 'platform',
           advice: `${first ? 'Fix what it reports, and read' : 'Read'} the log of ${controllerOf(cluster, owner)}.`,
           command: logCommand(cluster, commands, owner.ref),

@@ -28,7 +28,7 @@ export const controllerDown: Check = {
         .map((outage) => {
           const { name, kinds, deployment } = outage.provider;
           const title = deployment ? `${controllerNameOf(outage.provider)} (provider ${name})` : `The ${name}`;
-          const summary = `${title} is not running, so no ${listOf(kinds, 4).replace(' and ', ' or ')} is reconciled.`;
+          const summary = `${title} is not running, so no ${listOf(kinds, 4, 'or')} is reconciled.`;
           return { ...down(cluster, outage, deployment, commands), summary };
         }),
     ]),

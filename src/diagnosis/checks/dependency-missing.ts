@@ -6,6 +6,7 @@ import { type CommandLine, kubectlTarget } from '../../model/command-line.ts';
 import type { Component, Owner } from '../../model/graph.ts';
 import type { Machine } from '../../model/machine.ts';
 import { keyOf } from '../../model/object.ts';
+import { mentions } from '../../model/observation.ts';
 import { latest } from '../../model/time.ts';
 import { agree, listOf } from '../../model/words.ts';
 import type { Candidate, Check } from './check.ts';
@@ -66,7 +67,7 @@ function lacking({ ref, missing, changedAt, deletingSince }: Component, commands
 }
 
 const isAdmitted = ({ faults }: Component) =>
-  faults.some(({ text }) => /not exist|not found|DoesNotExist|been deleted/i.test(text));
+  faults.some((fault) => mentions(fault, /not exist|not found|DoesNotExist|been deleted/i));
 
 function ofOwner(cluster: Cluster, owner: Owner, commands: CommandLine): Candidate[] {
   const { missing, role, deletingSince, pause } = owner;

@@ -219,7 +219,7 @@ function blockedBy(host: ClusterNode, first: Obstacle, obstacles: readonly Obsta
       ),
       unreadRules && `A drain rule may exempt its pods, and not all was read: ${unreadRules.reason}.`,
       !isClosed(host.cluster, host.node) && 'The Node is not cordoned, so the controller may not have begun.',
-      (pods.length > 1 || !first.why.includes(podName(first.pod))) && `Blocked: ${listOf(pods.map(podName))}.`,
+      (pods.length > 1 || first.cause === 'budget') && `Blocked: ${listOf(pods.map(podName))}.`,
     ],
     actor: isKubelet ? 'platform' : (first.actor ?? 'app owner'),
     advice: isCutOff ? CUT_OFF.advice : first.advice,

@@ -1,6 +1,6 @@
 import { removeFinalizer } from '../../actions/finalizer.ts';
 import { resyncOnce } from '../../actions/machine.ts';
-import { causeIn, complaintsBelow, isSlowByNature } from '../../analysis/complaints.ts';
+import { complaintsBelow, isSlowByNature } from '../../analysis/complaints.ts';
 import { stepStartedAt } from '../../analysis/progress.ts';
 import { outageFor } from '../../analysis/providers.ts';
 import { type Cluster, nodeOf } from '../../model/cluster.ts';
@@ -8,6 +8,7 @@ import { present } from '../../model/collections.ts';
 import { type CommandLine, kubectlTarget } from '../../model/command-line.ts';
 import { type DeletingMachine, isGone, stateOf } from '../../model/machine.ts';
 import { groupOf } from '../../model/object.ts';
+import { describeObservation } from '../../model/observation.ts';
 import { listOf } from '../../model/words.ts';
 import { type Candidate, type Check, CONTROLLER_STOPPED, deletingAt } from './check.ts';
 import { logCommand, readTheLog } from './controller-log.ts';
@@ -73,8 +74,8 @@ const stuckObject: Details = (cluster, machine, instance, commands) => {
 
   const state = stateOf(dependent);
   if (state?.deletingSince === undefined) return undefined;
-  const complaints = complaintsBelow(machine, dependent);
-  const [complaint, ...more] = complaints.map(({ text }) => text.replace(`${name}: `, ''));
+  const complaints = complaintsBelow(dependent);
+  const [complaint] = complaints;
   const credentials = dependent.step === 'infrastructure' && cluster.object?.credentials;
   const holder = { target: state.ref, side: 'management', finalizers: state.finalizers } as const;
   const unpause = commands.management(
@@ -88,14 +89,15 @@ const stuckObject: Details = (cluster, machine, instance, commands) => {
     since: state.deletingSince,
     patience: isSlowByNature(machine) ? 'slow' : 'stuck-after',
     related: [...new Set([dependent.ref, ...complaints.flatMap(({ path }) => path)])],
-    below: complaints[0]?.path ?? [dependent.ref],
+    below: complaint?.path ?? [dependent.ref],
     waitsFor: present([outageFor(cluster, dependent.ref)?.subject]),
     reason: dependent.step === 'bootstrap' ? 'BootstrapConfigNotDeleted' : 'InfrastructureNotDeleted',
-    variant: complaints[0]?.cause ?? `${dependent.ref.kind} ${state.finalizers.join()}`,
+    variant: complaint ? undefined : `${dependent.ref.kind} ${state.finalizers.join()}`,
+    quotes: complaint,
     mergesAlike: true,
-    summary: `${name} will not go${complaint ? `: ${complaint}` : ', and reports no error'}.`,
+    summary: `${name} will not go${complaint ? `: ${describeObservation(complaint, dependent.ref)}` : ', and reports no error'}.`,
     evidence: [
-      ...more,
+      ...complaints,
       `Held by ${listOf(state.finalizers)}.`,
       credentials && `The provider's credentials are in ${credentials}.`,
     ],
@@ -117,7 +119,7 @@ const stuckInstance: Details = (cluster, machine, instance, commands) => {
     finalizers: machine.finalizers.map(({ name }) => name),
   } as const;
   return {
-    summary: `Its instance will not go${complaint ? `: ${complaint}` : ', and the controller reports no error'}.`,
+    summary: `Its instance will not go${complaint ? `: ${describeObservation(complaint, machine.ref)}` : ', and the controller reports no error'}.`,
     evidence: [
       ...more,
       !machine.deletion.startedAt.infrastructure &&
@@ -126,7 +128,7 @@ const stuckInstance: Details = (cluster, machine, instance, commands) => {
     advice: `Check the instance in the cloud, the credentials, and ${readTheLog(cluster)}. The controller retries ever more slowly, so resync once the cause is gone.`,
     patience: isSlowByNature(machine) ? 'slow' : 'stuck-after',
     reason: 'InstanceNotDeleted',
-    variant: complaint && causeIn(complaint, machine),
+    quotes: complaint,
     mergesAlike: Boolean(complaint),
     command: logCommand(cluster, commands),
     actions: [

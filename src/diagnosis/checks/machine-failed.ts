@@ -1,5 +1,5 @@
 import { failover } from '../../actions/node.ts';
-import { causeIn } from '../../analysis/complaints.ts';
+import { likenessOf } from '../../analysis/complaints.ts';
 import { nodeOf } from '../../model/cluster.ts';
 import { capitalize, quote } from '../../model/words.ts';
 import type { Check } from './check.ts';
@@ -33,7 +33,7 @@ export const machineFailed: Check = {
         subject: machine.ref,
         related: node ? [node.ref] : [],
         isIntended: failure.preserved,
-        variant: causeIn(failure.message, machine),
+        variant: likenessOf(failure, machine.name, machine.providerId),
         mergesAlike: !node && !failure.preserved,
         state: 'failed',
         summary: `It has failed for good: ${quote(failure.message)}.${cluster.workload.read ? ` ${ofNode}` : ''}`,

@@ -2,10 +2,10 @@ import { controlPlaneOf } from '../../analysis/owners.ts';
 import { verdictsOf } from '../../analysis/stalls.ts';
 import { type Cluster, nodeOf } from '../../model/cluster.ts';
 import { present } from '../../model/collections.ts';
-import type { Fault } from '../../model/graph.ts';
 import { infrastructureOf, type Machine, stateOf } from '../../model/machine.ts';
 import { conditionOf } from '../../model/object.ts';
-import { latest, parseTime } from '../../model/time.ts';
+import { describeObservation, fromCondition, fromStatus, type Observation } from '../../model/observation.ts';
+import { latest } from '../../model/time.ts';
 import type { Candidate, Check } from './check.ts';
 import { replaceAdvice } from './remedy.ts';
 
@@ -35,7 +35,7 @@ export const machineUnhealthy: Check = {
     cluster.machines.flatMap((machine): Candidate | [] => {
       const hasRun = machine.expectsNode ? machine.joined : machine.provisionedAt !== undefined;
       const faults = hasRun && !machine.deletion && !machine.pause ? faultsOf(cluster, machine) : [];
-      const [first, ...more] = faults;
+      const [first] = faults;
       if (!first) return [];
       const node = nodeOf(cluster, machine);
       const failing = new Set(faults.map(({ falseCondition }) => falseCondition));
@@ -49,8 +49,9 @@ export const machineUnhealthy: Check = {
         subject: machine.ref,
         related: present([node?.ref, infrastructure?.ref]),
         state: 'unhealthy',
-        summary: `${pod && faults.length === 1 ? `Its ${pod} pod fails` : 'It is not healthy'}: ${first.text}.`,
-        evidence: [...more.map(({ text }) => text), ...(stateOf(infrastructure)?.complaints ?? [])],
+        summary: `${pod && faults.length === 1 ? `Its ${pod} pod fails` : 'It is not healthy'}: ${describeObservation(first, machine.ref)}.`,
+        quotes: first,
+        evidence: [...faults, ...(stateOf(infrastructure)?.complaints ?? [])],
         actor: infrastructure ? 'provider' : 'platform',
         advice: `Fix that, or ${replaceAdvice(machine, cluster)}.${isMember ? ' Delete no other Machine of the control plane first.' : ''}`,
         command:
@@ -61,9 +62,7 @@ export const machineUnhealthy: Check = {
     }),
 };
 
-type Report = Pick<Fault, 'text' | 'since' | 'falseCondition'>;
-
-function faultsOf(cluster: Cluster, machine: Machine): Report[] {
+function faultsOf(cluster: Cluster, machine: Machine): Observation[] {
   const node = nodeOf(cluster, machine);
   const { own = [], ofNode = [] } = machine.faults ?? {};
   const isUnderPressure = node?.conditions.some(({ type, status }) => status === 'True' && type.endsWith('Pressure'));
@@ -76,12 +75,9 @@ function faultsOf(cluster: Cluster, machine: Machine): Report[] {
   const vote = conditionOf(node?.conditions, 'EtcdIsVoter');
   return present([
     blame && {
-      text: `its etcd member fails: ${blame}`,
+      ...fromStatus(machine.ref, { meaning: `its etcd member fails: ${blame}` }),
       since: controlPlane && verdictsOf(controlPlane)[0]?.since,
     },
-    vote?.status === 'False' && {
-      text: `its etcd member does not vote: its Node has EtcdIsVoter=False (${vote.reason})`,
-      since: parseTime(vote.lastTransitionTime),
-    },
+    node && vote?.status === 'False' && { ...fromCondition(node.ref, vote), meaning: 'its etcd member does not vote' },
   ]);
 }

@@ -1,5 +1,5 @@
 import { resyncOnce } from '../../actions/machine.ts';
-import { complaintsOf, isSlowByNature } from '../../analysis/complaints.ts';
+import { complaintsOf, isSlowByNature, likenessOf } from '../../analysis/complaints.ts';
 import { faultBeforeJoins } from '../../analysis/etcd-joins.ts';
 import { instanceOfMachine } from '../../analysis/instances.ts';
 import { controlPlaneOf } from '../../analysis/owners.ts';
@@ -53,7 +53,7 @@ export const neverJoined: Check = {
         subject: machine.ref,
         state: 'no Node',
         providerId,
-        evidence: [pause && `It is paused: ${pause.reason}.`, ...complaints.map(({ text }) => text)],
+        evidence: [pause && `It is paused: ${pause.reason}.`, ...complaints],
         actor: 'platform',
       } as const;
       if (!node) {
@@ -65,7 +65,7 @@ export const neverJoined: Check = {
           ...common,
           waitsFor: controlPlane ? [controlPlane.ref] : [],
           reason: 'NodeNotRegistered',
-          variant: `${machine.owner?.name} ${instance} ${complaints[0]?.cause}`,
+          variant: `${machine.owner?.name} ${instance} ${likenessOf(complaints[0] ?? {}, machine.name, providerId)}`,
           mergesAlike: true,
           summary: `${has} ${cluster.workload.read ? 'no Node has registered' : 'the controller has found no Node'}.`,
           advice: `Read the instance's boot log (cloud-init, kubelet). Then ${replaceAdvice(machine, cluster)}.`,

@@ -1,6 +1,6 @@
 import { failover, outOfService } from '../../actions/node.ts';
 import { appsDown, appsOf } from '../../analysis/apps.ts';
-import { causeIn } from '../../analysis/complaints.ts';
+import { likenessOf } from '../../analysis/complaints.ts';
 import { instanceOfNode, isKnownUnready, isProvenDown } from '../../analysis/instances.ts';
 import { clusterNodeOf, podsOn } from '../../analysis/pods.ts';
 import { attachedVolumes } from '../../analysis/volumes.ts';
@@ -47,7 +47,7 @@ export const nodeNotReady: Check = {
         related: [node.ref],
         instance,
         reason: isSilent ? 'NodeStatusUnknown' : 'KubeletNotReady',
-        variant: isSilent ? undefined : causeIn(node.readyMessage ?? '', machine),
+        variant: isSilent ? undefined : likenessOf({ message: node.readyMessage }, node.name),
         state: isSilent ? 'silent' : 'not Ready',
         summary: `Its Node ${node.name} ${state}. ${remedyOf(cluster, machine)}`,
         evidence: [

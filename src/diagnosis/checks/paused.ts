@@ -1,6 +1,6 @@
 import { machinesOf, ownerNamed } from '../../analysis/owners.ts';
 import { titleOf } from '../../analysis/replacement.ts';
-import { componentsOf, gapOf, movedAt } from '../../analysis/stalls.ts';
+import { componentsOf, gapOf, movedAt, verdictsOf } from '../../analysis/stalls.ts';
 import type { Cluster } from '../../model/cluster.ts';
 import { type CommandLine, kubectlTarget } from '../../model/command-line.ts';
 import type { Component } from '../../model/graph.ts';
@@ -74,7 +74,7 @@ function holdingUp(cluster: Cluster, component: Component, commands: CommandLine
       reason: deletingSince ? 'DeletionPaused' : 'WorkPaused',
       state: deletingSince ? 'deleting' : 'paused',
       summary: `It is paused, since ${pause.reason}, and that holds up ${work}.`,
-      evidence: component.faults.filter(({ isVerdict }) => isVerdict).map(({ text }) => text),
+      evidence: verdictsOf(component),
       actor: 'platform',
       advice: 'Ask whoever paused it. Unpause only if no clusterctl move or restore is under way.',
       command: commands.management('describe', ...kubectlTarget(ref)),

@@ -6,6 +6,7 @@ import { present, uniqueBy } from '../../model/collections.ts';
 import { type CommandLine, kubectlTarget } from '../../model/command-line.ts';
 import type { Component } from '../../model/graph.ts';
 import { keyOf } from '../../model/object.ts';
+import { describeObservation } from '../../model/observation.ts';
 import { latest } from '../../model/time.ts';
 import type { Candidate, Check } from './check.ts';
 import { controllerOf, logCommand } from './controller-log.ts';
@@ -57,11 +58,9 @@ function notReady(cluster: Cluster, part: Component, commands: CommandLine): Can
     subject: part.ref,
     waitsFor: [...stoppedControllers(cluster, part.ref), ...(follows && controlPlane ? [controlPlane.ref] : [])],
     state: 'not ready',
-    summary: `It is ${manager === undefined ? '' : `managed externally${manager && ` by ${manager}`}, and is `}not ready${first ? `: ${first.text}` : ', and reports no error'}.`,
-    evidence: [
-      ...reportsOf(part).filter((text) => text !== first?.text),
-      object?.credentials && `The provider's credentials are in ${object.credentials}.`,
-    ],
+    summary: `It is ${manager === undefined ? '' : `managed externally${manager && ` by ${manager}`}, and is `}not ready${first ? `: ${describeObservation(first)}` : ', and reports no error'}.`,
+    quotes: first,
+    evidence: [...reportsOf(part), object?.credentials && `The provider's credentials are in ${object.credentials}.`],
     actor: 'provider',
     advice:
       manager !== undefined

@@ -1,9 +1,10 @@
 import { blockersOfProvisioning } from '../../analysis/blockers.ts';
-import { complaintsOf, isSlowByNature } from '../../analysis/complaints.ts';
+import { complaintsOf, isSlowByNature, likenessOf } from '../../analysis/complaints.ts';
 import { titleOf } from '../../analysis/replacement.ts';
 import { type Cluster, nodeOf } from '../../model/cluster.ts';
 import { kubectlTarget } from '../../model/command-line.ts';
 import { infrastructureOf, type Machine } from '../../model/machine.ts';
+import { describeObservation, mentions, type Observation } from '../../model/observation.ts';
 import { latest } from '../../model/time.ts';
 import type { Candidate, Check } from './check.ts';
 import { logCommand } from './controller-log.ts';
@@ -32,8 +33,8 @@ export const provisioningStuck: Check = {
       const [node, infrastructure] = [nodeOf(cluster, machine), infrastructureOf(machine)];
       if (node && !infrastructure) return [];
       const complaints = complaintsOf(machine);
-      const [first, ...more] = [...(pause ? [pause.reason] : []), ...complaints.map(({ text }) => text)];
       const [deepest] = complaints;
+      const first = pause?.reason ?? (deepest && describeObservation(deepest, machine.ref));
       const credentials = cluster.object?.credentials;
       const common = {
         severity: 'error',
@@ -57,7 +58,7 @@ export const provisioningStuck: Check = {
           reason: 'InfrastructureNotReady',
           state: 'not linked',
           summary: `Node ${node.name} has registered, but ${titleOf(infrastructure.ref)} never reported ready, so the two are not linked.`,
-          evidence: [first, ...more],
+          evidence: [pause?.reason, ...complaints],
           advice:
             "Keep the Node: it runs on this Machine's instance. Read the provider's log to see what it still waits for.",
         };
@@ -65,19 +66,20 @@ export const provisioningStuck: Check = {
       return {
         ...common,
         reason: 'NoInstance',
-        variant: deepest?.cause ?? machine.owner?.name,
+        variant: deepest ? likenessOf(deepest, machine.name, machine.providerId) : machine.owner?.name,
+        quotes: pause ? undefined : deepest,
         mergesAlike: true,
         state: 'no instance',
         summary: `No instance has come up${first ? `: ${first}` : ', and nothing reports an error'}.`,
         evidence: [
-          ...more,
+          ...complaints,
           credentials &&
-            /auth|credential|40[13]|token/i.test(first ?? '') &&
+            mentions(deepest, /auth|credential|40[13]|token/i) &&
             `The provider's credentials are in ${credentials}.`,
         ],
         advice:
           deepest?.advice ??
-          initLockAdvice(cluster, machine, first) ??
+          initLockAdvice(cluster, machine, deepest) ??
           (first
             ? 'Fix that first, since a replacement would fail the same way. If the provider then does not try again, delete the Machine.'
             : `Check that the provider's controller runs, and read its log. ${silentCauseOf(cluster, machine)}`.trim()),
@@ -95,8 +97,14 @@ function silentCauseOf({ dialect }: Cluster, machine: Machine): string {
 }
 
 /** The first Machine of a control plane has no API server to wait for. */
-function initLockAdvice({ lifecycle, name }: Cluster, { role }: Machine, complaint = ''): string | undefined {
-  return lifecycle === 'creating' && role === 'control-plane' && /WaitingForControlPlane|initialized/i.test(complaint)
+function initLockAdvice(
+  { lifecycle, name }: Cluster,
+  { role }: Machine,
+  complaint: Observation | undefined,
+): string | undefined {
+  return lifecycle === 'creating' &&
+    role === 'control-plane' &&
+    mentions(complaint, /WaitingForControlPlane|initialized/i)
     ? `Its bootstrap provider waits for another Machine to initialize the cluster. If the ConfigMap ${name}-lock names one that is gone, delete that ConfigMap.`
     : undefined;
 }

@@ -1,7 +1,7 @@
-import { causeIn } from '../../analysis/complaints.ts';
 import { type Cluster, nodeOf } from '../../model/cluster.ts';
 import { kubectlTarget } from '../../model/command-line.ts';
 import type { Machine } from '../../model/machine.ts';
+import { withoutIdentifiers } from '../../model/words.ts';
 import type { Check } from './check.ts';
 import { logCommand } from './controller-log.ts';
 import { remediationObstacle, remedyOf, replaceAdvice } from './remedy.ts';
@@ -44,7 +44,7 @@ export const remediationBlocked: Check = {
           : isBlocked
             ? 'RemediationNotAllowed'
             : 'OwnerNotRemediating',
-        variant: remediation.blockedBy && causeIn(remediation.by + remediation.blockedBy, machine),
+        variant: remediation.blockedBy && withoutIdentifiers(remediation.by + remediation.blockedBy, [machine.name]),
         mergesAlike: Boolean(remediation.blockedBy),
         actor: 'platform',
         advice:

@@ -50,7 +50,7 @@ export const replacementLoop: Check = {
         evidence: [
           discarded?.why,
           readyMessage && `Its Node is not Ready: ${quote(readyMessage)}.`,
-          ...complaintsOf(current).map(({ text }) => text),
+          ...complaintsOf(current),
         ],
         actor: 'platform',
         advice: getsNoInstance

@@ -9,6 +9,7 @@ import { type CommandLine, kubectlTarget } from '../../model/command-line.ts';
 import type { Component, Owner } from '../../model/graph.ts';
 import type { Machine } from '../../model/machine.ts';
 import type { ObjectRef } from '../../model/object.ts';
+import { describeObservation, mentions, type Observation, repeats } from '../../model/observation.ts';
 import { agree, capitalize, listOf, quote } from '../../model/words.ts';
 import type { Candidate, Check } from './check.ts';
 import { controllerOf, logCommand } from './controller-log.ts';
@@ -56,7 +57,7 @@ function stalls(cluster: Cluster, commands: CommandLine, kind: Gap['kind']): Can
     const gap = gapOf(cluster, owner);
     if (gap?.kind !== kind || isPausedFor(owner, gap) || owner.missing.length > 0) return [];
     const unadopted = unadoptedBy(cluster, owner);
-    const why = unadopted.length > 0 ? describeUnadopted(unadopted) : whyStalled(cluster, owner, gap);
+    const { why, quotes } = unadopted.length > 0 ? describeUnadopted(unadopted) : whyStalled(cluster, owner, gap);
     const isSlow = (isHosted(cluster, owner) || owner.parts.some(isAtWork)) && !why;
     const named = owner.role === 'control-plane' ? machinesNamedBy(cluster, owner) : [];
     return {
@@ -68,56 +69,53 @@ function stalls(cluster: Cluster, commands: CommandLine, kind: Gap['kind']): Can
       waitsFor: blockersOfOwner(cluster, owner, gap),
       state: 'no progress',
       summary: `Its ${kind} has stopped: ${gap.text}. ${why ?? 'It gives no reason'}.`,
-      evidence: [
-        ...[owner, ...owner.parts].flatMap(reportsOf).filter((text) => !repeats(text, why)),
-        ...(why ? [] : errorsAbove(cluster, owner)),
-      ],
+      quotes,
+      evidence: [...[owner, ...owner.parts].flatMap(reportsOf), ...(why ? [] : errorsAbove(cluster, owner))],
       actor: 'platform',
       ...(unadopted[0]
         ? { advice: READOPT, command: commands.management('edit', ...kubectlTarget(unadopted[0].ref)) }
-        : (webhookRemedy(commands, owner.ref, why) ?? remedyFor(cluster, commands, owner, why))),
+        : (webhookRemedy(commands, owner.ref, quotes) ?? remedyFor(cluster, commands, owner, why))),
     };
   });
 }
 
 const READOPT = 'Put their owner references back, and delete none of them for this.';
 
-function describeUnadopted(machines: readonly Machine[]): string {
+interface Why {
+  /** A sentence without its full stop. */
+  readonly why?: string;
+  readonly quotes?: Observation | undefined;
+}
+
+function describeUnadopted(machines: readonly Machine[]): Why {
   const names = listOf(machines.map(({ name }) => name));
-  return `It does not count ${names}, which ${agree(machines.length, 'has', 'have')} lost the owner reference, as after a restore`;
+  return {
+    why: `It does not count ${names}, which ${agree(machines.length, 'has', 'have')} lost the owner reference, as after a restore`,
+  };
 }
 
-function errorsAbove(cluster: Cluster, owner: Owner): string[] {
-  const parent = ownerNamed(cluster, owner.parent);
-  const errors = parent?.faults.filter(({ isProgress }) => !isProgress).slice(0, MOST_REPORTS) ?? [];
-  return errors.map(({ text }) => `Its ${parent?.ref.kind} reports ${text}`);
-}
-
-/** Controllers give one message in several conditions. */
-function repeats(text: string, said = ''): boolean {
-  const message = text.slice(text.indexOf('"') + 1, -1);
-  return (
-    said.includes(text) || (text.endsWith('"') && said.includes(message.replace(/^.* is blocked because: \* /, '')))
-  );
+function errorsAbove(cluster: Cluster, owner: Owner): Observation[] {
+  const faults = ownerNamed(cluster, owner.parent)?.faults ?? [];
+  return faults.filter(({ isProgress }) => !isProgress).slice(0, MOST_REPORTS);
 }
 
 function unreadyNodesOf(cluster: Cluster, owner: Owner) {
   return poolNodesOf(cluster, owner).filter(({ ready }) => ready !== 'True');
 }
 
-/** A sentence without its full stop. */
-function whyStalled(cluster: Cluster, owner: Owner, gap: Gap): string | undefined {
+function whyStalled(cluster: Cluster, owner: Owner, gap: Gap): Why {
   const isControlPlane = owner.role === 'control-plane';
+  if (owner.hold && (gap.creates || isControlPlane)) {
+    return { why: `It is blocked: ${owner.hold.reason}`, quotes: owner.hold.reported };
+  }
   // A control plane warns of every Machine that it waits for, also in a healthy rollout.
   const errorOf = ({ faults }: Component) =>
-    faults.find(({ isProgress, isVerdict }) => !isProgress && (isVerdict || !isControlPlane))?.text;
-  const [node] = unreadyNodesOf(cluster, owner);
-  return present([
-    (gap.creates || isControlPlane) && owner.hold && `It is blocked: ${owner.hold.reason}`,
-    ...owner.parts.map((part) => errorOf(part) && `${titleOf(part.ref)} reports ${errorOf(part)}`),
-    node && `Its Node ${node.name} is not Ready${node.readyMessage ? `: ${quote(node.readyMessage)}` : ''}`,
-    errorOf(owner) && `It reports ${errorOf(owner)}`,
-  ])[0];
+    faults.find(({ isProgress, isVerdict }) => !isProgress && (isVerdict || !isControlPlane));
+  const [[below], [node], own] = [present(owner.parts.map(errorOf)), unreadyNodesOf(cluster, owner), errorOf(owner)];
+  if (below) return { why: `${titleOf(below.object)} reports ${describeObservation(below)}`, quotes: below };
+  if (node)
+    return { why: `Its Node ${node.name} is not Ready${node.readyMessage ? `: ${quote(node.readyMessage)}` : ''}` };
+  return own ? { why: `It reports ${describeObservation(own)}`, quotes: own } : {};
 }
 
 export function isPausedFor({ pause }: Owner, gap: Gap): boolean {
@@ -127,27 +125,28 @@ export function isPausedFor({ pause }: Owner, gap: Gap): boolean {
 const MOST_REPORTS = 5;
 
 /** A component's own words. */
-export function reportsOf(component: Component | Owner): string[] {
+export function reportsOf(component: Component | Owner): Observation[] {
   const activity = 'activity' in component ? present([component.activity.rollout, component.activity.scaling]) : [];
-  const faults = component.faults.slice(0, MOST_REPORTS).map(({ text }) => text);
-  return [
-    ...activity.filter((said) => !faults.some((text) => text.includes(said))).map((said) => `Under way: ${said}`),
-    ...faults,
-  ];
+  const faults = component.faults.slice(0, MOST_REPORTS);
+  return [...activity.filter((said) => !faults.some((fault) => repeats(said, fault))), ...faults];
 }
 
 type Remedy = Pick<Candidate, 'advice' | 'command'>;
 
 /** `source` is the object that holds, or refers to, what the webhook was asked about. */
-export function webhookRemedy(commands: CommandLine, source: ObjectRef, error = ''): Remedy | undefined {
-  const webhook = webhookIn(error);
+export function webhookRemedy(
+  commands: CommandLine,
+  source: ObjectRef,
+  error: Observation | undefined,
+): Remedy | undefined {
+  const webhook = webhookIn(error?.message);
   if (!webhook) return undefined;
-  if (/denied/.test(error)) {
+  if (mentions(error, /denied/)) {
     const advice = `Change the template so that the webhook ${webhook} accepts it.`;
     return { advice, command: commands.management('edit', ...kubectlTarget(source)) };
   }
   // The API server's error has the URL that it called.
-  const namespace = /https:\/\/[\w-]+\.([\w-]+)\.svc/.exec(error)?.[1];
+  const namespace = /https:\/\/[\w-]+\.([\w-]+)\.svc/.exec(error?.message ?? '')?.[1];
   const look = namespace
     ? ['pods,services', '-n', namespace]
     : ['validatingwebhookconfigurations,mutatingwebhookconfigurations'];

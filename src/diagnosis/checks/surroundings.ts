@@ -1,5 +1,4 @@
 import { ownerNamed, ownersOf } from '../../analysis/owners.ts';
-import { titleOf } from '../../analysis/replacement.ts';
 import type { Cluster } from '../../model/cluster.ts';
 import { present } from '../../model/collections.ts';
 import type { Component } from '../../model/graph.ts';
@@ -14,7 +13,7 @@ export function withSurroundings(cluster: Cluster, machine: Machine | undefined,
   const origin = originOf(cluster, machine, candidate.subject);
   const errors = origin?.faults.filter(({ isProgress }) => !isProgress).slice(0, MOST_REPORTS) ?? [];
   const evidence = present([
-    ...errors.map(({ text }) => origin && `${titleOf(origin.ref)} reports ${text}`),
+    ...errors,
     cluster.isNamespaceDeleting &&
       `Namespace ${cluster.namespace} is being deleted, which takes the Secrets that the providers need, and lets them leave no Event.`,
   ]);

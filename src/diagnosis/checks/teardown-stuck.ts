@@ -6,6 +6,7 @@ import { clusterMovedAt, componentsOf, isAtWork, movedAt } from '../../analysis/
 import type { Cluster } from '../../model/cluster.ts';
 import type { CommandLine } from '../../model/command-line.ts';
 import type { Component } from '../../model/graph.ts';
+import { describeObservation, mentions } from '../../model/observation.ts';
 import { latest } from '../../model/time.ts';
 import { listOf } from '../../model/words.ts';
 import type { Candidate, Check } from './check.ts';
@@ -57,7 +58,9 @@ function stuck(cluster: Cluster, component: Component, commands: CommandLine): C
       ? `the lifecycle hook ${listOf(hooks)} holds it`
       : remains.length > 0
         ? `it waits for ${listOf(remains.map(titleOf))}`
-        : (error?.text ?? `it is held by ${describeFinalizers(finalizers)}`);
+        : error
+          ? describeObservation(error)
+          : `it is held by ${describeFinalizers(finalizers)}`;
   return {
     severity: 'error',
     since: latest(
@@ -70,8 +73,9 @@ function stuck(cluster: Cluster, component: Component, commands: CommandLine): C
     waitsFor: [...stoppedControllers(cluster, ref), ...(object?.pause ? [object.ref] : []), ...remains],
     state: 'deleting',
     summary: `Its deletion has stopped: ${why}.`,
+    quotes: hooks.length + remains.length === 0 ? error : undefined,
     evidence: [
-      ...reportsOf(component).filter((text) => text !== why),
+      ...reportsOf(component),
       error && `It is held by ${describeFinalizers(finalizers)}.`,
       isProvider && object?.credentials && `The provider's credentials are in ${object.credentials}.`,
       cluster.lifecycle === 'gone' && `Its Cluster ${cluster.name} is gone, and controllers do nothing without it.`,
@@ -89,7 +93,7 @@ function stuck(cluster: Cluster, component: Component, commands: CommandLine): C
               'Have the controller that owns the finalizer finish. Remove the finalizer only once its cleanup is done.',
           }
         : {
-            advice: `${IN_USE.test(why) ? LEFTOVERS : ''}Read the log of ${controllerOf(cluster, component)}. Removing its finalizer would leave resources in the cloud.`,
+            advice: `${mentions(error, IN_USE) ? LEFTOVERS : ''}Read the log of ${controllerOf(cluster, component)}. Removing its finalizer would leave resources in the cloud.`,
             command: logCommand(cluster, commands, ref),
           }),
     actions: (isHeldByOthers ? foreign : []).map((name) =>

@@ -1,3 +1,4 @@
+import { describeObservation } from '../../model/observation.ts';
 import type { Candidate, Check } from './check.ts';
 import { replaceAdvice } from './remedy.ts';
 
@@ -24,7 +25,9 @@ export const updateStuck: Check = {
         patience: update.hasFailed ? 'stuck-after' : 'slow',
         subject: ref,
         state: 'updating',
-        summary: `Its in-place update ${update.hasFailed ? 'fails' : 'has not finished'}: ${update.reported}.`,
+        summary: `Its in-place update ${update.hasFailed ? 'fails' : 'has not finished'}: ${describeObservation(update.reported)}.`,
+        reason: update.hasFailed ? 'UpdateFailed' : 'UpdateNotFinished',
+        quotes: update.reported,
         actor: 'hook owner',
         advice: `Have ${update.by} finish, or ${replaceAdvice(machine, cluster)}.`,
         command: commands.plugin('delete', cluster, ref),

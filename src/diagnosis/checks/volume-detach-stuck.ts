@@ -79,10 +79,7 @@ export const volumeDetachStuck: Check = {
         actor,
         related: [host.node.ref, ...present(objects).map(refTo), ...claims.map(claimRef)],
         summary: `Volume ${first.name} will not detach: ${why}.`,
-        evidence: [
-          ...machine.complaints.map((text) => `The machine controller reports ${text}`),
-          ...volumes.map((volume) => chainOf(host, volume)),
-        ],
+        evidence: [...machine.complaints, ...volumes.map((volume) => chainOf(host, volume))],
         advice:
           cluster.dialect.patches.skipDetach && !isProviders
             ? `${advice} Skipping the detach can lose writes.`

@@ -3,9 +3,10 @@ import type { CustomKind } from '../../model/kinds.ts';
 import type { ProviderPart } from '../../model/machine.ts';
 import { commonNamespace } from '../../model/named-reads.ts';
 import { conditionOf, groupOf, type KubeObject, refTo } from '../../model/object.ts';
+import { fromStatus } from '../../model/observation.ts';
 import { whatWasRead } from '../../model/read.ts';
 import type { Reader } from '../../model/reader.ts';
-import { listOf, quote } from '../../model/words.ts';
+import { listOf } from '../../model/words.ts';
 import { faultsIn, isFailing } from '../shared/complaints.ts';
 import { BARE_METAL_HOST, isSlowState, NO_FREE_HOST, unusableSpares } from '../shared/hosts.ts';
 import { ADDRESS_CLAIM } from './kinds.ts';
@@ -104,30 +105,35 @@ function stateOf({ spec, status }: ProviderObject): string | undefined {
 
 function toPart(object: ProviderObject, infrastructure: KubeObject): ProviderPart {
   const { kind, metadata, spec, status } = object;
+  const ref = refTo(object);
   const state = stateOf(object);
   const failure = failureOf(object) ?? spec?.status?.errorMessage;
   const conditions = allConditionsOf(object).filter(({ type }) => !type.endsWith('Migratable'));
   // What a ready object holds against itself is about something optional.
-  const faults = conditionOf(conditions, 'Ready')?.status === 'True' ? [] : faultsIn(conditions);
+  const faults = conditionOf(conditions, 'Ready')?.status === 'True' ? [] : faultsIn(ref, conditions);
   const pool = spec?.poolRef ?? spec?.pool;
   const lacksAddress = pool && /^IP.*Claim$/.test(kind) && !(status?.addressRef ?? status?.address)?.name;
+  const inState = state && fromStatus(ref, { meaning: `its state is ${state}` });
   const errors = present([
-    failure && quote(failure),
-    ...faults.filter(({ isProgress }) => !isProgress).map(({ text }) => text),
-    state && BAD_STATE.test(state) && `its state is ${state}`,
+    failure && fromStatus(ref, { message: failure }),
+    ...faults.filter(({ isProgress }) => !isProgress),
+    state && BAD_STATE.test(state) && inState,
   ]);
   const isSlow = errors.length === 0 && isSlowState(state);
-  const [complaint] = present([
-    lacksAddress && present([`it has no address from ${pool.kind ?? 'pool'} ${pool.name}`, errors[0]]).join(': '),
-    errors.join('; '),
-    metadata.deletionTimestamp && metadata.finalizers?.length && `it is held by ${listOf(metadata.finalizers)}`,
-    !isSlow && faults[0]?.text,
-    state && `its state is ${state}`,
+  const { deletionTimestamp, finalizers = [] } = metadata;
+  const waits = present([
+    deletionTimestamp && finalizers.length > 0 && fromStatus(ref, { meaning: `it is held by ${listOf(finalizers)}` }),
+    !isSlow && faults[0],
+    inState,
   ]);
+  const noAddress = lacksAddress && {
+    ...(errors[0] ?? fromStatus(ref, {})),
+    meaning: `it has no address from ${pool.kind ?? 'pool'} ${pool.name}`,
+  };
   const isNeverRetried = lacksAddress && errors.length > 0 && providerOfKind(infrastructure.kind) === 'metal3';
   return {
-    ref: refTo(object),
-    complaint: complaint || undefined,
+    ref,
+    complaints: noAddress ? [noAddress] : errors.length > 0 ? errors : waits.slice(0, 1),
     isError: errors.length > 0 || Boolean(lacksAddress),
     isSlow,
     advice: isNeverRetried

@@ -1,7 +1,7 @@
 import { present } from '../../model/collections.ts';
 import type { ClusterObject, Component, ComponentPause } from '../../model/graph.ts';
 import { found } from '../../model/named-reads.ts';
-import { type Condition, conditionOf, type KubeObject } from '../../model/object.ts';
+import { type Condition, conditionOf, type KubeObject, refTo } from '../../model/object.ts';
 import { latest, parseTime } from '../../model/time.ts';
 import { toFault } from '../shared/complaints.ts';
 import { plainComponent, type Statements } from '../shared/components.ts';
@@ -78,7 +78,7 @@ export function toClusterObject(cluster: CapiCluster, related: Related, isCreati
     topology:
       topology?.status === 'False' && topology.reason !== 'Paused'
         ? {
-            ...toFault(topology),
+            ...toFault(refTo(cluster), topology),
             isProgress: /Pending$|Blocking$|Upgrading$|Creating$/.test(topology.reason ?? ''),
             isOnPurpose: /Deferred/.test(topology.reason ?? ''),
           }
@@ -88,7 +88,7 @@ export function toClusterObject(cluster: CapiCluster, related: Related, isCreati
       conditionOf(conditions, 'Deleting')?.reason === 'WaitingForBeforeDeleteHook' && 'BeforeClusterDelete',
       isHeld && HOOK_NAME.exec(topology?.message ?? '')?.[0],
     ]),
-    disconnection: probe?.status === 'False' ? toFault(probe) : undefined,
+    disconnection: probe?.status === 'False' ? toFault(refTo(cluster), probe) : undefined,
   };
 }
 

@@ -1,7 +1,8 @@
 import type { InPlaceUpdate, Machine } from '../../model/machine.ts';
-import { type Condition, conditionOf } from '../../model/object.ts';
+import { type Condition, conditionOf, refTo } from '../../model/object.ts';
+import { fromCondition } from '../../model/observation.ts';
 import { parseTime } from '../../model/time.ts';
-import { describeCondition, faultsIn, isFailing, isThrottled, toFault } from '../shared/complaints.ts';
+import { faultsIn, isFailing, isThrottled, toFault } from '../shared/complaints.ts';
 import { hasAnnotation } from '../shared/machine.ts';
 import { KEYS } from './keys.ts';
 import { allConditionsOf, type CapiMachine, conditionsOf } from './objects.ts';
@@ -33,9 +34,13 @@ export function faultsOf(object: CapiMachine): Machine['faults'] {
   if (failing.length + raised.length === 0) return undefined;
   const isOwn = ({ type }: Condition) =>
     (ABOUT_HEALTH.test(type) || gates.includes(type)) && !negativeGates.includes(type);
+  const ref = refTo(object);
   return {
-    own: [...faultsIn(failing.filter(isOwn)), ...raised.map(toFault)],
-    ofNode: faultsIn(failing.filter(({ type }) => ABOUT_THE_NODE.test(type))),
+    own: [...faultsIn(ref, failing.filter(isOwn)), ...raised.map((gate) => toFault(ref, gate))],
+    ofNode: faultsIn(
+      ref,
+      failing.filter(({ type }) => ABOUT_THE_NODE.test(type)),
+    ),
   };
 }
 
@@ -45,5 +50,5 @@ export function updateOf(object: CapiMachine): InPlaceUpdate | undefined {
   if (updating?.status !== 'True' || !since) return undefined;
   if (!hasAnnotation(object, KEYS.updateInProgress) && !updating.reason?.startsWith('InPlace')) return undefined;
   const hasFailed = /Failed/.test(updating.reason ?? '');
-  return { since, hasFailed, reported: describeCondition(updating), by: 'the extension that updates it' };
+  return { since, hasFailed, reported: fromCondition(refTo(object), updating), by: 'the extension that updates it' };
 }

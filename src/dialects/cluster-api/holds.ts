@@ -1,5 +1,7 @@
 import { present } from '../../model/collections.ts';
 import type { Owner } from '../../model/graph.ts';
+import { refTo } from '../../model/object.ts';
+import { fromCondition } from '../../model/observation.ts';
 import { quote } from '../../model/words.ts';
 import { KEYS } from './keys.ts';
 import { allConditionsOf, type CapiCluster, type CapiScalable, conditionsOf, type ProviderObject } from './objects.ts';
@@ -27,6 +29,7 @@ export function holdOn(
       : '';
     return {
       reason: quote(message) + aside,
+      reported: fromCondition(refTo(owner), reported),
       isOnControlPlane: ABOUT_THE_CONTROL_PLANE.test(message) || isOnItsMembers,
     };
   }

@@ -3,8 +3,8 @@ import type { Component, Fault } from '../../model/graph.ts';
 import type { InPlaceUpdate, Machine } from '../../model/machine.ts';
 import { found, type Name, readNamed } from '../../model/named-reads.ts';
 import type { KubeObject } from '../../model/object.ts';
+import { fromStatus } from '../../model/observation.ts';
 import type { Reader } from '../../model/reader.ts';
-import { quote } from '../../model/words.ts';
 import { plainComponent } from '../shared/components.ts';
 import { allConditionsOf, type ProviderObject } from './objects.ts';
 import type { Related } from './related.ts';
@@ -44,5 +44,5 @@ export function failedUpdateOf({ ref, owner, nodeName }: Machine, { hierarchy }:
   const message = set?.metadata.annotations?.[UPDATE_FAILED_KEY];
   if (!set || !message?.startsWith(`Node ${nodeName} `)) return undefined;
   const by = `the pod machine-config-daemon-${nodeName}`;
-  return { since: plainComponent(set).changedAt, hasFailed: true, reported: quote(message), by };
+  return { since: plainComponent(set).changedAt, hasFailed: true, reported: fromStatus(ref, { message }), by };
 }

@@ -2,10 +2,11 @@ import { present } from '../../model/collections.ts';
 import type { Dependent, Failure, Finalizer, Machine, Pause } from '../../model/machine.ts';
 import { found, isAbsent } from '../../model/named-reads.ts';
 import { type Condition, conditionOf, refTo } from '../../model/object.ts';
+import type { Observation } from '../../model/observation.ts';
 import { mapRead, type Read } from '../../model/read.ts';
 import { latest, parseTime } from '../../model/time.ts';
-import { failingConditions, faultsIn, recentWarnings } from '../shared/complaints.ts';
-import { type HealthCheck } from '../shared/health-checks.ts';
+import { faultsIn, recentWarnings } from '../shared/complaints.ts';
+import type { HealthCheck } from '../shared/health-checks.ts';
 import { deletingSince, hasAnnotation, plainMachine } from '../shared/machine.ts';
 import { isMirror, readinessOf } from './components.ts';
 import { deletionOf } from './deletion.ts';
@@ -52,8 +53,8 @@ export function toMachine(object: CapiMachine, surroundings: Surroundings): Mach
     provisionedAt,
     bootstrappedAt: trueSince(conditions, 'BootstrapConfigReady') ?? trueSince(conditions, 'BootstrapReady'),
     complaints: [
-      ...(found(infrastructure) || plain.joined ? [] : failingConditions(conditions.filter(isMirrored))),
-      ...recentWarnings(plain.events, since),
+      ...(found(infrastructure) || plain.joined ? [] : faultsIn(plain.ref, conditions.filter(isMirrored))),
+      ...recentWarnings(plain.ref, plain.events, since),
     ],
     faults: faultsOf(object),
     update: updateOf(object) ?? failedUpdateOf(plain, related),
@@ -160,8 +161,12 @@ function dependent(
   return { step, ref: found(state)?.ref ?? refOf(machine, reference), state };
 }
 
-export function complaintsOf(object: ProviderObject, { log }: Related): string[] {
-  const faults = faultsIn(allConditionsOf(object));
-  const textsOf = (wanted: boolean) => faults.filter(({ isProgress }) => isProgress === wanted).map(({ text }) => text);
-  return [...textsOf(false), ...recentWarnings(log.of(object), deletingSince(object)), ...textsOf(true)];
+export function complaintsOf(object: ProviderObject, { log }: Related): Observation[] {
+  const faults = faultsIn(refTo(object), allConditionsOf(object));
+  const warnings = recentWarnings(refTo(object), log.of(object), deletingSince(object));
+  return [
+    ...faults.filter(({ isProgress }) => !isProgress),
+    ...warnings,
+    ...faults.filter(({ isProgress }) => isProgress),
+  ];
 }

@@ -2,10 +2,9 @@ import { present } from '../../model/collections.ts';
 import type { Owner, Rollout, Sizer } from '../../model/graph.ts';
 import { found } from '../../model/named-reads.ts';
 import { type Condition, conditionOf, type KubeObject, type ObjectRef, refTo } from '../../model/object.ts';
+import { fromCondition, fromStatus } from '../../model/observation.ts';
 import { firstUnread } from '../../model/read.ts';
 import { parseTime, SECOND } from '../../model/time.ts';
-import { quote } from '../../model/words.ts';
-import { describeCondition } from '../shared/complaints.ts';
 import { discardedBy } from '../shared/discarded.ts';
 import { hasAnnotation } from '../shared/machine.ts';
 import { byOwner, neverReconciled, plainOwner } from '../shared/owners.ts';
@@ -76,7 +75,7 @@ export function ownersIn({ cluster, machines, deployments, sets, pools }: Family
               upToDate: status.upToDateReplicas ?? status.v1beta2?.upToDateReplicas ?? status.updatedReplicas,
             }
           : neverReconciled(object, own),
-      activity: activityIn(conditions),
+      activity: activityIn(refTo(object), conditions),
       madeFrom: related.nodePoolOf(object),
       sizer: sizerOf(object, cluster, own) ?? plain.sizer,
       needs: present(references).map((reference) => ({
@@ -90,13 +89,15 @@ export function ownersIn({ cluster, machines, deployments, sets, pools }: Family
   const toControlPlane = (object: ProviderObject): Owner => {
     const owner = toOwner(object, 'control-plane');
     const hasNoMachines = machinesOf(object).length === 0 && templatesOf(object).every((template) => !template);
-    const upgrade =
-      isUpgrading(object, 'loosely') && `upgrading from ${object.status?.version} to ${object.spec?.version}`;
+    const [from, to] = [object.status?.version, object.spec?.version];
+    const upgrade = isUpgrading(object, 'loosely') && from && to ? { from, to } : undefined;
+    const upgrading = upgrade && fromStatus(owner.ref, { meaning: `upgrading from ${from} to ${to}` });
     return {
       ...owner,
       isReady: readinessOf(object),
       hasNoMachines,
-      activity: { ...owner.activity, rollout: owner.activity.rollout ?? (upgrade || undefined) },
+      activity: { ...owner.activity, rollout: owner.activity.rollout ?? upgrading },
+      upgrade,
       hold: holdOn(object),
       rollout: rolloutOf(object, cluster),
     };
@@ -127,8 +128,8 @@ export function ownersIn({ cluster, machines, deployments, sets, pools }: Family
     const parts = present(templatesOf(pool).map((reference) => found(related.templates(pool, reference))));
     const { reported } = owner;
     const outdated = parts
-      .flatMap(allConditionsOf)
-      .find(({ type, status }) => /(Updated|UpToDate)$/.test(type) && status === 'False');
+      .flatMap((part) => allConditionsOf(part).map((condition) => fromCondition(refTo(part), condition)))
+      .find((said) => /(Updated|UpToDate)$/.test(said.falseCondition ?? ''));
     return {
       ...owner,
       // Where the cloud sets the size, spec.replicas only follows it.
@@ -139,7 +140,7 @@ export function ownersIn({ cluster, machines, deployments, sets, pools }: Family
         reported && (pool.status?.phase || pool.status?.replicas !== undefined)
           ? { ...reported, ready: reported.ready ?? pool.status?.nodeRefs?.length ?? 0 }
           : undefined,
-      activity: { ...owner.activity, rollout: outdated && describeCondition(outdated) },
+      activity: { ...owner.activity, rollout: outdated },
       parts: parts.map((part) => ({ ...toComponent(part, related), leaving: leavingFrom(part, related) })),
     };
   };
@@ -174,12 +175,12 @@ function leavingFrom({ kind, metadata: pool }: ProviderObject, { infrastructure 
 const expectsNode = ({ metadata: { labels = {} }, spec }: CapiMachine) =>
   !(KEYS.externalEtcd in labels) && spec?.bootstrap?.configRef?.kind !== 'K0sControllerConfig';
 
-function activityIn(conditions: readonly Condition[]): Owner['activity'] {
+function activityIn(owner: ObjectRef, conditions: readonly Condition[]): Owner['activity'] {
   const said = (...wanted: readonly (readonly [type: string, status: string])[]) => {
     const condition = wanted
       .map(([type, status]) => conditions.find((one) => one.type === type && one.status === status))
       .find(Boolean);
-    return condition && quote(condition.message || condition.reason || condition.type);
+    return condition && fromCondition(owner, condition);
   };
   return {
     scaling: said(['ScalingUp', 'True'], ['ScalingDown', 'True'], ['Resized', 'False']),
@@ -194,7 +195,8 @@ function retriesOf(machines: readonly CapiMachine[]): Owner['discarded'] {
   const count = Number(/"retryCount":\s*(\d+)/.exec(record)?.[1] ?? 0);
   const verdict = retry && conditionOf(allConditionsOf(retry), 'HealthCheckSucceeded');
   const since = parseTime(/"timestamp":\s*"([^"]+)"/.exec(record)?.[1]);
-  return count > 0 && since ? { count: count + 1, since, why: verdict?.message && quote(verdict.message) } : undefined;
+  const why = retry && verdict?.message ? fromCondition(refTo(retry), verdict) : undefined;
+  return count > 0 && since ? { count: count + 1, since, why } : undefined;
 }
 
 function sizerOf(

@@ -1,7 +1,7 @@
 import { present } from '../../model/collections.ts';
 import type { Deletion, Finalizer, Machine, Step } from '../../model/machine.ts';
+import { fromStatus } from '../../model/observation.ts';
 import { HOUR, parseDuration, parseTime } from '../../model/time.ts';
-import { quote } from '../../model/words.ts';
 import { deletingSince, plainMachine } from '../shared/machine.ts';
 import type { GardenerMachine } from './kinds.ts';
 
@@ -50,13 +50,16 @@ export function toMachine(object: GardenerMachine, missingDependencies: readonly
     joined: hasJoined(object),
     nodeTroubleSince: phase === 'Unknown' ? changedAt : undefined,
     provisionedAt: plain.providerId ? ((phase === 'Pending' ? changedAt : undefined) ?? plain.createdAt) : undefined,
-    complaints: present([lastOperation?.state === 'Failed' && `last operation failed: ${quote(description)}`]),
+    complaints: present([
+      lastOperation?.state === 'Failed' &&
+        fromStatus(plain.ref, { meaning: 'last operation failed', message: description }),
+    ]),
     failure: failure ? { message: failure, since: changedAt, preserved } : undefined,
     update: /^InPlaceUpdat(ing|eFailed)$/.test(phase)
       ? {
           since: changedAt ?? plain.createdAt,
           hasFailed: phase === 'InPlaceUpdateFailed',
-          reported: quote(description || phase),
+          reported: fromStatus(plain.ref, { message: description || phase }),
           by: 'gardener-node-agent on its Node',
         }
       : undefined,

@@ -2,13 +2,15 @@ import type { NodeObject } from '../../model/builtin-objects.ts';
 import { present } from '../../model/collections.ts';
 import type { Deletion, Machine, MachineEvent, Remediation } from '../../model/machine.ts';
 import { found, isAbsent } from '../../model/named-reads.ts';
+import { refTo } from '../../model/object.ts';
+import { fromCondition, fromStatus, type Observation } from '../../model/observation.ts';
 import type { Disruption, Startup } from '../../model/provisioning.ts';
 import type { Read } from '../../model/read.ts';
 import { parseDuration, parseTime } from '../../model/time.ts';
 import { quote } from '../../model/words.ts';
 import { recentWarnings } from '../shared/complaints.ts';
 import { deletingSince, plainMachine } from '../shared/machine.ts';
-import { changedAt, conditionOn, describe, trueSince, unmet } from './conditions.ts';
+import { changedAt, conditionOn, trueSince, unmet } from './conditions.ts';
 import { type ClassReference, KEYS, type NodeClaim } from './kinds.ts';
 
 /** It is published for every deletion that has a deadline. */
@@ -53,8 +55,8 @@ export function toMachine(
     joined,
     provisionedAt,
     complaints: [
-      ...(since === undefined ? unmet(claim, ['Launched', 'Registered']).map(describe) : whyStaying(claim)),
-      ...recentWarnings(warnings, since),
+      ...(since === undefined ? unmet(claim, ['Launched', 'Registered']) : whyStaying(claim)),
+      ...recentWarnings(plain.ref, warnings, since),
     ],
     skipsDetach: false,
     remediation: remediationOf(claim, events),
@@ -69,15 +71,15 @@ export function toMachine(
 }
 
 /** Karpenter only logs why it cannot terminate an instance. Its conditions show how far it got. */
-function whyStaying(claim: NodeClaim): string[] {
+function whyStaying(claim: NodeClaim): Observation[] {
   if (!claim.status?.providerID) {
-    return unmet(claim, ['Launched']).map((error) => `it never launched: ${describe(error)}`);
+    return unmet(claim, ['Launched']).map((error) => ({ ...error, meaning: 'it never launched' }));
   }
   if (conditionOn(claim, 'InstanceTerminating')) return [];
   const isDue = ['True', 'False'].includes(conditionOn(claim, 'VolumesDetached')?.status ?? '');
-  return isDue
-    ? ['the cloud has not accepted the call to terminate it, as with termination protection or a missing permission']
-    : [];
+  const meaning =
+    'the cloud has not accepted the call to terminate it, as with termination protection or a missing permission';
+  return isDue ? [fromStatus(refTo(claim), { meaning })] : [];
 }
 
 function startupOf(claim: NodeClaim, createdAt: number): Startup | undefined {
@@ -87,7 +89,7 @@ function startupOf(claim: NodeClaim, createdAt: number): Startup | undefined {
   return {
     since: trueSince(claim, 'Registered') ?? createdAt,
     waitsFor: reason.includes('Taint') ? 'taints' : /Resource|DRA/.test(reason) ? 'resources' : 'ready',
-    reported: describe(initialized),
+    reported: fromCondition(refTo(claim), initialized),
   };
 }
 

@@ -1,8 +1,8 @@
-import { type Condition, conditionOf } from '../../model/object.ts';
+import { type Condition, conditionOf, type KubeObject, refTo } from '../../model/object.ts';
+import { fromCondition, type Observation } from '../../model/observation.ts';
 import { parseTime } from '../../model/time.ts';
-import { quote } from '../../model/words.ts';
 
-interface Reporter {
+interface Reporter extends KubeObject {
   readonly status?: { readonly conditions?: readonly Condition[] };
 }
 
@@ -17,14 +17,12 @@ export function trueSince(object: Reporter, type: string): number | undefined {
   return condition?.status === 'True' ? (changedAt(condition) ?? 0) : undefined;
 }
 
-export function describe({ type, status, reason, message }: Condition): string {
-  return `${type}=${status}${reason ? ` (${reason})` : ''}${message && message !== reason ? `: ${quote(message)}` : ''}`;
-}
-
 /** Karpenter writes Unknown both while it waits and when it fails. The reason tells them apart. */
-export function unmet({ status }: Reporter, types?: readonly string[]): Condition[] {
-  return (status?.conditions ?? []).filter(
-    ({ type, status: value, reason = '' }) =>
-      value !== 'True' && !SAYS_NOTHING.has(reason) && (types?.includes(type) ?? true),
-  );
+export function unmet(object: Reporter, types?: readonly string[]): Observation[] {
+  return (object.status?.conditions ?? [])
+    .filter(
+      ({ type, status, reason = '' }) =>
+        status !== 'True' && !SAYS_NOTHING.has(reason) && (types?.includes(type) ?? true),
+    )
+    .map((condition) => fromCondition(refTo(object), condition));
 }

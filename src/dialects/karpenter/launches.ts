@@ -1,11 +1,12 @@
 import type { EventObject } from '../../model/builtin-objects.ts';
 import { groupBy, present, uniqueBy } from '../../model/collections.ts';
+import { refTo } from '../../model/object.ts';
+import { fromCondition, fromEvent, fromStatus, type Observation } from '../../model/observation.ts';
 import type { FailedLaunches } from '../../model/provisioning.ts';
 import { latest, MINUTE, parseTime } from '../../model/time.ts';
-import { quote } from '../../model/words.ts';
 import { toMachineEvent } from '../shared/events.ts';
 import { poolNameOf } from './claim.ts';
-import { changedAt, conditionOn, describe, trueSince, unmet } from './conditions.ts';
+import { changedAt, conditionOn, trueSince, unmet } from './conditions.ts';
 import { GROUP, type NodeClaim, type NodePoolObject } from './kinds.ts';
 
 /** One NodeClaim's try at becoming a Node. Those that are still under way, with no error, are left out. */
@@ -14,7 +15,7 @@ export interface Attempt {
   readonly pool: string | undefined;
   readonly at: number;
   /** Undefined when it succeeded. */
-  readonly failure: string | undefined;
+  readonly failure: Observation | undefined;
   /** It became a Node, which was removed again as empty. */
   readonly wasEmpty?: boolean;
 }
@@ -23,6 +24,8 @@ export interface Attempt {
 const GIVES_UP = new Set(['InsufficientCapacityError', 'NodeClassNotReady']);
 /** A claim that is outdated this soon was outdated from the start, and so will its successor be. */
 const AT_ONCE_MS = 5 * MINUTE;
+
+const claimRef = (name: string) => ({ apiVersion: `${GROUP}/v1`, kind: 'NodeClaim', name });
 
 export function attemptsByPool(claims: readonly NodeClaim[], events: readonly EventObject[]) {
   const existing = new Set<string | undefined>(claims.map(({ metadata }) => metadata.name));
@@ -35,7 +38,7 @@ function attemptOf(claim: NodeClaim): Attempt | undefined {
   const { name, creationTimestamp } = claim.metadata;
   const attempt = { name, pool: poolNameOf(claim), at: parseTime(creationTimestamp) ?? 0 };
   const [error] = unmet(claim, ['Launched']);
-  if (error) return { ...attempt, failure: describe(error) };
+  if (error) return { ...attempt, failure: error };
   const hasSettled = trueSince(claim, 'Registered') !== undefined && trueSince(claim, 'Drifted') === undefined;
   return hasSettled ? { ...attempt, failure: undefined } : undefined;
 }
@@ -49,19 +52,24 @@ function pastAttempt(name: string, objects: readonly EventObject[]): Attempt | u
   // A claim's name is its pool's, plus a random suffix.
   const attempt = { name, pool: name.replace(/-[^-]+$/, ''), at: events[0]?.at ?? 0 };
   const refusal = events.find(({ reason }) => GIVES_UP.has(reason) || (reason === 'Launched' && !launched));
+  const ref = claimRef(name);
   if (refusal) {
-    return {
-      ...attempt,
-      failure: `${refusal.reason}: ${quote(refusal.message.replace(`NodeClaim ${name} event: `, ''))}`,
-    };
+    const message = refusal.message.replace(`NodeClaim ${name} event: `, '');
+    return { ...attempt, failure: fromEvent(ref, { ...refusal, message }) };
   }
   if (!launched) return undefined;
-  if (!registered) return { ...attempt, failure: 'its instance was launched, but no Node registered' };
+  if (!registered) {
+    return { ...attempt, failure: fromStatus(ref, { meaning: 'its instance was launched, but no Node registered' }) };
+  }
   const isOutdated = drifted && drifted.at - launched.at < AT_ONCE_MS;
   const wasEmpty = events.some(
     ({ reason, message }) => reason === 'DisruptionTerminating' && message.includes('Empty'),
   );
-  return { ...attempt, wasEmpty, failure: isOutdated ? `it drifted at once: ${quote(drifted.message)}` : undefined };
+  return {
+    ...attempt,
+    wasEmpty,
+    failure: isOutdated ? { ...fromEvent(ref, drifted), meaning: 'it drifted at once' } : undefined,
+  };
 }
 
 /** Failures that a later success has followed are ordinary: Karpenter falls back on other instance types. */
@@ -75,10 +83,13 @@ export function failedLaunchesOf(pool: NodePoolObject, attempts: readonly Attemp
   return {
     since: Math.min(failed.at(-1)?.at ?? Infinity, (verdict && unhealthySince) ?? Infinity),
     lastAt: latest(0, failed[0]?.at, unhealthySince),
-    machines: failed.map(({ name }) => ({ apiVersion: `${GROUP}/v1`, kind: 'NodeClaim', name })),
+    machines: failed.map(({ name }) => claimRef(name)),
     reported: present([
-      ...uniqueBy(failed, ({ failure = '' }) => failure.slice(0, 60)).map(({ failure }) => failure),
-      verdict && describe(verdict),
+      ...uniqueBy(
+        present(failed.map(({ failure }) => failure)),
+        ({ reason, message = '' }) => `${reason} ${message.slice(0, 40)}`,
+      ),
+      verdict && fromCondition(refTo(pool), verdict),
     ]),
   };
 }

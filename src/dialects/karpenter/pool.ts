@@ -2,14 +2,14 @@ import type { EventObject } from '../../model/builtin-objects.ts';
 import type { Owner } from '../../model/graph.ts';
 import { found, isAbsent } from '../../model/named-reads.ts';
 import { refTo } from '../../model/object.ts';
+import { fromCondition, fromEvent } from '../../model/observation.ts';
 import type { DisruptionBudget, NodePool } from '../../model/provisioning.ts';
 import type { Read } from '../../model/read.ts';
 import { HOUR, MINUTE, parseDuration, parseTime } from '../../model/time.ts';
-import { quote } from '../../model/words.ts';
 import { toMachineEvent } from '../shared/events.ts';
 import { deletingSince } from '../shared/machine.ts';
 import { plainOwner } from '../shared/owners.ts';
-import { changedAt, conditionOn, describe, unmet } from './conditions.ts';
+import { changedAt, conditionOn, unmet } from './conditions.ts';
 import { KEYS, type NodeClass, type NodePoolObject } from './kinds.ts';
 import { type Attempt, failedLaunchesOf } from './launches.ts';
 
@@ -84,7 +84,7 @@ function faultOf(pool: NodePoolObject, { nodeClass, events, now }: Surroundings)
   const fault = (why: string, since: number | undefined, reported = own) => ({
     why,
     since: since ?? parseTime(pool.metadata.creationTimestamp) ?? 0,
-    reported: reported.map(describe),
+    reported,
   });
   if (deletingSince(pool) !== undefined) return undefined;
   if (deletingSince(object) !== undefined) {
@@ -95,13 +95,13 @@ function faultOf(pool: NodePoolObject, { nodeClass, events, now }: Surroundings)
   }
   if (object && classReady && classReady.status !== 'True') {
     const causes = unmet(object);
-    const reported = causes.length > 0 ? causes : [classReady];
+    const reported = causes.length > 0 ? causes : [fromCondition(refTo(object), classReady)];
     return { ...fault(`its ${kind} ${name} is not ready`, changedAt(classReady), reported), isInClass: true };
   }
   if (ready && ready.status !== 'True') {
     const isMissing = isAbsent(nodeClass) || own.some(({ reason }) => reason === 'NodeClassNotFound');
     const why = isMissing ? `its ${kind} ${name} does not exist` : 'it is not ready';
-    return fault(why, changedAt(ready), own.length > 0 ? own : [ready]);
+    return fault(why, changedAt(ready), own.length > 0 ? own : [fromCondition(refTo(pool), ready)]);
   }
   const event = events.find(
     (one) => one.reason === 'NoCompatibleInstanceTypes' && now - toMachineEvent(one).at < CURRENT_MS,
@@ -110,7 +110,7 @@ function faultOf(pool: NodePoolObject, { nodeClass, events, now }: Surroundings)
     event && {
       why: 'no instance type that is available meets its requirements',
       since: parseTime(event.firstTimestamp) ?? toMachineEvent(event).at,
-      reported: [quote(event.message ?? '')],
+      reported: [fromEvent(refTo(pool), toMachineEvent(event))],
     }
   );
 }

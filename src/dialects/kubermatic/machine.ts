@@ -1,8 +1,8 @@
 import { present } from '../../model/collections.ts';
 import type { Deletion, Finalizer, Machine, MachineEvent } from '../../model/machine.ts';
 import { conditionOf } from '../../model/object.ts';
+import { fromStatus } from '../../model/observation.ts';
 import { latest, parseTime } from '../../model/time.ts';
-import { quote } from '../../model/words.ts';
 import { recentWarnings } from '../shared/complaints.ts';
 import { deletingSince, plainMachine } from '../shared/machine.ts';
 import type { KubermaticMachine } from './kinds.ts';
@@ -30,8 +30,8 @@ export function toMachine(object: KubermaticMachine, events: readonly MachineEve
     phase: since === undefined ? runningPhase : 'Deleting',
     provisionedAt: hasInstance ? latest(plain.createdAt, recreatedAt) : undefined,
     complaints: present([
-      error && `${status?.errorReason}: ${quote(error)}`,
-      ...recentWarnings(events, since ?? recreatedAt),
+      error && fromStatus(plain.ref, { reason: status?.errorReason, message: error }),
+      ...recentWarnings(plain.ref, events, since ?? recreatedAt),
     ]),
     failure: isTerminal ? { message: error, since: parseTime(status.lastUpdated), preserved: false } : undefined,
     pause: initializers

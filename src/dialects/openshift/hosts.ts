@@ -2,10 +2,10 @@ import { groupBy } from '../../model/collections.ts';
 import type { ProviderPart } from '../../model/machine.ts';
 import { commonNamespace } from '../../model/named-reads.ts';
 import { type KubeObject, qualifiedName, refTo } from '../../model/object.ts';
+import { fromStatus } from '../../model/observation.ts';
 import { whatWasRead } from '../../model/read.ts';
 import type { Reader } from '../../model/reader.ts';
 import type { ObjectOf } from '../../model/shape.ts';
-import { quote } from '../../model/words.ts';
 import { BARE_METAL_HOST, isSlowState, NO_FREE_HOST, unusableSpares } from '../shared/hosts.ts';
 import type { OpenShiftMachine } from './kinds.ts';
 
@@ -32,9 +32,13 @@ export async function readHosts(
 
 function toPart(host: Host): ProviderPart {
   const { errorMessage, provisioning } = host.status ?? {};
+  const ref = refTo(host);
+  const said = errorMessage
+    ? { message: errorMessage }
+    : provisioning?.state && { meaning: `its state is ${provisioning.state}` };
   return {
-    ref: refTo(host),
-    complaint: errorMessage ? quote(errorMessage) : provisioning?.state && `its state is ${provisioning.state}`,
+    ref,
+    complaints: said ? [fromStatus(ref, said)] : [],
     isError: Boolean(errorMessage),
     isSlow: isSlowState(provisioning?.state),
     advice: undefined,

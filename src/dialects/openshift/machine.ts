@@ -9,10 +9,10 @@ import {
   type ProviderPart,
 } from '../../model/machine.ts';
 import { conditionOf } from '../../model/object.ts';
+import { fromStatus } from '../../model/observation.ts';
 import { PLUGIN_NAME } from '../../model/records.ts';
 import { parseTime } from '../../model/time.ts';
-import { quote } from '../../model/words.ts';
-import { failingConditions, recentWarnings } from '../shared/complaints.ts';
+import { faultsIn, recentWarnings } from '../shared/complaints.ts';
 import { type HealthCheck, remediationBy } from '../shared/health-checks.ts';
 import { deletingSince, hasAnnotation, plainMachine } from '../shared/machine.ts';
 import type { LifecycleHook, OpenShiftMachine } from './kinds.ts';
@@ -44,13 +44,13 @@ export function toMachine(
     role: ['master', 'control-plane', 'arbiter'].includes(plain.labels[ROLE_LABEL] ?? '') ? 'control-plane' : 'worker',
     provisionedAt: hasInstance ? (parseTime(exists?.lastTransitionTime) ?? plain.createdAt) : undefined,
     complaints: present([
-      ...parts.map(({ ref, complaint, isError }) => isError && `${ref.kind} ${ref.name}: ${complaint}`),
-      status?.phase !== 'Failed' && status?.errorMessage && quote(status.errorMessage),
-      ...failingConditions([
+      ...parts.flatMap(({ complaints, isError }) => (isError ? complaints : [])),
+      status?.phase !== 'Failed' && status?.errorMessage && fromStatus(plain.ref, { message: status.errorMessage }),
+      ...faultsIn(plain.ref, [
         ...(status?.providerStatus?.conditions ?? []),
         ...present([exists?.reason === 'ErrorCheckingProvider' && exists]),
       ]),
-      ...recentWarnings(events, since),
+      ...recentWarnings(plain.ref, events, since),
     ]),
     parts,
     failure:

@@ -1,9 +1,8 @@
 import { uniqueBy } from '../../model/collections.ts';
 import type { Fault } from '../../model/graph.ts';
 import type { MachineEvent } from '../../model/machine.ts';
-import type { Condition } from '../../model/object.ts';
-import { parseTime } from '../../model/time.ts';
-import { quote } from '../../model/words.ts';
+import type { Condition, ObjectRef } from '../../model/object.ts';
+import { fromCondition, fromEvent, type Observation } from '../../model/observation.ts';
 
 const MOST_WARNINGS = 2;
 /** Two passes of a controller wrote at once. The next goes through. */
@@ -20,10 +19,6 @@ const PROGRESS_REASON =
   /^(Waiting|Creating|Provisioning|Updating|Upgrading|Scaling|RollingUpdate|Deleting|Cloning|PoweringOn)|(InProgress|Started|Creating|Updating|Provisioning|creating|updating)$/;
 const ERROR_WORDS = /\b(fail(ed|ure|s)?|error|denied|forbidden|invalid|exceeded|unable|cannot)\b/i;
 
-export function describeCondition({ type, status, reason, message }: Condition): string {
-  return `${type}=${status}${reason ? ` (${reason})` : ''}${message ? `: ${quote(message)}` : ''}`;
-}
-
 export function isFailing({ type, status, message, severity }: Condition): boolean {
   if (status === 'False' && severity === 'Error' && NEITHER.test(type)) return true;
   if (BAD_WHEN_TRUE.test(type)) return status === 'True';
@@ -35,13 +30,11 @@ export function isThrottled(text: string): boolean {
   return /rate.?limit|throttl/i.test(text);
 }
 
-export function toFault(condition: Condition): Fault {
-  const { type, reason = '', severity, message = '', lastTransitionTime } = condition;
+export function toFault(object: ObjectRef, condition: Condition): Fault {
+  const { type, reason = '', severity, message = '' } = condition;
   const soundsLikeProgress = severity === 'Info' || (severity !== 'Error' && PROGRESS_REASON.test(reason));
   return {
-    text: describeCondition(condition),
-    falseCondition: condition.status === 'False' ? type : undefined,
-    since: parseTime(lastTransitionTime),
+    ...fromCondition(object, condition),
     isVerdict: (VERDICT.test(type) || BAD_WHEN_TRUE.test(type)) && !isThrottled(reason + message),
     isProgress: soundsLikeProgress && !namesAnError(condition),
   };
@@ -56,12 +49,12 @@ export function namesAnError({ reason = '', message = '' }: Pick<Condition, 'rea
  * Errors before waits, and those with a message first. A summary such as Ready repeats another's message, which is
  * then given once.
  */
-export function faultsIn(conditions: readonly Condition[]): Fault[] {
+export function faultsIn(object: ObjectRef, conditions: readonly Condition[]): Fault[] {
   const failing = conditions.filter(isFailing);
   if (failing.length === 0) return [];
   const ranked = failing.map((condition) => {
     const { type, status, reason, message } = condition;
-    const fault = toFault(condition);
+    const fault = toFault(object, condition);
     const flaws = [!message, fault.isProgress, status === 'Unknown', type === 'Ready' || type === 'Available'];
     return { fault, says: message || reason || type, rank: flaws.reduce((sum, flaw) => 2 * sum + Number(flaw), 0) };
   });
@@ -72,14 +65,10 @@ export function faultsIn(conditions: readonly Condition[]): Fault[] {
   ).map(({ fault, says }) => ({ ...fault, isVerdict: verdicts.has(says) }));
 }
 
-export function failingConditions(conditions: readonly Condition[]): string[] {
-  return faultsIn(conditions).map(({ text }) => text);
-}
-
-export function recentWarnings(events: readonly MachineEvent[], since = 0): string[] {
+export function recentWarnings(object: ObjectRef, events: readonly MachineEvent[], since = 0): Observation[] {
   const warnings = events.filter((event) => event.warning && event.at >= since && !LOST_RACE.test(event.message));
   if (warnings.length === 0) return [];
   return uniqueBy(warnings, (event) => event.reason)
     .slice(0, MOST_WARNINGS)
-    .map(({ reason, message }) => `event ${reason}: ${quote(message)}`);
+    .map((event) => fromEvent(object, event));
 }

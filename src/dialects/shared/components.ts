@@ -1,9 +1,9 @@
 import { present } from '../../model/collections.ts';
 import type { Component, Fault } from '../../model/graph.ts';
 import type { MachineEvent } from '../../model/machine.ts';
-import { type Condition, type KubeObject, refTo } from '../../model/object.ts';
+import { type Condition, type KubeObject, type ObjectRef, refTo } from '../../model/object.ts';
+import { fromStatus, type Observation } from '../../model/observation.ts';
 import { latest, MINUTE, parseTime } from '../../model/time.ts';
-import { quote } from '../../model/words.ts';
 import { faultsIn, isFailing, namesAnError, recentWarnings, toFault } from './complaints.ts';
 import { deletingSince } from './machine.ts';
 
@@ -31,9 +31,9 @@ const PASS_MS = MINUTE;
  * An error that is retried gets a new time whenever its text changes. So does each step that the controller repeats on
  * its way there, such as from Deleting to Deleted. Neither is progress.
  */
-function progressTimes(conditions: readonly Condition[], events: readonly MachineEvent[]): number[] {
+function progressTimes(ref: ObjectRef, conditions: readonly Condition[], events: readonly MachineEvent[]): number[] {
   const timesOf = (some: readonly Condition[]) => present(some.map((one) => parseTime(one.lastTransitionTime)));
-  const isStep = (condition: Condition) => !isFailing(condition) || toFault(condition).isProgress;
+  const isStep = (condition: Condition) => !isFailing(condition) || toFault(ref, condition).isProgress;
   const failedAt = [
     ...timesOf(conditions.filter((condition) => !isStep(condition) && namesAnError(condition))),
     ...events.flatMap((event) => (event.warning && namesAnError(event) ? event.at : [])),
@@ -43,13 +43,13 @@ function progressTimes(conditions: readonly Condition[], events: readonly Machin
 
 /** What every object says alike, and "nothing to report" for the rest. Each dialect overrides what it knows. */
 export function plainComponent(object: KubeObject, statements: Statements = {}): Component {
-  const { metadata } = object;
+  const [{ metadata }, ref] = [object, refTo(object)];
   const { conditions = [], observedGeneration, failure, events = [] } = statements;
-  const changedAt = latest(specChangedAt(object), ...progressTimes(conditions, events));
-  const fault = (text: string, isVerdict: boolean): Fault => ({ text, since: undefined, isVerdict, isProgress: false });
-  const reported = faultsIn(conditions);
+  const changedAt = latest(specChangedAt(object), ...progressTimes(ref, conditions, events));
+  const fault = (said: Observation, isVerdict: boolean): Fault => ({ ...said, isVerdict, isProgress: false });
+  const reported = faultsIn(ref, conditions);
   return {
-    ref: refTo(object),
+    ref,
     labels: metadata.labels ?? {},
     annotations: metadata.annotations ?? {},
     createdAt: parseTime(metadata.creationTimestamp) ?? 0,
@@ -60,11 +60,11 @@ export function plainComponent(object: KubeObject, statements: Statements = {}):
     isReady: undefined,
     isBehind: observedGeneration !== undefined && observedGeneration < (metadata.generation ?? 0),
     faults: [
-      ...present([failure && fault(`failure: ${quote(failure)}`, true)]),
+      ...present([failure && fault(fromStatus(ref, { meaning: 'failure', message: failure }), true)]),
       ...reported.filter(({ isProgress }) => !isProgress),
-      ...recentWarnings(events, deletingSince(object) ?? changedAt).map((text) => fault(text, false)),
+      ...recentWarnings(ref, events, deletingSince(object) ?? changedAt).map((event) => fault(event, false)),
       ...reported.filter(({ isProgress }) => isProgress),
-      ...conditions.filter(isWorkUnderWay).map((condition) => ({ ...toFault(condition), isProgress: true })),
+      ...conditions.filter(isWorkUnderWay).map((condition) => ({ ...toFault(ref, condition), isProgress: true })),
     ],
     missing: [],
   };

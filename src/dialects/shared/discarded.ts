@@ -1,7 +1,7 @@
 import type { Owner } from '../../model/graph.ts';
 import type { KubeObject } from '../../model/object.ts';
+import { fromEvent } from '../../model/observation.ts';
 import { parseTime } from '../../model/time.ts';
-import { quote } from '../../model/words.ts';
 import type { EventLog } from './events.ts';
 
 const HAD_A_NODE = /Drain|Detach|NodeRef|NodeFound|TaintsUpdated/;
@@ -27,14 +27,15 @@ export function discardedBy<T extends KubeObject>(
   const createdAt = new Map(log.of(owner).map(({ message, at }) => [CREATED.exec(message)?.[1] ?? '', at]));
   const gone = [...new Set([...createdAt.keys(), ...log.generatedFrom(namespace, name)])]
     .filter((machine) => machine && !alive.has(machine))
-    .map((machine) => ({ created: createdAt.get(machine), events: log.ofMachine(namespace, machine) }))
+    .map((machine) => ({ machine, created: createdAt.get(machine), events: log.ofMachine(namespace, machine) }))
     .filter(({ created, events }) => created !== undefined || events.some(({ reason }) => NEVER_HAD_ONE.test(reason)))
     .filter(({ events }) => !events.some(({ reason }) => HAD_A_NODE.test(reason)))
-    .map(({ created, events }) => ({ at: created ?? events.at(-1)?.at ?? 0, events }))
+    .map(({ machine, created, events }) => ({ machine, at: created ?? events.at(-1)?.at ?? 0, events }))
     .filter(({ at }) => at > lastJoined)
     .sort((a, b) => a.at - b.at);
   const [first] = gone;
-  const events = gone.at(-1)?.events ?? [];
+  const { machine = '', events = [] } = gone.at(-1) ?? {};
   const last = events.find(({ warning }) => warning) ?? events[0];
-  return first && { count: gone.length, since: first.at, why: last && `event ${last.reason}: ${quote(last.message)}` };
+  const ref = { apiVersion: owner.apiVersion, kind: 'Machine', namespace, name: machine };
+  return first && { count: gone.length, since: first.at, why: last && fromEvent(ref, last) };
 }

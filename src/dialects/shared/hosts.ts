@@ -1,3 +1,4 @@
+import { present } from '../../model/collections.ts';
 import type { ProviderPart } from '../../model/machine.ts';
 import { flag, text } from '../../model/shape.ts';
 
@@ -43,7 +44,9 @@ export function unusableSpares(spares: readonly { part: ProviderPart; state: str
     .slice(0, MOST_SPARES)
     .map(({ part }) => ({
       ...part,
-      complaint: `it is free, but cannot be used: ${part.complaint}`,
+      complaints: part.complaints
+        .slice(0, 1)
+        .map((said) => ({ ...said, meaning: present(['it is free, but cannot be used', said.meaning]).join(': ') })),
       isError: isCause && part.isError,
       advice: 'Get that host available, or add another. The Machine then takes it, so there is no need to delete it.',
     }));

@@ -5,6 +5,7 @@ import { localVolumes, volumesLeft } from '../../analysis/volumes.ts';
 import type { Cluster } from '../../model/cluster.ts';
 import { present } from '../../model/collections.ts';
 import type { Machine } from '../../model/machine.ts';
+import { describeObservation } from '../../model/observation.ts';
 import { whatWasRead } from '../../model/read.ts';
 import type { PreflightItem } from '../../model/report.ts';
 import { formatDuration, formatTime } from '../../model/time.ts';
@@ -81,9 +82,8 @@ function replacementItem(cluster: Cluster, machine: Machine, intent: Intent): Pr
   const pool = `${nodePool.ref.kind} ${nodePool.ref.name}`;
   const full = limitsReached(nodePool);
   if (nodePool.fault) return warn(`${pool} cannot launch a replacement: ${nodePool.fault.why}`);
-  if (nodePool.failedLaunches) {
-    return warn(`the last launches of ${pool} failed: ${nodePool.failedLaunches.reported[0]}`);
-  }
+  const [failure] = nodePool.failedLaunches?.reported ?? [];
+  if (failure) return warn(`the last launches of ${pool} failed: ${describeObservation(failure)}`);
   if (full.length > 0) {
     return warn(`${pool} is at its limit (${describeLimits(full)}), so it launches nothing until this one is gone`);
   }

@@ -2,6 +2,7 @@ import { runsByDefault } from '../../model/action.ts';
 import { groupBy, uniqueBy } from '../../model/collections.ts';
 import { affectedBy, type Finding, groupAlike } from '../../model/finding.ts';
 import { keyOf, qualifiedName } from '../../model/object.ts';
+import { describeObservation } from '../../model/observation.ts';
 import { count } from '../../model/words.ts';
 import { isMachine, nameOf } from './labels.ts';
 
@@ -74,6 +75,10 @@ export function countAppsDown({ findings }: Cause): number {
 
 export function isRepairable({ actions }: Finding): boolean {
   return actions.some(runsByDefault);
+}
+
+export function evidenceOf({ evidence, subject }: Finding): string[] {
+  return evidence.map((line) => (typeof line === 'string' ? line : describeObservation(line, subject)));
 }
 
 /** For a symptom that is shown away from its cause. */

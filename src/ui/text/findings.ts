@@ -4,7 +4,7 @@ import { formatDuration } from '../../model/time.ts';
 import { count, listOf } from '../../model/words.ts';
 import type { Style } from '../style.ts';
 import { abridge } from './abridge.ts';
-import { byCause, describeCause, isRepairable } from './causes.ts';
+import { byCause, describeCause, evidenceOf, isRepairable } from './causes.ts';
 import { addressee, describeAffected, describeApps, describeState, nameOf, SEVERITY_LABELS } from './labels.ts';
 import { describeChain } from './tree.ts';
 
@@ -102,7 +102,8 @@ function symptomLines({ symptoms }: Finding, layout: Layout): string[] {
 
 function ownLines(finding: Finding, layout: Layout): string[] {
   const { style, wide } = layout;
-  const { severity, summary, evidence, actor, advice, command, appsDown, actions, withheld } = finding;
+  const { severity, summary, actor, advice, command, appsDown, actions, withheld } = finding;
+  const evidence = evidenceOf(finding);
   const prose = (text: string) => style.wrap('  ', text);
   const brief = (text: string) => (wide ? text : abridge(text));
   const canRepair = isRepairable(finding);

@@ -132,7 +132,7 @@ testStalls([
       const status = { conditions: [failing('VariablesReady', 'VariableDiscoveryFailed', 'rule compile error')] };
       fleet.manage(capiObject('v1beta2', 'ClusterClass', 'standard', { status }));
     },
-    names('shop', 'ClusterClass standard reports', 'rule compile error'),
+    names('shop', 'ClusterClass standard: ', 'rule compile error'),
   ],
   [
     'the namespace was deleted with its Cluster inside, and three instances stay for one reason',

@@ -65,7 +65,7 @@ testStalls([
         namespaced('hypershift.openshift.io/v1beta1', 'NodePool', 'workers', { status }, { namespace: 'clusters' }),
       );
     },
-    names('m', 'NodePool workers reports ReachedIgnitionEndpoint=False'),
+    names('m', 'NodePool workers: ReachedIgnitionEndpoint=False'),
   ],
   [
     'HyperShift: an in-place upgrade stops at one Node, while every Machine runs',

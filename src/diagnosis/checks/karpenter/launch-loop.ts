@@ -4,6 +4,7 @@ import type { Cluster } from '../../../model/cluster.ts';
 import { present, uniqueBy } from '../../../model/collections.ts';
 import { kubectlTarget } from '../../../model/command-line.ts';
 import { conditionOf, keyOf } from '../../../model/object.ts';
+import { describeObservation } from '../../../model/observation.ts';
 import type { NodePool } from '../../../model/provisioning.ts';
 import { MINUTE } from '../../../model/time.ts';
 import { count, quote } from '../../../model/words.ts';
@@ -60,10 +61,16 @@ function failing(cluster: Cluster, nodePool: NodePool): Loop | undefined {
     // A pod may have waited long for another reason.
     notBefore: failed.since + BURST_MS,
     related: uniqueBy(present(related), keyOf),
-    summary: `Its last ${amount} failed, one after the other: ${cause}.`,
+    summary: `Its last ${amount} failed, one after the other${cause ? `: ${describeObservation(cause)}` : ''}.`,
+    quotes: cause,
     evidence: [
       ...more,
-      ...trying.slice(0, 1).map(({ name, complaints }) => `Trying now: ${[name, ...complaints].join(', ')}.`),
+      ...trying
+        .slice(0, 1)
+        .map(
+          ({ name, complaints }) =>
+            `Trying now: ${[name, ...complaints.map((said) => describeObservation(said))].join(', ')}.`,
+        ),
       waitingLine(waiting),
     ],
     advice: trying.some(({ provisionedAt }) => provisionedAt !== undefined)
@@ -83,6 +90,7 @@ function unused(nodePool: NodePool): Loop | undefined {
     severity: 'error',
     since: earliest(stranded),
     patience: 'stuck-after',
+    reason: 'NodesStayEmpty',
     related: podRefs(stranded),
     summary: `It has launched ${count(outlasted(first.since), 'Node')} and removed them as empty, while pod ${podName(first.pod)} still waits.`,
     evidence: [message && `The scheduler says: ${quote(message)}`, stranded.length > 1 && waitingLine(stranded)],

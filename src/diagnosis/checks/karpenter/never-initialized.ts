@@ -1,6 +1,7 @@
 import { clusterNodeOf, isFinished, isReady, podName, podsOn } from '../../../analysis/pods.ts';
 import type { Pod } from '../../../model/builtin-objects.ts';
 import { refTo } from '../../../model/object.ts';
+import { describeObservation } from '../../../model/observation.ts';
 import type { Startup } from '../../../model/provisioning.ts';
 import { whatWasRead } from '../../../model/read.ts';
 import { listOf, quote } from '../../../model/words.ts';
@@ -43,7 +44,8 @@ export const neverInitialized: Check = {
         subject: machine.ref,
         related: [node.ref, ...unready.map(refTo)],
         state: 'initializing',
-        summary: `Its Node ${node.name} has registered, but is not initialized: ${startup.reported}.`,
+        summary: `Its Node ${node.name} has registered, but is not initialized: ${describeObservation(startup.reported)}.`,
+        quotes: startup.reported,
         evidence: [
           node.ready !== 'True' && `The Node is not Ready${node.readyMessage ? `: ${quote(node.readyMessage)}` : ''}.`,
           unready.length > 0 && `Not Ready on that Node: ${listOf(unready.map(withReason))}.`,

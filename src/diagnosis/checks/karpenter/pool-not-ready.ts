@@ -31,6 +31,8 @@ export const poolNotReady: Check = {
         related: present([classRef, ...podRefs(waiting)]),
         state: 'not ready',
         summary: `It launches no Node: ${fault.why}.`,
+        reason: fault.isInClass ? 'NodeClassNotReady' : 'NodePoolNotReady',
+        variant: nodePool.classRef?.name,
         evidence: [...fault.reported, waitingLine(waiting)],
         actor: 'platform',
         advice: 'Fix what is reported. Until then it neither adds nor replaces a Node.',
