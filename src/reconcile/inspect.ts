@@ -1,10 +1,8 @@
 import { handoffOf } from '../analysis/ccm.ts';
-import { runsByDefault } from '../model/action.ts';
 import { groupByEach, present } from '../model/collections.ts';
-import type { CommandLine } from '../model/command-line.ts';
 import { OperatorError } from '../model/errors.ts';
-import { affectedBy, type Finding, isAtLeast, type Severity } from '../model/finding.ts';
-import { keyOf, qualifiedName } from '../model/object.ts';
+import { affectedBy, type Finding, type Severity } from '../model/finding.ts';
+import { keyOf } from '../model/object.ts';
 import type { Operator } from '../model/progress.ts';
 import type { Handoff, Note, Report } from '../model/report.ts';
 import type { Request } from '../model/request.ts';
@@ -16,19 +14,26 @@ import type { LiveSource, Source } from '../sources/source.ts';
 import { Deadline, Stopped } from './deadline.ts';
 import { follow } from './follow.ts';
 import { nest } from './report/nest.ts';
+import { nextStep } from './report/next-step.ts';
+import { type Pending, pendingIn } from './report/progress.ts';
 import { reportOf } from './report/report.ts';
 import type { Member } from './report/selection.ts';
 import { commandLineOf, type Survey, survey } from './survey.ts';
 
 /** The commands that only read. */
 
-export async function doctor(
-  source: Source,
-  request: Request,
-  options: { preflight: boolean; strict?: boolean },
-): Promise<Report> {
+interface DoctorOptions {
+  preflight: boolean;
+  strict?: boolean;
+}
+
+export async function doctor(source: Source, request: Request, options: DoctorOptions): Promise<Report> {
   const seen = await survey(source, request, { headStart: true, ...(options.preflight && { focus: 'all' }) });
   if (options.preflight) requireSomethingToJudge(seen, request);
+  return diagnosisOf(source, request, seen, options);
+}
+
+function diagnosisOf(source: Source, request: Request, seen: Survey, options: DoctorOptions): Report {
   const commands = commandLineOf(source, request);
   const findingsOn = findingsByMachine(seen);
   const timeline = (member: Member) =>
@@ -44,7 +49,7 @@ export async function doctor(
   const live = seen.members.filter(({ machine }) => !machine.deletion);
   return reportOf(source, seen, {
     notes: goneNotes(seen, request),
-    next: nextStep(source, seen, request, commands),
+    next: nextStep(source.origin, seen, request.selection, commands),
     ...(request.selection.names.length > 0 && { timelines: seen.members.filter(isNamed).map(timeline) }),
     ...(options.preflight && {
       preflights: live.map(({ cluster, machine }) =>
@@ -61,21 +66,6 @@ function goneNotes({ named, fleet }: Survey, { selection }: Request): Note[] {
   const missing = selection.names.filter((name) => !found.has(name.replace(/.*\//, '')));
   const [was, it] = [agree(missing.length, 'was', 'were'), agree(missing.length, 'it is', 'they are')];
   return missing.length > 0 ? [{ text: `${listOf(missing)} ${was} not found: ${it} gone, or never existed.` }] : [];
-}
-
-function nextStep(
-  { origin }: Source,
-  { findings, waits }: Survey,
-  { selection }: Request,
-  commands: CommandLine,
-): Note | undefined {
-  const problems = findings.filter(({ severity }) => severity !== 'info');
-  if (problems.some(({ actions }) => actions.some(runsByDefault))) {
-    return { text: 'Next', command: commands.fleet('repair', selection, '--dry-run') };
-  }
-  if (problems[0]) return { text: 'Next, for the worst', command: problems[0].command };
-  const from = origin.type === 'snapshot' ? ['--from', origin.path] : [];
-  return waits[0] && { text: 'To diagnose it now', command: commands.diagnoseNow(selection, ...from) };
 }
 
 /** A gate before an upgrade must not pass on a mistyped namespace or selector. */
@@ -132,63 +122,70 @@ export function waitUntilClear(
   failOn: Severity,
   options: WaitOptions,
 ): Promise<Report> {
-  const look = (from: Source, asked: Request) => doctor(from, asked, { preflight: false });
-  return waitFor(source, request, options, look, ({ findings, waits }) =>
-    [...findings, ...waits]
-      .filter(({ severity }) => isAtLeast(severity, failOn))
-      .map(({ subject, check }) => `${qualifiedName(subject)}: ${check}`),
-  );
+  return waitFor(source, request, options, async (from, asked) => {
+    const seen = await survey(from, asked, { headStart: true });
+    return { report: diagnosisOf(from, asked, seen, { preflight: false }), ...pendingIn(seen, failOn) };
+  });
 }
 
 export async function waitForHandoff(source: LiveSource, request: Request, options: WaitOptions): Promise<Report> {
   let hasWaited = false;
-  const report = await waitFor(source, request, options, handoff, ({ handoffs = [] }) => {
-    const pending = handoffs.flatMap(({ nodes }) => nodes.filter(({ turn }) => turn === 'ccm'));
+  const last = await waitFor(source, request, options, async (from, asked) => {
+    const report = await handoff(from, asked);
+    const pending = (report.handoffs ?? []).flatMap(({ nodes }) => nodes.filter(({ turn }) => turn === 'ccm'));
     hasWaited ||= pending.length > 0;
-    return pending.map(({ node }) => `${node}: the CCM's turn`);
+    return { report, items: pending.map(({ node }) => `${node}: the CCM's turn`) };
   });
   const text =
     'Nothing is pending yet: no Node waits for the CCM. A Node shows Ready for up to a minute after its instance has gone, so if one has just gone, run this again then.';
-  return hasWaited || report.stopped ? report : { ...report, notes: [...report.notes, { text }] };
+  return hasWaited || last.stopped ? last : { ...last, notes: [...last.notes, { text }] };
 }
 
 async function waitFor(
   source: LiveSource,
   request: Request,
   { timeoutMs, operator }: WaitOptions,
-  look: (source: Source, request: Request) => Promise<Report>,
-  pendingIn: (report: Report) => string[],
+  look: (source: Source, request: Request) => Promise<Pending & { readonly report: Report }>,
 ): Promise<Report> {
   const deadline = new Deadline(request.signal, timeoutMs);
-  let report = await deadline.within(() => look(source, request));
+  let latest = await deadline.within(() => look(source, request));
+  if (latest.report.matchesNothing && !request.selection.ignoreNotFound) {
+    throw new OperatorError(
+      `There is nothing to wait for: no Machine matches the selector ${request.selection.labels}.`,
+      {
+        hint: 'kubectl machine list --show-labels shows their labels. If they may be gone already, pass --ignore-not-found.',
+      },
+    );
+  }
   const cache = source.cache();
   // What was named and is gone by now is what the operator waits for.
   const lenient = { ...request, selection: { ...request.selection, ignoreNotFound: true } };
   const isClear = () => {
     const items = [
-      ...pendingIn(report),
-      ...report.blindSpots.map(({ cluster, resource }) => `${cluster}: ${resource} not read`),
+      ...latest.items,
+      ...latest.report.blindSpots.map(({ cluster, resource }) => `${cluster}: ${resource} not read`),
     ];
     if (items.length > 0) {
       operator.progress({
         type: 'waiting',
         subject: 'fleet',
         step: 'wait',
-        text: `${count(items.length, 'thing')} to clear`,
+        text: latest.progress || `${count(items.length, 'thing')} to clear`,
         items,
       });
     }
     return items.length === 0;
   };
   try {
-    if (isClear()) return report;
+    if (isClear()) return latest.report;
     return await follow(cache, deadline, async () => {
-      report = await look(cache, lenient);
-      return isClear() ? report : undefined;
+      latest = await look(cache, lenient);
+      return isClear() ? latest.report : undefined;
     });
   } catch (error) {
     if (!(error instanceof Stopped)) throw error;
-    return error.why === 'timeout' && pendingIn(report).length === 0 ? report : { ...report, stopped: error.why };
+    const { report, items } = latest;
+    return error.why === 'timeout' && items.length === 0 ? report : { ...report, stopped: error.why };
   } finally {
     operator.progress({ type: 'finished', subject: 'fleet' });
     cache.close();

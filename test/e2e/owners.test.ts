@@ -44,7 +44,7 @@ test("an owner's stall is timed, drawn and waited for, and a role that lacks own
     .toMatchObject({ code: 0, text: expect.stringMatching(/Not checked: machinedeployments.*machinesets/s) });
 
   const waiting = fleet.start('doctor machineset/pool --wait');
-  await expect.poll(() => waiting.output.stderr + waiting.output.stdout).toContain('scaling-stalled');
+  await expect.poll(() => waiting.output.stderr + waiting.output.stdout).toContain('workers 1 of 2 ready');
   await management.update(
     await scale(1),
     (latest) => merge(latest, { status: { observedGeneration: latest.metadata.generation } }),

@@ -113,8 +113,9 @@ function whyStalled(cluster: Cluster, owner: Owner, gap: Gap): Why {
     faults.find(({ isProgress, isVerdict }) => !isProgress && (isVerdict || !isControlPlane));
   const [[below], [node], own] = [present(owner.parts.map(errorOf)), unreadyNodesOf(cluster, owner), errorOf(owner)];
   if (below) return { why: `${titleOf(below.object)} reports ${describeObservation(below)}`, quotes: below };
-  if (node)
+  if (node) {
     return { why: `Its Node ${node.name} is not Ready${node.readyMessage ? `: ${quote(node.readyMessage)}` : ''}` };
+  }
   return own ? { why: `It reports ${describeObservation(own)}`, quotes: own } : {};
 }
 
