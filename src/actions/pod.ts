@@ -1,4 +1,5 @@
-import { type ClusterNode, podName } from '../analysis/pods.ts';
+import type { ClusterNode } from '../analysis/cluster-node.ts';
+import { podName } from '../analysis/pods.ts';
 import type { Action } from '../model/action.ts';
 import type { App, Pod } from '../model/builtin-objects.ts';
 import type { Node } from '../model/node.ts';

@@ -5,9 +5,10 @@ import { formatTime, MINUTE, parseTime, SECOND } from '../model/time.ts';
 import { listOf } from '../model/words.ts';
 import { appName, appOf } from './apps.ts';
 import { type BudgetBlock, budgetBlock } from './budgets.ts';
+import type { ClusterNode } from './cluster-node.ts';
 import { heartbeats } from './leases.ts';
 import { tolerates } from './placement.ts';
-import { type ClusterNode, graceEndsAt, isClosed, podName } from './pods.ts';
+import { graceEndsAt, isClosed, podName } from './pods.ts';
 
 export interface Obstacle extends BudgetBlock {
   readonly pod: Pod;

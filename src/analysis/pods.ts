@@ -1,6 +1,5 @@
 import type { Pod } from '../model/builtin-objects.ts';
 import type { Cluster, DrainRule, Workload } from '../model/cluster.ts';
-import type { Machine } from '../model/machine.ts';
 import { NOT_ASKED } from '../model/named-reads.ts';
 import { hasTaint, type Node } from '../model/node.ts';
 import { conditionOf, controllerOf, qualifiedName } from '../model/object.ts';
@@ -9,15 +8,10 @@ import { firstUnread, mapRead, type Read, type Unread, whatWasRead } from '../mo
 import { matchesSelector } from '../model/selector.ts';
 import { parseDuration, parseTime, SECOND } from '../model/time.ts';
 import { quote } from '../model/words.ts';
+import { type ClusterNode, drainRulesOf } from './cluster-node.ts';
 import { tolerates } from './placement.ts';
 
-/** A Machine with the Node that runs on its instance. */
-export interface ClusterNode {
-  readonly cluster: Cluster;
-  readonly workload: Workload;
-  readonly machine: Machine;
-  readonly node: Node;
-}
+export { clusterNodeOf, type MachineNode as ClusterNode } from './cluster-node.ts';
 
 export interface DrainedPod {
   readonly pod: Pod;
@@ -43,12 +37,6 @@ export function troubleOf(pod: Pod): string | undefined {
   if (scheduled?.status === 'False') return `Pod ${podName(pod)} is unschedulable: ${quote(scheduled.message ?? '')}.`;
   const waiting = pod.status?.containerStatuses?.find(({ state }) => state?.waiting?.reason)?.state?.waiting?.reason;
   return waiting && `Pod ${podName(pod)} is in ${waiting}.`;
-}
-
-export function clusterNodeOf(cluster: Cluster, machine: Machine): ClusterNode | undefined {
-  const link = cluster.links.of(machine);
-  if (!cluster.workload.read || !link || link.relation === 'stale') return undefined;
-  return { cluster, workload: cluster.workload.value, machine, node: link.node };
 }
 
 /** Whether new pods are kept off the Node: by a cordon, or by the taint of a controller that does not cordon. */
@@ -78,9 +66,9 @@ export function claimsOf(pod: Pod): string[] {
   });
 }
 
-/** What the Machine's own controller does with each pod on its Node. */
+/** What a drain does with each pod on its Node. */
 export function drainPlan(host: ClusterNode): Read<DrainedPod[]> {
-  const { drainStyle } = host.cluster.dialect.traits;
+  const { drainStyle } = drainRulesOf(host);
   return mapRead(podsOn(host.workload, host.node), (pods) =>
     pods.map((pod) => ({
       pod,
@@ -91,11 +79,10 @@ export function drainPlan(host: ClusterNode): Read<DrainedPod[]> {
 }
 
 /** What could not be read of the rules that may exempt a pod. While there is any, `evict` is only a guess. */
-export function unreadDrainRules({ cluster, workload }: ClusterNode): Unread | undefined {
-  const needsNamespaces = whatWasRead(cluster.drainRules).some(({ pods }) =>
-    pods.some((entry) => entry.namespaceSelector),
-  );
-  return firstUnread(cluster.drainRules, needsNamespaces && workload.namespaces);
+export function unreadDrainRules(host: ClusterNode): Unread | undefined {
+  const { exemptions } = drainRulesOf(host);
+  const needsNamespaces = whatWasRead(exemptions).some(({ pods }) => pods.some((entry) => entry.namespaceSelector));
+  return firstUnread(exemptions, needsNamespaces && host.workload.namespaces);
 }
 
 /** The pods that a drain is not done with. */
@@ -111,7 +98,7 @@ export function currentBatch(left: readonly DrainedPod[]): DrainedPod[] {
   return left.filter(({ order }) => order === lowest);
 }
 
-const FATE_BY_LABEL = new Map<string | undefined, DrainedPod['drainBehavior']>([
+const BEHAVIOR_BY_LABEL = new Map<string | undefined, DrainedPod['drainBehavior']>([
   ['skip', 'skip'],
   ['waitcompleted', 'wait'],
 ]);
@@ -120,16 +107,18 @@ type DrainBehavior = Pick<DrainedPod, 'drainBehavior'> & Partial<Pick<DrainedPod
 
 /** The order of these tests is Cluster API's (internal/controllers/machine/drain). */
 function drainBehaviorOf(host: ClusterNode, pod: Pod): DrainBehavior {
-  const { cluster, workload, node } = host;
-  const { drainLabel, evictsFinishedPods } = cluster.dialect.traits;
-  if (node.ready === 'Unknown' && (graceEndsAt(pod) ?? Infinity) + SECOND < workload.now)
+  const { workload, node } = host;
+  const { drainLabel, evictsFinishedPods, exemptions } = drainRulesOf(host);
+  if (node.ready === 'Unknown' && (graceEndsAt(pod) ?? Infinity) + SECOND < workload.now) {
     return { drainBehavior: 'abandon' };
+  }
   if (isFinished(pod) ? !evictsFinishedPods : belongsToDaemonSet(workload, pod)) return { drainBehavior: 'skip' };
   if (isMirror(pod)) return { drainBehavior: 'skip' };
   // The controller ignores case, and drops the first hyphen wherever it is.
-  const labelled = drainLabel && FATE_BY_LABEL.get(pod.metadata.labels?.[drainLabel]?.toLowerCase().replace('-', ''));
+  const labelled =
+    drainLabel && BEHAVIOR_BY_LABEL.get(pod.metadata.labels?.[drainLabel]?.toLowerCase().replace('-', ''));
   if (labelled) return { drainBehavior: labelled };
-  const rule = whatWasRead(cluster.drainRules).find((candidate) => applies(candidate, host, pod));
+  const rule = whatWasRead(exemptions).find((candidate) => applies(candidate, host, pod));
   if (rule?.behavior === 'Skip') return { drainBehavior: 'skip' };
   return rule?.behavior === 'WaitCompleted'
     ? { drainBehavior: 'wait' }
@@ -141,12 +130,13 @@ const CRITICAL_CLASSES: readonly (string | undefined)[] = ['system-cluster-criti
 /** Karpenter's choice and order (pkg/controllers/node/termination/terminator). */
 function drainBehaviorByTaint({ workload, node, machine }: ClusterNode, pod: Pod, style: DrainStyle): DrainBehavior {
   const isOwnedBy = (kind: string) => pod.metadata.ownerReferences?.some((owner) => owner.kind === kind) ?? false;
-  if (isFinished(pod) || isOwnedBy('Node') || isMirror(pod) || tolerates(pod, style.taint))
+  if (isFinished(pod) || isOwnedBy('Node') || isMirror(pod) || tolerates(pod, style.taint)) {
     return { drainBehavior: 'skip' };
+  }
   if ((graceEndsAt(pod) ?? Infinity) + style.abandonsAfterMs < workload.now) return { drainBehavior: 'abandon' };
   const isDaemon = isOwnedBy('DaemonSet');
   // A DaemonSet's pod returns through a cordon. It goes once the deletion has tainted the Node.
-  if (isDaemon && !(machine.deletion && hasTaint(node, style.taint.key))) return { drainBehavior: 'skip' };
+  if (isDaemon && !(machine?.deletion && hasTaint(node, style.taint.key))) return { drainBehavior: 'skip' };
   const order = 2 * Number(CRITICAL_CLASSES.includes(pod.spec?.priorityClassName)) + Number(isDaemon);
   const hold = holdOn(pod, style, workload.now);
   return hold ? { drainBehavior: 'wait', order, hold } : { drainBehavior: 'evict', order };
@@ -175,7 +165,7 @@ function belongsToDaemonSet({ daemonSets }: Workload, pod: Pod): boolean {
 function applies(rule: DrainRule, { machine, workload }: ClusterNode, pod: Pod): boolean {
   const namespace = whatWasRead(workload.namespaces).find(({ metadata }) => metadata.name === pod.metadata.namespace);
   return (
-    (rule.machines.length === 0 || rule.machines.some((selector) => matchesSelector(selector, machine.labels))) &&
+    (rule.machines.length === 0 || rule.machines.some((selector) => matchesSelector(selector, machine?.labels))) &&
     (rule.pods.length === 0 ||
       rule.pods.some(
         ({ selector = {}, namespaceSelector = {} }) =>

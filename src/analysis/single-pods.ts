@@ -1,9 +1,10 @@
 import type { App, Pod } from '../model/builtin-objects.ts';
 import { whatWasRead } from '../model/read.ts';
 import { appOf } from './apps.ts';
+import type { ClusterNode } from './cluster-node.ts';
 import { ignoresCordon } from './drain-obstacles.ts';
 import { pinOf } from './placement.ts';
-import { type ClusterNode, claimsOf, isReady } from './pods.ts';
+import { claimsOf, isReady } from './pods.ts';
 import { claimOf } from './volumes.ts';
 
 /**

@@ -4,8 +4,9 @@ import { groupBy, groupByEach, once, present, uniqueBy } from '../model/collecti
 import type { Node } from '../model/node.ts';
 import { mapRead, type Read, whatWasRead } from '../model/read.ts';
 import { quote } from '../model/words.ts';
+import type { ClusterNode } from './cluster-node.ts';
 import { matchesNode, nodesThatMayMatch } from './placement.ts';
-import { type ClusterNode, claimsOf, drainPlan, isFinished, podsOn } from './pods.ts';
+import { claimsOf, drainPlan, isFinished, podsOn } from './pods.ts';
 
 export interface AttachedVolume {
   /** The PersistentVolume's name, or the Node's entry where none matches. */

@@ -4,8 +4,9 @@ import { once, present } from '../../model/collections.ts';
 import { NODE_KEYS, type Node } from '../../model/node.ts';
 import { IN_TREE_DRIVERS } from '../../model/vendors.ts';
 import { appOf } from '../apps.ts';
+import type { ClusterNode } from '../cluster-node.ts';
 import { pinOf, tolerates } from '../placement.ts';
-import { type ClusterNode, claimsOf, isFinished, podsOn } from '../pods.ts';
+import { claimsOf, isFinished, podsOn } from '../pods.ts';
 import { lastingContainers } from '../resources.ts';
 import { claimOf, isLocalTo, isShared, volumesOfPod } from '../volumes.ts';
 

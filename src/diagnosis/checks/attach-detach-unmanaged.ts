@@ -1,8 +1,8 @@
 import { enableAttachDetach } from '../../actions/node.ts';
 import { appsDown, appsOf } from '../../analysis/apps.ts';
+import { clusterNodesOf } from '../../analysis/cluster-node.ts';
 import { isForeign, isOrphan } from '../../analysis/node-links.ts';
 import { claimsOf, podName, podsOn } from '../../analysis/pods.ts';
-import { workloadOf } from '../../model/cluster.ts';
 import { NOT_ASKED } from '../../model/named-reads.ts';
 import { lacksAttachDetach, NODE_KEYS } from '../../model/node.ts';
 import { refTo } from '../../model/object.ts';
@@ -26,11 +26,9 @@ export const attachDetachUnmanaged: Check = {
   explainedBy: ['orphan-node'],
   holdsNothingUp: true,
   find(cluster) {
-    const workload = workloadOf(cluster);
-    if (!workload) return [];
-    return workload.nodes.filter(lacksAttachDetach).flatMap((node) => {
+    return clusterNodesOf(cluster).flatMap(({ workload, node, machine }) => {
+      if (!lacksAttachDetach(node)) return [];
       const kubelet = workload.kubelets.get(node.name) ?? NOT_ASKED;
-      const machine = cluster.links.machineOf(node);
       if (kubelet.read && kubelet.value.enableControllerAttachDetach === false) return [];
       if (machine?.deletion || node.deletingSince !== undefined || isForeign(cluster, node)) return [];
       const waiting = whatWasRead(podsOn(workload, node)).filter(

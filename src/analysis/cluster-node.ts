@@ -1,0 +1,82 @@
+import { type Cluster, type DrainRule, type Workload, workloadOf } from '../model/cluster.ts';
+import { once } from '../model/collections.ts';
+import type { Traits } from '../model/dialect.ts';
+import type { Machine } from '../model/machine.ts';
+import type { Node } from '../model/node.ts';
+import { known, type Read } from '../model/read.ts';
+import { PLUGIN_NAME, readRecord } from '../model/records.ts';
+import { latest, parseTime } from '../model/time.ts';
+
+/** A Node in its cluster. Its pods, budgets and volumes are reached through this, whether or not it has a Machine. */
+export interface ClusterNode {
+  readonly cluster: Cluster;
+  readonly workload: Workload;
+  readonly node: Node;
+  readonly machine?: Machine | undefined;
+  readonly drain?: Drain | undefined;
+}
+
+/** The Node that runs on a Machine's instance. */
+export interface MachineNode extends ClusterNode {
+  readonly machine: Machine;
+}
+
+/** Somebody is emptying the Node. A bare cordon is no drain. */
+export interface Drain {
+  readonly by: 'machine controller' | 'plugin';
+  readonly since: number;
+  readonly rules: DrainRules;
+}
+
+/** How pods are chosen for eviction. */
+export interface DrainRules extends Pick<Traits, 'drainLabel' | 'drainStyle' | 'evictsFinishedPods'> {
+  readonly exemptions: Read<readonly DrainRule[]>;
+}
+
+const KUBECTL_RULES: DrainRules = { evictsFinishedPods: true, exemptions: known([]) };
+
+const controllerRulesOf = once(
+  ({ dialect: { traits }, drainRules }: Cluster): DrainRules => ({ ...traits, exemptions: drainRules }),
+);
+
+/** Those of the drain under way. Otherwise a Machine's Node is drained as its controller would, and any other as kubectl does. */
+export function drainRulesOf({ cluster, machine, drain }: ClusterNode): DrainRules {
+  return drain?.rules ?? (machine ? controllerRulesOf(cluster) : KUBECTL_RULES);
+}
+
+/** The record outlasts an uncordon. Whoever cordons the Node after that becomes the manager of the field. */
+export function isCordonedByPlugin({ cordoned, cordonedBy, annotations }: Node): boolean {
+  const hasRecord = readRecord('cordoned', annotations) !== undefined;
+  return cordoned && hasRecord && cordonedBy.every((manager) => manager === PLUGIN_NAME);
+}
+
+function drainOf(host: ClusterNode): Drain | undefined {
+  const { node, machine, workload } = host;
+  const { deletion } = machine ?? {};
+  if (deletion && deletion.step !== 'pre-drain-hooks') {
+    return {
+      by: 'machine controller',
+      since: latest(deletion.since, deletion.startedAt.drain),
+      rules: drainRulesOf(host),
+    };
+  }
+  if (!isCordonedByPlugin(node)) return undefined;
+  const since = parseTime(readRecord('cordoned', node.annotations)?.at) ?? workload.now;
+  return { by: 'plugin', since, rules: drainRulesOf(host) };
+}
+
+export function clusterNodeOf(cluster: Cluster, machine: Machine): MachineNode | undefined {
+  const link = cluster.links.of(machine);
+  if (!cluster.workload.read || !link || link.relation === 'stale') return undefined;
+  const host = { cluster, workload: cluster.workload.value, machine, node: link.node };
+  return { ...host, drain: drainOf(host) };
+}
+
+/** Every Node that was read. */
+export const clusterNodesOf = once((cluster: Cluster): readonly ClusterNode[] => {
+  const workload = workloadOf(cluster);
+  return (workload?.nodes ?? []).flatMap((node) => {
+    const host = workload && { cluster, workload, node, machine: cluster.links.machineOf(node) };
+    return host ? { ...host, drain: drainOf(host) } : [];
+  });
+});
