@@ -127,6 +127,7 @@ function toFinding(cluster: Cluster, linked: Linked, commands: CommandLine): Fin
     instance,
     variant: draft.variant ?? (quotes && likenessOf(quotes, subject.name, cluster.name, draft.providerId)),
     mergesAlike,
+    outlastsRepair: draft.outlastsRepair,
     reason: reasonOf(draft),
     cluster: cluster.id,
     isClusterWide: check.isClusterWide,

@@ -101,6 +101,8 @@ export interface Finding extends FindingRef {
   readonly variant?: string | undefined;
   /** One fix serves all the Machines that fail alike, so a report may give them one entry. */
   readonly mergesAlike?: boolean | undefined;
+  /** Its repairs only try again, or ease the harm. The cause is still there afterwards. */
+  readonly outlastsRepair?: boolean | undefined;
   /** Its subject is a controller that serves the whole cluster. */
   readonly isClusterWide?: boolean | undefined;
   /** The worst of its own and its symptoms'. */

@@ -25,6 +25,8 @@ export interface ComponentPause {
   readonly reason: string;
   /** A MachineDeployment's `spec.paused` still lets it scale. */
   readonly stops: 'everything' | 'rollouts';
+  /** The kubectl arguments that end it. */
+  readonly unpause?: readonly string[];
   /** Another controller has it, or is taking it over. */
   readonly moving: boolean;
 }
@@ -85,6 +87,15 @@ export interface Rollout {
   readonly removesFirst: boolean;
 }
 
+export interface Hold {
+  readonly reason: string;
+  /** Undefined where it is only foreseen. */
+  readonly reported?: Observation;
+  readonly isOnControlPlane: boolean;
+  /** What ends it, with the kubectl arguments that start on that. */
+  readonly remedy?: { readonly advice: string; readonly kubectl: readonly string[] } | undefined;
+}
+
 /** An object that creates Machines, or creates the objects that do. */
 export interface Owner extends Component {
   readonly role: 'control-plane' | 'deployment' | 'set' | 'pool';
@@ -114,14 +125,7 @@ export interface Owner extends Component {
   /** How long a new Machine has to be ready before a rollout goes on. */
   readonly minReadyMs: number;
   /** Why it creates no Machine, or would create none if one were missing. */
-  readonly hold:
-    | {
-        readonly reason: string;
-        /** Undefined where it is only foreseen. */
-        readonly reported?: Observation;
-        readonly isOnControlPlane: boolean;
-      }
-    | undefined;
+  readonly hold: Hold | undefined;
   readonly sizer: Sizer | undefined;
   /** The kinds of the objects that it creates or waits for, whose providers it therefore needs. */
   readonly needs: readonly Pick<ObjectRef, 'apiVersion' | 'kind'>[];

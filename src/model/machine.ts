@@ -123,6 +123,8 @@ export interface Deletion {
 export interface Pause {
   /** Such as `its Cluster has spec.paused`. */
   readonly reason: string;
+  /** The kubectl arguments that end it. */
+  readonly unpause?: readonly string[];
   /** A move or migration hands the Machine to another controller. */
   readonly moving: boolean;
 }

@@ -1,7 +1,8 @@
 import { expect, test } from 'vitest';
+import { verdictLine } from '../../src/ui/text/summary.ts';
 import { deployment, lease } from '../builders/builtin.ts';
 import { Fleet } from '../builders/fleet.ts';
-import { failing, infrastructureCluster, providerManager } from '../builders/graph.ts';
+import { controlPlane, failing, infrastructureCluster, machineDeployment, providerManager } from '../builders/graph.ts';
 import { merge } from '../builders/object.ts';
 import { fleetOf } from '../cases/case.ts';
 import { CASES } from '../cases/index.ts';
@@ -14,6 +15,7 @@ const PROMISES = [
     /^(Fix that, or |The instance will not come back: )?delete the (Machine|NodeClaim)(?!, or undo)/i,
     / (machine delete|logs kube-\S+|logs etcd-\S+)( |$)/,
   ],
+  [/\bunpaus/i, / (annotate .*(paused|initializers)-|patch .*"paused":false)/],
   [/^Delete this object/, /^kubectl delete /],
   [/^Remove the (annotation|taint)/, / (annotate|taint|edit|repair) /],
   [/^Cordon the Node/, / cordon /],
@@ -34,7 +36,7 @@ test("each finding's command does what its advice says", { timeout: 60_000 }, as
     }
   }
   expect([...broken]).toEqual([]);
-  expect(kept.size).toBeGreaterThan(4);
+  expect(kept.size).toBeGreaterThan(5);
 });
 
 test("a provider's log is read from its own Deployment", async () => {
@@ -53,4 +55,49 @@ test("of several replicas, the leader's log is read", async () => {
   fleet.manage(deployment(...controller.deployment), merge(lease(...controller.lease), holder));
   fleet.machine('m', { deleting: 'unreported' });
   expect((await diagnose(fleet)).findings[0].command).toMatch(/^kubectl logs pod\/karpenter-6d9f-x2k4p -n kube-system/);
+});
+
+test.each([
+  [
+    'ControlPlaneIsStable',
+    'v1.33.4-k0s.0',
+    /^Make the versions of KubeadmControlPlane cp agree/,
+    'edit kubeadmcontrolplane',
+  ],
+  ['ControlPlaneIsStable', 'v1.32.0', /^Find out why KubeadmControlPlane cp has not/, 'describe kubeadmcontrolplane'],
+  ['KubeadmVersionSkew', 'v1.33.4', /^Bring the version of MachineDeployment md in line/, 'edit machinedeployment'],
+])(
+  'the preflight check %s, beside a control plane at %s, is mended where it is wrong',
+  async (name, version, advice, command) => {
+    const fleet = new Fleet('v1beta1');
+    controlPlane(fleet, { status: { version } });
+    const conditions = [failing('MachinesCreated', 'PreflightCheckFailed', `("${name}" preflight check failed)`)];
+    machineDeployment(fleet, 'md', { replicas: 2, sets: { set: { replicas: 2, machines: { m: {} }, conditions } } });
+    const finding = flatten((await diagnose(fleet)).findings).find(({ subject }) => subject.name === 'set');
+    expect(finding).toMatchObject({ advice: expect.stringMatching(advice), command: expect.stringContaining(command) });
+  },
+);
+
+test.each([
+  [
+    'a lost watch',
+    'v1beta1',
+    { deleting: 'infrastructure', infrastructure: false },
+    /"repair" can fix/,
+    /machine repair/,
+  ],
+  [
+    'an error of the cloud',
+    'openshift',
+    { deleting: 'infrastructure', error: 'denied' },
+    /needs a person/,
+    /^kubectl (logs|get)/,
+  ],
+])('a resync is called a fix only where it removes the cause: %s', async (_, api, state, verdict, next) => {
+  const fleet = new Fleet(api);
+  fleet.machine('m', state);
+  const report = await diagnose(fleet);
+  expect(report.findings[0].actions[0].action).toBe('resync');
+  expect(verdictLine(report, true)).toMatch(verdict);
+  expect(report.next.command).toMatch(next);
 });

@@ -18,7 +18,7 @@ export type Patience = 'none' | 'brief' | 'stuck-after' | 'slow';
 export interface Candidate
   extends Pick<Finding, 'severity' | 'since' | 'subject' | 'state' | 'summary' | 'actor' | 'advice'>,
     Partial<Pick<Finding, 'related' | 'command' | 'appsDown' | 'instance' | 'providerId' | 'affects'>>,
-    Pick<Finding, 'deadline' | 'variant' | 'mergesAlike'> {
+    Pick<Finding, 'deadline' | 'variant' | 'mergesAlike' | 'outlastsRepair'> {
   /** Needed where a check has several. Otherwise it is the check's name as a code: `LostWatch`. */
   readonly reason?: string | undefined;
   readonly patience: Patience;

@@ -59,6 +59,7 @@ export const deletionStuck: Check = {
       return {
         ...common,
         variant: step,
+        outlastsRepair: true,
         severity: 'error',
         summary:
           step === 'unreported'

@@ -148,6 +148,7 @@ function causeOf(cluster: Cluster, machine: DeletingMachine, commands: CommandLi
     advice: webhook
       ? `Find out why the webhook ${webhook} fails or refuses the eviction.`
       : 'It may be backing off, or a webhook may refuse. Evicting from here shows which.',
+    outlastsRepair: webhook !== undefined,
     actions: [drain(host.node)],
   };
 }

@@ -44,6 +44,7 @@ export const infrastructureStuck: Check = {
         patience: 'stuck-after',
         subject: machine.ref,
         state: 'terminating',
+        outlastsRepair: true,
         actor: 'provider',
         providerId: instance,
         ...details,

@@ -36,6 +36,7 @@ export const machineFailed: Check = {
         variant: likenessOf(failure, machine.name, machine.providerId),
         mergesAlike: !node && !failure.preserved,
         state: 'failed',
+        outlastsRepair: true,
         summary: `It has failed for good: ${quote(failure.message)}.${cluster.workload.read ? ` ${ofNode}` : ''}`,
         actor: 'platform',
         advice: failure.preserved

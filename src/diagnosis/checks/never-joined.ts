@@ -52,6 +52,7 @@ export const neverJoined: Check = {
         patience: isSlowByNature(machine) ? 'slow' : 'stuck-after',
         subject: machine.ref,
         state: 'no Node',
+        outlastsRepair: true,
         providerId,
         evidence: [pause && `It is paused: ${pause.reason}.`, ...complaints],
         actor: 'platform',

@@ -49,6 +49,7 @@ export const nodeNotReady: Check = {
         reason: isSilent ? 'NodeStatusUnknown' : 'KubeletNotReady',
         variant: isSilent ? undefined : likenessOf({ message: node.readyMessage }, node.name),
         state: isSilent ? 'silent' : 'not Ready',
+        outlastsRepair: true,
         summary: `Its Node ${node.name} ${state}. ${remedyOf(cluster, machine)}`,
         evidence: [
           hasTaint(node, NODE_KEYS.ccmShutdown) && 'The cloud controller manager found its instance shut down.',

@@ -22,7 +22,7 @@ export const paused: Check = {
   },
   find(cluster, commands) {
     const ofMachines = cluster.machines.flatMap((machine) =>
-      machine.pause && (machine.deletion || !cluster.paused) ? pausedMachine(machine, machine.pause) : [],
+      machine.pause && (machine.deletion || !cluster.paused) ? pausedMachine(machine, machine.pause, commands) : [],
     );
     const ofComponents = componentsOf(cluster).flatMap((component) => holdingUp(cluster, component, commands));
     if (!cluster.paused || ofComponents.some(({ subject }) => subject === cluster.object?.ref)) {
@@ -43,7 +43,11 @@ export const paused: Check = {
   },
 };
 
-function pausedMachine({ ref, deletion, createdAt }: Machine, { reason, moving }: Pause): Candidate {
+function pausedMachine(
+  { ref, deletion, createdAt }: Machine,
+  { reason, moving, unpause }: Pause,
+  commands: CommandLine,
+): Candidate {
   const isBlocked = deletion !== undefined && !moving;
   return {
     severity: isBlocked ? 'error' : 'info',
@@ -58,6 +62,7 @@ function pausedMachine({ ref, deletion, createdAt }: Machine, { reason, moving }
     advice: isBlocked
       ? 'Ask whoever paused it. Unpause only if no clusterctl move or restore is under way.'
       : 'Nothing to do if that is intended.',
+    command: isBlocked && unpause ? commands.management(...unpause) : undefined,
   };
 }
 
@@ -77,7 +82,7 @@ function holdingUp(cluster: Cluster, component: Component, commands: CommandLine
       evidence: verdictsOf(component),
       actor: 'platform',
       advice: 'Ask whoever paused it. Unpause only if no clusterctl move or restore is under way.',
-      command: commands.management('describe', ...kubectlTarget(ref)),
+      command: commands.management(...(pause.unpause ?? ['describe', ...kubectlTarget(ref)])),
     },
   ];
 }

@@ -158,6 +158,12 @@ export function webhookRemedy(
 }
 
 function remedyFor(cluster: Cluster, commands: CommandLine, owner: Owner, why: string | undefined): Remedy {
+  const { advice, kubectl } = (why && owner.hold?.remedy) || {};
+  if (advice && kubectl) {
+    const key = owner.hold?.isOnControlPlane && cluster.dialect.traits.skipPreflightAnnotation;
+    const waiver = key ? ` The annotation ${key} waives a check that is wrong.` : '';
+    return { advice: advice + waiver, command: commands.management(...kubectl) };
+  }
   return {
     advice: adviceOn(cluster, owner, why),
     command: logCommand(cluster, commands, (owner.parts[0] ?? owner).ref),
@@ -165,10 +171,7 @@ function remedyFor(cluster: Cluster, commands: CommandLine, owner: Owner, why: s
 }
 
 function adviceOn(cluster: Cluster, owner: Owner, why: string | undefined): string {
-  const { silentCause, skipPreflightAnnotation } = cluster.dialect.traits;
-  if (why && owner.role !== 'control-plane' && owner.hold?.isOnControlPlane && skipPreflightAnnotation) {
-    return `Bring its version in line with the control plane's. The annotation ${skipPreflightAnnotation} waives a check that is wrong.`;
-  }
+  const { silentCause } = cluster.dialect.traits;
   if (!why && owner.reported?.replicas === 0 && owner.faults.length === 0 && silentCause && cluster.object) {
     return `Read the log of ${controllerOf(cluster, owner)}. ${silentCause}`;
   }

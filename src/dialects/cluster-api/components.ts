@@ -6,6 +6,7 @@ import { latest, parseTime } from '../../model/time.ts';
 import { toFault } from '../shared/complaints.ts';
 import { plainComponent, type Statements } from '../shared/components.ts';
 import { hasAnnotation } from '../shared/machine.ts';
+import { removeAnnotation, unsetPaused } from '../shared/unpause.ts';
 import { KEYS } from './keys.ts';
 import { allConditionsOf, type CapiCluster, failureOf, type ProviderObject, type WithStatus } from './objects.ts';
 import { absentOf } from './references.ts';
@@ -28,7 +29,12 @@ export function isMirror(object: KubeObject): boolean {
 export function pauseOf(object: KubeObject): ComponentPause | undefined {
   const moving = hasAnnotation(object, KEYS.deleteForMove) || isMirror(object);
   if (!moving && !hasAnnotation(object, KEYS.paused)) return undefined;
-  return { reason: `it has the annotation ${KEYS.paused}`, stops: 'everything', moving };
+  return {
+    reason: `it has the annotation ${KEYS.paused}`,
+    stops: 'everything',
+    moving,
+    unpause: removeAnnotation(object, KEYS.paused),
+  };
 }
 
 export function readinessOf({ status }: ProviderObject): boolean | undefined {
@@ -57,7 +63,12 @@ export function toClusterObject(cluster: CapiCluster, related: Related, isCreati
   return {
     ...plainComponent(cluster, statementsOf(cluster, related)),
     pause: spec?.paused
-      ? { reason: 'it has spec.paused', stops: 'everything', moving: hasAnnotation(cluster, KEYS.deleteForMove) }
+      ? {
+          reason: 'it has spec.paused',
+          stops: 'everything',
+          moving: hasAnnotation(cluster, KEYS.deleteForMove),
+          unpause: unsetPaused(cluster),
+        }
       : pauseOf(cluster),
     // Each part goes in the course of the Cluster's deletion.
     missing: metadata.deletionTimestamp

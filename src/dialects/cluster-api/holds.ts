@@ -1,6 +1,7 @@
 import { present } from '../../model/collections.ts';
-import type { Owner } from '../../model/graph.ts';
-import { refTo } from '../../model/object.ts';
+import { kubectlTarget } from '../../model/command-line.ts';
+import type { Hold, Owner } from '../../model/graph.ts';
+import { controllerOf, type KubeObject, refTo } from '../../model/object.ts';
 import { fromCondition } from '../../model/observation.ts';
 import { quote } from '../../model/words.ts';
 import { KEYS } from './keys.ts';
@@ -31,10 +32,31 @@ export function holdOn(
       reason: quote(message) + aside,
       reported: fromCondition(refTo(owner), reported),
       isOnControlPlane: ABOUT_THE_CONTROL_PLANE.test(message) || isOnItsMembers,
+      remedy: controlPlane && remedyFor(owner, controlPlane, message),
     };
   }
-  const [foreseen] = owner.kind === 'MachineSet' && controlPlane ? failingPreflights(owner, controlPlane, cluster) : [];
-  return foreseen ? { reason: foreseen, isOnControlPlane: true } : undefined;
+  if (owner.kind !== 'MachineSet' || !controlPlane) return undefined;
+  const [foreseen] = failingPreflights(owner, controlPlane, cluster);
+  return foreseen
+    ? { reason: foreseen, isOnControlPlane: true, remedy: remedyFor(owner, controlPlane, foreseen) }
+    : undefined;
+}
+
+/** A skew is the workers' to mend, and a control plane that is not stable its own. `failed` names the check. */
+function remedyFor(owner: KubeObject, controlPlane: ProviderObject, failed: string): Hold['remedy'] {
+  if (!ABOUT_THE_CONTROL_PLANE.test(failed)) return undefined;
+  const [title, target] = [`${controlPlane.kind} ${controlPlane.metadata.name}`, kubectlTarget(refTo(controlPlane))];
+  if (!failed.includes('ControlPlaneIsStable')) {
+    const parent = controllerOf(owner);
+    const holder = parent?.kind === 'MachineDeployment' ? { ...refTo(owner), ...parent } : refTo(owner);
+    const advice = `Bring the version of ${holder.kind} ${holder.name} in line with the control plane's.`;
+    return { advice, kubectl: ['edit', ...kubectlTarget(holder)] };
+  }
+  if (isUpgrading(controlPlane, 'loosely') || !isUpgrading(controlPlane, 'exactly')) {
+    return { advice: `Find out why ${title} has not settled.`, kubectl: ['describe', ...target] };
+  }
+  const advice = `Make the versions of ${title} agree: give spec.version the suffix that it reports, or update its provider.`;
+  return { advice, kubectl: ['edit', ...target] };
 }
 
 function failingPreflights(

@@ -8,6 +8,7 @@ import { latest, parseTime } from '../../model/time.ts';
 import { faultsIn, recentWarnings } from '../shared/complaints.ts';
 import type { HealthCheck } from '../shared/health-checks.ts';
 import { deletingSince, hasAnnotation, plainMachine } from '../shared/machine.ts';
+import { removeAnnotation, unsetPaused } from '../shared/unpause.ts';
 import { isMirror, readinessOf } from './components.ts';
 import { deletionOf } from './deletion.ts';
 import { missingDependencies } from './dependencies.ts';
@@ -133,8 +134,16 @@ function pauseOf(object: CapiMachine, cluster: CapiCluster | undefined): Pause |
     return { reason: 'clusterctl is moving it to another management cluster', moving: true };
   }
   if (isMirror(object)) return { reason: "it only mirrors a Machine of OpenShift's own Machine API", moving: true };
-  if (hasAnnotation(object, KEYS.paused)) return { reason: `it has the annotation ${KEYS.paused}`, moving: false };
-  return isPaused(cluster) ? { reason: 'its Cluster has spec.paused', moving: false } : undefined;
+  if (hasAnnotation(object, KEYS.paused)) {
+    return {
+      reason: `it has the annotation ${KEYS.paused}`,
+      moving: false,
+      unpause: removeAnnotation(object, KEYS.paused),
+    };
+  }
+  return cluster && isPaused(cluster)
+    ? { reason: 'its Cluster has spec.paused', moving: false, unpause: unsetPaused(cluster) }
+    : undefined;
 }
 
 function dependent(

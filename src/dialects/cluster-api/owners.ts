@@ -8,6 +8,7 @@ import { parseTime, SECOND } from '../../model/time.ts';
 import { discardedBy } from '../shared/discarded.ts';
 import { hasAnnotation } from '../shared/machine.ts';
 import { byOwner, neverReconciled, plainOwner } from '../shared/owners.ts';
+import { unsetPaused } from '../shared/unpause.ts';
 import { pauseOf, readinessOf, statementsOf, toComponent } from './components.ts';
 import { holdOn, isUpgrading } from './holds.ts';
 import { NODE_POOL_KEY } from './hypershift.ts';
@@ -107,7 +108,7 @@ export function ownersIn({ cluster, machines, deployments, sets, pools }: Family
     const { spec } = object;
     const owner = toOwner(object, role);
     const paused = spec?.paused
-      ? ({ reason: 'it has spec.paused', stops: 'rollouts', moving: false } as const)
+      ? ({ reason: 'it has spec.paused', stops: 'rollouts', moving: false, unpause: unsetPaused(object) } as const)
       : undefined;
     return {
       ...owner,

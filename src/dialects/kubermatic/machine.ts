@@ -5,6 +5,7 @@ import { fromStatus } from '../../model/observation.ts';
 import { latest, parseTime } from '../../model/time.ts';
 import { recentWarnings } from '../shared/complaints.ts';
 import { deletingSince, plainMachine } from '../shared/machine.ts';
+import { removeAnnotation } from '../shared/unpause.ts';
 import type { KubermaticMachine } from './kinds.ts';
 
 const INSTANCE_FINALIZER = 'machine-delete-finalizer';
@@ -35,7 +36,11 @@ export function toMachine(object: KubermaticMachine, events: readonly MachineEve
     ]),
     failure: isTerminal ? { message: error, since: parseTime(status.lastUpdated), preserved: false } : undefined,
     pause: initializers
-      ? { reason: `it has the annotation ${INITIALIZERS}=${initializers}`, moving: false }
+      ? {
+          reason: `it has the annotation ${INITIALIZERS}=${initializers}`,
+          moving: false,
+          unpause: removeAnnotation(object, INITIALIZERS),
+        }
       : undefined,
     skipsDetach: spec?.providerSpec?.value?.cloudProvider !== 'vsphere',
     deletion:

@@ -13,6 +13,7 @@ import { readEventLog } from './events.ts';
 import type { SCALABLE_FIELDS } from './kinds.ts';
 import type { MachineObject } from './machine.ts';
 import { hasError, namesOf } from './scale-down.ts';
+import { unsetPaused } from './unpause.ts';
 
 export interface Scalable extends ObjectOf<{ fields: typeof SCALABLE_FIELDS }> {}
 
@@ -141,7 +142,9 @@ export async function toOwners(
         reported: status
           ? { replicas: status.replicas ?? 0, ready: status.readyReplicas, upToDate: status.updatedReplicas }
           : neverReconciled(object, machinesOf(object)),
-        pause: spec?.paused ? { reason: 'it has spec.paused', stops: 'rollouts', moving: false } : undefined,
+        pause: spec?.paused
+          ? { reason: 'it has spec.paused', stops: 'rollouts', moving: false, unpause: unsetPaused(object) }
+          : undefined,
         minReadyMs: (spec?.minReadySeconds ?? 0) * SECOND,
         replacesOnDelete: ['OnDelete', 'InPlaceUpdate'].includes(spec?.strategy?.type ?? ''),
         deleteOrder: { policy: spec?.deletePolicy, unhealthy: namesOf(machinesOf(object).filter(hasError)) },

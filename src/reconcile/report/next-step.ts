@@ -1,6 +1,7 @@
 import { diagnoseCluster } from '../../diagnosis/diagnose.ts';
 import { runsByDefault } from '../../model/action.ts';
 import type { CommandLine } from '../../model/command-line.ts';
+import type { Finding } from '../../model/finding.ts';
 import type { Note, Origin } from '../../model/report.ts';
 import type { Selection } from '../../model/request.ts';
 import { SECOND } from '../../model/time.ts';
@@ -9,7 +10,7 @@ import type { Survey } from '../survey.ts';
 /** The command with which `doctor` ends. */
 export function nextStep(origin: Origin, seen: Survey, selection: Selection, commands: CommandLine): Note | undefined {
   const problems = seen.findings.filter(({ severity }) => severity !== 'info');
-  if (problems.some(({ actions }) => actions.some(runsByDefault))) {
+  if (problems.some(isWorthRepairing)) {
     return { text: 'Next', command: commands.fleet('repair', selection, '--dry-run') };
   }
   if (problems[0]) return { text: 'Next, for the worst', command: problems[0].command };
@@ -31,4 +32,9 @@ function showsWithoutPatience({ fleet, waits }: Survey, commands: CommandLine): 
       clusters.has(cluster.id) &&
       diagnoseCluster(cluster, { stuckAfterMs: SECOND, commands }).findings.some(({ id }) => ids.has(id)),
   );
+}
+
+/** A resync that cannot remove the cause is of use only once somebody else has. */
+function isWorthRepairing({ actions, outlastsRepair }: Finding): boolean {
+  return actions.some((one) => runsByDefault(one) && !(outlastsRepair && one.action === 'resync'));
 }

@@ -73,8 +73,8 @@ export function countAppsDown({ findings }: Cause): number {
     .size;
 }
 
-export function isRepairable({ actions }: Finding): boolean {
-  return actions.some(runsByDefault);
+export function isRepairable({ actions, outlastsRepair }: Finding): boolean {
+  return !outlastsRepair && actions.some(runsByDefault);
 }
 
 export function evidenceOf({ evidence, subject }: Finding): string[] {

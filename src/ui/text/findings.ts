@@ -134,7 +134,10 @@ function ownLines(finding: Finding, layout: Layout): string[] {
     affected && prose(`Affects ${affected}.`),
     chain && prose(style.paint('dim', `Chain: ${chain}`)),
     needsAdvice && prose(`${addressee(actor)}: ${brief(advice)}`),
-    command && (wide || !canRepair) && commandLine(command, style),
+    command &&
+      (wide || !canRepair) &&
+      offered.every((action) => action.command !== command) &&
+      commandLine(command, style),
     ...offered.flatMap((action) => actionLines(action, style)),
     shown.length > offered.length && `  and ${count(shown.length - offered.length, 'more repair')} (-o wide)`,
     ...new Set(
