@@ -18,7 +18,14 @@ import { finalizerStuck } from './finalizer-stuck.ts';
 import { hookPending } from './hook-pending.ts';
 import { hostReturned } from './host-returned.ts';
 import { infrastructureStuck } from './infrastructure-stuck.ts';
-import { PROVISIONING_CHECKS } from './karpenter/index.ts';
+import { controllerSilent } from './karpenter/controller-silent.ts';
+import { disruptionBlocked } from './karpenter/disruption-blocked.ts';
+import { drainHeld } from './karpenter/drain-held.ts';
+import { launchLoop } from './karpenter/launch-loop.ts';
+import { neverInitialized } from './karpenter/never-initialized.ts';
+import { podNotPlaced } from './karpenter/pod-not-placed.ts';
+import { poolAtLimit } from './karpenter/pool-at-limit.ts';
+import { poolNotReady } from './karpenter/pool-not-ready.ts';
 import { lateNode } from './late-node.ts';
 import { leakedInstance } from './leaked-instance.ts';
 import { leftBehind } from './left-behind.ts';
@@ -87,5 +94,12 @@ export const CHECKS: readonly Check[] = [
   teardownStuck,
   leftBehind,
   appDown,
-  ...PROVISIONING_CHECKS,
+  drainHeld,
+  controllerSilent,
+  neverInitialized,
+  disruptionBlocked,
+  poolNotReady,
+  poolAtLimit,
+  launchLoop,
+  podNotPlaced,
 ];
