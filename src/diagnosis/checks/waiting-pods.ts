@@ -1,7 +1,7 @@
-import { podName } from '../../../analysis/pods.ts';
-import { refTo } from '../../../model/object.ts';
-import type { PendingPod } from '../../../model/provisioning.ts';
-import { listOf } from '../../../model/words.ts';
+import { podName } from '../../analysis/pods.ts';
+import { refTo } from '../../model/object.ts';
+import type { PendingPod } from '../../model/provisioning.ts';
+import { listOf } from '../../model/words.ts';
 
 /** How a finding on a pool speaks of the pods that wait for it. */
 

@@ -1,16 +1,16 @@
-import { limitsReached, machinesOf, takersOf, waitingFor } from '../../../analysis/node-pools.ts';
-import type { Pod } from '../../../model/builtin-objects.ts';
-import { type Cluster, nodeOf } from '../../../model/cluster.ts';
-import { present } from '../../../model/collections.ts';
-import type { Machine } from '../../../model/machine.ts';
-import { hasTaint } from '../../../model/node.ts';
-import { conditionOf } from '../../../model/object.ts';
-import type { NodePool } from '../../../model/provisioning.ts';
-import { latest } from '../../../model/time.ts';
-import { quote } from '../../../model/words.ts';
-import type { Candidate, Check } from '../check.ts';
-import { logCommand } from '../controller-log.ts';
-import { earliest, podRefs, waitingLine } from './waiting.ts';
+import { limitsReached, machinesOf, takersOf, waitingFor } from '../../analysis/node-pools.ts';
+import type { Pod } from '../../model/builtin-objects.ts';
+import { type Cluster, nodeOf } from '../../model/cluster.ts';
+import { present } from '../../model/collections.ts';
+import type { Machine } from '../../model/machine.ts';
+import { hasTaint } from '../../model/node.ts';
+import { conditionOf } from '../../model/object.ts';
+import type { NodePool } from '../../model/provisioning.ts';
+import { latest } from '../../model/time.ts';
+import { quote } from '../../model/words.ts';
+import type { Candidate, Check } from './check.ts';
+import { logCommand } from './controller-log.ts';
+import { earliest, podRefs, waitingLine } from './waiting-pods.ts';
 
 export const controllerSilent: Check = {
   explanation: {

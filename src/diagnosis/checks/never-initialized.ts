@@ -1,11 +1,11 @@
-import { clusterNodeOf, isFinished, isReady, podName, podsOn } from '../../../analysis/pods.ts';
-import type { Pod } from '../../../model/builtin-objects.ts';
-import { refTo } from '../../../model/object.ts';
-import { describeObservation } from '../../../model/observation.ts';
-import type { Startup } from '../../../model/provisioning.ts';
-import { whatWasRead } from '../../../model/read.ts';
-import { listOf, quote } from '../../../model/words.ts';
-import type { Candidate, Check } from '../check.ts';
+import { clusterNodeOf, isFinished, isReady, podName, podsOn } from '../../analysis/pods.ts';
+import type { Pod } from '../../model/builtin-objects.ts';
+import { refTo } from '../../model/object.ts';
+import { describeObservation } from '../../model/observation.ts';
+import type { Startup } from '../../model/provisioning.ts';
+import { whatWasRead } from '../../model/read.ts';
+import { listOf, quote } from '../../model/words.ts';
+import type { Candidate, Check } from './check.ts';
 
 const ADVICE: Readonly<Record<Startup['waitsFor'], string>> = {
   ready: 'Get the Node Ready: check its network plugin, container runtime and kubelet.',

@@ -1,9 +1,9 @@
-import { describeHold } from '../../../analysis/holds.ts';
-import { clusterNodeOf, podName, podsLeft } from '../../../analysis/pods.ts';
-import { refTo } from '../../../model/object.ts';
-import { whatWasRead } from '../../../model/read.ts';
-import { capitalize } from '../../../model/words.ts';
-import { type Candidate, type Check, deadlineOf, deletingAt } from '../check.ts';
+import { describeHold } from '../../analysis/holds.ts';
+import { clusterNodeOf, podName, podsLeft } from '../../analysis/pods.ts';
+import { refTo } from '../../model/object.ts';
+import { whatWasRead } from '../../model/read.ts';
+import { capitalize } from '../../model/words.ts';
+import { type Candidate, type Check, deadlineOf, deletingAt } from './check.ts';
 
 export const drainHeld: Check = {
   explanation: {

@@ -1,8 +1,8 @@
-import { waitingFor } from '../../../analysis/node-pools.ts';
-import { present } from '../../../model/collections.ts';
-import { kubectlTarget } from '../../../model/command-line.ts';
-import type { Candidate, Check } from '../check.ts';
-import { podRefs, waitingLine } from './waiting.ts';
+import { waitingFor } from '../../analysis/node-pools.ts';
+import { present } from '../../model/collections.ts';
+import { kubectlTarget } from '../../model/command-line.ts';
+import type { Candidate, Check } from './check.ts';
+import { podRefs, waitingLine } from './waiting-pods.ts';
 
 export const poolNotReady: Check = {
   explanation: {

@@ -1,12 +1,12 @@
-import { takersOf, waitingFor } from '../../../analysis/node-pools.ts';
-import { podName } from '../../../analysis/pods.ts';
-import { workloadOf } from '../../../model/cluster.ts';
-import { present } from '../../../model/collections.ts';
-import { conditionOf } from '../../../model/object.ts';
-import { latest } from '../../../model/time.ts';
-import { quote } from '../../../model/words.ts';
-import type { Candidate, Check } from '../check.ts';
-import { earliest, podRefs, waitingLine } from './waiting.ts';
+import { takersOf, waitingFor } from '../../analysis/node-pools.ts';
+import { podName } from '../../analysis/pods.ts';
+import { workloadOf } from '../../model/cluster.ts';
+import { present } from '../../model/collections.ts';
+import { conditionOf } from '../../model/object.ts';
+import { latest } from '../../model/time.ts';
+import { quote } from '../../model/words.ts';
+import type { Candidate, Check } from './check.ts';
+import { earliest, podRefs, waitingLine } from './waiting-pods.ts';
 
 export const podNotPlaced: Check = {
   explanation: {

@@ -1,15 +1,15 @@
-import { machinesOf, waitingFor } from '../../../analysis/node-pools.ts';
-import { podName } from '../../../analysis/pods.ts';
-import type { Cluster } from '../../../model/cluster.ts';
-import { present, uniqueBy } from '../../../model/collections.ts';
-import { kubectlTarget } from '../../../model/command-line.ts';
-import { conditionOf, keyOf } from '../../../model/object.ts';
-import { describeObservation } from '../../../model/observation.ts';
-import type { NodePool } from '../../../model/provisioning.ts';
-import { MINUTE } from '../../../model/time.ts';
-import { count, quote } from '../../../model/words.ts';
-import type { Candidate, Check } from '../check.ts';
-import { earliest, podRefs, waitingLine } from './waiting.ts';
+import { machinesOf, waitingFor } from '../../analysis/node-pools.ts';
+import { podName } from '../../analysis/pods.ts';
+import type { Cluster } from '../../model/cluster.ts';
+import { present, uniqueBy } from '../../model/collections.ts';
+import { kubectlTarget } from '../../model/command-line.ts';
+import { conditionOf, keyOf } from '../../model/object.ts';
+import { describeObservation } from '../../model/observation.ts';
+import type { NodePool } from '../../model/provisioning.ts';
+import { MINUTE } from '../../model/time.ts';
+import { count, quote } from '../../model/words.ts';
+import type { Candidate, Check } from './check.ts';
+import { earliest, podRefs, waitingLine } from './waiting-pods.ts';
 
 type Loop = Omit<Candidate, 'subject' | 'state' | 'actor'>;
 
