@@ -21,9 +21,11 @@ export function realCrds(): Raw[] {
   return readList(REAL.crds);
 }
 
-export async function startRealController(server: ApiServer) {
+/** With `provider`, only the CRDs and webhooks that are labelled as that provider's are this manager's. */
+export async function startRealController(server: ApiServer, binary = REAL?.binary ?? '', provider?: string) {
+  const isOwn = ({ metadata }: Raw) => !provider || metadata.labels?.['cluster.x-k8s.io/provider'] === provider;
   const [webhookPort, healthPort] = [await freePort(), await freePort()];
-  const folder = join(server.directory, 'controller');
+  const folder = join(server.directory, provider ?? 'controller');
   mkdirSync(folder);
   writeFileSync(join(folder, 'tls.crt'), server.tls.cert);
   writeFileSync(join(folder, 'tls.key'), server.tls.key, { mode: 0o600 });
@@ -35,7 +37,7 @@ export async function startRealController(server: ApiServer) {
     strategy: 'Webhook',
     webhook: { conversionReviewVersions: ['v1'], clientConfig: byUrl('/convert') },
   };
-  const crds = realCrds();
+  const crds = realCrds().filter(isOwn);
   await installCrds(
     server.api,
     crds.map((crd) => ({ ...crd, spec: { ...crd.spec, conversion } })),
@@ -50,12 +52,12 @@ export async function startRealController(server: ApiServer) {
   ];
   let daemon: Daemon;
   async function start() {
-    daemon = startDaemon(REAL?.binary ?? '', flags, join(folder, 'manager.log'));
+    daemon = startDaemon(binary, flags, join(folder, 'manager.log'));
     await daemon.ready(async () => (await fetch(`http://127.0.0.1:${healthPort}/readyz`)).ok);
   }
   await start();
   const webhooks = REAL?.crds.replace(/\.json/, '-webhooks.json') ?? '';
-  for (const configuration of existsSync(webhooks) ? readList(webhooks) : []) {
+  for (const configuration of existsSync(webhooks) ? readList(webhooks).filter(isOwn) : []) {
     const hooks = configuration.webhooks.map((hook) => ({
       ...hook,
       clientConfig: byUrl(hook.clientConfig.service.path),
