@@ -3,7 +3,6 @@ import { groupBy } from './collections.ts';
 import type { Instance } from './instance.ts';
 import type { ObjectRef } from './object.ts';
 import type { Observation } from './observation.ts';
-import { PROVISIONING_CHECK_NAMES } from './provisioning.ts';
 import { compareText } from './words.ts';
 
 export const CHECK_NAMES = [
@@ -50,7 +49,14 @@ export const CHECK_NAMES = [
   'teardown-stuck',
   'left-behind',
   'app-down',
-  ...PROVISIONING_CHECK_NAMES,
+  'drain-held',
+  'controller-silent',
+  'never-initialized',
+  'disruption-blocked',
+  'pool-not-ready',
+  'pool-at-limit',
+  'launch-loop',
+  'pod-not-placed',
 ] as const;
 
 export type CheckName = (typeof CHECK_NAMES)[number];

@@ -3,17 +3,6 @@ import type { ObjectRef } from './object.ts';
 import type { Observation } from './observation.ts';
 import type { SelectorRequirement } from './selector.ts';
 
-export const PROVISIONING_CHECK_NAMES = [
-  'drain-held',
-  'controller-silent',
-  'never-initialized',
-  'disruption-blocked',
-  'pool-not-ready',
-  'pool-at-limit',
-  'launch-loop',
-  'pod-not-placed',
-] as const;
-
 /** The drain of a controller that taints a Node instead of cordoning it, and so can evict DaemonSet pods too. */
 export interface DrainStyle {
   /** Pods that tolerate it stay. */
