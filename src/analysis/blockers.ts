@@ -40,8 +40,9 @@ function foundations(cluster: Cluster, isControlPlane: boolean): ObjectRef[] {
 
 export function isInTheWay(cluster: Cluster, machine: Machine): boolean {
   const { deletion, joined, expectsNode, provisionedAt, failure, update, faults, name } = machine;
-  if (deletion || failure || update || faults?.own.length || cluster.etcd?.controlPlaneMembers.get(name)?.fault)
+  if (deletion || failure || update || faults?.own.length || cluster.etcd?.controlPlaneMembers.get(name)?.fault) {
     return true;
+  }
   if (!expectsNode) return provisionedAt === undefined;
   const node = nodeOf(cluster, machine);
   const isUnready = cluster.workload.read && (node?.ready !== 'True' || hasEtcdTrouble(node.conditions));
