@@ -20,6 +20,8 @@ export const met = (type: string, since?: string) => condition(type, true, { rea
 export const unmet = (type: string, reason: string, message = reason, since?: string) =>
   condition(type, 'Unknown', { reason, message, since });
 
+const withRequiredFields = (one: Raw) => ({ ...one, reason: one.reason ?? one.type, message: one.message ?? '' });
+
 export function nodePool(name = POOL, { conditions, ...common }: Common & { conditions?: Raw[] } = {}) {
   const healthy = ['ValidationSucceeded', 'NodeClassReady', 'Ready'].map((type) => met(type));
   const fields = {
@@ -27,7 +29,7 @@ export function nodePool(name = POOL, { conditions, ...common }: Common & { cond
       disruption: { budgets: [{ nodes: '10%' }], consolidateAfter: 'Never' },
       template: { spec: { nodeClassRef, requirements: [] } },
     },
-    status: { conditions: withConditions(healthy, conditions) },
+    status: { conditions: withConditions(healthy, conditions).map(withRequiredFields) },
   };
   return object(KARPENTER.apiVersion, 'NodePool', name, fields, common);
 }

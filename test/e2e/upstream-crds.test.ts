@@ -11,8 +11,8 @@ import { sharedPath } from '../shared-folder.ts';
 describe.skipIf(!sharedPath('crds'))('the upstream CRDs accept every object that the cases build, unpruned', () => {
   test.each<[ApiName[], string[]]>([
     [
-      ['v1beta1', 'kubermatic'],
-      ['cluster-api-v1.10.2', 'kubermatic-machine-controller'],
+      ['v1beta1', 'kubermatic', 'karpenter'],
+      ['cluster-api-v1.10.2', 'kubermatic-machine-controller', 'karpenter'],
     ],
     [
       ['v1beta2', 'openshift', 'gardener'],
