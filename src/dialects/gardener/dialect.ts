@@ -1,6 +1,7 @@
 import type { Lease } from '../../model/builtin-objects.ts';
 import type { ManagedCluster } from '../../model/cluster.ts';
 import { groupBy, present } from '../../model/collections.ts';
+import { kubectlTarget } from '../../model/command-line.ts';
 import type { Dialect, InventoryRequest } from '../../model/dialect.ts';
 import type { Owner } from '../../model/graph.ts';
 import { KINDS } from '../../model/kinds.ts';
@@ -11,7 +12,7 @@ import type { Reader } from '../../model/reader.ts';
 import { formatTime, parseTime } from '../../model/time.ts';
 import { byNamespace, namespaceCluster, ownerController, readController, recordedLeases } from '../shared/cluster.ts';
 import { hasAnnotation } from '../shared/machine.ts';
-import { readHierarchy, type Scalable, toOwners } from '../shared/owners.ts';
+import { byOwner, readHierarchy, type Scalable, toOwners } from '../shared/owners.ts';
 import {
   type GardenerMachine,
   GROUP,
@@ -22,6 +23,7 @@ import {
   type MachineClass,
 } from './kinds.ts';
 import { FORCE_DELETION, hasJoined, nodeNameOf, toMachine } from './machine.ts';
+import { endlessScaling } from './scaling.ts';
 
 const CONTROLLER = 'machine-controller-manager';
 const PRIORITY = `machinepriority.${GROUP}`;
@@ -39,7 +41,8 @@ export const gardener: Dialect = {
   title: 'Gardener machine-controller-manager',
   machineKind: MACHINE,
   kinds: [MACHINE, MACHINE_CLASS, MACHINE_SET, MACHINE_DEPLOYMENT],
-  annotations: /^(node\.machine|machinepriority\.machine)\.sapcloud\.io(\/|$)/,
+  annotations:
+    /^(node\.machine|machinepriority\.machine)\.sapcloud\.io(\/|$)|^deployment\.kubernetes\.io\/desired-replicas$/,
   traits: {
     steps: ['drain', 'detach', 'infrastructure', 'node', 'finalizers'],
     sharesClusterWithNodes: false,
@@ -105,12 +108,14 @@ async function inventory(request: InventoryRequest): Promise<ManagedCluster[]> {
       neededFor: "the controller's health",
     }),
   ]);
+  const setsOf = byOwner(hierarchy.sets);
   const allOwners = await toOwners(request, scalables, hasJoined, (owner, object, own) => {
     const name = classOfOwner(object);
     const missing =
       name && isAbsent(classNamed(name)) ? [{ apiVersion: object.apiVersion, kind: MACHINE_CLASS.kind, ...name }] : [];
     return {
       ...amend(owner),
+      hold: owner.role === 'deployment' ? endlessScaling(object, setsOf(object)) : undefined,
       missing,
       deleteOrder: { preservedUntil: new Map(own.map(preservationOf)) },
       unreadNeed: firstUnread(name && classNamed(name)),
@@ -152,7 +157,15 @@ function amend(owner: Owner): Owner {
     faults: owner.faults.map((fault) =>
       fault.falseCondition === 'Available' ? { ...fault, isVerdict: false } : fault,
     ),
-    pause: owner.labels.freeze === 'True' ? { reason: frozen, stops: 'everything', moving: false } : owner.pause,
+    pause:
+      owner.labels.freeze === 'True'
+        ? {
+            reason: frozen,
+            stops: 'everything',
+            moving: false,
+            unpause: ['annotate', ...kubectlTarget(owner.ref), `safety.${GROUP}/unfreeze=True`],
+          }
+        : owner.pause,
     sizer: pool ? { by: 'Gardener', where: `the worker pool ${pool} of the Shoot` } : owner.sizer,
   };
 }

@@ -115,6 +115,15 @@ testStalls([
     (fleet) => machineDeployment(fleet, 'md', { machines: { m: {} }, status: { availableReplicas: 1 } }),
     { must: [{ check: 'rollout-stalled', names: ['md'], says: ['0 of 1 are up to date'] }] },
   ],
+  [
+    'a stale annotation makes each pass look like a change of size',
+    'gardener',
+    (fleet) => {
+      const set = { machines: { m: {} }, annotations: { 'deployment.kubernetes.io/desired-replicas': '2' } };
+      machineDeployment(fleet, 'md', { sets: { old: set }, status: { availableReplicas: 1 } });
+    },
+    names('md', 'starts no rollout', 'annotate machineset.machine.sapcloud.io/old .*desired-replicas=1 --overwrite'),
+  ],
 ]);
 
 testHealthy([
