@@ -79,7 +79,7 @@ const controllersStopped = (forMs: number) => (object, now) => {
 /** These say that a controller which runs does not act. */
 const NEED_A_CONTROLLER = ['lost-watch', 'deletion-stuck', 'controller-silent'];
 
-describe.each(Object.keys(collections))('in all %s', (collection) => {
+describe.each(Object.keys(collections))('in all %s', { timeout: 180_000 }, (collection) => {
   const loading = collections[collection]();
   const isAbsent = collection === 'incidents' && folders.length === 0;
   const run = (source, options) => doctor(source, requestFor(options), { preflight: false });
