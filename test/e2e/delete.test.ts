@@ -249,7 +249,7 @@ test.each(CLUSTER_APIS.slice(-1))(
     await fleet.workload.patch(doomed.node, { spec: { unschedulable: null } });
     await addApp(fleet, 'db', doomed, { hasVolume: true });
     const { report } = await expectExit(0, fleet.run('delete doomed --yes -o json'));
-    expect(report.results.map(({ action }) => action).slice(0, 2)).toEqual(['cordon', 'evict']);
+    expect(report.results.map(({ action }) => action).slice(0, 3)).toEqual(['record-apps', 'cordon', 'evict']);
     expect(fleet.cloud.casualties).toEqual([]);
   },
 );

@@ -80,7 +80,7 @@ export class Repairer {
         onRecord?.read === false ? 0 : Math.min(left, this.#options.maxDisruptions - (onRecord?.value ?? 0)),
       );
       const isCapped = (step: PlanStep) =>
-        step.state === 'refused' && plan.some(({ id, state }) => id === step.id && state === 'due');
+        step.state === 'refused' && plan.some(({ id, partOf = id, state }) => partOf === step.id && state === 'due');
       const reason = onRecord?.read === false && `earlier disruptions cannot be counted: ${onRecord.reason}`;
       withheld = previewOf(
         steps.filter(isCapped).map((step) => (reason ? { ...step, reason } : step)),
