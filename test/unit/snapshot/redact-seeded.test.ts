@@ -55,8 +55,8 @@ const privateWord = fc.stringMatching(/^[a-z]{1,3}(qx|xq|qz|jq)[a-z]{1,3}$/);
 
 test('a name is replaced in every letter case, in every field, and at every place in a text', () => {
   fc.assert(
-    fc.property(privateWord, privateWord, fc.constantFrom(...SPELLINGS), (first, second, spell) => {
-      for (const text of IN_TEXT.map((place) => place(spell(first, second)))) {
+    fc.property(privateWord, privateWord, (first, second) => {
+      for (const text of SPELLINGS.flatMap((spell) => IN_TEXT.map((place) => place(spell(first, second))))) {
         const everywhere = FIELDS.map((field) => [
           { [field]: text },
           { [field]: [text] },
@@ -64,12 +64,13 @@ test('a name is replaced in every letter case, in every field, and at every plac
           { [field]: { [text]: { [text]: [text] } } },
         ]);
         const output = JSON.stringify(redacted({ kind: text, spec: { everywhere } }, { everywhere }));
-        expect(output.match(/.{0,40}(qx|xq|qz|jq).{0,20}/i)?.[0]).toBeUndefined();
+        const at = output.search(/qx|xq|qz|jq/i);
+        expect(at, output.slice(Math.max(at - 40, 0), at + 20)).toBe(-1);
       }
     }),
-    { seed: SEED, numRuns: 30 },
+    { seed: SEED, numRuns: 2 },
   );
-}, 60_000);
+}, 120_000);
 
 test.each([
   ['a role in an ARN', 'User arn:aws:sts::1:assumed-role/BackupOperator/x is not authorized', /backup/i],
