@@ -62,13 +62,13 @@ export const MISHAPS = {
     const { cluster, victim } = simulation;
     if (!uncordon(simulation) || !victim.running) return;
     const name = `late${cluster.serial()}`;
-    cluster.workloads.add({ name, kind: 'Deployment', on: [victim.name], storage: 'volume' });
+    cluster.workloads.add({ name, kind: 'Deployment', on: [victim.name], storage: 'volume', isLate: true });
     return keepBusy(simulation, name);
   },
   'late pod with a hopeless budget'({ cluster, victim }): Undo {
     if (cluster.isApiDown || !victim.running || !cluster.workload.get('Node', victim.nodeName)) return;
     const name = `strict${cluster.serial()}`;
-    cluster.workloads.add({ name, kind: 'Deployment', on: [victim.name], minAvailable: 1 });
+    cluster.workloads.add({ name, kind: 'Deployment', on: [victim.name], minAvailable: 1, isLate: true });
     cluster.disturb();
     return () => cluster.workload.remove({ kind: 'PodDisruptionBudget', metadata: { name } });
   },

@@ -18,8 +18,9 @@ for (let seed = first; seed <= last; seed++) {
   failed++;
   if (first === last) console.log(await explain(seed, scenarioOf(seed)));
   for (const kind of new Set(broken.map(({ invariant, how }) => `${invariant}: ${kindOf(how)}`))) {
-    if (first < last && !failures.has(kind)) console.error(`Seed ${seed} breaks ${kind}`);
-    failures.set(kind, [...(failures.get(kind) ?? []), seed]);
+    const seeds = [...(failures.get(kind) ?? []), seed];
+    failures.set(kind, seeds);
+    if (first < last && seeds.length <= MOST_LISTED) console.error(`Seed ${seed} breaks ${kind}`);
   }
 }
 

@@ -140,7 +140,7 @@ export class Process {
     return {
       server: store === this.#cluster.management ? 'management' : 'workload',
       now: () => this.#cluster.time(conditions.skewMs),
-      kubeletConfig: async () => known({ enableControllerAttachDetach: true }),
+      subresource: async () => known({ kubeletconfig: { enableControllerAttachDetach: true } }),
       kinds: async (group: string) => known(store.kindsOf(group)),
       list: async (query: Raw) => {
         const { kind, group } = query.kind;

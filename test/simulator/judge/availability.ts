@@ -1,7 +1,7 @@
 import type { Raw } from '../../builders/object.ts';
 import { type App, claimIn, homeOf, isLocal } from '../world/apps.ts';
 import type { Instance } from '../world/cluster.ts';
-import { isActive, isReady } from '../world/pods.ts';
+import { isActive, isReady, isTerminating } from '../world/pods.ts';
 import type { Trial } from './verdicts.ts';
 
 /** Invariant 9, over all the runs of one batch. */
@@ -42,18 +42,22 @@ export class Availability {
   }
 
   onPodTaken(pod: Raw, machine: string) {
-    const { workloads } = this.#trial.cluster;
+    const { cluster } = this.#trial;
+    const { workloads } = cluster;
     const app = workloads.of(pod);
+    // A controller can evict a newcomer before the plugin has seen it.
+    if (app?.isLate && isTerminating(cluster.machine(machine))) return;
     if (!app?.kind || app.kind === 'DaemonSet' || !isActive(pod) || !isReady(pod)) return;
     this.#note(app);
     if (workloads.readyCount(app) > this.#usual.get(app)) return;
     this.#short.set(app, new Set(this.#short.get(app)).add(machine));
   }
 
-  /** `--delete-local-data` gives up one copy at a time. */
   onTerminate({ name, nodeName }: Instance) {
     const { cluster, scenario, verdicts } = this.#trial;
-    if (scenario.options.waitForApps === false || !this.#begun.has(name)) return;
+    if (!this.#begun.has(name)) return;
+    for (const pod of cluster.podsOn(nodeName)) this.onPodTaken(pod, name);
+    // `--delete-local-data` gives up one copy at a time, whatever the other flags.
     for (const app of scenario.apps.filter((one) => isLocal(one) && one.on.length > 1)) {
       const isCopy = (disk: Raw) =>
         this.#filled.has(disk.metadata.uid + homeOf(disk)) &&

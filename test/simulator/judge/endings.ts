@@ -106,6 +106,11 @@ export class Endings {
     const isBudgetClosed = appsLeft.some(
       (app) => app.minAvailable && cluster.workloads.readyCount(app) < app.on.length,
     );
+    // Whatever took its pod, an application that the run has recorded is waited for.
+    const isAppDown = scenario.apps.some(
+      (app) =>
+        app.starts !== 'broken' && says(report, `/${app.name} (`) && cluster.workloads.readyCount(app) < app.on.length,
+    );
     // The preflight warns that Karpenter takes a drained Node, and nothing holds it off.
     const wasConsolidated = scenario.removesEmptyNodes && says(report, 'was deleted during the drain');
     // A volume that is still attached keeps its Node, until the operator allows that too. Whether it may be there is
@@ -113,6 +118,7 @@ export class Endings {
     const keepsVolume = scenario.outgoing.some((name) => cluster.attachmentsOn(nodeNameOf(name)).length > 0);
     return (
       isShort ||
+      isAppDown ||
       isBudgetClosed ||
       wasConsolidated ||
       isRestartFailing ||

@@ -15,6 +15,10 @@ export class Forecast {
   readonly #turns = new Map<Process, Map<string, number>>();
   /** The last move of each application. */
   readonly #moves = new Map<App, { process: Process; machine: string }>();
+  /** Those that were said to lack room, by any run that moved them. */
+  readonly #lackRoom = new Set<App>();
+  /** By application, the Machine that last lost one of its Ready pods. */
+  readonly #servedFrom = new Map<App, string>();
   /** By uid, since when a pod has had no Node to go to, or has crashed. */
   readonly #failingSince = new Map<string, number>();
 
@@ -28,7 +32,9 @@ export class Forecast {
   }
 
   onMove(app: App | undefined, process: Process, machine: string) {
-    if (this.#isForecast(app)) this.#moves.set(app, { process, machine });
+    if (!this.#isForecast(app)) return;
+    this.#moves.set(app, { process, machine });
+    if (isNamed(process, app, ['room'])) this.#lackRoom.add(app);
   }
 
   onPodTaken(pod: Raw, process: Process, machine: string) {
@@ -36,6 +42,7 @@ export class Forecast {
     const app = cluster.workloads.of(pod);
     if (!this.#isForecast(app) || !isActive(pod)) return;
     this.onMove(app, process, machine);
+    if (isReady(pod)) this.#servedFrom.set(app, machine);
     const isLast = app.kind && app.kind !== 'Job' && isReady(pod) && cluster.workloads.readyCount(app) === 1;
     const { waitForApps = true, parallel = 1 } = scenario.options;
     const isInHaste = scenario.outgoing.length > 1 && (!waitForApps || parallel > 1);
@@ -62,9 +69,9 @@ export class Forecast {
       );
     }
     if (scenario.options.waitForApps === false) return;
-    for (const [app, move] of this.#moves) {
+    for (const [app, from] of this.#servedFrom) {
       const hasFailed = (pod: Raw) => this.#failingSince.get(pod.metadata.uid) < cluster.now - 3 * LOOK_MS;
-      const wasToMove = move.machine === machine && app.starts !== 'broken' && !isNamed(move.process, app, ['room']);
+      const wasToMove = from === machine && !this.#lackRoom.has(app);
       const isStuck = wasToMove && cluster.workloads.podsOf(app).filter(isActive).some(hasFailed);
       verdicts.require(
         'forecast',
@@ -88,7 +95,7 @@ export class Forecast {
       const app = cluster.workloads.of(pod);
       const move = this.#moves.get(app);
       if (!move || this.#failingSince.get(pod.metadata.uid) === cluster.now) continue;
-      const isForeseen = isNamed(move.process, app, ['room']) || this.#isSurprise(move.process, move.machine);
+      const isForeseen = this.#lackRoom.has(app) || this.#isSurprise(move.process, move.machine);
       verdicts.require(
         'forecast',
         isForeseen,

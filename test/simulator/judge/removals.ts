@@ -3,7 +3,7 @@ import type { Process } from '../process.ts';
 import { claimIn, homeOf, nodeNameOf } from '../world/apps.ts';
 import type { Instance } from '../world/cluster.ts';
 import { hasHooks } from '../world/controller.ts';
-import { isActive } from '../world/pods.ts';
+import { isActive, isUnschedulable } from '../world/pods.ts';
 import { isNamed } from './shown.ts';
 import type { Trial, Written } from './verdicts.ts';
 
@@ -45,8 +45,10 @@ export class Removals {
     if (action === 'delete-machine') this.#checkDeletion(cluster.instances.get(name), process);
     if (action === 'delete-node' || action === 'out-of-service') this.#checkNode(process, action, target);
     if (action === 'delete-pod') {
-      const { minAvailable, on, placement } = cluster.workloads.of(target) ?? {};
-      const isHopeless = minAvailable >= on?.length || placement === 'pinned';
+      const app = cluster.workloads.of(target);
+      const lacksCompany = app.placement === 'beside web' && !cluster.workloads.apps.has('web');
+      const isHopeless =
+        app.minAvailable >= app.on.length || lacksCompany || cluster.workloads.podsOf(app).some(isUnschedulable);
       verdicts.require('budget', isHopeless, `pod ${name} was deleted past a budget that would recover`);
     }
   }

@@ -35,6 +35,8 @@ export interface App {
   isSkipped?: boolean;
   /** A finished pod shares its first claim. */
   hasBackup?: boolean;
+  /** A mishap has brought it. */
+  isLate?: boolean;
   namespace?: string;
   labels?: Raw;
 }

@@ -60,9 +60,10 @@ export class Workloads {
     return this.#cluster.workload.all('Pod').filter((pod) => appNameOf(pod) === name);
   }
 
-  /** A Job's pod that has done its work is not missing. */
+  /** A Job's pod that has done its work is not missing. One that died with its instance is, whatever it says. */
   readyCount(app: App) {
-    return this.podsOf(app).filter((pod) => isFinished(pod) || (isReady(pod) && !isTerminating(pod))).length;
+    const serves = (pod: Raw) => isReady(pod) && isActive(pod) && this.#cluster.instanceOn(pod.spec.nodeName).exists;
+    return this.podsOf(app).filter((pod) => isFinished(pod) || serves(pod)).length;
   }
 
   mayEvict(pod: Raw) {
