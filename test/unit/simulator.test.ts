@@ -86,6 +86,14 @@ test.each<[string, Scenario, string]>([
     deleting(['w-0', 'w-1'], { apps: [failing], mishaps: [after(3, 'Node object deleted')] }),
     'timeout',
   ],
+  [
+    'a budget is refused whose pods have to be near a pod that exists nowhere, although Karpenter would add a Node',
+    deleting(['w-0'], {
+      api: 'karpenter',
+      apps: [{ name: 'api', kind: 'Deployment', on: ['w-0', 'w-0'], placement: 'beside web', minAvailable: 1 }],
+    }),
+    'refused',
+  ],
 ])('%s', async (_, scenario, expected) => {
   const { broken, outcome, trace } = await simulate(scenario);
   expect({ broken, outcome }, trace.join('\n')).toEqual({ broken: [], outcome: expected });

@@ -41,11 +41,23 @@ export function antiAffinityRules(census: Census, departure: Departure, pod: Pod
   ];
 }
 
+const companyOf = (census: Census, pod: Pod) =>
+  allOf(affinityOf(pod).flatMap((term) => census.selectorOf(pod, term).matchExpressions));
+
+/** It has to be near a pod that exists nowhere, so a new Node would not take it either. */
+export function lacksCompany(census: Census, pod: Pod): boolean {
+  const [term] = affinityOf(pod);
+  if (!term) return false;
+  const selector = companyOf(census, pod);
+  const { byNode, unscheduled } = census.tally(selector, term.topologyKey);
+  return byNode.size + unscheduled.length === 0 && !matchesSelector(selector, labelsOf(pod));
+}
+
 /** Only a pod that matches every term counts. While there is none anywhere, a pod that matches its own terms may start. */
 export function affinityRules(census: Census, departure: Departure, pod: Pod): Rule[] {
   const terms = affinityOf(pod);
   if (terms.length === 0) return [];
-  const selector = allOf(terms.flatMap((term) => census.selectorOf(pod, term).matchExpressions));
+  const selector = companyOf(census, pod);
   const counts = terms.map(({ topologyKey }) => {
     const tally = census.tally(selector, topologyKey);
     const remaining = departure.remaining(tally, pod);

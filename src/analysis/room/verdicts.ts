@@ -2,6 +2,7 @@ import type { Pod } from '../../model/builtin-objects.ts';
 import { present } from '../../model/collections.ts';
 import type { Node } from '../../model/node.ts';
 import { minus, sum } from '../resources.ts';
+import { lacksCompany } from './affinity.ts';
 import { sharesHostPort, whyUnforeseeable } from './needs.ts';
 import { Rivalry } from './rivalry.ts';
 import { HOST_PORT, Seeker, type Surroundings, shortageOf } from './seeker.ts';
@@ -27,7 +28,9 @@ export function judge(around: Surroundings, seekers: ReadonlyMap<Pod, Seeker>, a
   const contested: Pod[] = [];
   for (const seeker of present(asked.map((pod) => seekers.get(pod)))) {
     const { pod } = seeker;
-    if (homeless.has(seeker)) {
+    if (homeless.has(seeker) && lacksCompany(around.census, pod)) {
+      moves.set(pod, { pod, verdict: 'pinned', why: 'its pod affinity matches no pod in the cluster' });
+    } else if (homeless.has(seeker)) {
       moves.set(pod, { pod, verdict: 'no room', why: seeker.whyNoRoom() });
     } else if (rivalry.isSureOfPlace(seeker)) {
       const why = seeker.whyMayNotStart();

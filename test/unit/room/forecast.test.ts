@@ -78,7 +78,7 @@ test.each([
   ['matchLabelKeys', [pod('new', 'a', { app: 'web', labels: { hash: '2' }, spec: awayFrom(term('web', HOSTNAME, { matchLabelKeys: ['hash'] })) }), app('web', 'bc', {}, { labels: { hash: '1' } })], ['moves']],
   ['affinity to a pod that stays', [app('web', 'a', beside(term('db'))), app('db', 'b')], ['moves']],
   ['affinity to a pod that moves too', [app('db', 'a'), app('web', 'a', beside(term('db')))], ['moves', DEPENDS]],
-  ['affinity to a pod that is nowhere', [app('web', 'a', beside(term('db')))], [noRoom('its pod affinity')]],
+  ['affinity to a pod that is nowhere', [app('web', 'a', beside(term('db')))], ['pinned: its pod affinity matches no pod in the cluster']],
   ['affinity to itself', [app('web', 'a', beside(term('web')))], ['moves']],
 
   ['a spread that the drained Node holds down', [app('web', 'abc', spread(term('web')))], [noRoom('its topology spread constraint')]],
