@@ -1,7 +1,6 @@
 import { afterAll, beforeAll, onTestFinished } from 'vitest';
 import { lease, node } from '../../builders/builtin.ts';
 import { timestamp } from '../../builders/object.ts';
-import { wipe } from '../../lab/lab.ts';
 import { Host } from '../host/host.ts';
 import { providerIdOf } from '../host/provision.ts';
 import { addDatabase } from '../storage/database.ts';
@@ -16,7 +15,7 @@ export function useHostedControlPlane() {
   });
   afterAll(() => controlPlane?.stop());
   return async function startFleet() {
-    await wipe(controlPlane);
+    await controlPlane.reset();
     const fleet = new HostFleet(controlPlane);
     onTestFinished(() => fleet.stop());
     await addControlPlaneMachine(await fleet.start());

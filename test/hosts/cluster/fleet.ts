@@ -69,7 +69,6 @@ export class HostFleet {
 
   /** A Machine and its host. Resolves once its Node is Ready and can mount volumes. */
   async machine(name: string, { node: _, ...options }: MachineOptions & { node?: unknown } = {}) {
-    // Names never repeat, since the controller manager remembers Nodes for a while.
     const host = new Host(`${name}-${this.namespace}`);
     const machine = await this.addMachine(name, host, options, async () => {
       await provision(await host.boot());

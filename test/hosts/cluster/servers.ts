@@ -2,8 +2,9 @@ import { join } from 'node:path';
 import { parse, stringify } from 'yaml';
 import { CRDS, installCrds } from '../../lab/crds.ts';
 import { kubeconfigText, writeKubeconfig } from '../../lab/kubeconfig.ts';
+import { wipe } from '../../lab/lab.ts';
 import { startServers } from '../../lab/servers/control-plane.ts';
-import { startDaemon } from '../../lab/servers/process.ts';
+import { type Daemon, startDaemon } from '../../lab/servers/process.ts';
 import type { Host } from '../host/host.ts';
 import { KUBELET_CONFIG } from '../host/provision.ts';
 import { startEndpoint } from './endpoint.ts';
@@ -38,13 +39,15 @@ export async function startHostedControlPlane() {
   ];
   const start = (name: 'kube-controller-manager' | 'kube-scheduler', ...flags: string[]) =>
     servers.own(startDaemon(servers.binaries[name], [...common, ...flags], join(servers.directory, `${name}.log`)));
-  start(
-    'kube-controller-manager',
-    `--controllers=${CONTROLLERS.join()}`,
-    '--pvclaimbinder-sync-period=500ms',
-    `--node-monitor-grace-period=${LEASE_SECONDS + 5}s`,
-    `--flex-volume-plugin-dir=${join(servers.directory, 'flex')}`,
-  );
+  let controllers: Daemon | undefined;
+  const startControllers = () =>
+    start(
+      'kube-controller-manager',
+      `--controllers=${CONTROLLERS.join()}`,
+      '--pvclaimbinder-sync-period=500ms',
+      `--node-monitor-grace-period=${LEASE_SECONDS + 5}s`,
+      `--flex-volume-plugin-dir=${join(servers.directory, 'flex')}`,
+    );
   start('kube-scheduler');
   await installCrds(server.api, [...CRDS.clusterApi('v1beta2'), ...CRDS.provider]);
 
@@ -54,6 +57,12 @@ export async function startHostedControlPlane() {
     ...servers,
     management: server,
     workload: server,
+    /** For each test. The controller manager starts anew, since it would bring back the attachments that it remembers. */
+    async reset() {
+      await controllers?.stop();
+      await wipe(servers);
+      controllers = startControllers();
+    },
     async join(host: Host) {
       host.write('/etc/kubernetes/kubelet.conf', stringify(kubeconfig));
       host.write('/var/lib/kubelet/config.yaml', {

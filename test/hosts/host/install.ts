@@ -1,6 +1,6 @@
 import { execFile } from 'node:child_process';
 import { existsSync } from 'node:fs';
-import { readdir } from 'node:fs/promises';
+import { mkdir, readdir, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import { installAtomically, installFromConda, KUBERNETES_VERSION } from '../../lab/servers/install.ts';
@@ -32,9 +32,25 @@ export async function installHostPrograms() {
   console.error(`Unpacking ${PACKAGES.join(', ')} into ${DEBIAN}`);
   await installAtomically(DEBIAN, async (staging) => {
     const cwd = dirname(staging);
-    await run('apt-get', ['download', ...PACKAGES], { cwd }).catch(
-      failWith('The packages are fetched with apt-get, which may need `apt-get update` first.'),
-    );
-    for (const archive of await readdir(cwd)) await run('dpkg', ['-x', archive, staging], { cwd });
+    await downloadPackages(cwd).catch(failWith('The packages are fetched with apt-get.'));
+    const archives = (await readdir(cwd)).filter((name) => name.endsWith('.deb'));
+    await mkdir(staging);
+    await Promise.all(archives.map((archive) => run('dpkg', ['-x', archive, staging], { cwd })));
   });
+}
+
+/** With package lists of its own, since the machine's may be stale and are not ours to update. */
+async function downloadPackages(cwd: string) {
+  const settings = [
+    `Dir::State::Lists "${cwd}/lists";`,
+    `Dir::Cache "${cwd}";`,
+    'Acquire::Languages "none";',
+    '#clear APT::Update::Pre-Invoke;',
+    '#clear APT::Update::Post-Invoke;',
+    '#clear APT::Update::Post-Invoke-Success;',
+  ];
+  await mkdir(join(cwd, 'lists', 'partial'), { recursive: true });
+  await writeFile(join(cwd, 'apt.conf'), settings.join('\n'));
+  await run('apt-get', ['--config-file', 'apt.conf', 'update'], { cwd });
+  await run('apt-get', ['--config-file', 'apt.conf', 'download', ...PACKAGES], { cwd });
 }

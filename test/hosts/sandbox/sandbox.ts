@@ -25,6 +25,7 @@ const PREPARE = `
  */
 export async function runInSandbox(command: string[], signal?: AbortSignal) {
   await removeAbandonedRuns();
+  if (signal?.aborted) return 1;
   const { directory } = createRun();
   const janitor = spawn(process.execPath, ['--import', 'tsx', join(import.meta.dirname, 'janitor.ts'), directory], {
     stdio: ['pipe', 'ignore', 'inherit'],
