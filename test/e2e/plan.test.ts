@@ -49,14 +49,9 @@ test('a batch does not empty a pool whose pods have nowhere to go', async () => 
   await until('the pods', async () => (await fleet.workload.get(app)).status.readyReplicas === 4);
   const lowest = await lowestReadyCount(fleet, 'web');
 
-  const running = fleet.start('delete -l pool=a --parallel 2 --yes');
-  const left = async () =>
-    (await Promise.all(workers.map((one) => fleet.remainsOf(one)))).filter(({ length }) => length > 0);
-  await expect
-    .poll(() => running.output.stderr.match(/not as ready as before/g)?.length, { timeout: 90_000 })
-    .toBeGreaterThanOrEqual(2);
-  const { code, stdout } = await running.kill('SIGINT');
-  expect([code, (await left()).length, lowest()]).toEqual([130, 2, 2]);
+  const { stdout } = await expectExit(3, fleet.run('delete -l pool=a --parallel 2 --yes'));
+  const left = (await Promise.all(workers.map((one) => fleet.remainsOf(one)))).filter(({ length }) => length > 0);
+  expect([left.length, lowest()]).toEqual([4, 4]);
   expect(stdout).toContain('--no-wait-for-apps');
 });
 
