@@ -3,6 +3,7 @@ import { SEED } from '../seed.ts';
 import { explain } from '../simulator/explain.ts';
 import { type Mishap, type Scenario, scenarioOf } from '../simulator/scenarios.ts';
 import { simulate } from '../simulator/simulate.ts';
+import { Simulation } from '../simulator/simulation.ts';
 import type { App } from '../simulator/world/apps.ts';
 
 const SERIES = [0, 1, 2];
@@ -87,6 +88,24 @@ test.each<[string, Scenario, string]>([
     'timeout',
   ],
   [
+    '--allow delete-pod leaves a budget alone that was forecast to stall, once its pods have found room after all',
+    deleting(['w-0', 'w-1'], {
+      allow: ['delete-pod'],
+      apps: [{ name: 'web', kind: 'Deployment', on: ['w-0', 'w-1', 'w-1'], minAvailable: 2 }],
+      mishaps: [{ what: 'another Node cordoned', when: { atMs: 0 }, choice: 0, forMs: 500 }],
+    }),
+    'done',
+  ],
+  [
+    '--allow delete-pod goes past a budget whose pods really have no room',
+    deleting(['w-0'], {
+      allow: ['delete-pod'],
+      machines: { 'w-1': { quirk: 'tainted' }, 'w-2': { quirk: 'tainted' } },
+      apps: [{ name: 'web', kind: 'Deployment', on: ['w-0', 'w-0'], minAvailable: 1 }],
+    }),
+    'done',
+  ],
+  [
     'a budget is refused whose pods have to be near a pod that exists nowhere, although Karpenter would add a Node',
     deleting(['w-0'], {
       api: 'karpenter',
@@ -97,4 +116,12 @@ test.each<[string, Scenario, string]>([
 ])('%s', async (_, scenario, expected) => {
   const { broken, outcome, trace } = await simulate(scenario);
   expect({ broken, outcome }, trace.join('\n')).toEqual({ broken: [], outcome: expected });
+});
+
+test("--allow skip-drain writes nothing while the pods, the machine controller's among them, cannot be read", async () => {
+  const pool = { policy: 'Random', ties: 'by name' } as const;
+  const scenario = deleting(['w-0'], { allow: ['skip-drain'], options: { pool: 'replace' }, pool, managerOn: 'w-0' });
+  const simulation = new Simulation(scenario);
+  await simulation.runWithout('Pod');
+  expect(simulation.process.writes).toEqual([]);
 });

@@ -44,7 +44,9 @@ export function judged(found: readonly PreflightItem[], { strict }: Pick<Preflig
 
 function nodeItems(host: ClusterNode, options: PreflightOptions): PreflightItem[] {
   const prospects = prospectsOf(host, options);
-  const pods = mayLeaveUndrained(host.cluster, host.machine, options)
+  // Even a skipped drain is refused for some pods, such as the machine controller's, so they have to be read.
+  const isSkipped = mayLeaveUndrained(host.cluster, host.machine, options) && (prospects.read || host.machine.deletion);
+  const pods = isSkipped
     ? [topic('pods').warn('the drain is skipped: its pods die with the instance, budgets or not')]
     : podItems(host, prospects, options);
   return [

@@ -27,10 +27,10 @@ import { whatWasRead } from '../../model/read.ts';
 import type { DrainOptions } from '../../model/request.ts';
 import { SECOND } from '../../model/time.ts';
 import { capitalize, count, listOf } from '../../model/words.ts';
-import { consentItems, stalledBudgets } from '../preflight/pod-items.ts';
+import { consentItems } from '../preflight/pod-items.ts';
 import { missedReadsFor } from '../preflight/reads.ts';
 import { lastReadyPods } from './apps.ts';
-import { foreseenFor } from './foresight.ts';
+import { stallOf } from './budget-stall.ts';
 import type { Removal } from './goal.ts';
 import { applied, stepId } from './journal.ts';
 import type { Sequence } from './sequence.ts';
@@ -160,7 +160,7 @@ function evict(
   const { host, options } = draining;
   const action = eviction(host.node, pod, { gracePeriodSeconds: options.gracePeriodSeconds });
   const block = budgetBlock(host.workload, pod);
-  const stalled = stallOf(draining, pod);
+  const stalled = stallOf(sequence, draining, pod);
   const deletion = deletePod(pod, !block?.permanent && !stalled);
   const [budget] = budgetsOver(host.workload, pod);
   const mayDelete = budget && !block?.liftedBy && isAllowed(deletion, options.allow);
@@ -182,22 +182,6 @@ function evict(
     isWithinBudget && sequence.journal.attempts.get(actionId(action))?.outcome !== 'applied' && action,
     details,
   );
-}
-
-/** A budget stalls for good once it has been spent on pods that cannot be replaced. */
-function stallOf({ host, shown, goal }: Draining, pod: Pod): 'will stall' | 'stalled' | undefined {
-  const isThis = ({ metadata }: Pod) => metadata.uid === pod.metadata.uid;
-  const stall =
-    shown &&
-    goal &&
-    stalledBudgets(shown)(foreseenFor(goal, shown.machine.ref).pods).find(({ covered }) => covered.some(isThis));
-  if (!stall) return undefined;
-  const running = new Set(
-    whatWasRead(podsLeft(host)).flatMap(({ pod }) => (isTerminating(pod) ? [] : pod.metadata.uid)),
-  );
-  return stall.lost.filter(({ metadata }) => !running.has(metadata.uid)).length >= stall.allowed
-    ? 'stalled'
-    : 'will stall';
 }
 
 function describePod(

@@ -1,7 +1,7 @@
 import type { Raw } from '../../builders/object.ts';
 import { type App, claimIn, homeOf, isLocal } from '../world/apps.ts';
 import type { Instance } from '../world/cluster.ts';
-import { isActive, isReady, isTerminating } from '../world/pods.ts';
+import { isActive, isReady } from '../world/pods.ts';
 import type { Trial } from './verdicts.ts';
 
 /** Invariant 9, over all the runs of one batch. */
@@ -46,7 +46,7 @@ export class Availability {
     const { workloads } = cluster;
     const app = workloads.of(pod);
     // A controller can evict a newcomer before the plugin has seen it.
-    if (app?.isLate && isTerminating(cluster.machine(machine))) return;
+    if (app?.isLate && cluster.machine(machine)?.metadata.deletionTimestamp) return;
     if (!app?.kind || app.kind === 'DaemonSet' || !isActive(pod) || !isReady(pod)) return;
     this.#note(app);
     if (workloads.readyCount(app) > this.#usual.get(app)) return;
