@@ -1,4 +1,5 @@
 import { cpus } from 'node:os';
+import { mustGather } from './must-gather.ts';
 import { fleetSizes, silentClusters } from './reading.ts';
 import { soak } from './soak.ts';
 import { startUp } from './start-up.ts';
@@ -10,6 +11,7 @@ const BENCHMARKS = {
   fleet: fleetSizes,
   silent: silentClusters,
   trouble: troubleAtScale,
+  logs: mustGather,
   drain,
   delete: deletion,
   repair: repairLatency,

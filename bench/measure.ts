@@ -24,15 +24,22 @@ export function cpuSecondsOf(pid: number) {
   return (Number(fields[11]) + Number(fields[12])) / 100;
 }
 
-/** The wall time and peak memory of one kubectl command, whose output is thrown away. */
-export async function measure(env: NodeJS.ProcessEnv, args: string[], exitCodes = [0]): Promise<Measurement> {
+/** The wall time and peak memory of one command, whose output is thrown away. */
+export async function measure(
+  env: NodeJS.ProcessEnv,
+  args: string[],
+  exitCodes = [0],
+  program = 'kubectl',
+): Promise<Measurement> {
   const startedAt = performance.now();
-  const child = spawnTethered('kubectl', args, { env, stdio: ['ignore', 'ignore', 'ignore'] });
+  const child = spawnTethered(program, args, { env, stdio: ['ignore', 'ignore', 'ignore'] });
   let megabytes = 0;
   const sampler = setInterval(() => (megabytes = Math.max(megabytes, memoryOf(child.pid, 'VmHWM'))), 20);
   await once(child, 'exit');
   clearInterval(sampler);
-  if (!exitCodes.includes(child.exitCode)) throw new Error(`kubectl ${args.join(' ')} exited with ${child.exitCode}`);
+  if (!exitCodes.includes(child.exitCode)) {
+    throw new Error(`${program} ${args.join(' ')} exited with ${child.exitCode}`);
+  }
   return { seconds: (performance.now() - startedAt) / 1000, megabytes };
 }
 

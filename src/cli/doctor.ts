@@ -14,6 +14,7 @@ import {
   outputFlag,
   verdictFlags,
 } from './shared/flags.ts';
+import { logFlags, logOptionsOf } from './shared/log-flags.ts';
 import { standingAlone } from './shared/request.ts';
 
 export class Doctor extends MachineCommand {
@@ -34,6 +35,7 @@ export class Doctor extends MachineCommand {
     ...verdictFlags,
     ...onlyFlag,
     ...instanceFlags,
+    ...logFlags,
     ...fromFlag,
     ...outputFlag('markdown'),
     preflight: Flags.boolean({ summary: 'Say what would stop the deletion of each Machine, as before an upgrade' }),
@@ -56,11 +58,14 @@ export class Doctor extends MachineCommand {
     if (flags.preflight) (await import('node:v8')).setFlagsFromString('--heap-growing-percent=40');
     const asked = (request: Request, { origin }: { origin: Origin }) =>
       flags.output === 'markdown' ? standingAlone(request, origin) : request;
+    const logs = logOptionsOf(flags);
     if (!flags.wait) {
-      return reading(flags, namesIn(argv), (source, request) => doctor(source, asked(request, source), flags));
+      return reading(flags, namesIn(argv), (source, request) =>
+        doctor(source, asked(request, source), { ...flags, logs }),
+      );
     }
     return waiting(flags, namesIn(argv), (source, request, operator) =>
-      waitUntilClear(source, asked(request, source), flags['fail-on'], { timeoutMs: flags.timeout, operator }),
+      waitUntilClear(source, asked(request, source), flags['fail-on'], { timeoutMs: flags.timeout, operator, logs }),
     );
   }
 }

@@ -11,6 +11,7 @@ import {
   outputFlag,
   verdictFlags,
 } from './shared/flags.ts';
+import { logFlags, logOptionsOf } from './shared/log-flags.ts';
 
 export class Handoff extends MachineCommand {
   static override summary = SUMMARIES.handoff;
@@ -27,6 +28,7 @@ export class Handoff extends MachineCommand {
     wait: Flags.boolean({ summary: 'Block until the cloud controller manager has acted' }),
     timeout: duration('With --wait, give up after this long; 0 waits forever', 10 * MINUTE),
     ...instanceFlags,
+    ...logFlags,
     ...verdictFlags,
     ...fromFlag,
     ...outputFlag(),
@@ -39,7 +41,9 @@ export class Handoff extends MachineCommand {
       import('./shared/invoke.ts'),
       import('../reconcile/inspect.ts'),
     ]);
-    if (!flags.wait) return reading(flags, namesIn(argv), handoff);
+    if (!flags.wait) {
+      return reading(flags, namesIn(argv), (source, request) => handoff(source, request, logOptionsOf(flags)));
+    }
     return waiting(flags, namesIn(argv), (source, request, operator) =>
       waitForHandoff(source, request, { timeoutMs: flags.timeout, operator }),
     );

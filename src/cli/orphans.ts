@@ -13,6 +13,7 @@ import {
   outputFlag,
   verdictFlags,
 } from './shared/flags.ts';
+import { logFlags, logOptionsOf } from './shared/log-flags.ts';
 
 export class Orphans extends MachineCommand {
   static override summary = SUMMARIES.orphans;
@@ -31,6 +32,7 @@ export class Orphans extends MachineCommand {
     ...boundFlags,
     ...confirmFlags(10 * MINUTE),
     ...instanceFlags,
+    ...logFlags,
     ...verdictFlags,
     ...fromFlag,
     ...outputFlag(),
@@ -49,6 +51,8 @@ export class Orphans extends MachineCommand {
       import('./shared/invoke.ts'),
       import('../reconcile/inspect.ts'),
     ]);
-    return reading(flags, names, (source, request) => doctor(source, request, { preflight: false }));
+    return reading(flags, names, (source, request) =>
+      doctor(source, request, { preflight: false, logs: logOptionsOf(parsed.flags) }),
+    );
   }
 }

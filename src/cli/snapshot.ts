@@ -3,6 +3,7 @@ import * as Flags from '@oclif/core/flags';
 import { SUMMARIES } from './shared/catalog.ts';
 import { MachineCommand } from './shared/command.ts';
 import { connectionFlags, fromFlag, instanceFlags, outputFlag, scopeFlags, stuckAfterFlag } from './shared/flags.ts';
+import { logFlags, logOptionsOf } from './shared/log-flags.ts';
 
 export class Snapshot extends MachineCommand {
   static override summary = SUMMARIES.snapshot;
@@ -22,6 +23,7 @@ export class Snapshot extends MachineCommand {
     redact: Flags.boolean({ summary: 'Replace names, addresses and IDs, so that the file can go into a bug report' }),
     ...fromFlag,
     ...instanceFlags,
+    ...logFlags,
     ...stuckAfterFlag,
     ...outputFlag(),
     ...connectionFlags,
@@ -33,7 +35,7 @@ export class Snapshot extends MachineCommand {
       import('./shared/invoke.ts'),
       import('../reconcile/snapshot.ts'),
     ]);
-    const options = { path: args.path, allPods: flags['all-pods'], redact: flags.redact };
+    const options = { path: args.path, allPods: flags['all-pods'], redact: flags.redact, logs: logOptionsOf(flags) };
     return reading(flags, [], (source, request) => saveSnapshot(source, request, options));
   }
 }

@@ -16,6 +16,7 @@ import {
   selectorFlag,
   stuckAfterFlag,
 } from './shared/flags.ts';
+import { logFlags, logOptionsOf } from './shared/log-flags.ts';
 
 export class Watch extends MachineCommand {
   static override summary = SUMMARIES.watch;
@@ -32,6 +33,7 @@ export class Watch extends MachineCommand {
     ...onlyFlag,
     ...stuckAfterFlag,
     ...instanceFlags,
+    ...logFlags,
     repair: Flags.boolean({ summary: 'Apply safe actions, and the disruptive ones that --allow names' }),
     allow: allowFlag('Permit a disruptive action', ['repair']),
     'max-disruptions': maxDisruptionsFlag('The most disruptive actions for each cluster in any hour'),
@@ -66,6 +68,7 @@ export class Watch extends MachineCommand {
       timeoutMs: flags.timeout,
       // Taking the Lease is a write, and a dry run must not keep the real leader from it.
       election: flags['leader-elect'] && !flags['dry-run'] ? election : undefined,
+      logs: logOptionsOf(flags),
       metricsAddress: flags['metrics-address'],
     });
   }

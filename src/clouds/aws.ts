@@ -8,6 +8,8 @@ import { GONE, neitherOnNorOff, OFF, RUNNING, type Status, statusesIn, unknown }
 const PROVIDER_ID = /^aws:\/\/\/(?:([a-z]+(?:-[a-z]+)+-\d+)[a-z\d-]*\/|\/)?(i-[a-z\d-]{1,40})$/;
 const CLUSTER_TAGS = ['kubernetes.io/cluster/', 'sigs.k8s.io/cluster-api-provider-aws/cluster/'];
 
+const UNATTENDED = { AWS_PAGER: '', AWS_CLI_AUTO_PROMPT: 'off' };
+
 const Ec2Instance = v.object({
   InstanceId: v.string(),
   State: v.object({ Name: v.string() }),
@@ -46,6 +48,16 @@ export const aws: Cloud = {
     const instance = found.find(({ InstanceId }) => InstanceId === id);
     return instance ? statusOf(instance) : unknown('EC2 neither shows it nor says that it does not exist');
   },
+  // Without --latest, which only Nitro instances have, the output is what was posted shortly after the start.
+  consoleOutput: ({ place, id }) => ({
+    program: 'aws',
+    args: ['ec2', 'get-console-output', ...regionFlag(place), '--output', 'json', '--instance-id', id, '--latest'],
+    env: UNATTENDED,
+    reply: v.pipe(
+      json(v.object({ Output: v.nullish(v.string(), '') })),
+      v.transform(({ Output }) => Output),
+    ),
+  }),
   async listTagged(region, tools) {
     const filter = `Name=tag-key,Values=${CLUSTER_TAGS.map((prefix) => `${prefix}*`).join()}`;
     return (await describeInstances(region, ['--filters', filter], tools)).map((instance) => {
@@ -76,7 +88,7 @@ async function describeInstances(region: string, query: readonly string[], { run
   const { Reservations } = await run({
     program: 'aws',
     args,
-    env: { AWS_PAGER: '', AWS_CLI_AUTO_PROMPT: 'off' },
+    env: UNATTENDED,
     notFound,
     reply,
   });

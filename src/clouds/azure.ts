@@ -50,6 +50,16 @@ export const azure: Cloud = {
     const args = get(`${id}?${API_VERSION}&$expand=instanceView`);
     return statusOf(await run({ program: 'az', args, notFound: NOT_FOUND, reply: json(VirtualMachine) }));
   },
+  // A scale set's member has only a signed URL, which takes a right to write.
+  consoleOutput: ({ place, id }) =>
+    isScaleSet(place)
+      ? undefined
+      : {
+          program: 'az',
+          args: ['vm', 'boot-diagnostics', 'get-boot-log', '--ids', id, '--output', 'json'],
+          // It prints a managed log as one JSON string, and one from a storage account as it is.
+          reply: v.union([json(v.string()), v.string()]),
+        },
   async listTagged(place, tools) {
     if (isScaleSet(place)) return [];
     // One list has the tags, and the other the power states.

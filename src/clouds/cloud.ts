@@ -1,5 +1,5 @@
 import type { Reader } from '../model/reader.ts';
-import type { Run } from './program.ts';
+import type { Call, Run } from './program.ts';
 import type { Status } from './status.ts';
 
 /** A provider ID, taken apart. Each part has passed a pattern, so it is safe as an argument. */
@@ -44,6 +44,8 @@ export interface Cloud {
   describe(place: string, ids: readonly string[], tools: Tools): Promise<(id: string) => Status | undefined>;
   /** Asks for one instance by its ID. Throws `NotFound` for one that is gone. */
   lookUp?(location: Location, tools: Tools): Promise<Status>;
+  /** The call that prints an instance's console output. Undefined for an instance that has none. */
+  consoleOutput?(location: Location): Call<string> | undefined;
   /** At least the instances that have a tag which names a cluster. */
   listTagged?(place: string, tools: Tools): Promise<Listed[]>;
 }

@@ -8,6 +8,10 @@ import { GONE, OFF, RUNNING, unknown } from './status.ts';
 /** The program may be a careless script, so an ID can neither pass for an option nor mean anything to a shell. */
 const PROVIDER_ID = /^\w[\w.:/@=+-]{0,1023}$/;
 
+export function isSafeArgument(providerId: string): boolean {
+  return PROVIDER_ID.test(providerId) && !providerId.split('/').includes('..');
+}
+
 /** `--instance-command`: it gets provider IDs as arguments, and prints an object that maps each to its state. */
 export function commandCloud(program: string): Cloud {
   const source = basename(program);
@@ -16,7 +20,7 @@ export function commandCloud(program: string): Cloud {
     schemes: [],
     batchSize: 500,
     locate(providerId) {
-      if (!PROVIDER_ID.test(providerId) || providerId.split('/').includes('..')) return undefined;
+      if (!isSafeArgument(providerId)) return undefined;
       return { place: '', id: providerId, scope: scopeOf(providerId) };
     },
     async describe(_, ids, { run }) {

@@ -41,6 +41,21 @@ export const gcp: Cloud = {
     const notFound = new RegExp(`/instances/${name}'\\s+was\\s+not\\s+found`);
     return statusOf(await run({ program: 'gcloud', args, notFound, reply: json(GceInstance) }));
   },
+  consoleOutput({ place, id }) {
+    const [zone = '', name = ''] = id.split('/');
+    const args = [
+      'compute',
+      'instances',
+      'get-serial-port-output',
+      name,
+      '--zone',
+      zone,
+      '--project',
+      place,
+      '--quiet',
+    ];
+    return { program: 'gcloud', args, reply: v.string() };
+  },
   async listTagged(project, tools) {
     return (await listInstances(project, tools)).map((instance) => {
       const { name, zone, labels, tags, creationTimestamp } = instance;

@@ -38,6 +38,12 @@ export const openstack: Cloud = {
     });
     return statusOf({ Status: server.status, 'Task State': server['OS-EXT-STS:task_state'] });
   },
+  consoleOutput: ({ place, id }) => ({
+    program: 'openstack',
+    args: ['console', 'log', 'show', id],
+    env: inRegion(place),
+    reply: v.string(),
+  }),
   async listTagged(region, tools) {
     return (await listServers(region, tools)).map((server) => ({
       ...statusOf(server),

@@ -3,6 +3,7 @@ import { basename } from 'node:path';
 import { promisify } from 'node:util';
 import * as v from 'valibot';
 import { shellQuote } from '../model/command-line.ts';
+import { maskSecrets } from '../model/secrets.ts';
 import { formatDuration } from '../model/time.ts';
 import { quote } from '../model/words.ts';
 
@@ -19,6 +20,7 @@ export interface Call<T> {
   readonly env?: Readonly<Record<string, string>>;
   /** The error text with which the program fails when the one instance that it is asked about does not exist. */
   readonly notFound?: RegExp | undefined;
+  readonly mostOutputMib?: number;
   /** Reads the standard output. */
   readonly reply: v.GenericSchema<string, T>;
 }
@@ -44,7 +46,9 @@ export function programRunner(options: RunOptions): Run {
     options.log?.([call.program, ...call.args].map(shellQuote).join(' '));
     const output = await outputOf(call, options).catch((error: ExecFileException) => {
       const isNotFound = typeof error.code === 'number' && call.notFound?.test(error.stderr ?? '');
-      throw new (isNotFound ? NotFound : NoAnswer)(`${name} ${whyFailed(error, options.timeoutMs)}`);
+      throw new (isNotFound ? NotFound : NoAnswer)(
+        `${name} ${whyFailed(error, options.timeoutMs, call.mostOutputMib)}`,
+      );
     });
     const parsed = v.safeParse(call.reply, output, { abortEarly: true });
     if (parsed.success) return parsed.output;
@@ -55,24 +59,29 @@ export function programRunner(options: RunOptions): Run {
 }
 
 /** No shell, and no input: a program that prompts for a login fails instead of waiting. */
-async function outputOf({ program, args, env }: Call<unknown>, { timeoutMs, signal }: RunOptions): Promise<string> {
+async function outputOf(call: Call<unknown>, { timeoutMs, signal }: RunOptions): Promise<string> {
+  const { program, args, env, mostOutputMib = MOST_OUTPUT_MIB } = call;
   const running = promisify(execFile)(program, args, {
     env: { ...process.env, ...env },
     timeout: Math.ceil(timeoutMs),
     signal,
     killSignal: 'SIGKILL',
-    maxBuffer: MOST_OUTPUT_MIB * 2 ** 20,
+    maxBuffer: mostOutputMib * 2 ** 20,
   });
   running.child.stdin?.end();
   return (await running).stdout;
 }
 
-function whyFailed({ code, killed, signal, stderr = '' }: ExecFileException, timeoutMs: number): string {
+function whyFailed(
+  { code, killed, signal, stderr = '' }: ExecFileException,
+  timeoutMs: number,
+  mostMib = MOST_OUTPUT_MIB,
+): string {
   if (code === 'ENOENT') return 'is not installed, or not on PATH';
   if (code === 'EACCES') return 'is not executable';
-  if (code === 'ERR_CHILD_PROCESS_STDIO_MAXBUFFER') return `printed more than ${MOST_OUTPUT_MIB} MiB`;
+  if (code === 'ERR_CHILD_PROCESS_STDIO_MAXBUFFER') return `printed more than ${mostMib} MiB`;
   if (typeof code === 'string') return `could not be run (${code})`;
   if (killed) return `did not answer within ${formatDuration(timeoutMs)}; --request-timeout sets that limit`;
   const ending = signal ? `was ended by ${signal}` : `exited with ${code}`;
-  return stderr.trim() ? `${ending}: ${quote(stderr)}` : ending;
+  return stderr.trim() ? `${ending}: ${quote(maskSecrets(stderr))}` : ending;
 }

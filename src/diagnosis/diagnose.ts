@@ -140,6 +140,8 @@ function toFinding(cluster: Cluster, linked: Linked, commands: CommandLine): Fin
       (line) => typeof line === 'string' || !repeats(line, quotes),
     ),
     deadline: draft.deadline,
+    logRoles: check.logs,
+    onceRead: draft.onceRead,
     providerId: draft.providerId,
     appsDown: uniqueBy(apps, (app) => `${app.kind} ${qualifiedName(app)}`),
     ...offersOf(cluster, linked, commands),

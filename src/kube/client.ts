@@ -35,10 +35,11 @@ export class Client {
     return parsed as T;
   }
 
-  sendForText(request: HttpRequest, timeoutMs: number): Promise<string> {
+  /** The reply is cut off after `mostBytes`. */
+  sendForText(request: HttpRequest, timeoutMs: number, mostBytes?: number): Promise<string> {
     return this.transport.exchange(request, timeoutMs, async (response) => {
       if (response.status >= 300) throw await statusErrorOf(response);
-      return readBody(response);
+      return readBody(response, mostBytes);
     });
   }
 
@@ -72,13 +73,14 @@ export async function statusErrorOf(response: HttpResponse): Promise<StatusError
   return new StatusError(response.status, body?.kind === 'Status' ? body : undefined, response.retryAfterMs);
 }
 
-async function readBody({ body }: HttpResponse): Promise<string> {
+async function readBody({ body }: HttpResponse, mostBytes = Infinity): Promise<string> {
   const chunks: Buffer[] = [];
   let bytes = 0;
   for await (const chunk of body as AsyncIterable<Buffer>) {
     bytes += chunk.length;
     if (bytes > LARGEST_REPLY_BYTES) throw new RequestError('broken', 'the reply is larger than 256 MiB');
     chunks.push(chunk);
+    if (bytes >= mostBytes) break;
   }
   return Buffer.concat(chunks).toString();
 }

@@ -10,6 +10,7 @@ import {
 import { KINDS } from './kinds.ts';
 import type { Condition } from './object.ts';
 import { CSI_NODE, HOST_PORTS, IN_TREE_DISKS, POD_SCHEDULING } from './scheduling-shapes.ts';
+import { message } from './secrets.ts';
 import {
   type Declaration,
   flag,
@@ -55,7 +56,7 @@ export interface NodeObject extends ObjectOf<typeof NODE> {}
 
 const TOLERATION = { key: text, operator: text, value: text, effect: text };
 const RESOURCES = { requests: textMap };
-const CONTAINER = { restartPolicy: text, resources: RESOURCES, ports: HOST_PORTS };
+const CONTAINER = { name: text, restartPolicy: text, resources: RESOURCES, ports: HOST_PORTS };
 const PLACEMENT = {
   nodeName: text,
   nodeSelector: textMap,
@@ -95,7 +96,15 @@ const POD = {
       startTime: text,
       nominatedNodeName: text,
       conditions: CONDITIONS,
-      containerStatuses: [{ state: { waiting: { reason: text } } }],
+      containerStatuses: [
+        {
+          name: text,
+          ready: flag,
+          restartCount: number,
+          state: { waiting: { reason: text }, terminated: {} },
+          lastState: { terminated: { finishedAt: text } },
+        },
+      ],
     },
   },
 };
@@ -131,7 +140,7 @@ const VOLUME_ATTACHMENT = {
   ...KINDS.volumeAttachment,
   fields: {
     spec: { attacher: text, nodeName: text, source: { persistentVolumeName: text } },
-    status: { attached: flag, detachError: { message: text } },
+    status: { attached: flag, detachError: { message } },
   },
 };
 
@@ -177,7 +186,7 @@ const EVENT = {
     involvedObject: { apiVersion: text, kind: text, ...NAMESPACED_NAME, uid: text },
     type: text,
     reason: text,
-    message: text,
+    message,
     count: number,
     firstTimestamp: text,
     lastTimestamp: text,

@@ -1,3 +1,4 @@
+import { message } from './secrets.ts';
 import { flag, number, refined, required, text, textMap, time } from './shape.ts';
 
 /** The parts that many kinds have in common. */
@@ -26,7 +27,7 @@ export const CONDITION = {
   type: required(text),
   status: required(conditionStatus),
   reason: text,
-  message: text,
+  message,
   severity: text,
   lastTransitionTime: text,
   observedGeneration: number,

@@ -1,6 +1,7 @@
 import type { Action } from './action.ts';
 import { groupBy } from './collections.ts';
 import type { Instance } from './instance.ts';
+import type { LogEvidence, LogRole } from './log.ts';
 import type { ObjectRef } from './object.ts';
 import type { Observation } from './observation.ts';
 import { compareText } from './words.ts';
@@ -127,6 +128,12 @@ export interface Finding extends FindingRef {
   readonly state: string;
   readonly summary: string;
   readonly evidence: readonly (string | Observation)[];
+  /** Whose logs may explain it. */
+  readonly logRoles?: readonly LogRole[] | undefined;
+  /** Where `advice` sends the operator to a log: what is left of it once that log has been read. */
+  readonly onceRead?: Readonly<Partial<Record<LogRole, string>>> | undefined;
+  /** What those logs say. Undefined unless one was read. */
+  readonly logs?: LogEvidence | undefined;
   /** When the controller will stop waiting, and what it does then. It ends `evidence` too. */
   readonly deadline?: string | undefined;
   readonly actor: Actor;

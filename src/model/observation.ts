@@ -7,7 +7,7 @@ import { quote } from './words.ts';
 export interface Observation {
   readonly object: ObjectRef;
   /** `status` is any field other than a condition, such as `failureMessage`. */
-  readonly source: 'condition' | 'event' | 'status';
+  readonly source: 'condition' | 'event' | 'status' | 'log';
   /** Of a condition. */
   readonly type?: string | undefined;
   readonly status?: string | undefined;
@@ -52,6 +52,7 @@ export function describeObservation(observation: Observation, about = observatio
     condition: `${type}=${status}${reason ? ` (${reason})` : ''}`,
     event: `event ${reason}`,
     status: reason,
+    log: undefined,
   }[source];
   return present([
     keyOf(object) !== keyOf(about) && `${object.kind} ${object.name}`,

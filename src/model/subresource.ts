@@ -17,6 +17,7 @@ export type KubeletConfig = SubresourceReply<'proxy/configz'>['kubeletconfig'];
 export interface SubresourceOptions {
   readonly container?: string | undefined;
   readonly previous?: boolean | undefined;
+  readonly timestamps?: boolean | undefined;
   readonly tailLines?: number | undefined;
   readonly limitBytes?: number | undefined;
 }

@@ -12,6 +12,17 @@ export const BUILT_IN_CCM = { vendors: 'K3s and RKE2', providerId: /^(k3s|rke2):
 /** Where cloud controller managers keep their Leases and pods. */
 export const CCM_NAMESPACES: readonly string[] = ['kube-system', 'openshift-cloud-controller-manager'];
 
+/** The pods that approve kubelets' certificates on OpenShift. */
+export const CSR_APPROVER = { namespace: 'openshift-cluster-machine-approver' };
+
+/** The programs that set a host up, and those that they install to make it a Node, as its console names them. */
+export const BOOT_PROGRAMS = {
+  setUp: /cloud-(init|final|config)|cloudinit|ignition|nodeadm|talos/,
+  ofNode: /kube(adm|let)|containerd|cri-?o|runc|rke2|k3s/,
+  /** Talos writes to the kernel's log, under these tags. */
+  kernelTags: /talos|init/,
+};
+
 /** These are told to remove an etcd member through its Node, and note there that they have. */
 export const ETCD_THROUGH_NODES = { example: 'RKE2', removedAnnotation: /^etcd\.\w+\.cattle\.io\/removed-node-name$/ };
 

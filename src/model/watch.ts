@@ -1,6 +1,7 @@
 import type { Allowance } from './action.ts';
 import type { BlindSpot } from './cluster.ts';
 import type { Finding } from './finding.ts';
+import type { LogOptions } from './log.ts';
 import type { Origin, Result } from './report.ts';
 
 export interface WatchOptions {
@@ -12,6 +13,7 @@ export interface WatchOptions {
   /** How long to run. 0 is until stopped. */
   readonly timeoutMs: number;
   readonly election: Election | undefined;
+  readonly logs?: LogOptions | undefined;
   readonly metricsAddress: { readonly host: string | undefined; readonly port: number } | undefined;
 }
 

@@ -2,6 +2,7 @@ import { handoffOf } from '../analysis/ccm.ts';
 import { groupByEach, present } from '../model/collections.ts';
 import { OperatorError } from '../model/errors.ts';
 import { affectedBy, type Finding, type Severity } from '../model/finding.ts';
+import type { LogOptions } from '../model/log.ts';
 import { keyOf } from '../model/object.ts';
 import type { Operator } from '../model/progress.ts';
 import type { Handoff, Note, Report } from '../model/report.ts';
@@ -13,6 +14,7 @@ import { rowOf, timelineOf } from '../plan/timeline.ts';
 import type { LiveSource, Source } from '../sources/source.ts';
 import { Deadline, Stopped } from './deadline.ts';
 import { follow } from './follow.ts';
+import { explain } from './logs/explain.ts';
 import { nest } from './report/nest.ts';
 import { nextStep } from './report/next-step.ts';
 import { type Pending, pendingIn } from './report/progress.ts';
@@ -25,12 +27,13 @@ import { commandLineOf, type Survey, survey } from './survey.ts';
 interface DoctorOptions {
   preflight: boolean;
   strict?: boolean;
+  logs?: LogOptions | undefined;
 }
 
 export async function doctor(source: Source, request: Request, options: DoctorOptions): Promise<Report> {
   const seen = await survey(source, request, { headStart: true, ...(options.preflight && { focus: 'all' }) });
   if (options.preflight) requireSomethingToJudge(seen, request);
-  return diagnosisOf(source, request, seen, options);
+  return diagnosisOf(source, request, await explain(source, request, seen, options.logs), options);
 }
 
 function diagnosisOf(source: Source, request: Request, seen: Survey, options: DoctorOptions): Report {
@@ -88,7 +91,7 @@ export async function list(source: Source, request: Request): Promise<Report> {
   return reportOf(source, seen, { machines: seen.members.map(row) });
 }
 
-export async function handoff(source: Source, request: Request): Promise<Report> {
+export async function handoff(source: Source, request: Request, logs?: LogOptions): Promise<Report> {
   const checks = ['ccm-handoff', 'ccm-down', 'ccm-uninitialized', 'stale-node', 'cluster-unreachable'] as const;
   const seen = await survey(source, { ...request, selection: { ...request.selection, checks } });
   const { names, labels } = request.selection;
@@ -102,7 +105,7 @@ export async function handoff(source: Source, request: Request): Promise<Report>
     ...one,
     nodes: one.nodes.filter(isWanted),
   }));
-  return reportOf(source, seen, { handoffs });
+  return reportOf(source, await explain(source, request, seen, logs), { handoffs });
 }
 
 function findingsByMachine(seen: Survey): (member: Member) => Finding[] {
@@ -113,25 +116,31 @@ function findingsByMachine(seen: Survey): (member: Member) => Finding[] {
 export interface WaitOptions {
   readonly timeoutMs: number;
   readonly operator: Operator;
+  readonly logs?: LogOptions | undefined;
 }
 
 /** Clear means that nothing is on its way to becoming a finding either: a deletion is followed to its end. */
-export function waitUntilClear(
+export async function waitUntilClear(
   source: LiveSource,
   request: Request,
   failOn: Severity,
   options: WaitOptions,
 ): Promise<Report> {
-  return waitFor(source, request, options, async (from, asked) => {
+  let last: { readonly seen: Survey; readonly asked: Request } | undefined;
+  const report = await waitFor(source, request, options, async (from, asked) => {
     const seen = await survey(from, asked, { headStart: true });
+    last = { seen, asked };
     return { report: diagnosisOf(from, asked, seen, { preflight: false }), ...pendingIn(seen, failOn) };
   });
+  if (!last || report.stopped !== 'timeout') return report;
+  const explained = await explain(source, last.asked, last.seen, options.logs);
+  return { ...diagnosisOf(source, last.asked, explained, { preflight: false }), stopped: report.stopped };
 }
 
 export async function waitForHandoff(source: LiveSource, request: Request, options: WaitOptions): Promise<Report> {
   let hasWaited = false;
   const last = await waitFor(source, request, options, async (from, asked) => {
-    const report = await handoff(from, asked);
+    const report = await handoff(from, asked, { isOff: true });
     const pending = (report.handoffs ?? []).flatMap(({ nodes }) => nodes.filter(({ turn }) => turn === 'ccm'));
     hasWaited ||= pending.length > 0;
     return { report, items: pending.map(({ node }) => `${node}: the CCM's turn`) };

@@ -1,4 +1,6 @@
+import type { Finding } from '../model/finding.ts';
 import type { InstanceOptions, InstanceSource } from '../model/instance.ts';
+import type { DumpedLogs, LogEvidence } from '../model/log.ts';
 import type { Read } from '../model/read.ts';
 import type { Reader, WorkloadAccess } from '../model/reader.ts';
 import type { Note, Origin } from '../model/report.ts';
@@ -21,6 +23,9 @@ export interface Source<Api extends Reader = Reader> {
   readonly notes?: readonly Note[] | undefined;
   /** Who says whether an instance runs. Undefined unless a flag asks for it, or a snapshot holds answers. */
   readonly instances?: InstanceSource | undefined;
+  readonly dumpedLogs?: DumpedLogs | undefined;
+  /** The lines that a snapshot has kept for a finding. */
+  readonly savedLogs?: ((finding: Finding) => LogEvidence | undefined) | undefined;
   /** Ends every request, watch and timer that this source started. */
   close(): void;
 }

@@ -2,6 +2,7 @@ import type { OperatorError } from '../model/errors.ts';
 import { type Finding, groupAlike } from '../model/finding.ts';
 import type { Branch } from '../model/graph.ts';
 import type { Instance } from '../model/instance.ts';
+import { describeLog } from '../model/log.ts';
 import type { ObjectRef } from '../model/object.ts';
 import type { MachineRow, Report, Result, Timeline } from '../model/report.ts';
 import { formatTime } from '../model/time.ts';
@@ -57,6 +58,14 @@ function findingAlone(one: Finding) {
     affects: one.affects?.map(ref),
     summary,
     evidence: evidenceOf(one),
+    logs: one.logs?.excerpts.map(({ log, message, count, since, last }) => ({
+      source: describeLog(log),
+      text: message,
+      count,
+      first: time(since),
+      last: time(last),
+    })),
+    logsRead: one.logs?.searched.map(({ log, lines }) => ({ source: describeLog(log), lines })),
     actor,
     advice,
     command,

@@ -18,6 +18,7 @@ import {
   standaloneText,
 } from './text/causes.ts';
 import { addressee, describeAffected, describeApps, describeState, nameOf } from './text/labels.ts';
+import { describeExcerpt, describeSilence } from './text/logs.ts';
 import { sharedItemsOf } from './text/preflight.ts';
 import { blindSpotTexts, headerParts, verdictLine } from './text/summary.ts';
 import { describeChain, treeLines } from './text/tree.ts';
@@ -103,7 +104,8 @@ function findingSection(finding: Finding, now: number): string[] {
     '',
     ...present([appsDown.length > 0 && `- **Down:** ${prose(describeApps(appsDown))}`]),
     ...present([cause && `- **Caused by:** ${code(cause)}`]),
-    ...evidenceOf(finding).map((line) => `- ${prose(line)}`),
+    ...(finding.logs?.excerpts ?? []).map((excerpt) => `- ${prose(describeExcerpt(excerpt, now))}`),
+    ...present([...evidenceOf(finding), describeSilence(finding)]).map((line) => `- ${prose(line)}`),
     ...present([affected && `- **Affects:** ${prose(affected)}`, chain && `- **Chain:** ${code(chain)}`]),
     `- **${addressee(actor)}:** ${prose(advice)}`,
     ...(command ? codeBlock('sh', [command], '  ') : []),

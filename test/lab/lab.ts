@@ -5,7 +5,7 @@ import { CRDS, installCrds } from './crds.ts';
 import { writeKubeconfig } from './kubeconfig.ts';
 import { REAL, startRealController } from './real-controller.ts';
 import { startServers } from './servers/control-plane.ts';
-import { serveKubelets } from './servers/kubelet-endpoint.ts';
+import { type PodLogs, serveKubelets } from './servers/kubelet-endpoint.ts';
 import { startDaemon } from './servers/process.ts';
 
 export type Lab = Awaited<ReturnType<typeof startLab>>;
@@ -36,7 +36,8 @@ export async function startLab() {
       servers.addApiServer('workload'),
     ]);
     const kubeletConfigs = new Map<string, object>();
-    servers.own(await serveKubelets(workload, (address) => kubeletConfigs.get(address)));
+    const podLogs: PodLogs = new Map();
+    servers.own(await serveKubelets(workload, (address) => kubeletConfigs.get(address), podLogs));
     const common = [
       `--kubeconfig=${writeKubeconfig(servers.directory, workload.api.connection)}`,
       '--secure-port=0',
@@ -65,7 +66,7 @@ export async function startLab() {
       workload.api.create(object('storage.k8s.io/v1', 'CSIDriver', CSI_DRIVER, { spec: { attachRequired: true } })),
     ]);
     const real = REAL && servers.own(await startRealController(management));
-    return { ...servers, management, workload, kubeletConfigs, real, fleets: 0 };
+    return { ...servers, management, workload, kubeletConfigs, podLogs, real, fleets: 0 };
   } catch (error) {
     await servers.stop();
     throw error;

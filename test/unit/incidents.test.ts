@@ -22,6 +22,8 @@ const SETS = [
   'cases/upstream',
   // Stalls that look like progress, or like another stall.
   'cases/stalls',
+  // Causes that are only in a log or on a console, and healthy logs full of errors.
+  'cases/logs',
 ];
 
 /** INCIDENTS names one such folder by its path, in place of all of them. */

@@ -20,6 +20,7 @@ export const ccmHandoff: Check = {
       'Wait for the CCM with `handoff --wait`. Deleting the Node in its place is dangerous, since a Machine refers to it.',
     actions: ['delete-node'],
   },
+  logs: ['cloud controller'],
   find(cluster, commands) {
     const workload = workloadOf(cluster);
     const unready = workload?.nodes.filter(
@@ -51,6 +52,7 @@ export const ccmHandoff: Check = {
         summary: `The cloud controller manager (CCM) has to delete Node ${node.name}, or mark it shut down, before the instance is replaced. ${why}`,
         evidence: ccm.evidence,
         actor: 'platform',
+        onceRead: isDown ? undefined : { 'cloud controller': 'Check the instance in the cloud.' },
         advice: isDown
           ? 'Bring the CCM back, then wait for it.'
           : `Check ${state === 'unknown' ? 'the instance in the cloud, and ' : ''}the CCM's log.`,

@@ -22,6 +22,7 @@ export const ccmUninitialized: Check = {
     actions: [],
   },
   explainedBy: ['orphan-node'],
+  logs: ['cloud controller'],
   find(cluster, commands) {
     const workload = workloadOf(cluster);
     const tainted = workload?.nodes.filter(
@@ -47,6 +48,7 @@ export const ccmUninitialized: Check = {
         state: 'uninitialized',
         summary: `Node ${node.name} still has the taint of the cloud controller manager (CCM), so it takes no pods. ${trouble}`,
         actor: 'platform',
+        onceRead: { 'cloud controller': 'Do not remove the taint: the Node would never be initialized.' },
         advice: `${isRunning ? "Read the CCM's log, and check that it can find the instance by this Node's name or provider ID" : 'Get the CCM running'}. Do not remove the taint: the Node would never be initialized.`,
         command: commands.workload(cluster, ...look),
       };

@@ -3,6 +3,7 @@ import type { Action } from '../../model/action.ts';
 import type { Cluster } from '../../model/cluster.ts';
 import type { CommandLine } from '../../model/command-line.ts';
 import type { CheckName, Explanation, Finding } from '../../model/finding.ts';
+import type { LogRole } from '../../model/log.ts';
 import { type DeletingMachine, type Deletion, isDeleting } from '../../model/machine.ts';
 import type { ObjectRef } from '../../model/object.ts';
 import type { Observation } from '../../model/observation.ts';
@@ -18,7 +19,7 @@ export type Patience = 'none' | 'brief' | 'stuck-after' | 'slow';
 export interface Candidate
   extends Pick<Finding, 'severity' | 'since' | 'subject' | 'state' | 'summary' | 'actor' | 'advice'>,
     Partial<Pick<Finding, 'related' | 'command' | 'appsDown' | 'instance' | 'providerId' | 'affects'>>,
-    Pick<Finding, 'deadline' | 'variant' | 'mergesAlike' | 'outlastsRepair'> {
+    Pick<Finding, 'deadline' | 'variant' | 'mergesAlike' | 'onceRead' | 'outlastsRepair'> {
   /** Needed where a check has several. Otherwise it is the check's name as a code: `LostWatch`. */
   readonly reason?: string | undefined;
   readonly patience: Patience;
@@ -48,6 +49,8 @@ export interface Check {
   /** The controller takes no step while it lasts, so the repairs of its symptoms need `--allow`. */
   readonly stopsController?: boolean;
   readonly isClusterWide?: boolean;
+  /** Whose logs are read for a late finding. */
+  readonly logs?: readonly LogRole[];
   find(cluster: Cluster, commands: CommandLine): Candidate[];
 }
 

@@ -28,6 +28,7 @@ export const clusterStalled: Check = {
     repair: 'Fix what it reports, or ask the owner of the hook.',
     actions: [],
   },
+  logs: ['controller'],
   find(cluster, commands) {
     const { object, partial } = cluster;
     if (!object || partial || object.deletingSince !== undefined || object.pause || object.missing.length > 0) {
@@ -126,6 +127,7 @@ function notUp(cluster: Cluster, object: ClusterObject, commands: CommandLine): 
   return {
     summary: 'Its creation has stopped before its control plane came up.',
     evidence: reportsOf(object),
+    onceRead: { controller: '' },
     advice: `Read the log of ${cluster.dialect.traits.controllerName}.`,
     command: logCommand(cluster, commands),
     waitsFor: unfinished(cluster),

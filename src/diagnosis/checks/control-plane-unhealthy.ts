@@ -25,6 +25,7 @@ export const controlPlaneUnhealthy: Check = {
     actions: [],
   },
   explainedBy: ['replacement-loop'],
+  logs: ['control plane', 'controller'],
   find: (cluster, commands) =>
     (cluster.partial || cluster.lifecycle === 'deleting' ? [] : (cluster.owners ?? [])).flatMap(
       (owner): Candidate | [] => {
@@ -46,6 +47,7 @@ export const controlPlaneUnhealthy: Check = {
           quotes: first,
           evidence: reportsOf(owner),
           actor: 'platform',
+          onceRead: { controller: first ? 'Fix what the control plane reports.' : '', 'control plane': '' },
           advice: `${first ? 'Fix what it reports, and read' : 'Read'} the log of ${controllerOf(cluster, owner)}.`,
           command: logCommand(cluster, commands, owner.ref),
           ...removeStrays(cluster, commands),

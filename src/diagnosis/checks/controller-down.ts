@@ -20,6 +20,7 @@ export const controllerDown: Check = {
   },
   stopsController: true,
   isClusterWide: true,
+  logs: ['controller'],
   find: (cluster, commands) =>
     present([
       ownController(cluster, commands),
@@ -50,6 +51,8 @@ function down(
     state: 'down',
     evidence,
     actor: 'platform',
+    onceRead:
+      deployment?.spec?.replicas === 0 ? undefined : { controller: 'Nothing behind it moves until it runs again.' },
     advice:
       deployment?.spec?.replicas === 0
         ? 'Its Deployment is scaled to zero. Find out who did that, and why, before you scale it up.'

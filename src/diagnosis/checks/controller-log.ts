@@ -7,14 +7,14 @@ import type { ObjectRef } from '../../model/object.ts';
 
 type Kinded = Pick<ObjectRef, 'kind'>;
 
-interface Controller {
+export interface Controller {
   readonly name: string;
   readonly deployment?: App | undefined;
   readonly leases: readonly Lease[];
 }
 
 /** The controller that reconciles this kind. Without one, the machine controller. */
-function controllerFor({ controller, dialect }: Cluster, ref: Kinded | undefined): Controller {
+export function controllerFor({ controller, dialect }: Cluster, ref: Kinded | undefined): Controller {
   const { leases, deployments, providers = [] } = controller;
   const provider = ref && providers.find(({ kinds }) => kinds.includes(ref.kind));
   const isOwnKind = !ref || dialect.kinds.some(({ kind }) => kind === ref.kind);

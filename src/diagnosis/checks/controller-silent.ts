@@ -27,6 +27,7 @@ export const controllerSilent: Check = {
   },
   unless: ['controller-down'],
   stopsController: true,
+  logs: ['controller'],
   find(cluster, commands) {
     if (!cluster.nodePools) return [];
     const isVisible = cluster.controller.leases.length + cluster.controller.deployments.length > 0;
@@ -39,6 +40,7 @@ export const controllerSilent: Check = {
       patience: 'stuck-after',
       state: 'ignored',
       actor: 'platform',
+      onceRead: { controller: 'If its controller stays idle, restart it.' },
       advice: isVisible
         ? 'Its controller seems to be running. Read its log, and restart it.'
         : "Restart the controller if you run it. If the cloud runs it, ask the cloud's support.",

@@ -18,6 +18,7 @@ export const csrPending: Check = {
     repair: 'Check that the request really comes from this instance, then approve it. This plugin never approves.',
     actions: [],
   },
+  logs: ['approver', 'controller'],
   find(cluster, commands) {
     const byNode = groupBy(whatWasRead(workloadOf(cluster)?.signingRequests), nodeNameIn);
     if (byNode.size === 0) return [];

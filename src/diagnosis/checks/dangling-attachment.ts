@@ -25,6 +25,7 @@ export const danglingAttachment: Check = {
       'Delete the attachment, and leave its finalizer so that the driver really detaches. That is dangerous while a Machine still refers to the Node.',
     actions: ['delete-attachment'],
   },
+  logs: ['storage'],
   find(cluster, commands) {
     const workload = workloadOf(cluster);
     if (!workload?.attachments.read || cluster.partial) return [];

@@ -34,6 +34,7 @@ export const deletionStuck: Check = {
     'infrastructure-stuck',
     'finalizer-stuck',
   ],
+  logs: ['controller'],
   find: (cluster, commands) =>
     cluster.machines.filter(isDeleting).map((machine): Candidate => {
       const { since, message } = machine.deletion;
@@ -72,6 +73,7 @@ export const deletionStuck: Check = {
           ...machine.complaints,
         ],
         actor: 'platform',
+        onceRead: { controller: '' },
         advice: `Read ${readTheLog(cluster)} for this ${machine.ref.kind}.`,
         command: logCommand(cluster, commands),
         actions: [resyncOnce(cluster, machine, step)],

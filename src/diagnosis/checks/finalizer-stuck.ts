@@ -17,6 +17,7 @@ export const finalizerStuck: Check = {
     repair: "The finalizer's owner finishes. One finalizer can be removed by name, unless it guards etcd.",
     actions: ['remove-finalizer'],
   },
+  logs: ['controller'],
   find: (cluster) => uniqueBy([...heldMachines(cluster), ...heldNodes(cluster)], ({ subject }) => keyOf(subject)),
 };
 

@@ -29,6 +29,7 @@ export const hookPending: Check = {
     actions: ['release-guard', 'remove-hook'],
   },
   explainedBy: ['dependency-missing'],
+  logs: ['controller'],
   find: (cluster, commands) => [
     ...deletingAt(cluster, 'pre-drain-hooks', 'pre-terminate-hooks').flatMap((machine) =>
       pending(cluster, machine, commands),

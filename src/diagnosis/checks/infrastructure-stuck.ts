@@ -28,6 +28,7 @@ export const infrastructureStuck: Check = {
     actions: ['resync', 'remove-finalizer'],
   },
   explainedBy: [...CONTROLLER_STOPPED, 'volume-detach-stuck'],
+  logs: ['controller'],
   find: (cluster, commands) =>
     deletingAt(cluster, 'infrastructure', 'bootstrap').flatMap((machine) => {
       const instance = machine.providerId ?? nodeOf(cluster, machine)?.providerId;
@@ -102,6 +103,7 @@ const stuckObject: Details = (cluster, machine, instance, commands) => {
       `Held by ${listOf(state.finalizers)}.`,
       credentials && `The provider's credentials are in ${credentials}.`,
     ],
+    onceRead: state.paused ? undefined : { controller: "Check the provider's controller and its cloud credentials." },
     advice: state.paused
       ? 'Find out who paused it before unpausing.'
       : dependent.step === 'bootstrap'
@@ -126,6 +128,7 @@ const stuckInstance: Details = (cluster, machine, instance, commands) => {
       !machine.deletion.startedAt.infrastructure &&
         'Its age counts from the deletion: the controller does not record when the drain ended.',
     ],
+    onceRead: { controller: 'The controller retries ever more slowly, so resync once the cause is gone.' },
     advice: `Check the instance in the cloud, the credentials, and ${readTheLog(cluster)}. The controller retries ever more slowly, so resync once the cause is gone.`,
     patience: isSlowByNature(machine) ? 'slow' : 'stuck-after',
     reason: 'InstanceNotDeleted',

@@ -35,6 +35,7 @@ export const launchLoop: Check = {
     actions: [],
   },
   explainedBy: ['controller-down', 'pool-not-ready'],
+  logs: ['console', 'controller'],
   find: (cluster, commands) =>
     (cluster.nodePools ?? []).flatMap((nodePool): Candidate | [] => {
       const loop = failing(cluster, nodePool) ?? unused(nodePool);
@@ -73,6 +74,7 @@ function failing(cluster: Cluster, nodePool: NodePool): Loop | undefined {
         ),
       waitingLine(waiting),
     ],
+    onceRead: { console: "Check the NodeClass's role, user data and network." },
     advice: trying.some(({ provisionedAt }) => provisionedAt !== undefined)
       ? "Read the boot log of an instance before it is deleted, and check the NodeClass's role, user data and network."
       : 'Fix what is reported. Where capacity or quota is short, allow more instance types or zones, or raise the quota.',

@@ -19,6 +19,7 @@ export const lostWatch: Check = {
     actions: ['resync'],
   },
   unless: [...CONTROLLER_STOPPED, 'drain-repeated'],
+  logs: ['controller'],
   find: (cluster, commands) =>
     deletingAt(cluster, 'infrastructure', 'bootstrap')
       .filter(waitsForNothing)
@@ -36,6 +37,7 @@ export const lostWatch: Check = {
           summary: `The controller still waits for ${listOf(names)}, which ${agree(gone.length, 'is', 'are')} gone.`,
           evidence: [!resync && 'A resync has been sent for this wait already.'],
           actor: resync ? 'operator' : 'platform',
+          onceRead: resync ? undefined : { controller: 'Restart the controller.' },
           advice: resync
             ? present(['Make the controller look again.', cluster.dialect.traits.keepsWatches]).join(' ')
             : `Read the log of ${cluster.dialect.traits.controllerName}, and restart it.`,

@@ -31,6 +31,7 @@ export const machineUnhealthy: Check = {
     actions: [],
   },
   explainedBy: ['machine-failed', 'node-missing', 'node-not-ready', 'update-stuck', 'stale-node'],
+  logs: ['control plane', 'controller'],
   find: (cluster, commands) =>
     cluster.machines.flatMap((machine): Candidate | [] => {
       const hasRun = machine.expectsNode ? machine.joined : machine.provisionedAt !== undefined;
@@ -54,6 +55,9 @@ export const machineUnhealthy: Check = {
         evidence: [...faults, ...(stateOf(infrastructure)?.complaints ?? [])],
         actor: infrastructure ? 'provider' : 'platform',
         advice: `Fix that, or ${replaceAdvice(machine, cluster)}.${isMember ? ' Delete no other Machine of the control plane first.' : ''}`,
+        onceRead: {
+          'control plane': `Or ${replaceAdvice(machine, cluster)}. Delete no other Machine of the control plane first.`,
+        },
         command:
           pod && node
             ? commands.workload(cluster, '-n', 'kube-system', 'logs', `${pod}-${node.name}`)

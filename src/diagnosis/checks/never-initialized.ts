@@ -30,6 +30,7 @@ export const neverInitialized: Check = {
     actions: [],
   },
   explainedBy: ['controller-down'],
+  logs: ['controller'],
   find: (cluster, commands) =>
     cluster.machines.flatMap((machine): Candidate | [] => {
       const { startup } = machine;

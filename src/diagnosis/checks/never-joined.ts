@@ -39,6 +39,7 @@ export const neverJoined: Check = {
     'ccm-uninitialized',
     'csr-pending',
   ],
+  logs: ['console', 'controller'],
   find: (cluster, commands) =>
     cluster.machines.flatMap((machine): Candidate | [] => {
       const { deletion, provisionedAt, joined, expectsNode, pause, providerId, isIncomplete } = machine;
@@ -69,6 +70,7 @@ export const neverJoined: Check = {
           variant: `${machine.owner?.name} ${instance} ${likenessOf(complaints[0] ?? {}, machine.name, providerId)}`,
           mergesAlike: true,
           summary: `${has} ${cluster.workload.read ? 'no Node has registered' : 'the controller has found no Node'}.`,
+          onceRead: { console: `Then ${replaceAdvice(machine, cluster)}.` },
           advice: `Read the instance's boot log (cloud-init, kubelet). Then ${replaceAdvice(machine, cluster)}.`,
         };
       }
@@ -84,6 +86,7 @@ export const neverJoined: Check = {
             ? 'Fix what the controller reports.'
             : `Read the log of ${cluster.dialect.traits.controllerName}, and check that it can reach the cluster.`
           : "Have a cloud controller manager, or the kubelet's --provider-id, set it.",
+        onceRead: node.providerId ? { controller: 'Check that the controller can reach the cluster.' } : undefined,
         command: node.providerId && logCommand(cluster, commands),
         actions: [Boolean(node.providerId) && resyncOnce(cluster, machine, 'node-link')],
       };

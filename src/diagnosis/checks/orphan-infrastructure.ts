@@ -13,6 +13,7 @@ export const orphanInfrastructure: Check = {
     repair: 'Check the instance in the cloud. Deleting the object has the provider terminate it, undrained.',
     actions: [],
   },
+  logs: ['controller'],
   find: (cluster, commands) =>
     (cluster.paused ? [] : cluster.strays).map(({ ref, ownerName, providerId, since, deleting, complaints }) => {
       const instance = instanceWith(cluster, providerId);
@@ -29,6 +30,10 @@ export const orphanInfrastructure: Check = {
         summary: `${origin}. ${providerId ? cost : 'It records no instance'}.`,
         evidence: complaints,
         actor: 'provider',
+        onceRead:
+          deleting && !isGone
+            ? { controller: 'Keep the finalizer: it is the last record of the instance.' }
+            : undefined,
         advice: adviceOn(deleting, isGone),
         command: deleting
           ? logCommand(cluster, commands, ref)

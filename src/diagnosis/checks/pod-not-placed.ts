@@ -22,6 +22,7 @@ export const podNotPlaced: Check = {
     actions: [],
   },
   explainedBy: ['controller-down'],
+  logs: ['controller'],
   find: (cluster, commands) =>
     (cluster.nodePools ?? []).flatMap((nodePool, _, all): Candidate | [] => {
       const disputed = waitingFor(nodePool).flatMap((pending) => {

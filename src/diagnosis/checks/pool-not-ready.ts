@@ -18,6 +18,7 @@ export const poolNotReady: Check = {
     actions: [],
   },
   explainedBy: ['controller-down'],
+  logs: ['controller'],
   find: ({ nodePools = [] }, commands) =>
     nodePools.flatMap((nodePool): Candidate | [] => {
       const { fault, ref, classRef } = nodePool;

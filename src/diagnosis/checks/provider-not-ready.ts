@@ -25,6 +25,7 @@ export const providerNotReady: Check = {
     repair: 'Fix what it reports. No instance is created until the infrastructure cluster is ready.',
     actions: [],
   },
+  logs: ['controller'],
   find(cluster, commands) {
     const { object, owners = [], paused, partial } = cluster;
     if (!object || paused || partial || object.deletingSince !== undefined) return [];
@@ -62,6 +63,7 @@ function notReady(cluster: Cluster, part: Component, commands: CommandLine): Can
     quotes: first,
     evidence: [...reportsOf(part), object?.credentials && `The provider's credentials are in ${object.credentials}.`],
     actor: 'provider',
+    onceRead: manager === undefined ? { controller: first ? `Fix what the ${part.ref.kind} reports.` : '' } : undefined,
     advice:
       manager !== undefined
         ? `It has the annotation ${managedByAnnotation}, so the provider leaves it alone. Whoever manages it has to mark it ready.`

@@ -26,6 +26,7 @@ export const provisioningStuck: Check = {
     actions: [],
   },
   explainedBy: ['controller-down', 'dependency-missing', 'machine-failed'],
+  logs: ['controller'],
   find: (cluster, commands) =>
     cluster.machines.flatMap((machine): Candidate | [] => {
       const { deletion, provisionedAt, joined, pause, dependents, isIncomplete } = machine;
@@ -59,6 +60,7 @@ export const provisioningStuck: Check = {
           state: 'not linked',
           summary: `Node ${node.name} has registered, but ${titleOf(infrastructure.ref)} never reported ready, so the two are not linked.`,
           evidence: [pause?.reason, ...complaints],
+          onceRead: { controller: "Keep the Node: it runs on this Machine's instance." },
           advice:
             "Keep the Node: it runs on this Machine's instance. Read the provider's log to see what it still waits for.",
         };
@@ -77,6 +79,7 @@ export const provisioningStuck: Check = {
             mentions(deepest, /auth|credential|40[13]|token/i) &&
             `The provider's credentials are in ${credentials}.`,
         ],
+        onceRead: first ? undefined : { controller: 'Until the cause is gone, a replacement would fail the same way.' },
         advice:
           deepest?.advice ??
           initLockAdvice(cluster, machine, deepest) ??

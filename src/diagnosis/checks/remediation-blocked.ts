@@ -20,6 +20,7 @@ export const remediationBlocked: Check = {
     actions: [],
   },
   holdsNothingUp: true,
+  logs: ['controller'],
   find: (cluster, commands) =>
     cluster.machines.flatMap((machine) => {
       const { remediation } = machine;
@@ -47,6 +48,10 @@ export const remediationBlocked: Check = {
         variant: remediation.blockedBy && withoutIdentifiers(remediation.by + remediation.blockedBy, [machine.name]),
         mergesAlike: Boolean(remediation.blockedBy),
         actor: 'platform',
+        onceRead:
+          remediation.advice || isBlocked
+            ? undefined
+            : { controller: 'If the health check names an external remediation, check that too.' },
         advice:
           remediation.advice ??
           (isBlocked

@@ -24,6 +24,7 @@ export const replacementLoop: Check = {
     actions: [],
   },
   explainedBy: ['control-plane-unhealthy'],
+  logs: ['console', 'controller'],
   find: (cluster, commands) =>
     (cluster.partial ? [] : (cluster.owners ?? [])).flatMap((owner): Candidate | [] => {
       const { ref, deletingSince } = owner;
@@ -53,6 +54,9 @@ export const replacementLoop: Check = {
           ...complaintsOf(current),
         ],
         actor: 'platform',
+        onceRead: {
+          [getsNoInstance ? 'controller' : 'console']: 'Until the cause is gone, each replacement fails the same way.',
+        },
         advice: getsNoInstance
           ? `Read in the provider's log why ${current.name} gets no instance: each replacement fails the same way.`
           : `Read the boot log (cloud-init, kubelet) of ${current.name} before ${by} deletes it too. If its boot is only slow, raise the timeout (nodeStartupTimeout, in a health check).`,

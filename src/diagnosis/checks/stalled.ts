@@ -34,6 +34,7 @@ export const rolloutStalled: Check = {
     actions: [],
   },
   explainedBy: ['control-plane-unhealthy', 'replacement-loop'],
+  logs: ['controller'],
   find: (cluster, commands) => stalls(cluster, commands, 'rollout'),
 };
 
@@ -48,6 +49,7 @@ export const scalingStalled: Check = {
     actions: [],
   },
   explainedBy: ['control-plane-unhealthy', 'replacement-loop', 'pool-not-ready', 'launch-loop'],
+  logs: ['controller'],
   find: (cluster, commands) => stalls(cluster, commands, 'scaling'),
 };
 
@@ -132,7 +134,7 @@ export function reportsOf(component: Component | Owner): Observation[] {
   return [...activity.filter((said) => !faults.some((fault) => repeats(said, fault))), ...faults];
 }
 
-type Remedy = Pick<Candidate, 'advice' | 'command'>;
+type Remedy = Pick<Candidate, 'advice' | 'command' | 'onceRead'>;
 
 /** `source` is the object that holds, or refers to, what the webhook was asked about. */
 export function webhookRemedy(
@@ -165,6 +167,7 @@ function remedyFor(cluster: Cluster, commands: CommandLine, owner: Owner, why: s
     return { advice: advice + waiver, command: commands.management(...kubectl) };
   }
   return {
+    onceRead: { controller: why ? `Fix what the ${owner.ref.kind} reports.` : '' },
     advice: adviceOn(cluster, owner, why),
     command: logCommand(cluster, commands, (owner.parts[0] ?? owner).ref),
   };

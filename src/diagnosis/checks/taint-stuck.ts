@@ -23,6 +23,7 @@ export const taintStuck: Check = {
   },
   explainedBy: ['node-not-ready', 'ccm-uninitialized'],
   holdsNothingUp: true,
+  logs: ['controller'],
   find: (cluster, commands) =>
     cluster.machines.flatMap((machine): Candidate | [] => {
       const node = machine.joined && !machine.deletion && !machine.pause ? nodeOf(cluster, machine) : undefined;
@@ -42,6 +43,9 @@ export const taintStuck: Check = {
         state: 'tainted',
         summary: `Its Node ${node.name} still has the taint ${taint.key}, so it takes no pods${isScaleDown ? ', and nothing is deleting it' : ''}.`,
         actor: 'platform',
+        onceRead: isScaleDown
+          ? undefined
+          : { controller: 'The controller lifts the taint once it has labelled the Node.' },
         advice: isScaleDown
           ? 'Remove the taint, once you know that cluster-autoscaler has given up this scale-down.'
           : `Read ${readTheLog(cluster)}: it lifts the taint once it has labelled the Node.`,

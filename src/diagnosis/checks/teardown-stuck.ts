@@ -31,6 +31,7 @@ export const teardownStuck: Check = {
     actions: ['remove-finalizer'],
   },
   explainedBy: ['dependency-missing'],
+  logs: ['controller'],
   find: (cluster, commands) =>
     (cluster.partial ? [] : componentsOf(cluster)).flatMap((component) =>
       component.deletingSince === undefined || component.pause?.stops === 'everything'
@@ -93,6 +94,9 @@ function stuck(cluster: Cluster, component: Component, commands: CommandLine): C
               'Have the controller that owns the finalizer finish. Remove the finalizer only once its cleanup is done.',
           }
         : {
+            onceRead: {
+              controller: `${mentions(error, IN_USE) ? LEFTOVERS : ''}Removing its finalizer would leave resources in the cloud.`,
+            },
             advice: `${mentions(error, IN_USE) ? LEFTOVERS : ''}Read the log of ${controllerOf(cluster, component)}. Removing its finalizer would leave resources in the cloud.`,
             command: logCommand(cluster, commands, ref),
           }),

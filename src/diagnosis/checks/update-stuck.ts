@@ -15,6 +15,7 @@ export const updateStuck: Check = {
     repair: 'Read the log of what updates it. Replacing the Machine ends the update.',
     actions: [],
   },
+  logs: ['controller'],
   find: (cluster, commands) =>
     cluster.machines.flatMap((machine): Candidate | [] => {
       const { update, deletion, pause, ref } = machine;

@@ -34,6 +34,7 @@ export const volumeDetachStuck: Check = {
     actions: ['out-of-service', 'force-delete-pod', 'skip-detach', 'remove-hook'],
   },
   explainedBy: [...CONTROLLER_STOPPED, 'controller-silent', 'drain-repeated'],
+  logs: ['storage'],
   find: (cluster, commands) =>
     deletingAt(cluster, 'detach', 'infrastructure').flatMap((machine): Candidate | [] => {
       const host = clusterNodeOf(cluster, machine);
@@ -84,6 +85,10 @@ export const volumeDetachStuck: Check = {
           cluster.dialect.patches.skipDetach && !isProviders
             ? `${advice} Skipping the detach can lose writes.`
             : advice,
+        onceRead:
+          /^Detach(Error|NotRequested)$/.test(reason ?? '') && kubectl[0] !== 'describe'
+            ? { storage: 'Detaching by force can lose writes.' }
+            : undefined,
         command:
           reason === 'KubeletDown' && !cluster.instances
             ? commands.plugin('doctor', cluster, machine.ref, '--check-instances')

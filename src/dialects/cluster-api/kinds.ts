@@ -7,6 +7,7 @@ import {
   SPEC_WRITERS,
 } from '../../model/common-shapes.ts';
 import type { Condition } from '../../model/object.ts';
+import { message } from '../../model/secrets.ts';
 import { type Fields, flag, number, numberOrText, refined, required, text } from '../../model/shape.ts';
 import { HEALTH_CHECK_FIELDS } from '../shared/health-checks.ts';
 import { BARE_METAL_HOST } from '../shared/hosts.ts';
@@ -19,7 +20,7 @@ function core<F extends Fields>(kind: string, fields: F, group = GROUP) {
 
 export const REFERENCE = { apiVersion: text, apiGroup: text, kind: text, name: text };
 
-const FAILURE = { failureReason: text, failureMessage: text, errorMessage: text };
+const FAILURE = { failureReason: text, failureMessage: message, errorMessage: message };
 
 export const COMMON_STATUS = {
   ...FAILURE,
@@ -179,7 +180,7 @@ export const PROVIDER_FIELDS = {
     consumerRef: REFERENCE,
     poolRef: REFERENCE,
     pool: REFERENCE,
-    status: { provisioningState: text, errorMessage: text },
+    status: { provisioningState: text, errorMessage: message },
   },
   status: {
     ...COUNTING_STATUS,

@@ -1,4 +1,5 @@
 import { NAMESPACED_NAME } from '../../model/common-shapes.ts';
+import { message } from '../../model/secrets.ts';
 import { type ObjectOf, text } from '../../model/shape.ts';
 import { MACHINE_FIELDS, scalableKind } from '../shared/kinds.ts';
 
@@ -15,7 +16,7 @@ export const MACHINE = {
       /** Before v0.48. */
       node: text,
       currentStatus: { phase: text, lastUpdateTime: text, preserveExpiryTime: text },
-      lastOperation: { description: text, state: text },
+      lastOperation: { description: message, state: text },
     },
   },
 };

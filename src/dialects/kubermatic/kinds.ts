@@ -1,4 +1,5 @@
 import { CONDITIONS } from '../../model/common-shapes.ts';
+import { message } from '../../model/secrets.ts';
 import { type ObjectOf, text } from '../../model/shape.ts';
 import { MACHINE_FIELDS, scalableKind } from '../shared/kinds.ts';
 
@@ -15,7 +16,7 @@ export const MACHINE = {
       ...MACHINE_FIELDS.status,
       conditions: CONDITIONS,
       errorReason: text,
-      errorMessage: text,
+      errorMessage: message,
       lastUpdated: text,
     },
   },

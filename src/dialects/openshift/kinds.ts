@@ -1,4 +1,5 @@
 import { CONDITIONS } from '../../model/common-shapes.ts';
+import { message } from '../../model/secrets.ts';
 import { type Kept, type ObjectOf, required, text } from '../../model/shape.ts';
 import { HEALTH_CHECK_FIELDS } from '../shared/health-checks.ts';
 import { MACHINE_FIELDS, scalableKind } from '../shared/kinds.ts';
@@ -23,7 +24,7 @@ export const MACHINE = {
       conditions: CONDITIONS,
       providerStatus: { conditions: CONDITIONS },
       errorReason: text,
-      errorMessage: text,
+      errorMessage: message,
       lastUpdated: text,
       authoritativeAPI: text,
     },

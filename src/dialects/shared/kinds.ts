@@ -1,4 +1,5 @@
 import { ADDRESSES, CONDITIONS, SPEC_WRITERS } from '../../model/common-shapes.ts';
+import { message } from '../../model/secrets.ts';
 import { flag, number, refined, text } from '../../model/shape.ts';
 
 /** What the Machines of every API that descends from the first Cluster API have in common. */
@@ -24,7 +25,7 @@ export const SCALABLE_FIELDS = {
     readyReplicas: number,
     updatedReplicas: number,
     errorReason: text,
-    errorMessage: text,
+    errorMessage: message,
     authoritativeAPI: text,
     conditions: CONDITIONS,
   },

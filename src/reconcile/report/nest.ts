@@ -2,7 +2,7 @@ import { groupBy, present, uniqueBy } from '../../model/collections.ts';
 import { causesOf, type Diagnosis, type Finding, groupAlike, worstFirst, worstOf } from '../../model/finding.ts';
 import { describeInstance } from '../../model/instance.ts';
 import { keyOf, type ObjectRef, qualifiedName } from '../../model/object.ts';
-import { count, listOf } from '../../model/words.ts';
+import { count, listOf, withoutIdentifiers } from '../../model/words.ts';
 
 /** Moves each symptom into its topmost selected cause. One that was asked for stays an entry of its own. */
 export function nest({ findings, waits }: Diagnosis, isAskedFor: (finding: Finding) => boolean): Diagnosis {
@@ -24,8 +24,27 @@ const FEWEST_MERGED = 3;
 /** Machines of one cluster that fail in the same way become one entry, on the nearest owner that they share. */
 export function mergeMachines(findings: readonly Finding[]): Finding[] {
   const groups = groupAlike(findings, (one) => (one.mergesAlike ? `${one.cluster} ${one.causedBy?.id}` : one.id));
-  const merged = groups.flatMap((group) => (group.length < FEWEST_MERGED ? group : standFor(group)));
+  const merged = groups
+    .flatMap(byLoggedFailure)
+    .flatMap((group) => (group.length < FEWEST_MERGED ? group : standFor(group)));
   return merged.sort(worstFirst);
+}
+
+/** Machines that look alike can have different errors in the log. Those with none go with the first that has one. */
+function byLoggedFailure(alike: readonly Finding[]): [Finding, ...Finding[]][] {
+  const failureOf = ({ logs, subject, related }: Finding) => {
+    const [first] = logs?.excerpts ?? [];
+    return first?.isFailure
+      ? withoutIdentifiers(
+          first.message,
+          [subject, ...related].map(({ name }) => name),
+        )
+      : undefined;
+  };
+  const failures = new Map(alike.map((finding) => [finding, failureOf(finding)]));
+  const sorted = alike.toSorted((a, b) => Number(!failures.get(a)) - Number(!failures.get(b)));
+  const [usual = ''] = present([...failures.values()]);
+  return groupAlike(sorted, (finding) => failures.get(finding) ?? usual);
 }
 
 function standFor(all: readonly [Finding, ...Finding[]]): Finding {

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { setFlagsFromString } from 'node:v8';
 import { ACTIONS } from '../../model/action.ts';
-import { workloadOf } from '../../model/cluster.ts';
+import { type Cluster, workloadOf } from '../../model/cluster.ts';
 import { groupBy, present, uniqueBy } from '../../model/collections.ts';
 import { usageError } from '../../model/errors.ts';
 import type { Request } from '../../model/request.ts';
@@ -11,7 +11,9 @@ import type { CachedSource, LiveSource } from '../../sources/source.ts';
 import { Deadline, Stopped } from '../deadline.ts';
 import { nextChange } from '../follow.ts';
 import { nest } from '../report/nest.ts';
+import { commandLineOf } from '../survey.ts';
 import { Elector } from './election.ts';
+import { Explainer } from './explainer.ts';
 import { FleetMonitor, type FleetView } from './fleet-monitor.ts';
 import { Ledger } from './ledger.ts';
 import { Repairer } from './repairer.ts';
@@ -52,11 +54,17 @@ export async function watch(
   void elector?.campaign(deadline.signal);
   const cache = source.cache();
   const term = () => (elector ? elector.term : deadline.signal);
+  const observers = present([screen, metrics?.observer]);
+  const explainer = new Explainer(source, commandLineOf(source, request), options.logs ?? {}, {
+    event: (event) => observers.forEach((observer) => observer.event(event)),
+    log: (line) => screen.log(line),
+  });
   try {
-    await new Watcher(source, cache, request, options, present([screen, metrics?.observer]), term).run(deadline);
+    await new Watcher(source, cache, request, options, observers, explainer, term).run(deadline);
   } catch (error) {
     if (!(error instanceof Stopped)) throw error;
   } finally {
+    explainer.flush();
     cache.close();
     metrics?.close();
     await Promise.race([elector?.resign(), sleep(RESIGN_MS, undefined, { ref: false })]);
@@ -70,6 +78,7 @@ class Watcher {
   readonly #term: () => AbortSignal | undefined;
   readonly #monitor: FleetMonitor;
   readonly #repairer: Repairer;
+  readonly #explainer: Explainer;
   readonly #ledger = new Ledger();
   /** A bug in work that nobody awaits, kept for the loop to throw. */
   #failure: Error | undefined;
@@ -80,15 +89,17 @@ class Watcher {
     request: Request,
     options: WatchOptions,
     observers: readonly Omit<WatchObserver, 'log'>[],
+    explainer: Explainer,
     term: () => AbortSignal | undefined,
   ) {
+    this.#explainer = explainer;
     this.#cache = cache;
     this.#options = options;
     this.#observers = observers;
     this.#term = term;
     this.#monitor = new FleetMonitor(cache, request);
     this.#repairer = new Repairer(source, request, options, (result) =>
-      this.#emit({ type: 'action', at: cache.management.now(), result }),
+      this.#emit([{ type: 'action', at: cache.management.now(), result }]),
     );
   }
 
@@ -118,7 +129,8 @@ class Watcher {
     const { fleet, ready, isAskedFor } = view;
     const now = this.#cache.management.now();
     const pending = this.#monitor.pendingClusters;
-    for (const event of this.#ledger.update(view, fleet.blindSpots, pending, now)) this.#emit(event);
+    this.#emit(this.#ledger.update(view, fleet.blindSpots, pending, now), fleet.clusters);
+    const findings = this.#ledger.findings.map((finding) => this.#explainer.recall(finding));
     const state: WatchState = {
       origin: this.#cache.origin,
       now,
@@ -130,7 +142,7 @@ class Watcher {
         machines: cluster.machines.length,
         nodes: workloadOf(cluster)?.nodes.length,
       })),
-      findings: nest({ findings: this.#ledger.findings, waits: [] }, isAskedFor).findings,
+      findings: nest({ findings, waits: [] }, isAskedFor).findings,
       waits: nest(view, isAskedFor).waits.length,
       blindSpots: fleet.blindSpots,
     };
@@ -151,8 +163,8 @@ class Watcher {
     this.#repairer.prune(new Set(fleet.clusters.map(({ id }) => id)));
   }
 
-  #emit(event: WatchEvent): void {
-    for (const observer of this.#observers) observer.event(event);
+  #emit(events: readonly WatchEvent[], clusters?: readonly Cluster[]): void {
+    this.#explainer.publish(events, clusters).catch(this.#fail);
   }
 
   readonly #fail = (error: unknown): void => {

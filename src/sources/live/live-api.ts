@@ -76,8 +76,10 @@ export class LiveApi implements Reader, Writer {
     return attempt(rule, async () => {
       const path = `${pathOf(await this.#served(kind), ref.namespace, ref.name)}/${name}`;
       const query = Object.fromEntries(Object.entries(options ?? {}).map(([key, value]) => [key, value?.toString()]));
-      const timeoutMs = Math.min(this.client.requestTimeoutMs || Infinity, KUBELET_TIMEOUT_MS);
-      const body = await this.client.sendForText({ method: 'GET', path, query }, timeoutMs);
+      const { requestTimeoutMs } = this.client;
+      // Whoever reads logs has one deadline for all of them.
+      const timeoutMs = name === 'log' ? requestTimeoutMs : Math.min(requestTimeoutMs || Infinity, KUBELET_TIMEOUT_MS);
+      const body = await this.client.sendForText({ method: 'GET', path, query }, timeoutMs, options?.limitBytes);
       const shape = SUBRESOURCES[name];
       const reply = keep(shape === text ? body : parseJson(body), shape, []);
       if (reply === undefined) throw new Error(`the reply is cut, or is not that of ${name}`);

@@ -7,6 +7,7 @@ import { describeError } from '../../kube/errors.ts';
 import { OperatorError } from '../../model/errors.ts';
 import { type ArchiveEntry, type Chunks, tarEntries, zipEntries } from './archives.ts';
 import { checkFileSize, Tally } from './limits.ts';
+import { isLogFile, LogFiles } from './log-files.ts';
 
 export interface InputFile {
   /** Within the folder or archive, with forward slashes. */
@@ -20,22 +21,24 @@ const TAR_BLOCK = 512;
 /** The start of a first entry, or of the directory of an archive that has none. */
 const ZIP_START = /^504b(0304|0506)/;
 
-/** The data files of a folder, an archive, a file or standard input. Archives are read in memory, never unpacked. */
-export async function* filesAt(path: string, stdin: Chunks): AsyncGenerator<InputFile, void> {
+/** The data files of a folder, an archive, a file or standard input. Its logs go to `logs`. No archive is unpacked. */
+export async function* filesAt(path: string, stdin: Chunks, logs = new LogFiles()): AsyncGenerator<InputFile, void> {
   const label = path === '-' ? 'standard input' : path;
   let file: ReadStream | undefined;
   try {
     const stats = path === '-' ? undefined : await stat(path);
-    if (stats?.isDirectory()) return yield* folderFiles(path);
+    if (stats?.isDirectory()) return yield* folderFiles(path, logs);
     file = stats && createReadStream(path, { highWaterMark: 2 ** 20 });
     const [head, whole] = await peek(file ?? stdin);
     const isGzip = head[0] === 0x1f && head[1] === 0x8b;
     const [start, content] = isGzip ? await peek(through(whole, createGunzip({ chunkSize: 2 ** 20 }))) : [head, whole];
-    if (start.toString('latin1', 257, 262) === 'ustar') return yield* archiveFiles(label, tarEntries(label, content));
+    if (start.toString('latin1', 257, 262) === 'ustar') {
+      return yield* archiveFiles(label, tarEntries(label, content), logs);
+    }
     if (ZIP_START.test(start.toString('hex', 0, 4))) {
       // A zip archive is read from its end, which a pipe does not allow.
       const archive = stats?.isFile() && !isGzip ? path : await collect(label, content);
-      return yield* archiveFiles(label, zipEntries(label, archive));
+      return yield* archiveFiles(label, zipEntries(label, archive), logs);
     }
     refuseOtherPacking(label, start);
     checkFileSize(label, stats?.size ?? 0);
@@ -73,7 +76,7 @@ function isDataFile(path: string): boolean {
   return /\.(json|ya?ml)$/i.test(path) && !HIDDEN.test(path) && !TOOL_OUTPUT.test(`/${path}`);
 }
 
-async function* folderFiles(root: string): AsyncGenerator<InputFile, void> {
+async function* folderFiles(root: string, logs: LogFiles): AsyncGenerator<InputFile, void> {
   const tally = new Tally(root);
   const paths: string[] = [];
   const visit = async (folder: string): Promise<void> => {
@@ -81,6 +84,8 @@ async function* folderFiles(root: string): AsyncGenerator<InputFile, void> {
       const path = posix.join(folder, entry.name);
       // Links to folders are not followed, so that none can loop.
       if (entry.isDirectory() && !entry.name.startsWith('.')) await visit(path);
+      // A link could lead out of the dump.
+      if (entry.isFile() && isLogFile(path)) logs.addFile(path, join(root, path));
       const stats: Stats | undefined = isDataFile(path) ? await stat(join(root, path)) : undefined;
       tally.add(stats?.size ?? 0);
       if (!stats?.isFile()) continue;
@@ -92,8 +97,13 @@ async function* folderFiles(root: string): AsyncGenerator<InputFile, void> {
   for (const path of paths.sort()) yield { path, label: join(root, path), bytes: await readFile(join(root, path)) };
 }
 
-async function* archiveFiles(archive: string, entries: AsyncIterable<ArchiveEntry>): AsyncGenerator<InputFile, void> {
+async function* archiveFiles(
+  archive: string,
+  entries: AsyncIterable<ArchiveEntry>,
+  logs: LogFiles,
+): AsyncGenerator<InputFile, void> {
   for await (const { path, size, content } of entries) {
+    if (isLogFile(path) && !HIDDEN.test(path)) await logs.addStream(path, content);
     if (!isDataFile(path)) continue;
     const label = `${path} in ${archive}`;
     checkFileSize(label, size);

@@ -1,6 +1,7 @@
 import * as v from 'valibot';
 import { OperatorError } from '../../model/errors.ts';
 import { INSTANCE_STATES } from '../../model/instance.ts';
+import { LOG_ROLES } from '../../model/log.ts';
 import type { DeclaredField } from '../../model/shape.ts';
 import { parseTime } from '../../model/time.ts';
 
@@ -82,6 +83,33 @@ const InstanceEntry = v.object({
   ...failure,
 });
 
+const LogPlace = v.object({
+  side: v.picklist(['management', 'workload', 'console']),
+  namespace: text,
+  name: v.string(),
+  container: text,
+  previous: v.optional(v.boolean()),
+});
+
+/** What the logs said about one finding, whose subject is `kind` and `name`. */
+const LogEntry = v.object({
+  cluster: v.string(),
+  check: v.string(),
+  kind: v.string(),
+  name: v.string(),
+  excerpts: v.array(
+    v.object({
+      log: LogPlace,
+      message: v.string(),
+      count: v.number(),
+      first: text,
+      last: text,
+      isFailure: v.boolean(),
+    }),
+  ),
+  searched: v.array(v.object({ role: v.picklist(LOG_ROLES), log: LogPlace, lines: v.number() })),
+});
+
 const Manifest = v.object({
   format: v.literal(FORMAT),
   takenAt: v.pipe(
@@ -93,12 +121,14 @@ const Manifest = v.object({
   sources: v.optional(v.record(v.string(), SourceEntry), {}),
   /** By `namespace/name` of the cluster. */
   instances: v.optional(v.record(v.string(), InstanceEntry)),
+  logs: v.optional(v.array(LogEntry)),
 });
 
 export type Coverage = v.InferOutput<typeof Coverage>;
 export type SubresourceEntry = v.InferOutput<typeof SubresourceEntry>;
 export type SourceEntry = v.InferOutput<typeof SourceEntry>;
 export type InstanceEntry = v.InferOutput<typeof InstanceEntry>;
+export type LogEntry = v.InferOutput<typeof LogEntry>;
 export type Manifest = v.InferOutput<typeof Manifest>;
 
 interface Schema {

@@ -5,6 +5,7 @@ import { type Damage, damageOf, notesOn } from './damage.ts';
 import { parseDocuments } from './documents.ts';
 import { filesAt, type InputFile } from './files.ts';
 import { bySource } from './layout.ts';
+import { LogFiles } from './log-files.ts';
 import { FORMAT, MANIFEST_FILE, type Manifest, parseManifest, type SourceEntry } from './manifest.ts';
 import { type Contents, objectsIn } from './objects.ts';
 import { storedSource } from './stored-source.ts';
@@ -15,8 +16,9 @@ export async function openSnapshot(path: string, stdin: AsyncIterable<Uint8Array
   const manifests: Manifest[] = [];
   const files: (Contents & { readonly path: string })[] = [];
   const damage: Damage[] = [];
+  const logs = new LogFiles();
   const add = (file: InputFile) => {
-    const documents = parseDocuments(file);
+    const documents = parseDocuments({ ...file, bytes: logs.takeInline(file.bytes) });
     const contents = objectsIn(documents, file.label);
     const isManifest = posix.basename(file.path) === MANIFEST_FILE && contents.objects.length === 0;
     if (isManifest) manifests.push(parseManifest(documents[0], file.label));
@@ -26,7 +28,7 @@ export async function openSnapshot(path: string, stdin: AsyncIterable<Uint8Array
       throw new OperatorError(`${file.label} is empty.`, { hint: 'The file is cut. Save it again.' });
     }
   };
-  for await (const file of filesAt(path, stdin)) {
+  for await (const file of filesAt(path, stdin, logs)) {
     try {
       add(file);
     } catch (error) {
@@ -62,7 +64,7 @@ export async function openSnapshot(path: string, stdin: AsyncIterable<Uint8Array
       : [source, { error: `the folder ${source} is missing from the snapshot`, cause: 'uncollected' }],
   );
   return {
-    ...storedSource(path, { ...manifest, sources: Object.fromEntries(sources) }, parts),
+    ...storedSource(path, { ...manifest, sources: Object.fromEntries(sources) }, parts, logs),
     notes: notesOn(damage, odd),
   };
 }

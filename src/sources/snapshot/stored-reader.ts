@@ -12,6 +12,7 @@ import {
   subresourceKey,
 } from '../../model/subresource.ts';
 import { covers, kindKey, select } from '../query.ts';
+import type { PodLogs } from './log-files.ts';
 import type { Coverage, SourceEntry, SubresourceEntry } from './manifest.ts';
 import type { OddObject } from './objects.ts';
 
@@ -31,10 +32,12 @@ export class StoredReader implements Reader {
   readonly server: string | undefined;
   readonly #entry: SourceEntry;
   readonly #takenAt: number;
+  readonly #logs: PodLogs | undefined;
   readonly #byKind: Map<string, KubeObject[]>;
   readonly #oddByKind: Map<string, OddObject[]>;
 
-  constructor({ objects, odd = [], emptyKinds = [] }: StoredPart, entry: SourceEntry, takenAt: number) {
+  constructor({ objects, odd = [], emptyKinds = [] }: StoredPart, entry: SourceEntry, takenAt: number, logs?: PodLogs) {
+    this.#logs = logs;
     this.server = entry.server;
     this.#entry = entry;
     this.#takenAt = takenAt;
@@ -82,7 +85,9 @@ export class StoredReader implements Reader {
     const key = subresourceKey(ref, name, options);
     const stored = subresourcesOf(this.#entry).find((one) => subresourceKey(one, one.subresource, one.options) === key);
     if (stored?.error !== undefined) return unread(stored.cause ?? 'failed', stored.error);
-    const reply = keep(stored?.reply, SUBRESOURCES[name], []);
+    const log = name === 'log' && !stored ? await this.#logs?.({ ...ref, ...options }) : undefined;
+    if (log?.read === false) return log;
+    const reply = keep(log?.value ?? stored?.reply, SUBRESOURCES[name], []);
     return reply === undefined ? NOT_COLLECTED : known(reply);
   }
 }

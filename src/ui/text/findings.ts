@@ -1,11 +1,12 @@
 import { groupBy, present } from '../../model/collections.ts';
 import type { Finding, OfferedAction } from '../../model/finding.ts';
 import { formatDuration } from '../../model/time.ts';
-import { count, listOf } from '../../model/words.ts';
+import { count, listOf, quote } from '../../model/words.ts';
 import type { Style } from '../style.ts';
 import { abridge } from './abridge.ts';
 import { byCause, describeCause, evidenceOf, isRepairable } from './causes.ts';
 import { addressee, describeAffected, describeApps, describeState, nameOf, SEVERITY_LABELS } from './labels.ts';
+import { describeExcerpt, describeSilence, introduce } from './logs.ts';
 import { describeChain } from './tree.ts';
 
 export interface Layout {
@@ -77,7 +78,7 @@ export function findingLines(finding: Finding, layout: Layout): string[] {
 const INDENT = '    ';
 
 /** One of each kind. What an application's owner has to fix will still be there once the cause is gone. */
-function symptomLines({ symptoms }: Finding, layout: Layout): string[] {
+function symptomLines({ symptoms, logs }: Finding, layout: Layout): string[] {
   if (symptoms.length === 0) return [];
   const { style, wide, now } = layout;
   const wrap: Style['wrap'] = (indent, text, first = indent) =>
@@ -89,9 +90,13 @@ function symptomLines({ symptoms }: Finding, layout: Layout): string[] {
     const names = nameOf(first.subject) + (others.length > 0 ? ` and ${others.length} more` : '');
     const title = [names, describeState(first, now), first.check].join('  ');
     const advice = first.actor === 'app owner' && `${addressee(first.actor)}: ${first.advice}`;
+    // Its log may say what the cause's does not.
+    const excerpt = !logs?.excerpts[0]?.isFailure && first.logs?.excerpts.find(({ isFailure }) => isFailure);
     return [
       wrap('  ', title, ''),
-      ...present([first.summary, first.deadline, advice]).map((text) => wrap('  ', style.paint('dim', abridge(text)))),
+      ...present([first.summary, excerpt && describeExcerpt(excerpt, now), first.deadline, advice]).map((text) =>
+        wrap('  ', style.paint('dim', abridge(text))),
+      ),
     ];
   });
   const lines = wide
@@ -130,6 +135,7 @@ function ownLines(finding: Finding, layout: Layout): string[] {
     appsDown.length > 0 && prose(style.paint('red', `APP DOWN: ${describeApps(appsDown)}`)),
     prose(brief(summary)),
     cause && prose(`Caused by ${cause}.`),
+    ...logLines(finding, layout),
     ...details.map((line) => prose(style.paint('dim', brief(line)))),
     affected && prose(`Affects ${affected}.`),
     chain && prose(style.paint('dim', `Chain: ${chain}`)),
@@ -147,6 +153,21 @@ function ownLines(finding: Finding, layout: Layout): string[] {
         .map(({ action, reason }) => prose(`${action.action} is not offered: ${reason}.`)),
     ),
   ]);
+}
+
+/** The telling line. A console gets its next one too, which often names the step that failed. */
+function logLines(finding: Finding, { style, wide, now }: Layout): string[] {
+  const silence = describeSilence(finding);
+  if (silence) return [style.wrap('  ', style.paint('dim', silence))];
+  const all = finding.logs?.excerpts ?? [];
+  const shown = wide ? all : all.filter(({ log }, index) => index === 0 || (index === 1 && log.side === 'console'));
+  const introductions = shown.map((excerpt) => introduce(excerpt, now));
+  return shown.flatMap(({ message }, index) =>
+    present([
+      introductions[index] !== introductions[index - 1] && style.wrap('  ', introductions[index] ?? ''),
+      style.wrap(INDENT, wide ? quote(message) : abridge(quote(message))),
+    ]),
+  );
 }
 
 const commandLine = (command: string, style: Style) => `    ${style.paint('cyan', command)}`;

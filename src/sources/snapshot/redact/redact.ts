@@ -5,6 +5,8 @@ import {
   type Displaced,
   toApplicationsRecord,
 } from '../../../model/application.ts';
+import { CHECK_NAMES } from '../../../model/finding.ts';
+import { LOG_ROLES } from '../../../model/log.ts';
 import type { KubeObject } from '../../../model/object.ts';
 import { readRecord, recordKey } from '../../../model/records.ts';
 import { type DeclaredField, fieldsIn } from '../../../model/shape.ts';
@@ -28,6 +30,8 @@ const QUANTITY = /^\d+(\.\d+)?([numkMGTPE]|[KMGTPE]i|e\d+)?$/;
 const CRON = /^(@(hour|dai|week|month|year|annual)ly|([\d*/,? -]|mon|tue|wed|thu|fri|sat|sun)+)$/i;
 /** The values that stay whole, by field. */
 const LITERALS: readonly (readonly [field: RegExp, value: RegExp])[] = [
+  // This plugin's own words, in the entries about logs.
+  [/^(check|role|side)$/, new RegExp(`^(${[...CHECK_NAMES, ...LOG_ROLES, 'management', 'workload'].join('|')})$`)],
   [/^resourceVersion$/, /^\d+$/],
   [/^schedule$/, CRON],
   [/^(requests|limits|allocatable|capacity|overhead|resources)$/, QUANTITY],

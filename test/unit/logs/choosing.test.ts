@@ -1,0 +1,152 @@
+import { describe, expect, test } from 'vitest';
+import { chooseLines } from '../../../src/analysis/logs/choose.ts';
+import { SearchableLog } from '../../../src/analysis/logs/searchable.ts';
+
+const NOW = Date.parse('2026-01-01T00:30:00Z');
+const time = (minutesAgo: number) => new Date(NOW - minutesAgo * 60_000).toISOString();
+const header = (level: string, minutesAgo: number) =>
+  `${level}${time(minutesAgo).replace(/^\d+-(\d+)-(\d+)T(.*)Z/, '$1$2 $3')}000       1 controller.go:329]`;
+const keys = (name: string, kind = 'FooMachine', namespace = 'shop') =>
+  `controllerKind="${kind}" ${kind}="${namespace}/${name}" namespace="${namespace}" name="${name}" Cluster="shop/prod"`;
+const error = (minutesAgo: number, text: string, about = keys('web-1')) =>
+  `${header('E', minutesAgo)} "Reconciler error" err=${JSON.stringify(text)} ${about}`;
+const info = (minutesAgo: number, text: string, about = keys('web-1')) =>
+  `${header('I', minutesAgo)} "${text}" ${about}`;
+const RETRIES = [40, 32, 16, 2];
+
+function choose(lines: string[], { hasStopped = false, ...topic } = {}) {
+  const log = new SearchableLog(lines.join('\n'), NOW);
+  const about = {
+    own: [{ name: 'web-1', namespace: 'shop', reach: 'mention' }],
+    above: [{ name: 'prod', namespace: 'shop', reach: 'object' }],
+    others: new Set(['web-10']),
+    since: NOW - 60 * 60_000,
+    ...topic,
+  };
+  return chooseLines([{ place: {} as any, log, hasStopped }], about as any, NOW);
+}
+const texts = (...args: Parameters<typeof choose>) =>
+  choose(...args).map(({ latest }) => latest.text.replace(/\s+/g, ' ').trim());
+
+describe('each format gives the error, its count and its time', () => {
+  const FORMATS = {
+    'klog text': (ago) => error(ago, 'no "big" flavor'),
+    'klog text with a value of several lines': (ago) =>
+      `${header('E', ago)} "Reconciler error" err=<\n\tno "big"\n\tflavor\n > ${keys('web-1')}`,
+    'older klog text': (ago) =>
+      `${header('E', ago)} controller/foo "msg"="Reconciler error" "error"="no \\"big\\" flavor" "name"="web-1" "namespace"="shop"`,
+    'klog printf': (ago) => `${header('W', ago)} web-1: failed to create: no "big" flavor`,
+    'klog JSON': (ago) =>
+      JSON.stringify({
+        ts: NOW - ago * 60_000,
+        msg: 'x',
+        FooMachine: { name: 'web-1', namespace: 'shop' },
+        err: 'no "big" flavor',
+      }),
+    'zap JSON': (ago) =>
+      JSON.stringify({
+        level: 'error',
+        time: time(ago),
+        msg: 'Reconciling failed',
+        machine: 'shop/web-1',
+        error: 'no "big" flavor',
+      }),
+    "zap's console format": (ago) =>
+      `${time(ago)}\tERROR\tfoo\tReconciler error\t{"name": "web-1", "namespace": "shop", "error": "no \\"big\\" flavor"}\nsigs.k8s.io/controller-runtime/pkg/internal/controller.(*Controller).Start.func2.2\n\t/go/controller.go:227`,
+    logrus: (ago) => `time="${time(ago)}" level=error msg="cannot sync" error="no \\"big\\" flavor" machine=web-1`,
+    "a kubelet's timestamps and Windows line ends": (ago) => `${time(ago)} ${error(ago, 'no "big" flavor')}\r`,
+  };
+  test.each(Object.entries(FORMATS))('%s', (_, line) => {
+    expect(texts(RETRIES.map(line))).toEqual([expect.stringContaining('no "big" flavor')]);
+    // The first is from the year before, which klog does not print.
+    expect(choose(RETRIES.map(line))).toMatchObject([
+      { count: 4, first: NOW - 40 * 60_000, latest: { at: NOW - 120_000 } },
+    ]);
+  });
+});
+
+describe('what is left out', () => {
+  test.each([
+    ['a neighbour with a longer name', RETRIES.map((ago) => error(ago, 'boom', keys('web-10')))],
+    ['a neighbour in a sentence', RETRIES.map((ago) => `${header('E', ago)} failed to delete web-10`)],
+    ['a namesake in another namespace', RETRIES.map((ago) => error(ago, 'boom', keys('web-1', 'FooMachine', 'bank')))],
+    ['a conflict', RETRIES.map((ago) => error(ago, 'cannot be fulfilled: the object has been modified'))],
+    ['an error from before the trouble began', [error(90, 'boom')]],
+    ['an error that a success followed', [error(9, 'boom'), info(8, 'Created instance')]],
+    ['one error that is about no object', [error(3, 'boom', '')]],
+  ])('%s', (_, lines) => {
+    expect(texts(lines).join()).not.toMatch(/boom|failed|modified/);
+  });
+
+  test('an error that stopped when another began', () => {
+    const lines = [
+      ...[59, 58, 57].map((ago) => error(ago, 'throttled')),
+      ...RETRIES.map((ago) => error(ago, 'no image')),
+    ];
+    expect(texts(lines)).toEqual(['no image']);
+  });
+});
+
+describe('what is found', () => {
+  test('an error between the successes of each pass', () => {
+    const lines = RETRIES.flatMap((ago) => [error(ago, 'no image'), info(ago, 'Successfully reconciled the network')]);
+    expect(texts(lines)).toEqual(['no image']);
+  });
+
+  test('the old error of a Machine that has failed for good', () => {
+    const lines = [error(900, 'throttled'), error(800, 'no image'), ...RETRIES.map((ago) => info(ago, 'Reconciling'))];
+    expect(texts(lines, { hasFailed: true })).toEqual(['no image']);
+  });
+
+  test('a wait at info level, where nothing fails', () => {
+    const lines = RETRIES.flatMap((ago) => [info(ago, 'Reconciling'), info(ago, 'Waiting for an address')]);
+    expect(texts(lines)).toEqual(['Waiting for an address']);
+  });
+
+  test("the cluster's error, ahead of what follows from it", () => {
+    const lines = RETRIES.flatMap((ago) => [
+      error(ago, 'no VPC', keys('prod', 'FooCluster')),
+      error(ago, 'Secret "prod-kubeconfig" not found'),
+    ]);
+    expect(texts(lines)).toEqual(['no VPC']);
+  });
+
+  test("the controller's own lasting error, where it says nothing of the object", () => {
+    const lines = RETRIES.map((ago) => `${header('E', ago)} failed to list *v1.Foo: foos is forbidden`);
+    expect(texts(lines)).toEqual(['failed to list *v1.Foo: foos is forbidden']);
+  });
+
+  test("the errors of a pool's Machines that are gone, and not those of a pool with a longer name", () => {
+    const lines = [
+      error(9, 'no image', keys('web-x7k2p')),
+      error(5, 'no image', keys('web-b4n9q')),
+      error(4, 'boom', keys('web-large-x7k2p')),
+    ];
+    const own = [{ name: 'web', namespace: 'shop', reach: 'child' }];
+    expect(choose(lines, { own })).toMatchObject([{ count: 2, latest: { text: 'no image' } }]);
+  });
+
+  test('a panic, with the function in which it happened', () => {
+    const lines = [
+      error(1, 'boom', keys('web-10')),
+      'panic: runtime error: index out of range [recovered]',
+      '\tpanic: runtime error: index out of range',
+      '',
+      'goroutine 7 [running]:',
+      'panic({0x1, 0x2})',
+      '\t/go/src/runtime/panic.go:770 +0x132',
+      'example.com/foo/cloud.(*Service).Create(0x0)',
+      '\t/src/cloud/service.go:12 +0x1d',
+    ];
+    expect(texts(lines, { hasStopped: true })).toEqual([
+      'panic: runtime error: index out of range [recovered] in example.com/foo/cloud.(*Service).Create',
+    ]);
+  });
+
+  test('why a program exited, above its usage text', () => {
+    const usage = Array.from({ length: 90 }, (_, index) => `      --flag-${index}   fail on error`);
+    expect(texts(['unknown flag: --old', 'Usage of /manager:', ...usage], { hasStopped: true })).toEqual([
+      'unknown flag: --old',
+    ]);
+  });
+});
