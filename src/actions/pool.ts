@@ -47,7 +47,7 @@ export function beginChange(
   machines: readonly Machine[],
 ): Action | undefined {
   const { method } = record;
-  if (recordOn(owner)) return undefined;
+  if (recordOn(owner)?.at === record.at) return undefined;
   const [title, metadata] = [titleOf(owner.ref), { annotations: writeRecord('pool', record) }];
   if (method === 'surge') {
     return {
@@ -65,7 +65,9 @@ export function beginChange(
     risk: rollout ? 'disruptive' : 'safe',
     ...onOwner(owner, { ...rollout, metadata }),
     description: rollout ? `Have ${title} replace its members, one at a time` : `Record on ${title} what is under way`,
-    undo: rollout ? 'Cannot be undone.' : `Remove the annotation ${recordKey('pool')}.`,
+    undo: rollout
+      ? `kubectl machine undo ${typedName(owner.ref)} stops it after the step that is under way.`
+      : `Remove the annotation ${recordKey('pool')}.`,
   };
 }
 
@@ -112,6 +114,24 @@ export function callOffChange(owner: Owner, record: Records['pool']): Action | u
     ...onOwner(owner, { metadata: { annotations: writeRecord('pool', next) } }),
     description: `Record on ${titleOf(owner.ref)} that the replace is called off, and that it had ${count(Number(record.size), 'replica')}`,
     undo: `Remove the annotation ${recordKey('pool')}.`,
+  };
+}
+
+/** `rest` says what the control plane still finishes. The record stays until it has. */
+export function stopRollout(
+  { dialect }: Cluster,
+  owner: Owner,
+  record: Records['pool'],
+  rest: string | undefined,
+): Action {
+  const patch = dialect.patches.rollOut?.(owner.ref, record.rolloutBefore ?? null);
+  const annotations = writeRecord('pool', { ...record, method: CALLED_OFF });
+  return {
+    action: 'stop-rollout',
+    risk: 'safe',
+    ...onOwner(owner, { ...patch, metadata: { annotations } }),
+    description: `Stop the rollout of ${titleOf(owner.ref)}${rest ? `, but for one step: ${rest}` : ''}`,
+    undo: 'Run the replace again.',
   };
 }
 

@@ -18,7 +18,9 @@ import { onMachine, onNode } from './machine.ts';
 
 export function cordon({ cluster, node }: ClusterNode): Action | undefined {
   if (node.cordoned) return undefined;
-  const annotations = writeRecord('cordoned', { at: formatTime(cluster.now) });
+  // A maintenance that was ended by an uncordon must not come back with this cordon.
+  const ended = recordKey('maintenance') in node.annotations && { [recordKey('maintenance')]: null };
+  const annotations = { ...ended, ...writeRecord('cordoned', { at: formatTime(cluster.now) }) };
   return {
     action: 'cordon',
     risk: 'disruptive',

@@ -1,3 +1,4 @@
+import { isCordonedByPlugin } from '../analysis/maintenance.ts';
 import { titleOf } from '../analysis/replacement.ts';
 import type { Action } from '../model/action.ts';
 import type { Cluster } from '../model/cluster.ts';
@@ -5,15 +6,9 @@ import { present } from '../model/collections.ts';
 import type { Machine } from '../model/machine.ts';
 import type { Node } from '../model/node.ts';
 import type { ObjectRef, StringMap } from '../model/object.ts';
-import { PLUGIN_NAME, readRecord, recordKey } from '../model/records.ts';
+import { PLUGIN_NAME, recordKey } from '../model/records.ts';
 import { listOf } from '../model/words.ts';
 import { onNode } from './machine.ts';
-
-/** The record outlasts an uncordon. Whoever cordons the Node after that becomes the manager of the field. */
-export function isCordonedByPlugin({ cordoned, cordonedBy, annotations }: Node): boolean {
-  const hasRecord = readRecord('cordoned', annotations) !== undefined;
-  return cordoned && hasRecord && cordonedBy.every((manager) => manager === PLUGIN_NAME);
-}
 
 export function uncordon(node: Node): Action | undefined {
   if (!isCordonedByPlugin(node)) return undefined;

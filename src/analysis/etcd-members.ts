@@ -6,6 +6,7 @@ import { conditionOf } from '../model/object.ts';
 import { whatWasRead } from '../model/read.ts';
 import { ETCD_THROUGH_NODES } from '../model/vendors.ts';
 import { heartbeats } from './leases.ts';
+import { failingPodsOf, outdatedReportOn } from './static-pods.ts';
 
 /** A Machine of the control plane, or an etcd member that has none, judged by all that was read. */
 export interface Member {
@@ -18,6 +19,8 @@ export interface Member {
   readonly why: string | undefined;
   readonly leavesFirst: boolean;
   readonly apiServer: ControlPlaneMember['apiServer'];
+  /** What is wrong with one of its static pods, which need not be etcd's. */
+  readonly podTrouble?: string | undefined;
 }
 
 type Health = Pick<Member, 'health' | 'why'>;
@@ -44,11 +47,27 @@ export function etcdTroubleOf(cluster: Cluster, machine: Machine): string | unde
   return member && member.etcd !== 'none' && member.health === 'unhealthy' ? member.why : undefined;
 }
 
+/** Whatever makes its control plane take it for unhealthy. */
+export function ailmentOf({ health, why, podTrouble }: Member): string | undefined {
+  return health === 'unhealthy' ? why : podTrouble;
+}
+
+/** Any witness against a member counts, however old. One that is out of date only says so. */
+function asReported(cluster: Cluster, machine: Machine, report: string): string {
+  return outdatedReportOn(cluster, machine) ? "the control plane's report on it is out of date" : report;
+}
+
 function toMember(cluster: Cluster, machine: Machine): Member {
-  const reported = cluster.etcd?.controlPlaneMembers.get(machine.name) ?? { etcd: 'voter', apiServer: 'running' };
+  const reported: ControlPlaneMember = cluster.etcd?.controlPlaneMembers.get(machine.name) ?? {
+    etcd: 'voter',
+    apiServer: 'running',
+  };
   const node = nodeOf(cluster, machine);
   const host = hostHealth(cluster, machine, node);
   const etcd = reported.etcd === 'none' ? reported.etcd : membershipOf(cluster, machine, reported, node);
+  const failing = failingPodsOf(cluster, machine);
+  const [report] = reported.podReports ?? [];
+  const isServerFailing = host.why || failing.some(({ component }) => component === 'kube-apiserver');
   const signals = [host, ...(etcd === 'none' ? [] : memberHealth(cluster, machine, reported, node))];
   return {
     name: machine.name,
@@ -56,7 +75,8 @@ function toMember(cluster: Cluster, machine: Machine): Member {
     etcd,
     ...(signals.find(({ health }) => health === 'unhealthy') ?? signals.find(({ why }) => why) ?? HEALTHY),
     leavesFirst: reported.leavesFirst ?? false,
-    apiServer: reported.apiServer === 'running' && host.why ? 'failing' : reported.apiServer,
+    apiServer: reported.apiServer === 'running' && isServerFailing ? 'failing' : reported.apiServer,
+    podTrouble: failing[0]?.text ?? (report && asReported(cluster, machine, report.text)),
   };
 }
 
@@ -110,8 +130,10 @@ function memberHealth(
   const vote = conditionOf(node?.conditions, IS_VOTER);
   const roster = workloadOf(cluster)?.etcdMembers;
   const signals: Health[] = [];
-  if (reported.fault) signals.push(unhealthy(reported.fault));
-  if (reported.isUnknown) signals.push(unknown('its controller cannot inspect it'));
+  const pod = failingPodsOf(cluster, machine).find(({ component }) => component === 'etcd');
+  if (reported.fault) signals.push(unhealthy(asReported(cluster, machine, reported.fault)));
+  if (pod) signals.push(unhealthy(pod.text));
+  if (reported.isUnknown) signals.push(unknown(asReported(cluster, machine, 'its controller cannot inspect it')));
   if (vote && vote.status !== 'True') {
     signals.push(unhealthy(`its Node has ${IS_VOTER}=${vote.status} (${vote.reason})`));
   }

@@ -5,9 +5,7 @@ import type { Machine } from '../model/machine.ts';
 import type { NodePool, PendingPod } from '../model/provisioning.ts';
 import { matchesSelector, type SelectorRequirement } from '../model/selector.ts';
 import { WELL_KNOWN_LABEL } from '../model/vendors.ts';
-import { holdOnNode } from './holds.ts';
 import { requiredAffinity, tolerates } from './placement.ts';
-import type { ClusterNode } from './pods.ts';
 import { parseQuantity, requestsOf } from './resources.ts';
 
 export function nodePoolOf({ nodePools }: Cluster, { owner }: Machine): NodePool | undefined {
@@ -71,9 +69,7 @@ export function describeLimits(limits: NodePool['limits']): string {
   return limits.map(({ resource, limit, used }) => `${resource} ${used} of ${limit}`).join(', ');
 }
 
-/** Its controller deletes the Machine by itself once the pods have left. */
-export function goesWhenEmpty(host: ClusterNode): boolean {
-  const { cluster, machine } = host;
-  const isWanted = machine.disruption !== undefined || nodePoolOf(cluster, machine)?.removesEmptyNodes === true;
-  return isWanted && !machine.deletion && !holdOnNode(host);
+/** Its controller has chosen to delete the Machine, and no longer heeds a hold. */
+export function isChosenToGo({ disruption, deletion }: Machine): boolean {
+  return disruption?.isUnderWay === true && !deletion;
 }

@@ -1,7 +1,8 @@
 import type { Cluster } from '../model/cluster.ts';
 import { guardOn, type Machine } from '../model/machine.ts';
 import { agree, count, listOf } from '../model/words.ts';
-import { isInControlPlane, type Member, membersOf, neverRan } from './etcd-members.ts';
+import { ailmentOf, isInControlPlane, type Member, membersOf, neverRan } from './etcd-members.ts';
+import { isDrainedByPlugin } from './maintenance.ts';
 import { controlPlaneOf } from './owners.ts';
 import { controlPlaneObstacle, titleOf } from './replacement.ts';
 
@@ -26,7 +27,7 @@ export function quorumRisk(cluster: Cluster, machine: Machine, gone: readonly Ma
   );
   const self = members.find((member) => member.machine?.name === machine.name);
   if (!self) return 'it is not among the Machines that were read';
-  const others = members.filter((member) => member !== self);
+  const others = members.filter((member) => member !== self).map((member) => unlessDrained(cluster, member));
 
   // A deletion cannot be taken back, and its controller may wait for this very Machine. Only the count can hold it.
   if (machine.deletion) return self.etcd === 'voter' ? lostMajority(self, others, true) : undefined;
@@ -38,6 +39,31 @@ export function quorumRisk(cluster: Cluster, machine: Machine, gone: readonly Ma
 /** It keeps its vote, since nothing shows that it will have been removed from etcd by then. */
 function asGone(member: Member): Member {
   return { ...member, machine: undefined, health: 'unhealthy', why: 'it is deleted first', apiServer: 'none' };
+}
+
+/** A drained member is about to be rebooted. */
+function unlessDrained(cluster: Cluster, member: Member): Member {
+  if (!member.machine || !isDrainedByPlugin(cluster, member.machine)) return member;
+  const why = 'it is drained, and counts as away until kubectl machine undo';
+  return { ...member, health: 'unhealthy', why, apiServer: member.apiServer === 'none' ? 'none' : 'failing' };
+}
+
+/**
+ * Why the control plane could not get back to its size without this Machine. It adds no member beside an unhealthy one,
+ * and the last unhealthy one can go only if two healthy ones stay.
+ */
+export function deadEndWithout(cluster: Cluster, machine: Machine): string | undefined {
+  const { ref, desired = 0 } = controlPlaneOf(cluster) ?? {};
+  if (!ref || cluster.lifecycle === 'deleting') return undefined;
+  const members = membersOf(cluster).filter((one) => one.machine?.owner?.kind === ref.kind && !isDeleting(one));
+  const self = members.find(({ name }) => name === machine.name);
+  const others = members.filter((member) => member !== self);
+  const sick = others.filter(ailmentOf);
+  if (!self || self.etcd === 'absent' || sick.length === 0 || others.length >= desired) return undefined;
+  const mayFollow = others.length - sick.length >= 2 || sick.every(({ etcd }) => etcd !== 'voter');
+  if (ailmentOf(self) && mayFollow) return undefined;
+  const reasons = sick.map((member) => `${member.name}: ${ailmentOf(member)}`);
+  return `${titleOf(ref)} creates no successor while ${namesOf(sick)} ${agree(sick.length, 'is', 'are')} unhealthy (${reasons.join('; ')})`;
 }
 
 function memberRisk(cluster: Cluster, self: Member, others: readonly Member[]): string | undefined {

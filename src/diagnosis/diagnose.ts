@@ -1,8 +1,9 @@
 import { vetoOf } from '../actions/safety.ts';
 import { likenessOf } from '../analysis/complaints.ts';
 import { controllerOutage } from '../analysis/leases.ts';
+import { maintenanceOn } from '../analysis/maintenance.ts';
 import { type Action, RISKS } from '../model/action.ts';
-import type { Cluster } from '../model/cluster.ts';
+import { type Cluster, nodeOf } from '../model/cluster.ts';
 import { once, present, uniqueBy } from '../model/collections.ts';
 import type { CommandLine } from '../model/command-line.ts';
 import type { CheckName, Diagnosis, Finding, FindingRef } from '../model/finding.ts';
@@ -37,6 +38,9 @@ const UNTIMED: readonly CheckName[] = [
   'cluster-stalled',
   'teardown-stuck',
 ];
+
+/** What a reboot brings about. */
+const EXPECTED_IN_MAINTENANCE: readonly CheckName[] = ['node-not-ready', 'machine-unhealthy', 'remediation-blocked'];
 
 /** Every finding of a cluster, cause or symptom, in one flat list. */
 export function diagnoseCluster(cluster: Cluster, options: DiagnoseOptions): Diagnosis {
@@ -77,13 +81,15 @@ function toDraft(cluster: Cluster, check: Check, found: Candidate, options: Diag
   // Nobody should be told to wait while an application is down.
   const isUrgent = appsDown.length > 0 || patience === 'none';
   const waitMs = isUrgent ? 0 : patienceMs[patience];
+  const isExpected = machine && appsDown.length === 0 && EXPECTED_IN_MAINTENANCE.includes(name);
+  const excusedUntil = isExpected ? maintenanceOn(nodeOf(cluster, machine))?.until : undefined;
   return {
     ...candidate,
     id: idOf(cluster, name, subject),
     check,
     since,
     // Clocks differ a little, and a state that needs no patience must not wait for that.
-    lateAt: latest(waitMs > 0 ? since + waitMs : Math.min(since, cluster.now), notBefore),
+    lateAt: latest(waitMs > 0 ? since + waitMs : Math.min(since, cluster.now), notBefore, excusedUntil),
     isUrgent,
     explainedBy: [
       ...(check.explainedBy ?? []).flatMap((cause) =>

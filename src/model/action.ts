@@ -30,6 +30,9 @@ export type ActionName = keyof typeof ACTIONS;
 
 /** The writes that `drain`, `delete`, `replace` and `undo` make on their way. No finding offers them. */
 export type StageName =
+  | 'hold-off'
+  | 'lift-hold'
+  | 'record-maintenance'
   | 'cordon'
   | 'evict'
   | 'restart-app'
@@ -42,6 +45,7 @@ export type StageName =
   | 'prefer-machine'
   | 'scale'
   | 'roll-out'
+  | 'stop-rollout'
   | 'uncordon'
   | 'remove-records';
 

@@ -137,6 +137,8 @@ export interface Workload {
   readonly signingRequests: Read<readonly SigningRequest[]>;
   readonly ccmLeases: Read<readonly Lease[]>;
   readonly ccmPods: Read<readonly Pod[]>;
+  /** Those of a control plane that has `Etcd.hasStaticPods`. */
+  readonly staticPods: Read<readonly Pod[]>;
   /** The objects of `Etcd.memberKind`. */
   readonly etcdMembers: Read<
     readonly (KubeObject & { readonly status?: { readonly conditions?: readonly Condition[] } })[]

@@ -60,8 +60,10 @@ export interface Patches {
   readonly skipDrain?: SkipSwitch;
   readonly skipDetach?: SkipSwitch;
   readonly scaleDownFirst?: ScaleDown;
-  /** Makes a control plane replace, by its own means, the Machines that were created before that time. */
-  readonly rollOut?: (controlPlane: ObjectRef, before: string) => MergePatch | undefined;
+  /** What keeps it from removing one drained or rebooting Machine of its own accord. */
+  readonly holds?: readonly HoldSwitch[];
+  /** Makes a control plane replace, by its own means, the Machines that were created before that time. Null clears it. */
+  readonly rollOut?: (controlPlane: ObjectRef, before: string | null) => MergePatch | undefined;
 }
 
 /** How a MachineSet chooses when its size is lowered. Where versions differ, the least favourable one counts. */
@@ -76,6 +78,20 @@ export interface ScaleDown {
   ) => string | undefined;
   /** Why this Machine goes last, even with the annotation. A predicate. */
   readonly whySpared?: (machine: Machine, set: Owner, now: number) => string | undefined;
+}
+
+export interface HoldSwitch {
+  readonly against: 'remediation' | 'consolidation' | 'scale-down';
+  /** Such as `Karpenter's consolidation`. */
+  readonly title: string;
+  readonly on: 'machine' | 'node';
+  /** The annotation. */
+  readonly key: string;
+  readonly value: string;
+  /** Its other values that have the same effect. */
+  readonly holdsWith?: RegExp;
+  /** What it does not hold off. A sentence without its full stop. */
+  readonly caveat?: string;
 }
 
 export interface SkipSwitch {

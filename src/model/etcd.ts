@@ -1,5 +1,19 @@
 import type { CustomKind } from './kinds.ts';
 
+/** The static pods of a kubeadm control plane. Each needs those before it. */
+export const COMPONENTS = ['etcd', 'kube-apiserver', 'kube-controller-manager', 'kube-scheduler'] as const;
+
+export type Component = (typeof COMPONENTS)[number];
+
+/** Something against one of them. */
+export interface PodReport {
+  readonly component: Component;
+  readonly text: string;
+  /** Otherwise it only says that the pod could not be inspected. */
+  readonly isFailure: boolean;
+  readonly since: number | undefined;
+}
+
 /** What a Machine API says about one Machine's part in the control plane. Its Node has more to say. */
 export interface ControlPlaneMember {
   /** `absent`: it is meant to be a member, and is reported not to be one. Its join failed, or it has left. */
@@ -11,6 +25,8 @@ export interface ControlPlaneMember {
   /** A hook keeps the instance until its controller has taken the member out of etcd. */
   readonly leavesFirst?: boolean;
   readonly apiServer: 'none' | 'failing' | 'running';
+  /** The conditions about its static pods that are not True, in the order of `COMPONENTS`. */
+  readonly podReports?: readonly PodReport[];
 }
 
 export interface Etcd {
@@ -26,6 +42,8 @@ export interface Etcd {
   readonly doubt?: string | undefined;
   /** kubectl arguments, for the workload cluster, that run etcdctl on a healthy member. */
   readonly etcdctl?: readonly string[] | undefined;
+  /** Its members run the `COMPONENTS`, under kubeadm's names. */
+  readonly hasStaticPods?: boolean;
   /** How many members are wanted. */
   readonly size?: number | undefined;
   /** The workload cluster's kind that has an object for each member, named after its Machine. */

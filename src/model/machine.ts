@@ -204,6 +204,8 @@ export interface Remediation {
   readonly actsOnReady?: ReadonlyMap<string, number | undefined> | undefined;
   /** Who it has asked to repair the Machine, where that is not the owner. */
   readonly handedTo?: string | undefined;
+  /** The annotation that stops it for all of its Machines. */
+  readonly pausedWith?: string;
   /** Why it may not act. */
   readonly blockedBy?: string | undefined;
   /** What lets it act again, where that is known. */

@@ -11,6 +11,12 @@ export interface ApplicationsRecord {
   readonly tasks: string;
 }
 
+/** `before` is the value that the switch had, if it had one. */
+interface HoldRecord {
+  readonly at: string;
+  readonly before?: string | undefined;
+}
+
 /**
  * All that this plugin stores in a cluster: annotations that hold a JSON object of strings.
  * Released versions must stay readable, so fields are only ever added, and unknown ones are ignored.
@@ -28,6 +34,12 @@ export interface Records {
   readonly guarded: { readonly at: string };
   /** On a Node that this plugin cordoned. */
   readonly cordoned: { readonly at: string };
+  /** Beside the annotation with which this plugin holds that off, on a Machine or its Node. */
+  readonly 'held-remediation': HoldRecord;
+  readonly 'held-consolidation': HoldRecord;
+  readonly 'held-scale-down': HoldRecord;
+  /** On a drained Node: `--reason`, and the end of `--for`. Either can be empty. */
+  readonly maintenance: { readonly reason: string; readonly until: string };
   /** On a Node that this plugin tainted out of service. `at` is the taint's timeAdded. */
   readonly tainted: { readonly at: string };
   /** On a Node, before its Machine is deleted, so that a rerun finds it. `machine` is `namespace/name`, and `outgoing` the `at` of that Machine's record. */
@@ -49,6 +61,8 @@ export interface Records {
     readonly ready: string;
     /** The start of the uid of each Machine that the size has been lowered for, with commas between. */
     readonly lowered: string;
+    /** The time of a control plane's rollout that this change replaced, if there was one. */
+    readonly rolloutBefore?: string | undefined;
   };
   /** On each Event: who ran the command, and the Machine that the write was for, if known. `at` has milliseconds. */
   readonly author: { readonly user: string; readonly cluster: string; readonly machine: string; readonly at: string };
@@ -68,6 +82,10 @@ const REQUIRED_FIELDS: { readonly [Name in keyof Records]: readonly (keyof Recor
   awaited: ['at', 'ready', 'waiting', 'stranded', 'tasks'],
   guarded: ['at'],
   cordoned: ['at'],
+  'held-remediation': ['at'],
+  'held-consolidation': ['at'],
+  'held-scale-down': ['at'],
+  maintenance: ['reason', 'until'],
   tainted: ['at'],
   deleting: ['machine', 'machineUid'],
   outgoing: ['at'],

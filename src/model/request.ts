@@ -49,6 +49,9 @@ export interface DrainOptions extends WriteOptions {
   readonly waitForApps: boolean;
   /** Every warning of the preflight is a refusal. */
   readonly strict?: boolean;
+  /** Why the Node is drained, and for how long. Only `drain` has these. */
+  readonly reason?: string | undefined;
+  readonly forMs?: number | undefined;
 }
 
 export interface DeleteOptions extends DrainOptions {

@@ -1,13 +1,28 @@
 import { writeRecord } from '../../src/model/records.ts';
 import type { Fleet } from '../builders/fleet.ts';
 import { machineSet } from '../builders/graph.ts';
-import { ago } from '../builders/object.ts';
+import { ago, NOW, timestamp } from '../builders/object.ts';
 import { casesOf } from './case.ts';
 
 const leftBehind = casesOf('left-behind');
 
 const drained = (fleet: Fleet, age: string, cordoned = true) =>
   fleet.machine('m', { node: { cordoned, annotations: writeRecord('cordoned', { at: ago(age) }) } });
+
+const HOLD = {
+  'cluster-autoscaler.kubernetes.io/scale-down-disabled': 'true',
+  ...writeRecord('held-scale-down', { at: ago('2d') }),
+};
+
+function inMaintenance(fleet: Fleet, until: string, node = {}) {
+  const annotations = {
+    ...writeRecord('cordoned', { at: ago('3h') }),
+    ...writeRecord('maintenance', { reason: 'firmware', until }),
+  };
+  fleet.machine('m', { node: { cordoned: true, annotations, ...node } });
+}
+
+const IN_AN_HOUR = timestamp(Date.parse(NOW) + 3_600_000);
 
 export const LEFT_BEHIND_CASES = [
   leftBehind.fires('a Node was drained an hour ago', (fleet) => drained(fleet, '1h'), { severity: 'info' }),
@@ -21,6 +36,25 @@ export const LEFT_BEHIND_CASES = [
       machineSet(fleet, 'pool', { annotations, machines: { old: {}, fresh: {} } });
     },
     { subject: 'pool', severity: 'warning', says: /at 2 replicas, and should end at 1/ },
+  ),
+  leftBehind
+    .except('karpenter')
+    .fires('a drained Node was uncordoned by hand', (fleet) => fleet.machine('m', { node: { annotations: HOLD } }), {
+      severity: 'warning',
+      says: /holds off the cluster autoscaler/,
+    }),
+  leftBehind.fires('a maintenance has overrun', (fleet) => inMaintenance(fleet, ago('1m')), {
+    severity: 'warning',
+    says: /was to end at .*\n.*"firmware"/,
+  }),
+  leftBehind.fires(
+    'a Node is not back after its maintenance',
+    (fleet) => inMaintenance(fleet, ago('1m'), { ready: 'Unknown' }),
+    { also: ['node-not-ready'] },
+  ),
+  leftBehind.not('a Node is in maintenance', (fleet) => inMaintenance(fleet, IN_AN_HOUR)),
+  leftBehind.not('a Node is rebooting in its maintenance', (fleet) =>
+    inMaintenance(fleet, IN_AN_HOUR, { ready: 'Unknown' }),
   ),
   leftBehind.not('the drain is recent', (fleet) => drained(fleet, '1m')),
   leftBehind.not('somebody has uncordoned the Node', (fleet) => drained(fleet, '2d', false)),

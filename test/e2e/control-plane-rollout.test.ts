@@ -28,7 +28,9 @@ test.skipIf(REAL)('a kubeadm control plane replaces its own members, and the plu
   const addMember = (name: string) => fleet.machine(name, { role: 'control-plane', owner });
   const old = [first, (await addMember('cp-1')).object, (await addMember('cp-2')).object];
 
-  expect((await expectExit(3, fleet.run('replace cp-2 --yes'))).text).toMatch(/cp-0 and cp-1\s+would\s+go\s+too/);
+  expect((await expectExit(3, fleet.run('replace cp-2 --strict --yes'))).text).toMatch(
+    /older\s+cp-0\s+and\s+cp-1\s+too/,
+  );
   expect((await expectExit(3, fleet.run('delete cp-2 --shrink --yes'))).text).toContain('not shrunk');
 
   const writes = await fleet.writesDuring(async () => {

@@ -180,9 +180,9 @@ describe('the rollout of a KubeadmControlPlane', () => {
     expect((await judge(fleet, 'replace', ['cp-0', 'cp-1'])).said).toMatch(/^stop: .* would take cp-2 first/);
   });
 
-  test('cannot be undone while a member is still to go', async () => {
+  test('is stopped by undo while a member is still to go', async () => {
     const annotations = record({ method: 'rollout', size: '', replicas: '' });
-    expect((await undoOf(kubeadm('v1beta2', { annotations }, OUTGOING), 'cp')).type).toBe('goes-on');
+    expect((await undoOf(kubeadm('v1beta2', { annotations }, OUTGOING), 'cp')).type).toBe('stop-rollout');
     expect((await undoOf(kubeadm('v1beta2', { annotations }), 'cp')).type).toBe('end');
   });
 });

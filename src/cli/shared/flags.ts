@@ -13,19 +13,21 @@ export const DEFAULT_STUCK_AFTER_MS = 10 * MINUTE;
 /** Without this, a repeated flag would swallow the names after it. */
 const REPEATABLE = { multiple: true, multipleNonGreedy: true } as const;
 
+export const optionalDuration = Flags.custom<number>({
+  helpValue: 'DURATION',
+  async parse(text, _, { name }) {
+    // kubectl reads a bare number of --request-timeout as seconds.
+    const ms = parseDuration(name === 'request-timeout' && /^\d+$/.test(text) ? `${text}s` : text);
+    if (ms === undefined) {
+      throw usageError(`--${name}: "${text}" is not a duration.`, 'Write it as in Go: 90s, 10m or 1h30m.');
+    }
+    return ms;
+  },
+});
+
 export function duration(summary: string, defaultMs: number, helpGroup?: string) {
-  return Flags.custom<number>({
-    helpValue: 'DURATION',
-    defaultHelp: async () => (defaultMs === 0 ? '0' : formatDuration(defaultMs)),
-    async parse(text, _, { name }) {
-      // kubectl reads a bare number of --request-timeout as seconds.
-      const ms = parseDuration(name === 'request-timeout' && /^\d+$/.test(text) ? `${text}s` : text);
-      if (ms === undefined) {
-        throw usageError(`--${name}: "${text}" is not a duration.`, 'Write it as in Go: 90s, 10m or 1h30m.');
-      }
-      return ms;
-    },
-  })({ summary, default: defaultMs, helpGroup });
+  const defaultHelp = async () => (defaultMs === 0 ? '0' : formatDuration(defaultMs));
+  return optionalDuration({ summary, default: defaultMs, defaultHelp, helpGroup });
 }
 
 /** An unset shell variable must not turn into "the current context" or "every Machine". */

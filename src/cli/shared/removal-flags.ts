@@ -1,7 +1,9 @@
 import type { Interfaces } from '@oclif/core';
 import * as Flags from '@oclif/core/flags';
+import { usageError } from '../../model/errors.ts';
 import type { DeleteOptions, WriteOptions } from '../../model/request.ts';
-import { evictionFlags } from './flags.ts';
+import { HOUR } from '../../model/time.ts';
+import { evictionFlags, optionalDuration, word } from './flags.ts';
 
 export const drainFlags = {
   ...evictionFlags,
@@ -20,6 +22,19 @@ export const drainFlags = {
   strict: Flags.boolean({ summary: 'Refuse for every warning of the preflight' }),
 };
 
+export const maintenanceFlags = {
+  reason: word({
+    summary: 'Why the Node is drained. It is recorded on the Node, for doctor to show',
+    helpValue: 'TEXT',
+  }),
+  for: optionalDuration({
+    summary: 'How long the work will take. Until then, doctor reports neither the cordon nor a Node that is not Ready',
+  }),
+};
+
+const LONGEST_REASON = 200;
+const LONGEST_MAINTENANCE_MS = 365 * 24 * HOUR;
+
 export const deleteFlags = {
   ...drainFlags,
   'delete-local-data': Flags.boolean({
@@ -36,9 +51,15 @@ export const deleteFlags = {
   }),
 };
 
-export type RemovalFlags = Partial<Interfaces.InferredFlags<typeof deleteFlags>>;
+export type RemovalFlags = Partial<Interfaces.InferredFlags<typeof deleteFlags & typeof maintenanceFlags>>;
 
 export function removalOptionsOf(flags: RemovalFlags, options: WriteOptions): DeleteOptions {
+  if ((flags.reason?.length ?? 0) > LONGEST_REASON) {
+    throw usageError(`--reason takes at most ${LONGEST_REASON} characters.`);
+  }
+  if (flags.for !== undefined && (flags.for <= 0 || flags.for > LONGEST_MAINTENANCE_MS)) {
+    throw usageError('--for must be more than 0, and at most a year.', 'Leave it out if the end is not known.');
+  }
   const gracePeriod = flags['grace-period'] ?? -1;
   return {
     ...options,
@@ -52,5 +73,7 @@ export function removalOptionsOf(flags: RemovalFlags, options: WriteOptions): De
     skipControllerCheck: flags['skip-controller-check'] ?? false,
     deleteLocalData: flags['delete-local-data'] ?? false,
     parallel: flags.parallel ?? 1,
+    reason: flags.reason,
+    forMs: flags.for,
   };
 }

@@ -1,20 +1,24 @@
-import { isCordonedByPlugin } from '../../actions/undo.ts';
+import { holdRecordOf, holdsOn, isCordonedByPlugin, maintenanceOn } from '../../analysis/maintenance.ts';
 import { calledOffOn, recordOn } from '../../analysis/pool-change.ts';
 import { type Cluster, nodeOf } from '../../model/cluster.ts';
 import type { CommandLine } from '../../model/command-line.ts';
+import type { Machine } from '../../model/machine.ts';
 import type { ObjectRef } from '../../model/object.ts';
 import { readRecord } from '../../model/records.ts';
-import { HOUR, parseTime } from '../../model/time.ts';
+import { formatTime, HOUR, parseTime } from '../../model/time.ts';
+import { listOf, quote } from '../../model/words.ts';
 import type { Candidate, Check } from './check.ts';
 
 export const leftBehind: Check = {
   explanation: {
     name: 'left-behind',
     title: 'This plugin has left a cordon or an unfinished change behind',
-    when: 'A Node that this plugin cordoned is still cordoned, or an owner still has the record of a replace or a shrink. That is information after --stuck-after, and a warning after a day.',
-    notWhen: 'Somebody else has cordoned the Node since, or its Machine is being deleted.',
+    when: 'A Node that this plugin cordoned is still cordoned, a drain still holds off a health check or an autoscaler, or an owner still has the record of a replace or a shrink. That is information after --stuck-after, and a warning after a day or once the time of `drain --for` is over.',
+    notWhen:
+      'The time of `drain --for` has yet to pass, somebody else has cordoned the Node since, or its Machine is being deleted.',
     causes: [
       'A drain was never followed by a delete or an undo.',
+      'A drained Node was uncordoned by hand, which lifts none of the holds.',
       'A replace stopped, and was neither run again nor undone.',
     ],
     repair: 'Finish the work with the command that began it, or take it back with `kubectl machine undo`.',
@@ -22,22 +26,13 @@ export const leftBehind: Check = {
   },
   holdsNothingUp: true,
   find: (cluster, commands) => [
-    ...cluster.machines.flatMap((machine) => {
-      const node = machine.deletion ? undefined : nodeOf(cluster, machine);
-      if (!node || !isCordonedByPlugin(node)) return [];
-      return leftOn(cluster, commands, machine.ref, readRecord('cordoned', node.annotations)?.at, {
-        reason: 'NodeCordoned',
-        state: 'cordoned',
-        summary: `This plugin cordoned its Node ${node.name}, which takes no pods while that lasts.`,
-        advice: 'Delete the Machine, or undo the drain.',
-      });
-    }),
+    ...cluster.machines.flatMap((machine) => (machine.deletion ? [] : leftOnMachine(cluster, commands, machine))),
     ...(cluster.owners ?? []).flatMap((owner) => {
       const calledOff = owner.parent ? undefined : calledOffOn(owner);
       if (calledOff) {
         return leftOn(cluster, commands, owner.ref, calledOff.at, {
           state: 'unfinished',
-          summary: `A replace of its Machines was called off: it is at ${owner.desired} replicas, and had ${calledOff.size}.`,
+          summary: `A replace of its Machines was called off${calledOff.size && `: it is at ${owner.desired} replicas, and had ${calledOff.size}`}.`,
           advice: 'Run undo again. It finishes what it can, and prints the delete --shrink for an extra Machine.',
         });
       }
@@ -55,12 +50,49 @@ export const leftBehind: Check = {
   ],
 };
 
+function leftOnMachine(cluster: Cluster, commands: CommandLine, machine: Machine): Candidate | [] {
+  const node = nodeOf(cluster, machine);
+  const holds = holdsOn(cluster, machine);
+  const held = listOf(holds.map(({ title }) => title));
+  const { reason, until } = maintenanceOn(node) ?? {};
+  const evidence = [reason && `The reason given was ${quote(reason)}.`, held && `It holds off ${held} meanwhile.`];
+  const at = holds[0] && holdRecordOf(holds[0])?.at;
+  if (node && until !== undefined) {
+    const isOver = until <= cluster.now;
+    const left = leftOn(cluster, commands, machine.ref, readRecord('cordoned', node.annotations)?.at ?? at, {
+      reason: 'MaintenanceOver',
+      state: isOver ? 'maintenance overdue' : 'in maintenance',
+      summary: `The maintenance of its Node ${node.name} ${isOver ? 'was to end' : 'ends'} at ${formatTime(until)}${isOver ? ', and it is still cordoned' : ''}.`,
+      evidence,
+      advice: 'Undo the drain once the work is done. To give it more time, drain it again with --for.',
+    });
+    return { ...left, severity: isOver ? 'warning' : 'info', patience: 'none', notBefore: until };
+  }
+  if (node && isCordonedByPlugin(node)) {
+    return leftOn(cluster, commands, machine.ref, readRecord('cordoned', node.annotations)?.at, {
+      reason: 'NodeCordoned',
+      state: 'cordoned',
+      summary: `This plugin cordoned its Node ${node.name}, which takes no pods while that lasts.`,
+      evidence,
+      advice: 'Delete the Machine, or undo the drain.',
+    });
+  }
+  if (!held) return [];
+  return leftOn(cluster, commands, machine.ref, at, {
+    reason: 'HoldLeft',
+    state: 'held',
+    summary: `Since a drain, this plugin holds off ${held} for it.`,
+    evidence: evidence.slice(0, 1),
+    advice: 'Undo the drain, unless the work is still going on.',
+  });
+}
+
 function leftOn(
   cluster: Cluster,
   commands: CommandLine,
   subject: ObjectRef,
   at: string | undefined,
-  words: Pick<Candidate, 'reason' | 'state' | 'summary' | 'advice'>,
+  words: Pick<Candidate, 'reason' | 'state' | 'summary' | 'evidence' | 'advice'>,
 ): Candidate {
   const since = parseTime(at) ?? cluster.now;
   return {

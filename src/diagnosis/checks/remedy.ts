@@ -1,6 +1,6 @@
 import { nodePoolOf } from '../../analysis/node-pools.ts';
 import { controlPlaneOf, ownerNamed } from '../../analysis/owners.ts';
-import { quorumRisk } from '../../analysis/quorum.ts';
+import { deadEndWithout, quorumRisk } from '../../analysis/quorum.ts';
 import { titleOf, whyNoReplacement } from '../../analysis/replacement.ts';
 import { type Cluster, nodeOf } from '../../model/cluster.ts';
 import type { Machine } from '../../model/machine.ts';
@@ -48,7 +48,8 @@ export function remediationObstacle(cluster: Cluster, machine: Machine): string 
 /** A clause, for after "or". */
 export function replaceAdvice(machine: Machine, cluster?: Cluster): string {
   const { owner, ref } = machine;
-  const risk = cluster && machine.role !== 'worker' && quorumRisk(cluster, machine);
+  const risk =
+    cluster && machine.role !== 'worker' && (quorumRisk(cluster, machine) ?? deadEndWithout(cluster, machine));
   if (risk) return `delete the ${ref.kind}, but only once that is safe: ${risk}`;
   if (!owner) return `delete the ${ref.kind} and create another`;
   const obstacle = cluster && whyNoReplacement(cluster, machine);

@@ -41,6 +41,16 @@ export const clusterApi: Dialect = {
     addGuard: () => ({ metadata: { annotations: { [GUARD_KEY]: PLUGIN_NAME } } }),
     removeHook: (_, hook) => ({ metadata: { annotations: { [hook.key]: null } } }),
     scaleDownFirst: SCALE_DOWN,
+    holds: [
+      {
+        against: 'remediation',
+        title: 'remediation',
+        on: 'machine',
+        key: KEYS.skipRemediation,
+        value: PLUGIN_NAME,
+        holdsWith: /^/,
+      },
+    ],
     rollOut: ({ kind, apiVersion }, before) =>
       kind === 'KubeadmControlPlane'
         ? { spec: apiVersion.endsWith('/v1beta1') ? { rolloutAfter: before } : { rollout: { after: before } } }

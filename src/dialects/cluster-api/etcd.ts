@@ -1,7 +1,8 @@
-import type { ControlPlaneMember, Etcd } from '../../model/etcd.ts';
+import { COMPONENTS, type Component, type ControlPlaneMember, type Etcd, type PodReport } from '../../model/etcd.ts';
 import { found } from '../../model/named-reads.ts';
 import type { Condition, KubeObject } from '../../model/object.ts';
 import type { Read } from '../../model/read.ts';
+import { parseTime } from '../../model/time.ts';
 import { listOf, quote } from '../../model/words.ts';
 import { hooksIn, removesMember } from './hooks.ts';
 import { KEYS } from './keys.ts';
@@ -22,6 +23,12 @@ const RANCHER_API_SERVER = 'rke.cattle.io/control-plane-role';
 const ETCD_READY = 'cluster.x-k8s.io/etcd-ready';
 const K0S_MEMBER = { group: 'etcd.k0sproject.io', kind: 'EtcdMember' };
 const ABOUT_ETCD = /etcd.*(healthy|ready|available)/i;
+const POD_CONDITIONS: Readonly<Record<Component, RegExp>> = {
+  etcd: /^EtcdPodHealthy$/,
+  'kube-apiserver': /^APIServerPodHealthy$/,
+  'kube-controller-manager': /^ControllerManagerPodHealthy$/,
+  'kube-scheduler': /^SchedulerPodHealthy$/,
+};
 
 // Members have no field in any control plane's status. These are the words of the kubeadm and Talos providers.
 const STRAY =
@@ -50,7 +57,11 @@ export function etcdOf(
   const controlPlaneMembers = new Map<string, ControlPlaneMember>();
   for (const machine of machines.filter((one) => runsEtcd(one) || hasLabel(one, KEYS.controlPlane))) {
     const member = runsEtcd(machine) ? memberOf(machine, members, reports) : ({ etcd: 'none' } as const);
-    controlPlaneMembers.set(machine.metadata.name, { ...member, apiServer: apiServerOf(machine) });
+    controlPlaneMembers.set(machine.metadata.name, {
+      ...member,
+      apiServer: apiServerOf(machine),
+      podReports: podReportsOn(machine),
+    });
   }
   const [report] = reports;
   const blamed = members.filter((machine) => blames(text, machine)).map(({ metadata }) => metadata.name);
@@ -64,6 +75,7 @@ export function etcdOf(
     miscount: reports.filter(({ message = '' }) => MISCOUNT.test(message)).map(describe)[0],
     doubt: isOnlyReport ? `the control plane blames ${listOf(blamed)}, and may have checked no further` : undefined,
     size: controlPlane && (isStacked && !isRancher ? (controlPlane.spec?.replicas ?? 1) : 1),
+    hasStaticPods: controlPlane?.kind === 'KubeadmControlPlane',
     etcdctl: controlPlane?.kind === 'KubeadmControlPlane' && isStacked ? etcdctlOn(members) : undefined,
     memberKind: controlPlane?.kind === 'K0sControlPlane' ? K0S_MEMBER : undefined,
   };
@@ -107,7 +119,21 @@ function reportsOnEtcd(machine: CapiMachine): boolean {
 
 function apiServerOf(machine: CapiMachine): ControlPlaneMember['apiServer'] {
   if (!hasLabel(machine, KEYS.controlPlane)) return 'none';
-  return failing(machine, /^APIServerPodHealthy$/).length > 0 ? 'failing' : 'running';
+  return failing(machine, POD_CONDITIONS['kube-apiserver']).length > 0 ? 'failing' : 'running';
+}
+
+function podReportsOn(machine: CapiMachine): PodReport[] {
+  return COMPONENTS.flatMap((component) => {
+    const [condition] = failing(machine, POD_CONDITIONS[component]);
+    return condition
+      ? {
+          component,
+          text: describe(condition),
+          isFailure: condition.status === 'False',
+          since: parseTime(condition.lastTransitionTime),
+        }
+      : [];
+  });
 }
 
 function memberOf(machine: CapiMachine, members: readonly CapiMachine[], reports: readonly Condition[]) {

@@ -68,6 +68,19 @@ export const gardener: Dialect = {
         return until > now ? `is preserved until ${formatTime(until)}` : undefined;
       },
     },
+    holds: [
+      {
+        against: 'remediation',
+        title: 'the replacement of a failed Machine',
+        // The Node's value wins over the Machine's.
+        on: 'node',
+        key: 'node.machine.sapcloud.io/preserve',
+        value: 'when-failed',
+        holdsWith: /^now$/,
+        caveat:
+          'That takes v0.62 or later, ends with machinePreserveTimeout, and a Node that has failed is uncordoned when it recovers',
+      },
+    ],
     skipDrain: {
       on: 'machine',
       field: 'labels',

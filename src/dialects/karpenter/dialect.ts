@@ -27,8 +27,20 @@ export const karpenter: Dialect = {
       'Unless its own NodeRepair feature is on, Karpenter removes it only once its instance is gone or it expires.',
     controllerName: 'Karpenter',
   },
-  // It looks at a deleting Node every second, and has neither hooks nor switches.
-  patches: { reactsToAnnotations: false },
+  // It looks at a deleting Node every second, and has no hooks.
+  patches: {
+    reactsToAnnotations: false,
+    holds: [
+      {
+        against: 'consolidation',
+        title: "Karpenter's consolidation",
+        on: 'node',
+        key: KEYS.doNotDisrupt,
+        value: 'true',
+        caveat: 'So is drift, but not expiry or node repair',
+      },
+    ],
+  },
   inventory,
   identify: ({ status }: NodeClaim) => ({ providerId: status?.providerID, nodeName: status?.nodeName }),
   provenanceOf,

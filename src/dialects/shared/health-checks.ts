@@ -40,6 +40,7 @@ export function remediationBy(healthChecks: readonly HealthCheck[], machine: Kub
   return {
     by: `MachineHealthCheck ${check.metadata.name}`,
     ref: refTo(check),
+    pausedWith: PAUSED,
     ...obstacle(check),
     actsOnReady: goesByMachine ? undefined : new Map(listed.filter(({ type }) => type === 'Ready').map(withTimeout)),
   };

@@ -1,3 +1,5 @@
+import { rolloutTime } from '../../actions/pool.ts';
+import { ailmentOf, membersOf } from '../../analysis/etcd-members.ts';
 import { machinesOf, ownersOf } from '../../analysis/owners.ts';
 import { isLoweredFor, isOnDemand, isServing, recordOn, sharedTaints } from '../../analysis/pool-change.ts';
 import type { Cluster } from '../../model/cluster.ts';
@@ -5,6 +7,8 @@ import type { Owner } from '../../model/graph.ts';
 import type { Machine } from '../../model/machine.ts';
 import type { Records } from '../../model/records.ts';
 import type { DeleteOptions } from '../../model/request.ts';
+import { formatTime } from '../../model/time.ts';
+import { listOf } from '../../model/words.ts';
 import { compareSets, whyRival } from './victims.ts';
 
 const METHODS = [
@@ -34,6 +38,8 @@ export interface PoolChange {
   /** The record that an earlier run left on the owner, or the one that this run will write. */
   readonly record: Records['pool'];
   readonly isResumed: boolean;
+  /** The `at` of a record that has run its course, and that this change overwrites. */
+  readonly supersedes: string | undefined;
   readonly stuckAfterMs: number;
   /** The uids of the Machines that take the size down with them. */
   readonly shrinking: ReadonlySet<string | undefined>;
@@ -46,11 +52,16 @@ export function planChange(
   cluster: Cluster,
   owner: Owner,
   named: readonly Machine[],
-  { at, stuckAfterMs, ...options }: PoolOptions & { readonly at: string; readonly stuckAfterMs: number },
+  {
+    at,
+    stuckAfterMs,
+    supersedes,
+    ...options
+  }: PoolOptions & { readonly at: string; readonly stuckAfterMs: number; readonly supersedes?: string | undefined },
 ): PoolChange {
-  const earlier = recordOn(owner);
+  const earlier = supersedes ? undefined : recordOn(owner);
   const resumed = METHODS.find((method) => method === earlier?.method);
-  const method = resumed ?? methodFor(cluster, owner, options);
+  const method = resumed ?? methodFor(cluster, owner, named, options);
   const machines = inTurn(cluster, named);
   const record = resumed && earlier ? earlier : { ...firstRecord(cluster, owner, machines, method, options), at };
 
@@ -61,14 +72,16 @@ export function planChange(
   const peers = machines.length > 0 ? machinesOf(cluster, owner) : [];
   const usualTaints = sharedTaints(cluster, machines) ?? sharedTaints(cluster, peers);
   const isResumed = resumed !== undefined;
-  return { cluster, owner, machines, method, record, isResumed, stuckAfterMs, shrinking, usualTaints };
+  return { cluster, owner, machines, method, record, isResumed, supersedes, stuckAfterMs, shrinking, usualTaints };
 }
 
 /** In the order in which their owner would take them, so that none is in the way of another's decrease. */
 function inTurn(cluster: Cluster, machines: readonly Machine[]): Machine[] {
+  const sick = sickMembers(cluster);
   return machines.toSorted(
     (a, b) =>
       Number(!a.deletion) - Number(!b.deletion) ||
+      Number(!sick.includes(a)) - Number(!sick.includes(b)) ||
       compareSets(ownersOf(cluster, a)[0], ownersOf(cluster, b)[0]) ||
       Number(!whyRival(cluster, a)) - Number(!whyRival(cluster, b)),
   );
@@ -79,10 +92,28 @@ export function addsFirst({ method, owner }: PoolChange): boolean {
   return method === 'surge' || (method === 'rollout' && !owner.rollout?.removesFirst);
 }
 
-function methodFor(cluster: Cluster, owner: Owner, { pool }: PoolOptions): Method {
+function sickMembers(cluster: Cluster): Machine[] {
+  return membersOf(cluster).flatMap((member) => (ailmentOf(member) && member.machine) || []);
+}
+
+/** Why a control plane cannot replace just these members by its own rollout. A clause about it. */
+export function whyNoRollout(cluster: Cluster, owner: Owner, named: readonly Machine[]): string | undefined {
+  const names = (machines: readonly Machine[]) => listOf(machines.map(({ name }) => name));
+  if (!cluster.dialect.patches.rollOut?.(owner.ref, null)) return 'has no known way to add a member first';
+  const sick = sickMembers(cluster);
+  if (sick.length > 0) return `adds no member beside the unhealthy ${names(sick)}`;
+  const older = machinesOf(cluster, owner).filter((one) => !named.includes(one) && one.createdAt < rolloutTime(named));
+  return older.length > 0
+    ? `adds a member first only in a rollout, which would take the older ${names(older)} too`
+    : undefined;
+}
+
+function methodFor(cluster: Cluster, owner: Owner, named: readonly Machine[], { pool }: PoolOptions): Method {
   const { dialect } = cluster;
   if (pool === 'shrink') return 'shrink';
-  if (owner.role === 'control-plane') return dialect.patches.rollOut ? 'rollout' : 'delete-first';
+  if (owner.role === 'control-plane') {
+    return pool === 'replace' && !whyNoRollout(cluster, owner, named) ? 'rollout' : 'delete-first';
+  }
   if (isOnDemand(cluster, owner)) return 'on-demand';
   const canSurge =
     owner.desired !== undefined && !owner.sizer && owner.role !== 'pool' && dialect.patches.scaleDownFirst;
@@ -105,5 +136,6 @@ function firstRecord(
   const others = machinesOf(cluster, owner).filter((machine) => !machines.includes(machine) && !machine.deletion);
   const ready = others.filter((machine) => isServing(cluster, machine));
   const counts = { outgoing: String(machines.length), others: String(others.length), ready: String(ready.length) };
-  return { method, size, replicas, ...counts, lowered: '' };
+  const after = method === 'rollout' ? owner.rollout?.after : undefined;
+  return { method, size, replicas, ...counts, lowered: '', ...(after && { rolloutBefore: formatTime(after) }) };
 }

@@ -1,4 +1,3 @@
-import { rolloutTime } from '../../actions/pool.ts';
 import { isMidRollout, machinesOf, setsOf } from '../../analysis/owners.ts';
 import {
   calledOffOn,
@@ -19,7 +18,7 @@ import type { PreflightItem } from '../../model/report.ts';
 import { formatTime } from '../../model/time.ts';
 import { agree, count, listOf } from '../../model/words.ts';
 import { topic } from '../preflight/item.ts';
-import { addsFirst, type PoolChange, type PoolOptions } from './change.ts';
+import { addsFirst, type PoolChange, type PoolOptions, whyNoRollout } from './change.ts';
 import { doubtAbout, restsWithOldSets } from './victims.ts';
 
 const { note, warn, stop } = topic('pool');
@@ -30,6 +29,11 @@ const names = (machines: readonly Machine[]) => listOf(machines.map(({ name }) =
 /** What a Machine's own preflight becomes once its pool has a part in it. */
 export function withPool(items: readonly PreflightItem[], change: PoolChange): PreflightItem[] {
   const { method, owner, cluster } = change;
+  // The earlier run's own successor is still joining. The next member waits for it, or its control plane does.
+  const isMidway =
+    change.isResumed &&
+    (method === 'rollout' ||
+      Number(change.record.outgoing) > change.machines.filter(({ deletion }) => !deletion).length);
   const isAlone = machinesOf(cluster, owner).length === 1;
   return items.flatMap((item) => {
     if (item.topic === 'replacement') {
@@ -37,6 +41,7 @@ export function withPool(items: readonly PreflightItem[], change: PoolChange): P
         ? { ...item, verdict: 'stop', advice: 'Fix that first, or use delete.' }
         : [];
     }
+    if (item.topic === 'quorum' && isMidway) return [];
     // The successor comes first, so it has the vote.
     if (item.topic === 'quorum' && method === 'rollout' && addsFirst(change) && isAlone) return [];
     return item;
@@ -97,6 +102,21 @@ export function poolItems(change: PoolChange, { pool }: PoolOptions): PreflightI
   if (stops.length > 0) return stops;
   const [doubt] = present(decreaseRefusals(change));
   const dips = method === 'on-demand' || (method === 'rollout' && !addsFirst(change));
+  const isForcedToDip =
+    method === 'delete-first' &&
+    owner.role === 'control-plane' &&
+    pool === 'replace' &&
+    !isResumed &&
+    cluster.dialect.patches.rollOut;
+  const why = isForcedToDip && whyNoRollout(cluster, owner, machines);
+  if (why) {
+    return [
+      warn(
+        `${title} ${why}. So it is deleted first, and the control plane is a member short until its successor has joined`,
+        'Pass --no-surge to accept that.',
+      ),
+    ];
+  }
   return [doubt ?? (dips ? warn : note)(describeMethod(change))];
 }
 
@@ -122,34 +142,25 @@ function shrinkRefusals({ cluster, owner, machines, isResumed }: PoolChange): Re
   ];
 }
 
-function rolloutRefusals({ cluster, owner, machines }: PoolChange, unnamed: readonly Machine[]): Refusals {
+function rolloutRefusals({ cluster, owner }: PoolChange, unnamed: readonly Machine[]): Refusals {
   const title = titleOf(owner.ref);
-  const time = rolloutTime(machines);
-  const older = unnamed.filter(({ createdAt }) => createdAt < time);
   const { after = 0, setIn } = owner.rollout ?? {};
   const key = cluster.dialect.patches.scaleDownFirst?.key ?? '';
   const marked = unnamed.filter(({ annotations }) => key in annotations);
   return [
     setIn !== undefined &&
-      stop(`the time of a rollout of ${title} is set in ${setIn}, which would undo this one`, 'Set it there.'),
+      stop(
+        `the time of a rollout of ${title} is set in ${setIn}, which would undo this one`,
+        'Set it there, or pass --no-surge.',
+      ),
     !setIn &&
       after > cluster.now &&
       stop(
         `${title} has a rollout planned for ${formatTime(after)}, which this one would cancel`,
-        'Wait for that, or remove it first and set it again afterwards.',
+        'Wait for that, pass --no-surge, or remove it first and set it again afterwards.',
       ),
     marked.length > 0 &&
       stop(`${title} would take ${names(marked)} first, because of the annotation ${key}`, 'Remove the annotation.'),
-    !cluster.dialect.patches.rollOut?.(owner.ref, '') &&
-      stop(
-        `${title} has no known way to replace a member before deleting it`,
-        'delete takes one member, behind the same quorum check, and the control plane then makes another.',
-      ),
-    older.length > 0 &&
-      stop(
-        `${title} replaces its members oldest first, so ${names(older)} would go too`,
-        `Name them all, as ${typedName(owner.ref)}. Or use delete, and the control plane then makes another.`,
-      ),
   ];
 }
 
@@ -194,7 +205,7 @@ function describeMethod({ owner, method, record }: PoolChange): string {
     case 'shrink':
       return `${title} ends at ${record.size}, and makes no replacement`;
     case 'rollout':
-      return `${title} replaces its members itself, one at a time${owner.rollout?.removesFirst ? '. Its maxSurge is 0, so each is deleted before its successor is created' : ''}`;
+      return `${title} replaces its members itself, one at a time${owner.rollout?.removesFirst ? '. Its maxSurge is 0, so each is deleted before its successor is created' : ''}. undo stops the rollout, but not a step that has begun`;
     case 'on-demand':
       return `${title} has no size: it makes a successor once the evicted pods need one, so they wait meanwhile`;
     case 'delete-first':

@@ -13,7 +13,8 @@ import type { Cluster } from '../../model/cluster.ts';
 import type { Owner } from '../../model/graph.ts';
 import type { Machine } from '../../model/machine.ts';
 import type { Records } from '../../model/records.ts';
-import { agree, listOf } from '../../model/words.ts';
+import { parseTime, SECOND } from '../../model/time.ts';
+import { agree, count, listOf } from '../../model/words.ts';
 import { doubtAbout } from './victims.ts';
 
 /** What `undo` can do about the change that an owner has a record of. */
@@ -23,6 +24,8 @@ export type PoolUndo = { readonly record: Records['pool'] } & (
   | { readonly type: 'restore'; readonly victims: readonly Machine[] }
   /** The size stays raised. `extra` are the Machines that a `delete --shrink` can take away. `why` is in sentences. */
   | { readonly type: 'call-off'; readonly why: string; readonly extra: readonly Machine[] }
+  /** A control plane's rollout is stopped. `rest` is what it still finishes. A clause. */
+  | { readonly type: 'stop-rollout'; readonly rest: string | undefined }
   /** The owner is at work on it by itself. */
   | { readonly type: 'goes-on'; readonly why: string }
 );
@@ -31,9 +34,7 @@ export function planUndo(cluster: Cluster, owner: Owner): PoolUndo | undefined {
   const record = recordOn(owner) ?? calledOffOn(owner);
   if (!record) return undefined;
   const [title, machines] = [titleOf(owner.ref), machinesOf(cluster, owner)];
-  if (record.method === 'rollout' && machines.some((machine) => isOutgoing(machine, record))) {
-    return { type: 'goes-on', record, why: `${title} goes on with its rollout, which cannot be called off.` };
-  }
+  if (owner.role === 'control-plane' && record.method !== 'delete-first') return undoRollout(cluster, owner, record);
   const owed = machines.find((machine) => isOwedToDecrease(cluster, machine));
   if (owed) return { type: 'goes-on', record, why: `The size of ${title} has been lowered for ${owed.name} already.` };
   if (surplusOf(owner, record) === 0) return { type: 'end', record };
@@ -65,4 +66,29 @@ export function planUndo(cluster: Cluster, owner: Owner): PoolUndo | undefined {
   return doubt
     ? callOff(`It is not lowered, since ${doubt.text}.`, extra)
     : { type: 'restore', record, victims: extra };
+}
+
+function undoRollout(cluster: Cluster, owner: Owner, record: Records['pool']): PoolUndo {
+  const [title, machines] = [titleOf(owner.ref), machinesOf(cluster, owner)];
+  const after = owner.rollout?.after ?? 0;
+  const rest = stepUnderWay(owner, machines);
+  const isToGo = (one: Machine) => !one.deletion && (isOutgoing(one, record) || one.createdAt < after);
+  if (record.method === 'rollout' && machines.some(isToGo)) {
+    // This plugin sets a time just after the creation of a member that was there when it began.
+    return after > (parseTime(record.at) ?? 0) + SECOND
+      ? { type: 'goes-on', record, why: `${title} goes on with a rollout that somebody else has asked for since.` }
+      : { type: 'stop-rollout', record, rest };
+  }
+  return rest ? { type: 'goes-on', record, why: describeRest(owner, rest) } : { type: 'end', record };
+}
+
+export function describeRest({ ref }: Owner, rest: string): string {
+  return `${titleOf(ref)} finishes the step that it has begun: ${rest}. Run this again afterwards.`;
+}
+
+function stepUnderWay({ desired }: Owner, machines: readonly Machine[]): string | undefined {
+  const deleting = machines.find(({ deletion }) => deletion);
+  if (deleting) return `${deleting.name} is being deleted`;
+  if (desired === undefined || machines.length === desired) return undefined;
+  return `it has ${count(machines.length, 'member')}, and ${machines.length > desired ? 'deletes one of its own choice' : 'creates one'} to get back to ${desired}`;
 }

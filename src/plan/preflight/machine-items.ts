@@ -2,33 +2,40 @@ import { isAllowed } from '../../actions/permission.ts';
 import { ccmOf, turnOf, waitsOnCcm } from '../../analysis/ccm.ts';
 import { controllerOutage } from '../../analysis/leases.ts';
 import { nodePoolOf } from '../../analysis/node-pools.ts';
-import { isClosed } from '../../analysis/pods.ts';
+import { untoleratedTaint } from '../../analysis/placement.ts';
+import { isClosed, podsOn } from '../../analysis/pods.ts';
 import { drainProofOf, isInstanceGoing } from '../../analysis/progress.ts';
 import { controllerNameOf, outageFor } from '../../analysis/providers.ts';
-import { isInControlPlane, quorumRisk } from '../../analysis/quorum.ts';
+import { deadEndWithout, isInControlPlane, quorumRisk } from '../../analysis/quorum.ts';
 import { whyNoReplacement } from '../../analysis/replacement.ts';
+import { outdatedReportOn } from '../../analysis/static-pods.ts';
 import { mayBeWrongCluster, WRONG_CLUSTER } from '../../analysis/volumes-left.ts';
 import { type Cluster, nodeOf, workloadOf } from '../../model/cluster.ts';
 import { once, present } from '../../model/collections.ts';
 import type { Machine } from '../../model/machine.ts';
+import type { Node } from '../../model/node.ts';
+import { controllerOf } from '../../model/object.ts';
+import { whatWasRead } from '../../model/read.ts';
 import type { PreflightItem } from '../../model/report.ts';
 import { agree, listOf } from '../../model/words.ts';
 import { type PreflightOptions, topic } from './item.ts';
 
 type Items = (cluster: Cluster, machine: Machine, options: PreflightOptions) => PreflightItem[];
 
-const quorum: Items = (cluster, machine, { earlier }) => {
+const quorum: Items = (cluster, machine, { earlier, intent }) => {
   if (!isInControlPlane(machine) || isInstanceGoing(machine)) return [];
-  const risk = quorumRisk(cluster, machine, earlier);
   const { ok, stop } = topic('quorum');
-  return [
-    risk
-      ? stop(
-          `the control plane and etcd's quorum are at risk: ${risk}`,
-          'Get the control plane healthy, or add a member, first. No flag overrides this.',
-        )
-      : ok('etcd keeps its quorum'),
-  ];
+  const risk = quorumRisk(cluster, machine, earlier);
+  const deadEnd = intent !== 'drain' && deadEndWithout(cluster, machine);
+  if (!risk && !deadEnd) return [ok('etcd keeps its quorum')];
+  const outdated = cluster.machines.find((one) => one !== machine && outdatedReportOn(cluster, one));
+  const advice = outdated
+    ? `${outdated.name} has recovered: kubectl machine resync ${outdated.name} makes the control plane look again.`
+    : risk
+      ? 'Get the control plane healthy, or add a member, first.'
+      : 'Repair or replace the unhealthy member first.';
+  const text = deadEnd && !risk ? deadEnd : `the control plane and etcd's quorum are at risk: ${risk}`;
+  return [stop(text, `${advice} No flag overrides this.`)];
 };
 
 const identity: Items = (cluster, machine, { allow, intent }) => {
@@ -133,13 +140,23 @@ const hooks: Items = (_, machine, { intent }) => {
 const openThoughDeleting = once((cluster: Cluster) =>
   cluster.machines.flatMap((machine) => {
     const node = machine.deletion ? nodeOf(cluster, machine) : undefined;
-    return node && !isClosed(cluster, node) && node.ready === 'True' ? node.name : [];
+    return node && !isClosed(cluster, node) && node.ready === 'True' ? node : [];
   }),
 );
 
 const neighbours: Items = (cluster, machine) => {
   const node = nodeOf(cluster, machine);
-  const open = node ? openThoughDeleting(cluster).filter((name) => name !== node.name) : [];
+  const workload = workloadOf(cluster);
+  if (!node || !workload) return [];
+  const moving = whatWasRead(podsOn(workload, node)).filter(
+    (pod) => !['DaemonSet', 'Node'].includes(controllerOf(pod)?.kind ?? ''),
+  );
+  const takesPods = (other: Node) =>
+    other.taints.every(({ effect }) => effect === 'PreferNoSchedule') ||
+    moving.some((pod) => !untoleratedTaint(pod, other));
+  const open = openThoughDeleting(cluster)
+    .filter((other) => other.name !== node.name && takesPods(other))
+    .map(({ name }) => name);
   if (open.length === 0) return [];
   const whose = agree(open.length, `${machine.ref.kind} is`, `${machine.ref.kind}s are`);
   return [topic('neighbours').warn(`pods may land on ${listOf(open)}, whose ${whose} deleting but not cordoned`)];
@@ -164,6 +181,7 @@ const replacement: Items = (cluster, machine, { intent }) => {
   const { owner, deletion } = machine;
   if (intent === 'drain' || deletion || nodePoolOf(cluster, machine)) return [];
   if (!owner) return [note('it has no owner, so nothing replaces it')];
+  if (isInControlPlane(machine) && deadEndWithout(cluster, machine)) return [];
   const obstacle = whyNoReplacement(cluster, machine);
   const name = `${owner.kind} ${owner.name}`;
   return [obstacle ? warn(`${name} cannot replace it now: ${obstacle}`) : note(`${name} will replace it`)];

@@ -1,5 +1,6 @@
 import { describeHold, holdOnNode } from '../../analysis/holds.ts';
-import { describeLimits, goesWhenEmpty, limitsReached, nodePoolOf } from '../../analysis/node-pools.ts';
+import { holdsOn } from '../../analysis/maintenance.ts';
+import { describeLimits, isChosenToGo, limitsReached, nodePoolOf } from '../../analysis/node-pools.ts';
 import { type ClusterNode, clusterNodeOf, podName, podsLeft } from '../../analysis/pods.ts';
 import { localVolumes, volumesLeft } from '../../analysis/volumes.ts';
 import type { Cluster } from '../../model/cluster.ts';
@@ -21,14 +22,14 @@ export function nodePoolItems(cluster: Cluster, machine: Machine, intent: Intent
   return present([
     ...(host ? holdItems(host) : []),
     intent !== 'drain' && deadlineItem(cluster, machine),
-    host && (intent === 'drain' ? emptinessItem(host) : earlyClockItem(host)),
+    host && (intent === 'drain' ? chosenItem(host) : earlyClockItem(host)),
     !machine.deletion && replacementItem(cluster, machine, intent),
   ]);
 }
 
 function holdItems(host: ClusterNode): PreflightItem[] {
   const { note, warn, stop } = topic('pods');
-  const onNode = !host.machine.deletion && holdOnNode(host);
+  const onNode = !host.machine.deletion && holdsOn(host.cluster, host.machine).length === 0 && holdOnNode(host);
   return present([
     ...whatWasRead(podsLeft(host)).map(({ pod, hold }) => {
       if (!hold) return undefined;
@@ -54,21 +55,18 @@ function deadlineItem({ dialect }: Cluster, { deletion, forcesAfterMs }: Machine
 /** Holding back the deletion keeps no volume safe where the controller starts it by itself, and then stops waiting. */
 function earlyClockItem(host: ClusterNode): PreflightItem | undefined {
   const { cluster, machine } = host;
-  if (machine.forcesAfterMs === undefined || !goesWhenEmpty(host)) return undefined;
+  if (machine.forcesAfterMs === undefined || !isChosenToGo(machine)) return undefined;
   if (whatWasRead(volumesLeft(host)).length === 0) return undefined;
   return topic('volumes').warn(
-    `${cluster.dialect.title} may begin the deletion by itself once the pods have left, so a volume has only ${formatDuration(machine.forcesAfterMs)} to detach`,
-    `To rule that out, annotate the Node with ${cluster.dialect.traits.drainStyle?.holdAnnotation}=true first.`,
+    `${cluster.dialect.title} has already chosen to delete it, so a volume has only ${formatDuration(machine.forcesAfterMs)} to detach`,
   );
 }
 
-/** A drain is no longer reversible where it makes the controller delete the instance. */
-function emptinessItem(host: ClusterNode): PreflightItem | undefined {
-  const { cluster } = host;
-  if (!goesWhenEmpty(host)) return undefined;
-  const annotation = `${cluster.dialect.traits.drainStyle?.holdAnnotation}=true`;
-  const text = `${cluster.dialect.title} deletes the instance by itself once its Node is empty`;
-  const advice = `To keep it, annotate the Node with ${annotation} first.`;
+/** A drain cannot keep a Machine whose replacement is on its way. */
+function chosenItem(host: ClusterNode): PreflightItem | undefined {
+  if (!isChosenToGo(host.machine)) return undefined;
+  const text = `${host.cluster.dialect.title} has already chosen to delete the instance`;
+  const advice = 'No annotation stops that any more.';
   const local = localVolumes(host).map(({ metadata }) => metadata.name);
   return local.length > 0
     ? topic('volumes').stop(`${text}, and with it the data of ${listOf(local)}`, advice)

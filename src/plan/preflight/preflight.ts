@@ -6,6 +6,7 @@ import type { Preflight, PreflightItem } from '../../model/report.ts';
 import { appItems } from './app-items.ts';
 import { mayLeaveUndrained, type PreflightOptions, topic } from './item.ts';
 import { MACHINE_ITEMS } from './machine-items.ts';
+import { maintenanceItems } from './maintenance-items.ts';
 import { nodePoolItems } from './node-pool-items.ts';
 import { prospectsOf } from './outlook.ts';
 import { podItems } from './pod-items.ts';
@@ -25,6 +26,7 @@ export function preflight(
     ...MACHINE_ITEMS.flatMap((itemsOf) => itemsOf(cluster, machine, options)),
     ...(host && !isInstanceGoing(machine) ? nodeItems(host, options) : []),
     ...(isInstanceGoing(machine) ? [] : volumeItems(cluster, machine, options)),
+    ...maintenanceItems(cluster, machine, options),
     ...nodePoolItems(cluster, machine, options.intent),
     ...more,
   ];

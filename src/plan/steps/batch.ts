@@ -1,4 +1,4 @@
-import { goesWhenEmpty } from '../../analysis/node-pools.ts';
+import { isChosenToGo } from '../../analysis/node-pools.ts';
 import { clusterNodeOf } from '../../analysis/pods.ts';
 import { isInstanceGoing } from '../../analysis/progress.ts';
 import { uniqueBy } from '../../model/collections.ts';
@@ -90,7 +90,7 @@ function machineSteps(sequence: Sequence<MachineSubject>, goal: Removal, target:
   }
   if (host && !isRolledOut && !isInstanceGoing(machine)) recordDisplaced(sequence, goal, host);
   if (machine.deletion) sequence.beside(() => handOver(sequence, goal));
-  else if (host && goesWhenEmpty(host)) handOver(sequence, goal);
+  else if (isChosenToGo(machine)) handOver(sequence, goal);
   if (goal.type === 'drain') {
     if (host) evictPods(sequence, { options: goal.options, goal, host, shown: target.shown?.host });
     return void detachVolumes(sequence, goal.options, host);

@@ -12,14 +12,14 @@ import {
 } from '../../analysis/progress.ts';
 import type { CheckName } from '../../model/finding.ts';
 import { type DeletingMachine, guardOn, type Hook, hasPreDrainHooks, isDeleting, isGone } from '../../model/machine.ts';
-import { PLUGIN_NAME, writeRecord } from '../../model/records.ts';
+import { PLUGIN_NAME } from '../../model/records.ts';
 import { SECOND } from '../../model/time.ts';
 import { mayLeaveUndrained } from '../preflight/item.ts';
 import { waitOf } from '../timeline.ts';
 import { awaitMovedPods, displacedRecord, handOver } from './apps.ts';
 import { detachVolumes, evictPods, unblockPods } from './drain.ts';
 import type { Removal, Target } from './goal.ts';
-import { stepId } from './journal.ts';
+import { instanceRecord, stepId } from './journal.ts';
 import { overridesAhead } from './overrides.ts';
 import { changeFor, isTakenByOwner, requireRightVictim, shrinkAway, shrinkInTurn } from './pool.ts';
 import { passPreflight } from './preflight.ts';
@@ -72,12 +72,7 @@ export function prepareAndDelete(sequence: Sequence<MachineSubject>, goal: Remov
   sequence.write(host && annotateNode(host), { announcement: displacedRecord(sequence) });
   // The DELETE carries the resourceVersion that showed the guard, so it cannot go through without it.
   sequence.write(addGuard(cluster, machine), { milestone: GUARD_ADDED });
-  const announcement = writeRecord('instance', {
-    cluster: cluster.id,
-    dialect: cluster.dialect.name,
-    providerId: sequence.journal.machines.get(subject.uid)?.providerId ?? '',
-    node: host?.node.name ?? '',
-  });
+  const announcement = instanceRecord(sequence.about, sequence.journal);
   const lastLook = () => passPreflight(sequence, goal);
   if (change && isTakenByOwner(change, subject)) return shrinkAway(sequence, change, { announcement }, lastLook);
   lastLook();

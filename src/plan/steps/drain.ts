@@ -15,6 +15,7 @@ import {
   unreadDrainRules,
 } from '../../analysis/pods.ts';
 import { drainState } from '../../analysis/progress.ts';
+import { quorumRisk } from '../../analysis/quorum.ts';
 import { singlePodApp, whyNoRestart } from '../../analysis/single-pods.ts';
 import { detachErrorOf } from '../../analysis/volumes.ts';
 import { volumesLeftOn } from '../../analysis/volumes-left.ts';
@@ -33,6 +34,7 @@ import { lastReadyPods } from './apps.ts';
 import { stallOf } from './budget-stall.ts';
 import type { Removal } from './goal.ts';
 import { applied, stepId } from './journal.ts';
+import { announceMaintenance, holdOffRemoval } from './maintenance.ts';
 import type { Sequence } from './sequence.ts';
 import type { MachineSubject } from './world.ts';
 
@@ -69,7 +71,12 @@ export function evictPods(sequence: Sequence<MachineSubject>, draining: Draining
   const wasCordoned = shown?.node.cordoned || applied(journal, about.subject, 'cordon').length > 0;
   const isUndone = wasCordoned && !node.cordoned && !machine.deletion && sequence.hasReached('preflight');
   sequence.refuse(isUndone && `Somebody uncordoned Node ${node.name} during the drain.`);
+  if (goal) holdOffRemoval(sequence, goal);
   sequence.write(cordon(host), { ...inDrain, milestone: 'cordoned' });
+  // Two operators who drain two members at once see each other's cordon here.
+  const risk = goal?.type === 'drain' && !machine.deletion && quorumRisk(host.cluster, machine);
+  sequence.refuse(risk && `The drain stopped, since the control plane and etcd's quorum are at risk: ${risk}.`);
+  if (goal) announceMaintenance(sequence, goal, node);
   sequence.restOn(left, unreadDrainRules(host), ...missedReadsFor(host.cluster, machine, { intent: 'drain' }));
   const kept = goal ? lastReadyPods(sequence, goal, host) : new Map<string | undefined, string>();
 

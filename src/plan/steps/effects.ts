@@ -42,9 +42,11 @@ export function withEffect(attempt: Attempt, world: World): Attempt {
   const isNews =
     ![before.ref.resourceVersion, attempt.version].includes(machine.ref.resourceVersion) ||
     dependentsOf(machine) !== dependentsOf(before);
-  const position = positionOf(machine);
+  const position = positionOf(now.cluster, machine);
   const hasMoved =
-    isNews && position !== (attempt.moved?.position ?? positionOf(before)) && unreadIn(machine) === unreadIn(before);
+    isNews &&
+    position !== (attempt.moved?.position ?? positionOf(cluster, before)) &&
+    unreadIn(machine) === unreadIn(before);
   return hasMoved ? { ...seen, moved: { position, at: world.now } } : attempt;
 }
 
@@ -123,7 +125,8 @@ function dependentsOf({ dependents }: Machine): string {
   );
 }
 
-function positionOf(machine: Machine): string {
+function positionOf({ etcd }: Cluster, machine: Machine): string {
   const { deletion, finalizers, joined, phase } = machine;
-  return JSON.stringify([deletion?.step, finalizers.length, joined, phase, dependentsOf(machine)]);
+  const reports = etcd?.controlPlaneMembers.get(machine.name)?.podReports?.length;
+  return JSON.stringify([deletion?.step, finalizers.length, joined, phase, reports, dependentsOf(machine)]);
 }

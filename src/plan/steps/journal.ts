@@ -1,9 +1,12 @@
 import { type Action, RISKS } from '../../model/action.ts';
+import { nodeOf } from '../../model/cluster.ts';
 import type { ObjectRef } from '../../model/object.ts';
 import type { PlanStep } from '../../model/plan.ts';
+import { writeRecord } from '../../model/records.ts';
 import type { WriteFailure } from '../../model/write.ts';
 import type { Goal } from './goal.ts';
 import type { MachineMemory } from './memory.ts';
+import type { MachineSubject } from './world.ts';
 
 /** The last thing that happened to a step. */
 export interface Attempt {
@@ -70,6 +73,16 @@ export function applied(journal: Journal, subject: ObjectRef, name: Action['acti
   return attemptsAbout(journal, subject).filter(
     ({ step, outcome }) => outcome === 'applied' && step.action?.action === name,
   );
+}
+
+/** For the Event that announces a Machine's end. It outlives the Machine, so a rerun still knows the name. */
+export function instanceRecord({ cluster, machine }: MachineSubject, { machines }: Journal) {
+  return writeRecord('instance', {
+    cluster: cluster.id,
+    dialect: cluster.dialect.name,
+    providerId: machines.get(machine.ref.uid)?.providerId ?? '',
+    node: nodeOf(cluster, machine)?.name ?? '',
+  });
 }
 
 /** It was refused, or failed for good. */

@@ -31,7 +31,7 @@ export function readPool(sequence: Sequence, change: PoolChange): Pool {
     sequence.wait('read', `${title} cannot be read, or is gone`);
     return change;
   }
-  const record = recordOn(owner);
+  const record = recordOn(owner)?.at === change.supersedes ? undefined : recordOn(owner);
   const pool = { cluster, owner, record: record ?? change.record };
   if (record ? record.at !== change.record.at : change.isResumed || hasReached(sequence.journal, owner.ref, BEGUN)) {
     return { ...pool, objection: `Somebody else has ended the change to ${title}, or begun another.` };

@@ -2,7 +2,7 @@ import { beginChange, endChange, lowerSize, preferMachine, recordOutgoing } from
 import { deleteMachine } from '../../actions/stages.ts';
 import { isMidRollout, machinesOf, setsOf } from '../../analysis/owners.ts';
 import { isLoweredFor, isOutgoing, isOwedToDecrease, successorsIn } from '../../analysis/pool-change.ts';
-import { isInControlPlane, quorumRisk } from '../../analysis/quorum.ts';
+import { deadEndWithout, isInControlPlane, quorumRisk } from '../../analysis/quorum.ts';
 import { titleOf } from '../../analysis/replacement.ts';
 import { present } from '../../model/collections.ts';
 import type { Owner } from '../../model/graph.ts';
@@ -13,7 +13,8 @@ import { SECOND } from '../../model/time.ts';
 import { addsFirst, type PoolChange } from '../pools/change.ts';
 import { doubtAbout, isAmong } from '../pools/victims.ts';
 import type { Removal } from './goal.ts';
-import { attemptsAbout, hasReached, hasStopped, stepId } from './journal.ts';
+import { attemptsAbout, hasReached, hasStopped, instanceRecord, stepId } from './journal.ts';
+import { announceSuccessors, unsettledMembers } from './members.ts';
 import { BEGUN, type Pool, readPool, whoElseWent } from './pool-state.ts';
 import type { Sequence } from './sequence.ts';
 import { hasWaitedLong, isObstacle, waitForSuccessors } from './successors.ts';
@@ -43,7 +44,9 @@ export function makeRoom(sequence: Sequence<MachineSubject>, goal: Removal, chan
     for (const { ref } of machines) {
       const other = findMachine(world, ref);
       if (typeof other === 'object') {
-        sequence.with({ ...other, subject: about.subject }).write(recordOutgoing(other.machine, own));
+        // In a rollout, no later write of this plugin announces the deletion.
+        const announcement = own.method === 'rollout' ? instanceRecord(other, journal) : undefined;
+        sequence.with({ ...other, subject: about.subject }).write(recordOutgoing(other.machine, own), { announcement });
       }
     }
   }
@@ -54,6 +57,7 @@ export function makeRoom(sequence: Sequence<MachineSubject>, goal: Removal, chan
     .write(beginning, { milestone: beginning?.risk === 'safe' ? undefined : beginning?.description });
   sequence.with({ ...about, subject: owner.ref }).reach(BEGUN);
   if (about.machine.deletion) return;
+  announceSuccessors(sequence, pool);
 
   const waiting = outgoing.filter(({ deletion, ref }) => !deletion && !hasReached(journal, ref, 'preflight'));
   const taken = Number(record.outgoing) - waiting.length;
@@ -63,7 +67,7 @@ export function makeRoom(sequence: Sequence<MachineSubject>, goal: Removal, chan
     taken > 0 &&
     change.method === 'delete-first' &&
     isInControlPlane(about.machine) &&
-    quorumRisk(cluster, about.machine);
+    (quorumRisk(cluster, about.machine) ?? deadEndWithout(cluster, about.machine));
   sequence.wait('etcd', risk);
 }
 
@@ -159,7 +163,11 @@ export function awaitOwner(sequence: Sequence, change: PoolChange, isTaken: bool
       { finding },
     );
   }
-  sequence.wait('owner', !isTaken && `waiting for ${title} to delete it`);
+  const pool = !isTaken && change.method === 'rollout' && sequence.isCurrent && readPool(sequence, change);
+  if (pool) announceSuccessors(sequence, pool);
+  sequence.wait('owner', !isTaken && `waiting for ${title} to delete it`, {
+    items: pool ? unsettledMembers(pool) : [],
+  });
   sequence.reach('taken', { action, milestone: `${machine.ref.kind} deleted (no way back)` });
 }
 
@@ -184,6 +192,7 @@ export function endPoolChange(sequence: Sequence, change: PoolChange): void {
   const own = sequence.with({ ...sequence.about, cluster });
   if (hasRecord(owner)) {
     own.refuse(pool.objection);
+    announceSuccessors(own, pool);
     const extra = Number(record.replicas) - Number(record.size);
     const reason = `${titleOf(owner.ref)} is left at ${record.replicas} replicas instead of ${record.size}, since a Machine went before its size could be lowered. delete NAME --shrink takes one away.`;
     if (extra > 0 && own.isCurrent) own.reach(OVERSIZED, { reason });
@@ -192,6 +201,8 @@ export function endPoolChange(sequence: Sequence, change: PoolChange): void {
     if (!loss && change.method !== 'shrink' && change.method !== 'on-demand') {
       waitForSuccessors(own, change, pool, Number(record.outgoing));
     }
+    const items = unsettledMembers(pool);
+    own.wait('etcd', items.length > 0 && 'waiting for the new member to be healthy', { items });
     own.wait(
       'rollout',
       change.method === 'rollout' && isMidRollout(cluster, owner) && 'the control plane has yet to finish',

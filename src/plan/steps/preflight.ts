@@ -14,6 +14,7 @@ import { missedReadsFor } from '../preflight/reads.ts';
 import { batchApps } from './apps.ts';
 import { foreseenFor, optionsAtPrompt, optionsAtTurn } from './foresight.ts';
 import type { Removal } from './goal.ts';
+import { awaitOtherMembers } from './members.ts';
 import { changeFor } from './pool.ts';
 import type { Sequence } from './sequence.ts';
 import type { MachineSubject } from './world.ts';
@@ -35,6 +36,7 @@ export function preflightsOf(goal: Removal): Preflight[] {
 /** Once more when it is the Machine's turn, and before its DELETE. The step after this must ask for every pod. */
 export function passPreflight(sequence: Sequence<MachineSubject>, goal: Removal): void {
   const { world, journal, about } = sequence;
+  if (goal.type === 'drain' || sequence.hasReached('preflight')) awaitOtherMembers(sequence, goal);
   if (!sequence.isCurrent || world.depth !== 'pods') return;
   const { cluster, machine } = about;
   const host = clusterNodeOf(cluster, machine);

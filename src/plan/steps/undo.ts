@@ -1,10 +1,18 @@
 import { releaseGuard } from '../../actions/machine.ts';
 import { returnToService } from '../../actions/node.ts';
-import { callOffChange, endChange, preferMachine, restoreSize, unpreferMachine } from '../../actions/pool.ts';
-import { exclusionsOn, isCordonedByPlugin, recordKeysIn, removeAnnotations, uncordon } from '../../actions/undo.ts';
+import {
+  callOffChange,
+  endChange,
+  preferMachine,
+  restoreSize,
+  stopRollout,
+  unpreferMachine,
+} from '../../actions/pool.ts';
+import { exclusionsOn, recordKeysIn, removeAnnotations, uncordon } from '../../actions/undo.ts';
+import { holdsOn, isCordonedByPlugin } from '../../analysis/maintenance.ts';
 import { machinesOf, ownerNamed, setsOf } from '../../analysis/owners.ts';
 import { clusterNodeOf } from '../../analysis/pods.ts';
-import { isOutgoing, isOwedToDecrease, poolOf, recordOn } from '../../analysis/pool-change.ts';
+import { CALLED_OFF, isOutgoing, isOwedToDecrease, poolOf, recordOn } from '../../analysis/pool-change.ts';
 import { titleOf } from '../../analysis/replacement.ts';
 import type { Cluster } from '../../model/cluster.ts';
 import type { Owner } from '../../model/graph.ts';
@@ -16,6 +24,7 @@ import { planUndo } from '../pools/undo.ts';
 import { strayVictims } from '../pools/victims.ts';
 import type { Undo } from './goal.ts';
 import type { Journal } from './journal.ts';
+import { liftHolds } from './maintenance.ts';
 import { CACHE_LAG_MS } from './pool.ts';
 import { firstDecrease } from './pool-state.ts';
 import { Sequence } from './sequence.ts';
@@ -75,9 +84,11 @@ function undoMachine(sequence: Sequence<MachineSubject>, goal: Undo): void {
   const untaint = node && returnToService(node);
   if (!isPastReturn(cluster, machine)) {
     for (const action of [unprefer, release, untaint, node && uncordon(node)]) sequence.write(action);
+    liftHolds(sequence);
   }
+  const held = holdsOn(cluster, machine).map(({ against }) => `held-${against}` as const);
   if (node) {
-    const records = recordsBut(node.annotations, isCordonedByPlugin(node) && 'cordoned', untaint && 'tainted');
+    const records = recordsBut(node.annotations, isCordonedByPlugin(node) && 'cordoned', untaint && 'tainted', ...held);
     sequence.write(removeAnnotations(node.ref, 'workload', [...exclusionsOn(cluster, node), ...records]));
   }
   const records = recordsBut(
@@ -85,6 +96,7 @@ function undoMachine(sequence: Sequence<MachineSubject>, goal: Undo): void {
     unprefer && 'preferred',
     release && 'guarded',
     changeLeftFor(sequence.about, goal) && 'outgoing',
+    ...held,
   );
   sequence.write(removeAnnotations(machine.ref, 'management', [...exclusionsOn(cluster, machine), ...records]));
 }
@@ -93,6 +105,12 @@ function undoPool(sequence: Sequence, cluster: Cluster, owner: Owner): void {
   const undo = planUndo(cluster, owner);
   if (undo?.type === 'goes-on') return;
   if (undo?.type === 'call-off') return sequence.write(callOffChange(owner, undo.record));
+  if (undo?.type === 'stop-rollout') sequence.write(stopRollout(cluster, owner, undo.record, undo.rest));
+  if (undo?.type === 'stop-rollout' || (undo?.record.method === CALLED_OFF && owner.role === 'control-plane')) {
+    // Its controller may have begun a step just before it saw the rollout stopped.
+    sequence.wait('owner', owner.isBehind && !owner.pause && `waiting for ${titleOf(owner.ref)} to see that`);
+    return sequence.write(endChange(owner), { afterMs: CACHE_LAG_MS, condition: 'if no step is under way' });
+  }
   if (undo?.type === 'restore') {
     for (const machine of undo.victims) sequence.write(preferMachine(cluster, machine));
     // With no victim, the pause lets a Machine show that its set is about to create.

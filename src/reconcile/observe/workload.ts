@@ -34,6 +34,7 @@ import type { Located } from './nodes.ts';
 import { guardingReader } from './noting-reader.ts';
 import { claimsAttachedTo, readPodsElsewhere } from './pods-elsewhere.ts';
 import { NOT_FOR_ROOM, readForRoom } from './room.ts';
+import { readStaticPods } from './static-pods.ts';
 
 /** The Nodes to read in depth although nothing is wrong with them. A preflight needs them all. */
 export type Focus = 'all' | ((node: Node, links: Links) => boolean);
@@ -67,6 +68,7 @@ export async function readWorkload(
   const unannotated = troubled.filter(lacksAttachDetach).slice(0, MOST_KUBELET_READS);
   const isUninitialized = nodes.some((node) => hasTaint(node, NODE_KEYS.ccmUninitialized));
 
+  const readingStaticPods = readStaticPods(reader, cluster.etcd?.hasStaticPods ? nodes.filter(isPeer) : []);
   const readingDisplacements = readDisplacements(reader, cluster, links);
   const [leases, sampledLeases, pods, kubelets, attachments, signingRequests, ccmLeases, ccmPods, etcdMembers] =
     await Promise.all([
@@ -153,6 +155,7 @@ export async function readWorkload(
     signingRequests,
     ccmLeases,
     ccmPods,
+    staticPods: await readingStaticPods,
     etcdMembers,
   };
 }

@@ -1,4 +1,4 @@
-import { isCordonedByPlugin } from '../../actions/undo.ts';
+import { isCordonedByPlugin } from '../../analysis/maintenance.ts';
 import { ownerNamed } from '../../analysis/owners.ts';
 import { clusterNodeOf } from '../../analysis/pods.ts';
 import { titleOf } from '../../analysis/replacement.ts';
@@ -8,7 +8,7 @@ import { typedName } from '../../model/object.ts';
 import type { Note, Report } from '../../model/report.ts';
 import type { WriteOptions } from '../../model/request.ts';
 import { count, listOf } from '../../model/words.ts';
-import { planUndo } from '../../plan/pools/undo.ts';
+import { describeRest, planUndo } from '../../plan/pools/undo.ts';
 import type { Undo } from '../../plan/steps/goal.ts';
 import { hasStopped } from '../../plan/steps/journal.ts';
 import { changeLeftFor, isPastReturn } from '../../plan/steps/undo.ts';
@@ -59,12 +59,17 @@ export async function undo(setting: Setting, options: WriteOptions): Promise<Rep
           .map((step) => ({ step, reason: step.reason, outcome: 'skipped' }))
       : runner.recorder.attempts.filter(hasStopped);
     const waiting = stopped && runner.steps.find(({ state, reason }) => state === 'waiting' && reason);
+    // What a control plane still finishes shows only once it has been stopped.
+    const { lastWorld = world } = runner.recorder;
+    const remaining = changes.flatMap((pool) =>
+      pool.owner.role === 'control-plane' ? poolsIn(lastWorld, { ...goal, pools: [pool] }) : pool,
+    );
     const left = [
       // One that has an action is among the results.
       ...present(stops.map(({ step, reason }) => !step.action && reason)).map((text) => ({ text })),
       ...(waiting ? [{ text: `It got no further than this: ${waiting.reason}.` }] : []),
       ...subjects.flatMap((about) => whatStays(about, goal, commands)),
-      ...changes.flatMap((pool) => whatStaysOfPool(pool, commands)),
+      ...remaining.flatMap((pool) => whatStaysOfPool(pool, commands)),
     ];
     const isEmpty = writes.length === 0 && left.length === 0;
     const notes = [
@@ -115,6 +120,7 @@ function whatStays(about: MachineSubject, goal: Undo, commands: CommandLine): No
 
 function whatStaysOfPool({ cluster, owner, undo }: NamedPool, commands: CommandLine): Note[] {
   if (undo.type === 'goes-on') return [{ text: undo.why }];
+  if (undo.type === 'stop-rollout' && undo.rest) return [{ text: describeRest(owner, undo.rest) }];
   if (undo.type !== 'call-off') return [];
   const text = `${titleOf(owner.ref)} stays at ${owner.desired} replicas, and had ${undo.record.size}. ${undo.why}`;
   const [first, ...others] = undo.extra;

@@ -93,6 +93,7 @@ describe('the preflight', () => {
     annotations: { [KARPENTER.doNotDisrupt]: '1h' },
     status: { startTime: ago('10m') },
   });
+  const chosen = { conditions: [condition('DisruptionReason', true, { reason: 'Underutilized' })] };
   const keep = { node: { annotations: { [KARPENTER.doNotDisrupt]: 'true' } } };
 
   test.each<[string, 'drain' | 'delete', Raw[], Raw, Raw, RegExp]>([
@@ -100,10 +101,10 @@ describe('the preflight', () => {
     ['the same, once deleting', 'delete', [podWith('held')], { deleting: 'drain' }, {}, /^warn default\/p has/],
     ['the same, for an hour', 'drain', [forAnHour], {}, {}, /^note .*before 2026-01-15T12:50:00Z/],
     ['a deadline', 'delete', [], { spec: { terminationGracePeriod: '5m' } }, {}, /^note 5m after .*budgets or not/],
-    ['a drain that leads to a deletion', 'drain', [], {}, consolidating, /^warn Karpenter deletes the instance/],
-    ['the same, with local data', 'drain', [local], {}, consolidating, /^stop .*the data of scratch/],
+    ['a drain that comes too late', 'drain', [], chosen, consolidating, /^warn Karpenter has already chosen/],
+    ['the same, with local data', 'drain', [local], chosen, consolidating, /^stop .*the data of scratch/],
     [
-      'the same, on a Node that is kept',
+      'a Node that somebody else keeps',
       'drain',
       [local],
       keep,
@@ -127,10 +128,10 @@ describe('the preflight', () => {
       /^warn .*cpu 8 of 8/,
     ],
     [
-      'a deadline that consolidation may start early',
+      'a deadline that consolidation is about to start',
       'delete',
       [volume('pv', 'db'), attachment('pv', 'm-node')],
-      { spec: { terminationGracePeriod: '5m' } },
+      { ...chosen, spec: { terminationGracePeriod: '5m' } },
       consolidating,
       /\nwarn .*only 5m to detach/,
     ],

@@ -71,7 +71,7 @@ function machineRef(kind: string, namespace: string | undefined, name: string, u
 }
 
 async function findAnnouncement(source: Source, namespace: string | undefined, name: string) {
-  const labels = `${ACTION_LABEL} in (delete-machine,prefer-machine)`;
+  const labels = `${ACTION_LABEL} in (delete-machine,prefer-machine,record-pool)`;
   // The Events of a Machine that has no namespace are in `default`.
   const lists = await Promise.all(
     [...new Set([namespace, namespace && 'default'])].map((within) =>

@@ -1,14 +1,16 @@
-import { isCordonedByPlugin } from '../../../actions/undo.ts';
+import { isCordonedByPlugin } from '../../../analysis/maintenance.ts';
+import { successorsIn } from '../../../analysis/pool-change.ts';
 import { titleOf } from '../../../analysis/replacement.ts';
 import type { BlindSpot } from '../../../model/cluster.ts';
 import type { ObjectRef } from '../../../model/object.ts';
-import { count, listOf } from '../../../model/words.ts';
+import { agree, count, listOf } from '../../../model/words.ts';
 import type { PoolChange } from '../../../plan/pools/change.ts';
 import { describeShortfall, type Shortfall, shortfallsOf } from '../../../plan/steps/apps.ts';
 import type { Removal, Target } from '../../../plan/steps/goal.ts';
 import { attemptsAbout, FINISHED, hasReached, hasStopped, REMOVED, stepId } from '../../../plan/steps/journal.ts';
 import { GONE, NODE_UNCHECKED } from '../../../plan/steps/leftovers.ts';
 import { OVERSIZED } from '../../../plan/steps/pool.ts';
+import { findCluster } from '../../../plan/steps/world.ts';
 import { commandLineOf } from '../../survey.ts';
 import type { Runner, Setting } from '../run/runner.ts';
 
@@ -36,6 +38,10 @@ export function noteOutcomes(runner: Runner, setting: Setting, goal: Removal): v
     } else if (hasReached(journal, machine, REMOVED)) {
       const drained = attempts.some(({ step }) => step.action) ? 'is drained' : 'was already drained';
       runner.note(`${machine.name} ${goal.type === 'drain' ? drained : 'is deleted, with nothing left behind'}.`);
+      if (goal.type === 'drain' && target.shown?.host && !target.shown.machine.deletion) {
+        const commands = commandLineOf(setting.source, setting.request);
+        runner.note('When the work is done:', commands.plugin('undo', target.shown.cluster, machine));
+      }
     }
     if (!hasReached(journal, machine, FINISHED)) noteHowToGoOn(runner, setting, goal, target);
   }
@@ -75,6 +81,12 @@ function notePool(runner: Runner, { source, request }: Setting, change: PoolChan
   if (writes.some(({ step, outcome }) => step.action?.action === 'remove-records' && outcome === 'applied')) {
     if (record.size && !hasReached(journal, owner.ref, OVERSIZED)) {
       runner.note(`${title} has ${count(Number(record.size), 'replica')}.`);
+    }
+    const last = runner.recorder.lastWorld && findCluster(runner.recorder.lastWorld, cluster);
+    const names =
+      last && owner.role === 'control-plane' ? successorsIn(last, owner, record).all.map(({ name }) => name) : [];
+    if (names.length > 0) {
+      runner.note(`${title} has the new ${agree(names.length, 'member', 'members')} ${listOf(names, 7)}.`);
     }
     return;
   }

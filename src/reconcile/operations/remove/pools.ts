@@ -1,6 +1,8 @@
 import { machinesOf } from '../../../analysis/owners.ts';
 import { isOutgoing, poolOf, recordOn, successorsIn } from '../../../analysis/pool-change.ts';
 import { groupBy, present } from '../../../model/collections.ts';
+import type { Owner } from '../../../model/graph.ts';
+import type { Machine } from '../../../model/machine.ts';
 import type { Request } from '../../../model/request.ts';
 import { formatTime } from '../../../model/time.ts';
 import { planChange } from '../../../plan/pools/change.ts';
@@ -28,13 +30,24 @@ export function withPools(goal: Removal, world: World, { stuckAfterMs, selection
     ...[...byOwner].flatMap(([owner, [first]]) => (first ? [[owner, first.cluster] as const] : [])),
     ...unended.map(({ owner, cluster }) => [owner, cluster] as const),
   ]);
-  const [earlier] = present([...clusters.keys()].map(recordOn));
   const names = new Set(selection.names.map((name) => parseName(name).name));
+  const isNamed = ({ name, nodeName = '' }: Machine) => names.has(name) || names.has(nodeName);
+  // A control plane finishes a change by itself. Its record then must not stand in the way of the next.
+  const spentOn = (owner: Owner) => {
+    const [record, cluster] = [recordOn(owner), clusters.get(owner)];
+    if (!record || !cluster || owner.role !== 'control-plane') return undefined;
+    const { all, ready } = successorsIn(cluster, owner, record);
+    const isOver =
+      ready >= Number(record.outgoing) && !machinesOf(cluster, owner).some((one) => isOutgoing(one, record));
+    const isNewRequest = byOwner.get(owner)?.some(({ machine }) => isNamed(machine) || !all.includes(machine));
+    return isOver && isNewRequest ? record.at : undefined;
+  };
+  const ongoingOn = (owner: Owner | undefined) => (owner && spentOn(owner) ? undefined : recordOn(owner));
+  const [earlier] = present([...clusters.keys()].map(ongoingOn));
   const isSuccessor = ({ cluster, machine }: (typeof subjects)[number]) => {
     const owner = poolOf(cluster, machine);
-    const record = recordOn(owner);
-    const isNamed = names.has(machine.name) || names.has(machine.nodeName ?? '');
-    if (goal.options.pool === 'shrink' || !owner || !earlier || isNamed) return false;
+    const record = ongoingOn(owner);
+    if (goal.options.pool === 'shrink' || !owner || !earlier || isNamed(machine)) return false;
     // A pool without a record has yet to begin, or has just ended.
     if (!record) return !isOutgoing(machine, earlier) && machine.createdAt >= Date.parse(earlier.at);
     const selected = (byOwner.get(owner) ?? []).map((about) => about.machine);
@@ -45,7 +58,7 @@ export function withPools(goal: Removal, world: World, { stuckAfterMs, selection
     const machines = (byOwner.get(owner) ?? []).filter((about) => !isSuccessor(about)).map(({ machine }) => machine);
     const at = earlier?.at ?? formatTime(subjects[0]?.cluster.now ?? cluster.now);
     return machines.length > 0 || recordOn(owner)
-      ? planChange(cluster, owner, machines, { ...goal.options, at, stuckAfterMs })
+      ? planChange(cluster, owner, machines, { ...goal.options, at, stuckAfterMs, supersedes: spentOn(owner) })
       : [];
   });
   const order = pools.flatMap(({ machines }) => machines.map(({ ref }) => ref.uid));

@@ -1,0 +1,34 @@
+import { holdOff, liftHold, recordMaintenance } from '../../actions/maintenance.ts';
+import { holdsOn, maintenanceOn } from '../../analysis/maintenance.ts';
+import { nodeOf } from '../../model/cluster.ts';
+import type { Node } from '../../model/node.ts';
+import { switchesFor } from '../preflight/maintenance-items.ts';
+import type { Removal } from './goal.ts';
+import type { Sequence } from './sequence.ts';
+import type { MachineSubject } from './world.ts';
+
+/** Ahead of the cordon, so that the Node is never empty and unprotected. */
+export function holdOffRemoval(sequence: Sequence<MachineSubject>, { type }: Removal): void {
+  const { cluster, machine } = sequence.about;
+  for (const toggle of switchesFor(cluster, machine, type)) sequence.write(holdOff(cluster, toggle));
+}
+
+/** `--for` counts from the plan, so that every look of one run asks for the same end. */
+export function announceMaintenance(sequence: Sequence<MachineSubject>, goal: Removal, node: Node): void {
+  const { reason, forMs } = goal.options;
+  if (reason === undefined && forMs === undefined) return;
+  const { cluster } =
+    goal.targets.find(({ machine }) => machine.uid === sequence.about.subject.uid)?.shown ?? sequence.about;
+  const earlier = maintenanceOn(node);
+  const until = forMs === undefined ? earlier?.until : cluster.now + forMs;
+  sequence.write(recordMaintenance(node, { reason: reason ?? earlier?.reason, until }));
+}
+
+export function liftHolds(sequence: Sequence<MachineSubject>): void {
+  const { cluster, machine } = sequence.about;
+  const node = nodeOf(cluster, machine);
+  const trouble = node?.ready === 'True' ? undefined : `its Node is ${node ? 'not Ready' : 'gone, or was not read'}`;
+  for (const toggle of holdsOn(cluster, machine)) {
+    sequence.write(liftHold(toggle, toggle.against === 'remediation' && machine.remediation ? trouble : undefined));
+  }
+}

@@ -1,0 +1,24 @@
+import type { Pod } from '../../model/builtin-objects.ts';
+import { KINDS } from '../../model/kinds.ts';
+import type { Node } from '../../model/node.ts';
+import { known, type Read, whatWasRead } from '../../model/read.ts';
+import type { Query, Reader } from '../../model/reader.ts';
+
+const STATIC_PODS: Query = {
+  kind: KINDS.pod,
+  namespace: 'kube-system',
+  labels: 'tier=control-plane',
+  optional: true,
+  neededFor: "etcd's quorum",
+};
+
+/** The pods that kubeadm runs on these Nodes, in one request. A snapshot may hold pods only Node by Node. */
+export async function readStaticPods(reader: Reader, nodes: readonly Node[]): Promise<Read<readonly Pod[]>> {
+  if (nodes.length === 0) return known([]);
+  const all = await reader.list<Pod>(STATIC_PODS);
+  if (all.read || all.cause !== 'uncollected') return all;
+  const lists = await Promise.all(
+    nodes.map(({ name }) => reader.list<Pod>({ ...STATIC_PODS, fields: `spec.nodeName=${name}` })),
+  );
+  return known(lists.flatMap((list) => whatWasRead(list)));
+}
