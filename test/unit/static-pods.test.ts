@@ -79,6 +79,11 @@ test("etcd's log comes first where the control plane blames the API server too",
   expect(command).toContain('logs etcd-cp-1-node');
 });
 
+test('a silent member is sent to etcd on its host', async () => {
+  const [{ evidence }] = (await diagnose(kubeadm({ node: { ready: 'Unknown' } }))).findings;
+  expect(JSON.stringify(evidence)).toContain("read etcd's log first");
+});
+
 test.each(['Unknown', false] as const)(
   'a report of %s from before a recovery still refuses, and offers a resync',
   async (status) => {

@@ -16,7 +16,7 @@ export const nodeNotReady: Check = {
     name: 'node-not-ready',
     title: 'The Node of a live Machine is not Ready',
     when: 'Its Ready condition has been False or Unknown for too long, or the cloud reports its instance as off or gone. The finding says whether remediation will act.',
-    notWhen: 'The Machine is deleting.',
+    notWhen: 'The Machine is deleting, or the time of its `drain --for` has yet to pass.',
     causes: [
       'The instance is off, gone or cut off from the API server.',
       'The kubelet, container runtime or network plugin fails.',
@@ -52,6 +52,10 @@ export const nodeNotReady: Check = {
         outlastsRepair: true,
         summary: `Its Node ${node.name} ${state}. ${remedyOf(cluster, machine)}`,
         evidence: [
+          isSilent &&
+            cluster.etcd?.hasStaticPods &&
+            cluster.etcd.controlPlaneMembers.get(machine.name)?.etcd === 'voter' &&
+            "A member's kubelet usually talks to the API server beside it, so it also falls silent when etcd fails there. On the host, read etcd's log first: crictl logs $(crictl ps -a -l -q --name etcd)",
           hasTaint(node, NODE_KEYS.ccmShutdown) && 'The cloud controller manager found its instance shut down.',
           hasTaint(node, NODE_KEYS.outOfService) &&
             'The Node is tainted out of service, so its pods and volumes may move.',

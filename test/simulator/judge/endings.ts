@@ -111,8 +111,9 @@ export class Endings {
       (app) =>
         app.starts !== 'broken' && says(report, `/${app.name} (`) && cluster.workloads.readyCount(app) < app.on.length,
     );
-    // The preflight warns that Karpenter takes a drained Node, and nothing holds it off.
-    const wasConsolidated = scenario.removesEmptyNodes && says(report, 'was deleted during the drain');
+    // A pod that a mishap has displaced can take the room of one that was evicted.
+    const isCrowdedOut =
+      cluster.disturbedAt > -Infinity && says(report, 'is unschedulable') && pods.some(isUnschedulable);
     // A volume that is still attached keeps its Node, until the operator allows that too. Whether it may be there is
     // for the invariant `data` to say.
     const keepsVolume = scenario.outgoing.some((name) => cluster.attachmentsOn(nodeNameOf(name)).length > 0);
@@ -120,7 +121,7 @@ export class Endings {
       isShort ||
       isAppDown ||
       isBudgetClosed ||
-      wasConsolidated ||
+      isCrowdedOut ||
       isRestartFailing ||
       (says(report, '--allow delete-node') && keepsVolume) ||
       (report.stopped === 'refused' &&

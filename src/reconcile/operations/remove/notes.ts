@@ -40,7 +40,10 @@ export function noteOutcomes(runner: Runner, setting: Setting, goal: Removal): v
       runner.note(`${machine.name} ${goal.type === 'drain' ? drained : 'is deleted, with nothing left behind'}.`);
       if (goal.type === 'drain' && target.shown?.host && !target.shown.machine.deletion) {
         const commands = commandLineOf(setting.source, setting.request);
-        runner.note('When the work is done:', commands.plugin('undo', target.shown.cluster, machine));
+        runner.note(
+          `When the work on ${machine.name} is done:`,
+          commands.plugin('undo', target.shown.cluster, machine),
+        );
       }
     }
     if (!hasReached(journal, machine, FINISHED)) noteHowToGoOn(runner, setting, goal, target);
