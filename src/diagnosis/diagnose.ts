@@ -9,7 +9,7 @@ import type { CommandLine } from '../model/command-line.ts';
 import type { CheckName, Diagnosis, Finding, FindingRef } from '../model/finding.ts';
 import { keyOf, type ObjectRef, qualifiedName } from '../model/object.ts';
 import { repeats } from '../model/observation.ts';
-import { latest, SECOND } from '../model/time.ts';
+import { formatTime, latest, SECOND } from '../model/time.ts';
 import { capitalize } from '../model/words.ts';
 import { causesAbove, type Draft, type Linked, linkCauses } from './causes.ts';
 import { placeOf } from './chain.ts';
@@ -83,8 +83,11 @@ function toDraft(cluster: Cluster, check: Check, found: Candidate, options: Diag
   const waitMs = isUrgent ? 0 : patienceMs[patience];
   const isExpected = machine && appsDown.length === 0 && EXPECTED_IN_MAINTENANCE.includes(name);
   const excusedUntil = isExpected ? maintenanceOn(nodeOf(cluster, machine))?.until : undefined;
+  const excuse =
+    excusedUntil && excusedUntil > cluster.now ? `It is in maintenance until ${formatTime(excusedUntil)}. ` : '';
   return {
     ...candidate,
+    summary: excuse + candidate.summary,
     id: idOf(cluster, name, subject),
     check,
     since,

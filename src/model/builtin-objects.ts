@@ -46,6 +46,7 @@ const NODE = {
       addresses: ADDRESSES,
       allocatable: textMap,
       conditions: refined([{ ...CONDITION, lastHeartbeatTime: text }], (all) => all.filter((one) => !isAllClear(one))),
+      nodeInfo: { kubeletVersion: text },
       volumesAttached: [{ name: required(text) }],
       volumesInUse: [text],
     },

@@ -103,6 +103,8 @@ export interface Owner extends Component {
   readonly parent: Pick<ObjectRef, 'kind' | 'name'> | undefined;
   /** `spec.replicas` */
   readonly desired: number | undefined;
+  /** The Kubernetes version that it asks for. */
+  readonly version?: string | undefined;
   /** The counts in its status. Undefined when it has no status. */
   readonly reported:
     | { readonly replicas: number; readonly ready: number | undefined; readonly upToDate: number | undefined }
@@ -173,6 +175,8 @@ export interface Branch {
   readonly state: 'ok' | 'moving' | 'stalled' | 'cause';
   /** Such as `3 of 5 ready`. */
   readonly size: string | undefined;
+  /** Such as `v1.33.4 to v1.34.3` for an owner, or `v1.33.4, outdated` for a Machine. */
+  readonly version?: string | undefined;
   /** A finding's summary, or what it waits for. */
   readonly note: string | undefined;
   readonly children: readonly Branch[];

@@ -143,6 +143,10 @@ export interface Machine {
   readonly annotations: StringMap;
   readonly createdAt: number;
   readonly phase: string;
+  /** The Kubernetes version in its spec. */
+  readonly version?: string | undefined;
+  /** Its controller's word on whether it matches its owner's template. */
+  readonly isUpToDate?: boolean | undefined;
   readonly role: 'worker' | 'control-plane' | 'etcd';
   /** False for Machines that run no kubelet, such as etcd-only ones. */
   readonly expectsNode: boolean;

@@ -35,6 +35,8 @@ export interface Node {
   readonly readyMessage: string | undefined;
   /** Without the kubelet's pressure conditions that are False. */
   readonly conditions: readonly (Condition & { readonly lastHeartbeatTime?: string })[];
+  /** Its kubelet's. */
+  readonly version: string | undefined;
   readonly allocatable: StringMap;
   readonly volumesAttached: readonly string[];
   readonly volumesInUse: readonly string[];
@@ -71,6 +73,7 @@ export function toNode(object: NodeObject, provenance: Provenance | undefined): 
     readySince: parseTime(ready?.lastTransitionTime) ?? createdAt,
     readyMessage: ready?.message || ready?.reason,
     conditions: status?.conditions ?? [],
+    version: status?.nodeInfo?.kubeletVersion || undefined,
     allocatable: status?.allocatable ?? {},
     volumesAttached: status?.volumesAttached?.map((volume) => volume.name) ?? [],
     volumesInUse: status?.volumesInUse ?? [],

@@ -49,6 +49,9 @@ export interface MachineRow {
   readonly node: string | undefined;
   /** `Ready`, `NotReady, cordoned`, `Unreachable`, `missing` or `not read`. */
   readonly nodeState: string | undefined;
+  /** Of Kubernetes. */
+  readonly version?: string | undefined;
+  readonly isUpToDate?: boolean | undefined;
   readonly createdAt: number;
   readonly deletingSince: number | undefined;
   /** Its deletion step, or what it lacks to be running. */

@@ -1,5 +1,6 @@
 import { clusterNodeOf, podsLeft } from '../analysis/pods.ts';
 import { currentStep, isDrainSkipped } from '../analysis/progress.ts';
+import { isUpToDate, versionOf } from '../analysis/versions.ts';
 import { volumesLeft } from '../analysis/volumes.ts';
 import { type Cluster, nodeOf } from '../model/cluster.ts';
 import { present } from '../model/collections.ts';
@@ -26,6 +27,8 @@ export function rowOf(cluster: Cluster, machine: Machine, checks: readonly Check
     providerId: machine.providerId,
     node: node?.name ?? machine.nodeName,
     nodeState: node ? nodeState(node) : machine.joined ? absence : undefined,
+    version: versionOf(cluster, machine),
+    isUpToDate: isUpToDate(cluster, machine),
     createdAt: machine.createdAt,
     deletingSince: machine.deletion?.since,
     waitsFor: waitOf(cluster, machine),

@@ -115,6 +115,8 @@ function row(one: MachineRow) {
     providerId,
     node,
     nodeState,
+    version: one.version,
+    upToDate: one.isUpToDate,
     ...times,
     waitsFor,
     checks,
@@ -131,8 +133,8 @@ function timeline(one: Timeline) {
   };
 }
 
-function branch({ ref: own, state, size, note, healthy, children }: Branch): object {
-  return { object: ref(own), state, size, note, healthy, children: children.map(branch) };
+function branch({ ref: own, state, size, version, note, healthy, children }: Branch): object {
+  return { object: ref(own), state, size, version, note, healthy, children: children.map(branch) };
 }
 
 export function reportJson(report: Report) {

@@ -6,6 +6,7 @@ export type Tone = 'bold' | 'dim' | 'red' | 'yellow' | 'green' | 'cyan';
 export interface Style {
   /** The width that tables fit into. */
   readonly columns: number;
+  readonly isTerminal?: boolean;
   paint(tone: Tone, text: string): string;
   /** Prose under an indent, wrapped on a terminal. Commands never go through this, so that they can be pasted. */
   wrap(indent: string, text: string, firstIndent?: string): string;
@@ -30,6 +31,7 @@ export function styleFor(
   const hasColour = !env.NO_COLOR && env.TERM !== 'dumb';
   return {
     columns: columns || 80,
+    isTerminal: true,
     paint: (tone, text) => (hasColour ? styleText(tone, text, { validateStream: false }) : text),
     wrap: (indent, text, firstIndent = indent) =>
       firstIndent +

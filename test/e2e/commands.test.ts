@@ -114,7 +114,7 @@ test('list, the output formats, selectors and an empty namespace', async () => {
   await restrictTo(fleet, 'read');
   const output = async (args: string, code = 0) => (await expectExit(code, fleet.run(args))).stdout;
   expect(await output('list')).toMatch(
-    /^NAME +CLUSTER +PHASE +NODE +NODE-STATE +AGE +WAITS-FOR +FINDINGS\na +shop +Running +a\.f\d+ +Ready .*\nb +shop +Provisioning .*an instance/,
+    /^NAME +CLUSTER +PHASE +NODE +NODE-STATE +AGE +VERSION +WAITS-FOR +FINDINGS\na +shop +Running +a\.f\d+ +Ready .*\nb +shop +Provisioning .*an instance/,
   );
   expect(await output('-l pool=x list -o name')).toBe('machine.cluster.x-k8s.io/a\n');
   expect(parse(await output('list -o yaml')).machines).toEqual((await fleet.run('list -o json')).report.machines);

@@ -3,6 +3,7 @@ import { webhookIn } from '../../analysis/complaints.ts';
 import { ownerNamed, unadoptedBy } from '../../analysis/owners.ts';
 import { titleOf } from '../../analysis/replacement.ts';
 import { type Gap, gapOf, isAtWork, isHosted, machinesNamedBy, movedAt, poolNodesOf } from '../../analysis/stalls.ts';
+import { describeVersion, upgradeOf } from '../../analysis/versions.ts';
 import type { Cluster } from '../../model/cluster.ts';
 import { present } from '../../model/collections.ts';
 import { type CommandLine, kubectlTarget } from '../../model/command-line.ts';
@@ -61,6 +62,8 @@ function stalls(cluster: Cluster, commands: CommandLine, kind: Gap['kind']): Can
     const unadopted = unadoptedBy(cluster, owner);
     const { why, quotes } = unadopted.length > 0 ? describeUnadopted(unadopted) : whyStalled(cluster, owner, gap);
     const isSlow = (isHosted(cluster, owner) || owner.parts.some(isAtWork)) && !why;
+    const upgrade = kind === 'rollout' ? upgradeOf(cluster, owner) : undefined;
+    const behind = upgrade?.behind.map(({ name }) => name) ?? [];
     const named = owner.role === 'control-plane' ? machinesNamedBy(cluster, owner) : [];
     return {
       severity: 'error',
@@ -70,9 +73,13 @@ function stalls(cluster: Cluster, commands: CommandLine, kind: Gap['kind']): Can
       related: [...named, ...unadopted, ...owner.parts, ...unreadyNodesOf(cluster, owner)].map(({ ref }) => ref),
       waitsFor: blockersOfOwner(cluster, owner, gap),
       state: 'no progress',
-      summary: `Its ${kind} has stopped: ${gap.text}. ${why ?? 'It gives no reason'}.`,
+      summary: `Its ${kind} has stopped${upgrade ? ` on the way from ${describeVersion(cluster, owner)}` : ''}: ${gap.text}. ${why ?? 'It gives no reason'}.`,
       quotes,
-      evidence: [...[owner, ...owner.parts].flatMap(reportsOf), ...(why ? [] : errorsAbove(cluster, owner))],
+      evidence: [
+        behind.length > 0 && `${listOf(behind)} ${agree(behind.length, 'does', 'do')} not have ${upgrade?.to} yet.`,
+        ...[owner, ...owner.parts].flatMap(reportsOf),
+        ...(why ? [] : errorsAbove(cluster, owner)),
+      ],
       actor: 'platform',
       ...(unadopted[0]
         ? { advice: READOPT, command: commands.management('edit', ...kubectlTarget(unadopted[0].ref)) }

@@ -44,6 +44,7 @@ export function toMachine(object: CapiMachine, surroundings: Surroundings): Mach
   const conditions = allConditionsOf(object);
   const provisionedAt = provisionedAtOf(object, conditions, plain.createdAt);
   const lostInfrastructure = since === undefined && provisionedAt !== undefined && isAbsent(infrastructure);
+  const upToDate = conditionOf(conditions, 'UpToDate')?.status;
   const nodeHealth = conditionOf(conditions, 'NodeHealthy');
   const machine: Machine = {
     ...plain,
@@ -51,6 +52,8 @@ export function toMachine(object: CapiMachine, surroundings: Surroundings): Mach
     phase: since === undefined ? (status?.phase ?? 'Pending') : 'Deleting',
     providerId: plain.providerId ?? (found(infrastructure)?.spec?.providerID || undefined),
     nodeTroubleSince: nodeHealth?.status === 'False' ? parseTime(nodeHealth.lastTransitionTime) : undefined,
+    version: spec?.version || undefined,
+    isUpToDate: upToDate === 'True' || upToDate === 'False' ? upToDate === 'True' : undefined,
     provisionedAt,
     bootstrappedAt: trueSince(conditions, 'BootstrapConfigReady') ?? trueSince(conditions, 'BootstrapReady'),
     complaints: [

@@ -98,6 +98,7 @@ export function ownersIn({ cluster, machines, deployments, sets, pools }: Family
       isReady: readinessOf(object),
       hasNoMachines,
       activity: { ...owner.activity, rollout: owner.activity.rollout ?? upgrading },
+      version: to,
       upgrade,
       hold: holdOn(object),
       rollout: rolloutOf(object, cluster),
@@ -115,6 +116,7 @@ export function ownersIn({ cluster, machines, deployments, sets, pools }: Family
       pause: owner.pause ?? paused,
       // Their Ready and Available only repeat what the Machines say.
       faults: owner.faults.map((fault) => ({ ...fault, isVerdict: false })),
+      version: spec?.template?.spec?.version,
       replacesOnDelete: (spec?.rollout?.strategy ?? spec?.strategy)?.type === 'OnDelete',
       // Older versions go by the key alone, and newer ones write "false" on the current set.
       isOutdated: (owner.annotations[CREATES_NO_MACHINES] ?? 'false') !== 'false',

@@ -53,6 +53,7 @@ export function toMachine(
     providerId: status?.providerID || undefined,
     nodeName: status?.nodeName || undefined,
     joined,
+    isUpToDate: joined ? trueSince(claim, 'Drifted') === undefined : undefined,
     provisionedAt,
     complaints: [
       ...(since === undefined ? unmet(claim, ['Launched', 'Registered']) : whyStaying(claim)),

@@ -46,6 +46,8 @@ export function plainMachine(
     events,
     deletion: undefined,
     // Listed so that every Machine has one layout, which makes copying it several times faster.
+    version: undefined,
+    isUpToDate: undefined,
     bootstrappedAt: undefined,
     reconfiguredAt: undefined,
     faults: undefined,

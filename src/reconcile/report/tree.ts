@@ -2,6 +2,7 @@ import { isInTheWay } from '../../analysis/blockers.ts';
 import { machinesOf, ownerNamed, setsOf } from '../../analysis/owners.ts';
 import { titleOf } from '../../analysis/replacement.ts';
 import { gapOf } from '../../analysis/stalls.ts';
+import { describeVersion, isUpToDate, versionOf } from '../../analysis/versions.ts';
 import type { Cluster } from '../../model/cluster.ts';
 import { groupBy, present } from '../../model/collections.ts';
 import type { Diagnosis, Finding } from '../../model/finding.ts';
@@ -32,7 +33,11 @@ export function treeOf(cluster: Cluster, root: Owner | undefined, { findings, wa
 
   const ofPart = ({ ref }: Component) => branch(ref, []);
   const ofMachine = (machine: Machine) => {
-    const leaf = branch(machine.ref, []);
+    const leaf = branch(machine.ref, [], {
+      version:
+        present([versionOf(cluster, machine), isUpToDate(cluster, machine) === false && 'outdated']).join(', ') ||
+        undefined,
+    });
     return leaf.state === 'moving' ? { ...leaf, note: early.on(keyOf(machine.ref))?.state ?? machine.phase } : leaf;
   };
   const withMachines = (machines: readonly Machine[], others: readonly Branch[]) => {
@@ -46,7 +51,11 @@ export function treeOf(cluster: Cluster, root: Owner | undefined, { findings, wa
     );
     const direct = machinesOf(cluster, owner).filter((machine) => machine.owner?.kind === owner.ref.kind);
     const { children, healthy } = withMachines(direct, [...owner.parts.map(ofPart), ...sets.map(ofOwner)]);
-    const whole = branch(owner.ref, children, { size: sizeOf(cluster, owner), healthy });
+    const whole = branch(owner.ref, children, {
+      size: sizeOf(cluster, owner),
+      version: describeVersion(cluster, owner),
+      healthy,
+    });
     return whole.state === 'ok' && owner !== root ? { ...whole, children: [], healthy: 0 } : whole;
   }
 

@@ -1,3 +1,4 @@
+import { present } from '../../model/collections.ts';
 import { usageError } from '../../model/errors.ts';
 import type { StringMap } from '../../model/object.ts';
 import type { MachineRow } from '../../model/report.ts';
@@ -23,6 +24,7 @@ const COLUMNS = {
   NODE: ({ node }) => node,
   'NODE-STATE': ({ nodeState }) => nodeState?.replace(', ', ','),
   AGE: ({ createdAt }, now) => formatDuration(now - createdAt),
+  VERSION: ({ version, isUpToDate }) => present([version, isUpToDate === false && 'outdated']).join(','),
   'WAITS-FOR': ({ waitsFor }) => waitsFor,
   FINDINGS: ({ checks }) => checks.join(','),
 } satisfies Record<string, Cell>;
@@ -36,7 +38,7 @@ const WIDE_COLUMNS = {
 export function listLines(
   rows: readonly MachineRow[],
   now: number,
-  options: TableOptions & { wide: boolean; namespaces: boolean },
+  options: TableOptions & { wide: boolean; namespaces: boolean; width?: number | undefined },
 ): string[] {
   const labelColumn = (key: string): [string, Cell] => [
     key.replace(/.*\//, '').toUpperCase(),
@@ -51,7 +53,37 @@ export function listLines(
     ...(options['show-labels'] ? [allLabels] : []),
   ];
   const header = rows.length === 0 || options['no-headers'] ? [] : [columns.map(([title]) => title)];
-  return table([...header, ...rows.map((row) => columns.map(([, cell]) => cell(row, now) || '-'))]);
+  const cells = [...header, ...rows.map((row) => columns.map(([, cell]) => cell(row, now) || '-'))];
+  const hasAskedForMore = columns.some(([title]) => !Object.hasOwn(COLUMNS, title));
+  return options.width && header.length > 0 && !hasAskedForMore ? fitted(cells, options.width) : table(cells);
+}
+
+/** What a narrow terminal does without, first to last. */
+const DISPENSABLE = ['NODE', 'AGE', 'CLUSTER', 'WAITS-FOR', 'NAMESPACE', 'PHASE'];
+const NARROW_GAP = '  ';
+
+/** Drops columns until no line wraps: before the others, those that are empty or say the same in every row. */
+function fitted([titles = [], ...rows]: readonly string[][], width: number): string[] {
+  const columns = titles.map((title, index) => {
+    const values = new Set(rows.map((row) => row[index] ?? ''));
+    const size = [...values].reduce((widest, { length }) => Math.max(widest, length), title.length);
+    const saysNothing = values.size === 1 && (title === 'CLUSTER' || values.has('-'));
+    return { title, index, size, saysNothing };
+  });
+  const spare = [
+    ...columns.filter(({ saysNothing }) => saysNothing),
+    ...DISPENSABLE.flatMap((name) => columns.filter(({ title, saysNothing }) => title === name && !saysNothing)),
+  ];
+  const kept = new Set(columns);
+  const widthWith = (gap: number) => [...kept].reduce((sum, { size }) => sum + size + gap, -gap);
+  if (widthWith(NARROW_GAP.length + 1) <= width) return table([titles, ...rows]);
+  for (const column of spare) if (widthWith(NARROW_GAP.length) > width) kept.delete(column);
+  const leftOut = columns.filter((column) => !kept.has(column)).map(({ title }) => title);
+  const lines = table(
+    [titles, ...rows].map((row) => [...kept].map(({ index }) => row[index] ?? '')),
+    NARROW_GAP,
+  );
+  return leftOut.length > 0 ? [...lines, `-o wide also shows ${leftOut.join(', ')}.`] : lines;
 }
 
 const labelOf = (labels: StringMap = {}, key: string) => (Object.hasOwn(labels, key) ? labels[key] : undefined);

@@ -18,7 +18,8 @@ import { treeLines } from './tree.ts';
 export function reportLines(report: Report, style: Style, wide: boolean, table: TableOptions = {}): string[] {
   const layout = { style, wide, now: report.takenAt };
   if (report.machines) {
-    return listLines(report.machines, report.takenAt, { ...table, wide, namespaces: !report.namespace });
+    const width = style.isTerminal ? style.columns : undefined;
+    return listLines(report.machines, report.takenAt, { ...table, wide, width, namespaces: !report.namespace });
   }
   if (report.history) return [...historyLines(report.history, wide), ...footerLines(report, style, wide)];
   if (report.savedTo) {

@@ -23,6 +23,8 @@ export function timelineLines(timeline: Timeline, findings: readonly Finding[], 
     cluster,
     role,
     node ? `Node ${node}${nodeState ? ` (${nodeState})` : ''}` : 'no Node',
+    timeline.version,
+    timeline.isUpToDate === false && 'outdated',
     isDeleting
       ? `deleting ${formatDuration(now - deletingSince)}`
       : `${timeline.phase}, age ${formatDuration(now - timeline.createdAt)}`,

@@ -32,10 +32,10 @@ export function treeLines(root: Branch, style: Style, wide: boolean): string[] {
     if (!branch) return label;
     const [word, tone] = STATES[branch.state];
     const start = `${label.padEnd(Math.min(widest, style.columns - 30))}  `;
-    const line = start + present([branch.size, style.paint(tone, word)]).join('  ');
+    const line = start + present([branch.size, branch.version, style.paint(tone, word)]).join('  ');
     const note = branch.note && (wide ? branch.note : cut(abridge(branch.note, MOST_NOTED / 2), MOST_NOTED));
     if (!note) return line;
-    const fits = start.length + present([branch.size, word, note]).join('  ').length <= style.columns;
+    const fits = start.length + present([branch.size, branch.version, word, note]).join('  ').length <= style.columns;
     return fits ? `${line}  ${note}` : [line, style.wrap(below, note)];
   });
 }
