@@ -11,6 +11,7 @@ const ORDERS = [
     api: 'v1beta1',
     options: {},
     writes: [
+      'record-apps',
       'cordon',
       'evict',
       'record-drain',
@@ -26,7 +27,15 @@ const ORDERS = [
     order: 'guard first',
     api: 'v1beta2',
     options: { role: 'control-plane' },
-    writes: ['mark-node', 'add-guard', 'delete-machine', 'record-drain', 'mark-drained', 'release-guard'],
+    writes: [
+      'record-apps',
+      'mark-node',
+      'add-guard',
+      'delete-machine',
+      'record-drain',
+      'mark-drained',
+      'release-guard',
+    ],
   },
 ] as const;
 

@@ -30,6 +30,7 @@ test.each(sampleOf<ApiName>(['v1beta1', 'openshift']))(
 
     const { report } = await expectExit(0, fleet.run('history doomed -o json'));
     expect(report.history.map(({ action }) => action)).toEqual([
+      'record-apps',
       'cordon',
       'evict',
       'record-drain',

@@ -116,7 +116,9 @@ export const MISHAPS = {
     void (world.controller.leavesNodes = !scenario.removesEmptyNodes),
   'guard taken off'({ cluster, victim }): Undo {
     const machine = cluster.machine(victim.name);
-    if (machine && !machine.metadata.deletionTimestamp && hooksOf(machine, 'preTerminate').includes(GUARD)) {
+    // Once its deletion has begun, or is its owner's to begin, whoever takes the guard off means to.
+    const isGoing = machine?.metadata.deletionTimestamp ?? machine?.metadata.annotations?.['kubectl-machine/preferred'];
+    if (machine && !isGoing && hooksOf(machine, 'preTerminate').includes(GUARD)) {
       liftHook(cluster, machine, 'preTerminate', GUARD);
     }
   },

@@ -11,7 +11,8 @@ let failed = 0;
 
 for (let seed = first; seed <= last; seed++) {
   const { broken, outcome } = await simulate(scenarioOf(seed)).catch((cause) => {
-    throw new Error(`Seed ${seed} crashed`, { cause });
+    if (first === last) throw cause;
+    return { outcome: 'crashed', broken: [{ invariant: 'the simulation', how: String(cause) }] };
   });
   outcomes.set(outcome, (outcomes.get(outcome) ?? 0) + 1);
   if (broken.length === 0) continue;

@@ -44,6 +44,36 @@ test.each<[string, Scenario, string]>([
     'done',
   ],
   [
+    "a Ready pod on a Node that is only cordoned lets an application's other pod go",
+    deleting(['w-0'], {
+      machines: { 'w-1': { quirk: 'cordoned' } },
+      apps: [
+        { name: 'api', kind: 'Deployment', on: ['w-1', 'w-0'] },
+        { name: 'web', kind: 'Deployment', on: ['w-0', 'w-1', 'w-1'] },
+      ],
+    }),
+    'done',
+  ],
+  [
+    'a parallel replace lowers the size only once the owner has made up for the plain deletions',
+    deleting(['w-0', 'w-1', 'w-2'], {
+      api: 'gardener',
+      names: ['machinedeployment/pool'],
+      options: { pool: 'replace', parallel: 2 },
+      pool: { policy: 'Newest', ties: 'in reverse' },
+      apps: [{ name: 'db', kind: 'StatefulSet', on: ['w-0'], storage: 'volume' }],
+    }),
+    'done',
+  ],
+  [
+    'a drain that is skipped names the pods whose volumes stay attached',
+    deleting(['w-0'], {
+      allow: ['skip-drain'],
+      apps: [{ name: 'tool', on: ['w-0'], storage: 'volume', isSkipped: true }],
+    }),
+    'done',
+  ],
+  [
     'a write that had to wait for a webhook is not taken for one that somebody undoes',
     deleting(['w-0'], { api: 'openshift', managerOn: 'w-0' }),
     'done',

@@ -91,9 +91,10 @@ function hasLocalData(host: ClusterNode, { pod }: PodOutlook): boolean {
 
 /** No drain evicts these, so neither their budgets nor kubectl drain's two refusals protect them. */
 function stayingItems({ cluster, machine }: ClusterNode, pods: readonly PodOutlook[], options: PreflightOptions) {
-  if (mayLeaveUndrained(cluster, machine, options)) return [];
+  const isUndrained = mayLeaveUndrained(cluster, machine, options);
   const taint = cluster.dialect.traits.drainStyle?.taint.key;
-  const why = taint ? `tolerates the taint ${taint}` : 'is exempt from the drain';
+  const exemption = taint ? `tolerates the taint ${taint}` : 'is exempt from the drain';
+  const why = isUndrained ? 'is not drained' : exemption;
   return pods
     .filter(({ outlook }) => outlook === 'stays')
     .map(({ pod }) => {

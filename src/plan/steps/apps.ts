@@ -1,7 +1,7 @@
 import { handOverApps, recordApps } from '../../actions/stages.ts';
 import { applicationOf, describeReadiness, isLive, isShort, troubleIn } from '../../analysis/applications.ts';
 import { nodeNamed } from '../../analysis/placement.ts';
-import { type ClusterNode, clusterNodeOf, isClosed, podName, podsLeft } from '../../analysis/pods.ts';
+import { type ClusterNode, clusterNodeOf, podName, podsLeft } from '../../analysis/pods.ts';
 import { localVolumes } from '../../analysis/volumes.ts';
 import {
   type Application,
@@ -12,8 +12,9 @@ import {
   toApplicationsRecord,
 } from '../../model/application.ts';
 import type { Pod } from '../../model/builtin-objects.ts';
-import { workloadOf } from '../../model/cluster.ts';
+import { nodeOf, workloadOf } from '../../model/cluster.ts';
 import { present, uniqueBy } from '../../model/collections.ts';
+import type { Machine } from '../../model/machine.ts';
 import { NOT_ASKED } from '../../model/named-reads.ts';
 import { type ObjectRef, qualifiedName, type StringMap } from '../../model/object.ts';
 import { mapRead, type Read } from '../../model/read.ts';
@@ -196,12 +197,14 @@ export function awaitOwnApps(sequence: Sequence, goal: Removal): void {
  * The last Ready pod of each application whose outage the plan did not announce, and why it stays for now. The
  * scheduler can gather all of an application's pods on the Machines that are still to go.
  */
-export function lastReadyPods(sequence: Sequence<MachineSubject>, goal: Removal, host: ClusterNode) {
+export function lastReadyPods(sequence: Sequence<MachineSubject>, goal: Removal) {
   const { world, journal, about } = sequence;
   const kept = new Map<string | undefined, string>();
   // Once the DELETE is out, the controller would evict it anyway.
   if (!goal.options.waitForApps || !sequence.isCurrent || about.machine.deletion) return kept;
-  const closed = new Set(host.workload.nodes.filter((node) => isClosed(host.cluster, node)).map(({ name }) => name));
+  const isEmptying = (machine: Machine) =>
+    machine.deletion !== undefined || hasReached(journal, machine.ref, 'preflight');
+  const emptying = new Set(about.cluster.machines.filter(isEmptying).map((one) => nodeOf(about.cluster, one)?.name));
   const announced = foreseenFor(goal, about.subject).outages;
   for (const before of ownApps(journal, about.subject).filter(({ isTask }) => !isTask)) {
     const now = readinessOf(goal, world, journal, about.clusterId, before);
@@ -211,7 +214,7 @@ export function lastReadyPods(sequence: Sequence<MachineSubject>, goal: Removal,
     // An earlier run that was stopped here must not turn its own half-done work into an announced outage.
     const isHalfDone = (announced.get(applicationKey(before)) ?? 0) < before.ready - before.waiting - before.stranded;
     if (desired < 2 || (announced.has(applicationKey(before)) && !isHalfDone)) continue;
-    if (ready.some(({ spec }) => !closed.has(spec?.nodeName ?? ''))) continue;
+    if (ready.some(({ spec }) => !emptying.has(spec?.nodeName))) continue;
     const last = ready.toSorted((a, b) => compareText(podName(a), podName(b))).at(-1);
     const why = `it is the last Ready pod of ${qualifiedName(before)}, and stays until another is Ready.`;
     if (last) kept.set(last.metadata.uid, present([why, troubleIn(now.value)]).join(' '));

@@ -78,7 +78,7 @@ export function evictPods(sequence: Sequence<MachineSubject>, draining: Draining
   sequence.refuse(risk && `The drain stopped, since the control plane and etcd's quorum are at risk: ${risk}.`);
   if (goal) announceMaintenance(sequence, goal, node);
   sequence.restOn(left, unreadDrainRules(host), ...missedReadsFor(host.cluster, machine, { intent: 'drain' }));
-  const kept = goal ? lastReadyPods(sequence, goal, host) : new Map<string | undefined, string>();
+  const kept = goal ? lastReadyPods(sequence, goal) : new Map<string | undefined, string>();
 
   const [hook] = hooksAt(machine, 'pre-drain-hooks');
   sequence.refuse(!isIdle && hook && `The drain stopped: the pre-drain hook ${hook.name} has to run first.`);

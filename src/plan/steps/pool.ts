@@ -108,18 +108,26 @@ export function shrinkAway(
   });
 }
 
-/** One decrease at a time, so that each takes the Machine that it is meant for. */
+/** One decrease at a time, and after the plain deletions, so that each takes the Machine that it is meant for. */
 export function shrinkInTurn(sequence: Sequence<MachineSubject>, change: PoolChange): void {
   const { cluster, owner, record } = readPool(sequence, change);
-  const order = [...change.shrinking];
+  const order = change.machines.map(({ ref }) => ref.uid);
   const isAhead = ({ uid }: ObjectRef) =>
     order.includes(uid) && order.indexOf(uid) < order.indexOf(sequence.about.subject.uid);
-  const first = machinesOf(cluster, owner).find(
-    ({ ref, deletion }) => isAhead(ref) && !(deletion && isLoweredFor(record, ref)),
+  const machines = machinesOf(cluster, owner);
+  const first = machines.find(
+    ({ ref, deletion }) => isAhead(ref) && !(deletion && (isLoweredFor(record, ref) || !change.shrinking.has(ref.uid))),
   );
-  if (!first) return;
-  sequence.refuse(attemptsAbout(sequence.journal, first.ref).some(hasStopped) && `${first.name} had to go first.`);
-  sequence.wait('turn', `${first.name} goes first`);
+  if (first) {
+    sequence.refuse(attemptsAbout(sequence.journal, first.ref).some(hasStopped) && `${first.name} had to go first.`);
+    sequence.wait('turn', `${first.name} goes first`);
+  }
+  // An owner that has yet to make up for a plain deletion would count that as the decrease.
+  const isBehind =
+    change.method === 'surge' &&
+    isTakenByOwner(change, sequence.about.subject) &&
+    machines.filter(({ deletion }) => !deletion).length < (owner.desired ?? 0);
+  sequence.wait('owner', isBehind && `waiting for ${titleOf(owner.ref)} to create a successor`);
 }
 
 /** An outgoing Machine that is deleting has had its own decrease, or gets none. */

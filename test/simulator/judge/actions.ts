@@ -22,5 +22,6 @@ export function actionOf({ verb, patch }: Raw, target: Raw) {
   const keys = Object.keys(changes).join();
   if (patch.spec?.lifecycleHooks || keys.includes('delete.hook')) return 'remove-hook';
   if (CAPI.skipDetach in changes) return CAPI.skipDrain in changes ? 'mark-drained' : 'skip-detach';
+  if (Object.values(changes).every((value) => value === null)) return 'annotate';
   return /exclude-node-draining|skip-eviction|force-deletion/.test(keys) ? 'skip-drain' : 'annotate';
 }

@@ -58,7 +58,7 @@ function hasRoom(cluster: Cluster, { metadata, status }: Raw, { cpu = 0 }: App) 
 
 function reachesVolume({ workload }: Cluster, { metadata: { name } }: Raw, pod: Raw, app: App) {
   if (!claimIn(pod)) return true;
-  if (!isLocal(app)) return workload.get('CSINode', name).spec.drivers.length > 0;
+  if (!isLocal(app)) return (workload.get('CSINode', name)?.spec.drivers.length ?? 0) > 0;
   return (homeOf(workload.get('PersistentVolume', claimIn(pod))) ?? name) === name;
 }
 
