@@ -8,6 +8,7 @@ const SECRET_KEY = `(?:${PASSWORD}|secret(?:[_-]?id)?|token|credentials?|authori
 /** In quotes, which may be escaped or never closed, or else up to the next space. */
 const VALUE = /\\+"[^"]*?(?:\\+"|$)|"(?:[^"\\]|\\.)*"?|'[^']*'?|[^\s"']+/.source;
 
+const IS_PASSWORD = new RegExp(PASSWORD, 'i');
 const ASSIGNED = new RegExp(`(${SECRET_KEY})(\\\\*["']?[ \\t]?(?:=>|[=:])[ \\t]*)(${VALUE})`, 'gi');
 const AFTER_FLAG = new RegExp(`((?<![\\w-])--?[\\w-]{0,40}?${SECRET_KEY}[ \\t]+)(?!-)(?:${VALUE})`, 'gi');
 
@@ -16,8 +17,6 @@ const PROSE =
   /^[([]?(?:[a-z]{1,15}(?:[_/'-][a-z]{1,15}){0,3}|[a-z]{0,12}(?:\.?(?:[A-Z]{1,5}[a-z]{1,15})){1,7}|[A-Z]{1,12}(?:_[A-Z]{1,12}){0,4}|[A-Z]{3,8}\d{3,7}(?=:)|\d{3}|[a-z]{1,8}\d{1,3}(?=:))[)\].,:;]*$/;
 const SENTENCE_START = /^(the|an?|no|not|cannot|could|failed|unable|invalid|error|authentication|permission|must)\b/i;
 const OBJECT_NAME = /^\W*[a-z\d-]+\/[a-z\d.-]+\W*$/;
-
-export const PRIVATE_KEY = /-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----[^]{0,12000}?-----END [A-Z ]*-----/g;
 
 /** The secrets that show by their form. What a pattern captures stays. */
 const FORMS: readonly RegExp[] = [
@@ -56,11 +55,11 @@ function maskAssigned(whole: string, key: string, separator: string, value: stri
   const isInSentence = /^:\s+$/.test(separator);
   // As in `Pod auth/reset-password: cannot evict`.
   const endsName = /\/[a-z\d.-]*$/.test(all.slice(Math.max(0, at - 63), at));
-  const isPassword = new RegExp(PASSWORD, 'i').test(key) && !endsName;
+  const isPassword = IS_PASSWORD.test(key) && !endsName;
   const isProse = isInSentence && PROSE.test(value) && (!isPassword || SENTENCE_START.test(value));
   const namesSecret = /^secret$/i.test(key) && OBJECT_NAME.test(value);
   if (isProse || namesSecret) return whole;
-  // What is not in quotes may be the start of the next assignment.
+  // An object or a list has keys of its own.
   if (/^[{[]$/.test(value)) return whole;
   const quote = /^\\*["']/.exec(value)?.[0] ?? '';
   return `${key}${separator}${quote}${MASK}${quote}`;

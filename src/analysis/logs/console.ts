@@ -113,12 +113,23 @@ function toneOf(text: string, isError: boolean): Line['tone'] {
 
 /** A stage that gave up, with what led to it, or a failure that is still retried when the output ends. */
 function stoppage(lines: readonly Line[]): Line[] {
-  const stopsBoot = ({ text, position }: Line) =>
-    BOOTSTRAP.test(text) || lines.slice(position, position + 4).some((next) => next.text.startsWith('[DEPEND]'));
-  const verdicts = lines.filter((line) => line.tone === 'verdict' && stopsBoot(line)).slice(0, 2 * NEARBY);
+  const verdicts = lines.filter((line) => stopsBoot(line, lines)).slice(0, 2 * NEARBY);
   const causes = verdicts.flatMap((verdict) => tracebackAfter(verdict, lines) ?? leadingTo(verdict, lines));
   const told = [...causes, ...lasting(lines)];
-  return told.length > 1 ? told : [...told, ...verdicts.slice(0, 1)];
+  const [first] = verdicts;
+  if (!first) return told;
+  if (told.length > 0) return [...told, first];
+  // Nothing was worded as a failure, so the warnings and the last words before it have to do.
+  const before = lines
+    .slice(Math.max(0, first.position - NEARBY), first.position)
+    .filter(({ text }) => !NO_STATEMENT.test(text));
+  const warnings = before.filter(({ tone, program }) => tone === 'warning' && BOOTSTRAP.test(program ?? ''));
+  return [...warnings, first, ...before.filter(({ tone, program }) => tone === 'plain' && program).slice(-1)];
+}
+
+function stopsBoot({ tone, text, position }: Line, lines: readonly Line[]): boolean {
+  const hasDependents = () => lines.slice(position, position + 4).some((next) => next.text.startsWith('[DEPEND]'));
+  return tone === 'verdict' && (BOOTSTRAP.test(text) || hasDependents());
 }
 
 /** Python prints why a stage failed after it has said so, in the last line of a traceback. */
@@ -137,11 +148,12 @@ function leadingTo(verdict: Line, lines: readonly Line[]): Line[] {
     .slice(-200);
   let distance = 0;
   for (const line of before.toReversed()) {
-    if (line.tone === 'verdict') break;
+    if (stopsBoot(line, lines)) break;
     const [next] = run;
     const isNear = ++distance <= (next ? NEARBY : 3 * NEARBY);
-    if (line.tone !== 'failure' || (next && next.program !== line.program)) continue;
-    if (wasGotPast(line, lines) && (next || distance > 3)) continue;
+    if (line.tone !== 'failure' || (next && !canLeadTo(line, next))) continue;
+    const isPersistent = before.filter(({ gist }) => gist === line.gist).length > 2;
+    if (wasGotPast(line, lines) && !(distance <= 3 && (isPersistent || !next))) continue;
     if (!isNear && !run.some((later) => shareSubject(line, later))) continue;
     run.unshift(line);
     distance = 0;
@@ -157,6 +169,14 @@ function leadingTo(verdict: Line, lines: readonly Line[]): Line[] {
     );
   };
   return run.filter((line) => !hasGivenWay(line));
+}
+
+/** Programs share the console. systemd only reports on the others. */
+function canLeadTo({ program }: Line, later: Line): boolean {
+  const isBootstrap = (name = '') => BOOTSTRAP.test(name);
+  return (
+    program === later.program || later.program === 'systemd' || (isBootstrap(program) && !isBootstrap(later.program))
+  );
 }
 
 function opensAlike(a: Line, b: Line): boolean {
@@ -188,10 +208,9 @@ function lasting(lines: readonly Line[]): Line[] {
 /** Nothing gave up, as when a bootstrap program ignores a configuration that it cannot read. */
 function looseFailures(lines: readonly Line[]): Line[] {
   const open = lines.filter((line) => line.tone !== 'plain' && !wasGotPast(line, lines));
-  const ofBootstrap = open.filter(({ program, text }) => BOOTSTRAP.test(program ?? text));
-  const some = ofBootstrap.length > 0 ? ofBootstrap : open;
-  const failures = some.filter(({ tone, text }) => tone !== 'warning' || FAILURE.test(text));
-  return failures.length > 0 ? failures : some;
+  const isOfBootstrap = ({ program, text }: Line) => BOOTSTRAP.test(program ?? text);
+  const failures = open.filter(({ tone, text }) => tone !== 'warning' || FAILURE.test(text));
+  return [failures.filter(isOfBootstrap), open.filter(isOfBootstrap), failures].find(({ length }) => length > 0) ?? [];
 }
 
 /** Where it stands, or that it believes that it has joined. */

@@ -1,7 +1,7 @@
 import type { Lease, Pod } from '../../model/builtin-objects.ts';
 import { present } from '../../model/collections.ts';
 import type { LogPlace } from '../../model/log.ts';
-import { HOUR, MINUTE, parseTime } from '../../model/time.ts';
+import { MINUTE, parseTime } from '../../model/time.ts';
 import { isReady } from '../pods.ts';
 
 /** Which pods, and which of their containers, have something to say. */
@@ -10,6 +10,7 @@ export interface Wanted {
   readonly place: LogPlace;
   /** It has exited, or is not ready. */
   readonly hasStopped: boolean;
+  readonly isGuess?: boolean;
 }
 
 const MOST_REPLICAS = 3;
@@ -33,19 +34,20 @@ export function belongsTo({ metadata }: Pod, deployment: string): boolean {
 }
 
 /** After a failover, the former leader has the history. */
-export function hasFailedOver(leases: readonly Lease[], now: number): boolean {
-  return leases.some(({ spec }) => spec?.leaseTransitions && now - (parseTime(spec.acquireTime) ?? 0) < HOUR);
+export function hasFailedOver(leases: readonly Lease[], since: number): boolean {
+  return leases.some(({ spec }) => (parseTime(spec?.acquireTime) ?? 0) > since);
 }
 
 /** Only the leader works. While none is Ready, any replica may say why. */
-export function workingReplicas(pods: readonly Pod[], leases: readonly Lease[], now: number): Pod[] {
+export function workingReplicas(pods: readonly Pod[], leases: readonly Lease[], since: number): Pod[] {
   const started = pods.filter(({ status }) => status?.phase !== 'Pending');
   const leaders = started.filter((pod) => leads(pod, leases));
-  if (leaders.some(isReady) && !hasFailedOver(leases, now)) return leaders;
+  if (leaders.some(isReady) && !hasFailedOver(leases, since)) return leaders;
   return [...new Set([...leaders, ...started])].slice(0, MOST_REPLICAS);
 }
 
-export function containersOf(pod: Pod, side: LogPlace['side'], now: number): Wanted[] {
+/** A container that has restarted since the trouble began has its history in the previous log. */
+export function containersOf(pod: Pod, side: LogPlace['side'], since: number, now: number): Wanted[] {
   const { metadata, spec, status } = pod;
   const names = present([...(spec?.containers ?? []), ...(status?.containerStatuses ?? [])].map(({ name }) => name));
   const telling = [...new Set(names)].filter((name) => !BYSTANDER.test(name));
@@ -63,7 +65,7 @@ export function containersOf(pod: Pod, side: LogPlace['side'], now: number): Wan
     const crashes =
       restartCount > 0 && (isDown || ready === false || (restartCount > 1 && now - (exitedAt ?? 0) < RECENT_MS));
     return present([
-      crashes && { place: { ...place, previous: true }, hasStopped: true },
+      (crashes || (exitedAt ?? 0) > since) && { place: { ...place, previous: true }, hasStopped: crashes },
       { place, hasStopped: isDown || (ready === false && !crashes) },
     ]);
   });

@@ -1,5 +1,4 @@
 import { present } from '../../model/collections.ts';
-import { PRIVATE_KEY } from '../../model/secrets.ts';
 import { HOUR, parseTime } from '../../model/time.ts';
 
 export type Level = 'fatal' | 'error' | 'warning' | 'info';
@@ -16,6 +15,8 @@ export interface LogRecord {
   readonly level: Level | undefined;
   readonly text: string;
   readonly hasError: boolean;
+  /** Which of a manager's controllers wrote it. */
+  readonly controller?: string;
   /** The object that was being reconciled. */
   readonly object: Named | undefined;
   /** The others that its keys name, such as that object's Machine and Cluster. */
@@ -26,15 +27,18 @@ type Fields = Readonly<Record<string, unknown>>;
 
 const KUBELET_TIME = /^(\d{4}-\d\d-\d\dT[\d:.]+(?:Z|[+-]\d\d:\d\d))(?: |$)/;
 const KLOG = /^([IWEF])(\d\d)(\d\d) (\d\d:\d\d:\d\d)\.\d+ +\d+ [^\s\]]+\] ?(.*)$/s;
-const ZAP_CONSOLE = /^(?:(\d\S+)\s+)?(debug|info|warn|error|dpanic|panic|fatal)\t(.*?)(?:\t(\{.*\}))?$/is;
+const ZAP_CONSOLE =
+  /^(?:(\d\S+)\s+)?(debug|info|warn|error|dpanic|panic|fatal)\t((?:[^\t]*\t){0,2}?[^\t]*)(?:\t(\{.*))?$/is;
 const PAIR =
-  /(?<=^|\s)(?:"([^"]{1,60})"|([\w./-]{1,60}))=("(?:[^"\\]|\\.)*"|<\n.*?(?:\n ?>|$)|\{.*?\}(?=\s|$)|\[.*?\](?=\s|$)|\S*)/gs;
+  /(?<=^|\s)(?:"([^"]{1,60})"|([\w./-]{1,60}))=("(?:[^"\\]|\\.)*"|<\n.*?(?:\n ?>|$)|\{[^{}]*\}(?=\s|$)|\[[^[\]]*\](?=\s|$)|\S*)/gs;
 const PANIC = /^(panic|fatal error): /;
 const CONTINUATION =
-  /^(\s|$|goroutine \d|\[signal |created by |[\w./*()-]+\(.*\)$|[\w.-]+\/[\w./*()[\]-]+$|[{}\]]$|-{8})/;
+  /^(\s|$|goroutine \d|\[signal |created by |[\w./*()-]{1,200}\([^()]{0,300}\)$|[\w.-]+\/[\w./*()[\]-]+$|[{}\]]$|-{8})/;
 const MOST_CONTINUED = 60;
-/** The formats are not looked for in a longer entry, which bounds the work of their patterns. */
-const LONGEST_PARSED = 32_000;
+const MOST_KEYS = 60;
+/** These two bound the work that any input can cause. */
+const MOST_LINES = 20_000;
+const LONGEST_LINE = 16_000;
 
 /** Reads klog's text and JSON, zap, logrus and bare lines, in any mix. `now` gives klog's dates their year. */
 export function parseLog(log: readonly string[], now: number): LogRecord[] {
@@ -44,7 +48,9 @@ export function parseLog(log: readonly string[], now: number): LogRecord[] {
     const line = raw.slice(stamp.length);
     const open = entries.at(-1)?.lines;
     if (open && CONTINUATION.test(line)) {
-      if (open.length < MOST_CONTINUED) open.push(line);
+      // klog's keys follow the end of a long value.
+      const isWanted = open.length < MOST_CONTINUED && line.length < LONGEST_LINE / 4;
+      if (isWanted || (line.startsWith(' >') && open.length < MOST_CONTINUED + 3)) open.push(line);
     } else entries.push({ at: parseTime(time), lines: [line] });
   }
   let before: number | undefined;
@@ -55,15 +61,21 @@ export function parseLog(log: readonly string[], now: number): LogRecord[] {
   });
 }
 
-/** Without colours and private keys, which span lines, and without what is not text. */
+/** The last lines, without colours, private keys and what is not text. */
 export function linesOf(log: string): string[] {
+  let isInKey = false;
   return log
-    .replace(/^\uFEFF/, '')
-    .replace(/[^\P{Cc}\s]\[[\d;?]*[A-Za-z]/gu, '')
-    .replace(PRIVATE_KEY, '***')
-    .split(/\r*\n|\r/)
-    .filter((line) => line.trim() !== '' && !/(?:\uFFFD[^\uFFFD]*){3}/.test(line))
-    .map((line) => line.replace(/[^\P{Cc}\t]/gu, ''));
+    .split(/[\r\n]+/)
+    .slice(-MOST_LINES)
+    .flatMap((whole) => {
+      // Half a secret may no longer look like one, so a long line is cut between two words.
+      const raw = whole.length > LONGEST_LINE ? whole.slice(0, whole.lastIndexOf(' ', LONGEST_LINE) + 1) : whole;
+      // A key that spans lines cannot be masked line by line.
+      const isKeyData = isInKey && /(^|\s)[\w+/=]+\s*$/.test(raw.slice(-100)) && raw.length < 200;
+      isInKey = isKeyData || /-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----\s*$/.test(raw);
+      if (isKeyData || raw.trim() === '' || raw.split('\uFFFD', 4).length > 3) return [];
+      return raw.replace(/[^\P{Cc}\s]\[[\d;?]*[A-Za-z]|[^\P{Cc}\t]|\uFEFF/gu, '');
+    });
 }
 
 export function parseEntry(lines: readonly string[], now: number): LogRecord {
@@ -72,7 +84,6 @@ export function parseEntry(lines: readonly string[], now: number): LogRecord {
   if (PANIC.test(first)) return bare(present([first, firstOwnFrame(lines)]).join(' in '), 'fatal');
   const json = objectIn(first);
   if (json) return fromFields(json);
-  if (whole.length > LONGEST_PARSED) return bare(first);
   const klog = KLOG.exec(whole);
   if (klog) {
     const [, level, month, day, clock, body = ''] = klog;
@@ -101,7 +112,7 @@ function firstOwnFrame(lines: readonly string[]): string | undefined {
 }
 
 function objectIn(text: string): Fields | undefined {
-  return text.startsWith('{') ? (decoded(text) as Fields | undefined) : undefined;
+  return text.startsWith('{"') && text.trimEnd().endsWith('}') ? (decoded(text) as Fields | undefined) : undefined;
 }
 
 function decoded(json: string): unknown {
@@ -123,7 +134,7 @@ function klogFields(body: string): Fields {
 
 function pairsIn(text: string): Fields {
   return Object.fromEntries(
-    [...text.matchAll(PAIR)].map(([, quoted, key, value = '']) => [quoted ?? key, valueOf(value)]),
+    [...text.matchAll(PAIR)].slice(0, MOST_KEYS).map(([, quoted, key, value = '']) => [quoted ?? key, valueOf(value)]),
   );
 }
 
@@ -165,6 +176,7 @@ function fromFields(fields: Fields): LogRecord {
       levelOf(textOf(fields.level ?? fields.severity)) ?? (errors.length > 0 && !('v' in fields) ? 'error' : 'info'),
     text: [present([lead, ...errors]).join(': '), ...details].join(' '),
     hasError: errors.length > 0,
+    controller: textOf(fields.controller ?? kind),
     object: (own?.key === kind ? own?.object : undefined) ?? namedBy(fields.name, namespace) ?? own?.object,
     context: named.map(({ object }) => object),
   };

@@ -1,4 +1,5 @@
 import { groupBy, remembered } from '../../model/collections.ts';
+import { latest, MINUTE } from '../../model/time.ts';
 import { type LogRecord, linesOf, type Named, parseLog } from './parse.ts';
 import { EXCEPTION, FAILURE, gistOf, SUCCESS, WAIT } from './wording.ts';
 
@@ -7,7 +8,7 @@ const ROUTINE =
   /the object has been modified|TLS handshake error|client-side throttling|Throttling request|watch of \S+ ended|watch ended|too old resource version|context canceled$|is deprecated|attempting to acquire leader/i;
 /** What a controller says of every cluster or Node that is not up, whatever keeps it down. */
 const CONSEQUENCE =
-  /connection to the workload cluster is down|cluster is (locked|not connected)|(kubeconfig|\bnode)\W[^:]*not found|\bfind (a |the )?node\b[^:]*$|\bwaiting (for|on)\b[^:]*$/i;
+  /connection to the workload cluster is down|cluster is (locked|not connected)|(kubeconfig|\bnode)\W[^:]{0,150}not found|\bfind (a |the )?node\b[^:]{0,200}$|\bwaiting (for|on)\b[^:]{0,200}$/i;
 
 /** The repeats of one line. */
 export interface Series {
@@ -18,13 +19,19 @@ export interface Series {
   /** Where the latest stands in its log. */
   readonly position: number;
   readonly longestGapMs: number;
-  readonly tone: 'failure' | 'wait' | 'progress';
+  /** A `complaint` is worded as a failure, and is not logged as an error. */
+  readonly tone: 'error' | 'complaint' | 'wait' | 'progress';
+  /** The same controller has since failed twice on the same object, and for another reason. */
+  readonly isSuperseded: boolean;
   /** A later line reports a success for the same object. */
   readonly isFollowedBySuccess: boolean;
 }
 
 /** How a line is tied to a name: it is about that object, it names it beside another, or its object is named after it. */
 type Tie = 'object' | 'mention' | 'child';
+
+/** For each name that belongs to a Machine which is well, that Machine's own name. */
+export type Neighbours = ReadonlyMap<string, string>;
 
 interface Mention {
   readonly position: number;
@@ -56,7 +63,7 @@ export class SearchableLog {
    * `reach` is how far beyond the object's own lines to go: to those that mention it, or also to those of the objects that
    * are named after it. Those are left out if they name one of `others`.
    */
-  about({ name, namespace }: Named, reach: Tie, others: ReadonlySet<string>): readonly Series[] {
+  about({ name, namespace }: Named, reach: Tie, others: Neighbours): readonly Series[] {
     const mentions = this.#mentions.get(name);
     if (!mentions) return [];
     return remembered(this.#series, `${namespace}/${name} ${reach}`, () => {
@@ -67,14 +74,17 @@ export class SearchableLog {
         if (reach === 'object' && this.records[position]?.object) return false;
         const object = this.records[position]?.object?.name;
         const names = object ? [object] : (this.#names[position] ?? []);
-        return !names.some((other) => other !== name && others.has(other));
+        const isNeighbour = (other: string) =>
+          (others.has(other) && others.get(other) !== others.get(name)) ||
+          (reach === 'object' && GENERATED.test(other));
+        return !names.some((other) => other !== name && isNeighbour(other));
       };
       return this.#fold([...new Set(mentions.filter(counts).map(({ position }) => position))], name);
     });
   }
 
   /** The lines that are about the controller itself: they have no object, and name nothing that looks like one. */
-  aboutNoObject(others: ReadonlySet<string>): readonly Series[] {
+  aboutNoObject(others: Neighbours): readonly Series[] {
     const isObject = (name: string) => others.has(name) || GENERATED.test(name);
     return remembered(this.#series, 'no object', () =>
       this.#fold(
@@ -102,8 +112,9 @@ export class SearchableLog {
     for (const named of context) add(named, 'mention');
     for (const { 0: whole, 1: before, 2: name = '', index } of text.slice(0, 4000).matchAll(NAME_IN_TEXT)) {
       const isSetApart = before || /["']/.test(text[index - 1] ?? '') || (index === 0 && text[whole.length] === ':');
-      // In a longer path, what comes before the name is no namespace.
-      const namespace = (text[index - 1] === '/' ? undefined : before) ?? object?.namespace;
+      // In a longer path, and in `node/NAME`, what comes before the name is no namespace.
+      const isPath = text[index - 1] === '/' || /(machine|node|claim|host|vm|instance|server)s?$/.test(before ?? '');
+      const namespace = object?.namespace ?? (isPath ? undefined : before);
       if (isSetApart || /[\d-]/.test(name)) add({ name, namespace }, 'mention');
     }
     this.#names.push(names);
@@ -119,7 +130,14 @@ export class SearchableLog {
         .filter(({ record }) => SUCCESS.test(record.text) && toneOf(record) === 'progress')
         .map(({ record, position }) => [record.object?.name ?? name, position]),
     );
-    return [...groupBy(lines, ({ record }) => gistOf(record.text, name ? [name] : []))].flatMap(([gist, repeats]) => {
+    const groups = [...groupBy(lines, ({ record }) => gistOf(record.text, name ? [name] : []))];
+    const workOf = ({ object, controller }: LogRecord) => `${controller} ${object?.name}`;
+    const retriedFrom = new Map<string, number>();
+    for (const { record } of groups.flatMap(([, repeats]) => repeats.at(-2) ?? [])) {
+      const work = workOf(record);
+      if (name && toneOf(record) === 'error') retriedFrom.set(work, latest(record.at ?? 0, retriedFrom.get(work)));
+    }
+    return groups.flatMap(([gist, repeats]) => {
       const times = repeats.flatMap(({ record }) => record.at ?? []);
       return repeats.slice(-1).map(({ record, position }) => ({
         latest: record,
@@ -129,6 +147,7 @@ export class SearchableLog {
         position,
         longestGapMs: times.reduce((most, time, index) => Math.max(most, time - (times[index - 1] ?? time)), 0),
         tone: toneOf(record),
+        isSuperseded: (retriedFrom.get(workOf(record)) ?? 0) > (record.at ?? Infinity) + MINUTE,
         isFollowedBySuccess: name !== undefined && (lastSuccess.get(record.object?.name ?? name) ?? -1) > position,
       }));
     });
@@ -137,10 +156,11 @@ export class SearchableLog {
 
 /** The level is a weak guide: some controllers log their failures as information, and their waits as errors. */
 function toneOf({ level, hasError, text }: LogRecord): Series['tone'] {
-  const words = text.replace(/\b\w+=("(<nil>)?"|null|false|0)(?=\s|$)/g, '');
+  const words = text.slice(0, 2000).replace(/\b\w+=("(<nil>)?"|null|false|0)(?=\s|$)/g, '');
   const soundsFailed = FAILURE.test(words) || EXCEPTION.test(words);
-  if (level === 'fatal') return 'failure';
-  if (CONSEQUENCE.test(text) && !(soundsFailed && /\bwaiting\b/i.test(text))) return 'wait';
-  if (hasError || level === 'error' || soundsFailed) return 'failure';
+  if (level === 'fatal') return 'error';
+  if (CONSEQUENCE.test(words) && !(soundsFailed && /\bwaiting\b/i.test(text))) return 'wait';
+  if (hasError || level === 'error') return 'error';
+  if (soundsFailed) return 'complaint';
   return level === 'warning' || WAIT.test(text) ? 'wait' : 'progress';
 }

@@ -6,6 +6,7 @@ import { type Machine, stateOf } from '../../model/machine.ts';
 import { keyOf, type ObjectRef } from '../../model/object.ts';
 import { whatWasRead } from '../../model/read.ts';
 import type { Named } from './parse.ts';
+import type { Neighbours } from './searchable.ts';
 
 interface Sought extends Named {
   readonly reach: 'object' | 'mention' | 'child';
@@ -18,13 +19,15 @@ export interface Topic {
   /** Its owners and its cluster, whose failure would hold it up. */
   readonly above: readonly Sought[];
   /** The names of the Machines that are well, with those of their Nodes and their providers' objects. */
-  readonly others: ReadonlySet<string>;
+  readonly others: Neighbours;
   /** The kinds whose controllers work on it, the deepest first. */
   readonly kinds: readonly string[];
   /** Its subject, or else the Machines below it that have not joined. */
   readonly machines: readonly Machine[];
   readonly attachments: readonly VolumeAttachment[];
   readonly since: number;
+  /** No line from before this can bear on it. */
+  readonly historyFrom: number;
   /** The controller has given up on it, so the reason may be of any age. */
   readonly hasFailed: boolean;
 }
@@ -35,10 +38,10 @@ const machinesIn = once(({ machines }: Cluster) => new Map(machines.map((machine
 const ownersIn = once(({ owners = [] }: Cluster) => new Map(owners.map((owner) => [keyOf(owner.ref), owner])));
 const settledIn = once(
   (cluster: Cluster) =>
-    new Set(
+    new Map(
       cluster.machines
         .filter(({ joined, deletion, failure }) => joined && !deletion && !failure)
-        .flatMap((machine) => namesOf(cluster, machine).map(({ name }) => name)),
+        .flatMap((machine) => namesOf(cluster, machine).map(({ name }) => [name, machine.name] as const)),
     ),
 );
 
@@ -85,6 +88,7 @@ export function topicOf(cluster: Cluster, { subject, related, chain = [], since 
     machines,
     attachments,
     since,
+    historyFrom: machine?.failure ? machine.createdAt : since,
     hasFailed: machine?.failure !== undefined,
   };
 }

@@ -4,7 +4,7 @@ import { withoutIdentifiers } from '../../model/words.ts';
 /** How any program words a failure, a success or a wait. None of these names a provider or one of its errors. */
 
 export const FAILURE =
-  /\b(err(ors?)?|fail(s|ed|ing|ures?)?|fatal|panic|unable|cannot|can't|could ?n[o']t|denied|forbidden|unauthori[sz]ed|refus(ed|ing)|reject(ed|ing)|invalid|illegal|malformed|unknown|unrecogni[sz]ed|unsupported|unexpected|unreachable|unavailable|insufficient|exceed(s|ed)|exhausted|expired|timed out|timeout (while|waiting|after)|giving up|gave up|missing|mismatch|no (such|space|route|valid|free|available|suitable|matching|more)|not (be )?(found|defined|permitted|allowed|supported|available|enough|valid|match)|(does|did) ?n[o']t|out of memory)\b|^E: |^\w+: \(\d+\) /i;
+  /\b(err(ors?)?|fail(s|ed|ing|ures?)?|fatal|panic|unable|cannot|can't|could ?n[o']t|denied|forbidden|unauthori[sz]ed|refus(ed|ing)|reject(ed|ing)|invalid|illegal|malformed|unknown|unrecogni[sz]ed|unsupported|unexpected|unreachable|unavailable|insufficient|exceed(s|ed)|exhausted|expired|timed out|timeout (while|waiting|after)|giving up|gave up|missing|mismatch|no (such|space|route|valid|free|available|suitable|matching|more)|not (be )?(found|defined|permitted|allowed|supported|available|enough|valid|match)|(does|did) ?n[o']t|out of memory|unbound|killed|read-only|segmentation)\b|^E: |: line \d+: |^\w+: \(\d+\) /i;
 
 /** A name such as `ValueError` or `AccessDeniedException`. */
 export const EXCEPTION = /[a-z](Error|Exception)\b/;
@@ -26,6 +26,6 @@ export function quotable(text: string): string {
 
 /** The same for two lines that differ only in IDs, times and counts. A status such as 403 is no count. */
 export function gistOf(text: string, names: readonly string[] = []): string {
-  const start = text.slice(0, 2 * LONGEST_QUOTED);
+  const start = text.slice(0, LONGEST_QUOTED).replace(/[.:/-]{4,}/g, ' ');
   return withoutIdentifiers(start, names) + (/(?<=\s)[45]\d\d(?=[\s:,]|$)/.exec(start)?.[0] ?? '');
 }

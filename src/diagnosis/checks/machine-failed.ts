@@ -19,7 +19,7 @@ export const machineFailed: Check = {
     repair: 'Replace it with `delete`, which drains a Node that still serves.',
     actions: ['out-of-service'],
   },
-  logs: ['console', 'controller'],
+  logs: ['controller', 'console'],
   find: (cluster, commands) =>
     cluster.machines.flatMap((machine) => {
       const { failure } = machine;

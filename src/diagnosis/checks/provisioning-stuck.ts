@@ -26,7 +26,7 @@ export const provisioningStuck: Check = {
     actions: [],
   },
   explainedBy: ['controller-down', 'dependency-missing', 'machine-failed'],
-  logs: ['controller'],
+  logs: ['controller', 'console'],
   find: (cluster, commands) =>
     cluster.machines.flatMap((machine): Candidate | [] => {
       const { deletion, provisionedAt, joined, pause, dependents, isIncomplete } = machine;

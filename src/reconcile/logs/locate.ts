@@ -30,6 +30,7 @@ interface Search {
 
 const STATIC_POD = /^(etcd|kube-(apiserver|controller-manager|scheduler))-/;
 const MOST_MEMBERS = 5;
+const MOST_GUESSES = 12;
 
 const LOCATORS = {
   controller: machineControllers,
@@ -48,8 +49,10 @@ function podsIn({ reader, cluster }: Search, side: Side, where: Omit<Query, 'kin
   return reader.list<Pod>(cluster, side, { ...where, kind: KINDS.pod });
 }
 
-function wanted({ cluster }: Search, side: Side, pods: readonly Pod[], leases: readonly Lease[] = []): Wanted[] {
-  return workingReplicas(pods, leases, cluster.now).flatMap((pod) => containersOf(pod, side, cluster.now));
+function wanted({ cluster, topic }: Search, side: Side, pods: readonly Pod[], leases: readonly Lease[] = []): Wanted[] {
+  return workingReplicas(pods, leases, topic.historyFrom).flatMap((pod) =>
+    containersOf(pod, side, topic.historyFrom, cluster.now),
+  );
 }
 
 async function machineControllers(search: Search): Promise<Wanted[]> {
@@ -72,15 +75,20 @@ async function machineControllers(search: Search): Promise<Wanted[]> {
       const named = await Promise.all(holders.map((name) => podsIn(search, 'management', { namespace, name })));
       const leaders = named.flat().filter(isOwn);
       // A namespace such as kube-system can hold several pods for each Node.
-      const isEnough = !deployment || (leaders.some(isReady) && !hasFailedOver(leases, cluster.now));
+      const isEnough = !deployment || (leaders.some(isReady) && !hasFailedOver(leases, topic.historyFrom));
       const pods = isEnough ? leaders : (await podsIn(search, 'management', { namespace })).filter(isOwn);
       return wanted(search, 'management', pods, leases);
     }),
   );
-  if (found.flat().length > 0) return found.flat();
-  // Some dumps have the controllers' logs, and not their pods.
-  const dumped = reader.dumped.filter(({ container, previous }) => container === 'manager' && !previous);
-  return dumped.map((place) => ({ place, hasStopped: false }));
+  if (finding.isClusterWide || found.every(({ length }) => length > 0)) return found.flat();
+  // Some dumps have a controller's log, and nothing that says which kinds it reconciles.
+  const dumped = reader.dumped.filter(
+    ({ name, container, previous }) => !previous && /manager$|operator$/.test(container ?? name),
+  );
+  return [
+    ...found.flat(),
+    ...dumped.slice(0, MOST_GUESSES).map((place) => ({ place, hasStopped: false, isGuess: true })),
+  ];
 }
 
 /** A hosted control plane has it beside its other pods, in the management cluster. */

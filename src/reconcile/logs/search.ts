@@ -1,4 +1,4 @@
-import { chooseLines } from '../../analysis/logs/choose.ts';
+import { chooseLines, isFailure } from '../../analysis/logs/choose.ts';
 import { type Topic, topicOf } from '../../analysis/logs/topic.ts';
 import { quotable } from '../../analysis/logs/wording.ts';
 import type { Cluster } from '../../model/cluster.ts';
@@ -20,12 +20,15 @@ export async function searchLogs(reader: LogReader, cluster: Cluster, finding: F
     searchPods(reader, cluster, finding, topic),
     searchConsole(reader, finding, topic),
   ]);
-  // A host that fails to boot makes its controllers wait and complain, which adds nothing.
-  const hasFailedBoot = ofHost.excerpts.some(({ isFailure }) => isFailure);
-  const excerpts = hasFailedBoot ? ofHost.excerpts : [...ofPods.excerpts, ...ofHost.excerpts];
-  const ofControllers = hasFailedBoot ? ofPods.excerpts.filter(({ isFailure, count }) => isFailure && count > 2) : [];
+  // A check names the likelier log first.
+  const all = finding.logRoles?.[0] === 'console' ? [ofHost, ofPods] : [ofPods, ofHost];
+  const excerpts = all.flatMap((one) => one.excerpts);
+  const failures = excerpts.filter((one) => one.isFailure);
+  const hasFailedBoot = failures[0]?.log.side === 'console';
+  // A host that fails to boot makes its controllers wait, which adds nothing.
+  const rest = hasFailedBoot ? [] : excerpts.filter((one) => !one.isFailure);
   return {
-    excerpts: [...excerpts, ...ofControllers].slice(0, MOST_EXCERPTS),
+    excerpts: [...failures, ...rest].slice(0, MOST_EXCERPTS),
     searched: [...ofHost.searched, ...ofPods.searched],
   };
 }
@@ -35,26 +38,26 @@ async function searchPods(reader: LogReader, cluster: Cluster, finding: Finding,
     if (role === 'console') return [];
     const wanted = await locate(role, { reader, cluster, finding, topic });
     return Promise.all(
-      wanted.map(async ({ place, hasStopped }) => {
+      wanted.map(async ({ place, hasStopped, isGuess }) => {
         const log = await reader.log(cluster, place);
         // Of a controller that is down, the end tells even if its container still runs.
         const isDown = finding.isClusterWide && !wanted.some((one) => one.hasStopped);
-        return log.read && { role, place, log: log.value, hasStopped: hasStopped || Boolean(isDown) };
+        return log.read && { role, place, log: log.value, isGuess, hasStopped: hasStopped || Boolean(isDown) };
       }),
     );
   });
   const logs = uniqueBy(present((await Promise.all(reads)).flat()), ({ place }) => describeLog(place));
   return {
     excerpts: chooseLines(logs, topic, cluster.now).map(
-      ({ place, latest, count, first, tone }): Excerpt => ({
+      (series): Excerpt => ({
         object: finding.subject,
         source: 'log',
-        log: place,
-        message: quoted(latest),
-        count,
-        since: first,
-        last: latest.at,
-        isFailure: tone === 'failure',
+        log: series.place,
+        message: quoted(series.latest),
+        count: series.count,
+        since: series.first,
+        last: series.latest.at,
+        isFailure: isFailure(series),
       }),
     ),
     searched: logs.map(({ role, place, log }) => ({ role, log: place, lines: log.lines })),

@@ -19,7 +19,11 @@ function choose(lines: string[], { hasStopped = false, ...topic } = {}) {
   const about = {
     own: [{ name: 'web-1', namespace: 'shop', reach: 'mention' }],
     above: [{ name: 'prod', namespace: 'shop', reach: 'object' }],
-    others: new Set(['web-10']),
+    others: new Map([
+      ['web-10', 'web-10'],
+      ['web-1', 'web-1'],
+      ['node-1', 'web-1'],
+    ]),
     since: NOW - 60 * 60_000,
     ...topic,
   };
@@ -88,14 +92,64 @@ describe('what is left out', () => {
 });
 
 describe('what is found', () => {
+  test('the error that is retried, and not a recent one that it has replaced', () => {
+    expect(texts([error(12, 'throttled'), error(9, 'no image'), error(3, 'no image')])).toEqual(['no image']);
+  });
+
+  test('a sentence that names a Machine and its own Node', () => {
+    expect(texts([`${header('E', 1)} failed to label node/node-1 of machine/web-1`])).toHaveLength(1);
+  });
+
+  test('an error of a hundred lines', () => {
+    const body = '\n\t"detail": {},'.repeat(100);
+    expect(texts([`${header('E', 1)} "Reconciler error" err=<\n\tno image${body}\n > ${keys('web-1')}`])).toEqual([
+      expect.stringMatching(/^no image/),
+    ]);
+  });
+
+  test('a wait that has followed an old error, and not that error', () => {
+    expect(texts([error(50, 'throttled'), ...RETRIES.map((ago) => info(ago, 'Waiting for a host'))])).toEqual([
+      'Waiting for a host',
+    ]);
+  });
+
+  test("a controller's lasting stall, which names no object", () => {
+    const line = (ago) =>
+      JSON.stringify({
+        level: 'ERROR',
+        time: time(ago),
+        message: 'cluster is waiting on sync',
+        controller: 'provisioner',
+      });
+    expect(texts(RETRIES.map(line))).toEqual(['cluster is waiting on sync']);
+  });
+
+  test('what a manager kept failing at before it gave up', () => {
+    const lines = [
+      ...[3, 2.5, 2].map((ago) => `${header('W', ago)} failed to list *v1.Foo: forbidden`),
+      ...['a', 'b', 'c', 'd'].map(
+        (name) => `${header('E', 1)} "Could not wait for Cache to sync" err="${name} timed out"`,
+      ),
+      `${header('E', 1)} "problem running manager" err="timed out"`,
+    ];
+    expect(texts(lines, { hasStopped: true }).slice(0, 2)).toEqual([
+      'problem running manager: timed out',
+      'failed to list *v1.Foo: forbidden',
+    ]);
+  });
+
   test('an error between the successes of each pass', () => {
     const lines = RETRIES.flatMap((ago) => [error(ago, 'no image'), info(ago, 'Successfully reconciled the network')]);
     expect(texts(lines)).toEqual(['no image']);
   });
 
   test('the old error of a Machine that has failed for good', () => {
-    const lines = [error(900, 'throttled'), error(800, 'no image'), ...RETRIES.map((ago) => info(ago, 'Reconciling'))];
-    expect(texts(lines, { hasFailed: true })).toEqual(['no image']);
+    const lines = [
+      error(900, 'throttled'),
+      error(800, 'no image'),
+      ...RETRIES.map((ago) => info(ago, 'Error state detected')),
+    ];
+    expect(texts(lines, { hasFailed: true })).toEqual(['no image', 'Error state detected']);
   });
 
   test('a wait at info level, where nothing fails', () => {

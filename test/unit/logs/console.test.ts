@@ -130,6 +130,27 @@ const BOOTS: Record<string, [output: string[], first: RegExp, never?: RegExp]> =
     ],
     /Unable to locate package/,
   ],
+  'a script that retries, and gives up': [
+    [
+      ...times(5, cloudInit('cannot reach the registry: no route to host, retrying')),
+      ...cloudInit('giving up'),
+      ...SCRIPT_FAILED,
+    ],
+    /no route to host/,
+  ],
+  'a unit that others depend on, as systemd reports it': [
+    [
+      ...from('pluto[900]:', 'Timed out retrieving private DNS name from EC2'),
+      ...from(
+        'systemd[1]:',
+        'pluto.service: Main process exited, code=exited, status=1/FAILURE',
+        "pluto.service: Failed with result 'exit-code'.",
+      ),
+      '[FAILED] Failed to start Generate additional settings.',
+      '[DEPEND] Dependency failed for Kubelet.',
+    ],
+    /private DNS name/,
+  ],
   'a kernel that finds no disk': [
     ['[    2.100000] Kernel panic - not syncing: VFS: Unable to mount root fs'],
     /root fs/,
