@@ -1,4 +1,5 @@
 import { instanceOfNode, isProvenDown, isSilent } from '../analysis/instances.ts';
+import { isRuntimeDown, podsAwaitingVolumes } from '../analysis/kubelets.ts';
 import { heartbeats } from '../analysis/leases.ts';
 import { sharedSilence } from '../analysis/silence.ts';
 import { attachedVolumes } from '../analysis/volumes.ts';
@@ -15,11 +16,11 @@ import { count } from '../model/words.ts';
 import { onNode } from './machine.ts';
 
 /** Safety rule 3: each reason why deleting this Node is dangerous. With none, it is proven dead and unowned. */
-export function doubtsAboutDeleting(cluster: Cluster, workload: Workload, node: Node): string[] {
+export function doubtsAboutDeleting(cluster: Cluster, workload: Workload, node: Node, freesVolumes = false): string[] {
   return [
     ...doubtsAboutOwner(cluster, node),
     ...doubtsAboutLife(cluster, workload, node),
-    ...doubtsAboutVolumes(cluster, workload, node),
+    ...(freesVolumes ? [] : doubtsAboutVolumes(cluster, workload, node)),
     // K3s and RKE2 remove the etcd member of a Node that is deleted.
     ...('node-role.kubernetes.io/etcd' in node.labels ? ['it may be an etcd member'] : []),
   ];
@@ -86,22 +87,26 @@ export function deleteNode(node: Node, doubts: readonly string[]): Action | unde
   };
 }
 
-export function enableAttachDetach(node: Node, isConfirmed: boolean): Action {
+/** Without the kubelet's word for it, only a waiting pod that gets its volume shows that the annotation has helped. */
+export function enableAttachDetach(workload: Workload, node: Node, isConfirmed: boolean): Action {
+  const record = isConfirmed ? {} : writeRecord('annotated', { at: formatTime(workload.now) });
   return {
     action: 'enable-attach-detach',
     risk: isConfirmed ? 'safe' : 'dangerous',
-    ...onNode(node, { metadata: { annotations: { [NODE_KEYS.attachDetach]: 'true' } } }),
+    ...onNode(node, { metadata: { annotations: { [NODE_KEYS.attachDetach]: 'true', ...record } } }),
     names: [node.name],
     description: `Hand the volumes of Node ${node.name} to the attach/detach controller`,
-    canLose: isConfirmed ? undefined : 'if the kubelet attaches volumes itself, the two will fight over them',
+    canLose: isConfirmed
+      ? undefined
+      : "if the kubelet's enableControllerAttachDetach is off, this does not help, and the two can fight over volumes",
     undo: `Remove the annotation ${NODE_KEYS.attachDetach}; the controller notices that only when it restarts.`,
-    doneWhen: 'written',
+    doneWhen: isConfirmed || podsAwaitingVolumes(workload, node).length === 0 ? 'written' : 'volumes-mount',
   };
 }
 
-/** The taint acts even on a Ready Node, so it is offered only on one that is not. */
+/** The taint acts even on a Ready Node, so it is offered only on one that is not, and whose pods may be dead. */
 export function outOfService(node: Node, cluster: Cluster): Action | undefined {
-  if (node.ready === 'True' || hasTaint(node, NODE_KEYS.outOfService)) return undefined;
+  if (node.ready === 'True' || isRuntimeDown(node) || hasTaint(node, NODE_KEYS.outOfService)) return undefined;
   const at = formatTime(cluster.now);
   const taint = { key: NODE_KEYS.outOfService, value: 'nodeshutdown', effect: 'NoExecute', timeAdded: at };
   const isProven = isProvenDown(cluster, node);

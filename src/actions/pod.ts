@@ -1,5 +1,5 @@
 import type { ClusterNode } from '../analysis/cluster-node.ts';
-import { podName } from '../analysis/pods.ts';
+import { isFinished, podName } from '../analysis/pods.ts';
 import type { Action } from '../model/action.ts';
 import type { App, Pod } from '../model/builtin-objects.ts';
 import type { Node } from '../model/node.ts';
@@ -37,7 +37,20 @@ export function forceDeletePod(pod: Pod): Action {
     action: 'force-delete-pod',
     ...deletion(pod, 0),
     description: `Remove pod ${podName(pod)} without waiting for its kubelet`,
-    canLose: 'its containers may still run, and write, while a replacement starts',
+    canLose: isFinished(pod)
+      ? 'its volumes stay mounted on the Node, so a replacement elsewhere still waits for them'
+      : 'its containers may still run, and write, while a replacement starts',
+  };
+}
+
+/** For a pod whose instance is gone. Kubernetes does the same about a minute later. */
+export function removePod(pod: Pod): Action {
+  return {
+    action: 'remove-pod',
+    ...deletion(pod, 0),
+    risk: 'disruptive',
+    description: `Remove pod ${podName(pod)}, so that it can be made again elsewhere`,
+    doneWhen: 'written',
   };
 }
 

@@ -6,13 +6,24 @@ import { listOf } from '../model/words.ts';
 import { appName, appOf } from './apps.ts';
 import { type BudgetBlock, budgetBlock } from './budgets.ts';
 import type { ClusterNode } from './cluster-node.ts';
-import { heartbeats } from './leases.ts';
+import { isRuntimeDown, isUnreachable, restartRuntime } from './kubelets.ts';
+import { pluginFaultOn } from './node-plugins.ts';
 import { tolerates } from './placement.ts';
-import { graceEndsAt, isClosed, podName } from './pods.ts';
+import { claimsOf, graceEndsAt, isClosed, isFinished, podName } from './pods.ts';
+import { driversOf } from './volumes.ts';
 
 export interface Obstacle extends BudgetBlock {
   readonly pod: Pod;
-  readonly cause: 'budget' | 'webhook' | 'finalizer' | 'dead-kubelet' | 'slow-kubelet' | 'returns';
+  readonly cause:
+    | 'budget'
+    | 'webhook'
+    | 'finalizer'
+    | 'dead-kubelet'
+    | 'runtime'
+    | 'node-plugin'
+    | 'unmount'
+    | 'slow-kubelet'
+    | 'returns';
 }
 
 /** A kubelet needs a moment after the grace period to stop the containers and report it. */
@@ -48,17 +59,31 @@ export function obstacleOf(host: ClusterNode, pod: Pod, drainStartedAt = Infinit
     const block = budgetBlock(workload, pod);
     return block && { pod, cause: 'budget', ...block };
   }
+  if (isRuntimeDown(node) && !isUnreachable(workload, node)) {
+    const why = `Pod ${name} cannot be stopped: the container runtime of Node ${node.name} is down.`;
+    return obstacle('runtime', why, restartRuntime(node), ['describe', `node/${node.name}`]);
+  }
+  // A kubelet removes a pod that has exited only once its volumes are unmounted.
+  const fault = isFinished(pod) && pluginFaultOn(workload, node, driversOf(workload, pod));
+  if (fault) {
+    const why = `Pod ${name} has exited, but its volume cannot be unmounted: ${fault.why}.`;
+    return obstacle('node-plugin', why, fault.advice, [...fault.kubectl]);
+  }
   if (workload.now <= graceEnd) return undefined;
   const finalizers = pod.metadata.finalizers ?? [];
   if (finalizers.length > 0) {
     const why = `Pod ${name} is held by the finalizer ${listOf(finalizers)}.`;
     return obstacle('finalizer', why, "Have the finalizer's controller finish its cleanup.");
   }
-  if (node.ready !== 'True' || !heartbeats(workload, node)) {
-    const why = `Pod ${name} cannot finish terminating: the kubelet is dead or unready.`;
+  if (node.ready === undefined || isUnreachable(workload, node)) {
+    const why = `Pod ${name} cannot finish terminating: the kubelet is dead or cut off.`;
     return obstacle('dead-kubelet', why, 'Bring the kubelet back, or confirm that the instance is off.');
   }
   if (workload.now <= graceEnd + KUBELET_SLACK_MS) return undefined;
+  if (isFinished(pod) && claimsOf(pod).length > 0) {
+    const why = `Pod ${name} has exited, but the kubelet has not unmounted its volumes.`;
+    return obstacle('unmount', why, `Look on ${node.name} for a hung mount, and in the kubelet's log for the error.`);
+  }
   const why = `Pod ${name} is past its grace period, and the kubelet has not stopped it.`;
   return obstacle('slow-kubelet', why, 'Look for a hung mount or container runtime on the Node.');
 }
@@ -66,7 +91,7 @@ export function obstacleOf(host: ClusterNode, pod: Pod, drainStartedAt = Infinit
 /** A long grace period that no kubelet is there to use. The controller waits it out all the same. */
 export function idleGraceOf({ workload, node }: ClusterNode, pod: Pod): Obstacle | undefined {
   const graceEnd = graceEndsAt(pod) ?? 0;
-  if (graceEnd < workload.now + MINUTE || (node.ready !== 'Unknown' && heartbeats(workload, node))) return undefined;
+  if (graceEnd < workload.now + MINUTE || !isUnreachable(workload, node)) return undefined;
   return {
     pod,
     cause: 'dead-kubelet',

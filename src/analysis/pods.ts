@@ -31,11 +31,15 @@ export interface Hold {
   readonly until: number | undefined;
 }
 
+export function waitingReasonOf({ status }: Pod): string | undefined {
+  return status?.containerStatuses?.find(({ state }) => state?.waiting?.reason)?.state?.waiting?.reason;
+}
+
 /** Why a pod does not run, where it says so. A sentence. */
 export function troubleOf(pod: Pod): string | undefined {
   const scheduled = conditionOf(pod.status?.conditions, 'PodScheduled');
   if (scheduled?.status === 'False') return `Pod ${podName(pod)} is unschedulable: ${quote(scheduled.message ?? '')}.`;
-  const waiting = pod.status?.containerStatuses?.find(({ state }) => state?.waiting?.reason)?.state?.waiting?.reason;
+  const waiting = waitingReasonOf(pod);
   return waiting && `Pod ${podName(pod)} is in ${waiting}.`;
 }
 
@@ -89,6 +93,13 @@ export function unreadDrainRules(host: ClusterNode): Unread | undefined {
 export function podsLeft(host: ClusterNode): Read<DrainedPod[]> {
   return mapRead(drainPlan(host), (pods) =>
     pods.filter(({ drainBehavior }) => drainBehavior === 'evict' || drainBehavior === 'wait'),
+  );
+}
+
+/** Evicted pods that no drain waits for any more, though nothing shows that they have stopped. */
+export function podsAbandoned(host: ClusterNode): Pod[] {
+  return whatWasRead(drainPlan(host)).flatMap(({ pod, drainBehavior }) =>
+    drainBehavior === 'abandon' && !isFinished(pod) ? pod : [],
   );
 }
 

@@ -6,7 +6,7 @@ import { mapRead, type Read, whatWasRead } from '../model/read.ts';
 import { quote } from '../model/words.ts';
 import type { ClusterNode } from './cluster-node.ts';
 import { matchesNode, nodesThatMayMatch } from './placement.ts';
-import { claimsOf, drainPlan, isFinished, podsOn } from './pods.ts';
+import { claimsOf, drainPlan, isFinished, podsLeft, podsOn } from './pods.ts';
 
 export interface AttachedVolume {
   /** The PersistentVolume's name, or the Node's entry where none matches. */
@@ -37,6 +37,31 @@ const indexOf = once((read: Workload['volumes']) => {
 /** The PersistentVolumes behind a pod's claims, as far as they were read. */
 export function volumesOfPod({ volumes }: Workload, pod: Pod): PersistentVolume[] {
   return claimsOf(pod).flatMap((claim) => indexOf(volumes).byClaim.get(claim) ?? []);
+}
+
+/** The CSI drivers that must run on the pod's Node. An in-tree volume may still be mounted without one. */
+export function driversOf(workload: Workload, pod: Pod): string[] {
+  const sources = [...volumesOfPod(workload, pod).map(({ spec }) => spec), ...(pod.spec?.volumes ?? [])];
+  return present(sources.map((source) => source?.csi?.driver));
+}
+
+const attachedNames = once(
+  (read: Workload['attachments']) =>
+    new Set([...(read.read ? read.value.values() : [])].flat().map(({ spec }) => spec?.source?.persistentVolumeName)),
+);
+
+/** A network file system, for one, is mounted without being attached. */
+export function hasAttachedVolume(workload: Workload, pod: Pod): boolean {
+  return volumesOfPod(workload, pod).some(({ metadata }) => attachedNames(workload.attachments).has(metadata.name));
+}
+
+export function csiDriverOf({ attachment, volume }: AttachedVolume): string | undefined {
+  return attachment?.spec?.attacher ?? volume?.spec?.csi?.driver;
+}
+
+/** The controller asks for no detach while the kubelet reports this. */
+export function isMountedOn({ volumesInUse }: Node, { name, volume }: AttachedVolume): boolean {
+  return volumesInUse.some((entry) => entry === name || entry.endsWith(`^${volume?.spec?.csi?.volumeHandle}`));
 }
 
 export function volumeOf(workload: Workload, attachment: VolumeAttachment): AttachedVolume {
@@ -71,6 +96,14 @@ export function volumesLeft(host: ClusterNode): Read<AttachedVolume[]> {
   return mapRead(attachedVolumes(host.workload, host.node), (all) =>
     all.filter(({ claim }) => !claim || !kept.has(claim)),
   );
+}
+
+/** Those of `volumesLeft` whose pods have gone, or have been given up on. */
+export function volumesWithoutPod(host: ClusterNode): AttachedVolume[] {
+  const pods = podsLeft(host);
+  if (!pods.read) return [];
+  const inUse = new Set(pods.value.flatMap(({ pod }) => claimsOf(pod)));
+  return whatWasRead(volumesLeft(host)).filter(({ claim }) => (claim ? !inUse.has(claim) : pods.value.length === 0));
 }
 
 /** Only a pod on this Node can ever reach it. Local CSI drivers pin it with a key of their own and the Node's name. */
@@ -113,7 +146,10 @@ export function isShared(volume: PersistentVolume | undefined): boolean {
   return volume?.spec?.accessModes?.some((mode) => mode.endsWith('Many')) ?? false;
 }
 
-export function detachErrorOf({ attachment }: AttachedVolume): string | undefined {
-  const message = attachment?.status?.detachError?.message;
+function errorOf({ attachment }: AttachedVolume, field: 'attachError' | 'detachError'): string | undefined {
+  const message = attachment?.status?.[field]?.message;
   return message && `${quote(message)} (${attachment.spec?.attacher})`;
 }
+
+export const attachErrorOf = (volume: AttachedVolume) => errorOf(volume, 'attachError');
+export const detachErrorOf = (volume: AttachedVolume) => errorOf(volume, 'detachError');

@@ -95,7 +95,7 @@ function toDraft(cluster: Cluster, check: Check, found: Candidate, options: Diag
     lateAt: latest(waitMs > 0 ? since + waitMs : Math.min(since, cluster.now), notBefore, excusedUntil),
     isUrgent,
     explainedBy: [
-      ...(check.explainedBy ?? []).flatMap((cause) =>
+      ...((!candidate.needsNoController && check.explainedBy) || []).flatMap((cause) =>
         present([subjectFor(cluster, cause, subject)]).map((ref) => ({ subject: ref, check: cause })),
       ),
       ...waitsFor.map((ref) => ({ subject: ref })),

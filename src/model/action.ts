@@ -41,6 +41,7 @@ export type StageName =
   | 'mark-node'
   | 'add-guard'
   | 'delete-machine'
+  | 'remove-pod'
   | 'record-pool'
   | 'prefer-machine'
   | 'scale'
@@ -70,7 +71,7 @@ export interface Action {
   readonly undo: string;
   /** Undefined for `drain`, which is many writes and a wait. */
   readonly write: Write | undefined;
-  readonly doneWhen: 'written' | 'target-gone' | 'machine-moves-on';
+  readonly doneWhen: 'written' | 'target-gone' | 'machine-moves-on' | 'volumes-mount';
 }
 
 /** A plain `repair` runs it. */

@@ -141,7 +141,7 @@ const VOLUME_ATTACHMENT = {
   ...KINDS.volumeAttachment,
   fields: {
     spec: { attacher: text, nodeName: text, source: { persistentVolumeName: text } },
-    status: { attached: flag, detachError: { message } },
+    status: { attached: flag, attachError: { message }, detachError: { message } },
   },
 };
 

@@ -119,8 +119,9 @@ export interface Workload {
   readonly kubelets: ReadonlyMap<string, Read<KubeletConfig>>;
   readonly attachments: Read<ReadonlyMap<string, readonly VolumeAttachment[]>>;
   readonly volumes: Read<readonly PersistentVolume[]>;
-  /** This and the next are read only for a forecast of room. */
+  /** Read only where CSI volumes are in use. */
   readonly csiNodes: Read<readonly CsiNode[]>;
+  /** Read only for a forecast of room. */
   readonly unscheduledPods: Read<readonly Pod[]>;
   readonly budgets: Read<readonly Budget[]>;
   readonly daemonSets: Read<readonly KubeObject[]>;

@@ -25,6 +25,8 @@ export const CHECK_NAMES = [
   'node-not-ready',
   'host-returned',
   'attach-detach-unmanaged',
+  'csi-plugin-down',
+  'volume-attach-stuck',
   'dangling-attachment',
   'ccm-uninitialized',
   'ccm-handoff',

@@ -45,6 +45,7 @@ export interface Node {
 
 export const NODE_KEYS = {
   attachDetach: 'volumes.kubernetes.io/controller-managed-attach-detach',
+  csiNodeIds: 'csi.volume.kubernetes.io/nodeid',
   outOfService: 'node.kubernetes.io/out-of-service',
   notReady: 'node.kubernetes.io/not-ready',
   unschedulable: 'node.kubernetes.io/unschedulable',

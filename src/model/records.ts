@@ -40,6 +40,8 @@ export interface Records {
   readonly 'held-scale-down': HoldRecord;
   /** On a drained Node: `--reason`, and the end of `--for`. Either can be empty. */
   readonly maintenance: { readonly reason: string; readonly until: string };
+  /** On a Node that got the attach/detach annotation while its kubelet's setting was unknown. */
+  readonly annotated: { readonly at: string };
   /** On a Node that this plugin tainted out of service. `at` is the taint's timeAdded. */
   readonly tainted: { readonly at: string };
   /** On a Node, before its Machine is deleted, so that a rerun finds it. `machine` is `namespace/name`, and `outgoing` the `at` of that Machine's record. */
@@ -86,6 +88,7 @@ const REQUIRED_FIELDS: { readonly [Name in keyof Records]: readonly (keyof Recor
   'held-consolidation': ['at'],
   'held-scale-down': ['at'],
   maintenance: ['reason', 'until'],
+  annotated: ['at'],
   tainted: ['at'],
   deleting: ['machine', 'machineUid'],
   outgoing: ['at'],

@@ -191,9 +191,10 @@ export const DRAINING_CASES = [
     { says: /example.com\/flush/, offers: ['remove-finalizer:dangerous'], down: 'web' },
   ),
   drain.except('karpenter').fires(
-    'the kubelet is unready',
+    'the kubelet was unready, and has fallen silent',
     (fleet) => {
       draining(fleet, { node: { ready: false } });
+      fleet.change('Lease', 'm-node', { spec: { renewTime: ago('45s') } });
       fleet.add(pod('web', 'm-node', { deleted: ago('15m') }));
     },
     { says: /kubelet is dead/, offers: ['force-delete-pod:dangerous', 'out-of-service:dangerous'] },

@@ -6,12 +6,14 @@ import { LEFT_BEHIND_CASES } from './left-behind.ts';
 import { NODE_CASES } from './nodes.ts';
 import { OWNER_CASES } from './owners.ts';
 import { PROVISIONING_CASES } from './provisioning.ts';
+import { VOLUME_CASES } from './volumes.ts';
 
 /** For each check, where it fires and the look-alikes where it must not. Several suites run over these. */
 export const CASES = [
   ...DRAINING_CASES,
   ...DELETING_CASES,
   ...NODE_CASES,
+  ...VOLUME_CASES,
   ...PROVISIONING_CASES,
   ...OWNER_CASES,
   ...LEFT_BEHIND_CASES,

@@ -184,6 +184,7 @@ test('out-of-service lets a dead Node give up its volume', async () => {
   const { fleet, doomed } = await twoWorkers();
   await addApp(fleet, 'db', doomed, { hasVolume: true });
   await fleet.cloud.powerOff(doomed.instance);
-  await expectExit(0, fleet.run('delete doomed --yes --allow out-of-service'));
+  await expectExit(0, fleet.run('drain doomed --yes --allow out-of-service'));
+  await expectExit(0, fleet.run('delete doomed --yes'));
   expect([await fleet.remainsOf(doomed), fleet.cloud.casualties]).toEqual([[], []]);
 });

@@ -140,7 +140,10 @@ export class Process {
     return {
       server: store === this.#cluster.management ? 'management' : 'workload',
       now: () => this.#cluster.time(conditions.skewMs),
-      subresource: async () => known({ kubeletconfig: { enableControllerAttachDetach: true } }),
+      subresource: async ({ name }: Raw) =>
+        this.#cluster.instanceOn(name)?.hidesConfig
+          ? unread('failed', '404 page not found')
+          : known({ kubeletconfig: { enableControllerAttachDetach: true } }),
       kinds: async (group: string) => known(store.kindsOf(group)),
       list: async (query: Raw) => {
         const { kind, group } = query.kind;

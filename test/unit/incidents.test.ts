@@ -22,6 +22,8 @@ const SETS = [
   'cases/upstream',
   // Stalls that look like progress, or like another stall.
   'cases/stalls',
+  // Recorded from real kubelets, with a CSI driver and etcd.
+  'cases/hosts',
   // Causes that are only in a log or on a console, and healthy logs full of errors.
   'cases/logs',
 ];

@@ -7,15 +7,19 @@ import { firstUnread, mapRead, type Read, type Unread, unread, whatWasRead } fro
 import type { ClusterNode } from '../cluster-node.ts';
 import { mayRunOn, nodeNamed } from '../placement.ts';
 import { claimsOf, drainPlan, isFinished, isTerminating, unreadDrainRules } from '../pods.ts';
+import { driversOf } from '../volumes.ts';
 import { type Census, censusOf } from './census.ts';
 import { Departure } from './departure.ts';
-import { driversOf, whatIsNotWeighed, whyPinned, whyUnforeseeable } from './needs.ts';
+import { whatIsNotWeighed, whyPinned, whyUnforeseeable } from './needs.ts';
 import { search } from './node-tree.ts';
 import { Seeker } from './seeker.ts';
 import { takesPods, Vacancies } from './vacancies.ts';
-import { judge, type Move } from './verdicts.ts';
+import { type Move as Judged, judge } from './verdicts.ts';
 
-export type { Move };
+export interface Move extends Judged {
+  /** With `no room`: why the pod will not wait for room, but be bound to a Node where it cannot start. A clause. */
+  readonly trap?: string | undefined;
+}
 
 export interface Forecast {
   /**
@@ -129,7 +133,9 @@ function forecastWith(census: Census, current: ClusterNode, earlier: readonly Cl
     if (!move) return { pod, verdict: 'pinned', why: pin ?? '' };
     if (missing) return notRead(pod, missing);
     const why = whyUnforeseeable(pod) ?? (move.verdict === 'no room' ? undefined : whatIsNotWeighed(current, pod));
-    return why ? { pod, verdict: 'unknown', why } : move;
+    if (why) return { pod, verdict: 'unknown', why };
+    const trap = move.verdict === 'no room' && seekers.get(pod)?.whyMayNotStart();
+    return trap ? { ...move, trap } : move;
   });
   const displaced = present(reported.map(({ pod, from }) => from !== current && byRoom.get(pod)));
   const needsDrivers = ofOwn.some(({ pod, pin }) => !pin && driversOf(workload, pod).length > 0);

@@ -45,12 +45,6 @@ export function driverOf({ spec = {} }: PersistentVolume): string | undefined {
   return spec.csi?.driver ?? Object.entries(IN_TREE_DRIVERS).find(([source]) => source in spec)?.[1];
 }
 
-/** The CSI drivers that must run on the pod's Node. An in-tree volume may still be mounted without one. */
-export function driversOf(workload: Workload, pod: Pod): string[] {
-  const sources = [...volumesOfPod(workload, pod).map(({ spec }) => spec), ...(pod.spec?.volumes ?? [])];
-  return present(sources.map((source) => source?.csi?.driver));
-}
-
 const hostPortsOf = once((pod: Pod) => lastingContainers(pod).flatMap(({ ports = [] }) => ports));
 
 export const hasHostPorts = (pod: Pod) => hostPortsOf(pod).length > 0;

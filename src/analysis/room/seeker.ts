@@ -83,16 +83,16 @@ export class Seeker {
 
   /** By its own constraints and what is free today, whatever other pods do. */
   mayBeBoundTo(node: Node): boolean {
-    const { nodes, lackingDriver } = this.candidates;
-    return (nodes.has(node) || lackingDriver.has(node)) && covers(this.#around.vacancies.freeOn(node), this.demand);
+    const { nodes, unableToMount } = this.candidates;
+    return (nodes.has(node) || unableToMount.has(node)) && covers(this.#around.vacancies.freeOn(node), this.demand);
   }
 
   /** Why the scheduler may pick a Node on which the pod cannot start. */
   whyMayNotStart(): string | undefined {
-    for (const [node, driver] of this.candidates.lackingDriver) {
+    for (const [node, lack] of this.candidates.unableToMount) {
       const fits = this.mayBeBoundTo(node) && !this.#obstacleOn(node);
       if (fits && !this.#around.departure.nodes.has(node)) {
-        return `the scheduler may put it on ${node.name}, which lacks CSI driver ${driver}`;
+        return `the scheduler may put it on ${node.name}, which lacks ${lack}`;
       }
     }
     return undefined;

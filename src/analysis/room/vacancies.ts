@@ -1,14 +1,16 @@
 import type { NodeSelector, Pod } from '../../model/builtin-objects.ts';
 import type { Cluster, Workload } from '../../model/cluster.ts';
 import { groupBy, groupByEach, once, present, remembered } from '../../model/collections.ts';
-import type { Node } from '../../model/node.ts';
+import { lacksAttachDetach, type Node } from '../../model/node.ts';
 import type { CsiNode } from '../../model/scheduling-shapes.ts';
+import { attachesItself } from '../kubelets.ts';
+import { pluginFaultOn } from '../node-plugins.ts';
 import { matchesNode, nodesThatMayMatch, requiredAffinity, selectsNode, untoleratedTaint } from '../placement.ts';
 import { isClosed } from '../pods.ts';
 import { type Amounts, amountsOf, minus, requestsOf, sum } from '../resources.ts';
-import { volumeOf, volumesOfPod } from '../volumes.ts';
+import { driversOf, hasAttachedVolume, volumeOf, volumesOfPod } from '../volumes.ts';
 import type { Census } from './census.ts';
-import { driverOf, driversOf, volumeAffinities } from './needs.ts';
+import { driverOf, volumeAffinities } from './needs.ts';
 import { type Branch, branchOf } from './node-tree.ts';
 
 /** Whether evicted pods could land on the Node and stay: it is Ready, not cordoned, and not about to go. */
@@ -21,12 +23,17 @@ export function takesPods(cluster: Cluster, node: Node): boolean {
 /** The Nodes that take pods, and that a pod's selectors, tolerations and volumes allow. */
 export interface Candidates {
   readonly nodes: ReadonlySet<Node>;
-  /** Those that are ruled out only by the lack of this CSI driver, which the scheduler does not check. */
-  readonly lackingDriver: ReadonlyMap<Node, string>;
+  /** Those that are ruled out only by what they lack to mount its volumes, which the scheduler does not check. */
+  readonly unableToMount: ReadonlyMap<Node, string>;
   /** What ruled out the others, each as the subject of a sentence. */
   readonly obstacles: readonly string[];
   /** By the value of a topology key. Without a key, all in one. */
   byDomain(key: string | undefined): ReadonlyMap<string | undefined, Branch>;
+}
+
+interface Mounts {
+  readonly drivers: readonly string[];
+  readonly attaches: boolean;
 }
 
 /** A driver's attach limit is counted like any other resource, under this prefix. */
@@ -100,12 +107,22 @@ export class Vacancies {
   candidatesFor(pod: Pod): Candidates {
     const { nodeSelector, tolerations } = pod.spec ?? {};
     const ofVolumes = volumeAffinities(this.#workload, pod);
-    const drivers = this.knowsDrivers ? driversOf(this.#workload, pod) : [];
-    const key = JSON.stringify([nodeSelector, tolerations, requiredAffinity(pod), ofVolumes, drivers]);
-    return remembered(this.#byConstraints, key, () => this.#select(pod, ofVolumes, drivers));
+    const mounts = { drivers: driversOf(this.#workload, pod), attaches: hasAttachedVolume(this.#workload, pod) };
+    const key = JSON.stringify([nodeSelector, tolerations, requiredAffinity(pod), ofVolumes, mounts]);
+    return remembered(this.#byConstraints, key, () => this.#select(pod, ofVolumes, mounts));
   }
 
-  #select(pod: Pod, ofVolumes: readonly NodeSelector[], drivers: readonly string[]): Candidates {
+  /** Empty if the Node lacks nothing. */
+  #lackOn(node: Node, { drivers, attaches }: Mounts): string {
+    const fault = pluginFaultOn(this.#workload, node, drivers);
+    if (fault?.pod) return `a working node plugin for CSI driver ${fault.driver}`;
+    const missing = this.knowsDrivers ? drivers.find((one) => !this.#driverOn(node, one)) : fault?.driver;
+    if (missing) return `CSI driver ${missing}`;
+    if (attaches && attachesItself(this.#workload, node)) return 'the kubelet setting enableControllerAttachDetach';
+    return attaches && lacksAttachDetach(node) ? 'the attach/detach annotation' : '';
+  }
+
+  #select(pod: Pod, ofVolumes: readonly NodeSelector[], mounts: Mounts): Candidates {
     const affinity = requiredAffinity(pod);
     const obstacleOn = (node: Node) => {
       if (!selectsNode(pod, node)) return affinity ? 'its node affinity' : 'its nodeSelector';
@@ -115,18 +132,15 @@ export class Vacancies {
     };
     const likely = nodesThatMayMatch(this.#open, pod.spec?.nodeSelector, [affinity, ...ofVolumes]);
     const byObstacle = groupBy(likely, obstacleOn);
-    const byMissing = groupBy(
-      byObstacle.get('') ?? [],
-      (node) => drivers.find((one) => !this.#driverOn(node, one)) ?? '',
-    );
+    const byMissing = groupBy(byObstacle.get('') ?? [], (node) => this.#lackOn(node, mounts));
     const nodes = byMissing.get('') ?? [];
     byMissing.delete('');
     const unlikely = likely.length < this.#open.length && leftOut(this.#open, likely);
-    const ofDrivers = [...byMissing.keys()].map((driver) => `the lack of CSI driver ${driver}`);
+    const ofDrivers = [...byMissing.keys()].map((lack) => `the lack of ${lack}`);
     const trees = new Map<string | undefined, Map<string | undefined, Branch>>();
     return {
       nodes: new Set(nodes),
-      lackingDriver: new Map([...byMissing].flatMap(([driver, own]) => own.map((node) => [node, driver] as const))),
+      unableToMount: new Map([...byMissing].flatMap(([lack, own]) => own.map((node) => [node, lack] as const))),
       obstacles: present([...new Set([unlikely && obstacleOn(unlikely), ...byObstacle.keys(), ...ofDrivers])]),
       byDomain: (key) => remembered(trees, key, () => this.#treesOf(nodes, key)),
     };

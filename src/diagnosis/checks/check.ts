@@ -1,3 +1,4 @@
+import { clusterNodesOf, type Drain, type MachineNode } from '../../analysis/cluster-node.ts';
 import { currentStep } from '../../analysis/progress.ts';
 import type { Action } from '../../model/action.ts';
 import type { Cluster } from '../../model/cluster.ts';
@@ -29,6 +30,8 @@ export interface Candidate
   readonly isIntended?: boolean;
   /** The other objects whose finding would explain this one, the likeliest first. */
   readonly waitsFor?: readonly ObjectRef[];
+  /** The machine controller has no part in it, so nothing that stops that controller explains it. */
+  readonly needsNoController?: boolean;
   /** The rest of its chain, below the subject. */
   readonly below?: readonly ObjectRef[];
   /** The observation that the summary quotes. It is the default for `reason` and `variant`, and `evidence` does not repeat it. */
@@ -59,6 +62,13 @@ export const CONTROLLER_STOPPED = ['controller-down', 'dependency-missing', 'pau
 
 export function deletingAt(cluster: Cluster, ...steps: readonly Deletion['step'][]): DeletingMachine[] {
   return cluster.machines.filter(isDeleting).filter((machine) => steps.includes(currentStep(cluster, machine)));
+}
+
+/** The Nodes that this plugin drains while their Machines stay. Such a drain sticks where a controller's does. */
+export function drainedByPlugin(cluster: Cluster): (MachineNode & { readonly drain: Drain })[] {
+  return clusterNodesOf(cluster).flatMap(({ machine, drain, ...host }) =>
+    drain?.by === 'plugin' && machine && !machine.deletion ? { ...host, machine, drain } : [],
+  );
 }
 
 /** What the controller will do by itself if the step goes on. */

@@ -10,10 +10,12 @@ import {
   type ClusterNode,
   clusterNodeOf,
   currentBatch,
+  type DrainedPod,
   graceEndsAt,
   isClosed,
   isTerminating,
   podName,
+  podsAbandoned,
   podsLeft,
   unreadDrainRules,
 } from '../../analysis/pods.ts';
@@ -27,15 +29,16 @@ import type { DeletingMachine } from '../../model/machine.ts';
 import type { Node } from '../../model/node.ts';
 import { conditionOf, keyOf, qualifiedName, refTo } from '../../model/object.ts';
 import { firstUnread, whatWasRead } from '../../model/read.ts';
+import { formatTime, SECOND } from '../../model/time.ts';
 import { ETCD_THROUGH_NODES } from '../../model/vendors.ts';
 import { agree, count, listOf, quote } from '../../model/words.ts';
-import { type Candidate, type Check, CONTROLLER_STOPPED, deadlineOf, deletingAt } from './check.ts';
+import { type Candidate, type Check, CONTROLLER_STOPPED, deadlineOf, deletingAt, drainedByPlugin } from './check.ts';
 
 export const drainBlocked: Check = {
   explanation: {
     name: 'drain-blocked',
-    title: 'A pod will not leave the Node of a deleting Machine',
-    when: 'The controller is draining, and a pod stays. The finding names each pod and why.',
+    title: 'A pod will not leave a Node that is being drained',
+    when: 'The controller or this plugin is draining, and a pod stays. The finding names each pod and why.',
     notWhen:
       'The pod is within its grace period, or a drain label or MachineDrainRule skips it or waits for it to complete.',
     causes: [
@@ -44,6 +47,7 @@ export const drainBlocked: Check = {
       'A webhook denies the eviction, as those of KubeVirt and Strimzi do until they have moved the pod themselves.',
       'Two budgets select one pod, which the API server then never evicts.',
       'A finalizer holds the pod, or the kubelet is dead and cannot stop it.',
+      'The container runtime is down, or the pod has exited and its volume cannot be unmounted.',
       'On OpenShift, another control-plane Node is cordoned, and the controller drains one at a time.',
       'The pod tolerates the cordon and keeps coming back.',
       'A MachineDrainRule has an invalid selector, or a webhook cannot be reached.',
@@ -53,23 +57,67 @@ export const drainBlocked: Check = {
     actions: ['drain', 'delete-pod', 'force-delete-pod', 'remove-finalizer', 'out-of-service', 'skip-drain'],
   },
   explainedBy: [...CONTROLLER_STOPPED, 'controller-silent', 'drain-repeated'],
-  find: (cluster, commands) =>
-    deletingAt(cluster, 'drain').flatMap((machine) => {
-      const found = causeOf(cluster, machine, commands);
-      if (!found) return [];
-      const { keepsDrain, ...cause } = found;
-      return {
-        severity: 'error',
-        since: stepStartedAt(machine, 'drain'),
-        patience: 'stuck-after',
-        subject: machine.ref,
-        state: 'draining',
-        ...cause,
-        deadline: deadlineOf(machine, 'drain'),
-        actions: [...(cause.actions ?? []), !keepsDrain && skipDrain(cluster, machine, nodeOf(cluster, machine))],
-      };
-    }),
+  find: (cluster, commands) => [...ofDeletions(cluster, commands), ...ofOwnDrains(cluster, commands)],
 };
+
+const DRAINING = { severity: 'error', patience: 'stuck-after', state: 'draining' } as const;
+
+function ofDeletions(cluster: Cluster, commands: CommandLine): Candidate[] {
+  return deletingAt(cluster, 'drain').flatMap((machine) => {
+    const found = causeOf(cluster, machine, commands);
+    if (!found) return [];
+    const { keepsDrain, ...cause } = found;
+    return {
+      ...DRAINING,
+      since: stepStartedAt(machine, 'drain'),
+      subject: machine.ref,
+      ...cause,
+      deadline: deadlineOf(machine, 'drain'),
+      actions: [...(cause.actions ?? []), !keepsDrain && skipDrain(cluster, machine, nodeOf(cluster, machine))],
+    };
+  });
+}
+
+/** A pod that could be evicted is no finding: the command may have been stopped, and `left-behind` says so. */
+function ofOwnDrains(cluster: Cluster, commands: CommandLine): Candidate[] {
+  return drainedByPlugin(cluster).flatMap((host) => {
+    const { since } = host.drain;
+    const batch = evictedNow(whatWasRead(podsLeft(host)));
+    const obstacles = present(batch.map((pod) => obstacleOf(host, pod, since) ?? idleGraceOf(host, pod)));
+    const first = firstOf(obstacles);
+    if (!first) return [];
+    const cause = blockedBy(host, first, obstacles, commands);
+    return { ...DRAINING, since, subject: host.machine.ref, needsNoController: true, ...cause };
+  });
+}
+
+function evictedNow(left: readonly DrainedPod[]): Pod[] {
+  return currentBatch(left).flatMap(({ pod, drainBehavior }) => (drainBehavior === 'evict' ? pod : []));
+}
+
+/** An operator's hold comes last: it often only waits for the other pods to leave. */
+function firstOf(obstacles: readonly Obstacle[]): Obstacle | undefined {
+  return leastBy(obstacles, ({ permanent, liftedBy }) => (permanent ? 0 : liftedBy ? 2 : 1));
+}
+
+/** A current controller passes over such pods within a retry. Cluster API v1.6, for one, waits five minutes. */
+const RETRY_MS = 30 * SECOND;
+
+function waitsForAbandoned(host: ClusterNode, since: number, commands: CommandLine): Cause | undefined {
+  const pods = podsAbandoned(host);
+  if (pods.length === 0 || host.node.ready !== 'Unknown') return undefined;
+  return {
+    notBefore: Math.max(since, ...pods.map((pod) => graceEndsAt(pod) ?? 0)) + RETRY_MS,
+    related: [host.node.ref, ...pods.map(refTo)],
+    reason: 'KubeletDown',
+    summary: `${listOf(pods.map(podName))} cannot finish terminating: Node ${host.node.name} is unreachable.`,
+    actor: 'platform',
+    advice: 'Bring the kubelet back, or wait: older controllers give up on such a pod after five minutes.',
+    command: commands.workload(host.cluster, 'describe', `node/${host.node.name}`),
+    appsDown: appsDown(appsOf(host.workload, pods)),
+    actions: [failover(host.cluster, host.node)],
+  };
+}
 
 type Cause = Pick<Candidate, 'reason' | 'summary' | 'actor' | 'advice'> &
   Partial<Candidate> & {
@@ -108,10 +156,10 @@ function causeOf(cluster: Cluster, machine: DeletingMachine, commands: CommandLi
     };
   }
 
-  const batch = currentBatch(whatWasRead(left)).flatMap(({ pod, drainBehavior }) =>
-    drainBehavior === 'evict' ? pod : [],
-  );
-  if (!host || batch.length === 0) return undefined;
+  if (!host) return undefined;
+  if (whatWasRead(left).length === 0) return waitsForAbandoned(host, stepStartedAt(machine, 'drain'), commands);
+  const batch = evictedNow(whatWasRead(left));
+  if (batch.length === 0) return undefined;
   const obstacleTo = (pod: Pod) => {
     const obstacle = obstacleOf(host, pod, stepStartedAt(machine, 'drain')) ?? idleGraceOf(host, pod);
     const hold = webhookHold(pod, reported);
@@ -123,18 +171,18 @@ function causeOf(cluster: Cluster, machine: DeletingMachine, commands: CommandLi
   const keepsDrain =
     reportsDenial(reported) ||
     whatWasRead(left).some(({ pod, drainBehavior }) => drainBehavior === 'evict' && obstacleTo(pod)?.liftedBy);
-  // An operator's hold comes last: it often only waits for the other pods to leave.
-  const first = leastBy(obstacles, ({ permanent, liftedBy }) => (permanent ? 0 : liftedBy ? 2 : 1));
+  const first = firstOf(obstacles);
   if (first) return { keepsDrain, ...blockedBy(host, first, obstacles, commands) };
 
   const unevicted = batch.filter((pod) => !isTerminating(pod));
   const common = { keepsDrain, related: [host.node.ref, ...batch.map(refTo)], actor: 'operator' } as const;
   if (unevicted.length === 0) {
+    const graceEnd = Math.max(...batch.map((pod) => graceEndsAt(pod) ?? 0));
     return {
       ...common,
-      notBefore: Math.max(...batch.map((pod) => graceEndsAt(pod) ?? 0)) + KUBELET_SLACK_MS,
+      notBefore: graceEnd + KUBELET_SLACK_MS,
       reason: 'PodsTerminating',
-      summary: `${count(batch.length, 'pod')} terminating within the grace period.`,
+      summary: `${count(batch.length, 'pod')} terminating within the grace period, which ends at ${formatTime(graceEnd)}.`,
       advice: 'Wait.',
       actions: [failover(cluster, host.node)],
     };
@@ -198,15 +246,25 @@ const REASONS: Readonly<Record<Obstacle['cause'], string>> = {
   webhook: 'EvictionDenied',
   finalizer: 'PodFinalizer',
   'dead-kubelet': 'KubeletDown',
+  runtime: 'RuntimeDown',
+  'node-plugin': 'NodePluginDown',
+  unmount: 'VolumeMounted',
   'slow-kubelet': 'PodNotStopping',
   returns: 'PodRecreated',
+};
+
+const ACTORS: Partial<Record<Obstacle['cause'], Cause['actor']>> = {
+  'dead-kubelet': 'platform',
+  runtime: 'platform',
+  'node-plugin': 'storage',
+  unmount: 'storage',
+  'slow-kubelet': 'platform',
 };
 
 function blockedBy(host: ClusterNode, first: Obstacle, obstacles: readonly Obstacle[], commands: CommandLine): Cause {
   const pods = obstacles.map(({ pod }) => pod);
   const involved = [host.node.ref, ...obstacles.flatMap(({ pod, budgets }) => [pod, ...budgets].map(refTo))];
   const unreadRules = unreadDrainRules(host);
-  const isKubelet = first.cause === 'dead-kubelet' || first.cause === 'slow-kubelet';
   const isCutOff = first.cause === 'dead-kubelet' && hasLeftEtcd(host.node);
   return {
     patience: first.permanent ? 'brief' : 'stuck-after',
@@ -222,7 +280,7 @@ function blockedBy(host: ClusterNode, first: Obstacle, obstacles: readonly Obsta
       !isClosed(host.cluster, host.node) && 'The Node is not cordoned, so the controller may not have begun.',
       (pods.length > 1 || first.cause === 'budget') && `Blocked: ${listOf(pods.map(podName))}.`,
     ],
-    actor: isKubelet ? 'platform' : (first.actor ?? 'app owner'),
+    actor: ACTORS[first.cause] ?? first.actor ?? 'app owner',
     advice: isCutOff ? CUT_OFF.advice : first.advice,
     command: commands.workload(host.cluster, ...first.kubectl),
     appsDown: appsDown(appsOf(host.workload, pods)),
@@ -244,8 +302,11 @@ function waysPast({ cause, pod, liftedBy, permanent }: Obstacle): (Action | unde
     case 'finalizer':
       return finalizers.map((name) => removeFinalizer({ target: refTo(pod), side: 'workload', finalizers }, name));
     case 'dead-kubelet':
+    case 'unmount':
     case 'slow-kubelet':
       return [forceDeletePod(pod)];
+    case 'runtime':
+    case 'node-plugin':
     case 'webhook':
     case 'returns':
       return [];

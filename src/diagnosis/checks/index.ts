@@ -9,6 +9,7 @@ import { clusterUnreachable } from './cluster-unreachable.ts';
 import { controlPlaneUnhealthy } from './control-plane-unhealthy.ts';
 import { controllerDown } from './controller-down.ts';
 import { controllerSilent } from './controller-silent.ts';
+import { csiPluginDown } from './csi-plugin-down.ts';
 import { csrPending } from './csr-pending.ts';
 import { danglingAttachment } from './dangling-attachment.ts';
 import { deletionStuck } from './deletion-stuck.ts';
@@ -48,6 +49,7 @@ import { rolloutStalled, scalingStalled } from './stalled.ts';
 import { taintStuck } from './taint-stuck.ts';
 import { teardownStuck } from './teardown-stuck.ts';
 import { updateStuck } from './update-stuck.ts';
+import { volumeAttachStuck } from './volume-attach-stuck.ts';
 import { volumeDetachStuck } from './volume-detach-stuck.ts';
 
 export const CHECKS: readonly Check[] = [
@@ -69,6 +71,8 @@ export const CHECKS: readonly Check[] = [
   nodeNotReady,
   hostReturned,
   attachDetachUnmanaged,
+  csiPluginDown,
+  volumeAttachStuck,
   danglingAttachment,
   ccmUninitialized,
   ccmHandoff,

@@ -2,10 +2,11 @@ import { failover, outOfService } from '../../actions/node.ts';
 import { appsDown, appsOf } from '../../analysis/apps.ts';
 import { likenessOf } from '../../analysis/complaints.ts';
 import { instanceOfNode, isKnownUnready, isProvenDown } from '../../analysis/instances.ts';
+import { isRuntimeDown, lacksNetworkPlugin, restartRuntime } from '../../analysis/kubelets.ts';
 import { clusterNodeOf, podsOn } from '../../analysis/pods.ts';
 import { attachedVolumes } from '../../analysis/volumes.ts';
 import type { Instance } from '../../model/instance.ts';
-import { hasTaint, NODE_KEYS } from '../../model/node.ts';
+import { hasTaint, NODE_KEYS, type Node } from '../../model/node.ts';
 import { whatWasRead } from '../../model/read.ts';
 import { quote } from '../../model/words.ts';
 import type { Check } from './check.ts';
@@ -61,21 +62,25 @@ export const nodeNotReady: Check = {
             'The Node is tainted out of service, so its pods and volumes may move.',
         ],
         actor: move ? 'operator' : 'platform',
-        advice: `${move ? 'Move its pods and volumes to other Nodes with repair. ' : ''}${adviceOn(instance, replaceAdvice(machine, cluster))}`,
+        advice: `${move ? 'Move its pods and volumes to other Nodes with repair. ' : ''}${adviceOn(node, instance, replaceAdvice(machine, cluster))}`,
         command: move
           ? commands.repair(cluster, machine.ref, move)
           : isSilent && !cluster.instances
             ? commands.plugin('doctor', cluster, machine.ref, '--check-instances')
-            : instance && instance.state !== 'unknown'
+            : instance && instance.state !== 'unknown' && !isRuntimeDown(node) && !lacksNetworkPlugin(node)
               ? commands.plugin('delete', cluster, machine.ref)
-              : commands.workload(cluster, 'describe', `node/${node.name}`),
+              : lacksNetworkPlugin(node)
+                ? commands.workload(cluster, 'get', 'pods', '-A', '--field-selector', `spec.nodeName=${node.name}`)
+                : commands.workload(cluster, 'describe', `node/${node.name}`),
         appsDown: down,
         actions: [move ?? (isSilent && holdsVolumes && outOfService(node, cluster))],
       };
     }),
 };
 
-function adviceOn(instance: Instance | undefined, replace: string): string {
+function adviceOn(node: Node, instance: Instance | undefined, replace: string): string {
+  if (isRuntimeDown(node)) return restartRuntime(node);
+  if (lacksNetworkPlugin(node)) return 'Install or repair the network plugin (CNI): look at its pod on this Node.';
   switch (instance?.state) {
     case 'running':
       return `The instance is running, so its kubelet is failing or is cut off from the API server. Fix that, or ${replace}.`;

@@ -50,13 +50,18 @@ function roomItems(host: ClusterNode, { pods, notChecked }: Prospects, options: 
   const { ok, note, warn, stopUnless } = topic('room');
   const moving = pods.filter(({ outlook }) => outlook === 'moves');
   const others = pods.filter(({ outlook }) => outlook !== 'moves' && outlook !== 'stays');
-  const groups = groupBy(others, ({ outlook, isPinned, why }) => `${outlook} ${isPinned} ${why}`);
+  const groups = groupBy(others, ({ outlook, isPinned, why, trap }) => `${outlook} ${isPinned} ${why} ${trap}`);
   const items = [...groups.values()].flatMap((same) => {
     const [first] = same;
     if (!first) return [];
     const [names, why] = [podNames(same), first.why ? ` (${first.why})` : ''];
     if (first.outlook === 'unknown') return warn(`whether another Node can take ${names} is unknown${why}`);
     const text = `no other Node ${first.isPinned ? 'can ever take' : 'has room for'} ${names}${why}`;
+    if (first.trap) {
+      const advice = 'Repair or cordon that Node first.';
+      const isMoot = options.waitForApps === false || host.machine.deletion !== undefined;
+      return stopUnless(isMoot, NO_WAIT, `${names} would stay down: ${first.trap}`, advice);
+    }
     const [waits, stays] = [agree(same.length, 'it waits', 'they wait'), agree(same.length, 'it stays', 'they stay')];
     if (first.outlook === 'waits for a new Node' && options.successor) {
       return note(`${text}, so the drain waits for the successor`);

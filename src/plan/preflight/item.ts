@@ -14,6 +14,7 @@ export interface PreflightOptions {
   /** This command has just evicted pods, so a budget may only be waiting for their replacements. */
   readonly afterEvictions: boolean;
   readonly restartSinglePods?: boolean;
+  readonly gracePeriodSeconds?: number | undefined;
   /** The Machines of its cluster that go before it. They are judged as gone, and not replaced. */
   readonly earlier?: readonly Machine[];
   /** Another Machine of its batch comes after it. */

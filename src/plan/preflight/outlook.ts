@@ -36,6 +36,8 @@ export interface PodOutlook {
   /** No other Node could ever take it, not even a new one. */
   readonly isPinned?: boolean;
   readonly why?: string | undefined;
+  /** Why it will be bound to a Node where it cannot start. */
+  readonly trap?: string | undefined;
 }
 
 export interface Prospects {
@@ -54,12 +56,15 @@ export function prospectsOf(host: ClusterNode, options: PreflightOptions): Read<
     const earlier = present((options.earlier ?? []).map((other) => clusterNodeOf(cluster, other)));
     const forecast = forecastMoves(host, earlier);
     const withoutRoom = outlookWithoutRoom(host, options);
-    const evicted = (isUndrained ? [] : forecast.moves).map(({ pod, verdict, why }) => ({
-      pod,
-      why,
-      isPinned: verdict === 'pinned',
-      outlook: verdict === 'no room' ? withoutRoom : verdict === 'pinned' ? ('stays down' as const) : verdict,
-    }));
+    const evicted = (isUndrained ? [] : forecast.moves).map(
+      ({ pod, verdict, why, ...move }): Omit<PodOutlook, 'app'> => {
+        // Beside a successor, the scheduler has a choice.
+        const trap = options.successor === 'comes first' ? undefined : move.trap;
+        const outlook =
+          verdict === 'pinned' ? 'stays down' : verdict !== 'no room' ? verdict : trap ? 'stays down' : withoutRoom;
+        return { pod, why, trap, isPinned: verdict === 'pinned', outlook };
+      },
+    );
     const staying = plan
       .filter(({ pod, drainBehavior }) => (isUndrained || drainBehavior === 'skip') && isLive(pod))
       .map(({ pod }) => ({ pod, outlook: 'stays' as const }));

@@ -22,6 +22,7 @@ import { readRecord } from '../../model/records.ts';
 import type { PreflightItem } from '../../model/report.ts';
 import { agree, listOf } from '../../model/words.ts';
 import { type PreflightOptions, topic } from './item.ts';
+import { kubeletItems } from './kubelet-items.ts';
 import { isLostToDrain, type PodOutlook, type Prospects } from './outlook.ts';
 
 const names = (pods: readonly Pod[]) => listOf(pods.map(podName));
@@ -49,6 +50,7 @@ export function podItems(host: ClusterNode, prospects: Read<Prospects>, options:
       outlooks,
       options,
     ),
+    ...kubeletItems(host, evicted, options),
     ...restartItems(host, restarted, outlooks, options),
     ...consentItems(host, moving, options),
     completing.length > 0 && note(`the drain waits for ${names(completing)} to complete`),

@@ -1,16 +1,26 @@
 import { isAllowedFor } from '../../actions/permission.ts';
+import { losesAttachedDisks } from '../../analysis/dead-hosts.ts';
 import { isProvenDown } from '../../analysis/instances.ts';
+import { pluginFaultOn } from '../../analysis/node-plugins.ts';
 import { clusterNodeOf } from '../../analysis/pods.ts';
-import { claimOf, detachErrorOf, localVolumes } from '../../analysis/volumes.ts';
+import {
+  claimOf,
+  csiDriverOf,
+  detachErrorOf,
+  isMountedOn,
+  localVolumes,
+  volumesWithoutPod,
+} from '../../analysis/volumes.ts';
 import { mayBeWrongCluster, strandedVolumes, vanishedNode, volumesLeftOn } from '../../analysis/volumes-left.ts';
 import type { Cluster } from '../../model/cluster.ts';
 import { present } from '../../model/collections.ts';
 import type { Machine } from '../../model/machine.ts';
 import { hasTaint, NODE_KEYS } from '../../model/node.ts';
 import type { PreflightItem } from '../../model/report.ts';
-import { count, listOf } from '../../model/words.ts';
+import { agree, count, listOf } from '../../model/words.ts';
 import { mayLeaveUndrained, type PreflightOptions, topic } from './item.ts';
 import { lastCopyItems } from './local-data.ts';
+import { endsInstanceFirst } from './way-out.ts';
 
 /** A Node object that is gone says nothing about the disks of its instance, so they are checked all the same. */
 export function volumeItems(cluster: Cluster, machine: Machine, options: PreflightOptions): PreflightItem[] {
@@ -31,6 +41,13 @@ export function volumeItems(cluster: Cluster, machine: Machine, options: Preflig
     allows('out-of-service') ||
     hasTaint(node, NODE_KEYS.outOfService) ||
     isProvenDown(cluster, node);
+  // For a pod that still runs, the check of the drain says the same.
+  const mounted = host && !mayLeaveUndrained(cluster, machine, options) ? volumesWithoutPod(host) : [];
+  const fault = pluginFaultOn(
+    workload,
+    node,
+    present(mounted.filter((one) => isMountedOn(node, one)).map(csiDriverOf)),
+  );
   const failing = left.value.find(detachErrorOf);
   const local =
     options.intent === 'drain' || machine.deletion
@@ -44,16 +61,23 @@ export function volumeItems(cluster: Cluster, machine: Machine, options: Preflig
     isDead && !volumes && warn(`Node ${node.name} is unreachable: its pods are evicted, but cannot be seen to stop`),
     isDead &&
       volumes &&
-      stopUnless(
-        isLetGo,
-        '--allow out-of-service',
-        `Node ${node.name} is unreachable, so its pods and ${volumes} may never let go`,
-        'Check that the instance is off. Or pass --allow skip-detach, to go on with the volumes attached.',
-      ),
+      (endsInstanceFirst(host, options)
+        ? warn(
+            `Node ${node.name} is unreachable, so its instance is deleted with ${volumes} attached, which ${agree(left.value.length, 'is', 'are')} freed afterwards`,
+          )
+        : stopUnless(
+            isLetGo,
+            '--allow out-of-service',
+            `Node ${node.name} is unreachable, so its pods and ${volumes} may never let go`,
+            options.intent === 'drain' || losesAttachedDisks(host)
+              ? 'Its pods may still write. Power the instance off first.'
+              : 'Its pods may still write. With --allow skip-detach or --allow out-of-service, delete ends the instance first, and then frees the volumes.',
+          )),
     !host &&
       volumes &&
       !failing &&
       warn(`its Node is gone, and the deletion waits for ${volumes} to leave the instance`),
+    fault && unlessSkipped(`${fault.why}, so it cannot unmount a volume`, fault.advice),
     failing &&
       unlessSkipped(
         `volume ${failing.name} will not detach: ${detachErrorOf(failing)}`,

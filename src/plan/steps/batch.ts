@@ -5,7 +5,8 @@ import { uniqueBy } from '../../model/collections.ts';
 import type { PlanStep } from '../../model/plan.ts';
 import { awaitEarlierApps, awaitOwnApps, handOver, recordDisplaced } from './apps.ts';
 import { followController, prepareAndDelete } from './delete.ts';
-import { detachVolumes, evictPods } from './drain.ts';
+import { detachVolumes } from './detach.ts';
+import { evictPods, requireStopped } from './drain.ts';
 import type { Removal, Target } from './goal.ts';
 import { attemptsAbout, FINISHED, hasReached, hasStopped, type Journal, REMOVED } from './journal.ts';
 import { removeLeftovers } from './leftovers.ts';
@@ -93,7 +94,8 @@ function machineSteps(sequence: Sequence<MachineSubject>, goal: Removal, target:
   else if (isChosenToGo(machine)) handOver(sequence, goal);
   if (goal.type === 'drain') {
     if (host) evictPods(sequence, { options: goal.options, goal, host, shown: target.shown?.host });
-    return void detachVolumes(sequence, goal.options, host);
+    detachVolumes(sequence, goal, host);
+    return host && requireStopped(sequence, { options: goal.options, goal, host });
   }
   if (!machine.deletion && !isRolledOut) prepareAndDelete(sequence, goal, target);
   if (change) {

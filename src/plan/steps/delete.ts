@@ -1,8 +1,9 @@
 import { markDrained, releaseGuard, skipDetach, skipDrain } from '../../actions/machine.ts';
 import { actionId, whyNotPermitted } from '../../actions/permission.ts';
 import { addGuard, annotateNode, deleteMachine } from '../../actions/stages.ts';
+import { mayStillRun } from '../../analysis/dead-hosts.ts';
 import { controllerDrains, isDrainWaived, whyKeepGuard } from '../../analysis/guard.ts';
-import { type ClusterNode, clusterNodeOf } from '../../analysis/pods.ts';
+import { type ClusterNode, clusterNodeOf, podsLeft } from '../../analysis/pods.ts';
 import {
   currentStep,
   isDrainSkipped,
@@ -15,9 +16,11 @@ import { type DeletingMachine, guardOn, type Hook, hasPreDrainHooks, isDeleting,
 import { PLUGIN_NAME } from '../../model/records.ts';
 import { SECOND } from '../../model/time.ts';
 import { mayLeaveUndrained } from '../preflight/item.ts';
+import { endsInstanceFirst } from '../preflight/way-out.ts';
 import { waitOf } from '../timeline.ts';
 import { awaitMovedPods, displacedRecord, handOver } from './apps.ts';
-import { detachVolumes, evictPods, unblockPods } from './drain.ts';
+import { DETACH_SKIPPED, detachVolumes } from './detach.ts';
+import { evictPods, unblockPods } from './drain.ts';
 import type { Removal, Target } from './goal.ts';
 import { instanceRecord, stepId } from './journal.ts';
 import { overridesAhead } from './overrides.ts';
@@ -63,8 +66,9 @@ export function prepareAndDelete(sequence: Sequence<MachineSubject>, goal: Remov
   const host = clusterNodeOf(cluster, machine);
   if (!leavesDrainToController(machine) && !skipsDrain(sequence.about, goal, target)) {
     if (host) evictPods(sequence, { options, goal, host, shown: target.shown?.host });
-    detachVolumes(sequence, options, host);
-    awaitMovedPods(sequence, goal);
+    const keepsVolumes = detachVolumes(sequence, goal, host);
+    // A pod whose volume is freed only after the instance cannot start before the DELETE.
+    if (!(keepsVolumes && host && mayStillRun(host))) awaitMovedPods(sequence, goal);
   }
   const change = changeFor(goal, subject);
   if (change?.shrinking.has(subject.uid)) shrinkInTurn(sequence, change);
@@ -99,13 +103,15 @@ export function followController(outer: Sequence<MachineSubject>, goal: Removal,
   const isDetachWaived =
     isInstanceGoing(machine) || keepInstance(sequence, goal, target, host && { ...host, machine }, isPreview);
 
+  // Older controllers would wait minutes for pods that no kubelet is there to stop.
+  const isGivenUp = host !== undefined && endsInstanceFirst(host, { ...goal.options, intent: 'delete' });
   // Also once the instance is going: before v1.14, Cluster API drains again on every later pass.
   const isDrained = sequence.isCurrent
     ? (host || !cluster.workload.read) &&
       !hasPreDrainHooks(machine) &&
-      isProvablyDrained(cluster, machine) &&
+      (isProvablyDrained(cluster, machine) || (isGivenUp && sequence.hasReached(DETACH_SKIPPED) && isEvicted(host))) &&
       !isAtEnd(machine)
-    : host !== undefined && !isDetachWaived;
+    : host !== undefined && (!isDetachWaived || isGivenUp);
   sequence.write(isDrained && markDrained(cluster, machine), {
     milestone: 'controller told that drain and detach are done',
   });
@@ -122,6 +128,11 @@ export function followController(outer: Sequence<MachineSubject>, goal: Removal,
 }
 
 type Following = Sequence<MachineSubject & { readonly machine: DeletingMachine }>;
+
+function isEvicted(host: ClusterNode): boolean {
+  const left = podsLeft(host);
+  return host.node.cordoned && left.read && left.value.length === 0;
+}
 
 const isAtEnd = ({ deletion }: DeletingMachine) => deletion.step === 'finalizers';
 
@@ -160,7 +171,7 @@ function keepInstance(
       evictPods(sequence, { options, goal, host, shown: target.shown?.host, condition });
     }
   }
-  const leavesVolumes = detachVolumes(sequence, options, host);
+  const leavesVolumes = detachVolumes(sequence, goal, host);
   sequence.write(leavesVolumes && skipDetach(cluster, machine), {
     condition: 'if volumes stay attached',
     milestone: 'controller told to skip the detach',

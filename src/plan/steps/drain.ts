@@ -1,7 +1,6 @@
-import { outOfService } from '../../actions/node.ts';
-import { actionId, isAllowed, isAllowedFor } from '../../actions/permission.ts';
+import { actionId, isAllowed } from '../../actions/permission.ts';
 import { deletePod, drain, eviction, restartApp } from '../../actions/pod.ts';
-import { cordon, recordDrain } from '../../actions/stages.ts';
+import { cordon } from '../../actions/stages.ts';
 import { budgetBlock, budgetName, budgetsOver, spendsBudget } from '../../analysis/budgets.ts';
 import { obstacleOf } from '../../analysis/drain-obstacles.ts';
 import { describeHold } from '../../analysis/holds.ts';
@@ -9,37 +8,36 @@ import {
   type ClusterNode,
   currentBatch,
   type DrainedPod,
+  graceEndsAt,
   isTerminating,
   podName,
+  podsAbandoned,
   podsLeft,
   unreadDrainRules,
 } from '../../analysis/pods.ts';
-import { drainState } from '../../analysis/progress.ts';
 import { quorumRisk } from '../../analysis/quorum.ts';
 import { singlePodApp, whyNoRestart } from '../../analysis/single-pods.ts';
-import { detachErrorOf } from '../../analysis/volumes.ts';
-import { volumesLeftOn } from '../../analysis/volumes-left.ts';
 import type { Pod } from '../../model/builtin-objects.ts';
 import { groupBy } from '../../model/collections.ts';
 import { hasPreDrainHooks, hooksAt } from '../../model/machine.ts';
+import { hasTaint, NODE_KEYS } from '../../model/node.ts';
 import { qualifiedName, refTo } from '../../model/object.ts';
 import type { PlanStep } from '../../model/plan.ts';
 import { whatWasRead } from '../../model/read.ts';
 import type { DrainOptions } from '../../model/request.ts';
-import { SECOND } from '../../model/time.ts';
+import { formatTime, SECOND } from '../../model/time.ts';
 import { capitalize, count, listOf } from '../../model/words.ts';
 import { consentItems } from '../preflight/pod-items.ts';
 import { missedReadsFor } from '../preflight/reads.ts';
 import { lastReadyPods } from './apps.ts';
 import { stallOf } from './budget-stall.ts';
+import { type Emptying, letGoOfDeadNode, taintFor } from './detach.ts';
 import type { Removal } from './goal.ts';
 import { applied, stepId } from './journal.ts';
 import { announceMaintenance, holdOffRemoval } from './maintenance.ts';
 import type { Sequence } from './sequence.ts';
 import type { MachineSubject } from './world.ts';
 
-/** Even with `--allow skip-detach`, a healthy Node gets this long to let go of its volumes cleanly. */
-const DETACH_GRACE_MS = 30 * SECOND;
 /** kubectl's pause after a refusal. */
 const RETRY_MS = 5 * SECOND;
 const MOST_RETURNS = 3;
@@ -201,53 +199,27 @@ function describePod(
   if (drainBehavior === 'wait') return `${podName(pod)}: left to complete`;
   const obstacle = obstacleOf(host, pod);
   const refusal = journal.attempts.get(actionId(eviction(host.node, pod)))?.reason;
-  const state = isTerminating(pod) ? 'terminating' : (kept.get(pod.metadata.uid) ?? refusal ?? 'to be moved');
+  const graceEnd = graceEndsAt(pod);
+  const state = graceEnd
+    ? `terminating, with a grace period until ${formatTime(graceEnd)}`
+    : (kept.get(pod.metadata.uid) ?? refusal ?? 'to be moved');
   return `${podName(pod)}: ${obstacle ? `${obstacle.why} ${obstacle.advice}` : state}`;
 }
 
-function letGoOfDeadNode(
-  sequence: Sequence<MachineSubject>,
-  { host, options }: Pick<Draining, 'host' | 'options'>,
-): void {
-  const action = outOfService(host.node, host.cluster);
-  const isWanted = action && (action.risk !== 'dangerous' || isAllowedFor(host, 'out-of-service', options.allow));
-  sequence.beside(() =>
-    sequence.write(isWanted && action, { milestone: `Node ${host.node.name} declared powered off` }),
+/** Safety rule 8. A deletion may pass over the pods of an unreachable Node, since it ends them. A drain may not. */
+export function requireStopped(sequence: Sequence<MachineSubject>, draining: Emptying): void {
+  const { node } = draining.host;
+  const pods = podsAbandoned(draining.host);
+  if (pods.length === 0) return;
+  letGoOfDeadNode(sequence, draining);
+  const isLetGo = hasTaint(node, NODE_KEYS.outOfService) || taintFor(draining) !== undefined;
+  sequence.refuse(
+    node.ready === 'Unknown' &&
+      !isLetGo &&
+      `Node ${node.name} is unreachable, so ${listOf(pods.map(podName))} may still run, although evicted. Bring the kubelet back, or power the instance off and pass --allow out-of-service.`,
   );
-}
-
-/**
- * Waits until the volumes have left the instance, whether or not its Node object is still there. True when they are
- * left attached, as `--allow skip-detach` permits.
- */
-export function detachVolumes(
-  sequence: Sequence<MachineSubject>,
-  options: DrainOptions,
-  host: ClusterNode | undefined,
-): boolean {
-  const { cluster, machine, subject } = sequence.about;
-  const memory = sequence.journal.machines.get(subject.uid);
-  const left = volumesLeftOn(cluster, machine, memory?.node);
-  const volumes = whatWasRead(left);
-  const maySkip = isAllowedFor({ machine, node: host?.node ?? memory?.node }, 'skip-detach', options.allow);
-  if (host && volumes.length > 0) letGoOfDeadNode(sequence, { host, options });
-
-  const isHopeless = host?.node.ready !== 'True' || volumes.some(detachErrorOf);
-  const isSkipped =
-    maySkip &&
-    (volumes.length > 0 || !left.read) &&
-    (isHopeless ||
-      sequence.hasReached('detach skipped') ||
-      sequence.openFor(stepId(subject, 'detach')) >= DETACH_GRACE_MS);
-  const names = listOf(memory?.volumes ?? []);
-  if (isSkipped) sequence.reach('detach skipped', { milestone: `${names || 'any volumes'} left attached, as allowed` });
-  else {
-    sequence.restOn(left);
-    sequence.wait('detach', volumes.length > 0 && `${count(volumes.length, 'volume')} left`, {
-      items: volumes.map((volume) => `${volume.name}: ${detachErrorOf(volume) ?? 'attached'}`),
-    });
-    if (names) sequence.reach('detached', { milestone: `volumes detached: ${names}` });
-  }
-  if (host && !isSkipped && (!sequence.isCurrent || drainState(host) === 'done')) sequence.write(recordDrain(host));
-  return isSkipped || (maySkip && !sequence.isCurrent);
+  const items = pods.map((pod) =>
+    describePod(sequence, draining.host, { pod, drainBehavior: 'abandon', order: 0 }, new Map()),
+  );
+  sequence.wait('drain', `${count(pods.length, 'pod')} left`, { items });
 }

@@ -1,3 +1,5 @@
+import { podsAwaitingVolumes } from '../../analysis/kubelets.ts';
+import { isTerminating, podsOn } from '../../analysis/pods.ts';
 import { componentsOf } from '../../analysis/stalls.ts';
 import type { Action } from '../../model/action.ts';
 import { type Cluster, nodeOf, workloadOf } from '../../model/cluster.ts';
@@ -14,6 +16,8 @@ import { findCluster, findMachine, type World } from './world.ts';
 export const CONTROLLER_PATIENCE_MS = 30 * SECOND;
 /** A controller with nothing to do leaves no trace of having looked, so there is little to wait for. */
 const SETTLED_PATIENCE_MS = SECOND;
+/** The attach/detach controller goes through the waiting pods every three minutes. */
+const ATTACH_PATIENCE_MS = 240 * SECOND;
 /** It takes at most one step a second, so a Machine that is quiet for longer has come to rest. */
 const QUIET_MS = 1.5 * SECOND;
 /** With its cluster away, it tries for 10 seconds to delete the Node, and says nothing meanwhile. */
@@ -34,6 +38,7 @@ export function withEffect(attempt: Attempt, world: World): Attempt {
   } as const;
   const now = before && findMachine(world, before.ref);
   if (action.doneWhen === 'target-gone') return isTargetGone(world, cluster, before, action) ? seen : attempt;
+  if (action.doneWhen === 'volumes-mount') return hasMounted(world, cluster, action) ? seen : attempt;
   if (attempt.outcome !== 'applied' || !before || !now || now === 'unknown') return attempt;
   if (now === 'gone') return seen;
 
@@ -63,6 +68,9 @@ export function whyUnverified({ step, at }: Attempt, now: number): string {
   const { doneWhen, target } = step.action ?? {};
   const patience = patienceFor(step);
   if (now < at + patience) return 'the command ended before the effect showed';
+  if (doneWhen === 'volumes-mount') {
+    return `no pod got its volume within ${formatDuration(patience)}. Turn the kubelet's enableControllerAttachDetach on, and restart it`;
+  }
   return doneWhen === 'target-gone'
     ? `${target?.kind} ${target?.name} was not seen to go within ${formatDuration(patience)}`
     : `the controller did not react within ${formatDuration(patience)}`;
@@ -73,7 +81,22 @@ export function hasNothingToShow({ action, cluster, machine, check }: Attempt['s
   return action?.action === 'resync' && !check && Boolean(cluster && machine && !waitOf(cluster, machine));
 }
 
-const patienceFor = (step: Attempt['step']) => (hasNothingToShow(step) ? SETTLED_PATIENCE_MS : CONTROLLER_PATIENCE_MS);
+function patienceFor(step: Attempt['step']): number {
+  if (step.action?.doneWhen === 'volumes-mount') return ATTACH_PATIENCE_MS;
+  return hasNothingToShow(step) ? SETTLED_PATIENCE_MS : CONTROLLER_PATIENCE_MS;
+}
+
+/** An attachment proves nothing: the controller makes one even for a kubelet that will not use it. */
+function hasMounted(world: World, then: Cluster, { target }: Action): boolean {
+  const [before, now] = [then, findCluster(world, then)].map((cluster) => cluster && workloadOf(cluster));
+  const node = before?.nodes.find(({ name }) => name === target.name);
+  if (!before || !now || !node) return false;
+  const waited = new Set(podsAwaitingVolumes(before, node).map(({ metadata }) => metadata.uid));
+  const waiting = podsAwaitingVolumes(now, node);
+  return whatWasRead(podsOn(now, node)).some(
+    (pod) => waited.has(pod.metadata.uid) && !isTerminating(pod) && !waiting.includes(pod),
+  );
+}
 
 function isTargetGone(world: World, then: Cluster, before: Machine | undefined, { target, side }: Action): boolean {
   const now = before && findMachine(world, before.ref);

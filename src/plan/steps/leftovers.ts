@@ -8,6 +8,7 @@ import type { Node } from '../../model/node.ts';
 import { compareProviderIds } from '../../model/provider-id.ts';
 import { whatWasRead } from '../../model/read.ts';
 import { readRecord } from '../../model/records.ts';
+import { freeVolumes, mayOutliveInstance } from './free-volumes.ts';
 import type { Removal, Target } from './goal.ts';
 import { applied, stepId } from './journal.ts';
 import type { MachineMemory } from './memory.ts';
@@ -22,6 +23,11 @@ export const GONE = 'gone';
 
 /** After the Machine is gone: waits until nothing of it is left, and deletes a Node that the controller leaves. */
 export function removeLeftovers(sequence: Sequence, goal: Removal, target: Target): void {
+  removeObjects(sequence, goal, target);
+  freeVolumes(sequence, goal, target);
+}
+
+function removeObjects(sequence: Sequence, goal: Removal, target: Target): void {
   const { world, journal, about } = sequence;
   const memory = journal.machines.get(target.machine.uid) ?? target.memory;
   const leftovers = world.leftovers.get(target.machine.uid);
@@ -87,7 +93,7 @@ function whyItVanished({ world }: Sequence, { cluster: key, machine, shown }: Ta
   );
 }
 
-function removeNode(outer: Sequence, { options }: Removal, target: Target, { name, ref }: Node, partOf: string): void {
+function removeNode(outer: Sequence, goal: Removal, target: Target, { name, ref }: Node, partOf: string): void {
   const { world } = outer;
   const depth = 'cluster';
   if (world.depth === 'machines') return outer.reach(`node ${ref.uid}`, { depth });
@@ -115,8 +121,11 @@ function removeNode(outer: Sequence, { options }: Removal, target: Target, { nam
   );
   waitForSilence(sequence, node, { depth });
   const provenance = { evidence: `the provider ID of ${target.machine.kind} ${target.machine.name}` };
-  const action = deleteNode(node, doubtsAboutDeleting(cluster, workload, { ...node, provenance }));
-  const isRefused = action?.risk === 'dangerous' && !isAllowed(action, options.allow);
+  const action = deleteNode(
+    node,
+    doubtsAboutDeleting(cluster, workload, { ...node, provenance }, mayOutliveInstance(goal, target)),
+  );
+  const isRefused = action?.risk === 'dangerous' && !isAllowed(action, goal.options.allow);
   sequence.refuse(
     isRefused && `Node ${name} is left: ${action.canLose}. Pass --allow delete-node to delete it anyway.`,
     { depth },

@@ -23,6 +23,8 @@ export interface MachineMemory {
   /** Where its Nodes are. `none` when the cluster has none to look at. */
   readonly nodesAt: Read<WorkloadAccess | 'management'> | 'none';
   readonly node?: Node | undefined;
+  /** Known also where the Node went before this run could see it. */
+  readonly nodeName?: string | undefined;
   /** Its controller, not a move, was deleting it. */
   readonly wasDeleting?: boolean;
   readonly wasPaused?: boolean;
@@ -66,6 +68,7 @@ export function rememberMachine(
     dependents: machine.dependents.filter((dependent) => !isGone(dependent)).map(({ ref }) => ref),
     nodesAt: cluster.workload.read || !before || cluster.lifecycle === 'deleting' ? nodesOf(cluster) : before.nodesAt,
     node: host?.node ?? before?.node,
+    nodeName: host?.node.name ?? machine.nodeName ?? before?.nodeName,
     wasDeleting: before?.wasDeleting || (machine.deletion !== undefined && !machine.pause),
     wasPaused: machine.pause !== undefined,
     wasGuarded: before?.wasGuarded || (machine.deletion !== undefined && guardOn(machine) !== undefined),

@@ -1,4 +1,5 @@
 import { type Application, applicationKey, type Readiness } from '../../model/application.ts';
+import type { Pod, VolumeAttachment } from '../../model/builtin-objects.ts';
 import type { BlindSpot, Cluster } from '../../model/cluster.ts';
 import type { Finding } from '../../model/finding.ts';
 import type { Machine } from '../../model/machine.ts';
@@ -32,6 +33,14 @@ export const appId = (clusterId: string, app: Application) => `${clusterId} ${ap
 export interface Leftovers {
   readonly dependents: Read<readonly ObjectRef[]>;
   readonly nodes: Read<readonly Node[]>;
+  /** What still names its Node, unless another Node has that name. Read only if volumes may have outlived the instance. */
+  readonly onNode?:
+    | {
+        readonly name: string;
+        readonly pods: Read<readonly Pod[]>;
+        readonly attachments: Read<readonly VolumeAttachment[]>;
+      }
+    | undefined;
 }
 
 export interface MachineSubject extends StepSubject {

@@ -7,9 +7,9 @@ import { whatWasRead } from '../../model/read.ts';
 import type { Reader } from '../../model/reader.ts';
 import type { CsiNode } from '../../model/scheduling-shapes.ts';
 
-type ForRoom = Pick<Workload, 'csiNodes' | 'unscheduledPods'> & Partial<Pick<Workload, 'namespaces'>>;
+type ForRoom = Pick<Workload, 'unscheduledPods'> & Partial<Pick<Workload, 'csiNodes' | 'namespaces'>>;
 
-export const NOT_FOR_ROOM: ForRoom = { csiNodes: NOT_ASKED, unscheduledPods: NOT_ASKED };
+export const NOT_FOR_ROOM: ForRoom = { unscheduledPods: NOT_ASKED };
 
 const mayNeedDriver = ({ spec }: Pod) => spec?.volumes?.some((one) => one.persistentVolumeClaim ?? one.csi);
 
@@ -24,7 +24,7 @@ export async function readForRoom(reader: Reader, running: readonly Pod[]): Prom
   ]);
   const needsNamespaces = running.some(selectsNamespaces) || whatWasRead(unscheduledPods).some(selectsNamespaces);
   return {
-    csiNodes,
+    ...(csiNodes !== NOT_ASKED && { csiNodes }),
     unscheduledPods,
     ...(needsNamespaces && { namespaces: await reader.list({ kind: KINDS.namespace }) }),
   };

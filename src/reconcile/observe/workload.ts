@@ -1,5 +1,7 @@
 import { budgetsOver } from '../../analysis/budgets.ts';
 import { isCcmObject } from '../../analysis/ccm.ts';
+import { isCordonedByPlugin } from '../../analysis/cluster-node.ts';
+import { annotatedAt } from '../../analysis/kubelets.ts';
 import { isForeign, isUnreferenced } from '../../analysis/node-links.ts';
 import { claimsOf } from '../../analysis/pods.ts';
 import { heartbeatSample } from '../../analysis/silence.ts';
@@ -35,6 +37,7 @@ import { guardingReader } from './noting-reader.ts';
 import { claimsAttachedTo, readPodsElsewhere } from './pods-elsewhere.ts';
 import { NOT_FOR_ROOM, readForRoom } from './room.ts';
 import { readStaticPods } from './static-pods.ts';
+import { nodesWithVolumeTrouble, readCsiNodes } from './volumes.ts';
 
 /** The Nodes to read in depth although nothing is wrong with them. A preflight needs them all. */
 export type Focus = 'all' | ((node: Node, links: Links) => boolean);
@@ -65,7 +68,7 @@ export async function readWorkload(
   const isLeased = new Set(leased);
   const sampled = heartbeatSample(nodes, links).filter((node) => !isLeased.has(node));
   const memberKind = needsPeers && cluster.etcd?.memberKind;
-  const unannotated = troubled.filter(lacksAttachDetach).slice(0, MOST_KUBELET_READS);
+  const unannotated = troubled.filter(mayNotAttach).slice(0, MOST_KUBELET_READS);
   const isUninitialized = nodes.some((node) => hasTaint(node, NODE_KEYS.ccmUninitialized));
 
   const readingStaticPods = readStaticPods(reader, cluster.etcd?.hasStaticPods ? nodes.filter(isPeer) : []);
@@ -89,9 +92,19 @@ export async function readWorkload(
     ]);
 
   const attachmentsByNode = mapRead(attachments, (all) => groupBy(all, (attachment) => attachment.spec?.nodeName));
+  const csiNodes = await readCsiNodes(reader, { nodes, attachments: attachmentsByNode });
+  const suspects = nodesWithVolumeTrouble(
+    { nodes, csiNodes, attachments: attachmentsByNode },
+    links,
+    cluster.partial,
+  ).filter(({ name }) => !pods.has(name));
+  for (const [name, own] of await readPods(reader, suspects)) pods.set(name, own);
+  const examined = [...troubled, ...suspects];
   const attachedTo = new Set(attachmentsByNode.read ? attachmentsByNode.value.keys() : []);
   const existing = new Set(nodes.map(({ name }) => name));
-  const draining = troubled.filter((node) => isFocus(node) || isLeaving(links.machineOf(node)));
+  const draining = troubled.filter(
+    (node) => isFocus(node) || isLeaving(links.machineOf(node)) || isCordonedByPlugin(node),
+  );
   const podsOf = (some: readonly Node[]) => some.flatMap(({ name }) => whatWasRead(pods.get(name)));
   const hasVolumes = (node: Node) => attachedTo.has(node.name) || node.volumesAttached.length > 0;
   const hasDangling = [...attachedTo].some((name) => !existing.has(name));
@@ -102,8 +115,11 @@ export async function readWorkload(
     optional = false,
   ): Promise<Read<readonly T[]>> =>
     isNeeded ? reader.list<T>({ kind, optional, neededFor: optional ? 'a drain' : undefined }) : known([]);
-  const needsApps = podsOf(troubled).length > 0 || hasDangling || draining.some(hasVolumes);
-  const needsVolumes = hasDangling || troubled.some(hasVolumes) || drainedPods.some((pod) => claimsOf(pod).length > 0);
+  const needsApps = podsOf(examined).length > 0 || hasDangling || draining.some(hasVolumes);
+  const needsVolumes =
+    hasDangling ||
+    examined.some(hasVolumes) ||
+    [...drainedPods, ...podsOf(suspects)].some((pod) => claimsOf(pod).length > 0);
   const rules = whatWasRead(cluster.drainRules);
 
   const forRoom = focus === 'all' ? readForRoom(reader, drainedPods) : NOT_FOR_ROOM;
@@ -125,11 +141,11 @@ export async function readWorkload(
       readReplicaSets(reader, drainedPods),
       readingDisplacements,
     ]);
-  const deleting = draining.filter((node) => links.machineOf(node)?.deletion);
+  const emptied = draining.filter((node) => links.machineOf(node)?.deletion ?? isCordonedByPlugin(node));
   const podsElsewhere = await readPodsElsewhere(
     reader,
-    claimsAttachedTo(deleting, whatWasRead(attachments), whatWasRead(volumes)),
-    podsOf(deleting).flatMap((pod) => budgetsOver({ budgets }, pod)),
+    claimsAttachedTo(emptied, whatWasRead(attachments), whatWasRead(volumes)),
+    podsOf(emptied).flatMap((pod) => budgetsOver({ budgets }, pod)),
   );
 
   return {
@@ -146,6 +162,7 @@ export async function readWorkload(
     budgets,
     daemonSets,
     namespaces,
+    csiNodes,
     ...(await forRoom),
     apps: [deployments, statefulSets, replicaSets].flatMap(whatWasRead),
     unreadReplicaSets: firstUnread(replicaSets),
@@ -171,8 +188,10 @@ function isTroubled(cluster: InventoryEntry, links: Links, node: Node): boolean 
   const isOrphan = node.provenance !== undefined && isUnreferenced(cluster, links, node);
   const isChanging =
     isLeaving(machine) || machine?.startup !== undefined || (machine?.joined === false && node.taints.length > 0);
-  return node.ready !== 'True' || isChanging || isStale || isOrphan || lacksAttachDetach(node);
+  return node.ready !== 'True' || isChanging || isStale || isOrphan || mayNotAttach(node) || isCordonedByPlugin(node);
 }
+
+const mayNotAttach = (node: Node) => lacksAttachDetach(node) || annotatedAt(node) !== undefined;
 
 async function readNodeLeases(reader: Reader, nodes: readonly Node[], optional = false) {
   const names = nodes.map(({ name }) => ({ namespace: NODE_LEASES, name }));

@@ -2,6 +2,7 @@ import { CSI_DRIVER, lease, type NodeOptions, node } from '../../builders/builti
 import { ago, condition, object, type Raw, timestamp } from '../../builders/object.ts';
 import { type Api, ignore } from '../api.ts';
 import { type Informer, inform, workQueue } from '../informer.ts';
+import { type KubeletFaults, reportKubelet, reportMounts, syncPod } from './kubelet.ts';
 
 export interface Instance {
   providerId: string;
@@ -11,6 +12,9 @@ export interface Instance {
   exists: boolean;
   /** The provider cannot delete it. */
   protected?: boolean;
+  faults?: KubeletFaults;
+  /** Its kubelet is silent, and its pods run on. */
+  hung?: boolean;
 }
 
 const LONG_LEASE_SECONDS = 24 * 3600;
@@ -23,6 +27,8 @@ export class Cloud {
   readonly busyVolumes = new Map<string, string>();
   /** Each instance that was deleted while a pod ran on it or a volume was attached. */
   readonly casualties: string[] = [];
+  /** Each volume that was detached from a hung instance, whose pods may still have written to it. */
+  readonly detachedInUse: string[] = [];
   hasCcm = false;
   /** A pod that may not start stays Pending on its Node. */
   mayStart = (_pod: Raw) => true;
@@ -89,6 +95,20 @@ export class Cloud {
     this.changed();
   }
 
+  /** Restarts the kubelet with these faults, and no others. */
+  async setFaults(instance: Instance, faults: KubeletFaults) {
+    instance.faults = faults;
+    await reportKubelet(this.#api, instance.nodeName, faults);
+    this.changed();
+  }
+
+  /** From the cluster, this looks the same as a host that is off. */
+  async hang(instance: Instance) {
+    instance.hung = true;
+    await reportMounts(this.#api, instance.nodeName, true);
+    await this.powerOff(instance);
+  }
+
   /** False while the instance is protected. */
   async terminate(instance: Instance | undefined) {
     if (!instance?.exists) return true;
@@ -103,20 +123,22 @@ export class Cloud {
       ...attachments.filter(({ spec }) => spec.nodeName === nodeName),
     ];
     this.casualties.push(...victims.map(({ kind, metadata }) => `${kind} ${metadata.name} on ${nodeName}`));
-    instance.exists = false;
+    Object.assign(instance, { exists: false, hung: false });
     if (instance.running) await this.powerOff(instance, 2);
     return true;
   }
 
+  #instanceOn(nodeName: string) {
+    return [...this.instances.values()].findLast((instance) => instance.nodeName === nodeName);
+  }
+
   async #reconcile() {
-    const instanceOf = (nodeName: string) =>
-      [...this.instances.values()].findLast((instance) => instance.nodeName === nodeName);
     const isLost = ({ spec, status }: Raw) =>
       status.conditions[0].status !== 'True' &&
       ![...this.instances.values()].some(({ providerId, exists }) => exists && providerId === spec.providerID);
     await Promise.all(
       [
-        ...this.#pods.all().map((pod) => instanceOf(pod.spec.nodeName)?.running && this.#runPod(pod)),
+        ...this.#pods.all().map((pod) => this.#runPod(pod)),
         ...this.#attachments.all().map((attachment) => this.#attach(attachment)),
         ...(this.hasCcm ? this.#nodes.all().filter(isLost) : []).map((lost) => this.#api.delete(lost)),
       ].map((work) => Promise.resolve(work).catch(ignore(404, 409))),
@@ -124,24 +146,18 @@ export class Cloud {
   }
 
   async #runPod(pod: Raw) {
-    const { deletionTimestamp, deletionGracePeriodSeconds, uid } = pod.metadata;
-    if (deletionTimestamp) {
-      return deletionGracePeriodSeconds > 0 && this.#api.delete(pod, { gracePeriodSeconds: 0, preconditions: { uid } });
-    }
-    // A StatefulSet's claims, `data-NAME-N`, are local volumes here, which nothing attaches.
-    const isAttached = ({ persistentVolumeClaim: claim }: Raw) =>
-      !claim ||
-      claim.claimName.startsWith('data-') ||
+    const { nodeName } = pod.spec;
+    const { running, faults = {} } = this.#instanceOn(nodeName) ?? {};
+    if (!running) return;
+    const isAttached = (volume: string) =>
       this.#attachments
         .all()
         .some(
           ({ spec, status }) =>
-            status.attached &&
-            spec.nodeName === pod.spec.nodeName &&
-            spec.source.persistentVolumeName === claim.claimName,
+            status.attached && spec.nodeName === nodeName && spec.source.persistentVolumeName === volume,
         );
-    if (pod.status.phase !== 'Pending' || !this.mayStart(pod) || !(pod.spec.volumes ?? []).every(isAttached)) return;
-    await this.#api.patchStatus(pod, { phase: 'Running', conditions: [condition('Ready', true, { since: now() })] });
+    const againAt = await syncPod(this.#api, pod, faults, { mayStart: this.mayStart, isAttached });
+    if (againAt) setTimeout(() => this.#wake(), againAt - Date.now()).unref();
   }
 
   async #attach(attachment: Raw) {
@@ -152,6 +168,7 @@ export class Cloud {
       return status.attached || this.#api.patchStatus(attachment, { attached: true });
     }
     const message = this.busyVolumes.get(spec.source.persistentVolumeName);
+    if (!message && this.#instanceOn(spec.nodeName)?.hung) this.detachedInUse.push(spec.source.persistentVolumeName);
     if (!message) return this.#api.removeFinalizer(attachment, finalizer);
     return status.detachError ?? this.#api.patchStatus(attachment, { detachError: { message, time: now() } });
   }

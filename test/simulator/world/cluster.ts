@@ -20,6 +20,8 @@ export interface Instance {
   /** Since when its kubelet has not been heard, and since when it has. */
   silentSince?: number;
   heardSince: number;
+  /** Its kubelet's debugging handlers are off, `/configz` among them. */
+  hidesConfig?: boolean;
   /** The step that its controller is at. */
   step?: string;
 }

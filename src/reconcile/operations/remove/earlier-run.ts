@@ -38,7 +38,8 @@ export async function findDeleted(
     if (!machine || machines.some(({ ref }) => ref.uid === machine.uid)) continue;
     const dependents = cluster.strays.filter(({ ownerName }) => ownerName === machine.name).map(({ ref }) => ref);
     const providerId = isAnnounced ? announced.record.providerId : undefined;
-    return target(cluster, machine, { providerId, dependents, nodesAt: nodesOf(cluster) });
+    const nodeName = isAnnounced ? announced.record.node : undefined;
+    return target(cluster, machine, { providerId, nodeName, dependents, nodesAt: nodesOf(cluster) });
   }
   if (!announced || !machinesRead || fleet.clusters.some(({ id }) => id === announced.record.cluster)) return undefined;
   const { machine, record } = announced;

@@ -6,6 +6,7 @@ import type { ObjectRef } from '../../../model/object.ts';
 import { agree, count, listOf } from '../../../model/words.ts';
 import type { PoolChange } from '../../../plan/pools/change.ts';
 import { describeShortfall, type Shortfall, shortfallsOf } from '../../../plan/steps/apps.ts';
+import { VOLUMES_LEFT } from '../../../plan/steps/free-volumes.ts';
 import type { Removal, Target } from '../../../plan/steps/goal.ts';
 import { attemptsAbout, FINISHED, hasReached, hasStopped, REMOVED, stepId } from '../../../plan/steps/journal.ts';
 import { GONE, NODE_UNCHECKED } from '../../../plan/steps/leftovers.ts';
@@ -37,7 +38,9 @@ export function noteOutcomes(runner: Runner, setting: Setting, goal: Removal): v
       );
     } else if (hasReached(journal, machine, REMOVED)) {
       const drained = attempts.some(({ step }) => step.action) ? 'is drained' : 'was already drained';
-      runner.note(`${machine.name} ${goal.type === 'drain' ? drained : 'is deleted, with nothing left behind'}.`);
+      const left = journal.attempts.get(stepId(machine, VOLUMES_LEFT))?.step.reason;
+      const deleted = left ? `is deleted, but ${left}` : 'is deleted, with nothing left behind';
+      runner.note(`${machine.name} ${goal.type === 'drain' ? drained : deleted}.`);
       if (goal.type === 'drain' && target.shown?.host && !target.shown.machine.deletion) {
         const commands = commandLineOf(setting.source, setting.request);
         runner.note(

@@ -1,5 +1,5 @@
 import type { Readiness } from '../../../model/application.ts';
-import type { NodeObject } from '../../../model/builtin-objects.ts';
+import type { NodeObject, Pod, VolumeAttachment } from '../../../model/builtin-objects.ts';
 import { workloadOf } from '../../../model/cluster.ts';
 import { groupBy, uniqueBy } from '../../../model/collections.ts';
 import { KINDS } from '../../../model/kinds.ts';
@@ -9,6 +9,7 @@ import { firstUnread, known, mapRead, type Read } from '../../../model/read.ts';
 import type { Reader } from '../../../model/reader.ts';
 import type { Request, Selection } from '../../../model/request.ts';
 import type { PoolChange } from '../../../plan/pools/change.ts';
+import { mayOutliveInstance } from '../../../plan/steps/free-volumes.ts';
 import type { Goal, Removal, Target } from '../../../plan/steps/goal.ts';
 import { hasReached, type Journal, REMOVED } from '../../../plan/steps/journal.ts';
 import { type MachineMemory, rememberMachine } from '../../../plan/steps/memory.ts';
@@ -44,7 +45,13 @@ export async function look(source: Source, request: Request, goal: Goal, journal
   );
   const [leftovers, apps] = await Promise.all([
     Promise.all(
-      gone.map(async (target) => [target.machine.uid, await readLeftovers(source, memoryOf(target))] as const),
+      gone.map(
+        async (target) =>
+          [
+            target.machine.uid,
+            await readLeftovers(source, memoryOf(target), mayOutliveInstance(goal, target)),
+          ] as const,
+      ),
     ),
     readApps(source, goal, world, journal),
   ]);
@@ -100,7 +107,7 @@ async function workloadReader(source: Source, { nodesAt }: MachineMemory): Promi
   return nodesAt.value === 'management' ? known(source.management) : source.workload(nodesAt.value);
 }
 
-async function readLeftovers(source: Source, memory: MachineMemory): Promise<Leftovers> {
+async function readLeftovers(source: Source, memory: MachineMemory, withVolumes: boolean): Promise<Leftovers> {
   const dependents = await Promise.all(memory.dependents.map((ref) => readAgain(source.management, ref)));
   const reader = await workloadReader(source, memory);
   const nodes = reader?.read ? await reader.value.list<NodeObject>({ kind: KINDS.node }) : (reader ?? known([]));
@@ -108,7 +115,18 @@ async function readLeftovers(source: Source, memory: MachineMemory): Promise<Lef
     dependents:
       firstUnread(...dependents) ?? known(dependents.flatMap((one) => (one.read && one.value ? refTo(one.value) : []))),
     nodes: mapRead(nodes, (all) => all.map((object) => toNode(object, undefined))),
+    onNode: withVolumes && reader?.read && nodes.read ? await readOnNode(reader.value, memory, nodes.value) : undefined,
   };
+}
+
+async function readOnNode(reader: Reader, { nodeName: name, node }: MachineMemory, nodes: readonly NodeObject[]) {
+  const namesake = nodes.find(({ metadata }) => metadata.name === name);
+  if (!name || (namesake && node && namesake.metadata.uid !== node.ref.uid)) return undefined;
+  const [pods, attachments] = await Promise.all([
+    reader.list<Pod>({ kind: KINDS.pod, fields: `spec.nodeName=${name}` }),
+    reader.list<VolumeAttachment>({ kind: KINDS.volumeAttachment }),
+  ]);
+  return { name, pods, attachments: mapRead(attachments, (all) => all.filter(({ spec }) => spec?.nodeName === name)) };
 }
 
 /** Those that the Machines' records name, in this look or in an earlier one. */

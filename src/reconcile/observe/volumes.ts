@@ -1,0 +1,43 @@
+import { driversInUse, driversInUseOn, driversUsedBy, isRegistered } from '../../analysis/node-plugins.ts';
+import type { Links, Workload } from '../../model/cluster.ts';
+import { groupBy } from '../../model/collections.ts';
+import { KINDS } from '../../model/kinds.ts';
+import { MOST_SINGLE_READS, NOT_ASKED } from '../../model/named-reads.ts';
+import type { Node } from '../../model/node.ts';
+import type { Reader } from '../../model/reader.ts';
+import type { CsiNode } from '../../model/scheduling-shapes.ts';
+
+type Seen = Pick<Workload, 'nodes' | 'attachments'>;
+
+/** Only where some Node has a CSI volume. Older roles and snapshots lack them. */
+export async function readCsiNodes(reader: Reader, seen: Seen): Promise<Workload['csiNodes']> {
+  if (driversInUse(seen).length === 0) return NOT_ASKED;
+  const name = seen.nodes.length === 1 ? seen.nodes[0]?.name : undefined;
+  return reader.list<CsiNode>({ kind: KINDS.csiNode, name, optional: true, neededFor: 'diagnosis' });
+}
+
+/**
+ * The Ready Nodes whose pods are worth reading for the sake of volumes: one does not attach there, or the Node lacks a
+ * driver that it needs, or that another Node of its pool uses. A pool may well run no driver at all.
+ */
+export function nodesWithVolumeTrouble(
+  seen: Seen & Pick<Workload, 'csiNodes'>,
+  links: Links,
+  isPartial: boolean,
+): Node[] {
+  const { nodes, attachments } = seen;
+  if (driversInUse(seen).length === 0) return [];
+  const isWaitedOn = ({ name }: Node) =>
+    attachments.read && attachments.value.get(name)?.some(({ status }) => status?.attached === false);
+  const lacks = (node: Node, drivers: readonly string[]) =>
+    drivers.some((driver) => isRegistered(seen, node, driver) === false);
+  const poolOf = (node: Node) => links.machineOf(node)?.owner?.name ?? links.machineOf(node)?.role;
+  const isReady = ({ ready }: Node) => ready === 'True';
+  const inNeed = nodes.filter((node) => isReady(node) && (isWaitedOn(node) || lacks(node, driversInUseOn(node))));
+  const unlikePeers = [...groupBy(nodes, poolOf).values()].flatMap((pool) => {
+    // Where only the named Nodes were read, their pools are not known.
+    const drivers = isPartial ? driversInUse(seen) : driversUsedBy(seen, pool);
+    return pool.filter((node) => isReady(node) && lacks(node, drivers));
+  });
+  return [...new Set([...inNeed, ...unlikePeers.slice(0, MOST_SINGLE_READS)])];
+}
