@@ -243,9 +243,9 @@ test.each(CLUSTER_APIS.slice(-1))(
   async (api) => {
     const { fleet, doomed } = await twoWorkers(api);
     await expectExit(0, fleet.run('drain doomed --yes'));
-    expect(Object.keys((await fleet.management.get(doomed.object)).metadata.annotations)).toEqual([
+    expect(Object.keys((await fleet.management.get(doomed.object)).metadata.annotations)).toContain(
       'kubectl-machine/drained',
-    ]);
+    );
     await fleet.workload.patch(doomed.node, { spec: { unschedulable: null } });
     await addApp(fleet, 'db', doomed, { hasVolume: true });
     const { report } = await expectExit(0, fleet.run('delete doomed --yes -o json'));

@@ -31,10 +31,14 @@ test.each(sampleOf<ApiName>(['v1beta1', 'openshift']))(
     const { report } = await expectExit(0, fleet.run('history doomed -o json'));
     expect(report.history.map(({ action }) => action)).toEqual([
       'record-apps',
+      'hold-off',
+      'hold-off',
       'cordon',
       'evict',
       'record-drain',
       'uncordon',
+      'lift-hold',
+      'lift-hold',
       'remove-records',
     ]);
     expect(new Set(report.history.map(({ user }) => user))).toEqual(
