@@ -8,6 +8,7 @@ import type { Note } from '../../model/report.ts';
 import type { Request } from '../../model/request.ts';
 import type { Source } from '../../sources/source.ts';
 import { commandLineOf, type Survey } from '../survey.ts';
+import type { LogCache } from './log-reader.ts';
 
 /** Adds what the logs say to a survey's late findings. It comes last, so no log can decide a finding or a write. */
 export async function explain(
@@ -27,11 +28,12 @@ export async function explainFindings(
   clusters: readonly Cluster[],
   findings: readonly Finding[],
   options: LogOptions,
+  cache?: LogCache,
 ): Promise<{ findings: readonly Finding[]; notes: Note[] }> {
   const open = findings.filter(({ logRoles, severity }) => logRoles && severity !== 'info');
   if (options.isOff || open.length === 0) return { findings, notes: [] };
   const [{ LogReader }, { searchLogs }] = await Promise.all([import('./log-reader.ts'), import('./search.ts')]);
-  const reader = new LogReader(source, options);
+  const reader = new LogReader(source, options, cache);
   const byId = groupBy(clusters, ({ id }) => id);
   try {
     const explained = await Promise.all(

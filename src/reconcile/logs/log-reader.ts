@@ -19,6 +19,9 @@ export type Side = 'management' | 'workload';
 
 type Console = ReturnType<typeof readConsole>;
 
+/** The logs that have been asked for. `watch` passes them on from one pass to the next. */
+export type LogCache = Map<string, Promise<Read<SearchableLog>>>;
+
 const NOT_ASKED = unread('uncollected', 'not asked for');
 
 /** The reads of one pass over the logs. It makes each once, and all of them end at one deadline. */
@@ -28,16 +31,17 @@ export class LogReader {
   readonly #closed = new AbortController();
   readonly #timedOut: Promise<Unread>;
   readonly #readers = new Map<string, Promise<Read<Reader>>>();
-  readonly #logs = new Map<string, Promise<Read<SearchableLog>>>();
+  readonly #logs: LogCache;
   readonly #consoles = new Map<string, Promise<Read<Console>>>();
   /** Why each was not read. */
   readonly #failures = new Map<string, string>();
   #programsRun = 0;
 
-  constructor(source: Source, options: LogOptions) {
+  constructor(source: Source, options: LogOptions, cache: LogCache = new Map()) {
     const { timeoutMs = LOG_LIMITS.timeoutMs } = options;
     const late = unread('unreachable', `no answer within ${formatDuration(timeoutMs)}; --log-timeout sets that limit`);
     this.#source = source;
+    this.#logs = cache;
     this.#options = options;
     this.#timedOut = sleep(Math.min(timeoutMs || Infinity, 2 ** 30), late, this.#closed).catch(() => late);
   }

@@ -2,9 +2,14 @@ import type { Cluster } from '../../model/cluster.ts';
 import type { CommandLine } from '../../model/command-line.ts';
 import type { Finding } from '../../model/finding.ts';
 import type { LogOptions } from '../../model/log.ts';
+import { MINUTE } from '../../model/time.ts';
 import type { WatchEvent } from '../../model/watch.ts';
 import type { Source } from '../../sources/source.ts';
 import { explainFindings } from '../logs/explain.ts';
+import type { LogCache } from '../logs/log-reader.ts';
+
+/** A finding opens minutes after its trouble began, so a log this old still has the cause. */
+const REUSED_MS = MINUTE;
 
 /** Reads the logs for a finding once, when it opens. Events keep their order, and no repair waits for a log. */
 export class Explainer {
@@ -12,6 +17,8 @@ export class Explainer {
   readonly #emit: (event: WatchEvent) => void;
   readonly #log: (line: string) => void;
   readonly #explained = new Map<string, Finding>();
+  readonly #cache: LogCache = new Map();
+  #forgetting: NodeJS.Timeout | undefined;
   #lastNotes = new Set<string>();
   #queued: WatchEvent[] = [];
   #clusters: readonly Cluster[] = [];
@@ -23,7 +30,7 @@ export class Explainer {
     options: LogOptions,
     output: { event(event: WatchEvent): void; log(line: string): void },
   ) {
-    this.#explain = (clusters, findings) => explainFindings(source, commands, clusters, findings, options);
+    this.#explain = (clusters, findings) => explainFindings(source, commands, clusters, findings, options, this.#cache);
     this.#emit = (event) => output.event(event);
     this.#log = (line) => output.log(line);
   }
@@ -47,12 +54,18 @@ export class Explainer {
     return logs && advice && reason === finding.reason ? { ...finding, logs, advice, command } : finding;
   }
 
+  #forget(): void {
+    this.#cache.clear();
+    this.#forgetting = undefined;
+  }
+
   /** What opens during one read shares the next. */
   async #drain(): Promise<void> {
     while (this.#queued.length > 0) {
       const { length } = this.#queued;
       const opened = this.#queued.flatMap((event) => (event.type === 'opened' ? event.finding : []));
       const { findings, notes } = await this.#explain(this.#clusters, opened);
+      if (this.#cache.size > 0) this.#forgetting ??= setTimeout(() => this.#forget(), REUSED_MS).unref();
       for (const finding of findings) if (finding.logs) this.#explained.set(finding.id, finding);
       for (const { text } of notes) if (!this.#lastNotes.has(text)) this.#log(text);
       if (notes.length > 0) this.#lastNotes = new Set(notes.map(({ text }) => text));
