@@ -83,9 +83,10 @@ function hasCleared(series: Series, { since, hasFailed }: Topic, now: number): b
   return isSuperseded || (!recurs && (isFollowedBySuccess || at < since - RECORDING_MS));
 }
 
+/** Equals keep their order, in which the provider's objects and log come before the Machine's. */
 function mostTellingFirst(a: Series, b: Series): number {
   const rank = ({ latest }: Series) => LEVELS.indexOf(latest.level) + (latest.hasError ? 0 : 0.5);
-  return Number(b.count > 1) - Number(a.count > 1) || rank(a) - rank(b) || (b.latest.at ?? 0) - (a.latest.at ?? 0);
+  return Number(b.count > 1) - Number(a.count > 1) || rank(a) - rank(b);
 }
 
 /** The last line, and those of the same moment. */

@@ -1,7 +1,7 @@
 import { groupBy, uniqueBy } from '../../model/collections.ts';
 import { BOOT_PROGRAMS } from '../../model/vendors.ts';
 import { linesOf, parseEntry } from './parse.ts';
-import { EXCEPTION, FAILURE, gistOf } from './wording.ts';
+import { EXCEPTION, FAILURE, gistOf, SUCCESS } from './wording.ts';
 
 export interface ConsoleLine {
   readonly text: string;
@@ -78,13 +78,16 @@ export function readConsole(output: string): { lines: number; chosen: ConsoleLin
 }
 
 function parseBoot(raw: readonly string[]): Line[] {
+  let writer: string | undefined;
   const parts = raw.map((line) => {
     const rest = line
       .replace(/^\S+ login: /, '')
       .replace(UPTIME, '')
       .replace(SYSLOG, '');
     const [tag = '', ...names] = PROGRAM.exec(rest) ?? [];
-    const program = names.find(Boolean);
+    // In the kernel's log, only the first line of a message has its program's name.
+    const program = names.find(Boolean) ?? (UPTIME.test(line) && /^\s/.test(rest) ? writer : undefined);
+    writer = program;
     const isKernel = !program && (UPTIME.test(line) || rest.startsWith('kernel: '));
     return { program, isKernel, body: rest.slice(tag.length).replace(PYTHON_LOG, '') };
   });
@@ -207,7 +210,11 @@ function lasting(lines: readonly Line[]): Line[] {
 
 /** Nothing gave up, as when a bootstrap program ignores a configuration that it cannot read. */
 function looseFailures(lines: readonly Line[]): Line[] {
-  const open = lines.filter((line) => line.tone !== 'plain' && !wasGotPast(line, lines));
+  const openingOf = ({ text }: Line) => text.split(' ', 2).join(' ');
+  const successes = lines.filter(({ tone, text }) => tone === 'plain' && SUCCESS.test(text));
+  const succeededAt = new Map(successes.map((line) => [openingOf(line), line.position]));
+  const hasCleared = (line: Line) => wasGotPast(line, lines) || (succeededAt.get(openingOf(line)) ?? 0) > line.position;
+  const open = lines.filter((line) => line.tone !== 'plain' && !hasCleared(line));
   const isOfBootstrap = ({ program, text }: Line) => BOOTSTRAP.test(program ?? text);
   const failures = open.filter(({ tone, text }) => tone !== 'warning' || FAILURE.test(text));
   return [failures.filter(isOfBootstrap), open.filter(isOfBootstrap), failures].find(({ length }) => length > 0) ?? [];

@@ -8,7 +8,7 @@ const ROUTINE =
   /the object has been modified|TLS handshake error|client-side throttling|Throttling request|watch of \S+ ended|watch ended|too old resource version|context canceled$|is deprecated|attempting to acquire leader/i;
 /** What a controller says of every cluster or Node that is not up, whatever keeps it down. */
 const CONSEQUENCE =
-  /connection to the workload cluster is down|cluster is (locked|not connected)|(kubeconfig|\bnode)\W[^:]{0,150}not found|\bfind (a |the )?node\b[^:]{0,200}$|\bwaiting (for|on)\b[^:]{0,200}$/i;
+  /connection to the workload cluster is down|no matching Node|cluster is (locked|not connected)|(kubeconfig|\bnode)\W[^:]{0,150}not found|\bfind (a |the )?node\b[^:]{0,200}$|\bwaiting (for|on)\b[^:]{0,200}$/i;
 
 /** The repeats of one line. */
 export interface Series {
@@ -161,6 +161,6 @@ function toneOf({ level, hasError, text }: LogRecord): Series['tone'] {
   if (level === 'fatal') return 'error';
   if (CONSEQUENCE.test(words) && !(soundsFailed && /\bwaiting\b/i.test(text))) return 'wait';
   if (hasError || level === 'error') return 'error';
-  if (soundsFailed) return 'complaint';
+  if (soundsFailed && !/\byet\W*$/.test(words)) return 'complaint';
   return level === 'warning' || WAIT.test(text) ? 'wait' : 'progress';
 }

@@ -18,7 +18,6 @@ export class Explainer {
   readonly #log: (line: string) => void;
   readonly #explained = new Map<string, Finding>();
   readonly #cache: LogCache = new Map();
-  #forgetting: NodeJS.Timeout | undefined;
   #lastNotes = new Set<string>();
   #queued: WatchEvent[] = [];
   #clusters: readonly Cluster[] = [];
@@ -54,18 +53,16 @@ export class Explainer {
     return logs && advice && reason === finding.reason ? { ...finding, logs, advice, command } : finding;
   }
 
-  #forget(): void {
-    this.#cache.clear();
-    this.#forgetting = undefined;
-  }
-
   /** What opens during one read shares the next. */
   async #drain(): Promise<void> {
     while (this.#queued.length > 0) {
       const { length } = this.#queued;
       const opened = this.#queued.flatMap((event) => (event.type === 'opened' ? event.finding : []));
+      const before = new Set(this.#cache.values());
       const { findings, notes } = await this.#explain(this.#clusters, opened);
-      if (this.#cache.size > 0) this.#forgetting ??= setTimeout(() => this.#forget(), REUSED_MS).unref();
+      for (const [key, log] of this.#cache) {
+        if (!before.has(log)) setTimeout(() => this.#cache.delete(key), REUSED_MS).unref();
+      }
       for (const finding of findings) if (finding.logs) this.#explained.set(finding.id, finding);
       for (const { text } of notes) if (!this.#lastNotes.has(text)) this.#log(text);
       if (notes.length > 0) this.#lastNotes = new Set(notes.map(({ text }) => text));

@@ -100,6 +100,14 @@ describe('what is found', () => {
     expect(texts([`${header('E', 1)} failed to label node/node-1 of machine/web-1`])).toHaveLength(1);
   });
 
+  test("a provider's complaint, ahead of the wait that it causes", () => {
+    const lines = RETRIES.flatMap((ago) => [
+      info(ago, 'Cannot reconcile, no ProviderID yet'),
+      info(ago, 'No available host'),
+    ]);
+    expect(texts(lines)[0]).toBe('No available host');
+  });
+
   test('an error of a hundred lines', () => {
     const body = '\n\t"detail": {},'.repeat(100);
     expect(texts([`${header('E', 1)} "Reconciler error" err=<\n\tno image${body}\n > ${keys('web-1')}`])).toEqual([

@@ -151,6 +151,24 @@ const BOOTS: Record<string, [output: string[], first: RegExp, never?: RegExp]> =
     ],
     /private DNS name/,
   ],
+  'an error of several lines in the kernel log': [
+    [
+      ...from('[talos]', 'task loadConfig (1/1): retried'),
+      ...from('', 'Get "http://192.0.2.1/config.yaml": connect: network is unreachable'),
+      ...from('[talos]', 'initialize sequence: failed'),
+    ],
+    /network is unreachable/,
+  ],
+  'a service that failed, beside one that recovered': [
+    from(
+      '[talos]',
+      'service[cri](Running): Health check failed: timeout',
+      'service[cri](Running): Health check successful',
+      'service[kubelet](Failed): no such image',
+    ),
+    /no such image/,
+    /timeout/,
+  ],
   'a kernel that finds no disk': [
     ['[    2.100000] Kernel panic - not syncing: VFS: Unable to mount root fs'],
     /root fs/,
