@@ -52,7 +52,7 @@ rules:
     resources: [secrets]
     verbs: [get]
   - apiGroups: [""]
-    resources: [nodes, pods, events, namespaces, persistentvolumes]
+    resources: [nodes, pods, events, namespaces, persistentvolumes, persistentvolumeclaims]
     verbs: [get, list, watch]
   - apiGroups: [apps]
     resources: [deployments, statefulsets, daemonsets, replicasets]

@@ -1,4 +1,5 @@
 import type { ClusterNode } from '../analysis/pods.ts';
+import { unpinnedHostPaths } from '../analysis/volumes.ts';
 import type { Action } from '../model/action.ts';
 import {
   applicationKey,
@@ -16,11 +17,16 @@ import { onMachine, onNode } from './machine.ts';
 
 /** The writes of `drain` and `delete`. Each returns undefined when it has been made already, so a rerun skips it. */
 
-export function cordon({ cluster, node }: ClusterNode): Action | undefined {
+export function cordon(host: ClusterNode): Action | undefined {
+  const { cluster, node } = host;
   if (node.cordoned) return undefined;
   // A maintenance that was ended by an uncordon must not come back with this cordon.
   const ended = recordKey('maintenance') in node.annotations && { [recordKey('maintenance')]: null };
-  const annotations = { ...ended, ...writeRecord('cordoned', { at: formatTime(cluster.now) }) };
+  const hostPaths =
+    unpinnedHostPaths(host)
+      .map(({ metadata }) => metadata.name)
+      .join(' ') || undefined;
+  const annotations = { ...ended, ...writeRecord('cordoned', { at: formatTime(cluster.now), hostPaths }) };
   return {
     action: 'cordon',
     risk: 'disruptive',

@@ -1,9 +1,10 @@
 import { type Application, applicationKey, type Displaced, type Readiness } from '../model/application.ts';
 import type { App, Pod } from '../model/builtin-objects.ts';
-import type { Workload } from '../model/cluster.ts';
+import { type Cluster, type Workload, workloadOf } from '../model/cluster.ts';
 import { groupBy, once } from '../model/collections.ts';
 import { controllerOf, groupOf, type OwnerReference, qualifiedName } from '../model/object.ts';
 import { firstUnread, known, type Read, whatWasRead } from '../model/read.ts';
+import { nodeNamed } from './placement.ts';
 import { claimsOf, isFinished, isReady, isTerminating, troubleOf } from './pods.ts';
 
 /** The Deployments, StatefulSets and ReplicaSets that were read. They add detail, and no application needs one. */
@@ -120,9 +121,20 @@ export const readinessIn = once((workload: Workload): Read<(app: Application) =>
   return pods.read ? known(readinessAmong(workload, pods.value)) : pods;
 });
 
+/** Whether the pod is on a Node that reports, and whose Machine is not being deleted. Elsewhere, Ready will not last. */
+export function lastsOn(cluster: Cluster, { spec }: Pod): boolean {
+  const node = nodeNamed(workloadOf(cluster)?.nodes ?? [], spec?.nodeName);
+  return node !== undefined && node.ready !== 'Unknown' && !cluster.links.machineOf(node)?.deletion;
+}
+
+export function provenPods({ ready, unproven = [] }: Readiness): Pod[] {
+  return ready.filter((pod) => !unproven.includes(pod));
+}
+
 /** Whether it has fewer Ready pods than before, not counting `excused` of them. One that was scaled down wants fewer. */
-export function isShort(before: Displaced, { ready, unready, desired = Infinity }: Readiness, excused = 0): boolean {
-  return ready.length < Math.min(before.ready, desired) - excused && !(before.isTask && unready.length === 0);
+export function isShort(before: Displaced, now: Readiness, excused = 0): boolean {
+  const { unready, desired = Infinity } = now;
+  return provenPods(now).length < Math.min(before.ready, desired) - excused && !(before.isTask && unready.length === 0);
 }
 
 /** `pay/db (0 of 1 Ready)` */
@@ -133,4 +145,14 @@ export function describeReadiness(before: Displaced, { ready, desired = Infinity
 /** Why one of its pods does not run, where that pod says. A sentence. */
 export function troubleIn({ unready }: Readiness): string | undefined {
   return unready.map(troubleOf).find(Boolean);
+}
+
+/** A StatefulSet starts its pods in order, so one that is evicted is not made again while a lower one is not Ready. */
+export function lowerPodInTheWay(workload: Workload, pod: Pod): Pod | undefined {
+  const app = applicationOf(workload, pod);
+  const readinessOf = readinessIn(workload);
+  if (app?.kind !== 'StatefulSet' || !readinessOf.read) return undefined;
+  if (objectOf(workload, app)?.spec?.podManagementPolicy === 'Parallel') return undefined;
+  const ordinalOf = ({ metadata }: Pod) => Number(/\d+$/.exec(metadata.name)?.[0]);
+  return readinessOf.value(app).unready.find((other) => ordinalOf(other) < ordinalOf(pod));
 }

@@ -3,6 +3,8 @@ import type { Workload } from '../model/cluster.ts';
 import { groupBy, groupByEach, once, present, uniqueBy } from '../model/collections.ts';
 import type { Node } from '../model/node.ts';
 import { mapRead, type Read, whatWasRead } from '../model/read.ts';
+import { readRecord } from '../model/records.ts';
+import type { SelectorRequirement } from '../model/selector.ts';
 import { quote } from '../model/words.ts';
 import type { ClusterNode } from './cluster-node.ts';
 import { matchesNode, nodesThatMayMatch } from './placement.ts';
@@ -106,15 +108,31 @@ export function volumesWithoutPod(host: ClusterNode): AttachedVolume[] {
   return whatWasRead(volumesLeft(host)).filter(({ claim }) => (claim ? !inUse.has(claim) : pods.value.length === 0));
 }
 
-/** Only a pod on this Node can ever reach it. Local CSI drivers pin it with a key of their own and the Node's name. */
-export function isLocalTo(node: Node, { spec }: PersistentVolume): boolean {
-  const affinity = spec?.nodeAffinity?.required;
-  if (!affinity) return false;
-  const names = [node.name, node.labels['kubernetes.io/hostname']];
-  const namesThisNode = affinity.nodeSelectorTerms?.every(({ matchExpressions = [], matchFields = [] }) =>
-    [...matchExpressions, ...matchFields].some(({ values = [] }) => values.length === 1 && names.includes(values[0])),
+/** Local CSI drivers pin a volume with a key of their own, whose value need not be the Node's name. */
+const NAMES_A_NODE = /(node|host)[-_]?(id|name)?$/i;
+
+function isPinnedBy({ spec }: PersistentVolume, names: readonly (string | undefined)[]): boolean {
+  const terms = spec?.nodeAffinity?.required?.nodeSelectorTerms ?? [];
+  const namesOneNode = ({ key, values = [] }: SelectorRequirement) =>
+    values.length === 1 && (NAMES_A_NODE.test(key) || names.includes(values[0]));
+  return (
+    terms.length > 0 &&
+    terms.every(({ matchExpressions = [], matchFields = [] }) =>
+      [...matchExpressions, ...matchFields].some(namesOneNode),
+    )
   );
-  return Boolean(spec.local || spec.hostPath || namesThisNode) && matchesNode(affinity, node);
+}
+
+/** Its data is on the disks of some one Node. */
+export function isNodeLocal(volume: PersistentVolume): boolean {
+  return Boolean(volume.spec?.local ?? volume.spec?.hostPath) || isPinnedBy(volume, []);
+}
+
+/** Only a pod on this Node can ever reach it. */
+export function isLocalTo(node: Node, volume: PersistentVolume): boolean {
+  const affinity = volume.spec?.nodeAffinity?.required;
+  const isLocal = isNodeLocal(volume) || isPinnedBy(volume, [node.name, node.labels['kubernetes.io/hostname']]);
+  return affinity !== undefined && isLocal && matchesNode(affinity, node);
 }
 
 const boundByNode = once((workload: Workload) => {
@@ -132,13 +150,24 @@ const boundByNode = once((workload: Workload) => {
 });
 
 /** Bound volumes whose data is on the Node's own disks, whether or not a pod uses them now. */
-export function localVolumes({ workload, node }: ClusterNode): PersistentVolume[] {
-  const names = present([node.name, node.labels['kubernetes.io/hostname']]);
+export function localVolumes(host: ClusterNode): PersistentVolume[] {
+  const { workload, node } = host;
+  const names = [
+    node.name,
+    ...Object.entries(node.labels).flatMap(([key, value]) => (NAMES_A_NODE.test(key) ? value : [])),
+  ];
   const pinned = names.flatMap((name) => boundByNode(workload).get(name) ?? []).filter((one) => isLocalTo(node, one));
-  const hostPaths = whatWasRead(podsOn(workload, node))
+  const leftByDrain = (readRecord('cordoned', node.annotations)?.hostPaths?.split(' ') ?? [])
+    .flatMap((name) => indexOf(workload.volumes).byName.get(name) ?? [])
+    .filter(claimOf);
+  return [...new Set([...pinned, ...unpinnedHostPaths(host), ...leftByDrain])];
+}
+
+/** Nothing but their pod says which Node has their data, so a drain has to record that before it evicts. */
+export function unpinnedHostPaths({ workload, node }: ClusterNode): PersistentVolume[] {
+  return whatWasRead(podsOn(workload, node))
     .flatMap((pod) => volumesOfPod(workload, pod))
     .filter(({ spec }) => spec?.hostPath && !spec.nodeAffinity?.required);
-  return [...new Set([...pinned, ...hostPaths])];
 }
 
 /** Pods on several Nodes can use it at once. One whose access modes were not read is taken not to be, as most are not. */

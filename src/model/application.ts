@@ -18,6 +18,10 @@ export const applicationKey = (app: Application) => `${app.kind}/${qualifiedName
 export interface Readiness {
   readonly ready: readonly Pod[];
   readonly unready: readonly Pod[];
+  /** Of the Ready ones, those that have yet to stay so for `minReadySeconds`. */
+  readonly unproven?: readonly Pod[];
+  /** Of the Ready ones, those on a Node that this plugin has only just cordoned, perhaps in another run. */
+  readonly leaving?: readonly Pod[];
   /** How many its object asks for, where that was read. */
   readonly desired: number | undefined;
 }

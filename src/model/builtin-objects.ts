@@ -58,6 +58,12 @@ export interface NodeObject extends ObjectOf<typeof NODE> {}
 const TOLERATION = { key: text, operator: text, value: text, effect: text };
 const RESOURCES = { requests: textMap };
 const CONTAINER = { name: text, restartPolicy: text, resources: RESOURCES, ports: HOST_PORTS };
+/** Agents mount the Node's own files. Any other path may hold an application's data. The path itself is not kept. */
+const NODE_FILES =
+  /^\/((var\/)?run|var\/log|var\/lib\/(kubelet|docker|containerd|cni)|proc|sys|dev|etc|usr|lib|boot|opt\/cni)\b|^\/$/;
+const HOST_DATA = refined({ path: text, isData: flag }, ({ path, isData }) => ({
+  isData: path === undefined ? isData : !NODE_FILES.test(path),
+}));
 const PLACEMENT = {
   nodeName: text,
   nodeSelector: textMap,
@@ -68,6 +74,7 @@ const PLACEMENT = {
     {
       name: required(text),
       emptyDir: {},
+      hostPath: HOST_DATA,
       ephemeral: {},
       persistentVolumeClaim: { claimName: required(text) },
       csi: { driver: text },
@@ -215,6 +222,8 @@ const APP_FIELDS = {
   spec: {
     replicas: number,
     paused: flag,
+    minReadySeconds: number,
+    podManagementPolicy: text,
     strategy: { type: text, rollingUpdate: { maxSurge: numberOrText, maxUnavailable: numberOrText } },
     template: {
       metadata: { annotations: { 'kubectl.kubernetes.io/restartedAt': text } },
@@ -279,6 +288,7 @@ export const BUILTIN_DECLARATIONS: readonly Declaration[] = [
   { ...KINDS.validatingWebhooks, fields: WEBHOOK_FIELDS },
   { ...KINDS.definition, fields: {} },
   { ...KINDS.daemonSet, fields: {} },
+  { ...KINDS.claim, fields: {} },
   { ...KINDS.namespace, fields: {} },
   { ...KINDS.secret, fields: {} },
 ];

@@ -31,6 +31,7 @@ export const KINDS = {
   pod: builtin('', 'Pod', 'namespaced'),
   event: builtin('', 'Event', 'namespaced'),
   secret: builtin('', 'Secret', 'namespaced'),
+  claim: builtin('', 'PersistentVolumeClaim', 'namespaced'),
   persistentVolume: builtin('', 'PersistentVolume', 'cluster'),
   deployment: builtin('apps', 'Deployment', 'namespaced'),
   statefulSet: builtin('apps', 'StatefulSet', 'namespaced'),

@@ -32,8 +32,8 @@ export interface Records {
   readonly awaited: ApplicationsRecord;
   /** On a Machine: when the guard hook was added. */
   readonly guarded: { readonly at: string };
-  /** On a Node that this plugin cordoned. */
-  readonly cordoned: { readonly at: string };
+  /** On a Node that this plugin cordoned. `hostPaths` are the PersistentVolumes without affinity that its pods used. */
+  readonly cordoned: { readonly at: string; readonly hostPaths?: string | undefined };
   /** Beside the annotation with which this plugin holds that off, on a Machine or its Node. */
   readonly 'held-remediation': HoldRecord;
   readonly 'held-consolidation': HoldRecord;

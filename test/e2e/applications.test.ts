@@ -1,7 +1,7 @@
 import { setTimeout } from 'node:timers/promises';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { CONTAINERS, deployment, pod } from '../builders/builtin.ts';
-import { namespaced, object, type Raw } from '../builders/object.ts';
+import { namespaced, object, type Raw, timestamp } from '../builders/object.ts';
 import { addApp, addBudget } from '../lab/apps.ts';
 import { expectExit, findingsOf, only, startFleet } from '../lab/fixture.ts';
 import { type LiveFleet, REAL_VERSION } from '../lab/live-fleet.ts';
@@ -11,6 +11,7 @@ import { until } from '../lab/wait.ts';
 import { lowestReadyCount, twoWorkers } from './support.ts';
 
 const DEFAULT = REAL_VERSION ?? 'v1beta2';
+const HOUR = 3_600_000;
 const HOSTNAME = 'kubernetes.io/hostname';
 
 const apart = (app: string) => ({
@@ -287,4 +288,35 @@ test('delete outlasts the webhook of a controller whose own pod it has evicted',
   await setTimeout(12_000);
   await revive();
   await expectExit(0, deleting.finished);
+});
+
+test('a new pod counts only once it has been Ready for minReadySeconds', async () => {
+  const { fleet, doomed } = await twoWorkers(DEFAULT);
+  const app = await addApp(fleet, 'web', doomed);
+  await fleet.workload.patch(app.object, { spec: { minReadySeconds: 3600 } });
+  const deleting = fleet.start('delete doomed --yes');
+  await expect.poll(() => deleting.output.stderr).toContain('minReadySeconds');
+  await fleet.workload.patch(app.object, { spec: { minReadySeconds: 0 } });
+  await expectExit(0, deleting.finished);
+});
+
+test('a drain does not count on a pod whose Node another run has just cordoned', async () => {
+  const { fleet, a, b } = await oneOnEach('Deployment');
+  const [first, last] = (await podsOf(fleet, 'web')).map(({ spec }) => (spec.nodeName === a.nodeName ? a : b));
+  const annotations = { 'kubectl-machine/cordoned': JSON.stringify({ at: timestamp(Date.now() + HOUR) }) };
+  await fleet.workload.patch(first.node, { metadata: { annotations }, spec: { unschedulable: true } });
+  const draining = fleet.start(`drain ${last.name} --yes`);
+  await expect.poll(() => draining.output.stderr).toContain('the last Ready pod');
+  await expectExit(0, fleet.run(`drain ${first.name} --yes`));
+  await expectExit(0, draining.finished);
+});
+
+test('a batch stops before an application that was scaled down to the pod on its next Machine', async () => {
+  const { fleet, b } = await oneOnEach('Deployment');
+  fleet.cloud.mayStart = () => false;
+  const draining = fleet.start('drain a b --yes');
+  await expect.poll(() => draining.output.stderr).toContain('not as ready as before');
+  await fleet.workload.patch(deployment('web', { namespace: fleet.namespace }), { spec: { replicas: 1 } });
+  expect((await expectExit(3, draining.finished)).stdout).toMatch(/web\s+would\s+be\s+down/);
+  expect((await running(fleet, 'web')).map(({ spec }) => spec.nodeName)).toEqual([b.nodeName]);
 });

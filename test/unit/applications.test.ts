@@ -8,7 +8,7 @@ import { preflight } from '../../src/plan/preflight/preflight.ts';
 import { survey } from '../../src/reconcile/survey.ts';
 import { budget, deployment, pod, volume } from '../builders/builtin.ts';
 import { Fleet } from '../builders/fleet.ts';
-import { namespaced, type Raw } from '../builders/object.ts';
+import { NOW, namespaced, type Raw } from '../builders/object.ts';
 import { SEED } from '../seed.ts';
 import { requestFor, sourceOf } from './support/offline.ts';
 
@@ -124,6 +124,59 @@ describe('the preflight', () => {
     expect((await itemsOf(fleetWith(exempt), { intent: 'drain' })).join()).not.toContain('cache');
   });
 
+  test.each<[string, (fleet: Fleet) => unknown]>([
+    ['a Node that has fallen silent', (fleet) => fleet.machine('x', { node: { ready: 'Unknown' } })],
+    ['a Machine that is being deleted', (fleet) => fleet.machine('x', { deleting: 'pre-drain-hooks' })],
+  ])('does not count on a Ready pod on %s', async (_, add) => {
+    const fleet = fleetWith(deployment('web', { replicas: 2 }), ...web('m', 'x'));
+    add(fleet);
+    expect(await itemsOf(fleet)).toContainEqual(expect.stringMatching(DOWN));
+  });
+
+  test('does not promise a move that a StatefulSet would not make yet', async () => {
+    const set = owner('apps/v1', 'StatefulSet', 'db');
+    const items = await itemsOf(
+      fleetWith(pod('db-0', 'n-node', { owner: set, ready: false }), pod('db-1', 'm-node', { owner: set })),
+    );
+    expect(items).toContainEqual(expect.stringMatching(/^warn .*db-1 is unknown .*once default\/db-0 is Ready/));
+  });
+
+  const byId = {
+    nodeSelectorTerms: [{ matchExpressions: [{ key: 'example.com/nodeid', operator: 'In', values: ['7'] }] }],
+  };
+  const mounting = (path: string) => pod('db', 'm-node', { spec: { volumes: [{ name: 'data', hostPath: { path } }] } });
+
+  test.each<[string, Raw[], Raw, RegExp | undefined]>([
+    [
+      "a CSI volume that its driver pins by an ID other than the Node's name",
+      [volume('pv', 'data', { spec: { nodeAffinity: { required: byId } } })],
+      { labels: { 'example.com/nodeid': '7' } },
+      /^stop the data of claim default\/data/,
+    ],
+    [
+      'a hostPath PersistentVolume whose pod a drain has moved away',
+      [volume('pv', 'data', { spec: { csi: null, hostPath: { path: '/data' } } })],
+      { annotations: writeRecord('cordoned', { at: 'earlier', hostPaths: 'pv' }) },
+      /^stop the data of claim default\/data/,
+    ],
+    [
+      'a claim that only its pod keeps from being deleted',
+      [
+        pod('db', 'm-node', { claim: 'data' }),
+        namespaced('v1', 'PersistentVolumeClaim', 'data', { metadata: { deletionTimestamp: NOW } }),
+      ],
+      {},
+      /^stop the claim default\/data is being deleted/,
+    ],
+    ["a pod's hostPath", [mounting('/var/lib/mysql')], {}, /^warn default\/db has a hostPath volume/],
+    ["but not the Node's own files", [mounting('/var/run/docker.sock')], {}, undefined],
+  ])('sees the data of %s', async (_, objects, metadata, expected) => {
+    const fleet = fleetWith(...objects);
+    fleet.change('Node', 'm-node', { metadata });
+    const items = (await itemsOf(fleet)).filter((item) => / data |hostPath/.test(item));
+    expect(items).toEqual(expected ? [expect.stringMatching(expected)] : []);
+  });
+
   test('--strict turns each warning into a refusal', async () => {
     const fleet = fleetWith(deployment('web'), ...web('m'));
     const lenient = await itemsOf(fleet);
@@ -172,9 +225,16 @@ describe('the preflight', () => {
       ['a copy that is down while a Ready one is left', 'm! n n!', true],
       ['a copy that is down when all are', 'm! n!', false],
       ['every copy at once', 'm m', false],
+      ['one of two copies that have no pods', 'm? n?', false],
+      ['a healthy copy while the other has lost its pod', 'm n?', false],
+      ['a healthy copy while the other is on a Machine that is being deleted', 'm x', false],
     ])('%s', async (_, copies, isAllowed) => {
-      const objects = copies.split(' ').flatMap((one, index) => copy(index, one[0], !one.endsWith('!')));
-      const items = await itemsOf(fleetWith(...objects), { deleteLocalData: true });
+      const objects = copies
+        .split(' ')
+        .flatMap((one, index) => copy(index, one[0], !one.endsWith('!')).slice(one.endsWith('?') ? 1 : 0));
+      const fleet = fleetWith(...objects);
+      fleet.machine('x', { deleting: 'pre-drain-hooks' });
+      const items = await itemsOf(fleet, { deleteLocalData: true });
       expect(
         items.every((item) => !item.startsWith('stop')),
         items.join('\n'),

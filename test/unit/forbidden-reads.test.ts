@@ -11,7 +11,7 @@ import { CASES } from '../cases/index.ts';
 import { requestFor, sourceOf } from './support/offline.ts';
 
 /** The roles of the first release do not grant these, so a preflight only says that they were not checked. */
-const NOT_GRANTED = ['csinodes.storage.k8s.io', 'replicasets.apps'];
+const NOT_GRANTED = ['csinodes.storage.k8s.io', 'replicasets.apps', 'persistentvolumeclaims'];
 
 function without(source: Raw, forbidden: string | undefined, asked = new Set<string>()) {
   const refusing = (reader: Raw) =>

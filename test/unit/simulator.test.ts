@@ -74,6 +74,15 @@ test.each<[string, Scenario, string]>([
     'done',
   ],
   [
+    'Machines that share an application take turns where a controller drains one of them',
+    deleting(['w-0', 'w-1'], {
+      machines: { 'w-0': withHook, 'w-1': withHook },
+      options: { parallel: 2 },
+      apps: [{ name: 'api', kind: 'Deployment', on: ['w-0', 'w-1'], starts: 'never' }],
+    }),
+    'timeout',
+  ],
+  [
     'a write that had to wait for a webhook is not taken for one that somebody undoes',
     deleting(['w-0'], { api: 'openshift', managerOn: 'w-0' }),
     'done',

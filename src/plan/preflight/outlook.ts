@@ -1,14 +1,24 @@
 import { isAllowed } from '../../actions/permission.ts';
 import { deletePod } from '../../actions/pod.ts';
-import { applicationOf, isLive, isTask, readinessIn, servesItsNode } from '../../analysis/applications.ts';
+import {
+  applicationOf,
+  isLive,
+  isTask,
+  lastsOn,
+  lowerPodInTheWay,
+  readinessIn,
+  servesItsNode,
+} from '../../analysis/applications.ts';
 import { budgetBlock, needsReadyPod } from '../../analysis/budgets.ts';
 import { limitsReached, nodePoolOf } from '../../analysis/node-pools.ts';
 import { ownersOf } from '../../analysis/owners.ts';
-import { type ClusterNode, clusterNodeOf, drainPlan, isReady } from '../../analysis/pods.ts';
+import { nodeNamed } from '../../analysis/placement.ts';
+import { type ClusterNode, clusterNodeOf, drainPlan, isReady, podName } from '../../analysis/pods.ts';
 import { forecastMoves } from '../../analysis/room/forecast.ts';
 import { singlePodApp } from '../../analysis/single-pods.ts';
 import { type Application, applicationKey, type Displaced } from '../../model/application.ts';
 import type { Pod } from '../../model/builtin-objects.ts';
+import type { Workload } from '../../model/cluster.ts';
 import { groupBy, present } from '../../model/collections.ts';
 import { firstUnread, known, mapRead, type Read, type Unread } from '../../model/read.ts';
 import { mayLeaveUndrained, type PreflightOptions } from './item.ts';
@@ -70,9 +80,16 @@ export function prospectsOf(host: ClusterNode, options: PreflightOptions): Read<
       .map(({ pod }) => ({ pod, outlook: 'stays' as const }));
     const pods = [...evicted, ...(options.intent === 'drain' ? [] : staying)]
       .filter(({ pod }) => !servesItsNode(pod))
+      .map((one) => inItsTurn(workload, one))
       .map((one) => ({ ...one, app: applicationOf(workload, one.pod) }));
     return { pods, notChecked: forecast.notChecked, unread: forecast.unread };
   });
+}
+
+function inItsTurn(workload: Workload, one: Omit<PodOutlook, 'app'>): Omit<PodOutlook, 'app'> {
+  const lower = one.outlook === 'moves' && lowerPodInTheWay(workload, one.pod);
+  const why = lower && `its StatefulSet makes it again only once ${podName(lower)} is Ready`;
+  return why ? { ...one, outlook: 'unknown', why } : one;
 }
 
 function outlookWithoutRoom({ cluster, machine }: ClusterNode, { intent, successor }: PreflightOptions): Outlook {
@@ -117,7 +134,8 @@ export function displacedBy(host: ClusterNode, options: PreflightOptions): Read<
         const lost = pods.filter(({ pod, outlook }) => isReady(pod) && isWorse(outlook, 'unknown'));
         const stranded = lost.filter(({ outlook }) => outlook === 'stays down').length;
         const waiting = lost.filter(({ outlook }) => outlook !== 'stays down' && outlook !== 'stays').length;
-        const ready = readiness.value(app).ready.length;
+        const isReporting = ({ spec }: Pod) => nodeNamed(host.workload.nodes, spec?.nodeName)?.ready !== 'Unknown';
+        const ready = readiness.value(app).ready.filter(isReporting).length;
         return { ...app, ready, waiting, stranded, isTask: pods.every(({ pod }) => isTask(pod)) };
       }),
     )
@@ -145,7 +163,8 @@ export function outagesOf(host: ClusterNode, prospects: Prospects, options: Pref
     sharesOf(host, prospects).filter(({ app, pods }) => {
       const serving = pods.filter(({ pod }) => isReady(pod) && !isTask(pod));
       if (serving.length === 0 || serving.some(isKeptUp)) return false;
-      const isLost = (pod: Pod) => emptied.has(pod.spec?.nodeName ?? '') || serving.some((one) => one.pod === pod);
+      const isLost = (pod: Pod) =>
+        !lastsOn(cluster, pod) || emptied.has(pod.spec?.nodeName ?? '') || serving.some((one) => one.pod === pod);
       return readinessOf(app).ready.every(isLost);
     }),
   );

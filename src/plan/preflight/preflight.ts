@@ -4,6 +4,7 @@ import type { Cluster } from '../../model/cluster.ts';
 import type { Machine } from '../../model/machine.ts';
 import type { Preflight, PreflightItem } from '../../model/report.ts';
 import { appItems } from './app-items.ts';
+import { dataItems } from './data-items.ts';
 import { mayLeaveUndrained, type PreflightOptions, topic } from './item.ts';
 import { MACHINE_ITEMS } from './machine-items.ts';
 import { maintenanceItems } from './maintenance-items.ts';
@@ -53,6 +54,7 @@ function nodeItems(host: ClusterNode, options: PreflightOptions): PreflightItem[
     : podItems(host, prospects, options);
   return [
     ...pods,
+    ...dataItems(host, options),
     ...(prospects.read ? appItems(host, prospects.value, options) : []),
     ...undrainedItems(host, options),
   ];

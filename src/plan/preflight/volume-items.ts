@@ -95,7 +95,7 @@ export function volumeItems(cluster: Cluster, machine: Machine, options: Preflig
         `the data of ${listOf(local.map((volume) => `claim ${claimOf(volume)}`))} is on this instance's own disks, and goes with it`,
         'Move or back up that data first.',
       ),
-    ...(local.length > 0 && options.deleteLocalData ? lastCopyItems(workload, local) : []),
+    ...(local.length > 0 && options.deleteLocalData ? lastCopyItems(cluster, workload, local) : []),
   ]);
   return items.length > 0 ? items : [ok(volumes ? `${volumes} to detach` : 'no volumes or local data')];
 }

@@ -1,8 +1,14 @@
 import { handOverApps, recordApps } from '../../actions/stages.ts';
-import { applicationOf, describeReadiness, isLive, isShort, troubleIn } from '../../analysis/applications.ts';
+import {
+  applicationOf,
+  describeReadiness,
+  isLive,
+  isShort,
+  provenPods,
+  troubleIn,
+} from '../../analysis/applications.ts';
 import { nodeNamed } from '../../analysis/placement.ts';
 import { type ClusterNode, clusterNodeOf, podName, podsLeft } from '../../analysis/pods.ts';
-import { localVolumes } from '../../analysis/volumes.ts';
 import {
   type Application,
   applicationKey,
@@ -22,8 +28,8 @@ import { readRecord, writeRecord } from '../../model/records.ts';
 import { formatTime, MINUTE } from '../../model/time.ts';
 import { agree, compareText, count } from '../../model/words.ts';
 import { displacedBy } from '../preflight/outlook.ts';
-import { besideOf, foreseenFor, optionsAtTurn } from './foresight.ts';
-import type { Removal, Target } from './goal.ts';
+import { besideOf, cannotOverlap, foreseenFor, optionsAtTurn } from './foresight.ts';
+import type { Removal } from './goal.ts';
 import { applied, FINISHED, hasReached, type Journal, REMOVED, stepId } from './journal.ts';
 import type { Sequence } from './sequence.ts';
 import { appId, findMachine, type MachineSubject, type World } from './world.ts';
@@ -80,7 +86,8 @@ export function shortfallsOf(goal: Removal, world: World, journal: Journal): Sho
 
 export function describeShortfall({ before, now }: Shortfall, withCause = true): string {
   if (!now.read) return `${qualifiedName(before)} (not read: ${now.reason})`;
-  return present([describeReadiness(before, now.value), withCause && troubleIn(now.value)]).join('. ');
+  const isProving = now.value.unproven?.length ? 'Its new pods have yet to stay Ready for minReadySeconds.' : undefined;
+  return present([describeReadiness(before, now.value), withCause && (troubleIn(now.value) ?? isProving)]).join('. ');
 }
 
 function waitFor(sequence: Sequence, short: readonly Shortfall[]): void {
@@ -95,14 +102,10 @@ export function awaitEarlierApps(sequence: Sequence<MachineSubject>, goal: Remov
   const left = host && podsLeft(host);
   const isDrained = host?.node.cordoned && left?.read && left.value.length === 0;
   if (!sequence.isCurrent || journal.machines.get(about.subject.uid)?.hasBegun) return;
-  const hasLocalData = ({ machine }: Pick<Target, 'machine'>) => {
-    const shown = goal.targets.find((target) => target.machine.uid === machine.uid)?.shown?.host;
-    return goal.type === 'delete' && shown !== undefined && localVolumes(shown).length > 0;
-  };
-  const holder = hasLocalData({ machine: about.subject })
-    ? besideOf(goal, journal, about.subject, FINISHED).find(hasLocalData)
-    : undefined;
-  sequence.wait('turn', holder && `${holder.machine.name} has local data too, and goes first`);
+  const rival = besideOf(goal, journal, about.subject, FINISHED).find(({ machine }) =>
+    cannotOverlap(goal, machine, about.subject),
+  );
+  sequence.wait('turn', rival && `${rival.machine.name} has pods or data of the same application, and goes first`);
   if (goal.options.waitForApps && !isDrained) waitFor(sequence, shortfallsOf(goal, world, journal));
 }
 
@@ -214,8 +217,10 @@ export function lastReadyPods(sequence: Sequence<MachineSubject>, goal: Removal)
     // An earlier run that was stopped here must not turn its own half-done work into an announced outage.
     const isHalfDone = (announced.get(applicationKey(before)) ?? 0) < before.ready - before.waiting - before.stranded;
     if (desired < 2 || (announced.has(applicationKey(before)) && !isHalfDone)) continue;
-    if (ready.some(({ spec }) => !emptying.has(spec?.nodeName))) continue;
-    const last = ready.toSorted((a, b) => compareText(podName(a), podName(b))).at(-1);
+    const stays = (pod: Pod) => !emptying.has(pod.spec?.nodeName) && !now.value.leaving?.includes(pod);
+    const proven = provenPods(now.value);
+    if (proven.some(stays)) continue;
+    const last = proven.toSorted((a, b) => compareText(podName(a), podName(b))).at(-1);
     const why = `it is the last Ready pod of ${qualifiedName(before)}, and stays until another is Ready.`;
     if (last) kept.set(last.metadata.uid, present([why, troubleIn(now.value)]).join(' '));
   }

@@ -1,5 +1,7 @@
 import { readinessIn } from '../../analysis/applications.ts';
 import { successorsIn } from '../../analysis/pool-change.ts';
+import { leavesDrainToController } from '../../analysis/progress.ts';
+import { localVolumes } from '../../analysis/volumes.ts';
 import { applicationKey } from '../../model/application.ts';
 import { once, present } from '../../model/collections.ts';
 import type { ObjectRef } from '../../model/object.ts';
@@ -89,4 +91,22 @@ const foreseenBy = once((goal: Removal) => once((target: Target) => foresee(goal
 export function foreseenFor(goal: Removal, { uid }: ObjectRef): Foreseen {
   const target = goal.targets.find(({ machine }) => machine.uid === uid);
   return target ? foreseenBy(goal)(target) : NOTHING;
+}
+
+/**
+ * Whether two Machines of a batch must go one after the other. Both have local data; or they share an application, and
+ * one of them loses its pods in a way that this plugin cannot hold back for the other's sake.
+ */
+export function cannotOverlap(goal: Removal, ...machines: readonly [ObjectRef, ObjectRef]): boolean {
+  const both = goal.targets.filter(({ machine }) => machines.some(({ uid }) => uid === machine.uid));
+  if (goal.type === 'drain') return false;
+  if (both.every(({ shown }) => shown?.host && localVolumes(shown.host).length > 0)) return true;
+  const [ones = [], others = []] = both.map(({ machine }) => foreseenFor(goal, machine).pods);
+  const keyOf = ({ app }: PodOutlook) => app && applicationKey(app);
+  const isDrainedByController = both.some(({ shown }) => shown && leavesDrainToController(shown.machine));
+  const isAtRisk = (one: PodOutlook) => (other: PodOutlook) =>
+    one.app &&
+    keyOf(one) === keyOf(other) &&
+    (isDrainedByController || [one, other].some(({ outlook }) => outlook === 'stays'));
+  return goal.options.waitForApps && ones.some((one) => others.some(isAtRisk(one)));
 }

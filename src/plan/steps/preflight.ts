@@ -1,14 +1,15 @@
+import { objectOf } from '../../analysis/applications.ts';
 import { machineControllersIn } from '../../analysis/machine-controllers.ts';
 import { type ClusterNode, clusterNodeOf, podName, podsLeft, unreadDrainRules } from '../../analysis/pods.ts';
 import { leavesDrainToController } from '../../analysis/progress.ts';
 import { volumesLeftOn } from '../../analysis/volumes-left.ts';
-import { applicationKey } from '../../model/application.ts';
+import { type Application, applicationKey } from '../../model/application.ts';
 import { qualifiedName } from '../../model/object.ts';
 import { firstUnread } from '../../model/read.ts';
 import type { Preflight } from '../../model/report.ts';
 import { poolItems, withoutPool, withPool } from '../pools/preflight.ts';
 import type { PreflightOptions } from '../preflight/item.ts';
-import { isWorse, outagesOf, type PodOutlook, prospectsOf } from '../preflight/outlook.ts';
+import { isWorse, outagesOf, type PodOutlook, prospectsOf, type Share } from '../preflight/outlook.ts';
 import { judged, preflight } from '../preflight/preflight.ts';
 import { missedReadsFor } from '../preflight/reads.ts';
 import { batchApps } from './apps.ts';
@@ -93,6 +94,12 @@ function unforeseen(goal: Removal, host: ClusterNode, options: PreflightOptions)
   const outages = outagesOf(host, prospects.value, options);
   const isOurDrain = goal.type === 'drain' || !leavesDrainToController(host.machine);
   const wasAnnounced = (key: string) => goal.targets.some(({ machine }) => foreseenFor(goal, machine).outages.has(key));
-  const outage = outages.read && outages.value.find(({ app }) => !isOurDrain && !wasAnnounced(applicationKey(app)));
+  // Nor can it keep the only pod of an application that has been scaled down since.
+  const hasShrunk = (app: Application) =>
+    objectOf(host.workload, app)?.spec?.replicas === 1 && shown.some((then) => keyOf(then) === applicationKey(app));
+  const isBeyondHelp = ({ app, pods }: Share) =>
+    !isOurDrain || hasShrunk(app) || pods.every(({ outlook }) => outlook === 'stays');
+  const outage =
+    outages.read && outages.value.find((one) => isBeyondHelp(one) && !wasAnnounced(applicationKey(one.app)));
   return outage ? `${qualifiedName(outage.app)} would be down` : undefined;
 }

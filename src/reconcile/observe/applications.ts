@@ -1,12 +1,16 @@
 import { objectOf, readinessAmong, unexplainedReplicaSetOf } from '../../analysis/applications.ts';
 import type { Application, Readiness } from '../../model/application.ts';
-import type { App, Pod } from '../../model/builtin-objects.ts';
+import type { App, NodeObject, Pod } from '../../model/builtin-objects.ts';
 import { present } from '../../model/collections.ts';
 import { KINDS } from '../../model/kinds.ts';
 import { found, isAbsent, MOST_SINGLE_READS, NOT_ASKED, readNamed } from '../../model/named-reads.ts';
+import { conditionOf } from '../../model/object.ts';
 import { firstUnread, known, mapRead, type Read, whatWasRead } from '../../model/read.ts';
 import type { Reader } from '../../model/reader.ts';
+import { readRecord } from '../../model/records.ts';
+import { MINUTE, parseTime, SECOND } from '../../model/time.ts';
 
+const FEW_PODS = 3;
 const CONTROLLER_KINDS = [KINDS.deployment, KINDS.statefulSet, KINDS.replicaSet];
 
 /** Only those whose pods do not say whose they are: a Deployment keeps ten old ones, each with a whole pod template. */
@@ -42,12 +46,33 @@ export async function readApplications(
   const replicaSets = whatWasRead(await readReplicaSets(reader, pods));
   const controllers = { apps: [...present(apps.map((app) => found(readObject(app)))), ...replicaSets] };
   const readinessOf = readinessAmong(controllers, pods);
+  const isJustCordoned = await readFreshCordons(reader, apps.map(readinessOf));
   return (app) =>
     mapRead(podsIn.get(app.namespace) ?? podsIn.get(undefined) ?? NOT_ASKED, () => {
-      const readiness = readinessOf(app);
-      const isDeleted = isAbsent(readObject(app)) || objectOf(controllers, app)?.metadata.deletionTimestamp;
-      return isDeleted && readiness.ready.length + readiness.unready.length === 0
-        ? { ...readiness, desired: 0 }
-        : readiness;
+      const { ready, unready, desired } = readinessOf(app);
+      const object = objectOf(controllers, app);
+      const isDeleted = isAbsent(readObject(app)) || object?.metadata.deletionTimestamp;
+      const minReadyMs = (object?.spec?.minReadySeconds ?? 0) * SECOND;
+      const readySince = ({ status }: Pod) =>
+        parseTime(conditionOf(status?.conditions, 'Ready')?.lastTransitionTime) ?? 0;
+      return {
+        ready,
+        unready,
+        unproven: ready.filter((pod) => minReadyMs > 0 && readySince(pod) + minReadyMs > reader.now()),
+        leaving: ready.filter(isJustCordoned),
+        desired: isDeleted && ready.length + unready.length === 0 ? 0 : desired,
+      };
     });
+}
+
+/** Two runs that begin at the same moment would each count on the pod that the other is about to evict. */
+async function readFreshCordons(reader: Reader, all: readonly Readiness[]): Promise<(pod: Pod) => boolean> {
+  const pods = all.flatMap(({ ready }) => (ready.length > 1 && ready.length <= FEW_PODS ? ready : []));
+  const names = pods.map(({ spec }) => ({ name: spec?.nodeName ?? '' }));
+  const nodeNamed = await readNamed<NodeObject>(reader, KINDS.node, names);
+  return ({ spec }) => {
+    const node = found(nodeNamed({ name: spec?.nodeName ?? '' }));
+    const cordonedAt = parseTime(readRecord('cordoned', node?.metadata.annotations)?.at) ?? 0;
+    return node?.spec?.unschedulable === true && reader.now() < cordonedAt + MINUTE;
+  };
 }

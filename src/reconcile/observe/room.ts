@@ -3,29 +3,36 @@ import type { Pod } from '../../model/builtin-objects.ts';
 import type { Workload } from '../../model/cluster.ts';
 import { KINDS } from '../../model/kinds.ts';
 import { NOT_ASKED } from '../../model/named-reads.ts';
-import { whatWasRead } from '../../model/read.ts';
+import { qualifiedName } from '../../model/object.ts';
+import { mapRead, whatWasRead } from '../../model/read.ts';
 import type { Reader } from '../../model/reader.ts';
 import type { CsiNode } from '../../model/scheduling-shapes.ts';
 
-type ForRoom = Pick<Workload, 'unscheduledPods'> & Partial<Pick<Workload, 'csiNodes' | 'namespaces'>>;
+type ForRoom = Pick<Workload, 'unscheduledPods' | 'deletingClaims'> &
+  Partial<Pick<Workload, 'csiNodes' | 'namespaces'>>;
 
-export const NOT_FOR_ROOM: ForRoom = { unscheduledPods: NOT_ASKED };
+export const NOT_FOR_ROOM: ForRoom = { unscheduledPods: NOT_ASKED, deletingClaims: NOT_ASKED };
 
 const mayNeedDriver = ({ spec }: Pod) => spec?.volumes?.some((one) => one.persistentVolumeClaim ?? one.csi);
 
 /**
- * What a forecast of room needs beside every Node's pods. Older roles and snapshots lack the first two, so their
+ * What a forecast of room needs beside every Node's pods. Older roles and snapshots lack some of it, so their
  * failure is no blind spot: the forecast itself says what it makes of it.
  */
 export async function readForRoom(reader: Reader, running: readonly Pod[]): Promise<ForRoom> {
-  const [csiNodes, unscheduledPods] = await Promise.all([
+  const [csiNodes, unscheduledPods, claims] = await Promise.all([
     running.some(mayNeedDriver) ? reader.list<CsiNode>({ kind: KINDS.csiNode, optional: true }) : NOT_ASKED,
     reader.list<Pod>({ kind: KINDS.pod, fields: 'spec.nodeName=', optional: true }),
+    running.some(mayNeedDriver) ? reader.list({ kind: KINDS.claim, optional: true }) : NOT_ASKED,
   ]);
   const needsNamespaces = running.some(selectsNamespaces) || whatWasRead(unscheduledPods).some(selectsNamespaces);
   return {
     ...(csiNodes !== NOT_ASKED && { csiNodes }),
     unscheduledPods,
+    deletingClaims: mapRead(
+      claims,
+      (all) => new Set(all.flatMap(({ metadata }) => (metadata.deletionTimestamp ? qualifiedName(metadata) : []))),
+    ),
     ...(needsNamespaces && { namespaces: await reader.list({ kind: KINDS.namespace }) }),
   };
 }

@@ -1,0 +1,40 @@
+import { isLive, servesItsNode } from '../../analysis/applications.ts';
+import type { MachineNode } from '../../analysis/cluster-node.ts';
+import { claimsOf, podName, podsLeft } from '../../analysis/pods.ts';
+import { claimOf, unpinnedHostPaths } from '../../analysis/volumes.ts';
+import { present } from '../../model/collections.ts';
+import { whatWasRead } from '../../model/read.ts';
+import type { PreflightItem } from '../../model/report.ts';
+import { agree, listOf } from '../../model/words.ts';
+import { type PreflightOptions, topic } from './item.ts';
+
+/** Data that the eviction itself parts from its pod, although the pod may well start elsewhere. */
+export function dataItems(host: MachineNode, { intent, force }: PreflightOptions): PreflightItem[] {
+  const { warn, stopUnless } = topic('volumes');
+  const { workload, machine } = host;
+  const pods = whatWasRead(podsLeft(host))
+    .map(({ pod }) => pod)
+    .filter((pod) => isLive(pod) && !servesItsNode(pod));
+  const claims = pods.flatMap(claimsOf);
+  const { deletingClaims } = workload;
+  const doomed = claims.filter((claim) => deletingClaims.read && deletingClaims.value.has(claim));
+  const isUnchecked = claims.length > 0 && !deletingClaims.read && deletingClaims.cause !== 'uncollected';
+  const onHost = pods.filter(({ spec }) => spec?.volumes?.some(({ hostPath }) => hostPath?.isData));
+  const unpinned = intent === 'drain' ? present(unpinnedHostPaths(host).map(claimOf)) : [];
+  return present([
+    doomed.length > 0 &&
+      stopUnless(
+        force || intent === 'forecast' || machine.deletion !== undefined,
+        '--force',
+        `the claim ${listOf(doomed)} is being deleted, and goes with its data once its pod is evicted`,
+        "Back the data up, or set its PersistentVolume's reclaim policy to Retain, first.",
+      ),
+    isUnchecked && warn(`whether a claim is being deleted was not checked: ${deletingClaims.reason}`),
+    onHost.length > 0 &&
+      warn(
+        `${listOf(onHost.map(podName), Infinity)} ${agree(onHost.length, 'has', 'have')} a hostPath volume, whose files stay on this instance`,
+      ),
+    unpinned.length > 0 &&
+      warn(`the hostPath data of claim ${listOf(unpinned)} stays on this instance, and its pod starts without it`),
+  ]);
+}
