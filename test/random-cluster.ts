@@ -1,4 +1,4 @@
-import { clusterNodeOf } from '../src/analysis/pods.ts';
+import { clusterNodeOf } from '../src/analysis/cluster-node.ts';
 import { forecastMoves } from '../src/analysis/room/forecast.ts';
 import { survey } from '../src/reconcile/survey.ts';
 import { node, pod, volume } from './builders/builtin.ts';

@@ -1,4 +1,4 @@
-import type { ClusterNode } from '../analysis/pods.ts';
+import type { MachineNode } from '../analysis/cluster-node.ts';
 import { unpinnedHostPaths } from '../analysis/volumes.ts';
 import type { Action } from '../model/action.ts';
 import {
@@ -17,7 +17,7 @@ import { onMachine, onNode } from './machine.ts';
 
 /** The writes of `drain` and `delete`. Each returns undefined when it has been made already, so a rerun skips it. */
 
-export function cordon(host: ClusterNode): Action | undefined {
+export function cordon(host: MachineNode): Action | undefined {
   const { cluster, node } = host;
   if (node.cordoned) return undefined;
   // A maintenance that was ended by an uncordon must not come back with this cordon.
@@ -37,7 +37,7 @@ export function cordon(host: ClusterNode): Action | undefined {
   };
 }
 
-export function recordApps({ cluster, machine }: ClusterNode, apps: readonly Displaced[]): Action {
+export function recordApps({ cluster, machine }: MachineNode, apps: readonly Displaced[]): Action {
   return {
     ...appsRecord(cluster, machine, 'displaced', apps),
     description: `Record on ${machine.ref.kind} ${machine.name} how ready the applications on its Node are, so that a rerun waits for them`,
@@ -68,7 +68,7 @@ function appsRecord(cluster: Cluster, machine: Machine, name: 'displaced' | 'awa
   } as const;
 }
 
-export function recordDrain({ cluster, machine, node }: ClusterNode): Action | undefined {
+export function recordDrain({ cluster, machine, node }: MachineNode): Action | undefined {
   const facts = { nodeUid: node.ref.uid ?? '', deletion: machine.deletion ? formatTime(machine.deletion.since) : '' };
   const recorded = readRecord('drained', machine.annotations);
   if (recorded?.nodeUid === facts.nodeUid && recorded.deletion === facts.deletion) return undefined;
@@ -85,7 +85,7 @@ export function recordDrain({ cluster, machine, node }: ClusterNode): Action | u
 }
 
 /** Not a Node that only a name or an address ties to the Machine: the annotation would get it deleted. */
-export function annotateNode({ cluster, machine, node }: ClusterNode): Action | undefined {
+export function annotateNode({ cluster, machine, node }: MachineNode): Action | undefined {
   if (cluster.links.of(machine)?.relation === 'likely') return undefined;
   const record = {
     machine: qualifiedName(machine.ref),

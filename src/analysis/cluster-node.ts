@@ -4,8 +4,9 @@ import type { Traits } from '../model/dialect.ts';
 import type { Machine } from '../model/machine.ts';
 import type { Node } from '../model/node.ts';
 import { known, type Read } from '../model/read.ts';
-import { PLUGIN_NAME, readRecord } from '../model/records.ts';
+import { readRecord } from '../model/records.ts';
 import { latest, parseTime } from '../model/time.ts';
+import { isCordonedByPlugin } from './maintenance.ts';
 
 /** A Node in its cluster. Its pods, budgets and volumes are reached through this, whether or not it has a Machine. */
 export interface ClusterNode {
@@ -42,12 +43,6 @@ const controllerRulesOf = once(
 /** Those of the drain under way. Otherwise a Machine's Node is drained as its controller would, and any other as kubectl does. */
 export function drainRulesOf({ cluster, machine, drain }: ClusterNode): DrainRules {
   return drain?.rules ?? (machine ? controllerRulesOf(cluster) : KUBECTL_RULES);
-}
-
-/** The record outlasts an uncordon. Whoever cordons the Node after that becomes the manager of the field. */
-export function isCordonedByPlugin({ cordoned, cordonedBy, annotations }: Node): boolean {
-  const hasRecord = readRecord('cordoned', annotations) !== undefined;
-  return cordoned && hasRecord && cordonedBy.every((manager) => manager === PLUGIN_NAME);
 }
 
 function drainOf(host: ClusterNode): Drain | undefined {

@@ -2,7 +2,8 @@ import type { Cluster } from '../model/cluster.ts';
 import { type DeletingMachine, hasPreDrainHooks, hooksAt, isBefore } from '../model/machine.ts';
 import { firstUnread, whatWasRead } from '../model/read.ts';
 import { count, listOf } from '../model/words.ts';
-import { type ClusterNode, clusterNodeOf, podsLeft } from './pods.ts';
+import { clusterNodeOf, type MachineNode } from './cluster-node.ts';
+import { podsLeft } from './pods.ts';
 import { drainedHere, isDrainSkipped, isInstanceGoing, leavesDrainToController } from './progress.ts';
 import { volumesLeftOn } from './volumes-left.ts';
 
@@ -37,7 +38,7 @@ export function whyKeepGuard(cluster: Cluster, machine: DeletingMachine, waived:
 }
 
 /** Somebody has told the controller to go on without a drain, or has given it a timeout that has run out. */
-export function isDrainWaived(host: ClusterNode): boolean {
+export function isDrainWaived(host: MachineNode): boolean {
   const { cluster, machine } = host;
   const isTimedOut = machine.deletion?.deadlines.some(({ step, at }) => step === 'drain' && at <= cluster.now);
   // This plugin switches the drain off too, once it is done. A pod that lands after that was not meant to die.
@@ -48,7 +49,7 @@ export function isDrainWaived(host: ClusterNode): boolean {
  * The drain is the controller's job, and it is not through with it. Cluster API v1.9 to v1.13 passes over the drain of
  * a kubeadm Machine that lacks its etcd hook, so what is left when it reaches the guard falls to this plugin.
  */
-export function controllerDrains(host: ClusterNode): boolean {
+export function controllerDrains(host: MachineNode): boolean {
   const { machine, node } = host;
   const step = machine.deletion?.step ?? 'unreported';
   if (hasPreDrainHooks(machine)) return true;

@@ -2,7 +2,7 @@ import type { Pod } from '../model/builtin-objects.ts';
 import type { Cluster } from '../model/cluster.ts';
 import { groupBy, once } from '../model/collections.ts';
 import type { Machine } from '../model/machine.ts';
-import type { NodePool, PendingPod } from '../model/provisioning.ts';
+import type { NodePool, PendingPod } from '../model/node-pool.ts';
 import { matchesSelector, type SelectorRequirement } from '../model/selector.ts';
 import { WELL_KNOWN_LABEL } from '../model/vendors.ts';
 import { requiredAffinity, tolerates } from './placement.ts';

@@ -2,16 +2,14 @@ import type { Pod } from '../model/builtin-objects.ts';
 import type { Cluster, DrainRule, Workload } from '../model/cluster.ts';
 import { NOT_ASKED } from '../model/named-reads.ts';
 import { hasTaint, type Node } from '../model/node.ts';
+import type { DrainStyle } from '../model/node-pool.ts';
 import { conditionOf, controllerOf, qualifiedName } from '../model/object.ts';
-import type { DrainStyle } from '../model/provisioning.ts';
 import { firstUnread, mapRead, type Read, type Unread, whatWasRead } from '../model/read.ts';
 import { matchesSelector } from '../model/selector.ts';
 import { parseDuration, parseTime, SECOND } from '../model/time.ts';
 import { quote } from '../model/words.ts';
 import { type ClusterNode, drainRulesOf } from './cluster-node.ts';
 import { tolerates } from './placement.ts';
-
-export { clusterNodeOf, type MachineNode as ClusterNode } from './cluster-node.ts';
 
 export interface DrainedPod {
   readonly pod: Pod;

@@ -13,8 +13,9 @@ import {
 import { whatWasRead } from '../model/read.ts';
 import { readRecord } from '../model/records.ts';
 import { formatTime, latest } from '../model/time.ts';
+import { clusterNodeOf, type MachineNode } from './cluster-node.ts';
 import { obstacleOf } from './drain-obstacles.ts';
-import { type ClusterNode, clusterNodeOf, isClosed, podsLeft } from './pods.ts';
+import { isClosed, podsLeft } from './pods.ts';
 import { volumesLeft } from './volumes.ts';
 
 /** The step that a deletion is at: what its controller reports, or else what the Node shows. */
@@ -42,7 +43,7 @@ export function currentStep(cluster: Cluster, machine: DeletingMachine): Deletio
   return hasOwnInstance && (isDrained || machine.complaints.length > 0) ? 'infrastructure' : step;
 }
 
-export function isDrainSkipped({ cluster, machine, node }: ClusterNode): boolean {
+export function isDrainSkipped({ cluster, machine, node }: MachineNode): boolean {
   const key = cluster.dialect.traits.skipDrainNodeAnnotation;
   return machine.skipsDrain || (key !== undefined && key in node.annotations);
 }
@@ -71,7 +72,7 @@ export function drainProofOf(machine: DeletingMachine): string | undefined {
 }
 
 /** `unknown` when the pods or the attachments could not be read. */
-export function drainState(host: ClusterNode): 'done' | 'pods' | 'volumes' | 'unknown' {
+export function drainState(host: MachineNode): 'done' | 'pods' | 'volumes' | 'unknown' {
   const [pods, volumes] = [podsLeft(host), volumesLeft(host)];
   if (whatWasRead(pods).length > 0) return 'pods';
   if (whatWasRead(volumes).length > 0) return 'volumes';

@@ -3,7 +3,7 @@ import type { Cluster, Workload } from '../model/cluster.ts';
 import type { Machine } from '../model/machine.ts';
 import { type Node, toNode } from '../model/node.ts';
 import { known, type Read, unread, whatWasRead } from '../model/read.ts';
-import { clusterNodeOf } from './pods.ts';
+import { clusterNodeOf } from './cluster-node.ts';
 import { type AttachedVolume, attachedVolumes, claimOf, volumesLeft } from './volumes.ts';
 
 /** Safety rule 5. A Node that is missing from the wrong cluster, or from an empty one, is not gone. */

@@ -1,8 +1,8 @@
 import type { Address } from './builtin-objects.ts';
 import type { Fault } from './graph.ts';
+import type { Disruption, Startup } from './node-pool.ts';
 import type { ObjectRef, StringMap } from './object.ts';
 import type { Observation } from './observation.ts';
-import type { Disruption, Startup } from './provisioning.ts';
 import type { Read } from './read.ts';
 
 /** Every step that some controller takes to delete a Machine, in order. */

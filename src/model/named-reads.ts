@@ -2,7 +2,7 @@ import { uniqueBy } from './collections.ts';
 import type { Kind } from './kinds.ts';
 import { type KubeObject, qualifiedName } from './object.ts';
 import { mapRead, type Read, unread } from './read.ts';
-import type { Query, Reader } from './reader.ts';
+import type { Need, Reader } from './reader.ts';
 
 export interface Name {
   readonly namespace?: string | undefined;
@@ -33,10 +33,7 @@ export async function readNamed<T extends KubeObject>(
   reader: Reader,
   kind: Kind,
   names: readonly Name[],
-  {
-    alwaysSingly = false,
-    ...need
-  }: Pick<Query, 'optional' | 'skippable' | 'neededFor'> & { readonly alwaysSingly?: boolean } = {},
+  { alwaysSingly = false, ...need }: Need & { readonly alwaysSingly?: boolean } = {},
 ): Promise<Lookup<T>> {
   const wanted = uniqueBy(names, qualifiedName);
   if (wanted.length > MOST_SINGLE_READS && !alwaysSingly) {

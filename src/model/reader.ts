@@ -10,7 +10,26 @@ export interface MissedRead extends Unread {
   readonly neededFor: Safeguard;
 }
 
-export interface Query {
+/**
+ * What follows when a read fails. By default a report lists it as not read, and exits 4. No read can be excused from
+ * that without saying what it is `neededFor`: a drain or a deletion that rests on it is then refused all the same.
+ */
+export type Need =
+  | { readonly optional?: false; readonly skippable?: false; readonly neededFor?: Safeguard }
+  | {
+      /** No finding rests on it, so its failure is not reported. */
+      readonly optional?: boolean;
+      /** Older roles and snapshots lack it. Being refused it, or not finding it there, is only a note. */
+      readonly skippable?: boolean;
+      readonly neededFor: Safeguard | 'diagnosis';
+    };
+
+/** It can only add to a finding or to a warning. No write is allowed, or refused, by what it shows. */
+export const DETAIL = { optional: true, neededFor: 'diagnosis' } as const satisfies Need;
+
+export type Query = Wanted & Need;
+
+interface Wanted {
   readonly kind: Kind;
   /** Every namespace when absent. */
   readonly namespace?: string | undefined;
@@ -20,12 +39,6 @@ export interface Query {
   readonly labels?: string | undefined;
   /** A field selector: `path=value` and `path!=value` terms joined by commas. */
   readonly fields?: string | undefined;
-  /** No verdict rests on this read, so its failure is not reported. */
-  readonly optional?: boolean;
-  /** Older roles and snapshots lack this. Being refused it, or not finding it there, is only a note. */
-  readonly skippable?: boolean;
-  /** What cannot be judged without it. Where it fails, that is refused, however optional the read is to `doctor`. */
-  readonly neededFor?: Safeguard | 'diagnosis' | undefined;
   /** The whole list shows the moment at which a live reader calls this. It does so again if it has to start over. */
   readonly onFirstPage?: (() => void) | undefined;
 }

@@ -1,4 +1,5 @@
-import { clusterNodeOf, podsLeft } from '../analysis/pods.ts';
+import { clusterNodeOf } from '../analysis/cluster-node.ts';
+import { podsLeft } from '../analysis/pods.ts';
 import { currentStep, isDrainSkipped } from '../analysis/progress.ts';
 import { isUpToDate, versionOf } from '../analysis/versions.ts';
 import { volumesLeft } from '../analysis/volumes.ts';

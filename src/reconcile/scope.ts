@@ -4,6 +4,7 @@ import type { CommandLine } from '../model/command-line.ts';
 import { OperatorError } from '../model/errors.ts';
 import { KINDS } from '../model/kinds.ts';
 import { whatWasRead } from '../model/read.ts';
+import { DETAIL } from '../model/reader.ts';
 import type { Note } from '../model/report.ts';
 import type { Selection } from '../model/request.ts';
 import { listOf } from '../model/words.ts';
@@ -44,7 +45,7 @@ export async function requireNamespace(source: Source, inventory: Inventory, sco
   const { namespace } = scope;
   // A dump need not hold the Namespaces.
   if (!namespace || source.origin.type !== 'live') return;
-  const read = await source.management.list({ kind: KINDS.namespace, name: namespace, optional: true });
+  const read = await source.management.list({ kind: KINDS.namespace, name: namespace, ...DETAIL });
   if (!read.read || read.value.length > 0) return;
   const others = await otherNamespaces(inventory, scope);
   throw new OperatorError(`There is no namespace "${namespace}" in ${placeOf(source.origin)}.`, {

@@ -1,5 +1,6 @@
 import { resyncOnce } from '../../actions/machine.ts';
-import { clusterNodeOf, podName, podsLeft } from '../../analysis/pods.ts';
+import { clusterNodeOf } from '../../analysis/cluster-node.ts';
+import { podName, podsLeft } from '../../analysis/pods.ts';
 import { currentStep } from '../../analysis/progress.ts';
 import { attachedVolumes } from '../../analysis/volumes.ts';
 import { isDeleting, STEP_TITLES } from '../../model/machine.ts';

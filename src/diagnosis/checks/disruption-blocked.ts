@@ -1,14 +1,15 @@
 import { budgetBlock } from '../../analysis/budgets.ts';
+import { clusterNodeOf } from '../../analysis/cluster-node.ts';
 import { describeHold, holdOnNode } from '../../analysis/holds.ts';
 import { describeLimits, limitsReached, machinesOf } from '../../analysis/node-pools.ts';
 import { tolerates } from '../../analysis/placement.ts';
-import { clusterNodeOf, holdOn, podName, podsOn } from '../../analysis/pods.ts';
+import { holdOn, podName, podsOn } from '../../analysis/pods.ts';
 import { type Cluster, nodeOf } from '../../model/cluster.ts';
 import { present } from '../../model/collections.ts';
 import { type CommandLine, kubectlTarget } from '../../model/command-line.ts';
 import type { Machine } from '../../model/machine.ts';
+import type { Disruption, DisruptionBudget, NodePool } from '../../model/node-pool.ts';
 import { controllerOf, refTo } from '../../model/object.ts';
-import type { Disruption, DisruptionBudget, NodePool } from '../../model/provisioning.ts';
 import { whatWasRead } from '../../model/read.ts';
 import { latest } from '../../model/time.ts';
 import { agree, count, listOf, quote } from '../../model/words.ts';

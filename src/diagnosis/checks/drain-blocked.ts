@@ -3,12 +3,11 @@ import { skipDrain } from '../../actions/machine.ts';
 import { failover, outOfService } from '../../actions/node.ts';
 import { deletePod, drain, forceDeletePod } from '../../actions/pod.ts';
 import { appsDown, appsOf } from '../../analysis/apps.ts';
+import { clusterNodeOf, type MachineNode } from '../../analysis/cluster-node.ts';
 import { webhookIn } from '../../analysis/complaints.ts';
 import { idleGraceOf, KUBELET_SLACK_MS, type Obstacle, obstacleOf } from '../../analysis/drain-obstacles.ts';
 import { reportsDenial, webhookHold } from '../../analysis/eviction-webhooks.ts';
 import {
-  type ClusterNode,
-  clusterNodeOf,
   currentBatch,
   type DrainedPod,
   graceEndsAt,
@@ -103,7 +102,7 @@ function firstOf(obstacles: readonly Obstacle[]): Obstacle | undefined {
 /** A current controller passes over such pods within a retry. Cluster API v1.6, for one, waits five minutes. */
 const RETRY_MS = 30 * SECOND;
 
-function waitsForAbandoned(host: ClusterNode, since: number, commands: CommandLine): Cause | undefined {
+function waitsForAbandoned(host: MachineNode, since: number, commands: CommandLine): Cause | undefined {
   const pods = podsAbandoned(host);
   if (pods.length === 0 || host.node.ready !== 'Unknown') return undefined;
   return {
@@ -203,7 +202,7 @@ function causeOf(cluster: Cluster, machine: DeletingMachine, commands: CommandLi
 
 const CONTROL_PLANE_LABELS = ['node-role.kubernetes.io/control-plane', 'node-role.kubernetes.io/master'];
 
-function waitsItsTurn({ cluster, workload, node }: ClusterNode, commands: CommandLine): Cause | undefined {
+function waitsItsTurn({ cluster, workload, node }: MachineNode, commands: CommandLine): Cause | undefined {
   const isControlPlane = ({ labels }: Node) => CONTROL_PLANE_LABELS.some((key) => key in labels);
   const { drainsOneControlPlaneNodeAtATime } = cluster.dialect.traits;
   if (!drainsOneControlPlaneNodeAtATime || node.cordoned || !isControlPlane(node)) return undefined;
@@ -261,7 +260,7 @@ const ACTORS: Partial<Record<Obstacle['cause'], Cause['actor']>> = {
   'slow-kubelet': 'platform',
 };
 
-function blockedBy(host: ClusterNode, first: Obstacle, obstacles: readonly Obstacle[], commands: CommandLine): Cause {
+function blockedBy(host: MachineNode, first: Obstacle, obstacles: readonly Obstacle[], commands: CommandLine): Cause {
   const pods = obstacles.map(({ pod }) => pod);
   const involved = [host.node.ref, ...obstacles.flatMap(({ pod, budgets }) => [pod, ...budgets].map(refTo))];
   const unreadRules = unreadDrainRules(host);

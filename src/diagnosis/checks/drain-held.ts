@@ -1,5 +1,6 @@
+import { clusterNodeOf } from '../../analysis/cluster-node.ts';
 import { describeHold } from '../../analysis/holds.ts';
-import { clusterNodeOf, podName, podsLeft } from '../../analysis/pods.ts';
+import { podName, podsLeft } from '../../analysis/pods.ts';
 import { refTo } from '../../model/object.ts';
 import { whatWasRead } from '../../model/read.ts';
 import { capitalize } from '../../model/words.ts';

@@ -1,7 +1,7 @@
 import { releaseGuard, removeHook } from '../../actions/machine.ts';
 import { blockersOfEtcdHook } from '../../analysis/blockers.ts';
+import { clusterNodeOf } from '../../analysis/cluster-node.ts';
 import { controllerDrains, isDrainWaived, whyKeepGuard } from '../../analysis/guard.ts';
-import { clusterNodeOf } from '../../analysis/pods.ts';
 import { drainState, stepStartedAt } from '../../analysis/progress.ts';
 import { isInControlPlane, quorumRisk } from '../../analysis/quorum.ts';
 import { type Cluster, nodeOf } from '../../model/cluster.ts';

@@ -1,5 +1,5 @@
 import { deleteNode, doubtsAboutDeleting } from '../../actions/node.ts';
-import { clusterNodeOf } from '../../analysis/pods.ts';
+import { clusterNodeOf } from '../../analysis/cluster-node.ts';
 import { infrastructureOf, isDeleting, isGone } from '../../model/machine.ts';
 import { latest } from '../../model/time.ts';
 import type { Check } from './check.ts';

@@ -1,8 +1,9 @@
-import { clusterNodeOf, isFinished, isReady, podName, podsOn } from '../../analysis/pods.ts';
+import { clusterNodeOf } from '../../analysis/cluster-node.ts';
+import { isFinished, isReady, podName, podsOn } from '../../analysis/pods.ts';
 import type { Pod } from '../../model/builtin-objects.ts';
+import type { Startup } from '../../model/node-pool.ts';
 import { refTo } from '../../model/object.ts';
 import { describeObservation } from '../../model/observation.ts';
-import type { Startup } from '../../model/provisioning.ts';
 import { whatWasRead } from '../../model/read.ts';
 import { listOf, quote } from '../../model/words.ts';
 import type { Candidate, Check } from './check.ts';

@@ -1,9 +1,10 @@
 import { failover, outOfService } from '../../actions/node.ts';
 import { appsDown, appsOf } from '../../analysis/apps.ts';
+import { clusterNodeOf } from '../../analysis/cluster-node.ts';
 import { likenessOf } from '../../analysis/complaints.ts';
 import { instanceOfNode, isKnownUnready, isProvenDown } from '../../analysis/instances.ts';
 import { isRuntimeDown, lacksNetworkPlugin, restartRuntime } from '../../analysis/kubelets.ts';
-import { clusterNodeOf, podsOn } from '../../analysis/pods.ts';
+import { podsOn } from '../../analysis/pods.ts';
 import { attachedVolumes } from '../../analysis/volumes.ts';
 import type { Instance } from '../../model/instance.ts';
 import { hasTaint, NODE_KEYS, type Node } from '../../model/node.ts';

@@ -1,6 +1,6 @@
 import { describeLimits, limitsReached, machinesOf, takersOf, waitingFor } from '../../analysis/node-pools.ts';
 import { kubectlTarget } from '../../model/command-line.ts';
-import type { NodePool, PendingPod } from '../../model/provisioning.ts';
+import type { NodePool, PendingPod } from '../../model/node-pool.ts';
 import { listOf } from '../../model/words.ts';
 import type { Candidate, Check } from './check.ts';
 import { earliest, podRefs, waitingLine } from './waiting-pods.ts';

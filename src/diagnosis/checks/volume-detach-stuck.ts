@@ -1,9 +1,10 @@
 import { removeHook, skipDetach } from '../../actions/machine.ts';
 import { outOfService } from '../../actions/node.ts';
 import { forceDeletePod } from '../../actions/pod.ts';
+import { clusterNodeOf, type MachineNode } from '../../analysis/cluster-node.ts';
 import { blamesVolumes } from '../../analysis/complaints.ts';
 import { appsHeldBy, detachObstacleOf } from '../../analysis/detach-obstacles.ts';
-import { type ClusterNode, claimsOf, clusterNodeOf, graceEndsAt, podName, podsOn } from '../../analysis/pods.ts';
+import { claimsOf, graceEndsAt, podName, podsOn } from '../../analysis/pods.ts';
 import { currentStep, stepStartedAt } from '../../analysis/progress.ts';
 import {
   type AttachedVolume,
@@ -113,7 +114,7 @@ function ofOwnDrains(cluster: Cluster, commands: CommandLine): Candidate[] {
   });
 }
 
-function causeOf(host: ClusterNode, volumes: readonly AttachedVolume[], commands: CommandLine) {
+function causeOf(host: MachineNode, volumes: readonly AttachedVolume[], commands: CommandLine) {
   const { cluster, workload, machine, node } = host;
   const first = volumes.find(detachErrorOf) ?? volumes[0];
   if (!first) return undefined;
@@ -143,7 +144,7 @@ function claimRef(claim: string) {
 }
 
 /** Those past their grace period, which only their kubelet or force can remove. */
-function podsHolding({ workload, node }: ClusterNode, volumes: readonly AttachedVolume[]): Pod[] {
+function podsHolding({ workload, node }: MachineNode, volumes: readonly AttachedVolume[]): Pod[] {
   return whatWasRead(podsOn(workload, node)).filter(
     (pod) =>
       (graceEndsAt(pod) ?? Infinity) < workload.now && volumes.some(({ claim = '' }) => claimsOf(pod).includes(claim)),
@@ -152,11 +153,11 @@ function podsHolding({ workload, node }: ClusterNode, volumes: readonly Attached
 
 const usersByClaim = once((pods: readonly Pod[]) => groupByEach(pods, claimsOf));
 
-function usersOf({ workload }: ClusterNode, { claim = '' }: AttachedVolume): Pod[] {
+function usersOf({ workload }: MachineNode, { claim = '' }: AttachedVolume): Pod[] {
   return usersByClaim(workload.podsElsewhere).get(claim) ?? [];
 }
 
-function chainOf(host: ClusterNode, volume: AttachedVolume): string {
+function chainOf(host: MachineNode, volume: AttachedVolume): string {
   const users = usersOf(host, volume).map(podName);
   return present([
     volume.attachment && `attachment ${volume.attachment.metadata.name}`,

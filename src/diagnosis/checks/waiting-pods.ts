@@ -1,6 +1,6 @@
 import { podName } from '../../analysis/pods.ts';
+import type { PendingPod } from '../../model/node-pool.ts';
 import { refTo } from '../../model/object.ts';
-import type { PendingPod } from '../../model/provisioning.ts';
 import { listOf } from '../../model/words.ts';
 
 /** How a finding on a pool speaks of the pods that wait for it. */

@@ -2,14 +2,12 @@ import { present } from '../../model/collections.ts';
 import { KINDS } from '../../model/kinds.ts';
 import { found, type Name, readNamed } from '../../model/named-reads.ts';
 import { conditionOf } from '../../model/object.ts';
-import type { Reader } from '../../model/reader.ts';
+import { DETAIL, type Reader } from '../../model/reader.ts';
 import { plainComponent } from '../shared/components.ts';
 import { CLUSTER_CLASS } from './kinds.ts';
 import { allConditionsOf, type CapiCluster, type WithStatus } from './objects.ts';
 
 /** What stands above a Cluster. Each is read only while it could explain something. */
-
-const OPTIONAL = { optional: true };
 
 function classOfFailing(cluster: CapiCluster): Name | undefined {
   const { class: legacyName, classNamespace, classRef } = cluster.spec?.topology ?? {};
@@ -19,7 +17,7 @@ function classOfFailing(cluster: CapiCluster): Name | undefined {
 }
 
 export async function readClasses(reader: Reader, clusters: readonly CapiCluster[]) {
-  const named = await readNamed<WithStatus>(reader, CLUSTER_CLASS, present(clusters.map(classOfFailing)), OPTIONAL);
+  const named = await readNamed<WithStatus>(reader, CLUSTER_CLASS, present(clusters.map(classOfFailing)), DETAIL);
   return (cluster: CapiCluster) => {
     const name = classOfFailing(cluster);
     const object = name && found(named(name));
@@ -32,6 +30,6 @@ export async function readNamespaces(reader: Reader, clusters: readonly CapiClus
   const names = clusters.flatMap(({ metadata }) =>
     metadata.deletionTimestamp ? { name: metadata.namespace ?? '' } : [],
   );
-  const named = await readNamed(reader, KINDS.namespace, names, OPTIONAL);
+  const named = await readNamed(reader, KINDS.namespace, names, DETAIL);
   return (name: string) => found(named({ name }))?.metadata.deletionTimestamp !== undefined;
 }

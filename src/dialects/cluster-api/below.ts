@@ -5,7 +5,7 @@ import { commonNamespace } from '../../model/named-reads.ts';
 import { conditionOf, groupOf, type KubeObject, refTo } from '../../model/object.ts';
 import { fromStatus } from '../../model/observation.ts';
 import { whatWasRead } from '../../model/read.ts';
-import type { Reader } from '../../model/reader.ts';
+import { DETAIL, type Reader } from '../../model/reader.ts';
 import { listOf } from '../../model/words.ts';
 import { faultsIn, isFailing } from '../shared/complaints.ts';
 import { BARE_METAL_HOST, isSlowState, NO_FREE_HOST, unusableSpares } from '../shared/hosts.ts';
@@ -41,7 +41,7 @@ export async function readBelow(reader: Reader, instances: readonly ProviderObje
   const namespace = commonNamespace(busy.map(({ metadata }) => metadata));
   const kinds = await Promise.all(uniqueBy(busy, ({ kind }) => kind).map((one) => kindsBelow(reader, one)));
   const lists = await Promise.all(
-    uniqueBy(kinds.flat(), keyOfKind).map((kind) => reader.list<ProviderObject>({ kind, namespace, optional: true })),
+    uniqueBy(kinds.flat(), keyOfKind).map((kind) => reader.list<ProviderObject>({ kind, namespace, ...DETAIL })),
   );
   const objects = lists.flatMap((list) => whatWasRead(list));
   const spares = groupBy(objects.filter(isFreeHost), ({ metadata }) => metadata.namespace ?? '');

@@ -6,7 +6,7 @@ import { type CustomKind, KINDS, resourceName } from '../../model/kinds.ts';
 import { found, readNamed } from '../../model/named-reads.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { whatWasRead } from '../../model/read.ts';
-import type { Reader } from '../../model/reader.ts';
+import { DETAIL, type Reader } from '../../model/reader.ts';
 import { parseTime, SECOND } from '../../model/time.ts';
 import { readController, recordedLeases } from '../shared/cluster.ts';
 import { KEYS } from './keys.ts';
@@ -123,7 +123,7 @@ async function readHosted(reader: Reader, usages: readonly Usage[]) {
 async function guessFromLeases(reader: Reader, installed: readonly Installed[]): Promise<Installed[]> {
   const fields = 'metadata.namespace!=kube-node-lease';
   const taken = new Set(installed.map(({ deployment }) => deployment?.metadata.namespace));
-  const leases = recordedLeases(await reader.list<Lease>({ kind: KINDS.lease, fields, optional: true }));
+  const leases = recordedLeases(await reader.list<Lease>({ kind: KINDS.lease, fields, ...DETAIL }));
   return leases.flatMap((lease) => {
     const { namespace, name } = lease.metadata;
     const words = `${namespace}/${name}`;
@@ -163,7 +163,7 @@ async function matchKinds(reader: Reader, kinds: readonly CustomKind[], provider
     KINDS.definition,
     open.map((kind) => ({ name: resourceName(kind) })),
     {
-      optional: true,
+      ...DETAIL,
       alwaysSingly: true,
     },
   );

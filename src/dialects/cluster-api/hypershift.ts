@@ -4,7 +4,7 @@ import type { InPlaceUpdate, Machine } from '../../model/machine.ts';
 import { found, type Name, readNamed } from '../../model/named-reads.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { fromStatus } from '../../model/observation.ts';
-import type { Reader } from '../../model/reader.ts';
+import { DETAIL, type Reader } from '../../model/reader.ts';
 import { plainComponent } from '../shared/components.ts';
 import { allConditionsOf, type ProviderObject } from './objects.ts';
 import type { Related } from './related.ts';
@@ -22,7 +22,7 @@ function nodePoolName({ metadata }: KubeObject): Name | undefined {
 
 export async function readNodePools(reader: Reader, owners: readonly KubeObject[]) {
   const names = present(owners.map(nodePoolName));
-  const named = await readNamed<ProviderObject>(reader, NODE_POOL, names, { optional: true });
+  const named = await readNamed<ProviderObject>(reader, NODE_POOL, names, DETAIL);
   return (owner: KubeObject) => {
     const name = nodePoolName(owner);
     const pool = name && found(named(name));

@@ -5,6 +5,7 @@ import type { CustomKind } from '../../model/kinds.ts';
 import { found, isAbsent, lookupIn, type Name } from '../../model/named-reads.ts';
 import { conditionOf, type KubeObject, qualifiedName, refTo } from '../../model/object.ts';
 import { firstUnread, known, mapRead, type Read, whatWasRead } from '../../model/read.ts';
+import { DETAIL } from '../../model/reader.ts';
 import type { HealthCheck } from '../shared/health-checks.ts';
 import { toClusterObject } from './components.ts';
 import { controllersFor, readManagers, type Usage } from './controllers.ts';
@@ -39,7 +40,7 @@ function byCluster<T extends KubeObject>(objects: readonly T[]): (id: string) =>
 const kubeconfigOf = ({ namespace = '', name }: Name) => ({ namespace, name: `${name}-kubeconfig`, key: 'value' });
 
 export const readAhead: Dialect['readAhead'] = async (reader, namespace, onCluster) => {
-  const list = (kind: CustomKind) => reader.list({ kind, namespace, optional: true });
+  const list = (kind: CustomKind) => reader.list({ kind, namespace, ...DETAIL });
   const announce = async () => {
     for (const { metadata } of whatWasRead(await list(CLUSTER))) {
       onCluster({ cluster: qualifiedName(metadata), via: kubeconfigOf(metadata) });
@@ -56,7 +57,7 @@ export async function inventory(request: InventoryRequest): Promise<ManagedClust
   const { reader, namespace, partial } = request;
   const machines: readonly CapiMachine[] = request.machines;
   const list = <T extends KubeObject>(kind: CustomKind, optional = false, labels?: string) =>
-    reader.list<T>({ kind, namespace, optional, labels });
+    reader.list<T>({ kind, namespace, optional, neededFor: 'diagnosis', labels });
   const isUnhealthy = (machine: CapiMachine) =>
     conditionOf(allConditionsOf(machine), 'NodeHealthy')?.status === 'False';
   const namedMachinesIn = byCluster(partial ? machines : []);

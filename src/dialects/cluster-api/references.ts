@@ -3,7 +3,7 @@ import type { CustomKind } from '../../model/kinds.ts';
 import { isAbsent, type Lookup, NOT_ASKED, readNamed } from '../../model/named-reads.ts';
 import type { KubeObject, ObjectRef } from '../../model/object.ts';
 import type { Read } from '../../model/read.ts';
-import type { Query, Reader } from '../../model/reader.ts';
+import type { Need, Reader } from '../../model/reader.ts';
 import { kindOfReference, type ProviderObject, type Reference } from './objects.ts';
 
 /** Follows a reference that `from` holds. */
@@ -22,7 +22,7 @@ export async function readReferences<T extends KubeObject>(
   reader: Reader,
   holders: readonly T[],
   referencesOf: (holder: T) => readonly (Reference | undefined)[],
-  needOf: (kind: CustomKind) => Pick<Query, 'optional' | 'skippable' | 'neededFor'> = () => ({}),
+  needOf: (kind: CustomKind) => Need = () => ({}),
 ): Promise<Follow> {
   const wanted = holders.flatMap((holder) =>
     present(referencesOf(holder)).flatMap(({ name, ...reference }) =>

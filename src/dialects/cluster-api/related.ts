@@ -3,7 +3,7 @@ import type { InventoryRequest } from '../../model/dialect.ts';
 import { found, lookupIn } from '../../model/named-reads.ts';
 import { controllerOf, type KubeObject } from '../../model/object.ts';
 import { whatWasRead } from '../../model/read.ts';
-import type { Reader, Safeguard } from '../../model/reader.ts';
+import { DETAIL, type Reader, type Safeguard } from '../../model/reader.ts';
 import { isFailing } from '../shared/complaints.ts';
 import { readEventLog } from '../shared/events.ts';
 import { isUnsettled, ownerName, readHierarchy } from '../shared/owners.ts';
@@ -26,7 +26,7 @@ import { following, keyOfKind, readReferences } from './references.ts';
 
 export type Related = Awaited<ReturnType<typeof readRelated>>;
 
-const SKIPPABLE = () => ({ skippable: true });
+const SKIPPABLE = () => ({ skippable: true, neededFor: 'diagnosis' }) as const;
 /** The roles in deploy/ grant these two groups. A Cluster's part from any other is only "not checked". */
 const SAFEGUARD_BY_GROUP: Readonly<Record<string, Safeguard>> = {
   [`controlplane.${GROUP}`]: "etcd's quorum",
@@ -64,7 +64,7 @@ export async function readRelated(
       reader,
       machines,
       (machine) => [otherOwnerOf(machine)],
-      () => ({ optional: true }),
+      () => DETAIL,
     ),
   ]);
   const partsOf = (which: 'controlPlaneRef' | 'infrastructureRef') =>

@@ -5,10 +5,10 @@ import type { InventoryRequest } from '../../model/dialect.ts';
 import { KINDS } from '../../model/kinds.ts';
 import type { MachineEvent } from '../../model/machine.ts';
 import { lookupIn, NOT_ASKED, readNamed } from '../../model/named-reads.ts';
+import type { NodePool } from '../../model/node-pool.ts';
 import { conditionOf, qualifiedName } from '../../model/object.ts';
-import type { NodePool } from '../../model/provisioning.ts';
 import { whatWasRead } from '../../model/read.ts';
-import type { Reader } from '../../model/reader.ts';
+import { DETAIL, type Reader } from '../../model/reader.ts';
 import { MINUTE, parseTime } from '../../model/time.ts';
 import { namespaceCluster, readController } from '../shared/cluster.ts';
 import { readEvents, toMachineEvent } from '../shared/events.ts';
@@ -36,7 +36,7 @@ export async function inventory({ reader, machines, partial }: InventoryRequest)
     reader.list<NodePoolObject>({ kind: NODE_POOL, neededFor: 'a drain' }).then(whatWasRead),
     readController(reader, { name: `${NAME}-leader-election` }, { labels: `app.kubernetes.io/name=${NAME}` }),
     readEvents(reader, claims),
-    readNamed<NodeObject>(reader, KINDS.node, leaving, { optional: true }),
+    readNamed<NodeObject>(reader, KINDS.node, leaving, DETAIL),
   ]);
   const converted = claims.map((claim) => {
     const name = claim.metadata.deletionTimestamp && claim.status?.nodeName;
@@ -85,14 +85,14 @@ async function readNodePools(
 }
 
 function listEvents(reader: Reader, fields: string) {
-  return reader.list<EventObject>({ kind: KINDS.event, fields, optional: true });
+  return reader.list<EventObject>({ kind: KINDS.event, fields, ...DETAIL });
 }
 
 async function readClasses(reader: Reader, references: readonly ClassReference[]) {
   const keyOf = ({ group, kind }: ClassReference) => (group && kind ? `${kind}.${group}` : undefined);
   const lists = await Promise.all(
     [...groupBy(references, keyOf)].map(async ([key, [{ group = '', kind = '' } = {}]]) => {
-      const all = await reader.list<NodeClass>({ kind: { group, kind, namespaced: false }, optional: true });
+      const all = await reader.list<NodeClass>({ kind: { group, kind, namespaced: false }, ...DETAIL });
       return [key, lookupIn(all)] as const;
     }),
   );
@@ -110,7 +110,7 @@ function isProvisionable({ metadata, spec, status }: Pod): boolean {
 
 /** Why it launches nothing for a pod, Karpenter says only in an Event on that pod. */
 async function readPending(reader: Reader): Promise<NodePool['pending']> {
-  const pods = whatWasRead(await reader.list<Pod>({ kind: KINDS.pod, fields: 'status.phase=Pending', optional: true }));
+  const pods = whatWasRead(await reader.list<Pod>({ kind: KINDS.pod, fields: 'status.phase=Pending', ...DETAIL }));
   const waiting = pods.filter(isProvisionable);
   if (waiting.length === 0) return [];
   const reads = await Promise.all(

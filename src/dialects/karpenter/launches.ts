@@ -1,8 +1,8 @@
 import type { EventObject } from '../../model/builtin-objects.ts';
 import { groupBy, present, uniqueBy } from '../../model/collections.ts';
+import type { FailedLaunches } from '../../model/node-pool.ts';
 import { refTo } from '../../model/object.ts';
 import { fromCondition, fromEvent, fromStatus, type Observation } from '../../model/observation.ts';
-import type { FailedLaunches } from '../../model/provisioning.ts';
 import { latest, MINUTE, parseTime } from '../../model/time.ts';
 import { toMachineEvent } from '../shared/events.ts';
 import { poolNameOf } from './claim.ts';

@@ -1,9 +1,9 @@
 import type { EventObject } from '../../model/builtin-objects.ts';
 import type { Owner } from '../../model/graph.ts';
 import { found, isAbsent } from '../../model/named-reads.ts';
+import type { DisruptionBudget, NodePool } from '../../model/node-pool.ts';
 import { refTo } from '../../model/object.ts';
 import { fromCondition, fromEvent } from '../../model/observation.ts';
-import type { DisruptionBudget, NodePool } from '../../model/provisioning.ts';
 import type { Read } from '../../model/read.ts';
 import { HOUR, MINUTE, parseDuration, parseTime } from '../../model/time.ts';
 import { toMachineEvent } from '../shared/events.ts';

@@ -4,6 +4,7 @@ import type { Owner } from '../../model/graph.ts';
 import { type Hook, hooksAt } from '../../model/machine.ts';
 import { conditionOf } from '../../model/object.ts';
 import { firstUnread, whatWasRead } from '../../model/read.ts';
+import { DETAIL } from '../../model/reader.ts';
 import { PLUGIN_NAME } from '../../model/records.ts';
 import { quote } from '../../model/words.ts';
 import type { MergePatch } from '../../model/write.ts';
@@ -82,10 +83,10 @@ async function inventory(request: InventoryRequest): Promise<ManagedCluster[]> {
   const [{ leases, deployments, uncollected }, healthChecks, eventsOf, { sets, unread }, controlPlanes, hostsOf] =
     await Promise.all([
       readController(reader, { namespace: HOME }, { namespace: HOME, name: CONTROLLER }),
-      reader.list<HealthCheck>({ kind: HEALTH_CHECK, namespace, optional: true }),
+      reader.list<HealthCheck>({ kind: HEALTH_CHECK, namespace, ...DETAIL }),
       readEvents(reader, troubled),
       readHierarchy<Scalable>(request, { set: MACHINE_SET }, partial ? machines : []),
-      reader.list<Scalable>({ kind: CONTROL_PLANE_SET, namespace, skippable: true }),
+      reader.list<Scalable>({ kind: CONTROL_PLANE_SET, namespace, skippable: true, neededFor: "etcd's quorum" }),
       readHosts(reader, troubled),
     ]);
   const controller = {

@@ -4,7 +4,7 @@ import { commonNamespace } from '../../model/named-reads.ts';
 import { type KubeObject, qualifiedName, refTo } from '../../model/object.ts';
 import { fromStatus } from '../../model/observation.ts';
 import { whatWasRead } from '../../model/read.ts';
-import type { Reader } from '../../model/reader.ts';
+import { DETAIL, type Reader } from '../../model/reader.ts';
 import type { ObjectOf } from '../../model/shape.ts';
 import { BARE_METAL_HOST, isSlowState, NO_FREE_HOST, unusableSpares } from '../shared/hosts.ts';
 import type { OpenShiftMachine } from './kinds.ts';
@@ -18,7 +18,7 @@ export async function readHosts(
 ): Promise<(machine: OpenShiftMachine) => ProviderPart[]> {
   const namespace = commonNamespace(machines.map(({ metadata }) => metadata));
   const hosts =
-    machines.length > 0 ? await reader.list<Host>({ kind: BARE_METAL_HOST, namespace, optional: true }) : undefined;
+    machines.length > 0 ? await reader.list<Host>({ kind: BARE_METAL_HOST, namespace, ...DETAIL }) : undefined;
   const byMachine = groupBy(whatWasRead(hosts), ({ metadata, spec }) =>
     qualifiedName({ namespace: metadata.namespace, name: spec?.consumerRef?.name ?? '' }),
   );

@@ -5,7 +5,7 @@ import type { MachineEvent } from '../../model/machine.ts';
 import { commonNamespace } from '../../model/named-reads.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { whatWasRead } from '../../model/read.ts';
-import type { Reader } from '../../model/reader.ts';
+import { DETAIL, type Reader } from '../../model/reader.ts';
 import { ACTION_LABEL } from '../../model/records.ts';
 import { parseTime } from '../../model/time.ts';
 import { compareText } from '../../model/words.ts';
@@ -33,7 +33,7 @@ export async function readEventLog(reader: Reader, objects: readonly KubeObject[
         kind: KINDS.event,
         namespace: commonNamespace(ofKind.map((object) => object.metadata)),
         fields: `involvedObject.kind=${kind}`,
-        optional: true,
+        ...DETAIL,
       }),
     ),
   );

@@ -81,7 +81,7 @@ export async function readHierarchy<T extends KubeObject>(
   deploymentOf = (set: T) => ownerName(set, 'MachineDeployment'),
 ): Promise<Hierarchy<T>> {
   const list = (kind: CustomKind | undefined) =>
-    kind && !partial ? reader.list<T>({ kind, namespace, skippable: true }) : undefined;
+    kind && !partial ? reader.list<T>({ kind, namespace, skippable: true, neededFor: 'diagnosis' }) : undefined;
   const [allSets, allDeployments] = await Promise.all([list(kinds.set), list(kinds.deployment)]);
   const setNames = present(some.map((machine) => ownerName(machine, 'MachineSet')));
   const setNamed = allSets?.read ? lookupIn(allSets) : await readNamed<T>(reader, kinds.set, setNames, OPTIONAL);

@@ -1,5 +1,5 @@
+import { clusterNodeOf } from '../../analysis/cluster-node.ts';
 import { machinesOf } from '../../analysis/owners.ts';
-import { clusterNodeOf } from '../../analysis/pods.ts';
 import {
   calledOffOn,
   isOutgoing,

@@ -1,6 +1,7 @@
 import { isTask, unexplainedReplicaSetOf } from '../../analysis/applications.ts';
+import type { MachineNode } from '../../analysis/cluster-node.ts';
 import { machineControllersIn } from '../../analysis/machine-controllers.ts';
-import { type ClusterNode, claimsOf, isReady, podName } from '../../analysis/pods.ts';
+import { claimsOf, isReady, podName } from '../../analysis/pods.ts';
 import { claimOf, localVolumes } from '../../analysis/volumes.ts';
 import { applicationKey } from '../../model/application.ts';
 import { groupBy, present } from '../../model/collections.ts';
@@ -22,7 +23,7 @@ const appNames = (shares: readonly Pick<PodOutlook, 'app'>[]) =>
   listOf(present(shares.map(({ app }) => app)).map(qualifiedName), Infinity);
 
 /** What becomes of the Node's pods, and of the applications that they belong to. */
-export function appItems(host: ClusterNode, prospects: Prospects, options: PreflightOptions): PreflightItem[] {
+export function appItems(host: MachineNode, prospects: Prospects, options: PreflightOptions): PreflightItem[] {
   const { warn, stop } = topic('room');
   const { unread, pods } = prospects;
   const outages = outagesOf(host, prospects, options);
@@ -46,7 +47,7 @@ export function appItems(host: ClusterNode, prospects: Prospects, options: Prefl
   ];
 }
 
-function roomItems(host: ClusterNode, { pods, notChecked }: Prospects, options: PreflightOptions): PreflightItem[] {
+function roomItems(host: MachineNode, { pods, notChecked }: Prospects, options: PreflightOptions): PreflightItem[] {
   const { ok, note, warn, stopUnless } = topic('room');
   const moving = pods.filter(({ outlook }) => outlook === 'moves');
   const others = pods.filter(({ outlook }) => outlook !== 'moves' && outlook !== 'stays');
@@ -89,13 +90,13 @@ function roomItems(host: ClusterNode, { pods, notChecked }: Prospects, options: 
   ]);
 }
 
-function hasLocalData(host: ClusterNode, { pod }: PodOutlook): boolean {
+function hasLocalData(host: MachineNode, { pod }: PodOutlook): boolean {
   const claims = claimsOf(pod);
   return claims.length > 0 && localVolumes(host).some((volume) => claims.includes(claimOf(volume) ?? ''));
 }
 
 /** No drain evicts these, so neither their budgets nor kubectl drain's two refusals protect them. */
-function stayingItems({ cluster, machine }: ClusterNode, pods: readonly PodOutlook[], options: PreflightOptions) {
+function stayingItems({ cluster, machine }: MachineNode, pods: readonly PodOutlook[], options: PreflightOptions) {
   const isUndrained = mayLeaveUndrained(cluster, machine, options);
   const taint = cluster.dialect.traits.drainStyle?.taint.key;
   const exemption = taint ? `tolerates the taint ${taint}` : 'is exempt from the drain';
@@ -133,7 +134,7 @@ function outageItems(outages: readonly { app: PodOutlook['app']; pods: readonly 
 }
 
 /** In a cluster that manages itself, the controllers and their webhooks are needed until the very last write. */
-function controllerItems({ cluster, workload }: ClusterNode, pods: readonly PodOutlook[]): PreflightItem[] {
+function controllerItems({ cluster, workload }: MachineNode, pods: readonly PodOutlook[]): PreflightItem[] {
   const { note, stop } = topic('controller');
   const needed = machineControllersIn(cluster, workload);
   const own = pods.filter(({ app }) => app && needed.has(applicationKey(app)));
@@ -152,7 +153,7 @@ function controllerItems({ cluster, workload }: ClusterNode, pods: readonly PodO
 }
 
 /** The next Machine waits until every application is as ready as before. */
-function batchItems(host: ClusterNode, pods: readonly PodOutlook[], options: PreflightOptions): PreflightItem[] {
+function batchItems(host: MachineNode, pods: readonly PodOutlook[], options: PreflightOptions): PreflightItem[] {
   if (!options.isFollowed || options.waitForApps === false) return [];
   const { warn, stop } = topic('apps');
   const lost = pods.filter(({ pod, outlook }) => outlook === 'stays down' && isReady(pod) && !isTask(pod));
@@ -174,7 +175,7 @@ function batchItems(host: ClusterNode, pods: readonly PodOutlook[], options: Pre
 }
 
 /** The roles of earlier releases do not grant them. */
-function replicaSetItems({ workload }: ClusterNode, pods: readonly PodOutlook[]): PreflightItem[] {
+function replicaSetItems({ workload }: MachineNode, pods: readonly PodOutlook[]): PreflightItem[] {
   const { unreadReplicaSets } = workload;
   const unexplained = pods.filter(({ pod }) => unexplainedReplicaSetOf(pod));
   if (!unreadReplicaSets || unreadReplicaSets.cause === 'uncollected' || unexplained.length === 0) return [];

@@ -1,7 +1,8 @@
+import { clusterNodeOf, type MachineNode } from '../../analysis/cluster-node.ts';
 import { describeHold, holdOnNode } from '../../analysis/holds.ts';
 import { holdsOn } from '../../analysis/maintenance.ts';
 import { describeLimits, isChosenToGo, limitsReached, nodePoolOf } from '../../analysis/node-pools.ts';
-import { type ClusterNode, clusterNodeOf, podName, podsLeft } from '../../analysis/pods.ts';
+import { podName, podsLeft } from '../../analysis/pods.ts';
 import { localVolumes, volumesLeft } from '../../analysis/volumes.ts';
 import type { Cluster } from '../../model/cluster.ts';
 import { present } from '../../model/collections.ts';
@@ -27,7 +28,7 @@ export function nodePoolItems(cluster: Cluster, machine: Machine, intent: Intent
   ]);
 }
 
-function holdItems(host: ClusterNode): PreflightItem[] {
+function holdItems(host: MachineNode): PreflightItem[] {
   const { note, warn, stop } = topic('pods');
   const onNode = !host.machine.deletion && holdsOn(host.cluster, host.machine).length === 0 && holdOnNode(host);
   return present([
@@ -53,7 +54,7 @@ function deadlineItem({ dialect }: Cluster, { deletion, forcesAfterMs }: Machine
 }
 
 /** Holding back the deletion keeps no volume safe where the controller starts it by itself, and then stops waiting. */
-function earlyClockItem(host: ClusterNode): PreflightItem | undefined {
+function earlyClockItem(host: MachineNode): PreflightItem | undefined {
   const { cluster, machine } = host;
   if (machine.forcesAfterMs === undefined || !isChosenToGo(machine)) return undefined;
   if (whatWasRead(volumesLeft(host)).length === 0) return undefined;
@@ -63,7 +64,7 @@ function earlyClockItem(host: ClusterNode): PreflightItem | undefined {
 }
 
 /** A drain cannot keep a Machine whose replacement is on its way. */
-function chosenItem(host: ClusterNode): PreflightItem | undefined {
+function chosenItem(host: MachineNode): PreflightItem | undefined {
   if (!isChosenToGo(host.machine)) return undefined;
   const text = `${host.cluster.dialect.title} has already chosen to delete the instance`;
   const advice = 'No annotation stops that any more.';

@@ -2,15 +2,9 @@ import { isAllowed } from '../../actions/permission.ts';
 import { deletePod } from '../../actions/pod.ts';
 import { operatorOf } from '../../analysis/budget-operators.ts';
 import { budgetName, budgetsOver, needsReadyPod, spendsBudget } from '../../analysis/budgets.ts';
+import type { MachineNode } from '../../analysis/cluster-node.ts';
 import { ignoresCordon, obstacleOf } from '../../analysis/drain-obstacles.ts';
-import {
-  type ClusterNode,
-  isFinished,
-  isTerminating,
-  podName,
-  podsLeft,
-  unreadDrainRules,
-} from '../../analysis/pods.ts';
+import { isFinished, isTerminating, podName, podsLeft, unreadDrainRules } from '../../analysis/pods.ts';
 import { leavesDrainToController } from '../../analysis/progress.ts';
 import { singlePodApp, whyNoRestart } from '../../analysis/single-pods.ts';
 import type { Pod } from '../../model/builtin-objects.ts';
@@ -27,7 +21,7 @@ import { isLostToDrain, type PodOutlook, type Prospects } from './outlook.ts';
 
 const names = (pods: readonly Pod[]) => listOf(pods.map(podName));
 
-export function podItems(host: ClusterNode, prospects: Read<Prospects>, options: PreflightOptions): PreflightItem[] {
+export function podItems(host: MachineNode, prospects: Read<Prospects>, options: PreflightOptions): PreflightItem[] {
   const { cluster } = host;
   const { note, warn, stop } = topic('pods');
   const left = podsLeft(host);
@@ -61,7 +55,7 @@ export function podItems(host: ClusterNode, prospects: Read<Prospects>, options:
 
 /** kubectl drain's two refusals. On a deleting Machine the controller evicts these pods whatever is said here. */
 export function consentItems(
-  { machine }: ClusterNode,
+  { machine }: MachineNode,
   pods: readonly Pod[],
   options: Pick<PreflightOptions, 'intent' | 'force' | 'deleteEmptyDirData'>,
 ): PreflightItem[] {
@@ -82,7 +76,7 @@ export function consentItems(
 }
 
 function budgetItems(
-  host: ClusterNode,
+  host: MachineNode,
   pods: readonly Pod[],
   outlooks: readonly PodOutlook[],
   { allow, afterEvictions }: PreflightOptions,
@@ -129,7 +123,7 @@ function budgetItems(
 }
 
 /** The budgets that allow some evictions now, but would need replacements that can never run. */
-export const stalledBudgets = once((host: ClusterNode) =>
+export const stalledBudgets = once((host: MachineNode) =>
   once((outlooks: readonly PodOutlook[]) => {
     const { workload } = host;
     const homeless = new Set(outlooks.filter(isLostToDrain).map(({ pod }) => pod));
@@ -149,7 +143,7 @@ export const stalledBudgets = once((host: ClusterNode) =>
 
 /** With `--restart-single-pods`, these pods are replaced by their Deployments, so no budget has a say. */
 function restartItems(
-  host: ClusterNode,
+  host: MachineNode,
   pods: readonly Pod[],
   outlooks: readonly PodOutlook[],
   { intent }: PreflightOptions,

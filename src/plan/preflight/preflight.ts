@@ -1,4 +1,4 @@
-import { type ClusterNode, clusterNodeOf } from '../../analysis/pods.ts';
+import { clusterNodeOf, type MachineNode } from '../../analysis/cluster-node.ts';
 import { isInstanceGoing, leavesDrainToController } from '../../analysis/progress.ts';
 import type { Cluster } from '../../model/cluster.ts';
 import type { Machine } from '../../model/machine.ts';
@@ -45,7 +45,7 @@ export function judged(found: readonly PreflightItem[], { strict }: Pick<Preflig
   return { passed: items.every(({ verdict }) => verdict !== 'stop'), items };
 }
 
-function nodeItems(host: ClusterNode, options: PreflightOptions): PreflightItem[] {
+function nodeItems(host: MachineNode, options: PreflightOptions): PreflightItem[] {
   const prospects = prospectsOf(host, options);
   // Even a skipped drain is refused for some pods, such as the machine controller's, so they have to be read.
   const isSkipped = mayLeaveUndrained(host.cluster, host.machine, options) && (prospects.read || host.machine.deletion);
@@ -61,7 +61,7 @@ function nodeItems(host: ClusterNode, options: PreflightOptions): PreflightItem[
 }
 
 /** Where the drain is the controller's job, it has to be one that the controller will do. */
-function undrainedItems({ cluster, machine }: ClusterNode, options: PreflightOptions): PreflightItem[] {
+function undrainedItems({ cluster, machine }: MachineNode, options: PreflightOptions): PreflightItem[] {
   if (options.intent !== 'delete' || machine.deletion || cluster.lifecycle === 'deleting') return [];
   const reason = machine.skipsDrain ? 'its drain is switched off' : cluster.drainsNothing;
   if (!reason || !leavesDrainToController(machine) || mayLeaveUndrained(cluster, machine, options)) return [];

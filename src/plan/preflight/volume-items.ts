@@ -1,8 +1,8 @@
 import { isAllowedFor } from '../../actions/permission.ts';
+import { clusterNodeOf } from '../../analysis/cluster-node.ts';
 import { losesAttachedDisks } from '../../analysis/dead-hosts.ts';
 import { isProvenDown } from '../../analysis/instances.ts';
 import { pluginFaultOn } from '../../analysis/node-plugins.ts';
-import { clusterNodeOf } from '../../analysis/pods.ts';
 import {
   claimOf,
   csiDriverOf,

@@ -7,8 +7,9 @@ import {
   provenPods,
   troubleIn,
 } from '../../analysis/applications.ts';
+import { clusterNodeOf, type MachineNode } from '../../analysis/cluster-node.ts';
 import { nodeNamed } from '../../analysis/placement.ts';
-import { type ClusterNode, clusterNodeOf, podName, podsLeft } from '../../analysis/pods.ts';
+import { podName, podsLeft } from '../../analysis/pods.ts';
 import {
   type Application,
   applicationKey,
@@ -110,7 +111,7 @@ export function awaitEarlierApps(sequence: Sequence<MachineSubject>, goal: Remov
 }
 
 /** Ahead of any eviction, so that a rerun knows how ready each application was. */
-export function recordDisplaced(sequence: Sequence<MachineSubject>, goal: Removal, host: ClusterNode): void {
+export function recordDisplaced(sequence: Sequence<MachineSubject>, goal: Removal, host: MachineNode): void {
   const { world, journal, about } = sequence;
   const memory = journal.machines.get(about.subject.uid);
   const kept = ownApps(journal, about.subject);

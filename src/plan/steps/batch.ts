@@ -1,5 +1,5 @@
+import { clusterNodeOf } from '../../analysis/cluster-node.ts';
 import { isChosenToGo } from '../../analysis/node-pools.ts';
-import { clusterNodeOf } from '../../analysis/pods.ts';
 import { isInstanceGoing } from '../../analysis/progress.ts';
 import { uniqueBy } from '../../model/collections.ts';
 import type { PlanStep } from '../../model/plan.ts';

@@ -1,5 +1,6 @@
 import { applicationOf } from '../../analysis/applications.ts';
-import { type ClusterNode, isTerminating, podsLeft } from '../../analysis/pods.ts';
+import type { MachineNode } from '../../analysis/cluster-node.ts';
+import { isTerminating, podsLeft } from '../../analysis/pods.ts';
 import type { Pod } from '../../model/builtin-objects.ts';
 import { conditionOf } from '../../model/object.ts';
 import { whatWasRead } from '../../model/read.ts';
@@ -10,8 +11,8 @@ import type { Sequence } from './sequence.ts';
 import { appId } from './world.ts';
 
 interface Draining {
-  readonly host: ClusterNode;
-  readonly shown: ClusterNode | undefined;
+  readonly host: MachineNode;
+  readonly shown: MachineNode | undefined;
   readonly goal?: Removal;
 }
 

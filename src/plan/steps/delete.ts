@@ -1,9 +1,10 @@
 import { markDrained, releaseGuard, skipDetach, skipDrain } from '../../actions/machine.ts';
 import { actionId, whyNotPermitted } from '../../actions/permission.ts';
 import { addGuard, annotateNode, deleteMachine } from '../../actions/stages.ts';
+import { clusterNodeOf, type MachineNode } from '../../analysis/cluster-node.ts';
 import { mayStillRun } from '../../analysis/dead-hosts.ts';
 import { controllerDrains, isDrainWaived, whyKeepGuard } from '../../analysis/guard.ts';
-import { type ClusterNode, clusterNodeOf, podsLeft } from '../../analysis/pods.ts';
+import { podsLeft } from '../../analysis/pods.ts';
 import {
   currentStep,
   isDrainSkipped,
@@ -129,7 +130,7 @@ export function followController(outer: Sequence<MachineSubject>, goal: Removal,
 
 type Following = Sequence<MachineSubject & { readonly machine: DeletingMachine }>;
 
-function isEvicted(host: ClusterNode): boolean {
+function isEvicted(host: MachineNode): boolean {
   const left = podsLeft(host);
   return host.node.cordoned && left.read && left.value.length === 0;
 }
@@ -141,7 +142,7 @@ function keepInstance(
   sequence: Following,
   goal: Removal,
   target: Target,
-  host: ClusterNode | undefined,
+  host: MachineNode | undefined,
   isPreview: boolean,
 ) {
   const { cluster, machine, subject } = sequence.about;

@@ -1,8 +1,8 @@
 import { outOfService } from '../../actions/node.ts';
 import { isAllowedFor } from '../../actions/permission.ts';
 import { recordDrain } from '../../actions/stages.ts';
+import type { MachineNode } from '../../analysis/cluster-node.ts';
 import { appsHeldBy, detachObstacleOf } from '../../analysis/detach-obstacles.ts';
-import type { ClusterNode } from '../../analysis/pods.ts';
 import { drainState } from '../../analysis/progress.ts';
 import { type AttachedVolume, detachErrorOf } from '../../analysis/volumes.ts';
 import { volumesLeftOn } from '../../analysis/volumes-left.ts';
@@ -25,7 +25,7 @@ const USUAL_DETACH_MS = 10 * SECOND;
 export const DETACH_SKIPPED = 'detach skipped';
 
 export interface Emptying {
-  readonly host: ClusterNode;
+  readonly host: MachineNode;
   readonly options: Pick<DrainOptions, 'allow'>;
   readonly goal?: Removal;
 }
@@ -43,7 +43,7 @@ export function letGoOfDeadNode(sequence: Sequence<MachineSubject>, draining: Em
 }
 
 /** Until a detach is late, what it waits for changes by the second, and is no fault. */
-function describeVolume(host: ClusterNode | undefined, volume: AttachedVolume, isLate: boolean): string {
+function describeVolume(host: MachineNode | undefined, volume: AttachedVolume, isLate: boolean): string {
   if (!host || !isLate) return `${volume.name}: ${detachErrorOf(volume) ?? 'attached'}`;
   const { why, advice } = detachObstacleOf(host, volume);
   const down = appsHeldBy(host, [volume]).map(qualifiedName);
@@ -57,7 +57,7 @@ function describeVolume(host: ClusterNode | undefined, volume: AttachedVolume, i
 export function detachVolumes(
   sequence: Sequence<MachineSubject>,
   goal: Removal,
-  host: ClusterNode | undefined,
+  host: MachineNode | undefined,
 ): boolean {
   const { options } = goal;
   const { cluster, machine, subject } = sequence.about;

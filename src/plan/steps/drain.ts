@@ -2,10 +2,10 @@ import { actionId, isAllowed } from '../../actions/permission.ts';
 import { deletePod, drain, eviction, restartApp } from '../../actions/pod.ts';
 import { cordon } from '../../actions/stages.ts';
 import { budgetBlock, budgetName, budgetsOver, spendsBudget } from '../../analysis/budgets.ts';
+import type { MachineNode } from '../../analysis/cluster-node.ts';
 import { obstacleOf } from '../../analysis/drain-obstacles.ts';
 import { describeHold } from '../../analysis/holds.ts';
 import {
-  type ClusterNode,
   currentBatch,
   type DrainedPod,
   graceEndsAt,
@@ -47,9 +47,9 @@ export interface Draining {
     DrainOptions,
     'allow' | 'force' | 'deleteEmptyDirData' | 'restartSinglePods' | 'gracePeriodSeconds'
   >;
-  readonly host: ClusterNode;
+  readonly host: MachineNode;
   /** The same Machine and Node when the plan was shown. */
-  readonly shown: ClusterNode | undefined;
+  readonly shown: MachineNode | undefined;
   /** Absent in a repair, which only finishes a controller's drain. */
   readonly goal?: Removal;
   /** When the drain is this plugin's job, if not always. */
@@ -191,7 +191,7 @@ function evict(
 
 function describePod(
   { journal }: Sequence,
-  host: ClusterNode,
+  host: MachineNode,
   { pod, drainBehavior, hold }: DrainedPod,
   kept: ReadonlyMap<string | undefined, string>,
 ): string {

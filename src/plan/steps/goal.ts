@@ -1,5 +1,5 @@
 import type { Permission } from '../../actions/permission.ts';
-import type { ClusterNode } from '../../analysis/pods.ts';
+import type { MachineNode } from '../../analysis/cluster-node.ts';
 import type { ObjectRef } from '../../model/object.ts';
 import type { PreflightItem } from '../../model/report.ts';
 import type { DeleteOptions, Selection } from '../../model/request.ts';
@@ -15,7 +15,7 @@ export interface Target {
   readonly cluster: ClusterKey;
   readonly machine: ObjectRef;
   /** As it was when the plan was shown. Undefined when an earlier run has deleted it. */
-  readonly shown: (MachineSubject & { readonly host: ClusterNode | undefined }) | undefined;
+  readonly shown: (MachineSubject & { readonly host: MachineNode | undefined }) | undefined;
   readonly memory: MachineMemory;
   /** What the server answered to dry-run evictions. */
   readonly dryRunItems: readonly PreflightItem[];

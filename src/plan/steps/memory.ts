@@ -1,4 +1,4 @@
-import { clusterNodeOf } from '../../analysis/pods.ts';
+import { clusterNodeOf } from '../../analysis/cluster-node.ts';
 import { drainState } from '../../analysis/progress.ts';
 import { volumesLeft } from '../../analysis/volumes.ts';
 import { applicationsIn, type Displaced } from '../../model/application.ts';

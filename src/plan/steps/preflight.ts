@@ -1,6 +1,7 @@
 import { objectOf } from '../../analysis/applications.ts';
+import { clusterNodeOf, type MachineNode } from '../../analysis/cluster-node.ts';
 import { machineControllersIn } from '../../analysis/machine-controllers.ts';
-import { type ClusterNode, clusterNodeOf, podName, podsLeft, unreadDrainRules } from '../../analysis/pods.ts';
+import { podName, podsLeft, unreadDrainRules } from '../../analysis/pods.ts';
 import { leavesDrainToController } from '../../analysis/progress.ts';
 import { volumesLeftOn } from '../../analysis/volumes-left.ts';
 import { type Application, applicationKey } from '../../model/application.ts';
@@ -75,7 +76,7 @@ export function passPreflight(sequence: Sequence<MachineSubject>, goal: Removal)
 }
 
 /** Invariant 10: what would now be worse than the plan said. Pods come and go, so they are compared by application. */
-function unforeseen(goal: Removal, host: ClusterNode, options: PreflightOptions): string | undefined {
+function unforeseen(goal: Removal, host: MachineNode, options: PreflightOptions): string | undefined {
   const prospects = prospectsOf(host, options);
   if (!prospects.read || host.machine.deletion) return undefined;
   const keyOf = ({ app, pod }: PodOutlook) => (app ? applicationKey(app) : podName(pod));

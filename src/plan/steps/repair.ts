@@ -8,7 +8,7 @@ import {
   whyNotPermitted,
 } from '../../actions/permission.ts';
 import { vetoOf } from '../../actions/safety.ts';
-import { clusterNodeOf } from '../../analysis/pods.ts';
+import { clusterNodeOf } from '../../analysis/cluster-node.ts';
 import type { Action } from '../../model/action.ts';
 import { workloadOf } from '../../model/cluster.ts';
 import { groupBy, uniqueBy } from '../../model/collections.ts';

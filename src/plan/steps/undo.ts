@@ -9,9 +9,9 @@ import {
   unpreferMachine,
 } from '../../actions/pool.ts';
 import { exclusionsOn, recordKeysIn, removeAnnotations, uncordon } from '../../actions/undo.ts';
+import { clusterNodeOf } from '../../analysis/cluster-node.ts';
 import { holdsOn, isCordonedByPlugin } from '../../analysis/maintenance.ts';
 import { machinesOf, ownerNamed, setsOf } from '../../analysis/owners.ts';
-import { clusterNodeOf } from '../../analysis/pods.ts';
 import { CALLED_OFF, isOutgoing, isOwedToDecrease, poolOf, recordOn } from '../../analysis/pool-change.ts';
 import { titleOf } from '../../analysis/replacement.ts';
 import type { Cluster } from '../../model/cluster.ts';

@@ -45,7 +45,11 @@ export function locate(role: keyof typeof LOCATORS, search: Search): Promise<Wan
   return LOCATORS[role](search);
 }
 
-function podsIn({ reader, cluster }: Search, side: Side, where: Omit<Query, 'kind'>): Promise<readonly Pod[]> {
+function podsIn(
+  { reader, cluster }: Search,
+  side: Side,
+  where: Pick<Query, 'namespace' | 'name' | 'labels' | 'fields'>,
+): Promise<readonly Pod[]> {
   return reader.list<Pod>(cluster, side, { ...where, kind: KINDS.pod });
 }
 

@@ -6,7 +6,7 @@ import { KINDS } from '../../model/kinds.ts';
 import { found, isAbsent, MOST_SINGLE_READS, NOT_ASKED, readNamed } from '../../model/named-reads.ts';
 import { conditionOf } from '../../model/object.ts';
 import { firstUnread, known, mapRead, type Read, whatWasRead } from '../../model/read.ts';
-import type { Reader } from '../../model/reader.ts';
+import { DETAIL, type Reader } from '../../model/reader.ts';
 import { readRecord } from '../../model/records.ts';
 import { MINUTE, parseTime, SECOND } from '../../model/time.ts';
 
@@ -16,7 +16,7 @@ const CONTROLLER_KINDS = [KINDS.deployment, KINDS.statefulSet, KINDS.replicaSet]
 /** Only those whose pods do not say whose they are: a Deployment keeps ten old ones, each with a whole pod template. */
 export async function readReplicaSets(reader: Reader, pods: readonly Pod[]): Promise<Read<readonly App[]>> {
   const names = present(pods.map(unexplainedReplicaSetOf));
-  const lookup = await readNamed<App>(reader, KINDS.replicaSet, names, { optional: true });
+  const lookup = await readNamed<App>(reader, KINDS.replicaSet, names, DETAIL);
   const reads = names.map(lookup);
   return firstUnread(reads.find(({ read }) => !read)) ?? known([...new Set(present(reads.map(found)))]);
 }
@@ -36,7 +36,7 @@ export async function readApplications(
     Promise.all(
       CONTROLLER_KINDS.map(async (kind) => {
         const names = apps.filter((app) => app.kind === kind.kind);
-        return [kind.kind, await readNamed<App>(reader, kind, names, { optional: true })] as const;
+        return [kind.kind, await readNamed<App>(reader, kind, names, DETAIL)] as const;
       }),
     ),
   ]);

@@ -7,7 +7,7 @@ import { NOT_ASKED } from '../../model/named-reads.ts';
 import { nodeRef } from '../../model/node.ts';
 import type { ObjectRef, StringMap } from '../../model/object.ts';
 import { whatWasRead } from '../../model/read.ts';
-import type { Reader } from '../../model/reader.ts';
+import { DETAIL, type Reader } from '../../model/reader.ts';
 import { ACTION_LABEL, readRecord } from '../../model/records.ts';
 import { parseTime } from '../../model/time.ts';
 import { readApplications } from './applications.ts';
@@ -29,7 +29,7 @@ export async function readDisplacements(
     ...recordedIn('awaited', machine.annotations, machine.ref),
   ]);
   const query = { kind: KINDS.event, namespace: 'default', labels: `${ACTION_LABEL}=mark-node` };
-  const events = partial ? NOT_ASKED : await reader.list<EventObject>({ ...query, optional: true });
+  const events = partial ? NOT_ASKED : await reader.list<EventObject>({ ...query, ...DETAIL });
   const nodeNames = new Set(machines.map(({ nodeName }) => nodeName));
   const onEvents = whatWasRead(events).flatMap(({ metadata, involvedObject: { name = '' } = {} }) =>
     nodeNames.has(name) ? [] : recordedIn('displaced', metadata.annotations, nodeRef(name)),

@@ -8,7 +8,7 @@ import { OperatorError } from '../../model/errors.ts';
 import { KINDS } from '../../model/kinds.ts';
 import { type KubeObject, refTo } from '../../model/object.ts';
 import { firstUnread, known, mapRead, type Read, type Unread, whatWasRead } from '../../model/read.ts';
-import type { MissedRead, Query, Reader, WorkloadAccess } from '../../model/reader.ts';
+import { DETAIL, type MissedRead, type Query, type Reader, type WorkloadAccess } from '../../model/reader.ts';
 import { compareText } from '../../model/words.ts';
 import type { Source } from '../../sources/source.ts';
 import { guardingReader, isSkipped, MANAGEMENT, notingReader, type Unchecked } from './noting-reader.ts';
@@ -134,7 +134,7 @@ export async function takeInventory(source: Source, scope: Scope, headStart?: He
     allMachines(dialect) {
       const machines =
         everywhere.get(dialect) ??
-        reader.list({ kind: dialect.machineKind, optional: true }).then((all) => identified(dialect, all));
+        reader.list({ kind: dialect.machineKind, ...DETAIL }).then((all) => identified(dialect, all));
       everywhere.set(dialect, machines);
       return machines;
     },
@@ -173,8 +173,9 @@ async function readMachines(
   { namespace, onlyMachines }: Scope,
   { skippable, onFirstPage }: Required<Pick<Query, 'skippable' | 'onFirstPage'>>,
 ) {
-  if (!onlyMachines) return reader.list({ kind, namespace, skippable, onFirstPage });
-  const lists = await Promise.all(onlyMachines.map((name) => reader.list({ kind, namespace, name, skippable })));
+  const need = { skippable, neededFor: 'diagnosis' } as const;
+  if (!onlyMachines) return reader.list({ kind, namespace, ...need, onFirstPage });
+  const lists = await Promise.all(onlyMachines.map((name) => reader.list({ kind, namespace, name, ...need })));
   return firstUnread(...lists) ?? known(lists.flatMap((list) => whatWasRead(list)));
 }
 
@@ -187,6 +188,6 @@ function isHeldByFinalizers({ object, owners = [], machines }: ManagedCluster): 
 
 async function readWebhooks(reader: Reader): Promise<WebhookConfiguration[]> {
   const kinds = [KINDS.mutatingWebhooks, KINDS.validatingWebhooks];
-  const lists = await Promise.all(kinds.map((kind) => reader.list<WebhookConfiguration>({ kind, optional: true })));
+  const lists = await Promise.all(kinds.map((kind) => reader.list<WebhookConfiguration>({ kind, ...DETAIL })));
   return lists.flatMap((list) => whatWasRead(list));
 }

@@ -7,7 +7,7 @@ import { KINDS } from '../../model/kinds.ts';
 import { MOST_SINGLE_READS } from '../../model/named-reads.ts';
 import type { Node } from '../../model/node.ts';
 import { whatWasRead } from '../../model/read.ts';
-import type { Reader } from '../../model/reader.ts';
+import { DETAIL, type Reader } from '../../model/reader.ts';
 
 /** Each as `namespace/name`. */
 export function claimsAttachedTo(
@@ -41,7 +41,7 @@ export async function readPodsElsewhere(
   const lists = await Promise.all(
     [...namespaces]
       .slice(0, MOST_SINGLE_READS)
-      .map((namespace) => reader.list<Pod>({ kind: KINDS.pod, namespace, optional: true })),
+      .map((namespace) => reader.list<Pod>({ kind: KINDS.pod, namespace, ...DETAIL })),
   );
   const isAwaited = (pod: Pod) =>
     claimsOf(pod).some((claim) => claims.has(claim)) ||

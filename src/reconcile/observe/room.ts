@@ -5,7 +5,7 @@ import { KINDS } from '../../model/kinds.ts';
 import { NOT_ASKED } from '../../model/named-reads.ts';
 import { qualifiedName } from '../../model/object.ts';
 import { mapRead, whatWasRead } from '../../model/read.ts';
-import type { Reader } from '../../model/reader.ts';
+import { DETAIL, type Reader } from '../../model/reader.ts';
 import type { CsiNode } from '../../model/scheduling-shapes.ts';
 
 type ForRoom = Pick<Workload, 'unscheduledPods' | 'deletingClaims'> &
@@ -21,9 +21,9 @@ const mayNeedDriver = ({ spec }: Pod) => spec?.volumes?.some((one) => one.persis
  */
 export async function readForRoom(reader: Reader, running: readonly Pod[]): Promise<ForRoom> {
   const [csiNodes, unscheduledPods, claims] = await Promise.all([
-    running.some(mayNeedDriver) ? reader.list<CsiNode>({ kind: KINDS.csiNode, optional: true }) : NOT_ASKED,
-    reader.list<Pod>({ kind: KINDS.pod, fields: 'spec.nodeName=', optional: true }),
-    running.some(mayNeedDriver) ? reader.list({ kind: KINDS.claim, optional: true }) : NOT_ASKED,
+    running.some(mayNeedDriver) ? reader.list<CsiNode>({ kind: KINDS.csiNode, ...DETAIL }) : NOT_ASKED,
+    reader.list<Pod>({ kind: KINDS.pod, fields: 'spec.nodeName=', ...DETAIL }),
+    running.some(mayNeedDriver) ? reader.list({ kind: KINDS.claim, ...DETAIL }) : NOT_ASKED,
   ]);
   const needsNamespaces = running.some(selectsNamespaces) || whatWasRead(unscheduledPods).some(selectsNamespaces);
   return {

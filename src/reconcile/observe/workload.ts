@@ -1,7 +1,7 @@
 import { budgetsOver } from '../../analysis/budgets.ts';
 import { isCcmObject } from '../../analysis/ccm.ts';
-import { isCordonedByPlugin } from '../../analysis/cluster-node.ts';
 import { annotatedAt } from '../../analysis/kubelets.ts';
+import { isCordonedByPlugin } from '../../analysis/maintenance.ts';
 import { isForeign, isUnreferenced } from '../../analysis/node-links.ts';
 import { claimsOf } from '../../analysis/pods.ts';
 import { heartbeatSample } from '../../analysis/silence.ts';
@@ -26,7 +26,7 @@ import { MOST_SINGLE_READS, NOT_ASKED, readNamed } from '../../model/named-reads
 import { hasTaint, lacksAttachDetach, NODE_KEYS, type Node } from '../../model/node.ts';
 import { controllerOf, type KubeObject } from '../../model/object.ts';
 import { firstUnread, known, mapRead, type Read, whatWasRead } from '../../model/read.ts';
-import type { MissedRead, Reader } from '../../model/reader.ts';
+import { DETAIL, type MissedRead, type Reader } from '../../model/reader.ts';
 import type { KubeletConfig } from '../../model/subresource.ts';
 import { CCM_NAMESPACES } from '../../model/vendors.ts';
 import { readReplicaSets } from './applications.ts';
@@ -114,7 +114,7 @@ export async function readWorkload(
     kind: Kind,
     optional = false,
   ): Promise<Read<readonly T[]>> =>
-    isNeeded ? reader.list<T>({ kind, optional, neededFor: optional ? 'a drain' : undefined }) : known([]);
+    isNeeded ? reader.list<T>({ kind, optional, neededFor: optional ? 'a drain' : 'diagnosis' }) : known([]);
   const needsApps = podsOf(examined).length > 0 || hasDangling || draining.some(hasVolumes);
   const needsVolumes =
     hasDangling ||
@@ -195,7 +195,7 @@ const mayNotAttach = (node: Node) => lacksAttachDetach(node) || annotatedAt(node
 
 async function readNodeLeases(reader: Reader, nodes: readonly Node[], optional = false) {
   const names = nodes.map(({ name }) => ({ namespace: NODE_LEASES, name }));
-  const leaseOf = await readNamed<Lease>(reader, KINDS.lease, names, { optional });
+  const leaseOf = await readNamed<Lease>(reader, KINDS.lease, names, { optional, neededFor: 'diagnosis' });
   return names.map((name) => [name.name, leaseOf(name)] as const);
 }
 
@@ -204,7 +204,7 @@ async function readNodeRemovals({ dialect, machines }: InventoryEntry, reader: R
   const events = await reader.list<EventObject>({
     kind: KINDS.event,
     fields: 'involvedObject.kind=Node',
-    optional: true,
+    ...DETAIL,
   });
   const removals = whatWasRead(events)
     .filter(({ reason }) => reason === 'RemovingNode' || reason === 'DeletingNode')
@@ -229,12 +229,12 @@ async function readPods(reader: Reader, nodes: readonly Node[]): Promise<Map<str
  */
 async function readCcmLeases(reader: Reader, searchEverywhere: boolean): Promise<Read<readonly Lease[]>> {
   const fields = `metadata.namespace!=${NODE_LEASES}`;
-  const all = searchEverywhere ? await reader.list<Lease>({ kind: KINDS.lease, fields, optional: true }) : NOT_ASKED;
+  const all = searchEverywhere ? await reader.list<Lease>({ kind: KINDS.lease, fields, ...DETAIL }) : NOT_ASKED;
   const lists = all.read
     ? [all]
     : await Promise.all(
         CCM_NAMESPACES.map((namespace, index) =>
-          reader.list<Lease>({ kind: KINDS.lease, namespace, optional: index > 0 }),
+          reader.list<Lease>({ kind: KINDS.lease, namespace, optional: index > 0, neededFor: 'diagnosis' }),
         ),
       );
   return firstUnread(lists[0]) ?? known(lists.flatMap((list) => recordedLeases(list)).filter(isCcmObject));
@@ -242,7 +242,7 @@ async function readCcmLeases(reader: Reader, searchEverywhere: boolean): Promise
 
 async function readCcmPods(reader: Reader): Promise<Read<readonly Pod[]>> {
   const lists = await Promise.all(
-    CCM_NAMESPACES.map((namespace) => reader.list<Pod>({ kind: KINDS.pod, namespace, optional: true })),
+    CCM_NAMESPACES.map((namespace) => reader.list<Pod>({ kind: KINDS.pod, namespace, ...DETAIL })),
   );
   return lists.every((list) => !list.read)
     ? NOT_ASKED

@@ -1,6 +1,6 @@
+import { clusterNodeOf } from '../../analysis/cluster-node.ts';
 import { isCordonedByPlugin } from '../../analysis/maintenance.ts';
 import { ownerNamed } from '../../analysis/owners.ts';
-import { clusterNodeOf } from '../../analysis/pods.ts';
 import { titleOf } from '../../analysis/replacement.ts';
 import { present, uniqueBy } from '../../model/collections.ts';
 import type { CommandLine } from '../../model/command-line.ts';

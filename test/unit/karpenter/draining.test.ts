@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { clusterNodeOf, drainPlan } from '../../../src/analysis/pods.ts';
+import { clusterNodeOf } from '../../../src/analysis/cluster-node.ts';
+import { drainPlan } from '../../../src/analysis/pods.ts';
 import { FORECAST } from '../../../src/plan/preflight/item.ts';
 import { nodePoolItems } from '../../../src/plan/preflight/node-pool-items.ts';
 import { preflight } from '../../../src/plan/preflight/preflight.ts';

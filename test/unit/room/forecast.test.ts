@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { clusterNodeOf } from '../../../src/analysis/pods.ts';
+import { clusterNodeOf } from '../../../src/analysis/cluster-node.ts';
 import { requestsOf } from '../../../src/analysis/resources.ts';
 import { couldLandOn, forecastMoves } from '../../../src/analysis/room/forecast.ts';
 import { known, unread } from '../../../src/model/read.ts';

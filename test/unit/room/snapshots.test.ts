@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { clusterNodeOf } from '../../../src/analysis/pods.ts';
+import { clusterNodeOf } from '../../../src/analysis/cluster-node.ts';
 import { forecastMoves } from '../../../src/analysis/room/forecast.ts';
 import { saveSnapshot } from '../../../src/reconcile/snapshot.ts';
 import { survey } from '../../../src/reconcile/survey.ts';

@@ -1,4 +1,4 @@
-import { type ClusterNode, clusterNodeOf } from '../../../analysis/pods.ts';
+import { clusterNodeOf, type MachineNode } from '../../../analysis/cluster-node.ts';
 import { isInstanceGoing, leavesDrainToController } from '../../../analysis/progress.ts';
 import { present, uniqueBy } from '../../../model/collections.ts';
 import type { DeleteOptions } from '../../../model/request.ts';
@@ -71,7 +71,7 @@ export async function settleGoal(
   return { goal: draft.options.pool ? withPools(goal, world, request) : goal, world };
 }
 
-function evictsHere(intent: Removal['type'], { cluster, machine }: ClusterNode, { allow }: DeleteOptions): boolean {
+function evictsHere(intent: Removal['type'], { cluster, machine }: MachineNode, { allow }: DeleteOptions): boolean {
   return (
     !isInstanceGoing(machine) &&
     (intent === 'drain' || !leavesDrainToController(machine)) &&
