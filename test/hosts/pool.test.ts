@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
 import { expectExit } from '../lab/fixture.ts';
 import { startPool } from '../lab/stand-ins/pool.ts';
-import { until } from '../lab/wait.ts';
 import { useHostedControlPlane } from './cluster/fixture.ts';
+import { killAt } from './kill.ts';
 import { addDatabase, UNHARMED } from './storage/database.ts';
 
 const startFleet = useHostedControlPlane();
@@ -13,17 +13,18 @@ test('a pool of three with a writing database is replaced, though the command is
   const old = [...fleet.hosts.values()].filter(({ isOn }) => isOn);
   const database = await addDatabase(fleet, old[1]);
   const command = 'replace machinedeployment/pool --yes';
-  async function killOnce(what: string, probe: () => unknown) {
-    const running = fleet.startCommand(command);
-    const ended = running.finished.then(({ code, text }) => expect(code, text).toBe('SIGKILL'));
-    await Promise.race([until(what, probe, 240_000), ended]);
-    await running.kill('SIGKILL');
-    await ended;
-  }
 
   const first = await database.pod();
-  await killOnce('the database to be evicted', async () => (await database.pod())?.metadata.uid !== first.metadata.uid);
-  await killOnce('two old hosts to be gone', () => old.filter(({ isOn }) => !isOn).length === 2);
+  await killAt(
+    fleet.startCommand(command),
+    'the database to be evicted',
+    async () => (await database.pod())?.metadata.uid !== first.metadata.uid,
+  );
+  await killAt(
+    fleet.startCommand(command),
+    'two old hosts to be gone',
+    () => old.filter(({ isOn }) => !isOn).length === 2,
+  );
   await expectExit(0, fleet.run(command));
 
   expect(old.map(({ isOn }) => isOn)).toEqual([false, false, false]);

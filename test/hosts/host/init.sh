@@ -47,7 +47,11 @@ mount --bind "$SHARED" "$HOST/var/lib/shared"
 mount --bind "$HOST/var/log" /var/log
 mount -t overlay -o "lowerdir=/etc,upperdir=$HOST/etc,workdir=$HOST/etc-work" overlay /etc
 mount --rbind "$HOST/var/lib" /var/lib
-mount -o remount,bind,ro /
+findmnt --list --noheadings --options rw --output target |
+  grep -Ev '^/(proc|sys|dev|run|etc|var/lib|var/log)(/|$)' |
+  while read -r target; do
+    if mountpoint -q "$target"; then mount -o remount,bind,ro "$target"; fi
+  done
 # The mounts were made private first, so a CSI plugin's reach this host and go no further.
 mount --make-rshared /
 echo "$NAME" >/run/hostname

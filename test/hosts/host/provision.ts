@@ -29,6 +29,8 @@ const KUBELET = {
   volumePluginDir: '/var/lib/kubelet/volume-plugins',
   evictionHard: { 'nodefs.available': '1Mi' },
   imageGCHighThresholdPercent: 100,
+  // A static pod that came before its Node gets into the API only at the next sync.
+  syncFrequency: '10s',
 };
 
 /** As in kubeadm's unit for systemd, but a kubelet that was given a token asks for no certificate. */
