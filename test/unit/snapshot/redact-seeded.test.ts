@@ -93,12 +93,12 @@ test.each([
 });
 
 test('a taint still matches its toleration and its label, under other names', () => {
-  const keys = ['Dedicated', 'backup.node-restriction.kubernetes.io/Storage-Tier'];
+  const keys = ['Dedicated', 'backup.node-restriction.kubernetes.io/Storage-Vault'];
   const { metadata, spec } = redacted({
     metadata: { name: 'node-1', labels: Object.fromEntries(keys.map((key) => [key, 'Backup'])) },
     spec: { taints: keys.map((key) => ({ key, value: 'Backup', effect: 'NoSchedule' })) },
   }).object;
-  expect(JSON.stringify(spec)).not.toMatch(/dedicated|backup|tier/i);
+  expect(JSON.stringify(spec)).not.toMatch(/dedicated|backup|vault/i);
   expect(spec.taints.map(({ key, value }) => [key, value])).toEqual(Object.entries(metadata.labels));
   expect(spec.taints[1]).toMatchObject({
     key: expect.stringContaining('.node-restriction.kubernetes.io/'),
