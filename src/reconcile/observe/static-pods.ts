@@ -1,4 +1,5 @@
 import type { Pod } from '../../model/builtin-objects.ts';
+import { COMPONENTS } from '../../model/etcd.ts';
 import { KINDS } from '../../model/kinds.ts';
 import type { Node } from '../../model/node.ts';
 import { known, type Read, whatWasRead } from '../../model/read.ts';
@@ -7,7 +8,7 @@ import type { Query, Reader } from '../../model/reader.ts';
 const STATIC_PODS: Query = {
   kind: KINDS.pod,
   namespace: 'kube-system',
-  labels: 'tier=control-plane',
+  labels: `component in (${COMPONENTS.join()})`,
   optional: true,
   neededFor: "etcd's quorum",
 };
