@@ -7,6 +7,7 @@ import { type Cluster, nodeOf } from '../model/cluster.ts';
 import { once, present, uniqueBy } from '../model/collections.ts';
 import type { CommandLine } from '../model/command-line.ts';
 import type { CheckName, Diagnosis, Finding, FindingRef } from '../model/finding.ts';
+import { LOG_ROLES, type LogRole } from '../model/log.ts';
 import { keyOf, type ObjectRef, qualifiedName } from '../model/object.ts';
 import { repeats } from '../model/observation.ts';
 import { formatTime, latest, SECOND } from '../model/time.ts';
@@ -149,13 +150,19 @@ function toFinding(cluster: Cluster, linked: Linked, commands: CommandLine): Fin
       (line) => typeof line === 'string' || !repeats(line, quotes),
     ),
     deadline: draft.deadline,
-    logRoles: check.logs,
+    logRoles: logRolesOf(draft),
     onceRead: draft.onceRead,
     providerId: draft.providerId,
     appsDown: uniqueBy(apps, (app) => `${app.kind} ${qualifiedName(app)}`),
     ...offersOf(cluster, linked, commands),
     symptoms: [],
   };
+}
+
+/** A log that the advice points to is read too, whether or not its check always reads it. */
+function logRolesOf({ check, onceRead }: Draft): LogRole[] | undefined {
+  const roles = new Set([...(check.logs ?? []), ...LOG_ROLES.filter((role) => onceRead?.[role] !== undefined)]);
+  return roles.size > 0 ? [...roles] : undefined;
 }
 
 /** An Event's reason can be any text. */

@@ -2,7 +2,15 @@ import type { Observation } from './observation.ts';
 import type { Read } from './read.ts';
 
 /** Whose log may explain a finding. */
-export const LOG_ROLES = ['controller', 'cloud controller', 'approver', 'storage', 'control plane', 'console'] as const;
+export const LOG_ROLES = [
+  'controller',
+  'cloud controller',
+  'approver',
+  'storage',
+  'node plugin',
+  'control plane',
+  'console',
+] as const;
 
 export type LogRole = (typeof LOG_ROLES)[number];
 

@@ -50,7 +50,8 @@ export function workingReplicas(pods: readonly Pod[], leases: readonly Lease[], 
 export function containersOf(pod: Pod, side: LogPlace['side'], since: number, now: number): Wanted[] {
   const { metadata, spec, status } = pod;
   const names = present([...(spec?.containers ?? []), ...(status?.containerStatuses ?? [])].map(({ name }) => name));
-  const telling = [...new Set(names)].filter((name) => !BYSTANDER.test(name));
+  const isUnready = (name: string) => status?.containerStatuses?.some((one) => one.name === name && !one.ready);
+  const telling = [...new Set(names)].filter((name) => !BYSTANDER.test(name) || isUnready(name));
   return (telling.length > 0 ? telling : [names[0]]).flatMap((container) => {
     const place = { side, namespace: metadata.namespace, name: metadata.name, container };
     const {

@@ -54,6 +54,11 @@ export const csiPluginDown: Check = {
         evidence: [waiting.length > 0 && `Waiting for a volume: ${listOf(waiting.map(podName))}.`],
         actor: 'storage',
         advice: `${fault.advice}${node.cordoned ? '' : ' Until then cordon the Node, since the scheduler still sends it such pods.'}`,
+        onceRead: fault.pod && {
+          'node plugin': node.cordoned
+            ? ''
+            : 'Until it runs, cordon the Node, since the scheduler still sends it such pods.',
+        },
         command: commands.workload(cluster, ...fault.kubectl),
         appsDown: appsDown(appsOf(workload, waiting)),
       };

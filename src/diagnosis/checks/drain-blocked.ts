@@ -279,6 +279,7 @@ function blockedBy(host: MachineNode, first: Obstacle, obstacles: readonly Obsta
       !isClosed(host.cluster, host.node) && 'The Node is not cordoned, so the controller may not have begun.',
       (pods.length > 1 || first.cause === 'budget') && `Blocked: ${listOf(pods.map(podName))}.`,
     ],
+    onceRead: first.cause === 'node-plugin' ? { 'node plugin': 'The pod can stop once the plugin runs.' } : undefined,
     actor: ACTORS[first.cause] ?? first.actor ?? 'app owner',
     advice: isCutOff ? CUT_OFF.advice : first.advice,
     command: commands.workload(host.cluster, ...first.kubectl),

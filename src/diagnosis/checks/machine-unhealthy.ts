@@ -59,7 +59,7 @@ export const machineUnhealthy: Check = {
         actor: infrastructure ? 'provider' : 'platform',
         advice: `Fix that, or ${replaceAdvice(machine, cluster)}.${isMember ? ' Delete no other Machine of the control plane first.' : ''}`,
         onceRead: {
-          'control plane': `Or ${replaceAdvice(machine, cluster)}. Delete no other Machine of the control plane first.`,
+          'control plane': `If the pod does not recover, ${replaceAdvice(machine, cluster)}. Delete no other Machine of the control plane first.`,
         },
         command:
           pod && node
@@ -88,6 +88,7 @@ function reportOutdated(
     advice: action
       ? 'Make the control plane look again.'
       : "A resync has not helped. Read the log of the control plane's controller.",
+    onceRead: action ? undefined : { controller: 'A resync has not helped.' },
     command: action
       ? commands.repair(cluster, machine.ref, action)
       : logCommand(cluster, commands, controlPlaneOf(cluster)?.ref ?? machine.ref),

@@ -33,6 +33,7 @@ export const volumeAttachStuck: Check = {
     actions: [],
   },
   holdsNothingUp: true,
+  logs: ['storage'],
   find: (cluster, commands) =>
     clusterNodesOf(cluster).flatMap((host) => {
       const { workload, node, machine } = host;
@@ -60,6 +61,7 @@ export const volumeAttachStuck: Check = {
         evidence: [waiting.length > 0 && `Waiting for a volume: ${listOf(waiting.map(podName))}.`],
         actor: 'storage',
         advice: `Read the log of ${driver}, and check the disk at its provider.`,
+        onceRead: { storage: 'The driver tries again by itself.' },
         command: commands.workload(cluster, ...driverLog(workload, driver)),
         appsDown: appsHeldBy(host, volumes),
       };

@@ -114,6 +114,12 @@ function ofOwnDrains(cluster: Cluster, commands: CommandLine): Candidate[] {
   });
 }
 
+const ONCE_READ: Readonly<Record<string, Candidate['onceRead']>> = {
+  DetachError: { storage: 'Detaching by force can lose writes.' },
+  DetachNotRequested: { storage: 'Check that kube-controller-manager is running.' },
+  NodePluginDown: { 'node plugin': 'The volume is unmounted once the plugin runs.' },
+};
+
 function causeOf(host: MachineNode, volumes: readonly AttachedVolume[], commands: CommandLine) {
   const { cluster, workload, machine, node } = host;
   const first = volumes.find(detachErrorOf) ?? volumes[0];
@@ -126,10 +132,7 @@ function causeOf(host: MachineNode, volumes: readonly AttachedVolume[], commands
     related: [node.ref, ...present(objects).map(refTo), ...claims.map(claimRef)],
     summary: `Volume ${first.name} will not detach: ${why}.`,
     evidence: volumes.map((volume) => chainOf(host, volume)),
-    onceRead:
-      /^Detach(Error|NotRequested)$/.test(obstacle.reason) && kubectl[0] !== 'describe'
-        ? { storage: 'Detaching by force can lose writes.' }
-        : undefined,
+    onceRead: kubectl[0] === 'describe' ? undefined : ONCE_READ[obstacle.reason],
     command:
       obstacle.reason === 'KubeletDown' && !cluster.instances
         ? commands.plugin('doctor', cluster, machine.ref, '--check-instances')

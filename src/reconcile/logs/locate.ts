@@ -8,6 +8,7 @@ import {
   workingReplicas,
 } from '../../analysis/logs/containers.ts';
 import type { Topic } from '../../analysis/logs/topic.ts';
+import { driversInUse, pluginFaultOn } from '../../analysis/node-plugins.ts';
 import { isReady } from '../../analysis/pods.ts';
 import { controllerFor } from '../../diagnosis/checks/controller-log.ts';
 import type { Lease, Pod } from '../../model/builtin-objects.ts';
@@ -37,6 +38,7 @@ const LOCATORS = {
   'cloud controller': cloudController,
   approver: async (search) => wanted(search, 'management', await podsIn(search, 'management', CSR_APPROVER)),
   storage: storageControllers,
+  'node plugin': async (search) => wanted(search, 'workload', failingNodePlugin(search)),
   'control plane': unwellStaticPods,
 } satisfies Record<Exclude<LogRole, 'console'>, (search: Search) => Promise<Wanted[]>>;
 
@@ -107,10 +109,12 @@ async function cloudController(search: Search): Promise<Wanted[]> {
   return wanted(search, 'management', hosted.filter(isCcmObject), leases);
 }
 
-/** The driver's controller, once it has been asked to detach. Before that it is the turn of kube-controller-manager. */
+/** The driver's controller, once it has been asked to attach or detach. Before that it is the turn of kube-controller-manager. */
 async function storageControllers(search: Search): Promise<Wanted[]> {
   const { reader, cluster, topic } = search;
-  const asked = topic.attachments.filter(({ metadata, status }) => metadata.deletionTimestamp ?? status?.detachError);
+  const asked = topic.attachments.filter(
+    ({ metadata, status }) => metadata.deletionTimestamp ?? status?.detachError ?? !status?.attached,
+  );
   if (asked.length === 0) {
     const [namespace, name] = ['kube-system', 'kube-controller-manager'];
     const [pods, leases] = await Promise.all([
@@ -132,6 +136,13 @@ async function storageControllers(search: Search): Promise<Wanted[]> {
     return wanted(search, 'workload', alike.length > 0 ? alike : attachers, leases);
   });
   return (await Promise.all(found)).flat();
+}
+
+function failingNodePlugin({ cluster, topic, finding }: Search): Pod[] {
+  const [workload, name] = [workloadOf(cluster), topic.machines[0]?.nodeName ?? finding.subject.name];
+  const node = workload?.nodes.find((one) => one.name === name);
+  if (!workload || !node) return [];
+  return present(driversInUse(workload).map((driver) => pluginFaultOn(workload, node, [driver])?.pod));
 }
 
 /** Where etcd fails, the other components only say that they cannot reach it. */

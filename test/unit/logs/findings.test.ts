@@ -123,6 +123,26 @@ test.each([
 });
 
 describe('whose log is read', () => {
+  test.each([
+    ['csi-plugin-down', /^disk-csi-node-/],
+    ['machine-unhealthy', /^kube-scheduler-/],
+  ])('that of the pod which %s finds unwell', async (check, name) => {
+    const told = [];
+    for (const one of CASES.filter((other) => other.check === check && other.fires)) {
+      const fleet = fleetOf(one, one.apis[0]);
+      if (check === 'machine-unhealthy') {
+        fleet.add(pod('kube-scheduler-m-node', 'm-node', { namespace: 'kube-system', ready: false }));
+      }
+      for (const { kind, spec, status } of fleet.workload) {
+        if (kind !== 'Pod' || status.conditions[0].status === 'True') continue;
+        status.containerStatuses = [{ name: spec.containers[0].name, ready: false, restartCount: 5 }];
+      }
+      const { findings } = await serving(fleet, () => 'panic: no socket').run();
+      told.push(...findings.flatMap(({ logs }) => logs?.excerpts ?? []).map(({ log }) => log.name));
+    }
+    expect(told).toContainEqual(expect.stringMatching(name));
+  });
+
   test("a crashed controller's previous one", async () => {
     const fleet = new Fleet('openshift');
     const crashed = { name: 'manager', ready: false, restartCount: 9, state: { running: {} } };
@@ -228,15 +248,17 @@ test('no finding sends the operator to a log that was read', async () => {
   for (const one of CASES.filter(({ fires }) => fires)) {
     const fleet = fleetOf(one, one.apis[0]);
     const { source } = serving(fleet, () => '');
-    const [{ logRoles = [] } = {}] = (await doctor(source, requestFor(), { preflight: false })).findings;
-    const searched = logRoles.map((role) => ({ role, log: { side: 'management', name: 'manager' }, lines: 1 }));
-    source.savedLogs = () => ({ excerpts: [], searched });
+    const log = { side: 'management', name: 'manager' };
+    source.savedLogs = ({ logRoles }) => ({
+      excerpts: [],
+      searched: logRoles.map((role) => ({ role, log, lines: 1 })),
+    });
     const { findings } = await doctor(source, requestFor(), { preflight: false });
     for (const { check, advice, command, logs, severity } of findings.filter(({ check }) => check === one.check)) {
       explained += Number(logs !== undefined);
       const text = `${advice.replace('The log shows no failure.', '')} ${command}`;
-      // Those two are another project's programs, which nothing in the cluster points to.
-      if (/\blogs?\b/.test(text) && !/runtime extension|operator's log/.test(text) && severity !== 'info') {
+      // Nothing in the cluster points to the first two, and a kubelet's log takes nodes/proxy.
+      if (/\blogs?\b/.test(text) && !/runtime extension|(operator|kubelet)'s log/.test(text) && severity !== 'info') {
         told.add(`${check}: ${text}`);
       }
     }
@@ -289,6 +311,6 @@ test('no secret in a log, a console, a status or an Event reaches a report or a 
       ].join();
       expect(planted.filter(({ secret }) => outputs.includes(secret.slice(-8)))).toEqual([]);
     }),
-    { numRuns: 4 },
+    { numRuns: 4, endOnFailure: true },
   );
 }, 60_000);
