@@ -43,13 +43,17 @@ export function forceDeletePod(pod: Pod): Action {
   };
 }
 
-/** For a pod whose instance is gone. Kubernetes does the same about a minute later. */
+/** For a pod whose instance is gone. It is an eviction, since the roles grant no deletion of pods. */
 export function removePod(pod: Pod): Action {
+  const target = { ...refTo(pod), resourceVersion: undefined };
   return {
     action: 'remove-pod',
-    ...deletion(pod, 0),
     risk: 'disruptive',
+    target,
+    side: 'workload',
     description: `Remove pod ${podName(pod)}, so that it can be made again elsewhere`,
+    undo: 'Cannot be undone.',
+    write: { verb: 'evict', target, gracePeriodSeconds: 0 },
     doneWhen: 'written',
   };
 }

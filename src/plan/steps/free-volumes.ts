@@ -1,13 +1,13 @@
 import { deleteAttachment } from '../../actions/node.ts';
 import { actionId, isAllowedFor } from '../../actions/permission.ts';
 import { removePod } from '../../actions/pod.ts';
+import { budgetsOver } from '../../analysis/budgets.ts';
 import { isNameDead } from '../../analysis/instances.ts';
-import { claimsOf, isFinished, podsOn } from '../../analysis/pods.ts';
+import { claimsOf, isFinished, isTerminating, podsOn } from '../../analysis/pods.ts';
 import type { Action } from '../../model/action.ts';
 import type { Pod, VolumeAttachment } from '../../model/builtin-objects.ts';
 import { present } from '../../model/collections.ts';
-import type { PlanStep } from '../../model/plan.ts';
-import { firstUnread, mapRead, whatWasRead } from '../../model/read.ts';
+import { firstUnread, mapRead, type Read, whatWasRead } from '../../model/read.ts';
 import { SECOND } from '../../model/time.ts';
 import { agree, count, listOf } from '../../model/words.ts';
 import { endsInstanceFirst } from '../preflight/way-out.ts';
@@ -20,6 +20,7 @@ import { findCluster } from './world.ts';
 export const VOLUMES_LEFT = 'volumes left';
 
 const DETACH_MS = 30 * SECOND;
+const COLLECTION_MS = 120 * SECOND;
 
 /** Whether the flags let the instance go with volumes attached, or did so in an earlier run. */
 export function mayOutliveInstance({ options: { allow } }: Removal, { shown }: Target): boolean {
@@ -41,42 +42,57 @@ export function freeVolumes(outer: Sequence, goal: Removal, target: Target): voi
   const left = world.leftovers.get(target.machine.uid)?.onNode;
   const cluster = findCluster(world, target.cluster);
   if (!outer.isCurrent) {
-    const { pods, attachments } = left ?? shownOnNode(target) ?? {};
     const condition = 'once the instance is gone, if it is left';
-    return writeAll(outer.with({ ...about, cluster }), whatWasRead(pods), whatWasRead(attachments), { condition });
+    for (const action of writesFor(left ?? shownOnNode(target))) {
+      outer.with({ ...about, cluster }).write(action, { condition });
+    }
+    return;
   }
   if (!left || outer.hasReached(VOLUMES_LEFT)) return;
   const depth = 'cluster';
-  const attachments = whatWasRead(left.attachments);
   const unread = firstUnread(left.pods, left.attachments);
   if (unread) return outer.reach(VOLUMES_LEFT, { reason: `its volumes could not be checked: ${unread.reason}` });
-  if (attachments.length === 0) {
+
+  const attachments = whatWasRead(left.attachments);
+  // What came after the plan was shown is left to Kubernetes.
+  const writes = writesFor(left).filter(
+    (action) => journal.agreed.has(actionId(action)) && journal.attempts.get(actionId(action))?.outcome !== 'applied',
+  );
+  if (writes.length === 0 && attachments.length === 0) {
     const hasFreed = applied(journal, about.subject, 'delete-attachment').length > 0;
     return hasFreed ? outer.reach('volumes freed', { depth, milestone: 'volumes freed' }) : undefined;
   }
   if (world.depth === 'machines') return outer.reach(VOLUMES_LEFT, { depth });
 
   const names = present(attachments.map(({ spec }) => spec?.source?.persistentVolumeName));
-  const isFailing = attachments.every(({ status }) => status?.detachError);
-  if (
-    cluster &&
-    isNameDead(cluster, left.name) &&
-    !isFailing &&
-    outer.openFor(stepId(about.subject, 'detach')) < DETACH_MS
-  ) {
+  if (cluster && isNameDead(cluster, left.name)) {
     // That these objects name the Machine's Node shows that this is the right cluster.
     const sequence = outer.with({ ...about, cluster: { ...cluster, links: { ...cluster.links, anchored: true } } });
-    const isNew = ({ metadata }: Pod) =>
-      !applied(journal, about.subject, 'remove-pod').some(({ step }) => step.action?.target.uid === metadata.uid);
-    writeAll(sequence, whatWasRead(left.pods).filter(isNew), attachments, { depth });
-    return sequence.wait('detach', `${count(attachments.length, 'volume')} left`, { depth, items: names });
+    // A budget would refuse these. Kubernetes collects them within about a minute.
+    const held = podsWithClaims(left).filter((pod) => isHeldByBudget(target, pod));
+    const mayGo = attachments.length > 0 && outer.openFor(stepId(about.subject, 'leftover pods')) < COLLECTION_MS;
+    sequence.wait('leftover pods', held.length > 0 && mayGo && `${count(held.length, 'pod')} left`, { depth });
+    for (const action of held.length > 0 ? [] : writes) {
+      sequence.write(action, { depth, milestone: action.description });
+    }
+    const mayDetach =
+      held.length === 0 &&
+      attachments.some(({ status }) => !status?.detachError) &&
+      outer.openFor(stepId(about.subject, 'detach')) < DETACH_MS;
+    sequence.wait('detach', mayDetach && `${count(attachments.length, 'volume')} left`, { depth, items: names });
   }
+  if (attachments.length === 0 || !outer.isCurrent) return;
   const reason = `${listOf(names)} ${agree(names.length, 'is', 'are')} still attached to its Node. doctor says why`;
   outer.reach(VOLUMES_LEFT, { depth, reason });
 }
 
-function shownOnNode({ shown }: Target) {
-  if (!shown?.cluster.workload.read) return undefined;
+interface OnNode {
+  readonly pods?: Read<readonly Pod[]> | undefined;
+  readonly attachments?: Read<readonly VolumeAttachment[]>;
+}
+
+function shownOnNode({ shown }: Target): OnNode {
+  if (!shown?.cluster.workload.read) return {};
   const [workload, node] = [shown.cluster.workload.value, shown.host?.node];
   const name = node?.name ?? shown.machine.nodeName ?? '';
   return {
@@ -85,18 +101,15 @@ function shownOnNode({ shown }: Target) {
   };
 }
 
-function writeAll(
-  sequence: Sequence,
-  pods: readonly Pod[],
-  attachments: readonly VolumeAttachment[],
-  details: Pick<PlanStep, 'condition' | 'depth'>,
-): void {
-  if (attachments.length === 0) return;
-  const actions = present([
-    ...pods.filter((pod) => claimsOf(pod).length > 0 && !isFinished(pod)).map(removePod),
-    ...attachments.map((attachment) => deleteAttachment(attachment, true)),
-  ]);
-  // What came after the plan was shown is left to Kubernetes.
-  const isAgreed = (action: Action) => !sequence.isCurrent || sequence.journal.agreed.has(actionId(action));
-  for (const action of actions.filter(isAgreed)) sequence.write(action, { ...details, milestone: action.description });
+function podsWithClaims({ pods }: OnNode): Pod[] {
+  return whatWasRead(pods).filter((pod) => claimsOf(pod).length > 0 && !isFinished(pod));
+}
+
+function isHeldByBudget({ shown }: Target, pod: Pod): boolean {
+  return !isTerminating(pod) && (!shown?.host || budgetsOver(shown.host.workload, pod).length > 0);
+}
+
+function writesFor(left: OnNode): Action[] {
+  const attachments = whatWasRead(left.attachments).map((one) => deleteAttachment(one, true));
+  return present([...podsWithClaims(left).map(removePod), ...attachments]);
 }
