@@ -76,6 +76,17 @@ export const MISHAPS = {
     const db = simulation.cluster.workloads.apps.get('db');
     return db && keepBusy(simulation, claimOf(db, 0));
   },
+  'busy mount'({ cluster }): Undo {
+    const db = cluster.workloads.apps.get('db');
+    if (db) cluster.kubelets.busyMounts.add(claimOf(db, 0));
+    return () => cluster.kubelets.busyMounts.clear();
+  },
+  'pods stop slowly': ({ cluster }): Undo => during(cluster.kubelets, 'stopSlowly', true),
+  'node plugin or runtime down'({ cluster, victim }, choice): Undo {
+    if (cluster.isApiDown || victim.isDown || victim.silentSince !== undefined) return;
+    cluster.kubelets.setDown(victim, oneOf(['node plugin', 'container runtime'] as const, choice));
+    return () => cluster.kubelets.setDown(victim, undefined);
+  },
   'another Node cordoned'({ cluster }): Undo {
     const other = !cluster.isApiDown && cluster.workload.get('Node', 'w-2-node');
     if (!other || other.spec.unschedulable) return;

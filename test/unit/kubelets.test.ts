@@ -81,12 +81,7 @@ describe('a host that is hung', () => {
   test.each(ways)('--allow %s ends the instance, and then frees the volume (%s)', async (flag, api) => {
     const { cluster, controllers, instance, run, pass } = await withHungHost(api, DB);
     let wasDetachedInUse = false;
-    controllers.push(() => {
-      wasDetachedInUse ||= instance.exists && cluster.attachmentsOn('w-0-node').length === 0;
-      // Kubernetes would wait six minutes.
-      if (!instance.exists) cluster.kubelets.busyVolumes.add(attached.spec.source.persistentVolumeName);
-    });
-    const [attached] = cluster.attachmentsOn('w-0-node');
+    controllers.push(() => (wasDetachedInUse ||= instance.exists && cluster.attachmentsOn('w-0-node').length === 0));
     const { stopped, said, results } = await run('delete', ['w-0'], allowing(flag));
     expect([stopped, wasDetachedInUse, cluster.attachmentsOn('w-0-node')]).toEqual([undefined, false, []]);
     expect(results.filter(({ verified }) => !verified).map(({ action }) => action)).not.toContain('delete-attachment');
@@ -114,11 +109,9 @@ describe('a host that is hung', () => {
 });
 
 test('a drain that waits for a busy mount says so, and which application is down for it', async () => {
-  const { cluster, run, node } = simulated({ api: 'v1beta2', machines: MACHINES, apps: [DB] });
+  const { cluster, run } = simulated({ api: 'v1beta2', machines: MACHINES, apps: [DB] });
   const [attached] = cluster.attachmentsOn('w-0-node');
-  cluster.kubelets.busyVolumes.add(attached.spec.source.persistentVolumeName);
-  const volumesInUse = node('w-0').status.volumesAttached.map(({ name }) => name);
-  cluster.workload.patch(node('w-0'), { status: { volumesInUse } });
+  cluster.kubelets.busyMounts.add(attached.spec.source.persistentVolumeName);
   const { stopped, progress } = await run('delete', ['w-0'], { timeoutMs: MINUTE });
   expect([stopped, progress]).toEqual(['timeout', expect.stringContaining('not unmounted it, and default/db is down')]);
 });
@@ -127,7 +120,7 @@ test('a rerun shows when a grace period ends, and that --grace-period cannot sho
   const { cluster, run } = simulated({ api: 'v1beta2', machines: MACHINES, apps: [WEB] });
   const end = timestamp(cluster.time(60 * MINUTE));
   const [slow] = cluster.podsOn('w-0-node');
-  cluster.silence(cluster.instances.get('w-0'), true);
+  cluster.kubelets.stopSlowly = true;
   cluster.workload.patch(slow, { metadata: { deletionTimestamp: end } });
   const { said, progress } = await run('drain', ['w-0'], { gracePeriodSeconds: 5, timeoutMs: 10_000 });
   expect(said).toMatch(new RegExp(`--grace-period cannot shorten .* ends at ${end}`));

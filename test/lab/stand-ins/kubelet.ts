@@ -37,8 +37,10 @@ export async function reportKubelet(api: Api, nodeName: string, faults: KubeletF
 
 /** `volumesInUse` holds a detach back. To spare writes, it is reported only where an unmount will not follow at once. */
 export async function reportMounts(api: Api, nodeName: string, areHeld: boolean) {
-  const { status } = await api.get(node(nodeName));
-  const volumesInUse = areHeld ? (status.volumesAttached ?? []).map(({ name }) => name) : null;
+  const attachments = areHeld ? await api.list('storage.k8s.io/v1', 'VolumeAttachment') : [];
+  const volumesInUse = attachments
+    .filter(({ spec }) => spec.nodeName === nodeName)
+    .map(({ spec }) => `kubernetes.io/csi/${CSI_DRIVER}^${spec.source.persistentVolumeName}`);
   await api.patchStatus(node(nodeName), { volumesInUse });
 }
 

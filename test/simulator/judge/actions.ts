@@ -4,8 +4,8 @@ import type { Raw } from '../../builders/object.ts';
 export const BOOKKEEPING = ['annotate', 'add-guard', 'release-guard', 'mark-drained'];
 
 /** What a write does, told from the request alone. */
-export function actionOf({ verb, patch }: Raw, target: Raw) {
-  if (verb === 'evict') return 'evict';
+export function actionOf({ verb, patch, gracePeriodSeconds }: Raw, target: Raw) {
+  if (verb === 'evict') return gracePeriodSeconds === 0 ? 'remove-pod' : 'evict';
   if (verb === 'delete') {
     return (
       { Pod: 'delete-pod', Node: 'delete-node', VolumeAttachment: 'delete-attachment' }[target.kind] ?? 'delete-machine'

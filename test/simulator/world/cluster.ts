@@ -20,6 +20,8 @@ export interface Instance {
   /** Since when its kubelet has not been heard, and since when it has. */
   silentSince?: number;
   heardSince: number;
+  /** What fails on the host while its kubelet is heard. Without the plugin, nothing is mounted or unmounted. */
+  isDown?: 'node plugin' | 'container runtime';
   /** Its kubelet's debugging handlers are off, `/configz` among them. */
   hidesConfig?: boolean;
   /** The step that its controller is at. */

@@ -1,23 +1,33 @@
 import { attachment, CSI_DRIVER } from '../../builders/builtin.ts';
 import { condition, type Raw } from '../../builders/object.ts';
 import { type App, claimIn, isLocal } from './apps.ts';
-import type { Cluster } from './cluster.ts';
+import type { Cluster, Instance } from './cluster.ts';
 import { isCrashing, isFinished, isReady, isTerminating } from './pods.ts';
 
 const NODE_GRACE_MS = 50_000;
 const SLOW_START_MS = 25_000;
 const SLOW_DETACH_MS = 8000;
+/** How long the attach/detach controller waits for the unmount on a Node that is unreachable or gone. */
+const FORCED_DETACH_MS = 360_000;
+const SLOW_STOP_MS = 20_000;
 const JOB_MS = 10_000;
 const CRASHING = [{ state: { waiting: { reason: 'CrashLoopBackOff' } } }];
 
 /** What happens on the Nodes: heartbeats, containers and volumes, with the controllers that report on them. */
 export class Kubelets {
   readonly busyVolumes = new Set<string>();
+  /** A process keeps these mounted, so no detach is asked for. */
+  readonly busyMounts = new Set<string>();
+  /** Pods use most of their grace period. */
+  stopSlowly = false;
   readonly #cluster: Cluster;
   /** By uid, when each pod's containers are up. */
   readonly #upAt = new Map<string, number>();
   readonly #slowVolumes = new Set<string>();
+  readonly #stoppingSince = new Map<string, number>();
   readonly #detachingSince = new Map<string, number>();
+  /** By the uid of an attachment whose volume is mounted: since when no pod has wanted it. */
+  readonly #mounted = new Map<string, number | undefined>();
   #renewedAt = 0;
 
   constructor(cluster: Cluster) {
@@ -33,6 +43,26 @@ export class Kubelets {
     this.#upAt.set(pod.metadata.uid, this.#cluster.now);
     if (app.starts === 'broken') this.#setStatus(pod, false, { containerStatuses: CRASHING });
     else this.#setStatus(pod, isReady(this.#cluster.workload.get('Node', pod.spec.nodeName)));
+  }
+
+  /** The CSINode follows the plugin. Without its runtime, a Node is not Ready and still heartbeats. */
+  setDown(instance: Instance, what: Instance['isDown']) {
+    const cluster = this.#cluster;
+    const metadata = { name: instance.nodeName };
+    const node = cluster.workload.get('Node', instance.nodeName);
+    const concerns = what ?? instance.isDown;
+    instance.isDown = what;
+    cluster.disturb();
+    if (concerns === 'node plugin') {
+      const drivers = what ? [] : [{ name: CSI_DRIVER, nodeID: instance.name }];
+      cluster.workload.patch({ kind: 'CSINode', metadata }, { spec: { drivers } });
+    } else if (node && node.status.conditions[0].status !== 'Unknown') {
+      const ready = condition('Ready', !what, {
+        since: cluster.timestamp(),
+        message: what && 'container runtime is down',
+      });
+      cluster.workload.patch(node, { status: { conditions: [ready, ...node.status.conditions.slice(1)] } });
+    }
   }
 
   renewSoon() {
@@ -79,10 +109,11 @@ export class Kubelets {
     const node = nodeName && workload.get('Node', nodeName);
     const isHeard = node && cluster.instanceOn(nodeName).silentSince === undefined;
     const isLetGo = nodeName && (!node || isOutOfService(node));
-    if (isLetGo || (isTerminating(pod) && (isHeard || !nodeName || isFinished(pod)))) return workload.remove(pod);
+    if (isLetGo || (isTerminating(pod) && !nodeName)) return workload.remove(pod);
+    if (isTerminating(pod) && (isHeard || isFinished(pod))) return this.#stop(pod);
     if (!node || isFinished(pod) || isCrashing(pod)) return;
     if (!isHeard && isReady(pod) && !isReady(node)) this.#setStatus(pod, false);
-    if (!isHeard) return;
+    if (!isHeard || cluster.instanceOn(nodeName).isDown === 'container runtime') return;
     const app = cluster.workloads.of(pod);
     if (pod.status.phase === 'Pending') return this.#start(pod, app);
     const upAt = this.#upAt.get(pod.metadata.uid);
@@ -90,10 +121,26 @@ export class Kubelets {
     else if (!isReady(pod) && now >= upAt) this.#setStatus(pod, true);
   }
 
+  /** A pod that has exited stays until its volume is unmounted. */
+  #stop(pod: Raw) {
+    const cluster = this.#cluster;
+    const { isDown } = cluster.instanceOn(pod.spec.nodeName);
+    if (!this.#stoppingSince.has(pod.metadata.uid)) this.#stoppingSince.set(pod.metadata.uid, cluster.now);
+    const isSlow = this.stopSlowly && cluster.now < this.#stoppingSince.get(pod.metadata.uid) + SLOW_STOP_MS;
+    if (!isFinished(pod) && (isSlow || isDown === 'container runtime')) return;
+    const keepsVolume =
+      isDown === 'node plugin' &&
+      pod.status.phase !== 'Succeeded' &&
+      cluster.attachmentsOn(pod.spec.nodeName).some(({ spec }) => spec.source.persistentVolumeName === claimIn(pod));
+    if (!keepsVolume) cluster.workload.remove(pod);
+    else if (!isFinished(pod)) this.#setStatus(pod, false, { phase: 'Failed' });
+  }
+
   #start(pod: Raw, app: App) {
     const { workload, now } = this.#cluster;
     const claim = !isLocal(app) && claimIn(pod);
     const attached = claim && workload.get('VolumeAttachment', `csi-${claim}`);
+    if (claim && this.#cluster.instanceOn(pod.spec.nodeName).isDown) return;
     if (claim && !attached) return this.#attach(claim, pod.spec.nodeName);
     if (claim && attached.spec.nodeName !== pod.spec.nodeName) return;
     this.#upAt.set(pod.metadata.uid, app.starts === 'slowly' ? now + SLOW_START_MS : now);
@@ -102,8 +149,30 @@ export class Kubelets {
 
   #attach(claim: string, nodeName: string) {
     const { workload } = this.#cluster;
-    workload.put(attachment(claim, nodeName, { uid: `attachment-${this.#cluster.serial()}` }));
-    this.#list(nodeName, [...(workload.get('Node', nodeName).status.volumesAttached ?? []), { name: entryOf(claim) }]);
+    const uid = `attachment-${this.#cluster.serial()}`;
+    workload.put(attachment(claim, nodeName, { uid }));
+    this.#mounted.set(uid, undefined);
+    const { volumesAttached = [], volumesInUse = [] } = workload.get('Node', nodeName).status;
+    this.#report(nodeName, {
+      volumesAttached: [...volumesAttached, { name: entryOf(claim) }],
+      volumesInUse: [...volumesInUse, entryOf(claim)],
+    });
+  }
+
+  /** False while `volumesInUse` holds the detach back. */
+  #unmount({ metadata: { uid }, spec: { nodeName, source } }: Raw) {
+    if (!this.#mounted.has(uid)) return true;
+    const { workload, now } = this.#cluster;
+    const [node, { silentSince, isDown }] = [workload.get('Node', nodeName), this.#cluster.instanceOn(nodeName)];
+    const unwantedSince = this.#mounted.get(uid) ?? now;
+    this.#mounted.set(uid, unwantedSince);
+    const isForced =
+      (node && isOutOfService(node)) || (!(node && isReady(node)) && now >= unwantedSince + FORCED_DETACH_MS);
+    if (isForced) return true;
+    if (!node || silentSince !== undefined || isDown || this.busyMounts.has(source.persistentVolumeName)) return false;
+    const volumesInUse = node.status.volumesInUse?.filter((entry) => entry !== entryOf(source.persistentVolumeName));
+    this.#report(nodeName, { volumesInUse });
+    return this.#mounted.delete(uid);
   }
 
   #detach(one: Raw) {
@@ -111,20 +180,21 @@ export class Kubelets {
     const { nodeName, source } = one.spec;
     const name = source.persistentVolumeName;
     if (this.#cluster.podsOn(nodeName).some((pod) => claimIn(pod) === name && !isFinished(pod))) return;
+    if (!this.#unmount(one)) return;
     const entries = workload.get('Node', nodeName)?.status.volumesAttached ?? [];
     const others = entries.filter((entry) => entry.name !== entryOf(name));
     const isSlow = this.#slowVolumes.has(name);
     // The entry leaves the Node's status before the detach starts.
     if (others.length < entries.length) {
-      this.#list(nodeName, others);
+      this.#report(nodeName, { volumesAttached: others });
       this.#detachingSince.set(name, now);
     } else if (!this.busyVolumes.has(name) && !(isSlow && now < this.#detachingSince.get(name) + SLOW_DETACH_MS)) {
       workload.remove(one);
     }
   }
 
-  #list(nodeName: string, volumesAttached: Raw[]) {
-    this.#cluster.workload.patch({ kind: 'Node', metadata: { name: nodeName } }, { status: { volumesAttached } });
+  #report(nodeName: string, status: Raw) {
+    this.#cluster.workload.patch({ kind: 'Node', metadata: { name: nodeName } }, { status });
   }
 }
 
