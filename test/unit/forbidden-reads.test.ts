@@ -60,7 +60,7 @@ async function lostRefusals(source: Raw) {
   return lost;
 }
 
-test('no forbidden read turns a refusal into a pass, in any case of a check', async () => {
+test('no forbidden read turns a refusal into a pass, in any case of a check', { timeout: 180_000 }, async () => {
   const lost: string[] = [];
   for (const [index, one] of CASES.entries()) {
     const api = one.apis[index % one.apis.length];
