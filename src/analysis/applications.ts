@@ -2,6 +2,7 @@ import { type Application, applicationKey, type Displaced, type Readiness } from
 import type { App, Pod } from '../model/builtin-objects.ts';
 import { type Cluster, type Workload, workloadOf } from '../model/cluster.ts';
 import { groupBy, once } from '../model/collections.ts';
+import { guardOn } from '../model/machine.ts';
 import { controllerOf, groupOf, type OwnerReference, qualifiedName } from '../model/object.ts';
 import { firstUnread, known, type Read, whatWasRead } from '../model/read.ts';
 import { nodeNamed } from './placement.ts';
@@ -121,10 +122,11 @@ export const readinessIn = once((workload: Workload): Read<(app: Application) =>
   return pods.read ? known(readinessAmong(workload, pods.value)) : pods;
 });
 
-/** Whether the pod is on a Node that reports, and whose Machine is not being deleted. Elsewhere, Ready will not last. */
+/** Whether the pod is on a Node that reports, and whose Machine is not about to go. Elsewhere, Ready will not last. */
 export function lastsOn(cluster: Cluster, { spec }: Pod): boolean {
   const node = nodeNamed(workloadOf(cluster)?.nodes ?? [], spec?.nodeName);
-  return node !== undefined && node.ready !== 'Unknown' && !cluster.links.machineOf(node)?.deletion;
+  const machine = node && cluster.links.machineOf(node);
+  return node !== undefined && node.ready !== 'Unknown' && !(machine && (machine.deletion ?? guardOn(machine)));
 }
 
 export function provenPods({ ready, unproven = [] }: Readiness): Pod[] {

@@ -152,15 +152,34 @@ const boundByNode = once((workload: Workload) => {
 /** Bound volumes whose data is on the Node's own disks, whether or not a pod uses them now. */
 export function localVolumes(host: ClusterNode): PersistentVolume[] {
   const { workload, node } = host;
-  const names = [
-    node.name,
-    ...Object.entries(node.labels).flatMap(([key, value]) => (NAMES_A_NODE.test(key) ? value : [])),
-  ];
-  const pinned = names.flatMap((name) => boundByNode(workload).get(name) ?? []).filter((one) => isLocalTo(node, one));
+  const pinned = namesOf(node)
+    .flatMap((name) => boundByNode(workload).get(name) ?? [])
+    .filter((one) => isLocalTo(node, one));
   const leftByDrain = (readRecord('cordoned', node.annotations)?.hostPaths?.split(' ') ?? [])
     .flatMap((name) => indexOf(workload.volumes).byName.get(name) ?? [])
     .filter(claimOf);
   return [...new Set([...pinned, ...unpinnedHostPaths(host), ...leftByDrain])];
+}
+
+/** Volumes that their driver keeps on a few Nodes, of which only this one is not `going` or gone. */
+export function lastReplicasOn(host: ClusterNode, isGoing: (other: Node) => boolean): PersistentVolume[] {
+  const { workload, node } = host;
+  return namesOf(node)
+    .flatMap((name) => boundByNode(workload).get(name) ?? [])
+    .filter(({ spec }) => {
+      const affinity = spec?.nodeAffinity?.required;
+      const listsNodes = affinity?.nodeSelectorTerms?.every(({ matchExpressions = [] }) =>
+        matchExpressions.some(({ key, operator }) => operator === 'In' && NAMES_A_NODE.test(key)),
+      );
+      const holders = listsNodes
+        ? nodesThatMayMatch(workload.nodes, {}, [affinity]).filter((one) => matchesNode(affinity, one))
+        : [];
+      return holders.includes(node) && holders.every((one) => one === node || isGoing(one));
+    });
+}
+
+function namesOf({ name, labels }: Node): string[] {
+  return [name, ...Object.entries(labels).flatMap(([key, value]) => (NAMES_A_NODE.test(key) ? value : []))];
 }
 
 /** Nothing but their pod says which Node has their data, so a drain has to record that before it evicts. */

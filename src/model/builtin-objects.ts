@@ -60,7 +60,7 @@ const RESOURCES = { requests: textMap };
 const CONTAINER = { name: text, restartPolicy: text, resources: RESOURCES, ports: HOST_PORTS };
 /** Agents mount the Node's own files. Any other path may hold an application's data. The path itself is not kept. */
 const NODE_FILES =
-  /^\/((var\/)?run|var\/log|var\/lib\/(kubelet|docker|containerd|cni)|proc|sys|dev|etc|usr|lib|boot|opt\/cni)\b|^\/$/;
+  /^\/((var\/)?run|var\/log|var\/lib\/(kubelet|docker(?!\/volumes)|containerd|cni)|proc|sys|dev|etc|usr\/(lib|s?bin|share|src|libexec)|lib|boot|opt\/cni)\b|^\/$/;
 const HOST_DATA = refined({ path: text, isData: flag }, ({ path, isData }) => ({
   isData: path === undefined ? isData : !NODE_FILES.test(path),
 }));

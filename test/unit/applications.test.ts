@@ -155,7 +155,10 @@ describe('the preflight', () => {
     ],
     [
       'a hostPath PersistentVolume whose pod a drain has moved away',
-      [volume('pv', 'data', { spec: { csi: null, hostPath: { path: '/data' } } })],
+      [
+        volume('pv', 'data', { spec: { csi: null, hostPath: { path: '/data' } } }),
+        pod('db', 'n-node', { claim: 'data' }),
+      ],
       { annotations: writeRecord('cordoned', { at: 'earlier', hostPaths: 'pv' }) },
       /^stop the data of claim default\/data/,
     ],
@@ -168,6 +171,31 @@ describe('the preflight', () => {
       {},
       /^stop the claim default\/data is being deleted/,
     ],
+    [
+      'a replicated volume whose other Node is gone',
+      [
+        volume('pv', 'data', {
+          spec: {
+            nodeAffinity: {
+              required: {
+                nodeSelectorTerms: [
+                  { matchExpressions: [{ key: 'kubernetes.io/hostname', operator: 'In', values: ['m-node', 'gone'] }] },
+                ],
+              },
+            },
+          },
+        }),
+      ],
+      {},
+      /^stop the data of claim default\/data/,
+    ],
+    [
+      'a hostPath PersistentVolume that no pod uses',
+      [volume('pv', 'data', { spec: { csi: null, hostPath: { path: '/data' } } })],
+      {},
+      /^warn claim default\/data has hostPath data/,
+    ],
+    ["a pod's hostPath below /usr/local", [mounting('/usr/local/pgsql/data')], {}, /^warn default\/db has a hostPath/],
     ["a pod's hostPath", [mounting('/var/lib/mysql')], {}, /^warn default\/db has a hostPath volume/],
     ["but not the Node's own files", [mounting('/var/run/docker.sock')], {}, undefined],
   ])('sees the data of %s', async (_, objects, metadata, expected) => {
@@ -225,6 +253,7 @@ describe('the preflight', () => {
       ['a copy that is down while a Ready one is left', 'm! n n!', true],
       ['a copy that is down when all are', 'm! n!', false],
       ['every copy at once', 'm m', false],
+      ['a healthy copy while another run is at work on the other', 'm y', false],
       ['one of two copies that have no pods', 'm? n?', false],
       ['a healthy copy while the other has lost its pod', 'm n?', false],
       ['a healthy copy while the other is on a Machine that is being deleted', 'm x', false],
@@ -234,6 +263,7 @@ describe('the preflight', () => {
         .flatMap((one, index) => copy(index, one[0], !one.endsWith('!')).slice(one.endsWith('?') ? 1 : 0));
       const fleet = fleetWith(...objects);
       fleet.machine('x', { deleting: 'pre-drain-hooks' });
+      fleet.machine('y', { node: { cordoned: true, annotations: writeRecord('cordoned', { at: NOW }) } });
       const items = await itemsOf(fleet, { deleteLocalData: true });
       expect(
         items.every((item) => !item.startsWith('stop')),

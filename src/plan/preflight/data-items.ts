@@ -1,12 +1,19 @@
-import { isLive, servesItsNode } from '../../analysis/applications.ts';
+import { allPods, isLive, servesItsNode } from '../../analysis/applications.ts';
 import type { MachineNode } from '../../analysis/cluster-node.ts';
 import { claimsOf, podName, podsLeft } from '../../analysis/pods.ts';
 import { claimOf, unpinnedHostPaths } from '../../analysis/volumes.ts';
-import { present } from '../../model/collections.ts';
+import type { Workload } from '../../model/cluster.ts';
+import { once, present } from '../../model/collections.ts';
 import { whatWasRead } from '../../model/read.ts';
 import type { PreflightItem } from '../../model/report.ts';
 import { agree, listOf } from '../../model/words.ts';
 import { type PreflightOptions, topic } from './item.ts';
+
+const unusedHostPathClaims = once((workload: Workload) => {
+  const unpinned = whatWasRead(workload.volumes).filter(({ spec }) => spec?.hostPath && !spec.nodeAffinity?.required);
+  const used = new Set(unpinned.length > 0 ? whatWasRead(allPods(workload)).flatMap(claimsOf) : []);
+  return present(unpinned.map(claimOf)).filter((claim) => !used.has(claim));
+});
 
 /** Data that the eviction itself parts from its pod, although the pod may well start elsewhere. */
 export function dataItems(host: MachineNode, { intent, force }: PreflightOptions): PreflightItem[] {
@@ -21,7 +28,10 @@ export function dataItems(host: MachineNode, { intent, force }: PreflightOptions
   const isUnchecked = claims.length > 0 && !deletingClaims.read && deletingClaims.cause !== 'uncollected';
   const onHost = pods.filter(({ spec }) => spec?.volumes?.some(({ hostPath }) => hostPath?.isData));
   const unpinned = intent === 'drain' ? present(unpinnedHostPaths(host).map(claimOf)) : [];
+  const untraced = intent === 'drain' ? [] : unusedHostPathClaims(workload);
   return present([
+    untraced.length > 0 &&
+      warn(`claim ${listOf(untraced)} has hostPath data on some Node that nothing names, which may be this one`),
     doomed.length > 0 &&
       stopUnless(
         force || intent === 'forecast' || machine.deletion !== undefined,

@@ -1,5 +1,7 @@
 import { allPods, applicationIs, applicationOf, isLive, lastsOn, readinessIn } from '../../analysis/applications.ts';
 import { appsUsing } from '../../analysis/apps.ts';
+import { isCordonedByPlugin } from '../../analysis/maintenance.ts';
+import { nodeNamed } from '../../analysis/placement.ts';
 import { claimsOf, isReady } from '../../analysis/pods.ts';
 import { claimOf, isNodeLocal } from '../../analysis/volumes.ts';
 import { applicationKey } from '../../model/application.ts';
@@ -37,7 +39,7 @@ export function lastCopyItems(cluster: Cluster, workload: Workload, local: reado
   if (byPods.length > 0) return byPods;
   return [...groupBy(claims, stemOf)].flatMap(([stem, here]) => {
     const others = (localClaimsByStem(workload).get(stem) ?? []).filter((claim) => !here.includes(claim));
-    const isServed = others.flatMap(usersOf).some((pod) => isReady(pod) && lastsOn(cluster, pod));
+    const isServed = others.flatMap(usersOf).some((pod) => isReady(pod) && isSafeCopy(cluster, workload, pod));
     return others.length === 0 || isServed
       ? []
       : stop(
@@ -45,6 +47,12 @@ export function lastCopyItems(cluster: Cluster, workload: Workload, local: reado
           `Get one of those running first, ${NO_FLAG}`,
         );
   });
+}
+
+/** Another run cordons its Node before its last look, so of two that run at once, at least one sees the other. */
+function isSafeCopy(cluster: Cluster, { nodes }: Workload, pod: Pod): boolean {
+  const node = nodeNamed(nodes, pod.spec?.nodeName);
+  return node !== undefined && lastsOn(cluster, pod) && !isCordonedByPlugin(node);
 }
 
 function shortOfPods(
@@ -61,11 +69,15 @@ function shortOfPods(
     ...appsUsing(workload, claim).map(applicationIs),
   ]);
   return uniqueBy(apps, applicationKey).flatMap((app) => {
-    const { ready, unready, desired = ready.length + unready.length } = readinessOf.value(app);
+    // An operator may not make the pod again whose disk an earlier deletion took.
+    const before = workload.displacements.flatMap((one) =>
+      applicationKey(one.before) === applicationKey(app) ? one.before.ready : [],
+    );
+    const { ready, unready, desired = Math.max(ready.length + unready.length, ...before) } = readinessOf.value(app);
     const here = [...ready, ...unready].filter(isHere);
     const copiesHere = new Set(here.map((pod) => claimsOf(pod).join())).size;
     const wantedElsewhere = desired - Math.max(1, here.length);
-    const readyElsewhere = ready.filter((pod) => !isHere(pod) && lastsOn(cluster, pod)).length;
+    const readyElsewhere = ready.filter((pod) => !isHere(pod) && isSafeCopy(cluster, workload, pod)).length;
     const name = qualifiedName(app);
     if (copiesHere > 1 && wantedElsewhere <= 0) {
       return stop(

@@ -36,12 +36,15 @@ export function preflight(
 }
 
 export function judged(found: readonly PreflightItem[], { strict }: Pick<PreflightOptions, 'strict'>) {
-  const items = found.map(
-    (item): PreflightItem =>
-      strict && item.verdict === 'warn'
-        ? { ...item, verdict: 'stop', advice: item.advice ?? 'Without --strict, this is a warning.' }
-        : item,
-  );
+  const hasData = found.some(({ topic, verdict }) => topic === 'volumes' && verdict !== 'ok');
+  const items = found
+    .filter(({ topic, verdict }) => !(hasData && topic === 'volumes' && verdict === 'ok'))
+    .map(
+      (item): PreflightItem =>
+        strict && item.verdict === 'warn'
+          ? { ...item, verdict: 'stop', advice: item.advice ?? 'Without --strict, this is a warning.' }
+          : item,
+    );
   return { passed: items.every(({ verdict }) => verdict !== 'stop'), items };
 }
 

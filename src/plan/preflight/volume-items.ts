@@ -8,6 +8,7 @@ import {
   csiDriverOf,
   detachErrorOf,
   isMountedOn,
+  lastReplicasOn,
   localVolumes,
   volumesWithoutPod,
 } from '../../analysis/volumes.ts';
@@ -15,7 +16,7 @@ import { mayBeWrongCluster, strandedVolumes, vanishedNode, volumesLeftOn } from 
 import type { Cluster } from '../../model/cluster.ts';
 import { present } from '../../model/collections.ts';
 import type { Machine } from '../../model/machine.ts';
-import { hasTaint, NODE_KEYS } from '../../model/node.ts';
+import { hasTaint, NODE_KEYS, type Node } from '../../model/node.ts';
 import type { PreflightItem } from '../../model/report.ts';
 import { agree, count, listOf } from '../../model/words.ts';
 import { mayLeaveUndrained, type PreflightOptions, topic } from './item.ts';
@@ -49,11 +50,17 @@ export function volumeItems(cluster: Cluster, machine: Machine, options: Preflig
     present(mounted.filter((one) => isMountedOn(node, one)).map(csiDriverOf)),
   );
   const failing = left.value.find(detachErrorOf);
+  const isGoing = (other: Node) => {
+    const itsMachine = cluster.links.machineOf(other);
+    return (
+      itsMachine !== undefined && (itsMachine.deletion !== undefined || (options.earlier ?? []).includes(itsMachine))
+    );
+  };
   const local =
     options.intent === 'drain' || machine.deletion
       ? []
       : host
-        ? localVolumes(host)
+        ? [...new Set([...localVolumes(host), ...lastReplicasOn(host, isGoing)])]
         : strandedVolumes(workload, machine);
   const unlessSkipped = (text: string, advice: string) =>
     stopUnless(allows('skip-detach'), '--allow skip-detach', text, advice);

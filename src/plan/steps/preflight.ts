@@ -47,8 +47,7 @@ export function passPreflight(sequence: Sequence<MachineSubject>, goal: Removal)
   // Once a drain or a change to the pool has begun, its own effects would count as warnings.
   const result = preflight(cluster, machine, { ...options, strict: options.strict && isTurn && !goal.options.pool });
   const refusal = result.items.find(({ verdict }) => verdict === 'stop');
-  const isDrainAhead = isTurn || leavesDrainToController(machine);
-  const surprise = !refusal && isDrainAhead && host && unforeseen(goal, host, options);
+  const surprise = !refusal && host && unforeseen(goal, host, options);
   if (!refusal && !surprise) return;
 
   const prospects = host && prospectsOf(host, options);

@@ -46,10 +46,13 @@ export async function readApplications(
   const replicaSets = whatWasRead(await readReplicaSets(reader, pods));
   const controllers = { apps: [...present(apps.map((app) => found(readObject(app)))), ...replicaSets] };
   const readinessOf = readinessAmong(controllers, pods);
-  const isJustCordoned = await readFreshCordons(reader, apps.map(readinessOf));
+  const nodeOf = await readNodesOf(reader, apps.map(readinessOf));
   return (app) =>
     mapRead(podsIn.get(app.namespace) ?? podsIn.get(undefined) ?? NOT_ASKED, () => {
-      const { ready, unready, desired } = readinessOf(app);
+      const { ready: saidReady, unready, desired } = readinessOf(app);
+      const ready = saidReady.filter(
+        (pod) => conditionOf(nodeOf(pod)?.status?.conditions, 'Ready')?.status !== 'Unknown',
+      );
       const object = objectOf(controllers, app);
       const isDeleted = isAbsent(readObject(app)) || object?.metadata.deletionTimestamp;
       const minReadyMs = (object?.spec?.minReadySeconds ?? 0) * SECOND;
@@ -59,20 +62,26 @@ export async function readApplications(
         ready,
         unready,
         unproven: ready.filter((pod) => minReadyMs > 0 && readySince(pod) + minReadyMs > reader.now()),
-        leaving: ready.filter(isJustCordoned),
-        desired: isDeleted && ready.length + unready.length === 0 ? 0 : desired,
+        leaving: ready.filter((pod) => isJustCordoned(nodeOf(pod), reader.now())),
+        desired: isDeleted && saidReady.length + unready.length === 0 ? 0 : desired,
       };
     });
 }
 
-/** Two runs that begin at the same moment would each count on the pod that the other is about to evict. */
-async function readFreshCordons(reader: Reader, all: readonly Readiness[]): Promise<(pod: Pod) => boolean> {
-  const pods = all.flatMap(({ ready }) => (ready.length > 1 && ready.length <= FEW_PODS ? ready : []));
-  const names = pods.map(({ spec }) => ({ name: spec?.nodeName ?? '' }));
-  const nodeNamed = await readNamed<NodeObject>(reader, KINDS.node, names);
-  return ({ spec }) => {
-    const node = found(nodeNamed({ name: spec?.nodeName ?? '' }));
-    const cordonedAt = parseTime(readRecord('cordoned', node?.metadata.annotations)?.at) ?? 0;
-    return node?.spec?.unschedulable === true && reader.now() < cordonedAt + MINUTE;
-  };
+/**
+ * The Nodes of the applications that have few Ready pods. A pod on a silent Node still says Ready for a while, and two
+ * runs that begin at the same moment would each count on the pod that the other is about to evict.
+ */
+async function readNodesOf(reader: Reader, all: readonly Readiness[]): Promise<(pod: Pod) => NodeObject | undefined> {
+  const pods = all.flatMap(({ ready, desired = ready.length }) =>
+    desired > 1 && ready.length <= FEW_PODS ? ready : [],
+  );
+  const nameOf = ({ spec }: Pod) => ({ name: spec?.nodeName ?? '' });
+  const nodeNamed = await readNamed<NodeObject>(reader, KINDS.node, pods.map(nameOf));
+  return (pod) => found(nodeNamed(nameOf(pod)));
+}
+
+function isJustCordoned(node: NodeObject | undefined, now: number): boolean {
+  const cordonedAt = parseTime(readRecord('cordoned', node?.metadata.annotations)?.at) ?? 0;
+  return node?.spec?.unschedulable === true && now < cordonedAt + MINUTE;
 }
