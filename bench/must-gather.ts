@@ -32,7 +32,7 @@ export async function mustGather() {
   try {
     writeLog(leader.namespace, leader.name, 200);
     for (let index = 0; index < 40; index++) writeLog('other', `controller-${index}`, 20);
-    writeFileSync(join(dump, 'all.json'), JSON.stringify({ kind: 'List', items: fleet.management }));
+    writeFileSync(join(dump, 'all.json'), JSON.stringify({ apiVersion: 'v1', kind: 'List', items: fleet.management }));
     execFileSync('tar', ['-I', 'gzip -1', '-cf', archive, '-C', dump, '.']);
     const doctor = (from: string) => measure(process.env, [PLUGIN, 'doctor', '--from', from], [3], process.execPath);
     // With its output thrown away, grep would stop at the first match. So it looks for a name that is not there.

@@ -98,7 +98,7 @@ export class LogFiles implements DumpedLogs {
         Boolean(entry.previous) === Boolean(previous),
     );
     const text = await textOf(file?.content);
-    return file?.entry.container ? text : mapRead(text, (all) => sectionOf(all, container));
+    return mapRead(text, (all) => lastLines(file?.entry.container ? all : sectionOf(all, container)));
   }
 
   #add(path: string, content: Content): void {
@@ -155,6 +155,11 @@ function fromWholeLine(log: Buffer, mostBytes: number): Buffer {
   if (log.length <= mostBytes) return log;
   const lineEnd = log.indexOf('\n', log.length - mostBytes - 1);
   return log.subarray(lineEnd < 0 ? log.length : lineEnd + 1);
+}
+
+/** As many as are asked of a kubelet. */
+function lastLines(log: string): string {
+  return log.trimEnd().split('\n').slice(-LOG_LIMITS.lines).join('\n');
 }
 
 /** The start of a section may have been cut off, so it is found by its end. */
