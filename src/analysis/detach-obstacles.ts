@@ -102,7 +102,10 @@ function obstacleInControllers({ workload, node }: ClusterNode, { attachment }: 
       advice: "Have the finalizer's controller finish its cleanup.",
     };
   }
-  const common = { why: `the CSI driver ${attachment.spec?.attacher} has not answered`, actor: 'storage' } as const;
+  const common = {
+    why: `the CSI driver ${attachment.spec?.attacher} has recorded no result on its VolumeAttachment`,
+    actor: 'storage',
+  } as const;
   const [down] = appsDown(workload.apps.filter(({ metadata }) => /\bcsi\b/.test(metadata.name)));
   return down
     ? {

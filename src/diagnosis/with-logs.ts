@@ -6,6 +6,8 @@ import type { Finding } from '../model/finding.ts';
 import type { LogEvidence, LogPlace } from '../model/log.ts';
 
 const FIX_IT = 'Fix what the log reports.';
+/** A line that usually follows from another fault can still be an error, and the only clue. */
+const START_THERE = 'Start from what the log says.';
 const NO_FAILURE = 'The log shows no failure.';
 
 /** Adds the lines, and changes advice that sent the operator to a log which has now been read. Nothing else changes. */
@@ -14,7 +16,8 @@ export function withLogs(finding: Finding, logs: LogEvidence, cluster: Cluster, 
   const failure = first?.isFailure ? first : undefined;
   const [rest] = logs.searched.flatMap(({ role }) => finding.onceRead?.[role] ?? []);
   const remedy = failure && adviceFor(failure.message);
-  const advice = rest === undefined ? [remedy, finding.advice] : [remedy ?? (failure ? FIX_IT : NO_FAILURE), rest];
+  const verdict = failure ? FIX_IT : first ? START_THERE : NO_FAILURE;
+  const advice = rest === undefined ? [remedy, finding.advice] : [remedy ?? verdict, rest];
   const ofPod = first && first.log.side !== 'console' ? logCommandOf(first.log, cluster, commands) : undefined;
   return {
     ...finding,

@@ -85,7 +85,10 @@ function hasCleared(series: Series, { since, hasFailed }: Topic, now: number): b
 
 /** Equals keep their order, in which the provider's objects and log come before the Machine's. */
 function mostTellingFirst(a: Series, b: Series): number {
-  const rank = ({ latest }: Series) => LEVELS.indexOf(latest.level) + (latest.hasError ? 0 : 0.5);
+  // Go words a failure with a cause as "what failed: why".
+  const givesCause = (series: Series) => isFailure(series) && series.latest.text.includes(': ');
+  const vagueness = (series: Series) => (series.latest.hasError ? 0 : givesCause(series) ? 0.25 : 0.5);
+  const rank = (series: Series) => LEVELS.indexOf(series.latest.level) + vagueness(series);
   return Number(b.count > 1) - Number(a.count > 1) || rank(a) - rank(b);
 }
 

@@ -1,7 +1,7 @@
 import { groupBy, uniqueBy } from '../../model/collections.ts';
 import { BOOT_PROGRAMS } from '../../model/vendors.ts';
 import { linesOf, parseEntry } from './parse.ts';
-import { EXCEPTION, FAILURE, gistOf, SUCCESS } from './wording.ts';
+import { EXCEPTION, FAILURE, gistOf, SUCCESS, withoutPaths } from './wording.ts';
 
 export interface ConsoleLine {
   readonly text: string;
@@ -31,6 +31,8 @@ const BOOT = /^(?:\[[ \d.]+\] )?Linux version \d/;
 
 const VERDICT =
   /^\[FAILED\]|^Failed to start |failed to run module|running module .* failed|failed (run of )?stage|\bignition failed|failed with result|main process exited, code=\w+, status=[1-9]|emergency (mode|shell)|sequence: failed|entering maintenance|kernel panic/i;
+/** A supervisor's verdict that has its cause with it, as in `service[kubelet](Failed): no image`. */
+const FAILED_SERVICE = /^(\S+)\(Failed\): /;
 /** The programs and units without which no host joins. Others can fail, and boot goes on. */
 const BOOTSTRAP = new RegExp(
   `${setUp.source}|${ofNode.source}|kube|module|stage|user.?(data|script)|bootstrap|sequence|maintenance|emergency|panic|setup|settings|provision`,
@@ -107,17 +109,18 @@ function parseBoot(raw: readonly string[]): Line[] {
 
 function toneOf(text: string, isError: boolean): Line['tone'] {
   if (NO_STATEMENT.test(text)) return 'plain';
-  if (VERDICT.test(text)) return 'verdict';
+  if (VERDICT.test(text) || FAILED_SERVICE.test(text)) return 'verdict';
   if (WARNING.test(text.slice(0, 60))) return 'warning';
-  // A path or a flag may have any word in it.
-  const words = text.replace(/(?<=^|\s)(--?|\/)[\w./=-]+/g, '');
+  const words = withoutPaths(text);
   return isError || FAILURE.test(words) || EXCEPTION.test(words) ? 'failure' : 'plain';
 }
 
 /** A stage that gave up, with what led to it, or a failure that is still retried when the output ends. */
 function stoppage(lines: readonly Line[]): Line[] {
   const verdicts = lines.filter((line) => stopsBoot(line, lines)).slice(0, 2 * NEARBY);
-  const causes = verdicts.flatMap((verdict) => tracebackAfter(verdict, lines) ?? leadingTo(verdict, lines));
+  const causes = verdicts.flatMap((verdict) =>
+    FAILED_SERVICE.test(verdict.text) ? verdict : (tracebackAfter(verdict, lines) ?? leadingTo(verdict, lines)),
+  );
   const told = [...causes, ...lasting(lines)];
   const [first] = verdicts;
   if (!first) return told;
@@ -132,7 +135,10 @@ function stoppage(lines: readonly Line[]): Line[] {
 
 function stopsBoot({ tone, text, position }: Line, lines: readonly Line[]): boolean {
   const hasDependents = () => lines.slice(position, position + 4).some((next) => next.text.startsWith('[DEPEND]'));
-  return tone === 'verdict' && (BOOTSTRAP.test(text) || hasDependents());
+  if (tone !== 'verdict') return false;
+  const [, service] = FAILED_SERVICE.exec(text) ?? [];
+  if (!service) return BOOTSTRAP.test(text) || hasDependents();
+  return BOOTSTRAP.test(service) && !lines.slice(position).some((next) => next.text.startsWith(`${service}(Running)`));
 }
 
 /** Python prints why a stage failed after it has said so, in the last line of a traceback. */

@@ -1,7 +1,7 @@
 import { groupBy, remembered } from '../../model/collections.ts';
 import { latest, MINUTE } from '../../model/time.ts';
 import { type LogRecord, linesOf, type Named, parseLog } from './parse.ts';
-import { EXCEPTION, FAILURE, gistOf, SUCCESS, WAIT } from './wording.ts';
+import { EXCEPTION, FAILURE, gistOf, SUCCESS, WAIT, withoutPaths } from './wording.ts';
 
 /** What Kubernetes' client libraries log in any healthy controller, and retry by themselves. */
 const ROUTINE =
@@ -156,7 +156,7 @@ export class SearchableLog {
 
 /** The level is a weak guide: some controllers log their failures as information, and their waits as errors. */
 function toneOf({ level, hasError, text }: LogRecord): Series['tone'] {
-  const words = text.slice(0, 2000).replace(/\b\w+=("(<nil>)?"|null|false|0)(?=\s|$)/g, '');
+  const words = withoutPaths(text.slice(0, 2000)).replace(/\b\w+=("(<nil>)?"|null|false|0)(?=\s|$)/g, '');
   const soundsFailed = FAILURE.test(words) || EXCEPTION.test(words);
   if (level === 'fatal') return 'error';
   if (CONSEQUENCE.test(words) && !(soundsFailed && /\bwaiting\b/i.test(text))) return 'wait';

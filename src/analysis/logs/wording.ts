@@ -15,6 +15,11 @@ export const SUCCESS =
 export const WAIT =
   /\b(wait(s|ing)?|not|no|yet|still|pending|skip(ping|ped)?|requeu\w+|retry\w*|block\w+|paus\w+|until)\b/i;
 
+/** A flag, a path or a URL may have any word in it. */
+export function withoutPaths(text: string): string {
+  return text.replace(/(?<=^|\s)(--?|\/)[\w./=-]+|\bhttps?:\/\/[^\s"]+/g, '');
+}
+
 const LONGEST_QUOTED = 1500;
 
 /** Masked, on one line, and of a bounded length. A chain of errors has its cause at the end, so the middle goes. */

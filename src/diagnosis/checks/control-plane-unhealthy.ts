@@ -43,7 +43,7 @@ export const controlPlaneUnhealthy: Check = {
           related: machinesNamedBy(cluster, owner).map(({ ref }) => ref),
           waitsFor: standing ? stoppedControllers(cluster, owner.ref) : blockersOfOwner(cluster, owner, undefined),
           state: isComingUp ? 'not up' : 'unhealthy',
-          summary: `The control plane ${isComingUp ? 'has not come up' : 'is not healthy'}${first ? `: ${describeObservation(first)}` : ', and reports no error'}.`,
+          summary: `The control plane ${isComingUp ? 'has not come up' : 'is not healthy'}${first ? `: ${describeObservation(first)}` : ', and its status reports no error'}.`,
           quotes: first,
           evidence: reportsOf(owner),
           actor: 'platform',

@@ -97,7 +97,7 @@ const stuckObject: Details = (cluster, machine, instance, commands) => {
     variant: complaint ? undefined : `${dependent.ref.kind} ${state.finalizers.join()}`,
     quotes: complaint,
     mergesAlike: true,
-    summary: `${name} will not go${complaint ? `: ${describeObservation(complaint, dependent.ref)}` : ', and reports no error'}.`,
+    summary: `${name} will not go${complaint ? `: ${describeObservation(complaint, dependent.ref)}` : ', and its status reports no error'}.`,
     evidence: [
       ...complaints,
       `Held by ${listOf(state.finalizers)}.`,
@@ -122,7 +122,7 @@ const stuckInstance: Details = (cluster, machine, instance, commands) => {
     finalizers: machine.finalizers.map(({ name }) => name),
   } as const;
   return {
-    summary: `Its instance will not go${complaint ? `: ${describeObservation(complaint, machine.ref)}` : ', and the controller reports no error'}.`,
+    summary: `Its instance will not go${complaint ? `: ${describeObservation(complaint, machine.ref)}` : ', and no condition or Event reports an error'}.`,
     evidence: [
       ...more,
       !machine.deletion.startedAt.infrastructure &&

@@ -59,7 +59,7 @@ function notReady(cluster: Cluster, part: Component, commands: CommandLine): Can
     subject: part.ref,
     waitsFor: [...stoppedControllers(cluster, part.ref), ...(follows && controlPlane ? [controlPlane.ref] : [])],
     state: 'not ready',
-    summary: `It is ${manager === undefined ? '' : `managed externally${manager && ` by ${manager}`}, and is `}not ready${first ? `: ${describeObservation(first)}` : ', and reports no error'}.`,
+    summary: `It is ${manager === undefined ? '' : `managed externally${manager && ` by ${manager}`}, and is `}not ready${first ? `: ${describeObservation(first)}` : ', and its status reports no error'}.`,
     quotes: first,
     evidence: [...reportsOf(part), object?.credentials && `The provider's credentials are in ${object.credentials}.`],
     actor: 'provider',

@@ -72,7 +72,7 @@ export const provisioningStuck: Check = {
         quotes: pause ? undefined : deepest,
         mergesAlike: true,
         state: 'no instance',
-        summary: `No instance has come up${first ? `: ${first}` : ', and nothing reports an error'}.`,
+        summary: `No instance has come up${first ? `: ${first}` : ', and no condition or Event reports an error'}.`,
         evidence: [
           ...complaints,
           credentials &&

@@ -108,6 +108,17 @@ describe('what is found', () => {
     expect(texts(lines)[0]).toBe('No available host');
   });
 
+  test('the complaint that gives a cause, ahead of one that gives none', () => {
+    const cause = 'error while listing hosts: no route to host';
+    const lines = RETRIES.flatMap((ago) => [info(ago, 'error getting host, requeuing'), info(ago, cause)]);
+    expect(texts(lines)[0]).toBe(cause);
+  });
+
+  test('why a program exited, and no flag or path that only sounds like a failure', () => {
+    const lines = ['FLAG: --fail-fast="false"', 'Reading /etc/errors.yaml'].map((text) => `${header('I', 1)} ${text}`);
+    expect(texts([...lines, 'cannot start: no region'], { hasStopped: true })).toEqual(['cannot start: no region']);
+  });
+
   test('an error of a hundred lines', () => {
     const body = '\n\t"detail": {},'.repeat(100);
     expect(texts([`${header('E', 1)} "Reconciler error" err=<\n\tno image${body}\n > ${keys('web-1')}`])).toEqual([

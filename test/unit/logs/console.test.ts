@@ -56,6 +56,25 @@ const BOOTS: Record<string, [output: string[], first: RegExp, never?: RegExp]> =
     ),
     /yaml blob/,
   ],
+  'a service that says why it gave up, before the errors that follow from that': [
+    [
+      ...from('[talos]', 'time query error: network is unreachable'),
+      ...from('[talos]', 'service[kubelet](Failed): Failed to run pre stage: 1 error(s) occurred:'),
+      '\tfailed to pull image "example.com/kubelet": not found',
+      ...times(5, from('[talos]', 'controller failed: timeout')),
+    ],
+    /failed to pull image/,
+    /unreachable/,
+  ],
+  'a service that gave up, and then ran': [
+    [
+      ...from('[talos]', 'service[kubelet](Failed): Failed to run pre stage: no image'),
+      ...from('[talos]', 'service[kubelet](Running): Health check successful'),
+      ...times(5, from('[talos]', 'controller failed: certificate has expired')),
+    ],
+    /has expired/,
+    /no image/,
+  ],
   'Ignition, which retries for ever': [
     [
       ...times(
