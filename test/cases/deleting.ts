@@ -143,7 +143,7 @@ export const DELETING_CASES = [
       },
     ),
   infrastructure.fires('nothing reports an error', (fleet) => fleet.machine('m', { deleting: 'infrastructure' }), {
-    says: /reports no error/,
+    says: /its status reports no error|no condition or Event reports an error/,
   }),
   infrastructure.not('it began a minute ago', (fleet) =>
     fleet.machine('m', { deleting: 'infrastructure', since: ago('1m') }),

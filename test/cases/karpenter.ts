@@ -149,7 +149,7 @@ export const KARPENTER_CASES: Case[] = [
   ),
   silent.fires('a pod that gets neither a Node nor a refusal', (fleet) => fleet.add(wants('1')), {
     ...ofPool,
-    says: /gives no reason[^]*default\/web/,
+    says: /no condition or Event says why[^]*default\/web/,
   }),
   silent.not('a pod that Karpenter has refused', (fleet) =>
     fleet.add(

@@ -72,7 +72,7 @@ export const VOLUME_CASES = [
     down: 'db',
   }),
   attachStuck.fires('the driver does not answer', (fleet) => attaching(fleet, '5m'), {
-    says: /has not answered/,
+    says: /has recorded no result/,
     down: 'db',
   }),
   attachStuck.not('the attach has just begun', (fleet) => attaching(fleet, '1m')),

@@ -92,7 +92,7 @@ function unanswered(cluster: Cluster, nodePool: NodePool): Overdue | undefined {
     subject: nodePool.ref,
     related: podRefs(ignored),
     since: machinesOf(cluster, nodePool).reduce((last, { createdAt }) => latest(last, createdAt), earliest(ignored)),
-    summary: `It could take pods that wait, but ${cluster.dialect.title} launches no Node and gives no reason.`,
+    summary: `It could take pods that wait, but ${cluster.dialect.title} launches no Node, and no condition or Event says why.`,
     evidence: [waitingLine(ignored), message && `The scheduler says: ${quote(message)}`],
     // It launches nothing at all while one NodeClaim has no provider ID.
     waitsFor: cluster.machines.flatMap(({ ref, providerId }) => (providerId ? [] : ref)),

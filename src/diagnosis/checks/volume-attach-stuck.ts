@@ -23,7 +23,7 @@ export const volumeAttachStuck: Check = {
   explanation: {
     name: 'volume-attach-stuck',
     title: 'A volume will not attach to a Ready Node',
-    when: 'Its VolumeAttachment has an attach error, or the CSI driver has not answered it. The finding quotes the error, and names the pods that wait.',
+    when: 'Its VolumeAttachment has an attach error, or the CSI driver has recorded no result on it. The finding quotes the error, and names the pods that wait.',
     notWhen: "The driver's node plugin is down there, which is `csi-plugin-down`.",
     causes: [
       'The instance is at its limit of disks, or the disk is in another zone or still on another instance.',
@@ -57,7 +57,7 @@ export const volumeAttachStuck: Check = {
         related: [node.ref, ...present([...volumes.map(({ attachment }) => attachment), ...waiting]).map(refTo)],
         reason: error ? 'AttachError' : 'DriverSilent',
         state: 'attaching',
-        summary: `Volume ${first.name} will not attach to Node ${node.name}: ${error ?? `the CSI driver ${driver} has not answered`}.`,
+        summary: `Volume ${first.name} will not attach to Node ${node.name}: ${error ?? `the CSI driver ${driver} has recorded no result on its VolumeAttachment`}.`,
         evidence: [waiting.length > 0 && `Waiting for a volume: ${listOf(waiting.map(podName))}.`],
         actor: 'storage',
         advice: `Read the log of ${driver}, and check the disk at its provider.`,

@@ -117,6 +117,7 @@ function ofOwnDrains(cluster: Cluster, commands: CommandLine): Candidate[] {
 const ONCE_READ: Readonly<Record<string, Candidate['onceRead']>> = {
   DetachError: { storage: 'Detaching by force can lose writes.' },
   DetachNotRequested: { storage: 'Check that kube-controller-manager is running.' },
+  DriverSilent: { storage: "Check that the driver's controller is Ready." },
   NodePluginDown: { 'node plugin': 'The volume is unmounted once the plugin runs.' },
 };
 

@@ -173,7 +173,9 @@ describe('whose log is read', () => {
     );
     const line = `I0115 11:59:00.000000 1 csi_handler.go:234] Error processing "csi-pv-1": failed to detach: locked`;
     const { run, requests } = serving(fleet, () => line);
-    expect(linesIn(await run())).toEqual([expect.stringContaining('failed to detach: locked')]);
+    const report = await run();
+    expect(linesIn(report)).toEqual([expect.stringContaining('failed to detach: locked')]);
+    expect(screenOf(report)).toMatch(/has recorded no result[^]*Fix what the log reports/);
     expect(requests).toEqual(['disk-csi-5d8f7c-bbbbb/csi-attacher', 'disk-csi-5d8f7c-bbbbb/plugin']);
   });
 });
