@@ -15,7 +15,7 @@ export function controllerPod(
 }
 
 /** The machine controller with two replicas. Gives the leader's pod. */
-export function runController(fleet: Fleet, { downSince = undefined, status = {} } = {}) {
+export function runController(fleet: Fleet, { downSince, status = {} }: { downSince?: string; status?: object } = {}) {
   const { controller } = fleet.api;
   const [[namespace, leaseName], [name, common]] = [controller.lease, controller.deployment];
   const [standby, leader] = ['bbbbb', 'zzzzz'].map((suffix) =>

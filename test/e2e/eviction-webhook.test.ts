@@ -11,12 +11,13 @@ import { twoWorkers } from './support.ts';
 /** Denies each eviction in the fleet's namespace as Strimzi's Drain Cleaner does, and lists those that were meant. */
 async function denyEvictions({ lab, workload, namespace }: LiveFleet) {
   const denied: string[] = [];
-  const server = createServer(lab.workload.tls, async (incoming, outgoing) => {
+  const deny = async (incoming, outgoing) => {
     const { apiVersion, kind, request } = await json(incoming);
     if (!request.dryRun && !request.object.deleteOptions?.dryRun) denied.push(request.name);
     const response = { uid: request.uid, allowed: false, status: { code: 500, message: 'the operator will roll it' } };
     outgoing.setHeader('content-type', 'application/json').end(JSON.stringify({ apiVersion, kind, response }));
-  }).listen(0, '127.0.0.1');
+  };
+  const server = createServer(lab.workload.tls, (...exchange) => void deny(...exchange)).listen(0, '127.0.0.1');
   await once(server, 'listening');
   const webhook = {
     name: 'cleaner.example.com',

@@ -15,7 +15,9 @@ async function uninitializedNode() {
   const { nodeName } = await fleet.machine('new', { node: { taints: [CCM_TAINT] } });
   const spec = { tolerations: [{ operator: 'Exists' }] };
   const manager = await fleet.workload.create(pod(CCM, nodeName, { app: null, namespace: 'kube-system', spec }));
-  onTestFinished(async () => void (await fleet.workload.delete(manager)));
+  onTestFinished(async () => {
+    await fleet.workload.delete(manager);
+  });
   const log = retriedError(nodeName, 'instance not found', [timestamp(Date.now())]);
   const serve = (answer: (response: ServerResponse) => unknown) => fleet.lab.podLogs.set(CCM, answer);
   serve((response) => response.end(log));
@@ -32,7 +34,9 @@ test('a log that is endless, silent or forbidden changes no exit code, and the r
   const binding = ['rolebinding', 'logs', '-n', 'kube-system'];
   const grant = ['--clusterrole=kubectl-machine-logs', '--serviceaccount=kubectl-machine:kubectl-machine'];
   await kubectl(fleet, fleet.lab.workload, 'create', ...binding, ...grant);
-  onTestFinished(async () => void (await kubectl(fleet, fleet.lab.workload, 'delete', ...binding)));
+  onTestFinished(async () => {
+    await kubectl(fleet, fleet.lab.workload, 'delete', ...binding);
+  });
   await expect.poll(doctor).toContain('"instance not found"');
 
   serve(() => {});

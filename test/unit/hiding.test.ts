@@ -93,10 +93,10 @@ describe.each(Object.keys(collections))('in all %s', { timeout: 180_000 }, (coll
       const others = members.filter(({ machine }) => !findings.some(({ subject }) => subject.name === machine.name));
       const nodes = others.flatMap(({ cluster, machine }) => nodeOf(cluster, machine) ?? []);
       const faults = [
-        ...nodes.filter(({ ready }) => ready === 'True').map(({ name }) => [name, silentForAMinute(name)]),
-        ['controllers', controllersStopped(5 * SECOND)],
+        ...nodes.filter(({ ready }) => ready === 'True').map(({ name }) => ({ name, fault: silentForAMinute(name) })),
+        { name: 'controllers', fault: controllersStopped(5 * SECOND) },
       ];
-      for (const [name, fault] of faults.slice(-8)) {
+      for (const { name, fault } of faults.slice(-8)) {
         const code = exitCodeOf(await run(changed(source, fault), { stuckAfterMs }), 'warning');
         (code === 3 ? tried : cleared).push(`${title}: ${name}`);
       }

@@ -17,7 +17,7 @@ function workers(api: ApiName, more = {}) {
     ...lab,
     annotations: () => ({ ...cluster.machine('w-0').metadata.annotations, ...node('w-0').metadata.annotations }),
     annotateNode: (annotations) => cluster.workload.patch(node('w-0'), { metadata: { annotations } }),
-    addHealthCheck() {
+    addHealthCheck: () => {
       const { apiVersion, metadata } = cluster.machine('w-0');
       const spec = { clusterName: CLUSTER, selector: {} };
       cluster.management.load([

@@ -134,7 +134,9 @@ function klogFields(body: string): Fields {
 
 function pairsIn(text: string): Fields {
   return Object.fromEntries(
-    [...text.matchAll(PAIR)].slice(0, MOST_KEYS).map(([, quoted, key, value = '']) => [quoted ?? key, valueOf(value)]),
+    [...text.matchAll(PAIR)]
+      .slice(0, MOST_KEYS)
+      .map(([, quoted, key, value = '']) => [quoted ?? key ?? '', valueOf(value)] as const),
   );
 }
 

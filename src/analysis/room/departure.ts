@@ -7,8 +7,8 @@ import type { Tally } from './census.ts';
 /** A tally once the Nodes have been drained. What stays on them, or is terminating, may or may not be there by then. */
 export interface Remaining {
   readonly key: string;
-  least(domain: string): number;
-  most(domain: string): number;
+  least: (domain: string) => number;
+  most: (domain: string) => number;
   /** The domains in which the count has changed. */
   readonly changed: readonly string[];
   /** The other pods of the tally that are looking for a Node too. */

@@ -75,7 +75,7 @@ export class LiveApi implements Reader, Writer {
     };
     return attempt(rule, async () => {
       const path = `${pathOf(await this.#served(kind), ref.namespace, ref.name)}/${name}`;
-      const query = Object.fromEntries(Object.entries(options ?? {}).map(([key, value]) => [key, value?.toString()]));
+      const query = Object.fromEntries(Object.entries({ ...options }).map(([key, value]) => [key, value?.toString()]));
       const { requestTimeoutMs } = this.client;
       // Whoever reads logs has one deadline for all of them.
       const timeoutMs = name === 'log' ? requestTimeoutMs : Math.min(requestTimeoutMs || Infinity, KUBELET_TIMEOUT_MS);

@@ -49,7 +49,7 @@ export async function syncPod(
   api: Api,
   pod: Raw,
   faults: KubeletFaults,
-  { mayStart, isAttached }: { mayStart(pod: Raw): boolean; isAttached(volume: string): boolean },
+  { mayStart, isAttached }: { mayStart: (pod: Raw) => boolean; isAttached: (volume: string) => boolean },
 ): Promise<number | undefined> {
   const { deletionTimestamp, deletionGracePeriodSeconds, uid } = pod.metadata;
   const volumes = volumesOf(pod);

@@ -43,7 +43,7 @@ describe('an orphan Node', () => {
       expect(finding.instance).toMatchObject({ providerId: 'aws:///zone-a/i-m', state });
       expect(offersOf(finding)).toEqual([`delete-node:${risk}`]);
       expect(finding.evidence[0]).toContain(state);
-      expect(finding.evidence.join()).not.toContain('not checked');
+      expect(JSON.stringify(finding.evidence)).not.toContain('not checked');
     });
   });
 
