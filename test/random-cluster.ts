@@ -130,7 +130,7 @@ export function randomCluster(seed: number) {
   const pods = apps.flatMap((app) => {
     const [spec, namespace, hasVolume] = [specOf(app), pick('red', 'red', 'blue'), chance(0.2)];
     return some(pick(1, 2, 3, 4), (replica) => {
-      const name = `s${seed}-${app}-${String(replica)}`;
+      const name = `s${seed}-${String(app)}-${replica}`;
       const home = chance(0.15) ? nodes[0] : pick(...nodes);
       const claim = hasVolume ? claimFor(name, namespace, home) : undefined;
       return pod(name, home.metadata.name, { app, namespace, claim, spec, labels: { revision: pick('1', '1', '2') } });
