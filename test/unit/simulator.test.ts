@@ -83,6 +83,26 @@ test.each<[string, Scenario, string]>([
     'timeout',
   ],
   [
+    'a pod that lands between the last look and the cordon is not evicted without room',
+    deleting(['w-0', 'w-1'], {
+      machines: { 'w-2': { quirk: 'cordoned' } },
+      options: { parallel: 2 },
+      apps: [{ name: 'db', kind: 'Database', on: ['w-0'] }],
+      mishaps: [{ what: 'Node object deleted', when: { atMs: 0 }, choice: 11, forMs: 20_000 }],
+    }),
+    'refused',
+  ],
+  [
+    'a rerun after an uncordon waits for the webhook whose pod the first run evicted',
+    deleting(['w-0'], {
+      api: 'kubermatic',
+      command: 'drain',
+      managerOn: 'w-0',
+      mishaps: [{ what: 'uncordon', when: { before: 4 }, choice: 47, forMs: Infinity }],
+    }),
+    'refused',
+  ],
+  [
     'a write that had to wait for a webhook is not taken for one that somebody undoes',
     deleting(['w-0'], { api: 'openshift', managerOn: 'w-0' }),
     'done',

@@ -11,7 +11,7 @@ import type { Removal, Target } from './goal.ts';
 import { attemptsAbout, FINISHED, hasReached, hasStopped, type Journal, REMOVED } from './journal.ts';
 import { removeLeftovers } from './leftovers.ts';
 import { awaitOwner, changeFor, endPoolChange, lowerBehind, makeRoom } from './pool.ts';
-import { passPreflight } from './preflight.ts';
+import { passPreflight, stopIfUnforeseen } from './preflight.ts';
 import { Sequence } from './sequence.ts';
 import { findMachine, type MachineSubject, type World } from './world.ts';
 
@@ -89,7 +89,10 @@ function machineSteps(sequence: Sequence<MachineSubject>, goal: Removal, target:
     const move = machine.pause.moving ? '' : ' That is also how a cluster is moved to another management cluster.';
     sequence.refuse(`Stopped, since the Machine is paused: ${machine.pause.reason}.${move}`);
   }
-  if (host && !isRolledOut && !isInstanceGoing(machine)) recordDisplaced(sequence, goal, host);
+  if (host && !isRolledOut && !isInstanceGoing(machine)) {
+    stopIfUnforeseen(sequence, goal, host);
+    recordDisplaced(sequence, goal, host);
+  }
   if (machine.deletion) sequence.beside(() => handOver(sequence, goal));
   else if (isChosenToGo(machine)) handOver(sequence, goal);
   if (goal.type === 'drain') {

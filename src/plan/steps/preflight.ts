@@ -68,10 +68,20 @@ export function passPreflight(sequence: Sequence<MachineSubject>, goal: Removal)
       machineControllersIn(cluster, host.workload).has(applicationKey(app)),
     );
   sequence.wait('controller', isControllerMoving && refusal.text, { depth: 'pods' });
-  const reason = refusal
-    ? `A last look refused ${machine.name}: ${refusal.text}`
-    : `Stopped before ${machine.name}, since the plan did not foresee that ${surprise}. Run the command again to see the new plan.`;
+  const reason = refusal ? `A last look refused ${machine.name}: ${refusal.text}` : stoppedBy(surprise, machine.name);
   sequence.refuse(reason, { depth: 'pods', preflight: result });
+}
+
+/** Pods land until the Node is cordoned. What is recorded about them must not be worse than what the plan said. */
+export function stopIfUnforeseen(sequence: Sequence<MachineSubject>, goal: Removal, host: MachineNode): void {
+  const { world, journal, about } = sequence;
+  if (!sequence.isCurrent || world.depth !== 'pods' || host.node.cordoned) return;
+  const surprise = unforeseen(goal, host, optionsAtTurn(goal, journal, world, about));
+  sequence.refuse(surprise && stoppedBy(surprise, about.machine.name), { depth: 'pods' });
+}
+
+function stoppedBy(surprise: string | false | undefined, machine: string): string {
+  return `Stopped before ${machine}, since the plan did not foresee that ${surprise}. Run the command again to see the new plan.`;
 }
 
 /** Invariant 10: what would now be worse than the plan said. Pods come and go, so they are compared by application. */

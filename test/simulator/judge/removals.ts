@@ -1,6 +1,6 @@
 import type { Raw } from '../../builders/object.ts';
 import type { Process } from '../process.ts';
-import { claimIn, homeOf, nodeNameOf } from '../world/apps.ts';
+import { homeOf, nodeNameOf } from '../world/apps.ts';
 import type { Instance } from '../world/cluster.ts';
 import { hasHooks } from '../world/controller.ts';
 import { isActive, isUnschedulable } from '../world/pods.ts';
@@ -61,12 +61,11 @@ export class Removals {
       const volume = spec.source.persistentVolumeName;
       const isAfterLastLook =
         cluster.landedAt.get(volume + nodeName) >= (this.#releasedAfterLookAt.get(name) ?? Infinity);
-      // A pod that asks to stay keeps its volumes, once the plan has said so.
-      const isKept = cluster
-        .podsOn(nodeName)
-        .filter((pod) => isActive(pod) && claimIn(pod) === volume)
-        .map((pod) => cluster.workloads.of(pod))
-        .some((app) => app.isSkipped && isNamed(this.#process, app));
+      // The volume of a pod that asks to stay is not waited for, once the plan has said so. An older controller may
+      // still evict that pod at the last moment.
+      const isKept = [...cluster.workloads.apps.values()].some(
+        (app) => app.isSkipped && new RegExp(`^${app.name}\\b`).test(volume) && isNamed(this.#process, app),
+      );
       verdicts.require(
         'data',
         isAfterLastLook || isKept,

@@ -75,7 +75,7 @@ export class Recorder {
   replied(step: PlanStep, reply: WriteReply, now: number): boolean {
     const { at = now, tries = 1 } = this.journal.attempts.get(step.id) ?? {};
     const { write, doneWhen, action } = step.action ?? {};
-    const hasDrained = [...this.journal.machines.values()].some(({ hasBegun }) => hasBegun);
+    const hasDrained = [...this.journal.machines.values()].some(({ hasBegun, isRecent }) => hasBegun || isRecent);
     if (!reply.ok && reply.failure === 'webhook-down' && hasDrained) {
       // The drain may have evicted the webhook's own pod. That takes as long as it takes, and uses up no try.
       const retry = { failure: reply.failure, at: now + WEBHOOK_PAUSE_MS };
