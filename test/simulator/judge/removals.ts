@@ -3,7 +3,7 @@ import type { Process } from '../process.ts';
 import { homeOf, nodeNameOf } from '../world/apps.ts';
 import type { Instance } from '../world/cluster.ts';
 import { hasHooks } from '../world/controller.ts';
-import { isActive, isUnschedulable } from '../world/pods.ts';
+import { isUnschedulable } from '../world/pods.ts';
 import { isNamed } from './shown.ts';
 import type { Trial, Written } from './verdicts.ts';
 
