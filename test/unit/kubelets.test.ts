@@ -101,7 +101,8 @@ describe('a host that is hung', () => {
   test('is not called drained while its pods may run, nor by a rerun', async () => {
     const { run } = await withHungHost('v1beta2', WEB);
     for (const _ of ['first', 'again']) {
-      const { stopped, said } = await run('drain', ['w-0']);
+      const { stopped, said, results } = await run('drain', ['w-0']);
+      expect(results.filter(({ action, outcome }) => action === 'drain' && outcome === 'applied')).toEqual([]);
       expect([stopped, said]).toEqual(['refused', expect.stringMatching(/default\/web-\S+ may still run/)]);
     }
     expect((await run('drain', ['w-0'], allowing('out-of-service'))).stopped).toBeUndefined();

@@ -99,6 +99,8 @@ export function evictPods(sequence: Sequence<MachineSubject>, draining: Draining
   const items = sequence.isCurrent ? pods.map((pod) => describePod(sequence, host, pod, kept)) : [];
   sequence.wait('drain', !isIdle && `${count(pods.length, 'pod')} left`, { items });
 
+  // `requireStopped` says why such a drain is not done.
+  if (sequence.isCurrent && goal?.type === 'drain' && podsAbandoned(host).length > 0) return;
   const evicted = applied(journal, about.subject, 'evict').length;
   const isNeeded = !isIdle || evicted > 0 || journal.agreed.get(inDrain.partOf)?.condition === undefined;
   if (sequence.isCurrent && !(isNeeded && journal.agreed.has(inDrain.partOf))) return;
