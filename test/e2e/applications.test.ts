@@ -293,7 +293,7 @@ test('delete outlasts the webhook of a controller whose own pod it has evicted',
 test('a new pod counts only once it has been Ready for minReadySeconds', async () => {
   const { fleet, doomed } = await twoWorkers(DEFAULT);
   const app = await addApp(fleet, 'web', doomed);
-  await fleet.workload.patch(app.object, { spec: { minReadySeconds: 3600 } });
+  await fleet.workload.patch(app.object, { spec: { minReadySeconds: 500 } });
   const deleting = fleet.start('delete doomed --yes');
   await expect.poll(() => deleting.output.stderr).toContain('minReadySeconds');
   await fleet.workload.patch(app.object, { spec: { minReadySeconds: 0 } });

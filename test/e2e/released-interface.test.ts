@@ -30,7 +30,8 @@ function breaks(released: any, now: any, path = '', mayBeReworded = false): stri
   if (typeOf(released) !== typeOf(now)) return [`${path} was ${typeOf(released)}, and is ${typeOf(now)}`];
   if (Array.isArray(released)) {
     return released.flatMap((item, index) => {
-      const attempts = now.map((other) => breaks(item, other, `${path}[${index}]`, mayBeReworded));
+      const sameTopic = now.filter((other) => other?.topic === item?.topic);
+      const attempts = sameTopic.map((other) => breaks(item, other, `${path}[${index}]`, mayBeReworded));
       return attempts.toSorted((a, b) => a.length - b.length)[0] ?? `${path}[${index}] is missing`;
     });
   }
@@ -42,8 +43,11 @@ function breaks(released: any, now: any, path = '', mayBeReworded = false): stri
   return mayBeReworded || released === now ? [] : [`${path} was ${released}, and is ${now}`];
 }
 
-/** A corrected result is no break. An application that is down is a finding at once, whatever --stuck-after says. */
+/** A corrected result is no break. */
 const CORRECTED = [
+  // The pod may be scheduled to a Node that cannot attach its volume, so "can move" was wrong.
+  '.output.preflights[4].items[6].verdict was ok, and is warn',
+  // An application that is down is a finding at once, whatever --stuck-after says.
   '.output.findings[0].lateAt was 2026-01-15T11:52:00Z, and is 2026-01-15T11:42:00Z',
   '.output.summary.stuck was 3, and is 4',
 ];

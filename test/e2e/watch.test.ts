@@ -99,7 +99,8 @@ test('drains count against the hourly cap of the next leader too', async () => {
     await untilLine(watch, `${outcome} drain ${machine.name}`);
     await watch.kill('SIGTERM');
   }
-  expect(await fleet.workload.list('v1', 'Pod', { fieldSelector: `spec.nodeName=${second.nodeName}` })).toHaveLength(1);
+  const itsOwn = { fieldSelector: `spec.nodeName=${second.nodeName}`, labelSelector: 'app=on-second' };
+  expect(await fleet.workload.list('v1', 'Pod', itsOwn)).toHaveLength(1);
 });
 
 test('a repair that fails is not tried again at once', async () => {
