@@ -103,6 +103,19 @@ test.each<[string, Scenario, string]>([
     'refused',
   ],
   [
+    'Ctrl-C while a decrease is on its way leaves the annotation that names its Machine',
+    deleting(['w-0', 'w-1'], {
+      api: 'openshift',
+      options: { pool: 'shrink' },
+      pool: { policy: 'Oldest', ties: 'in reverse' },
+      mishaps: [
+        { what: 'Ctrl-C', when: { before: 9 }, choice: 39, forMs: 20_000 },
+        { what: 'suspension', when: { atMs: 4437 }, choice: 46, forMs: Infinity },
+      ],
+    }),
+    'interrupted',
+  ],
+  [
     'a write that had to wait for a webhook is not taken for one that somebody undoes',
     deleting(['w-0'], { api: 'openshift', managerOn: 'w-0' }),
     'done',

@@ -34,8 +34,14 @@ export interface Removal {
 export interface Withdrawal {
   readonly type: 'withdraw';
   readonly pools: readonly PoolChange[];
-  /** One that this run has not worked on only has a guard that an earlier run left. */
-  readonly targets: readonly (Target & { readonly wasWorkedOn: boolean })[];
+  readonly targets: readonly WithdrawnTarget[];
+}
+
+export interface WithdrawnTarget extends Target {
+  /** If not, it only has a guard that an earlier run left. */
+  readonly wasWorkedOn: boolean;
+  /** A decrease of its pool was sent and has had no reply, so it can still land after any look. */
+  readonly isScalingUnanswered: boolean;
 }
 
 export interface Repair {

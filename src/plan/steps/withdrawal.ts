@@ -4,7 +4,7 @@ import { whyKeepGuard } from '../../analysis/guard.ts';
 import { isLoweredFor, poolOf, recordOn } from '../../analysis/pool-change.ts';
 import { guardOn, isDeleting } from '../../model/machine.ts';
 import type { PlanStep } from '../../model/plan.ts';
-import type { Withdrawal } from './goal.ts';
+import type { Withdrawal, WithdrawnTarget } from './goal.ts';
 import type { Journal } from './journal.ts';
 import { changeFor } from './pool.ts';
 import { Sequence } from './sequence.ts';
@@ -17,17 +17,17 @@ export function withdrawalSteps(goal: Withdrawal, world: World, journal: Journal
     if (about === 'gone' || (about !== 'unknown' && about.machine.deletion && !target.wasWorkedOn)) return [];
     const sequence = new Sequence(world, journal, { subject: target.machine, clusterId: target.cluster.id });
     if (about === 'unknown') sequence.wait('read', `the ${target.machine.kind} cannot be read`);
-    else withdraw(sequence.with(about), goal);
+    else withdraw(sequence.with(about), goal, target);
     return sequence.steps;
   });
 }
 
 /** A guard stays only where the instance still holds something, or where the owner would replace the Machine. */
-function withdraw(sequence: Sequence<MachineSubject>, goal: Withdrawal): void {
+function withdraw(sequence: Sequence<MachineSubject>, goal: Withdrawal, target: WithdrawnTarget): void {
   const { cluster, machine, subject } = sequence.about;
   const isShrinking = changeFor(goal, subject)?.shrinking.has(subject.uid);
   const record = recordOn(poolOf(cluster, machine));
-  const isLowered = record !== undefined && isLoweredFor(record, subject);
+  const isLowered = record !== undefined && (isLoweredFor(record, subject) || target.isScalingUnanswered);
   if (isShrinking && record && !isLowered) sequence.write(unpreferMachine(cluster, machine));
 
   const guard = guardOn(machine);

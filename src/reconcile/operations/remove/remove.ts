@@ -111,7 +111,13 @@ async function withdrawGuards(
   const { journal } = runner.recorder;
   const targets = (type === 'delete' ? all : [])
     .filter(({ shown }) => pools.length > 0 || shown?.cluster.dialect.patches.addGuard)
-    .map((target) => ({ ...target, wasWorkedOn: attemptsAbout(journal, target.machine).length > 0 }))
+    .map((target) => {
+      const attempts = attemptsAbout(journal, target.machine);
+      const isScalingUnanswered = attempts.some(
+        ({ step, retry }) => step.action?.action === 'scale' && retry?.failure === 'uncertain',
+      );
+      return { ...target, wasWorkedOn: attempts.length > 0, isScalingUnanswered };
+    })
     // A guard that a killed run left would get every other deletion in its control plane refused.
     .filter(({ machine, shown, wasWorkedOn }) =>
       wasWorkedOn ? !hasReached(journal, machine, REMOVED) : shown && !shown.machine.deletion && guardOn(shown.machine),
