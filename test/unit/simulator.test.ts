@@ -116,6 +116,16 @@ test.each<[string, Scenario, string]>([
     'interrupted',
   ],
   [
+    '--allow skip-drain still waits for the volumes of a Machine whose Node is gone',
+    deleting(['w-0'], {
+      api: 'gardener',
+      allow: ['skip-drain'],
+      apps: [{ ...single, storage: 'volume' }],
+      mishaps: [{ what: 'Node object deleted', when: { atMs: 0 }, choice: 3, forMs: 20_000 }],
+    }),
+    'timeout',
+  ],
+  [
     'a write that had to wait for a webhook is not taken for one that somebody undoes',
     deleting(['w-0'], { api: 'openshift', managerOn: 'w-0' }),
     'done',

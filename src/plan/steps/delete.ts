@@ -70,6 +70,9 @@ export function prepareAndDelete(sequence: Sequence<MachineSubject>, goal: Remov
     const keepsVolumes = detachVolumes(sequence, goal, host);
     // A pod whose volume is freed only after the instance cannot start before the DELETE.
     if (!(keepsVolumes && host && mayStillRun(host))) awaitMovedPods(sequence, goal);
+  } else if (!host && cluster.workload.read && !leavesDrainToController(machine)) {
+    // Without a Node there is no drain to skip, and the controller would not wait for the volumes.
+    detachVolumes(sequence, goal, host);
   }
   const change = changeFor(goal, subject);
   if (change?.shrinking.has(subject.uid)) shrinkInTurn(sequence, change);
