@@ -12,6 +12,8 @@ import type { MergePatch } from './write.ts';
 
 /** How a controller behaves. Checks ask about these, never about which dialect they are looking at. */
 export interface Traits {
+  /** There is no Machine API, so a Node lacks nothing by having no Machine. */
+  readonly hasNoMachines?: boolean;
   /** The steps of its deletion, in order. */
   readonly steps: readonly Step[];
   /** Its Nodes live on the API server that holds its Machines, which may be in any namespace. */

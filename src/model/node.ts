@@ -95,10 +95,14 @@ export function nodeRef(name: string): ObjectRef {
   return { apiVersion: 'v1', kind: 'Node', name };
 }
 
-/** Virtual Nodes have no disks to attach. */
-export function lacksAttachDetach(node: Node): boolean {
-  const isVirtual =
+/** It is no host: it has no instance, no disks and no kubelet of its own. */
+export function isVirtual(node: Node): boolean {
+  return (
     Object.entries(VIRTUAL_NODE.labels).some(([key, value]) => node.labels[key] === value) ||
-    hasTaint(node, VIRTUAL_NODE.taint);
-  return !(NODE_KEYS.attachDetach in node.annotations) && !isVirtual;
+    hasTaint(node, VIRTUAL_NODE.taint)
+  );
+}
+
+export function lacksAttachDetach(node: Node): boolean {
+  return !(NODE_KEYS.attachDetach in node.annotations) && !isVirtual(node);
 }

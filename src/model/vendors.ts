@@ -35,6 +35,22 @@ export const PLACEHOLDER_SCHEMES: readonly string[] = ['kubermatic'];
 /** Deleting a virtual machine there can destroy the disks that are attached to it. */
 export const DESTROYS_ATTACHED_DISKS = 'vSphere';
 
+/** A service or a tool that runs groups of Nodes without a Machine API. */
+export interface Platform {
+  readonly title: string;
+  readonly groupLabel: string;
+  /** Two values of it in one group show an upgrade, as two kubelet versions do. */
+  readonly imageLabel?: string;
+}
+
+export const PLATFORMS: readonly Platform[] = [
+  { title: 'EKS', groupLabel: 'eks.amazonaws.com/nodegroup', imageLabel: 'eks.amazonaws.com/nodegroup-image' },
+  { title: 'eksctl', groupLabel: 'alpha.eksctl.io/nodegroup-name' },
+  { title: 'GKE', groupLabel: 'cloud.google.com/gke-nodepool' },
+  { title: 'AKS', groupLabel: 'kubernetes.azure.com/agentpool', imageLabel: 'kubernetes.azure.com/node-image-version' },
+  { title: 'kOps', groupLabel: 'kops.k8s.io/instancegroup' },
+];
+
 /** Any one of these marks a Node that is no host. */
 export const VIRTUAL_NODE = {
   labels: { type: 'virtual-kubelet', 'eks.amazonaws.com/compute-type': 'fargate' },

@@ -21,7 +21,7 @@ export function scopeOf(source: Source, { allNamespaces, namespace, clusterNames
 
 /** A scope that names nothing must not read as a healthy one. */
 export function requireScope({ origin }: Source, inventory: Inventory, scope: Scope, mayBeGone = false): void {
-  if (!inventory.installed.some(inScope(scope))) {
+  if (scope.dialect !== undefined && !inventory.installed.some(inScope(scope))) {
     const wanted = DIALECTS.filter(inScope(scope)).map(({ machineKind }) => machineKind.group);
     throw new OperatorError(`There is no Machine API in ${placeOf(origin)}: looked for ${listOf(wanted, 4)}.`, {
       hint:

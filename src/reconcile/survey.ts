@@ -55,7 +55,9 @@ export async function survey(source: Source, request: Request, options: SurveyOp
   if (missing && !selection.ignoreNotFound) {
     throw notFound(missing, fleet, scope.namespace, await otherNamespaces(inventory, scope, missing.name));
   }
-  const isEmpty = typed.length === 0 && fleet.clusters.every(({ machines }) => machines.length === 0);
+  const isEmpty =
+    typed.length === 0 &&
+    fleet.clusters.every(({ machines, dialect }) => machines.length === 0 && !dialect.traits.hasNoMachines);
   if (isEmpty && !selection.ignoreNotFound) await requireNamespace(source, inventory, scope);
   const notes = isEmpty && fleet.blindSpots.length === 0 ? [await emptyNote(inventory, scope, commands)] : [];
   const named = present(resolved);

@@ -1,5 +1,6 @@
 import type { Outsider } from '../../analysis/node-links.ts';
 import { DIALECTS } from '../../dialects/index.ts';
+import { clusterOfNodes, noMachineApi } from '../../dialects/none/dialect.ts';
 import type { WebhookConfiguration } from '../../model/builtin-objects.ts';
 import type { BlindSpot, ManagedCluster } from '../../model/cluster.ts';
 import { present } from '../../model/collections.ts';
@@ -120,7 +121,8 @@ export async function takeInventory(source: Source, scope: Scope, headStart?: He
       return clusters.map((cluster) => ({ ...cluster, dialect, webhooks, missedReads }));
     }),
   );
-  const clusters = inventories.flat().sort((a, b) => compareText(a.id, b.id));
+  const hasNoApi = installed.length === 0 && scope.dialect === undefined;
+  const clusters = (hasNoApi ? [entryOfNodes(source)] : inventories.flat()).sort((a, b) => compareText(a.id, b.id));
   const isWanted = (cluster: ManagedCluster) => scope.clusterNames.some((wanted) => isCalled(cluster, wanted));
   return {
     now,
@@ -139,6 +141,11 @@ export async function takeInventory(source: Source, scope: Scope, headStart?: He
       return machines;
     },
   };
+}
+
+function entryOfNodes({ origin }: Source): InventoryEntry {
+  const name = origin.type === 'live' ? origin.context : 'snapshot';
+  return { ...clusterOfNodes(name), dialect: noMachineApi, missedReads: [] };
 }
 
 /** A role for a namespace, or for the other Machine APIs, has no say over cluster-scoped Machines beside them. */

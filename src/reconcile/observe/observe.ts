@@ -60,6 +60,7 @@ export async function observeCluster(
   // A dialect that shares a cluster with its Nodes writes no cluster name on them. Another dialect's Nodes are given one.
   const isOwnProvenance = ({ provenance }: Node) => provenance !== undefined && provenance.clusterName === undefined;
   const isUnused =
+    !entry.dialect.traits.hasNoMachines &&
     entry.machines.length === 0 &&
     !entry.nodePools?.length &&
     !entry.owners?.length &&

@@ -59,7 +59,7 @@ export class FleetMonitor {
   #assemble(): FleetView {
     const inventory = this.#inventory;
     const verdicts = this.#outage ? [] : present([...this.#monitors.values()].map(({ verdict }) => verdict));
-    const hasNoApi = inventory?.installed.length === 0;
+    const hasNoApi = inventory?.installed.length === 0 && inventory.clusters.length === 0;
     const blindSpots = this.#outage
       ? [this.#outage]
       : [...(inventory?.blindSpots ?? []), ...(hasNoApi ? [machinesUnread('no Machine API is installed')] : [])];
