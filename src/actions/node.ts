@@ -1,7 +1,7 @@
+import { sharedOutage } from '../analysis/heartbeats.ts';
 import { instanceOfNode, isProvenDown, isSilent } from '../analysis/instances.ts';
 import { isRuntimeDown, podsAwaitingVolumes } from '../analysis/kubelets.ts';
 import { heartbeats } from '../analysis/leases.ts';
-import { sharedSilence } from '../analysis/silence.ts';
 import { attachedVolumes } from '../analysis/volumes.ts';
 import type { Action } from '../model/action.ts';
 import type { Pod, VolumeAttachment } from '../model/builtin-objects.ts';
@@ -59,7 +59,7 @@ function doubtsAboutLife(cluster: Cluster, workload: Workload, node: Node): stri
   if (instance?.state === 'unknown') {
     return ['the cloud was asked, and did not confirm that its instance is off or gone'];
   }
-  return instance ? [] : present([sharedSilence(cluster, workload, node)]);
+  return instance ? [] : present([sharedOutage(cluster, workload, node)]);
 }
 
 function doubtsAboutVolumes(cluster: Cluster, workload: Workload, node: Node): string[] {

@@ -18,7 +18,7 @@ import {
   standaloneText,
 } from './text/causes.ts';
 import { addressee, describeAffected, describeApps, describeState, nameOf } from './text/labels.ts';
-import { describeExcerpt, describeSilence } from './text/logs.ts';
+import { describeEmptySearch, describeExcerpt } from './text/logs.ts';
 import { sharedItemsOf } from './text/preflight.ts';
 import { blindSpotTexts, headerParts, verdictLine } from './text/summary.ts';
 import { describeChain, treeLines } from './text/tree.ts';
@@ -105,7 +105,7 @@ function findingSection(finding: Finding, now: number): string[] {
     ...present([appsDown.length > 0 && `- **Down:** ${prose(describeApps(appsDown))}`]),
     ...present([cause && `- **Caused by:** ${code(cause)}`]),
     ...(finding.logs?.excerpts ?? []).map((excerpt) => `- ${prose(describeExcerpt(excerpt, now))}`),
-    ...present([...evidenceOf(finding), describeSilence(finding)]).map((line) => `- ${prose(line)}`),
+    ...present([...evidenceOf(finding), describeEmptySearch(finding)]).map((line) => `- ${prose(line)}`),
     ...present([affected && `- **Affects:** ${prose(affected)}`, chain && `- **Chain:** ${code(chain)}`]),
     `- **${addressee(actor)}:** ${prose(advice)}`,
     ...(command ? codeBlock('sh', [command], '  ') : []),

@@ -1,9 +1,9 @@
 import { deleteNode, doubtsAboutDeleting, failover } from '../../actions/node.ts';
 import { appsDown, appsOf } from '../../analysis/apps.ts';
+import { sharedOutage } from '../../analysis/heartbeats.ts';
 import { instanceOfNode, isSilent } from '../../analysis/instances.ts';
 import { isUnreferenced } from '../../analysis/node-links.ts';
 import { podsOn } from '../../analysis/pods.ts';
-import { sharedSilence } from '../../analysis/silence.ts';
 import { attachedVolumes } from '../../analysis/volumes.ts';
 import { type Cluster, type Workload, workloadOf } from '../../model/cluster.ts';
 import type { Instance } from '../../model/instance.ts';
@@ -82,7 +82,7 @@ function adviceOn(cluster: Cluster, workload: Workload, node: Node, instance: In
   if (!node.provenance) return 'Delete the Node only if its owner has retired it.';
   if (instance?.state === 'off') return 'Delete the Node, and terminate the instance, which may still be billed.';
   if (instance?.state === 'unknown') return 'Check in the cloud that the instance is gone, then delete the Node.';
-  return !instance && sharedSilence(cluster, workload, node)
+  return !instance && sharedOutage(cluster, workload, node)
     ? "Most of the cluster's other Nodes are or were just silent too. Fix that first: this one may come back with them."
     : 'Delete the Node.';
 }

@@ -10,10 +10,10 @@ import { whatWasRead } from '../../model/read.ts';
 import { readRecord } from '../../model/records.ts';
 import { freeVolumes, mayOutliveInstance } from './free-volumes.ts';
 import type { Removal, Target } from './goal.ts';
+import { waitForNoHeartbeat } from './heartbeat.ts';
 import { applied, stepId } from './journal.ts';
 import type { MachineMemory } from './memory.ts';
 import type { Sequence } from './sequence.ts';
-import { waitForSilence } from './silence.ts';
 import { findCluster } from './world.ts';
 
 /** The point at which a run gives up on a cluster that does not answer. It then exits 4. */
@@ -119,7 +119,7 @@ function removeNode(outer: Sequence, goal: Removal, target: Target, { name, ref 
     !(cluster.links.settled && workload.attachments.read) &&
       `${world.blindSpots[0]?.resource ?? 'the cluster'} cannot be read`,
   );
-  waitForSilence(sequence, node, { depth });
+  waitForNoHeartbeat(sequence, node, { depth });
   const provenance = { evidence: `the provider ID of ${target.machine.kind} ${target.machine.name}` };
   const action = deleteNode(
     node,

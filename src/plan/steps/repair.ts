@@ -20,10 +20,10 @@ import { SECOND } from '../../model/time.ts';
 import { evictPods } from './drain.ts';
 import { CONTROLLER_PATIENCE_MS, isPending } from './effects.ts';
 import type { Repair, Resync } from './goal.ts';
+import { waitForNoHeartbeat } from './heartbeat.ts';
 import { attemptsAbout, type Journal, stepId } from './journal.ts';
 import { overridesAhead } from './overrides.ts';
 import { Sequence } from './sequence.ts';
-import { waitForSilence } from './silence.ts';
 import { findMachine, type World } from './world.ts';
 
 /** How long a write that was agreed to waits for a read that has failed, before it is skipped. */
@@ -137,7 +137,7 @@ function followUp(world: World, journal: Journal, shown: PlanStep, offer: Offer 
     if (node && journal.leases.get(node.ref.uid)?.moved) {
       return [{ ...shown, state: 'refused', reason: 'its kubelet renews its Lease, so a clock is wrong' }];
     }
-    if (node) waitForSilence(sequence, node);
+    if (node) waitForNoHeartbeat(sequence, node);
     sequence.write(offer.action, { milestone: action.description });
   } else drainOf(sequence);
   return sequence.steps;

@@ -1,10 +1,10 @@
 import { budgetsOver } from '../../analysis/budgets.ts';
 import { isCcmObject } from '../../analysis/ccm.ts';
+import { heartbeatSample } from '../../analysis/heartbeats.ts';
 import { annotatedAt } from '../../analysis/kubelets.ts';
 import { isCordonedByPlugin } from '../../analysis/maintenance.ts';
 import { isForeign, isUnreferenced } from '../../analysis/node-links.ts';
 import { claimsOf } from '../../analysis/pods.ts';
-import { heartbeatSample } from '../../analysis/silence.ts';
 import { recordedLeases } from '../../dialects/shared/cluster.ts';
 import { toMachineEvent } from '../../dialects/shared/events.ts';
 import type {

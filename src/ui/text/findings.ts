@@ -6,7 +6,7 @@ import type { Style } from '../style.ts';
 import { abridge } from './abridge.ts';
 import { byCause, describeCause, evidenceOf, isRepairable } from './causes.ts';
 import { addressee, describeAffected, describeApps, describeState, nameOf, SEVERITY_LABELS } from './labels.ts';
-import { describeExcerpt, describeSilence, introduce } from './logs.ts';
+import { describeEmptySearch, describeExcerpt, introduce } from './logs.ts';
 import { describeChain } from './tree.ts';
 
 export interface Layout {
@@ -157,8 +157,8 @@ function ownLines(finding: Finding, layout: Layout): string[] {
 
 /** The telling line. A console gets its next one too, which often names the step that failed. */
 function logLines(finding: Finding, { style, wide, now }: Layout): string[] {
-  const silence = describeSilence(finding);
-  if (silence) return [style.wrap('  ', style.paint('dim', silence))];
+  const nothingFound = describeEmptySearch(finding);
+  if (nothingFound) return [style.wrap('  ', style.paint('dim', nothingFound))];
   const all = finding.logs?.excerpts ?? [];
   const shown = wide ? all : all.filter(({ log }, index) => index === 0 || (index === 1 && log.side === 'console'));
   const introductions = shown.map((excerpt) => introduce(excerpt, now));

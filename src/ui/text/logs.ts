@@ -21,7 +21,7 @@ export function describeExcerpt(excerpt: Excerpt, now: number): string {
 }
 
 /** A log is rotated and only its end is read, so silence proves nothing, and the sentence says how much was seen. */
-export function describeSilence({ logs }: Finding): string | undefined {
+export function describeEmptySearch({ logs }: Finding): string | undefined {
   if (!logs || logs.excerpts.length > 0) return undefined;
   const places = logs.searched.map(({ log, lines }) => `the last ${count(lines, 'line')} of ${nameOf(log)}`);
   return `There is nothing about it in ${listOf(places, 2, 'or')}.`;

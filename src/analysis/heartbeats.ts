@@ -21,7 +21,7 @@ export function heartbeatSample(nodes: readonly Node[], links: Links): Node[] {
 }
 
 /** When most of a cluster cannot be heard, the fault is more likely in the network or the API server than in one Node. */
-export function sharedSilence({ links }: Cluster, workload: Workload, node: Node): string | undefined {
+export function sharedOutage({ links }: Cluster, workload: Workload, node: Node): string | undefined {
   const { silent, cameBack, total } = censusOf(workload, links);
   // Nodes that were Ready all along, or joined since, say that this one had its chance to be heard.
   const justBack = cameBack.filter(
