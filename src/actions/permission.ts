@@ -1,4 +1,5 @@
 import type { Action, Allowance } from '../model/action.ts';
+import { present } from '../model/collections.ts';
 import { overrideFlags, shellQuote } from '../model/command-line.ts';
 import type { Machine } from '../model/machine.ts';
 import type { Node } from '../model/node.ts';
@@ -36,11 +37,11 @@ export function isAllowed(
 
 /** `--allow ACTION=WHAT` takes the name of the Machine, or of its Node. */
 export function isAllowedFor(
-  { machine, node }: { readonly machine: Machine; readonly node: Node | undefined },
+  { machine, node }: { readonly machine?: Machine | undefined; readonly node: Node | undefined },
   action: Action['action'],
   allow: readonly Allowance[],
 ): boolean {
-  return isAllowed({ action, names: [machine.name, node?.name ?? machine.nodeName ?? machine.name] }, allow);
+  return isAllowed({ action, names: present([machine?.name, node?.name ?? machine?.nodeName]) }, allow);
 }
 
 /** Dangerous actions count too, as soon as they are allowed. */

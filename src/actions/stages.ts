@@ -1,4 +1,4 @@
-import type { MachineNode } from '../analysis/cluster-node.ts';
+import type { ClusterNode, MachineNode } from '../analysis/cluster-node.ts';
 import { unpinnedHostPaths } from '../analysis/volumes.ts';
 import type { Action } from '../model/action.ts';
 import {
@@ -9,15 +9,20 @@ import {
   toApplicationsRecord,
 } from '../model/application.ts';
 import type { Cluster } from '../model/cluster.ts';
+import { type Drainable, isMachine } from '../model/drainable.ts';
 import { guardOn, type Machine } from '../model/machine.ts';
 import { type ObjectRef, qualifiedName } from '../model/object.ts';
 import { readRecord, recordKey, writeRecord } from '../model/records.ts';
 import { formatTime } from '../model/time.ts';
+import type { MergePatch } from '../model/write.ts';
 import { onMachine, onNode } from './machine.ts';
 
 /** The writes of `drain` and `delete`. Each returns undefined when it has been made already, so a rerun skips it. */
 
-export function cordon(host: MachineNode): Action | undefined {
+const onDrainable = (drainable: Drainable, patch: MergePatch) =>
+  isMachine(drainable) ? onMachine(drainable, patch) : onNode(drainable, patch);
+
+export function cordon(host: ClusterNode): Action | undefined {
   const { cluster, node } = host;
   if (node.cordoned) return undefined;
   // A maintenance that was ended by an uncordon must not come back with this cordon.
@@ -32,19 +37,22 @@ export function cordon(host: MachineNode): Action | undefined {
     risk: 'disruptive',
     ...onNode(node, { metadata: { annotations }, spec: { unschedulable: true } }),
     description: `Cordon Node ${node.name}`,
-    undo: 'kubectl machine undo, with the name of its Machine, uncordons it.',
+    undo: host.machine
+      ? 'kubectl machine undo, with the name of its Machine, uncordons it.'
+      : 'kubectl machine undo uncordons it.',
     doneWhen: 'written',
   };
 }
 
-export function recordApps({ cluster, machine }: MachineNode, apps: readonly Displaced[]): Action {
+export function recordApps({ cluster, machine, node }: ClusterNode, apps: readonly Displaced[]): Action {
+  const carrier = machine ?? node;
   return {
-    ...appsRecord(cluster, machine, 'displaced', apps),
-    description: `Record on ${machine.ref.kind} ${machine.name} how ready the applications on its Node are, so that a rerun waits for them`,
+    ...appsRecord(cluster, carrier, 'displaced', apps),
+    description: `Record on ${carrier.ref.kind} ${carrier.name} how ready the applications on ${machine ? 'its Node' : 'it'} are, so that a rerun waits for them`,
   };
 }
 
-export function handOverApps(cluster: Cluster, heir: Machine, apps: readonly Displaced[]): Action | undefined {
+export function handOverApps(cluster: Cluster, heir: Drainable, apps: readonly Displaced[]): Action | undefined {
   const kept = applicationsIn('awaited', heir.annotations) ?? [];
   const isKept = (app: Displaced) =>
     kept.some((one) => applicationKey(one) === applicationKey(app) && one.ready >= app.ready);
@@ -55,12 +63,12 @@ export function handOverApps(cluster: Cluster, heir: Machine, apps: readonly Dis
   };
 }
 
-function appsRecord(cluster: Cluster, machine: Machine, name: 'displaced' | 'awaited', apps: readonly Displaced[]) {
+function appsRecord(cluster: Cluster, carrier: Drainable, name: 'displaced' | 'awaited', apps: readonly Displaced[]) {
   const annotations = writeRecord(name, toApplicationsRecord(apps, formatTime(cluster.now)));
   return {
     action: 'record-apps',
     risk: 'safe',
-    ...onMachine(machine, { metadata: { annotations } }),
+    ...onDrainable(carrier, { metadata: { annotations } }),
     // A longer list is another write, not a repeat that somebody has undone.
     names: [`${name} ${apps.length}`],
     undo: `Remove the annotation ${recordKey(name)}.`,
@@ -68,17 +76,18 @@ function appsRecord(cluster: Cluster, machine: Machine, name: 'displaced' | 'awa
   } as const;
 }
 
-export function recordDrain({ cluster, machine, node }: MachineNode): Action | undefined {
-  const facts = { nodeUid: node.ref.uid ?? '', deletion: machine.deletion ? formatTime(machine.deletion.since) : '' };
-  const recorded = readRecord('drained', machine.annotations);
+export function recordDrain({ cluster, machine, node }: ClusterNode): Action | undefined {
+  const carrier = machine ?? node;
+  const facts = { nodeUid: node.ref.uid ?? '', deletion: machine?.deletion ? formatTime(machine.deletion.since) : '' };
+  const recorded = readRecord('drained', carrier.annotations);
   if (recorded?.nodeUid === facts.nodeUid && recorded.deletion === facts.deletion) return undefined;
   return {
     action: 'record-drain',
     risk: 'safe',
-    ...onMachine(machine, {
+    ...onDrainable(carrier, {
       metadata: { annotations: writeRecord('drained', { at: formatTime(cluster.now), ...facts }) },
     }),
-    description: `Record on ${machine.ref.kind} ${machine.name} that its Node is drained and detached`,
+    description: `Record on ${carrier.ref.kind} ${carrier.name} that ${machine ? 'its Node' : 'it'} is drained and detached`,
     undo: `Remove the annotation ${recordKey('drained')}.`,
     doneWhen: 'written',
   };

@@ -1,6 +1,7 @@
-import { type Cluster, type DrainRule, type Workload, workloadOf } from '../model/cluster.ts';
+import { type Cluster, type DrainRule, nodeOf, type Workload, workloadOf } from '../model/cluster.ts';
 import { once } from '../model/collections.ts';
 import type { Traits } from '../model/dialect.ts';
+import { type Drainable, machineIn } from '../model/drainable.ts';
 import type { Machine } from '../model/machine.ts';
 import type { Node } from '../model/node.ts';
 import { known, type Read } from '../model/read.ts';
@@ -60,10 +61,12 @@ function drainOf(host: ClusterNode): Drain | undefined {
   return { by: 'plugin', since, rules: drainRulesOf(host) };
 }
 
-export function clusterNodeOf(cluster: Cluster, machine: Machine): MachineNode | undefined {
-  const link = cluster.links.of(machine);
-  if (!cluster.workload.read || !link || link.relation === 'stale') return undefined;
-  const host = { cluster, workload: cluster.workload.value, machine, node: link.node };
+export function clusterNodeOf(cluster: Cluster, machine: Machine): MachineNode | undefined;
+export function clusterNodeOf(cluster: Cluster, drainable: Drainable): ClusterNode | undefined;
+export function clusterNodeOf(cluster: Cluster, drainable: Drainable): ClusterNode | undefined {
+  const node = nodeOf(cluster, drainable);
+  if (!cluster.workload.read || !node) return undefined;
+  const host = { cluster, workload: cluster.workload.value, machine: machineIn(drainable), node };
   return { ...host, drain: drainOf(host) };
 }
 

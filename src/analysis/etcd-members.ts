@@ -1,4 +1,5 @@
 import { type Cluster, nodeOf, workloadOf } from '../model/cluster.ts';
+import { type Drainable, isMachine, machineIn, roleOf } from '../model/drainable.ts';
 import type { ControlPlaneMember } from '../model/etcd.ts';
 import { infrastructureOf, type Machine } from '../model/machine.ts';
 import type { Node } from '../model/node.ts';
@@ -6,12 +7,14 @@ import { conditionOf } from '../model/object.ts';
 import { whatWasRead } from '../model/read.ts';
 import { ETCD_THROUGH_NODES } from '../model/vendors.ts';
 import { heartbeats } from './leases.ts';
+import { memberNodesOf, memberOnNode } from './node-members.ts';
 import { failingPodsOf, outdatedReportOn } from './static-pods.ts';
 
-/** A Machine of the control plane, or an etcd member that has none, judged by all that was read. */
+/** A Machine or a Node of the control plane, or an etcd member that has neither, judged by all that was read. */
 export interface Member {
   readonly name: string;
   readonly machine: Machine | undefined;
+  readonly node?: Node | undefined;
   readonly etcd: ControlPlaneMember['etcd'];
   /** Healthy only if every signal agrees. */
   readonly health: 'healthy' | 'unhealthy' | 'unknown';
@@ -32,12 +35,14 @@ const HEALTHY: Health = { health: 'healthy', why: undefined };
 const unhealthy = (why: string): Health => ({ health: 'unhealthy', why });
 const unknown = (why: string): Health => ({ health: 'unknown', why });
 
-/** Whether the Machine runs an API server or an etcd member. Those of a hosted control plane run neither. */
-export function isInControlPlane(machine: Machine): boolean {
-  return machine.role !== 'worker';
+/** Whether it runs an API server or an etcd member. The Machines of a hosted control plane run neither. */
+export function isInControlPlane(drainable: Drainable): boolean {
+  return roleOf(drainable) !== 'worker';
 }
 
 export function membersOf(cluster: Cluster): Member[] {
+  const nodes = memberNodesOf(cluster);
+  if (nodes.length > 0) return nodes.map((node) => toMember(cluster, node));
   return [...cluster.machines.filter(isInControlPlane).map((one) => toMember(cluster, one)), ...straysOf(cluster)];
 }
 
@@ -53,30 +58,32 @@ export function ailmentOf({ health, why, podTrouble }: Member): string | undefin
 }
 
 /** Any witness against a member counts, however old. One that is out of date only says so. */
-function asReported(cluster: Cluster, machine: Machine, report: string): string {
-  return outdatedReportOn(cluster, machine) ? "the control plane's report on it is out of date" : report;
+function asReported(cluster: Cluster, member: Drainable, report: string): string {
+  return isMachine(member) && outdatedReportOn(cluster, member)
+    ? "the control plane's report on it is out of date"
+    : report;
 }
 
-function toMember(cluster: Cluster, machine: Machine): Member {
-  const reported: ControlPlaneMember = cluster.etcd?.controlPlaneMembers.get(machine.name) ?? {
-    etcd: 'voter',
-    apiServer: 'running',
-  };
-  const node = nodeOf(cluster, machine);
-  const host = hostHealth(cluster, machine, node);
-  const etcd = reported.etcd === 'none' ? reported.etcd : membershipOf(cluster, machine, reported, node);
-  const failing = failingPodsOf(cluster, machine);
+function toMember(cluster: Cluster, self: Drainable): Member {
+  const reported: ControlPlaneMember = isMachine(self)
+    ? (cluster.etcd?.controlPlaneMembers.get(self.name) ?? { etcd: 'voter', apiServer: 'running' })
+    : memberOnNode(cluster, self);
+  const node = nodeOf(cluster, self);
+  const host = hostHealth(cluster, machineIn(self), node);
+  const etcd = reported.etcd === 'none' ? reported.etcd : membershipOf(cluster, self, reported, node);
+  const failing = failingPodsOf(cluster, self);
   const [report] = reported.podReports ?? [];
   const isServerFailing = host.why || failing.some(({ component }) => component === 'kube-apiserver');
-  const signals = [host, ...(etcd === 'none' ? [] : memberHealth(cluster, machine, reported, node))];
+  const signals = [host, ...(etcd === 'none' ? [] : memberHealth(cluster, self, reported, node))];
   return {
-    name: machine.name,
-    machine,
+    name: self.name,
+    machine: machineIn(self),
+    node,
     etcd,
     ...(signals.find(({ health }) => health === 'unhealthy') ?? signals.find(({ why }) => why) ?? HEALTHY),
     leavesFirst: reported.leavesFirst ?? false,
     apiServer: reported.apiServer === 'running' && isServerFailing ? 'failing' : reported.apiServer,
-    podTrouble: failing[0]?.text ?? (report && asReported(cluster, machine, report.text)),
+    podTrouble: failing[0]?.text ?? (report && asReported(cluster, self, report.text)),
   };
 }
 
@@ -90,14 +97,14 @@ export function neverRan(cluster: Cluster, machine: Machine): boolean {
 
 function membershipOf(
   cluster: Cluster,
-  machine: Machine,
+  self: Drainable,
   reported: ControlPlaneMember,
   node: Node | undefined,
 ): ControlPlaneMember['etcd'] {
   const reason = conditionOf(node?.conditions, IS_VOTER)?.reason;
   const wasRemoved = Object.keys(node?.annotations ?? {}).some((key) => ETCD_THROUGH_NODES.removedAnnotation.test(key));
-  const hasLeft = wasRemoved || reason === 'NotAMember' || rosterEntry(cluster, machine.name)?.status === 'False';
-  if (hasLeft || neverRan(cluster, machine)) return 'absent';
+  const hasLeft = wasRemoved || reason === 'NotAMember' || rosterEntry(cluster, self.name)?.status === 'False';
+  if (hasLeft || (isMachine(self) && neverRan(cluster, self))) return 'absent';
   return reason === 'MemberIsLearner' ? 'learner' : reported.etcd;
 }
 
@@ -107,10 +114,12 @@ function rosterEntry(cluster: Cluster, name: string) {
 }
 
 /** Whether the instance runs at all, which both its etcd member and its API server need. */
-function hostHealth(cluster: Cluster, machine: Machine, node: Node | undefined): Health {
-  if (machine.failure) return unhealthy('its Machine has failed');
-  if (machine.instanceGone) return unhealthy('its instance is gone');
-  if (!machine.expectsNode) return machine.provisionedAt === undefined ? unhealthy('it has no instance') : HEALTHY;
+function hostHealth(cluster: Cluster, machine: Machine | undefined, node: Node | undefined): Health {
+  if (machine?.failure) return unhealthy('its Machine has failed');
+  if (machine?.instanceGone) return unhealthy('its instance is gone');
+  if (machine && !machine.expectsNode) {
+    return machine.provisionedAt === undefined ? unhealthy('it has no instance') : HEALTHY;
+  }
   const workload = workloadOf(cluster);
   if (!workload) return unknown('its Node was not read');
   if (!node) return unhealthy('it has no Node');
@@ -123,21 +132,21 @@ function hostHealth(cluster: Cluster, machine: Machine, node: Node | undefined):
 
 function memberHealth(
   cluster: Cluster,
-  machine: Machine,
+  self: Drainable,
   reported: ControlPlaneMember,
   node: Node | undefined,
 ): Health[] {
   const vote = conditionOf(node?.conditions, IS_VOTER);
   const roster = workloadOf(cluster)?.etcdMembers;
   const signals: Health[] = [];
-  const pod = failingPodsOf(cluster, machine).find(({ component }) => component === 'etcd');
-  if (reported.fault) signals.push(unhealthy(asReported(cluster, machine, reported.fault)));
+  const pod = failingPodsOf(cluster, self).find(({ component }) => component === 'etcd');
+  if (reported.fault) signals.push(unhealthy(asReported(cluster, self, reported.fault)));
   if (pod) signals.push(unhealthy(pod.text));
-  if (reported.isUnknown) signals.push(unknown(asReported(cluster, machine, 'its controller cannot inspect it')));
+  if (reported.isUnknown) signals.push(unknown(asReported(cluster, self, 'its controller cannot inspect it')));
   if (vote && vote.status !== 'True') {
     signals.push(unhealthy(`its Node has ${IS_VOTER}=${vote.status} (${vote.reason})`));
   }
-  if (roster?.read && roster.value.length > 0 && rosterEntry(cluster, machine.name)?.status !== 'True') {
+  if (roster?.read && roster.value.length > 0 && rosterEntry(cluster, self.name)?.status !== 'True') {
     signals.push(unhealthy('etcd does not list it as a member'));
   }
   return signals;

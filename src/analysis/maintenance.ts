@@ -1,6 +1,6 @@
 import { type Cluster, nodeOf } from '../model/cluster.ts';
 import type { HoldSwitch } from '../model/dialect.ts';
-import type { Machine } from '../model/machine.ts';
+import { type Drainable, machineIn, roleOf } from '../model/drainable.ts';
 import type { Node } from '../model/node.ts';
 import { PLUGIN_NAME, readRecord } from '../model/records.ts';
 import { parseTime } from '../model/time.ts';
@@ -18,14 +18,15 @@ const SCALE_DOWN: HoldSwitch = {
 
 /** One switch, on the object that carries it. */
 export interface Holdable extends HoldSwitch {
-  readonly object: Machine | Node;
+  readonly object: Drainable;
 }
 
-export function switchesOf(cluster: Cluster, machine: Machine): Holdable[] {
-  const own = cluster.dialect.patches.holds ?? [];
+export function switchesOf(cluster: Cluster, drainable: Drainable): Holdable[] {
+  const machine = machineIn(drainable);
+  const own = (machine && cluster.dialect.patches.holds) ?? [];
   // A controller that consolidates is the autoscaler of its Nodes.
-  const isAutoscaled = machine.role === 'worker' && own.every(({ against }) => against !== 'consolidation');
-  const objects = { machine, node: nodeOf(cluster, machine) };
+  const isAutoscaled = roleOf(drainable) === 'worker' && own.every(({ against }) => against !== 'consolidation');
+  const objects = { machine, node: nodeOf(cluster, drainable) };
   return [...own, ...(isAutoscaled ? [SCALE_DOWN] : [])].flatMap((toggle) => {
     const object = objects[toggle.on];
     return object ? { ...toggle, object } : [];
@@ -40,8 +41,8 @@ export function isSet({ object, key, value, holdsWith }: Holdable): boolean {
 export const holdRecordOf = ({ object, against }: Holdable) => readRecord(`held-${against}`, object.annotations);
 
 /** The switches that this plugin has set, and that are still as it set them. */
-export function holdsOn(cluster: Cluster, machine: Machine): Holdable[] {
-  return switchesOf(cluster, machine).filter(
+export function holdsOn(cluster: Cluster, drainable: Drainable): Holdable[] {
+  return switchesOf(cluster, drainable).filter(
     (one) => holdRecordOf(one) && one.object.annotations[one.key] === one.value,
   );
 }
@@ -53,11 +54,11 @@ export function isCordonedByPlugin({ cordoned, cordonedBy, annotations }: Node):
 }
 
 /** This plugin has begun to drain it, and nobody has taken that back. Somebody else may have cordoned it first. */
-export function isDrainedByPlugin(cluster: Cluster, machine: Machine): boolean {
-  const node = nodeOf(cluster, machine);
-  if (!node?.cordoned || machine.deletion) return false;
-  const isRecorded = readRecord('drained', machine.annotations)?.nodeUid === node.ref.uid;
-  return isCordonedByPlugin(node) || isRecorded || holdsOn(cluster, machine).length > 0;
+export function isDrainedByPlugin(cluster: Cluster, drainable: Drainable): boolean {
+  const node = nodeOf(cluster, drainable);
+  if (!node?.cordoned || machineIn(drainable)?.deletion) return false;
+  const isRecorded = readRecord('drained', drainable.annotations)?.nodeUid === node.ref.uid;
+  return isCordonedByPlugin(node) || isRecorded || holdsOn(cluster, drainable).length > 0;
 }
 
 export interface Maintenance {

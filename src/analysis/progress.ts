@@ -13,7 +13,7 @@ import {
 import { whatWasRead } from '../model/read.ts';
 import { readRecord } from '../model/records.ts';
 import { formatTime, latest } from '../model/time.ts';
-import { clusterNodeOf, type MachineNode } from './cluster-node.ts';
+import { type ClusterNode, clusterNodeOf, type MachineNode } from './cluster-node.ts';
 import { obstacleOf } from './drain-obstacles.ts';
 import { isClosed, podsLeft } from './pods.ts';
 import { volumesLeft } from './volumes.ts';
@@ -53,7 +53,8 @@ export function stepStartedAt({ deletion }: DeletingMachine, step: Deletion['ste
 }
 
 /** Past the point where anything could still be saved. */
-export function isInstanceGoing(machine: Machine): boolean {
+export function isInstanceGoing(machine: Machine | undefined): boolean {
+  if (!machine) return false;
   const infrastructure = infrastructureOf(machine);
   const step = machine.deletion?.step ?? 'unreported';
   if (infrastructure && (isGone(infrastructure) || stateOf(infrastructure)?.deletingSince !== undefined)) return true;
@@ -72,7 +73,7 @@ export function drainProofOf(machine: DeletingMachine): string | undefined {
 }
 
 /** `unknown` when the pods or the attachments could not be read. */
-export function drainState(host: MachineNode): 'done' | 'pods' | 'volumes' | 'unknown' {
+export function drainState(host: ClusterNode): 'done' | 'pods' | 'volumes' | 'unknown' {
   const [pods, volumes] = [podsLeft(host), volumesLeft(host)];
   if (whatWasRead(pods).length > 0) return 'pods';
   if (whatWasRead(volumes).length > 0) return 'volumes';
@@ -88,6 +89,6 @@ export function isProvablyDrained(cluster: Cluster, machine: DeletingMachine): b
 }
 
 /** With pre-drain hooks, or on a control plane, their owners must act before any pod is evicted. */
-export function leavesDrainToController(machine: Machine): boolean {
-  return machine.role !== 'worker' || hasPreDrainHooks(machine);
+export function leavesDrainToController(machine: Machine | undefined): boolean {
+  return machine !== undefined && (machine.role !== 'worker' || hasPreDrainHooks(machine));
 }

@@ -1,8 +1,10 @@
 import type { Cluster } from '../model/cluster.ts';
+import type { Drainable } from '../model/drainable.ts';
 import { guardOn, type Machine } from '../model/machine.ts';
 import { agree, count, listOf } from '../model/words.ts';
 import { ailmentOf, isInControlPlane, type Member, membersOf, neverRan } from './etcd-members.ts';
 import { isDrainedByPlugin } from './maintenance.ts';
+import { memberNodesOf } from './node-members.ts';
 import { controlPlaneOf } from './owners.ts';
 import { controlPlaneObstacle, titleOf } from './replacement.ts';
 
@@ -16,34 +18,52 @@ const isDeleting = ({ machine }: Member) => machine?.deletion !== undefined;
 const isAnnounced = ({ machine }: Member) => machine !== undefined && !machine.deletion && Boolean(guardOn(machine));
 
 /**
- * Safety rule 4: why taking this Machine away could cost the cluster its control plane. No flag overrides it.
- * `gone` are the earlier Machines of a batch, judged as deleted and not replaced.
+ * Safety rule 4: why taking this Machine or Node away could cost the cluster its control plane. No flag overrides it.
+ * `gone` are the earlier ones of a batch, judged as deleted and not replaced.
  */
-export function quorumRisk(cluster: Cluster, machine: Machine, gone: readonly Machine[] = []): string | undefined {
-  if (!isInControlPlane(machine) || cluster.lifecycle === 'deleting') return undefined;
+export function quorumRisk(cluster: Cluster, subject: Drainable, gone: readonly Drainable[] = []): string | undefined {
+  if (!isInControlPlane(subject) || cluster.lifecycle === 'deleting') return undefined;
   if (cluster.partial) return 'the other control-plane Machines were not read';
-  const members = membersOf(cluster).map((member) =>
-    gone.some(({ name }) => name === member.machine?.name) ? asGone(member) : member,
-  );
-  const self = members.find((member) => member.machine?.name === machine.name);
-  if (!self) return 'it is not among the Machines that were read';
+  const isOf = (member: Member, { ref, name }: Drainable) => {
+    const own = member.machine ?? member.node;
+    return own?.name === name && own.ref.kind === ref.kind;
+  };
+  const members = membersOf(cluster).map((one) => (gone.some((other) => isOf(one, other)) ? asGone(one) : one));
+  const self = members.find((member) => isOf(member, subject));
+  const { machine } = self ?? {};
+  if (!self) return 'it is not among the Machines of the control plane';
+  if (isOnlyControlPlaneNode(cluster, subject)) return undefined;
   const others = members.filter((member) => member !== self).map((member) => unlessDrained(cluster, member));
 
   // A deletion cannot be taken back, and its controller may wait for this very Machine. Only the count can hold it.
-  if (machine.deletion) return self.etcd === 'voter' ? lostMajority(self, others, true) : undefined;
-  if (neverRan(cluster, machine)) return controlPlaneObstacle(cluster);
+  if (machine?.deletion) return self.etcd === 'voter' ? lostMajority(self, others, true) : undefined;
+  if (machine && neverRan(cluster, machine)) return controlPlaneObstacle(cluster);
   const risk = self.etcd === 'voter' ? memberRisk(cluster, self, others) : undefined;
   return risk ?? lastApiServer(self, others) ?? controlPlaneObstacle(cluster);
 }
 
+/** It has to be drained for each upgrade, and no order of work would make that safer. The preflight refuses to delete it. */
+export function isOnlyControlPlaneNode(cluster: Cluster, subject: Drainable): boolean {
+  const [only, ...others] = memberNodesOf(cluster);
+  return others.length === 0 && only !== undefined && only.ref.uid === subject.ref.uid && only.name === subject.name;
+}
+
 /** It keeps its vote, since nothing shows that it will have been removed from etcd by then. */
 function asGone(member: Member): Member {
-  return { ...member, machine: undefined, health: 'unhealthy', why: 'it is deleted first', apiServer: 'none' };
+  return {
+    ...member,
+    machine: undefined,
+    node: undefined,
+    health: 'unhealthy',
+    why: member.machine ? 'it is deleted first' : 'it goes first',
+    apiServer: 'none',
+  };
 }
 
 /** A drained member is about to be rebooted. */
 function unlessDrained(cluster: Cluster, member: Member): Member {
-  if (!member.machine || !isDrainedByPlugin(cluster, member.machine)) return member;
+  const own = member.machine ?? member.node;
+  if (!own || !isDrainedByPlugin(cluster, own)) return member;
   const why = 'it is drained, and counts as away until kubectl machine undo';
   return { ...member, health: 'unhealthy', why, apiServer: member.apiServer === 'none' ? 'none' : 'failing' };
 }
@@ -124,5 +144,7 @@ function lostMajority(self: Member, others: readonly Member[], mayShrink: boolea
 
 function lastApiServer(self: Member, others: readonly Member[]): string | undefined {
   const serves = (member: Member) => member.apiServer === 'running' && !isDeleting(member) && !isAnnounced(member);
-  return self.apiServer === 'none' || others.some(serves) ? undefined : 'no other Machine has a working API server';
+  return self.apiServer === 'none' || others.some(serves)
+    ? undefined
+    : `no other ${self.machine ? 'Machine' : 'Node'} has a working API server`;
 }

@@ -1,38 +1,38 @@
 import type { Pod } from '../model/builtin-objects.ts';
-import { type Cluster, nodeOf, workloadOf } from '../model/cluster.ts';
+import { type Cluster, nodeOf } from '../model/cluster.ts';
+import { type Drainable, isMachine } from '../model/drainable.ts';
 import { COMPONENTS, type Component, type PodReport } from '../model/etcd.ts';
 import type { Machine } from '../model/machine.ts';
-import { conditionOf } from '../model/object.ts';
-import { whatWasRead } from '../model/read.ts';
+import { conditionOf, qualifiedName } from '../model/object.ts';
 import { parseTime } from '../model/time.ts';
+import { componentsInPods, staticPodOn } from './node-members.ts';
 
 /** A control plane's conditions lag by minutes, in both directions. A member's own pods say what is so now. */
 
 /** Those that it should run, as its kubelet mirrors them. None while no pod of the Node was seen. */
-function staticPodsOf(cluster: Cluster, machine: Machine): [Component, Pod | undefined][] {
-  const node = nodeOf(cluster, machine);
-  const member = cluster.etcd?.controlPlaneMembers.get(machine.name);
-  if (!node || !member) return [];
-  const all = whatWasRead(workloadOf(cluster)?.staticPods);
-  const pods = COMPONENTS.filter((component) => component !== 'etcd' || member.etcd !== 'none').map(
-    (component): [Component, Pod | undefined] => [
-      component,
-      all.find(({ metadata }) => metadata.name === `${component}-${node.name}`),
-    ],
-  );
+function staticPodsOf(cluster: Cluster, member: Drainable): [Component, Pod | undefined][] {
+  const node = nodeOf(cluster, member);
+  if (!node) return [];
+  const expected = isMachine(member) ? componentsOf(cluster, member) : componentsInPods(cluster, node);
+  const pods = expected.map((one): [Component, Pod | undefined] => [one, staticPodOn(cluster, node, one)]);
   return pods.some(([, pod]) => pod) ? pods : [];
+}
+
+function componentsOf({ etcd }: Cluster, machine: Machine): Component[] {
+  const member = etcd?.controlPlaneMembers.get(machine.name);
+  return member ? COMPONENTS.filter((component) => component !== 'etcd' || member.etcd !== 'none') : [];
 }
 
 const readinessOf = (pod: Pod | undefined) => conditionOf(pod?.status?.conditions, 'Ready');
 
 /** etcd comes first: the others fail when it does. */
-export function failingPodsOf(cluster: Cluster, machine: Machine): PodReport[] {
-  return staticPodsOf(cluster, machine).flatMap(([component, pod]) => {
+export function failingPodsOf(cluster: Cluster, member: Drainable): PodReport[] {
+  return staticPodsOf(cluster, member).flatMap(([component, pod]) => {
     const ready = readinessOf(pod);
     if (ready?.status === 'True') return [];
     const reason = pod?.status?.containerStatuses?.find(({ state }) => state?.waiting?.reason)?.state?.waiting?.reason;
     const text = pod
-      ? `pod kube-system/${pod.metadata.name} is not Ready${reason ? ` (${reason})` : ''}`
+      ? `pod ${qualifiedName(pod.metadata)} is not Ready${reason ? ` (${reason})` : ''}`
       : `its Node has no ${component} pod`;
     return { component, text, isFailure: true, since: parseTime(ready?.lastTransitionTime) };
   });

@@ -1,5 +1,6 @@
 import type { PersistentVolume } from '../model/builtin-objects.ts';
 import type { Cluster, Workload } from '../model/cluster.ts';
+import { type Drainable, isMachine } from '../model/drainable.ts';
 import type { Machine } from '../model/machine.ts';
 import { type Node, toNode } from '../model/node.ts';
 import { known, type Read, unread, whatWasRead } from '../model/read.ts';
@@ -37,10 +38,14 @@ export function strandedVolumes({ volumes }: Workload, { nodeName, addresses }: 
   );
 }
 
-/** The volumes that would go down with the Machine's instance. */
-export function volumesLeftOn(cluster: Cluster, machine: Machine, lastSeen?: Node): Read<AttachedVolume[]> {
-  const host = clusterNodeOf(cluster, machine);
+/** The volumes that would go down with its instance. */
+export function volumesLeftOn(cluster: Cluster, drainable: Drainable, lastSeen?: Node): Read<AttachedVolume[]> {
+  const host = clusterNodeOf(cluster, drainable);
   if (host) return volumesLeft(host);
+  return isMachine(drainable) ? volumesWithoutNode(cluster, drainable, lastSeen) : known([]);
+}
+
+function volumesWithoutNode(cluster: Cluster, machine: Machine, lastSeen: Node | undefined): Read<AttachedVolume[]> {
   const node = cluster.links.of(machine) ? undefined : vanishedNode(machine, lastSeen);
   if (!node || !(machine.joined || lastSeen || cluster.workload.read)) return known([]);
   if (!cluster.workload.read) return cluster.workload;

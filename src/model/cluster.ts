@@ -10,6 +10,7 @@ import type {
   WebhookConfiguration,
 } from './builtin-objects.ts';
 import type { Dialect } from './dialect.ts';
+import { type Drainable, isMachine } from './drainable.ts';
 import type { Etcd } from './etcd.ts';
 import type { ClusterObject, Owner, Provider } from './graph.ts';
 import type { Instances } from './instance.ts';
@@ -140,7 +141,7 @@ export interface Workload {
   readonly signingRequests: Read<readonly SigningRequest[]>;
   readonly ccmLeases: Read<readonly Lease[]>;
   readonly ccmPods: Read<readonly Pod[]>;
-  /** Those of a control plane that has `Etcd.hasStaticPods`. */
+  /** Those of a control plane that has `Etcd.hasStaticPods`, or whose Nodes have no Machines. */
   readonly staticPods: Read<readonly Pod[]>;
   /** The objects of `Etcd.memberKind`. */
   readonly etcdMembers: Read<
@@ -209,9 +210,10 @@ export function workloadOf(cluster: Cluster): Workload | undefined {
   return cluster.workload.read ? cluster.workload.value : undefined;
 }
 
-/** The Node that runs on this Machine's instance, as far as anything shows. */
-export function nodeOf(cluster: Cluster, machine: Machine): Node | undefined {
-  const link = cluster.links.of(machine);
+/** The Node that runs on this Machine's instance, as far as anything shows. A Node stands for itself. */
+export function nodeOf(cluster: Cluster, drainable: Drainable): Node | undefined {
+  if (!isMachine(drainable)) return drainable;
+  const link = cluster.links.of(drainable);
   return link?.relation === 'stale' ? undefined : link?.node;
 }
 

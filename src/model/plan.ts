@@ -2,6 +2,7 @@ import type { Action } from './action.ts';
 import type { Cluster } from './cluster.ts';
 import type { CheckName, Finding } from './finding.ts';
 import type { Machine } from './machine.ts';
+import type { Node } from './node.ts';
 import type { ObjectRef, StringMap } from './object.ts';
 import type { Preflight } from './report.ts';
 
@@ -17,6 +18,8 @@ export interface StepSubject {
   readonly clusterId: string;
   readonly cluster?: Cluster | undefined;
   readonly machine?: Machine | undefined;
+  /** Set where the subject is a Node that has no Machine. */
+  readonly node?: Node | undefined;
 }
 
 /** One write, wait or point reached on the way to a goal. Steps that are done are left out of a plan. */

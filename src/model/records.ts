@@ -20,6 +20,7 @@ interface HoldRecord {
 /**
  * All that this plugin stores in a cluster: annotations that hold a JSON object of strings.
  * Released versions must stay readable, so fields are only ever added, and unknown ones are ignored.
+ * A Node without a Machine carries the records of a drain that a Machine would.
  */
 export interface Records {
   /** On a Machine: the last resync, and which wait it was meant to end. */

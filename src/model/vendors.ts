@@ -23,6 +23,9 @@ export const BOOT_PROGRAMS = {
   kernelTags: /talos|init/,
 };
 
+/** What kubeadm and kOps call the static pod of etcd. */
+export const ETCD_POD_NAMES: readonly string[] = ['etcd', 'etcd-manager-main'];
+
 /** These are told to remove an etcd member through its Node, and note there that they have. */
 export const ETCD_THROUGH_NODES = { example: 'RKE2', removedAnnotation: /^etcd\.\w+\.cattle\.io\/removed-node-name$/ };
 

@@ -1,4 +1,5 @@
 import { DIALECTS } from '../dialects/index.ts';
+import { noMachineApi } from '../dialects/none/dialect.ts';
 import { present } from '../model/collections.ts';
 import type { CommandLine } from '../model/command-line.ts';
 import { OperatorError } from '../model/errors.ts';
@@ -21,7 +22,7 @@ export function scopeOf(source: Source, { allNamespaces, namespace, clusterNames
 
 /** A scope that names nothing must not read as a healthy one. */
 export function requireScope({ origin }: Source, inventory: Inventory, scope: Scope, mayBeGone = false): void {
-  if (scope.dialect !== undefined && !inventory.installed.some(inScope(scope))) {
+  if (![...inventory.installed, noMachineApi].some(inScope(scope))) {
     const wanted = DIALECTS.filter(inScope(scope)).map(({ machineKind }) => machineKind.group);
     throw new OperatorError(`There is no Machine API in ${placeOf(origin)}: looked for ${listOf(wanted, 4)}.`, {
       hint:

@@ -4,7 +4,7 @@ import type { Links } from '../../model/cluster.ts';
 import { KINDS } from '../../model/kinds.ts';
 import type { Machine } from '../../model/machine.ts';
 import { NOT_ASKED } from '../../model/named-reads.ts';
-import { nodeRef } from '../../model/node.ts';
+import { type Node, nodeRef } from '../../model/node.ts';
 import type { ObjectRef, StringMap } from '../../model/object.ts';
 import { whatWasRead } from '../../model/read.ts';
 import { DETAIL, type Reader } from '../../model/reader.ts';
@@ -17,6 +17,7 @@ export async function readDisplacements(
   reader: Reader,
   { machines, partial }: { readonly machines: readonly Machine[]; readonly partial: boolean },
   links: Links,
+  nodes: readonly Node[],
 ): Promise<Displacement[]> {
   const recordedIn = (name: 'displaced' | 'awaited', annotations: StringMap | undefined, from: ObjectRef) => {
     const at = parseTime(readRecord(name, annotations)?.at) ?? 0;
@@ -28,13 +29,14 @@ export async function readDisplacements(
       : []),
     ...recordedIn('awaited', machine.annotations, machine.ref),
   ]);
+  const onNodes = nodes.flatMap((node) => (node.cordoned ? recordedIn('displaced', node.annotations, node.ref) : []));
   const query = { kind: KINDS.event, namespace: 'default', labels: `${ACTION_LABEL}=mark-node` };
   const events = partial ? NOT_ASKED : await reader.list<EventObject>({ ...query, ...DETAIL });
   const nodeNames = new Set(machines.map(({ nodeName }) => nodeName));
   const onEvents = whatWasRead(events).flatMap(({ metadata, involvedObject: { name = '' } = {} }) =>
     nodeNames.has(name) ? [] : recordedIn('displaced', metadata.annotations, nodeRef(name)),
   );
-  const all = [...onEvents, ...onMachines];
+  const all = [...onEvents, ...onMachines, ...onNodes];
   const readinessOf = await readApplications(
     reader,
     all.map(({ before }) => before),

@@ -121,7 +121,7 @@ export async function takeInventory(source: Source, scope: Scope, headStart?: He
       return clusters.map((cluster) => ({ ...cluster, dialect, webhooks, missedReads }));
     }),
   );
-  const hasNoApi = installed.length === 0 && scope.dialect === undefined;
+  const hasNoApi = installed.length === 0 && inScope(scope)(noMachineApi);
   const clusters = (hasNoApi ? [entryOfNodes(source)] : inventories.flat()).sort((a, b) => compareText(a.id, b.id));
   const isWanted = (cluster: ManagedCluster) => scope.clusterNames.some((wanted) => isCalled(cluster, wanted));
   return {

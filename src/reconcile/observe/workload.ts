@@ -4,6 +4,7 @@ import { heartbeatSample } from '../../analysis/heartbeats.ts';
 import { annotatedAt } from '../../analysis/kubelets.ts';
 import { isCordonedByPlugin } from '../../analysis/maintenance.ts';
 import { isForeign, isUnreferenced } from '../../analysis/node-links.ts';
+import { controlPlaneNodes } from '../../analysis/node-members.ts';
 import { claimsOf } from '../../analysis/pods.ts';
 import { recordedLeases } from '../../dialects/shared/cluster.ts';
 import { toMachineEvent } from '../../dialects/shared/events.ts';
@@ -36,7 +37,7 @@ import type { Located } from './nodes.ts';
 import { guardingReader } from './noting-reader.ts';
 import { claimsAttachedTo, readPodsElsewhere } from './pods-elsewhere.ts';
 import { NOT_FOR_ROOM, readForRoom } from './room.ts';
-import { readStaticPods } from './static-pods.ts';
+import { readMirrorPods, readStaticPods } from './static-pods.ts';
 import { nodesWithVolumeTrouble, readCsiNodes } from './volumes.ts';
 
 /** The Nodes to read in depth although nothing is wrong with them. A preflight needs them all. */
@@ -61,7 +62,8 @@ export async function readWorkload(
   const isFocus = (node: Node) => focus === 'all' || focus(node, links);
   const troubled = nodes.filter((node) => isFocus(node) || isTroubled(cluster, links, node));
   // Whether one control-plane Machine may go depends on the heartbeats of the others.
-  const isPeer = (node: Node) => (links.machineOf(node)?.role ?? 'worker') !== 'worker';
+  const memberNodes = cluster.partial ? [] : controlPlaneNodes(cluster, links, nodes);
+  const isPeer = (node: Node) => (links.machineOf(node)?.role ?? 'worker') !== 'worker' || memberNodes.includes(node);
   const needsPeers =
     troubled.some(isPeer) || cluster.machines.some((one) => one.role !== 'worker' && (one.deletion || !links.of(one)));
   const leased = needsPeers ? [...new Set([...troubled, ...nodes.filter(isPeer)])] : troubled;
@@ -71,8 +73,11 @@ export async function readWorkload(
   const unannotated = troubled.filter(mayNotAttach).slice(0, MOST_KUBELET_READS);
   const isUninitialized = nodes.some((node) => hasTaint(node, NODE_KEYS.ccmUninitialized));
 
-  const readingStaticPods = readStaticPods(reader, cluster.etcd?.hasStaticPods ? nodes.filter(isPeer) : []);
-  const readingDisplacements = readDisplacements(reader, cluster, links);
+  const readingStaticPods =
+    memberNodes.length > 0
+      ? readMirrorPods(reader, memberNodes)
+      : readStaticPods(reader, cluster.etcd?.hasStaticPods ? nodes.filter(isPeer) : []);
+  const readingDisplacements = readDisplacements(reader, cluster, links, nodes);
   const [leases, sampledLeases, pods, kubelets, attachments, signingRequests, ccmLeases, ccmPods, etcdMembers] =
     await Promise.all([
       readNodeLeases(reader, leased),

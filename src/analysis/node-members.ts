@@ -1,0 +1,47 @@
+import type { Pod } from '../model/builtin-objects.ts';
+import { type Cluster, type Links, type ManagedCluster, workloadOf } from '../model/cluster.ts';
+import { hasApiServerRole, hasEtcdRole, roleOf } from '../model/drainable.ts';
+import { COMPONENTS, type Component, type ControlPlaneMember } from '../model/etcd.ts';
+import type { Node } from '../model/node.ts';
+import { whatWasRead } from '../model/read.ts';
+import { ETCD_POD_NAMES } from '../model/vendors.ts';
+
+/** Where no Machine runs the control plane, nothing reports on it. Its Nodes' roles and static pods are all there is. */
+
+/** With fewer, a cluster that shows no etcd more likely keeps its data elsewhere. */
+const SMALLEST_QUORUM = 3;
+
+export function controlPlaneNodes({ machines }: ManagedCluster, links: Links, nodes: readonly Node[]): Node[] {
+  if (machines.some(({ role }) => role !== 'worker')) return [];
+  return nodes.filter((node) => roleOf(node) !== 'worker' && !links.machineOf(node));
+}
+
+export function memberNodesOf(cluster: Cluster): Node[] {
+  return cluster.partial ? [] : controlPlaneNodes(cluster, cluster.links, workloadOf(cluster)?.nodes ?? []);
+}
+
+/** A kubelet names the mirror of a static pod after its Node. */
+export function staticPodOn(cluster: Cluster, node: Node, component: Component): Pod | undefined {
+  const names = (component === 'etcd' ? ETCD_POD_NAMES : [component]).map((name) => `${name}-${node.name}`);
+  return whatWasRead(workloadOf(cluster)?.staticPods).find(({ metadata }) => names.includes(metadata.name));
+}
+
+/** Those that some member runs as a pod. The others may be services of the host, or part of one program. */
+export function componentsInPods(cluster: Cluster, node: Node): Component[] {
+  const peers = memberNodesOf(cluster).filter((other) => roleOf(other) === roleOf(node));
+  return COMPONENTS.filter((component) => peers.some((peer) => staticPodOn(cluster, peer, component)));
+}
+
+/** Neither a role nor a pod says where etcd runs. */
+export function isEtcdHidden(cluster: Cluster): boolean {
+  return !memberNodesOf(cluster).some((node) => hasEtcdRole(node) || staticPodOn(cluster, node, 'etcd'));
+}
+
+/** A member whose pod is missing still has its vote, and a hidden etcd is taken to run on the control plane's hosts. */
+export function memberOnNode(cluster: Cluster, node: Node): ControlPlaneMember {
+  const nodes = memberNodesOf(cluster);
+  const votes = nodes.some(hasEtcdRole)
+    ? hasEtcdRole(node) || staticPodOn(cluster, node, 'etcd') !== undefined
+    : !isEtcdHidden(cluster) || nodes.length >= SMALLEST_QUORUM;
+  return { etcd: votes ? 'voter' : 'none', apiServer: hasApiServerRole(node) ? 'running' : 'none' };
+}
