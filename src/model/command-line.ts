@@ -59,7 +59,9 @@ export class CommandLine {
     // Node names are unique only within a cluster.
     const clusterFlag =
       isMachine || cluster.dialect.traits.sharesClusterWithNodes ? [] : ['--cluster-name', cluster.name];
-    const scope = [...this.#namespaceFlag(subject.namespace ?? cluster.namespace), ...clusterFlag];
+    const scope = cluster.dialect.traits.hasNoMachines
+      ? []
+      : [...this.#namespaceFlag(subject.namespace ?? cluster.namespace), ...clusterFlag];
     return join('kubectl', 'machine', verb, name, ...flags, ...scope, ...flagsToRepeat(verb, this.#invocation));
   }
 

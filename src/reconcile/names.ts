@@ -1,12 +1,13 @@
 import { DIALECTS } from '../dialects/index.ts';
 import { type Cluster, type Fleet, workloadOf } from '../model/cluster.ts';
-import { groupBy, uniqueBy } from '../model/collections.ts';
+import { groupBy, present, uniqueBy } from '../model/collections.ts';
 import { machineNoun } from '../model/dialect.ts';
 import { OperatorError, usageError } from '../model/errors.ts';
 import type { Finding } from '../model/finding.ts';
 import type { Owner } from '../model/graph.ts';
 import { resourceName } from '../model/kinds.ts';
 import type { Machine } from '../model/machine.ts';
+import { nodeGroupOf, nodeGroupRef } from '../model/node-group.ts';
 import { groupOf, keyOf, type ObjectRef } from '../model/object.ts';
 import { listOf } from '../model/words.ts';
 import { DIALECT_SHORT_NAMES } from './dialect-names.ts';
@@ -27,6 +28,8 @@ export interface Named {
   readonly machine: Machine | undefined;
   /** Set when an owner was named. */
   readonly owner?: Owner;
+  /** Set when a node group was named. */
+  readonly nodeGroup?: string;
 }
 
 export function namesCluster({ cluster, ref }: Named): boolean {
@@ -45,6 +48,7 @@ const SHORT_NAMES: Readonly<Record<string, string>> = {
   ms: 'machineset',
   mcs: 'machineset',
   mp: 'machinepool',
+  ng: 'nodegroup',
   ...DIALECT_SHORT_NAMES,
 };
 
@@ -71,6 +75,16 @@ export function mayBeMachine(typed: TypedName): boolean {
 function matches(typed: TypedName, ref: ObjectRef): boolean {
   const { group, name } = typed;
   return ref.name === name && isKind(typed, ref.kind) && (group === undefined || group === groupOf(ref.apiVersion));
+}
+
+/** GKE and AKS call a node group a pool. A bare name never means one, so that a slip cannot drain it whole. */
+function mayBeNodeGroup(typed: TypedName): boolean {
+  const isGroupKind = ['NodeGroup', 'NodePool'].some((kind) => isKind(typed, kind));
+  return isGroupKind && typed.kind !== undefined && typed.group === undefined;
+}
+
+function nodeGroupsIn(cluster: Cluster): string[] {
+  return [...new Set(present((workloadOf(cluster)?.nodes ?? []).map((node) => nodeGroupOf(node)?.name)))];
 }
 
 /** A bare name means a Machine, else a Node, else a Cluster, else an owner, else any other object that a finding is about. */
@@ -103,6 +117,10 @@ export function resolveName(typed: TypedName, { clusters }: Fleet, findings: rea
         )
         .map((owner) => ({ cluster, ref: owner.ref, machine: undefined, owner })),
     );
+  const nodeGroups = () =>
+    clusters
+      .filter((cluster) => mayBeNodeGroup(typed) && nodeGroupsIn(cluster).includes(typed.name))
+      .map((cluster) => ({ cluster, ref: nodeGroupRef(typed.name), machine: undefined, nodeGroup: typed.name }));
   const others = () => {
     const findingsIn = groupBy(findings, (finding) => finding.cluster);
     return clusters.flatMap((cluster) =>
@@ -113,7 +131,9 @@ export function resolveName(typed: TypedName, { clusters }: Fleet, findings: rea
     );
   };
   let candidates: Named[] = machines;
-  for (const find of [nodes, wholeClusters, owners, others]) if (candidates.length === 0) candidates = find();
+  for (const find of [nodes, wholeClusters, owners, nodeGroups, others]) {
+    if (candidates.length === 0) candidates = find();
+  }
   // Two dialects can see one Node. The one whose Machine it is comes first.
   const distinct = uniqueBy(
     candidates.sort((a, b) => Number(!a.machine) - Number(!b.machine)),
@@ -133,10 +153,10 @@ export function notFound(
   namespace: string | undefined,
   elsewhere: readonly string[],
 ): OperatorError {
-  const kinds = ['Node', ...DIALECTS.flatMap((dialect) => dialect.kinds.map(({ kind }) => kind))];
+  const kinds = ['Node', 'NodeGroup', ...DIALECTS.flatMap((dialect) => dialect.kinds.map(({ kind }) => kind))];
   const what = typed.kind
     ? (kinds.find((kind) => isKind(typed, kind)) ?? typed.kind)
-    : `${machineNoun(fleet.clusters.map(({ dialect }) => dialect))} or Node`;
+    : [...new Set([machineNoun(fleet.clusters.map(({ dialect }) => dialect)), 'Node'])].join(' or ');
   const isClusterScoped = DIALECTS.some(
     ({ machineKind, kinds }) =>
       machineKind.namespaced === false && typed.kind && kinds.some(({ kind }) => isKind(typed, kind)),
@@ -153,7 +173,15 @@ export function notFound(
       ...(workloadOf(cluster)?.nodes ?? []),
     ].map(({ name }) => name),
   );
+  const groups = fleet.clusters.flatMap(nodeGroupsIn);
+  const isAboutGroups = groups.length > 0 && (mayBeNodeGroup(typed) || groups.includes(typed.name));
   const hint =
+    (isAboutGroups
+      ? `The node groups are ${listOf(
+          groups.map((name) => `nodegroup/${name}`),
+          10,
+        )}.`
+      : undefined) ??
     (elsewhere.length > 0
       ? `There is one in namespace ${listOf(elsewhere)}: pass -n.`
       : didYouMean(typed.name, names)) ??

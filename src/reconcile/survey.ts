@@ -20,7 +20,7 @@ export interface Survey extends Selected {
   readonly namespace: string | undefined;
   readonly named: readonly Named[];
   readonly notes: readonly Note[];
-  /** `-l` has picked no Machine, and nothing else that has a finding. */
+  /** `-l` has picked no Machine or Node, and nothing else that has a finding. */
   readonly matchesNothing: boolean;
   /** Every Machine that was asked for was read, so one that is not here is gone. */
   readonly machinesRead: boolean;
@@ -45,6 +45,9 @@ export async function survey(source: Source, request: Request, options: SurveyOp
   const findLeaks = options.findLeaks ?? selection.checks.includes('leaked-instance');
   const asked = await askAboutInstances(source, inventory, observed.clusters, findLeaks);
   const fleet = { ...observed, clusters: asked.clusters, blindSpots: [...observed.blindSpots, ...asked.blindSpots] };
+  const hasNoApi = fleet.clusters.some(({ dialect }) => dialect.traits.hasNoMachines);
+  // Nodes are in no namespace.
+  const namespace = hasNoApi ? undefined : scope.namespace;
   const commands = commandLineOf(source, request);
   const diagnoses = fleet.clusters.map((cluster) =>
     diagnoseCluster(cluster, { stuckAfterMs, commands, repaired: options.repaired }),
@@ -53,7 +56,7 @@ export async function survey(source: Source, request: Request, options: SurveyOp
   const resolved = typed.map((name) => resolveName(name, fleet, all));
   const missing = typed.find((_, index) => !resolved[index]);
   if (missing && !selection.ignoreNotFound) {
-    throw notFound(missing, fleet, scope.namespace, await otherNamespaces(inventory, scope, missing.name));
+    throw notFound(missing, fleet, namespace, await otherNamespaces(inventory, scope, missing.name));
   }
   const isEmpty =
     typed.length === 0 &&
@@ -65,17 +68,19 @@ export async function survey(source: Source, request: Request, options: SurveyOp
   const bears = ({ cluster }: BlindSpot) =>
     missing || named.length === 0 || cluster === MANAGEMENT || named.some((one) => one.cluster.id === cluster);
   const selected = select(fleet, diagnoses, selection, named);
-  const picked = selected.members.length + selected.findings.length + selected.waits.length;
+  const { members, nodes, virtualNodes, findings, waits } = selected;
+  const picked = [members, nodes, virtualNodes, findings, waits].flat().length;
   const matchesNothing = Boolean(selection.labels) && picked === 0 && inventory.machinesRead;
   if (matchesNothing && !isEmpty) {
+    const noun = hasNoApi ? 'Node' : 'Machine';
     const command = commands.fleet('list', { ...selection, labels: undefined, checks: [] }, '--show-labels');
-    notes.push({ text: `No Machine matches the selector ${selection.labels}. To see their labels:`, command });
+    notes.push({ text: `No ${noun} matches the selector ${selection.labels}. To see their labels:`, command });
   }
   return {
     ...selected,
     matchesNothing,
     fleet: { ...fleet, blindSpots: fleet.blindSpots.filter(bears) },
-    namespace: scope.namespace,
+    namespace,
     named,
     notes: [...notes, ...uncheckedNotes(inventory), ...asked.notes],
     machinesRead: inventory.machinesRead,

@@ -1,8 +1,12 @@
+import type { ClusterNode } from '../../analysis/cluster-node.ts';
 import { machinesOf, setsOf } from '../../analysis/owners.ts';
+import { standaloneNodesOf } from '../../analysis/standalone.ts';
 import { type Cluster, type Fleet, nodeOf } from '../../model/cluster.ts';
 import { groupBy, present, uniqueBy } from '../../model/collections.ts';
 import { affectedBy, causesOf, type Diagnosis, type Finding, worstFirst } from '../../model/finding.ts';
 import type { Machine } from '../../model/machine.ts';
+import { isVirtual, type Node } from '../../model/node.ts';
+import { nodeGroupOf } from '../../model/node-group.ts';
 import { keyOf, type ObjectRef } from '../../model/object.ts';
 import type { Selection } from '../../model/request.ts';
 import { matchesSelector, parseSelector } from '../../model/selector.ts';
@@ -20,7 +24,13 @@ export interface Selected extends Diagnosis {
   readonly members: readonly Member[];
   /** How many of them have a finding above `info`, or are behind one, whether or not `--only` shows it. */
   readonly stuck: number;
-  /** `--only` names its check, or a NAME its Machine. */
+  /** The selected Nodes that have no Machine and need none. No orphan and no virtual Node is among them. */
+  readonly nodes: readonly ClusterNode[];
+  /** The selected Nodes that are no hosts. They are listed, and otherwise left alone. */
+  readonly virtualNodes: readonly ClusterNode[];
+  /** What `stuck` is to `members`, this is to `nodes`. */
+  readonly stuckNodes: number;
+  /** `--only` names its check, or a NAME its Machine or its Node that has none. */
   readonly isAskedFor: (finding: Finding) => boolean;
 }
 
@@ -37,9 +47,15 @@ export function select(
     ? uniqueBy(named.flatMap(membersOf), ({ machine }) => keyOf(machine.ref))
     : fleet.clusters.flatMap((cluster) => cluster.machines.map((machine) => ({ cluster, machine })));
   const members = candidates.filter(({ machine }) => matchesSelector(selector, machine.labels));
+  const standalone = uniqueBy(
+    isNamed ? named.flatMap(standaloneNodesIn) : fleet.clusters.flatMap(standaloneNodesOf),
+    // Two dialects can share one cluster's Nodes.
+    ({ cluster, node }) => `${node.name} ${node.ref.uid ?? cluster.id}`,
+  ).filter(({ node }) => matchesSelector(selector, node.labels));
+  const nodes = standalone.filter(({ node }) => !isVirtual(node));
   const concerns = present([
     !isNamed && (selection.labels ? pickedByLabels(fleet, selector) : () => true),
-    (isNamed || selection.labels) && concernsOneOf(members, named),
+    (isNamed || selection.labels) && concernsOneOf(members, standalone, named),
   ]);
   const isWanted = (finding: Finding) =>
     (selection.checks.length === 0 || selection.checks.includes(finding.check)) && concerns.some((is) => is(finding));
@@ -47,14 +63,25 @@ export function select(
   const alarms = findings.filter(({ severity }) => severity !== 'info');
   const troubled = new Set(alarms.flatMap(affectedBy).map(keyOf));
   const namedMachines = new Set(present(named.map(({ machine }) => machine && keyOf(machine.ref))));
+  const troubledNodes = new Set(alarms.flatMap((one) => affectedBy(one).map((ref) => idOf(one.cluster, ref))));
+  const namedRefs = new Set(named.map(({ cluster, ref }) => idOf(cluster.id, ref)));
+  const namedNodes = new Set(nodes.map(idOfNode).filter((id) => namedRefs.has(id)));
   return {
     members,
+    nodes,
+    virtualNodes: standalone.filter(({ node }) => isVirtual(node)),
+    stuckNodes: nodes.filter((host) => troubledNodes.has(idOfNode(host))).length,
     stuck: members.filter(({ machine }) => troubled.has(keyOf(machine.ref))).length,
     findings: joinClusters(findings.filter(isWanted)),
     waits: joinClusters(waits.filter(isWanted)),
-    isAskedFor: ({ check, subject }) => selection.checks.includes(check) || namedMachines.has(keyOf(subject)),
+    isAskedFor: ({ check, cluster, subject }) =>
+      selection.checks.includes(check) || namedMachines.has(keyOf(subject)) || namedNodes.has(idOf(cluster, subject)),
   };
 }
+
+/** The names in a workload cluster repeat from one to the next. */
+const idOf = (cluster: string, ref: ObjectRef) => `${cluster} ${keyOf(ref)}`;
+const idOfNode = ({ cluster, node }: ClusterNode) => idOf(cluster.id, node.ref);
 
 /** One dead controller behind 200 clusters is one finding. So is a Node that two namespaces' Machines share. */
 function joinClusters(findings: readonly Finding[]): Finding[] {
@@ -78,22 +105,36 @@ function joinClusters(findings: readonly Finding[]): Finding[] {
   return joined.sort((a, b) => causesOf(a).length - causesOf(b).length);
 }
 
-/** A Cluster or an owner stands for the Machines below it. */
+function isInGroup(node: Node | undefined, { nodeGroup }: Named): boolean {
+  return node !== undefined && nodeGroup !== undefined && nodeGroupOf(node)?.name === nodeGroup;
+}
+
+function standaloneNodesIn(named: Named): readonly ClusterNode[] {
+  const all = named.machine ? [] : standaloneNodesOf(named.cluster);
+  return namesCluster(named) ? all : all.filter(({ node }) => node.ref === named.ref || isInGroup(node, named));
+}
+
+/** A Cluster, an owner or a node group stands for the Machines below it. */
 function membersOf(named: Named): Member[] {
   const { cluster, owner } = named;
   const machines = owner
     ? machinesOf(cluster, owner)
     : namesCluster(named)
       ? cluster.machines
-      : present([named.machine]);
+      : named.nodeGroup
+        ? cluster.machines.filter((machine) => isInGroup(nodeOf(cluster, machine), named))
+        : present([named.machine]);
   return machines.map((machine) => ({ cluster, machine }));
 }
 
-function concernsOneOf(members: readonly Member[], named: readonly Named[]): (finding: Finding) => boolean {
-  // The names in a workload cluster repeat from one to the next.
-  const idOf = (cluster: string, ref: ObjectRef) => `${cluster} ${keyOf(ref)}`;
+function concernsOneOf(
+  members: readonly Member[],
+  nodes: readonly ClusterNode[],
+  named: readonly Named[],
+): (finding: Finding) => boolean {
   const machines = new Set(members.map(({ machine }) => keyOf(machine.ref)));
   const others = new Set([
+    ...nodes.map(idOfNode),
     ...members.flatMap(({ cluster, machine }) =>
       present([nodeOf(cluster, machine)]).map(({ ref }) => idOf(cluster.id, ref)),
     ),
@@ -103,7 +144,7 @@ function concernsOneOf(members: readonly Member[], named: readonly Named[]): (fi
     }),
   ]);
   const idsOf = (some: readonly { readonly cluster: Cluster }[]) => new Set(some.map(({ cluster }) => cluster.id));
-  const [ofMembers, ofOwners] = [idsOf(members), idsOf(named.filter(({ owner }) => owner))];
+  const [ofMembers, ofOwners] = [idsOf(members), idsOf(named.filter(({ owner, nodeGroup }) => owner ?? nodeGroup))];
   const wholeClusters = idsOf(named.filter(namesCluster));
   return ({ check, cluster, subject, related, isClusterWide = false }) =>
     wholeClusters.has(cluster) ||
