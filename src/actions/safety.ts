@@ -19,6 +19,8 @@ const HARMLESS: readonly Action['action'][] = [
   'record-pool',
   'stop-rollout',
   'uncordon',
+  'silence',
+  'lift-silence',
   'remove-records',
 ];
 

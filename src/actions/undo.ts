@@ -7,6 +7,7 @@ import type { Machine } from '../model/machine.ts';
 import type { Node } from '../model/node.ts';
 import type { ObjectRef, StringMap } from '../model/object.ts';
 import { PLUGIN_NAME, recordKey } from '../model/records.ts';
+import { isSilenceKey } from '../model/silence.ts';
 import { listOf } from '../model/words.ts';
 import { onNode } from './machine.ts';
 
@@ -29,8 +30,9 @@ export function exclusionsOn({ dialect: { patches } }: Cluster, { annotations }:
   );
 }
 
+/** Without the silences, which outlast an undo. */
 export function recordKeysIn(annotations: StringMap): string[] {
-  return Object.keys(annotations).filter((key) => key.startsWith(`${PLUGIN_NAME}/`));
+  return Object.keys(annotations).filter((key) => key.startsWith(`${PLUGIN_NAME}/`) && !isSilenceKey(key));
 }
 
 export function removeAnnotations(

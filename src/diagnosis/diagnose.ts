@@ -2,6 +2,7 @@ import { vetoOf } from '../actions/safety.ts';
 import { likenessOf } from '../analysis/complaints.ts';
 import { controllerOutage } from '../analysis/leases.ts';
 import { maintenanceOn } from '../analysis/maintenance.ts';
+import { silenceOn } from '../analysis/silences.ts';
 import { type Action, RISKS } from '../model/action.ts';
 import { type Cluster, nodeOf } from '../model/cluster.ts';
 import { once, present, uniqueBy } from '../model/collections.ts';
@@ -143,6 +144,7 @@ function toFinding(cluster: Cluster, linked: Linked, commands: CommandLine): Fin
     isClusterWide: check.isClusterWide,
     severity: linked.severity,
     lateAt: linked.lateAt,
+    silenced: linked.lateAt <= cluster.now ? silenceOn(cluster, subject, check.explanation.name) : undefined,
     chain: [...chain, ...(draft.below ?? [])],
     ...(affects.length > 0 || draft.affects ? { affects } : {}),
     related: uniqueBy([...(draft.related ?? []), ...affects, ...above], keyOf),

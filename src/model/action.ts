@@ -28,7 +28,7 @@ export const ACTIONS = {
 
 export type ActionName = keyof typeof ACTIONS;
 
-/** The writes that `drain`, `delete`, `replace` and `undo` make on their way. No finding offers them. */
+/** The writes that `drain`, `delete`, `replace`, `undo` and `silence` make on their way. No finding offers them. */
 export type StageName =
   | 'hold-off'
   | 'lift-hold'
@@ -48,6 +48,8 @@ export type StageName =
   | 'roll-out'
   | 'stop-rollout'
   | 'uncordon'
+  | 'silence'
+  | 'lift-silence'
   | 'remove-records';
 
 /** A repair as data: one value drives the preview, the prompt, the dry run and the execution. */

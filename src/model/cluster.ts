@@ -17,7 +17,7 @@ import type { Instances } from './instance.ts';
 import type { Machine } from './machine.ts';
 import type { Node } from './node.ts';
 import type { NodePool } from './node-pool.ts';
-import type { Condition, KubeObject, ObjectRef } from './object.ts';
+import type { Condition, KubeObject, ObjectRef, StringMap } from './object.ts';
 import type { Observation } from './observation.ts';
 import type { Read, Unread } from './read.ts';
 import type { MissedRead, SecretKey, WorkloadAccess } from './reader.ts';
@@ -46,6 +46,7 @@ export interface DrainRule {
 /** An infrastructure machine whose Machine is confirmed gone. */
 export interface StrayInfrastructure {
   readonly ref: ObjectRef;
+  readonly annotations: StringMap;
   readonly ownerName: string | undefined;
   readonly providerId: string | undefined;
   readonly since: number;

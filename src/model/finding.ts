@@ -4,6 +4,7 @@ import type { Instance } from './instance.ts';
 import type { LogEvidence, LogRole } from './log.ts';
 import type { ObjectRef } from './object.ts';
 import type { Observation } from './observation.ts';
+import type { Silence } from './silence.ts';
 import { compareText } from './words.ts';
 
 export const CHECK_NAMES = [
@@ -78,7 +79,17 @@ export function worstOf(findings: readonly { readonly severity: Severity }[]): S
 }
 
 /** Who must act. The `operator` is whoever runs this plugin. */
-export type Actor = 'operator' | 'app owner' | 'hook owner' | 'finalizer owner' | 'storage' | 'provider' | 'platform';
+export const ACTORS = [
+  'operator',
+  'app owner',
+  'hook owner',
+  'finalizer owner',
+  'storage',
+  'provider',
+  'platform',
+] as const;
+
+export type Actor = (typeof ACTORS)[number];
 
 /** An application with fewer Ready pods than it wants. */
 export interface AppState {
@@ -139,6 +150,8 @@ export interface Finding extends FindingRef {
   /** When the controller will stop waiting, and what it does then. It ends `evidence` too. */
   readonly deadline?: string | undefined;
   readonly actor: Actor;
+  /** The silence on its subject that covers it. A wait has none. */
+  readonly silenced?: Silence | undefined;
   readonly advice: string;
   /** A command that carries out or starts on the advice. */
   readonly command: string | undefined;
@@ -186,6 +199,11 @@ export function affectedBy({ subject, affects = [] }: Finding): readonly ObjectR
   return [subject, ...affects];
 }
 
+/** Those that nobody has silenced. */
+export function unsilenced(findings: readonly Finding[]): Finding[] {
+  return findings.filter(({ silenced }) => !silenced);
+}
+
 /** Nearest first. */
 export function causesOf({ causedBy }: FindingRef): FindingRef[] {
   return causedBy ? [causedBy, ...causesOf(causedBy)] : [];
@@ -204,6 +222,7 @@ export function worstFirst(a: Finding, b: Finding): number {
   // No deletion or replacement that the other findings advise works without the controller.
   const isFirstToFix = ({ check }: Finding) => Number(check === 'controller-down');
   return (
+    Number(a.silenced !== undefined) - Number(b.silenced !== undefined) ||
     isFirstToFix(b) - isFirstToFix(a) ||
     Number(b.appsDown.length > 0) - Number(a.appsDown.length > 0) ||
     SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity) ||

@@ -1,5 +1,5 @@
 import type { Pod, Taint } from './builtin-objects.ts';
-import type { ObjectRef } from './object.ts';
+import type { ObjectRef, StringMap } from './object.ts';
 import type { Observation } from './observation.ts';
 import type { SelectorRequirement } from './selector.ts';
 
@@ -72,6 +72,7 @@ export interface PendingPod {
 /** A pool that creates Machines for the pods that fit nowhere. */
 export interface NodePool {
   readonly ref: ObjectRef;
+  readonly annotations: StringMap;
   /** The provider's object that says how to launch an instance. */
   readonly classRef: ObjectRef | undefined;
   /** Only a static pool has one. */

@@ -18,7 +18,7 @@ interface HoldRecord {
 }
 
 /**
- * All that this plugin stores in a cluster: annotations that hold a JSON object of strings.
+ * All that this plugin stores in a cluster: annotations that hold a JSON object of strings. Silences are in `silence.ts`.
  * Released versions must stay readable, so fields are only ever added, and unknown ones are ignored.
  * A Node without a Machine carries the records of a drain that a Machine would.
  */

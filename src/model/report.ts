@@ -1,7 +1,7 @@
 import type { Action } from './action.ts';
 import type { BlindSpot } from './cluster.ts';
 import { EXIT, type ExitCode } from './errors.ts';
-import { type CheckName, type Finding, isAtLeast, type Severity } from './finding.ts';
+import { type CheckName, type Finding, isAtLeast, type Severity, unsilenced } from './finding.ts';
 import type { Branch } from './graph.ts';
 import type { Machine, Step } from './machine.ts';
 import type { ObjectRef, StringMap } from './object.ts';
@@ -184,7 +184,7 @@ export interface Report {
 export function exitCodeOf(report: Report, failOn: Severity): ExitCode {
   if (report.stopped === 'interrupted') return EXIT.interrupted;
   const refused = report.preflights?.some((preflight) => !preflight.passed);
-  const remaining = report.findings.some((finding) => isAtLeast(finding.severity, failOn));
+  const remaining = unsilenced(report.findings).some((finding) => isAtLeast(finding.severity, failOn));
   if (report.stopped || refused || remaining) return EXIT.findings;
   return report.blindSpots.length > 0 ? EXIT.blindSpots : EXIT.ok;
 }

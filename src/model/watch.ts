@@ -25,7 +25,7 @@ export interface Election {
 }
 
 export type WatchEvent = { readonly at: number } & (
-  | { readonly type: 'opened' | 'resolved'; readonly finding: Finding }
+  | { readonly type: 'opened' | 'resolved' | 'silenced' | 'silence-ended'; readonly finding: Finding }
   | { readonly type: 'action'; readonly result: Result }
   | { readonly type: 'blind-spot-opened' | 'blind-spot-resolved'; readonly blindSpot: BlindSpot }
 );

@@ -3,7 +3,7 @@ import type { KubeObject, ObjectRef } from './object.ts';
 /** A change as data. Whichever of `uid` and `resourceVersion` the target has are sent as preconditions. */
 export type Write =
   /** A JSON merge patch. */
-  | { readonly verb: 'patch'; readonly target: ObjectRef; readonly patch: MergePatch }
+  | { readonly verb: 'patch'; readonly target: ObjectRef; readonly patch: MergePatch; readonly fieldManager?: string }
   | { readonly verb: 'delete'; readonly target: ObjectRef; readonly gracePeriodSeconds?: number | undefined }
   | {
       readonly verb: 'evict';
@@ -51,7 +51,7 @@ export type WriteReply =
   | { readonly ok: true; readonly object?: KubeObject | undefined }
   | { readonly ok: false; readonly failure: WriteFailure; readonly message: string };
 
-/** Sends writes to one cluster under the field manager `kubectl-machine`. Never rejects. */
+/** Sends writes to one cluster under the field manager `kubectl-machine`, unless a patch names another. Never rejects. */
 export interface Writer {
   write(write: Write): Promise<WriteReply>;
   create(object: KubeObject): Promise<WriteReply>;

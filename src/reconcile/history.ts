@@ -1,3 +1,5 @@
+import { describeSilencing } from '../actions/silence.ts';
+import { silencesOf } from '../analysis/silences.ts';
 import type { EventObject } from '../model/builtin-objects.ts';
 import { type BlindSpot, type Cluster, workloadOf } from '../model/cluster.ts';
 import { present, uniqueBy } from '../model/collections.ts';
@@ -48,17 +50,41 @@ export async function history(source: Source, request: Request): Promise<Report>
         : read(cluster.id, cluster.workload, undefined);
     }),
   ]);
-  const entries = uniqueBy(found.flat(), ({ event }) => event.metadata.uid ?? event)
+  const recorded = uniqueBy(found.flat(), ({ event }) => event.metadata.uid ?? event)
     .toSorted((a, b) => compareText(orderOf(a.event), orderOf(b.event)))
     .map(({ event, place }) => entryOf(event, place, clusters));
+  const standing = standingSilences(clusters);
+  const isRecorded = (silence: HistoryEntry) => recorded.some(({ description }) => description === silence.description);
+  const entries = [...standing.filter((one) => !isRecorded(one)), ...recorded].sort((a, b) => a.at - b.at);
   const names = namesIn(seen, selection.names);
   const isAbout = ({ target, machine = '' }: HistoryEntry) =>
     names.has(machine) || (target.kind !== 'Pod' && names.has(target.name));
   const isInScope = ({ cluster }: HistoryEntry) =>
     selection.clusterNames.length === 0 || clusters.some(({ id }) => id === cluster);
-  const own = entries.filter((entry) => isInScope(entry) && (!isNarrowed || isAbout(entry)));
-  const notes = [{ text: own.length === 0 ? `No write of this plugin is recorded. ${EXPIRY}` : EXPIRY }];
+  const isWanted = (entry: HistoryEntry) => isInScope(entry) && (!isNarrowed || isAbout(entry));
+  const own = entries.filter(isWanted);
+  const notes = [
+    ...standing.filter(isWanted).map(({ description }) => ({ text: `In force: ${description}.` })),
+    { text: own.length === 0 ? `No write of this plugin is recorded. ${EXPIRY}` : EXPIRY },
+  ];
   return reportOf(source, { ...seen, named: [], findings: [], waits: [] }, { history: own, notes, blindSpots });
+}
+
+/** A silence outlasts its Event, so those that are in force are read from their annotations. */
+function standingSilences(clusters: readonly Cluster[]): HistoryEntry[] {
+  const entries = clusters.flatMap((cluster) =>
+    silencesOf(cluster).map(({ subject, silence }) => ({
+      at: silence.at,
+      cluster: cluster.id,
+      action: 'silence',
+      target: subject,
+      machine: cluster.machines.find(({ ref }) => ref.uid === subject.uid)?.name,
+      user: silence.user,
+      description: describeSilencing(subject, silence),
+    })),
+  );
+  // Many clusters share one controller.
+  return uniqueBy(entries, ({ target, description }) => `${target.uid} ${description}`);
 }
 
 /** An Event's own time has whole seconds only. */

@@ -5,6 +5,7 @@ import type { Instance } from '../model/instance.ts';
 import { describeLog } from '../model/log.ts';
 import type { ObjectRef } from '../model/object.ts';
 import type { MachineRow, Report, Result, Timeline } from '../model/report.ts';
+import type { Silence } from '../model/silence.ts';
 import { formatTime } from '../model/time.ts';
 import type { WatchEvent } from '../model/watch.ts';
 import { evidenceOf } from './text/causes.ts';
@@ -22,6 +23,10 @@ function ref({ apiVersion, kind, namespace, name, uid }: ObjectRef) {
 
 function instance({ providerId, state, source, reason, restartedBy }: Instance) {
   return { providerId, state, source, reason, restartedBy };
+}
+
+function silence({ reason, user, until, check }: Silence) {
+  return { reason, user, until: time(until), check };
 }
 
 const MOST_HELD_UP = 8;
@@ -67,6 +72,7 @@ function findingAlone(one: Finding) {
     })),
     logsRead: one.logs?.searched.map(({ log, lines }) => ({ source: describeLog(log), lines })),
     actor,
+    silenced: one.silenced && silence(one.silenced),
     advice,
     command,
     appsDown,

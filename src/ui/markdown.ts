@@ -1,7 +1,8 @@
 import { groupBy, present } from '../model/collections.ts';
-import type { Finding } from '../model/finding.ts';
+import { type Finding, unsilenced } from '../model/finding.ts';
 import { STEP_TITLES } from '../model/machine.ts';
 import type { Report, Timeline } from '../model/report.ts';
+import { describeSilence } from '../model/silence.ts';
 import { formatTime } from '../model/time.ts';
 import { listOf } from '../model/words.ts';
 import { code, codeBlock, prose, tableLines } from './markdown-text.ts';
@@ -20,14 +21,15 @@ import {
 import { addressee, describeAffected, describeApps, describeState, nameOf } from './text/labels.ts';
 import { describeEmptySearch, describeExcerpt } from './text/logs.ts';
 import { sharedItemsOf } from './text/preflight.ts';
-import { blindSpotTexts, headerParts, verdictLine } from './text/summary.ts';
+import { blindSpotTexts, headerParts, silencedIn, verdictLine } from './text/summary.ts';
 import { describeChain, treeLines } from './text/tree.ts';
 
 const MOST_OF_ONE_CAUSE = 3;
 const MOST_NAMES = 50;
 
 export function reportMarkdown(report: Report): string {
-  const { findings, waits, takenAt, trees = [], timelines = [], preflights = [], notes } = report;
+  const findings = unsilenced(report.findings);
+  const { waits, takenAt, trees = [], timelines = [], preflights = [], notes } = report;
   const causes = byCause(findings);
   const inFull = new Set(causes.flatMap((cause) => cause.findings.slice(0, MOST_OF_ONE_CAUSE)));
   const lines = [
@@ -42,6 +44,12 @@ export function reportMarkdown(report: Report): string {
       ([cluster, own]) => ['', `## ${code(cluster)}`, ...own.flatMap((finding) => findingSection(finding, takenAt))],
     ),
     ...section('More of the same', causes.flatMap(surplusOf)),
+    ...section(
+      'Silenced',
+      silencedIn(report).flatMap(({ subject, cluster, check, silenced }) =>
+        silenced ? `${code(nameOf(subject))} in ${code(cluster)}: ${check}, ${prose(describeSilence(silenced))}` : [],
+      ),
+    ),
     ...timelines.flatMap(timelineSection),
     ...section(
       'Preflight',

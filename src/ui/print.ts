@@ -1,4 +1,4 @@
-import type { CheckReference, Finding } from '../model/finding.ts';
+import { type CheckReference, type Finding, unsilenced } from '../model/finding.ts';
 import { groupOf, type ObjectRef } from '../model/object.ts';
 import type { Report } from '../model/report.ts';
 import { cleanAll } from './clean.ts';
@@ -54,7 +54,9 @@ export function namesIn({ machines, results, findings }: Report): string[] {
   const refs: readonly ObjectRef[] =
     machines?.map(({ machine }) => machine) ??
     results?.filter(({ outcome }) => outcome === 'applied' || outcome === 'planned').map(({ subject }) => subject) ??
-    findings.filter(({ severity }) => severity !== 'info').flatMap(subjectsOf);
+    unsilenced(findings)
+      .filter(({ severity }) => severity !== 'info')
+      .flatMap(subjectsOf);
   const resourceOf = ({ apiVersion, kind }: ObjectRef) =>
     [kind.toLowerCase(), groupOf(apiVersion)].filter(Boolean).join('.');
   return [...new Set(refs.map((ref) => `${resourceOf(ref)}/${ref.name}`))];

@@ -228,7 +228,7 @@ test('it serves health, and every metric that the example alerts use', async () 
   const metrics = await (await get('/metrics')).text();
   expect(metrics).toContain('kubectl_machine_findings{check="provisioning-stuck",severity="error"} 1');
   expect(metrics).toContain('kubectl_machine_actions_total{action="delete-node",outcome="applied",verified="true"} 1');
-  expect(metrics).not.toContain('slow');
+  expect(metrics).toMatch(/^kubectl_machine_finding{.*,name="slow[^"]*",check="provisioning-stuck",.*} 1$/m);
   const { groups } = parse(readFileSync(join(projectRoot, 'deploy', 'alerts.yaml'), 'utf8'));
   for (const { expr } of groups[0].rules) expect(metrics).toContain(`# TYPE ${/kubectl_machine_\w+/.exec(expr)[0]} `);
   expect(await Promise.all(['/healthz', '/readyz', '/other'].map(async (path) => (await get(path)).status))).toEqual([

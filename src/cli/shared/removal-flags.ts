@@ -53,10 +53,12 @@ export const deleteFlags = {
 
 export type RemovalFlags = Partial<Interfaces.InferredFlags<typeof deleteFlags & typeof maintenanceFlags>>;
 
+export function requireShortReason(reason = ''): void {
+  if (reason.length > LONGEST_REASON) throw usageError(`--reason takes at most ${LONGEST_REASON} characters.`);
+}
+
 export function removalOptionsOf(flags: RemovalFlags, options: WriteOptions): DeleteOptions {
-  if ((flags.reason?.length ?? 0) > LONGEST_REASON) {
-    throw usageError(`--reason takes at most ${LONGEST_REASON} characters.`);
-  }
+  requireShortReason(flags.reason);
   if (flags.for !== undefined && (flags.for <= 0 || flags.for > LONGEST_MAINTENANCE_MS)) {
     throw usageError('--for must be more than 0, and at most a year.', 'Leave it out if the end is not known.');
   }

@@ -38,6 +38,7 @@ export function unreferenced(machines: readonly CapiMachine[], { infrastructure 
 export function toStray(object: ProviderObject, related: Related): StrayInfrastructure {
   return {
     ref: refTo(object),
+    annotations: object.metadata.annotations ?? {},
     ownerName: object.metadata.ownerReferences?.find((owner) => owner.kind === 'Machine')?.name,
     providerId: object.spec?.providerID || undefined,
     since: deletingSince(object) ?? parseTime(object.metadata.creationTimestamp) ?? 0,

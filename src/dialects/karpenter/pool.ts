@@ -33,6 +33,7 @@ export function toNodePool(pool: NodePoolObject, surroundings: Surroundings): No
   const { budgets = [{ nodes: '10%' }], consolidateAfter } = spec?.disruption ?? {};
   return {
     ref: refTo(pool),
+    annotations: metadata.annotations ?? {},
     classRef: nodeClass ? refTo(nodeClass) : kind && name ? { apiVersion: `${group}/`, kind, name } : undefined,
     size: spec?.replicas,
     fault: faultOf(pool, surroundings),

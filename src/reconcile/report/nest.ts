@@ -1,15 +1,26 @@
 import { groupBy, present, uniqueBy } from '../../model/collections.ts';
-import { causesOf, type Diagnosis, type Finding, groupAlike, worstFirst, worstOf } from '../../model/finding.ts';
+import {
+  causesOf,
+  type Diagnosis,
+  type Finding,
+  groupAlike,
+  unsilenced,
+  worstFirst,
+  worstOf,
+} from '../../model/finding.ts';
 import { describeInstance } from '../../model/instance.ts';
 import { keyOf, type ObjectRef, qualifiedName } from '../../model/object.ts';
 import { count, listOf, withoutIdentifiers } from '../../model/words.ts';
 
-/** Moves each symptom into its topmost selected cause. One that was asked for stays an entry of its own. */
+/**
+ * Moves each symptom into its topmost selected cause. One that was asked for stays an entry of its own. A silenced
+ * cause takes no symptoms, which would fall silent with it.
+ */
 export function nest({ findings, waits }: Diagnosis, isAskedFor: (finding: Finding) => boolean): Diagnosis {
   const all = [...findings, ...waits];
-  const selected = new Set(all.map(({ id }) => id));
+  const speaking = new Set(unsilenced(all).map(({ id }) => id));
   const entryOf = (finding: Finding) =>
-    isAskedFor(finding) ? undefined : causesOf(finding).findLast(({ id }) => selected.has(id))?.id;
+    isAskedFor(finding) ? undefined : causesOf(finding).findLast(({ id }) => speaking.has(id))?.id;
   const symptomsOf = groupBy(all, entryOf);
   const entries = (some: readonly Finding[]) =>
     some
@@ -23,7 +34,9 @@ const FEWEST_MERGED = 3;
 
 /** Machines of one cluster that fail in the same way become one entry, on the nearest owner that they share. */
 export function mergeMachines(findings: readonly Finding[]): Finding[] {
-  const groups = groupAlike(findings, (one) => (one.mergesAlike ? `${one.cluster} ${one.causedBy?.id}` : one.id));
+  const groups = groupAlike(findings, (one) =>
+    one.mergesAlike && !one.silenced ? `${one.cluster} ${one.causedBy?.id}` : one.id,
+  );
   const merged = groups
     .flatMap(byLoggedFailure)
     .flatMap((group) => (group.length < FEWEST_MERGED ? group : standFor(group)));

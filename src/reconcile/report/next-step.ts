@@ -1,7 +1,7 @@
 import { diagnoseCluster } from '../../diagnosis/diagnose.ts';
 import { runsByDefault } from '../../model/action.ts';
 import type { CommandLine } from '../../model/command-line.ts';
-import type { Finding } from '../../model/finding.ts';
+import { type Finding, unsilenced } from '../../model/finding.ts';
 import type { Note, Origin } from '../../model/report.ts';
 import type { Selection } from '../../model/request.ts';
 import { SECOND } from '../../model/time.ts';
@@ -9,7 +9,7 @@ import type { Survey } from '../survey.ts';
 
 /** The command with which `doctor` ends. */
 export function nextStep(origin: Origin, seen: Survey, selection: Selection, commands: CommandLine): Note | undefined {
-  const problems = seen.findings.filter(({ severity }) => severity !== 'info');
+  const problems = unsilenced(seen.findings).filter(({ severity }) => severity !== 'info');
   if (problems.some(isWorthRepairing)) {
     return { text: 'Next', command: commands.fleet('repair', selection, '--dry-run') };
   }

@@ -22,7 +22,7 @@ export interface Pending {
 
 /** What `doctor --wait` still waits for. Only what is late goes by the name of a check: the rest is ordinary work. */
 export function pendingIn(seen: Survey, failOn: Severity): Pending {
-  const counts = ({ severity }: Finding) => isAtLeast(severity, failOn);
+  const counts = ({ severity, silenced }: Finding) => !silenced && isAtLeast(severity, failOn);
   const { findings, waits } = nest(seen, seen.isAskedFor);
   const members = new Map(seen.members.map((member) => [keyOf(member.machine.ref), member]));
   const underWay = ({ subject, state }: Finding) => {

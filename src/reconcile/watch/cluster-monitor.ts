@@ -24,7 +24,7 @@ export class ClusterMonitor {
   /** Undefined until the first pass ends, and for a Machine API that is not in use. */
   verdict: Verdict | undefined;
   isFirstPassDone = false;
-  /** When a wait turns late. A Machine becomes stuck when nothing happens, so no event says so. */
+  /** When a wait turns late, or a silence ends. A Machine becomes stuck when nothing happens, so no event says so. */
   dueAt = 0;
   readonly #cache: Source;
   readonly #options: DiagnoseOptions;
@@ -52,7 +52,10 @@ export class ClusterMonitor {
 
   async #diagnoseIfChanged(inventory: Inventory, entry: InventoryEntry): Promise<boolean> {
     const now = this.#cache.management.now();
-    const down = [controllerOutage(entry, now), ...providerOutages(entry, now)].map((one) => one?.subject.name).join();
+    // The version shows a silence that is put on the Lease or the Deployment.
+    const down = [controllerOutage(entry, now), ...providerOutages(entry, now)]
+      .map((one) => one && `${one.subject.name} ${one.subject.resourceVersion}`)
+      .join();
     const last = this.#last;
     if (
       last &&
@@ -68,8 +71,9 @@ export class ClusterMonitor {
     const observed = await observeCluster(reads.source, { ...inventory, now }, entry, NO_FOCUS);
     const [cluster] = observed ? (await askAboutInstances(this.#cache, inventory, [observed.cluster])).clusters : [];
     this.verdict = observed && cluster && { ...observed, cluster, diagnosis: this.#diagnose(cluster) };
-    const lateTimes = this.verdict?.diagnosis.waits.map(({ lateAt }) => lateAt) ?? [];
-    this.dueAt = lateTimes.reduce((earliest, time) => Math.min(earliest, time), now + LONGEST_REST_MS);
+    const { findings = [], waits = [] } = this.verdict?.diagnosis ?? {};
+    const times = [...waits.map(({ lateAt }) => lateAt), ...findings.flatMap(({ silenced }) => silenced?.until ?? [])];
+    this.dueAt = times.reduce((earliest, time) => Math.min(earliest, time), now + LONGEST_REST_MS);
     this.#last = { entry, down, reads };
     this.isFirstPassDone = true;
     return true;

@@ -1,5 +1,7 @@
-import { type BlindSpot, blindSpotId } from '../../model/cluster.ts';
+import { silenceableOf, silenceOn } from '../../analysis/silences.ts';
+import { type BlindSpot, blindSpotId, type Cluster, type Fleet } from '../../model/cluster.ts';
 import type { Finding } from '../../model/finding.ts';
+import { isInForce } from '../../model/silence.ts';
 import type { WatchEvent } from '../../model/watch.ts';
 import { MANAGEMENT } from '../observe/noting-reader.ts';
 import { nest } from '../report/nest.ts';
@@ -42,7 +44,7 @@ export class Ledger {
   /** `pending` are the clusters that the diagnosis does not cover yet. */
   update(
     { findings, waits, isAskedFor }: Pick<Selected, 'findings' | 'waits' | 'isAskedFor'>,
-    blindSpots: readonly BlindSpot[],
+    { clusters, blindSpots }: Pick<Fleet, 'clusters' | 'blindSpots'>,
     pending: readonly string[],
     at: number,
   ): WatchEvent[] {
@@ -58,15 +60,28 @@ export class Ledger {
       if (!open && performance.now() < (this.#firstSeen.get(id) ?? 0) + SETTLE_MS) continue;
       const entry = entries.get(id);
       if (entry && !open?.isAnnounced) events.push({ type: 'opened', at, finding: entry });
-      // Some findings know no start of their own, and would stay forever young.
+      const kept = {
+        ...finding,
+        // Some findings know no start of their own, and would stay forever young.
+        since: Math.min(finding.since, open?.finding.since ?? Infinity),
+        // Whoever was told that it opened must be the one who hears that it is resolved.
+        actor: open?.isAnnounced ? open.finding.actor : finding.actor,
+      };
+      events.push(...silenceEvents(open, kept, at));
       this.#open.set(id, {
-        finding: { ...finding, since: Math.min(finding.since, open?.finding.since ?? Infinity) },
+        finding: kept,
         isAnnounced: entry !== undefined || open?.isAnnounced === true,
         seenDespite,
       });
     }
     for (const [id, open] of this.#open) {
-      if (current.has(id) || pending.includes(open.finding.cluster) || this.#isOutOfSight(open)) continue;
+      if (current.has(id)) continue;
+      if (pending.includes(open.finding.cluster) || this.#isOutOfSight(open)) {
+        const finding = withCurrentSilence(open.finding, clusters, at);
+        events.push(...silenceEvents(open, finding, at));
+        this.#open.set(id, { ...open, finding });
+        continue;
+      }
       this.#open.delete(id);
       if (open.isAnnounced) events.push({ type: 'resolved', at, finding: open.finding });
     }
@@ -90,4 +105,17 @@ export class Ledger {
       ...only(before, after).map((blindSpot) => ({ type: 'blind-spot-resolved', at, blindSpot }) as const),
     ];
   }
+}
+
+/** A finding that is out of sight is not diagnosed again, yet its silence can still begin, and must still end. */
+function withCurrentSilence(finding: Finding, clusters: readonly Cluster[], now: number): Finding {
+  const { subject, check } = finding;
+  const home = clusters.find((cluster) => cluster.id === finding.cluster && silenceableOf(cluster, subject));
+  const silence = home ? silenceOn(home, subject, check) : finding.silenced;
+  return { ...finding, silenced: silence && isInForce(silence, now) ? silence : undefined };
+}
+
+function silenceEvents(open: Open | undefined, finding: Finding, at: number): WatchEvent[] {
+  if (!open?.isAnnounced || open.finding.silenced?.until === finding.silenced?.until) return [];
+  return [{ type: finding.silenced ? 'silenced' : 'silence-ended', at, finding }];
 }

@@ -3,13 +3,17 @@ import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { Counter, collectDefaultMetrics, Gauge, Registry } from 'prom-client';
 import { describeError } from '../../kube/errors.ts';
+import { present } from '../../model/collections.ts';
 import { OperatorError } from '../../model/errors.ts';
-import { CHECK_NAMES, type Finding, SEVERITIES } from '../../model/finding.ts';
+import { CHECK_NAMES, type Finding, SEVERITIES, unsilenced, worstFirst } from '../../model/finding.ts';
 import { MINUTE } from '../../model/time.ts';
 import type { WatchObserver, WatchOptions, WatchState } from '../../model/watch.ts';
 
 /** A pass takes seconds even while every server is silent, so a loop that is quiet for this long has hung. */
 const LONGEST_PASS_MS = 5 * MINUTE;
+
+/** A fault that hits a whole fleet must not swamp Prometheus. */
+export const MOST_FINDING_SERIES = 1000;
 
 /** A series that is zero, not absent, lets an alert resolve. */
 function tally(gauge: Gauge, findings: readonly Finding[]): void {
@@ -17,7 +21,18 @@ function tally(gauge: Gauge, findings: readonly Finding[]): void {
   for (const { check, severity } of findings) gauge.inc({ check, severity });
 }
 
-/** Serves /metrics, /healthz and /readyz. No series has a label for a Machine, so their number stays bounded. */
+/** The worst come first, and of those the oldest, so that a series does not come and go at the limit. */
+function listEach(gauge: Gauge, findings: readonly Finding[]): void {
+  gauge.reset();
+  for (const { cluster, subject, check, severity, actor } of findings
+    .toSorted(worstFirst)
+    .slice(0, MOST_FINDING_SERIES)) {
+    const { namespace = '', kind, name } = subject;
+    gauge.set({ cluster, namespace, kind, name, check, severity, actor }, 1);
+  }
+}
+
+/** Serves /metrics, /healthz and /readyz. */
 export async function serveMetrics({ host, port }: NonNullable<WatchOptions['metricsAddress']>) {
   const registry = new Registry();
   let state: WatchState | undefined;
@@ -26,6 +41,12 @@ export async function serveMetrics({ host, port }: NonNullable<WatchOptions['met
   const labelNames = ['check', 'severity'];
   const findings = new Gauge({ ...common('findings', 'Open findings, one for each cause.'), labelNames });
   const symptoms = new Gauge({ ...common('symptoms', 'Open findings that another one causes.'), labelNames });
+  const each = new Gauge({
+    ...common('finding', '1 for each open finding that is neither silenced nor a symptom.'),
+    labelNames: ['cluster', 'namespace', 'kind', 'name', 'check', 'severity', 'actor'],
+  });
+  const omitted = new Gauge(common('findings_omitted', `Findings past the limit of ${MOST_FINDING_SERIES} series.`));
+  const silenced = new Gauge(common('silenced', 'Open findings that are silenced.'));
   const actions = new Counter({
     ...common('actions_total', 'Repair actions.'),
     labelNames: ['action', 'outcome', 'verified'],
@@ -43,12 +64,13 @@ export async function serveMetrics({ host, port }: NonNullable<WatchOptions['met
   collectDefaultMetrics({ register: registry });
 
   function scrape(): Promise<string> {
-    const causes = state?.findings ?? [];
+    const entries = state?.findings ?? [];
+    const [causes, behind] = [unsilenced(entries), entries.flatMap((entry) => entry.symptoms)];
     tally(findings, causes);
-    tally(
-      symptoms,
-      causes.flatMap((cause) => cause.symptoms),
-    );
+    tally(symptoms, unsilenced(behind));
+    listEach(each, causes);
+    omitted.set(Math.max(0, causes.length - MOST_FINDING_SERIES));
+    silenced.set(present([...entries, ...behind].map((finding) => finding.silenced)).length);
     for (const [gauge, measure] of totals) gauge.set(state ? measure(state) : 0);
     return registry.metrics();
   }

@@ -14,7 +14,7 @@ export interface Tracked {
 
 /**
  * Remembers what a piece of work read from the cache, so that it is done again only when one of its answers differs.
- * With `ignoreRenewals`, a Lease counts as changed only when it turns stale or fresh.
+ * With `ignoreRenewals`, a Lease counts as changed only when it turns stale or fresh, or is written while stale.
  */
 export function track(cache: Source, { ignoreRenewals }: { ignoreRenewals: boolean }): Tracked {
   const checks: (() => Promise<boolean>)[] = [];
@@ -60,5 +60,7 @@ export function track(cache: Source, { ignoreRenewals }: { ignoreRenewals: boole
 
 function freshness(leases: Read<readonly Lease[]>, now: number): string {
   if (!leases.read) return leases.reason;
-  return leases.value.map((lease) => `${lease.metadata.uid}${leaseOutage([lease], now) ? '!' : ''}`).join();
+  return leases.value
+    .map((lease) => `${lease.metadata.uid}${leaseOutage([lease], now) ? `!${lease.metadata.resourceVersion}` : ''}`)
+    .join();
 }

@@ -129,7 +129,7 @@ class Watcher {
     const { fleet, ready, isAskedFor } = view;
     const now = this.#cache.management.now();
     const pending = this.#monitor.pendingClusters;
-    this.#emit(this.#ledger.update(view, fleet.blindSpots, pending, now), fleet.clusters);
+    this.#emit(this.#ledger.update(view, fleet, pending, now), fleet.clusters);
     const findings = this.#ledger.findings.map((finding) => this.#explainer.recall(finding));
     const state: WatchState = {
       origin: this.#cache.origin,

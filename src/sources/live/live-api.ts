@@ -180,7 +180,7 @@ function requestFor(write: Write, path: string): HttpRequest {
   const { uid, resourceVersion, name, namespace } = write.target;
   if (write.verb === 'patch') {
     const body = { ...write.patch, metadata: { ...write.patch.metadata, uid, resourceVersion } };
-    return { method: 'PATCH', path, query: { fieldManager: PLUGIN_NAME }, body };
+    return { method: 'PATCH', path, query: { fieldManager: write.fieldManager ?? PLUGIN_NAME }, body };
   }
   const deleteOptions = { preconditions: { uid, resourceVersion }, gracePeriodSeconds: write.gracePeriodSeconds };
   if (write.verb === 'delete') return { method: 'DELETE', path, body: deleteOptions };

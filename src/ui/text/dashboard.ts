@@ -2,6 +2,7 @@ import wrapAnsi from 'wrap-ansi';
 import { runsByDefault } from '../../model/action.ts';
 import { groupBy, present } from '../../model/collections.ts';
 import type { Finding } from '../../model/finding.ts';
+import { describeSilence } from '../../model/silence.ts';
 import { formatDuration } from '../../model/time.ts';
 import type { WatchState } from '../../model/watch.ts';
 import { count } from '../../model/words.ts';
@@ -10,6 +11,7 @@ import { abridge, cutName, shortenNames } from './abridge.ts';
 import type { Listed } from './dashboard-view.ts';
 import { findingLines } from './findings.ts';
 import { addressee, nameOf, SEVERITY_LABELS, table } from './labels.ts';
+import { silencedIn } from './summary.ts';
 
 export interface Happening {
   readonly at: number;
@@ -44,17 +46,19 @@ export function overviewLines(
   const room = Math.max(1, height - clusters.length - below.length - 3);
   const first = Math.max(0, Math.min(cursor - Math.floor(room / 2), findings.length - room));
   const visible = findings.slice(first, first + room);
+  const silenced = silencedIn(state).length;
   const title = present([
     count(state.findings.length, 'finding'),
+    silenced > 0 && `${silenced} silenced`,
     filter && `${findings.length} with "${filter}"`,
     visible.length < findings.length && `${first + 1}-${first + visible.length} shown`,
     state.waits > 0 && `${state.waits} waiting, not yet late`,
   ]).join(', ');
   const [titles = '', ...cells] = findingRows(visible, state, columns);
-  const rows = visible.map(({ severity }, offset) => {
-    const { word, tone } = SEVERITY_LABELS[severity];
+  const rows = visible.map((finding, offset) => {
+    const { word, tone } = SEVERITY_LABELS[finding.severity];
     const [row = '', isSelected] = [cells[offset], first + offset === cursor];
-    return `${isSelected ? '>' : ' '} ${style.paint(tone, word.padEnd(5))} ${isSelected ? style.paint('bold', row) : row}`;
+    return `${isSelected ? '>' : ' '} ${style.paint(finding.silenced ? 'dim' : tone, word.padEnd(5))} ${isSelected ? style.paint('bold', row) : row}`;
   });
   return [
     ...clusters,
@@ -73,12 +77,14 @@ function findingRows(findings: readonly Finding[], { now, clusters }: WatchState
   const shorten = (name: string) => cutName(name, most);
   const ifWide = (cell: string, from: number) => (columns >= from ? [cell] : []);
   const clusterFrom = clusters.length > 1 ? 110 : Infinity;
-  const cells = ({ subject, check, since, appsDown, cluster, summary }: Finding) => [
+  const cells = ({ subject, check, since, appsDown, cluster, summary, silenced }: Finding) => [
     shorten(nameOf(subject)),
     formatDuration(now - since),
     ...ifWide(shorten(cluster), clusterFrom),
     ...ifWide(check, 140),
-    (appsDown.length > 0 ? 'APP DOWN: ' : '') + shortenNames(abridge(summary, columns / 2)),
+    (silenced ? 'Silenced: ' : '') +
+      (appsDown.length > 0 ? 'APP DOWN: ' : '') +
+      shortenNames(abridge(summary, columns / 2)),
   ];
   const titles = ['NAME', 'AGE', ...ifWide('CLUSTER', clusterFrom), ...ifWide('CHECK', 140), 'CAUSE'];
   return table([titles, ...findings.map(cells)], '  ');
@@ -87,7 +93,7 @@ function findingRows(findings: readonly Finding[], { now, clusters }: WatchState
 /** The selected finding, in a fixed number of lines so that the list does not jump. */
 function previewLines(finding: Finding | undefined, columns: number, height: number, style: Style): string[] {
   if (!finding) return [];
-  const { check, cluster, summary, actor, advice, actions } = finding;
+  const { check, cluster, summary, actor, advice, actions, silenced } = finding;
   const repair = actions.find(runsByDefault);
   const next = repair ? `Repair (${repair.risk}): ${repair.description}.` : `${addressee(actor)}: ${advice}`;
   const fit = (text: string, most: number) => {
@@ -95,7 +101,7 @@ function previewLines(finding: Finding | undefined, columns: number, height: num
     return [...lines.slice(0, most - 1), ...present([lines.slice(most - 1).join(' ')])];
   };
   const cause = fit(abridge(summary, columns), Math.ceil(height / 2));
-  const lines = [...cause, ...fit(next, height - cause.length)];
+  const lines = [...cause, ...fit(silenced ? `Silenced ${describeSilence(silenced)}.` : next, height - cause.length)];
   return [
     style.paint('dim', `── ${check} in ${cluster} `.padEnd(columns, '─')),
     ...Array.from({ length: height }, (_, index) => lines[index] ?? ''),

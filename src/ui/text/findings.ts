@@ -1,5 +1,6 @@
 import { groupBy, present } from '../../model/collections.ts';
 import type { Finding, OfferedAction } from '../../model/finding.ts';
+import { describeSilence } from '../../model/silence.ts';
 import { formatDuration } from '../../model/time.ts';
 import { count, listOf, quote } from '../../model/words.ts';
 import type { Style } from '../style.ts';
@@ -83,12 +84,12 @@ function symptomLines({ symptoms, logs }: Finding, layout: Layout): string[] {
   const { style, wide, now } = layout;
   const wrap: Style['wrap'] = (indent, text, first = indent) =>
     style.wrap(INDENT + indent, text, INDENT + first).slice(INDENT.length);
-  const kinds = [...groupBy(symptoms, ({ check, actor }) => check + actor).values()];
+  const kinds = [...groupBy(symptoms, ({ check, actor, silenced }) => `${check} ${actor} ${!silenced}`).values()];
   const rest = kinds.slice(MOST_SYMPTOMS).flat();
   const inBrief = kinds.slice(0, MOST_SYMPTOMS).flatMap(([first, ...others]) => {
     if (!first) return [];
     const names = nameOf(first.subject) + (others.length > 0 ? ` and ${others.length} more` : '');
-    const title = [names, describeState(first, now), first.check].join('  ');
+    const title = present([names, describeState(first, now), first.check, first.silenced && '(silenced)']).join('  ');
     const advice = first.actor === 'app owner' && `${addressee(first.actor)}: ${first.advice}`;
     // Its log may say what the cause's does not.
     const excerpt = !logs?.excerpts[0]?.isFailure && first.logs?.excerpts.find(({ isFailure }) => isFailure);
@@ -132,6 +133,7 @@ function ownLines(finding: Finding, layout: Layout): string[] {
   const needsAdvice = wide || actor !== 'operator' || !canRepair;
   return present([
     headline(finding, layout),
+    finding.silenced && prose(`Silenced ${describeSilence(finding.silenced)}.`),
     appsDown.length > 0 && prose(style.paint('red', `APP DOWN: ${describeApps(appsDown)}`)),
     prose(brief(summary)),
     cause && prose(`Caused by ${cause}.`),

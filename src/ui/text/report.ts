@@ -1,4 +1,5 @@
 import { groupBy, present } from '../../model/collections.ts';
+import { unsilenced } from '../../model/finding.ts';
 import { keyOf } from '../../model/object.ts';
 import type { Note, Report } from '../../model/report.ts';
 import { count } from '../../model/words.ts';
@@ -11,6 +12,7 @@ import { describeOrigin } from './labels.ts';
 import { listLines, type TableOptions } from './list.ts';
 import { fleetPreflightLines, preflightLines } from './preflight.ts';
 import { resultLines } from './results.ts';
+import { silencedLines } from './silenced.ts';
 import { footerLines, headerParts, outcomeLine, problemsIn, verdictLine } from './summary.ts';
 import { timelineLines } from './timeline.ts';
 import { treeLines } from './tree.ts';
@@ -78,6 +80,8 @@ function diagnosisLines(report: Report, layout: Layout): string[] {
     ({ check, subject }) => !onTimeline.has(keyOf(subject)) && !planned.has(`${check} ${keyOf(subject)}`),
   );
   const isNamed = report.timelines !== undefined;
+  // A command that writes has its results to show, and they name the silence.
+  const inFull = wide || (isNamed && !report.results) ? rest : unsilenced(rest);
   const showsWaits = wide || timelines.length > 0;
   const header = report.handoffs ? [describeOrigin(report.origin)] : headerParts(report);
   return [
@@ -86,9 +90,10 @@ function diagnosisLines(report: Report, layout: Layout): string[] {
     ...handoffs.flatMap((handoff) => handoffLines(handoff, layout)),
     ...timelines.flatMap((timeline) => timelineLines(timeline, bySubject.get(keyOf(timeline.machine)) ?? [], layout)),
     ...findingsByCluster(
-      rest,
+      inFull,
       trees.length > 0 ? { ...layout, isUnderTree: true } : { ...layout, wide: wide || isNamed },
     ),
+    ...silencedLines(inFull === rest || report.results ? [] : rest.filter(({ silenced }) => silenced), layout),
     ...(showsWaits ? waitLines(waits, layout) : []),
     ...(preflights ? fleetPreflightLines(preflights, style, wide, report.machineNoun ?? 'Machine') : []),
     ...(results.length > 0

@@ -1,11 +1,12 @@
 import { groupBy, present } from '../../model/collections.ts';
-import { type Finding, worstOf } from '../../model/finding.ts';
+import { affectedBy, type Finding, unsilenced, worstOf } from '../../model/finding.ts';
+import { keyOf } from '../../model/object.ts';
 import type { Report } from '../../model/report.ts';
 import { formatTime } from '../../model/time.ts';
 import { agree, count, listOf, withoutIdentifiers } from '../../model/words.ts';
 import type { Style } from '../style.ts';
 import { commonText, isRepairable } from './causes.ts';
-import { describeOrigin } from './labels.ts';
+import { describeOrigin, isMachine } from './labels.ts';
 
 const MOST_BLIND_SPOTS = 10;
 
@@ -33,13 +34,21 @@ export function headerParts({
 
 /** The findings that count. One that is only `info` does if it fails the command. */
 export function problemsIn({ findings, failOn }: Report): Finding[] {
-  return findings.filter(({ severity }) => severity !== 'info' || failOn === 'info');
+  return unsilenced(findings).filter(({ severity }) => severity !== 'info' || failOn === 'info');
+}
+
+export function silencedIn({ findings }: Pick<Report, 'findings'>): Finding[] {
+  return findings.flatMap((one) => [one, ...one.symptoms]).filter(({ silenced }) => silenced);
 }
 
 /** It never speaks of health where the exit code does not, and is empty where another line has the last word. */
 export function verdictLine(report: Report, waitsAreShown: boolean): string {
   const { waits, stopped, matchesNothing } = report;
-  const problems = describeProblems(report);
+  const silenced = silencedIn(report).length;
+  const problems = present([
+    describeProblems(report),
+    silenced > 0 && `${count(silenced, 'finding')} ${agree(silenced, 'is', 'are')} silenced.`,
+  ]).join(' ');
   const [first] = waits;
   if (problems) {
     return first && !waitsAreShown ? `${problems} Waiting, not yet late: ${waits.length} (-o wide).` : problems;
@@ -57,7 +66,8 @@ export function verdictLine(report: Report, waitsAreShown: boolean): string {
 function describeProblems(report: Report): string | undefined {
   const { blindSpots, preflights, summary, failOn, machineNoun = 'Machine' } = report;
   const problems = problemsIn(report);
-  if (problems.length === 0 && summary.stuck > 0) {
+  const silenced = new Set(silencedIn(report).flatMap(affectedBy).filter(isMachine).map(keyOf));
+  if (problems.length === 0 && summary.stuck > silenced.size) {
     return `No problems of this kind, but ${count(summary.stuck, machineNoun)} ${agree(summary.stuck, 'has', 'have')} others, which doctor shows.`;
   }
   if (problems.length === 0 && preflights?.some(({ passed }) => !passed)) return 'No other problems were found.';
