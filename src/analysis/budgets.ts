@@ -42,10 +42,14 @@ const indexOf = once((budgets: Workload['budgets']) => {
   );
 });
 
-/** The budgets that the Eviction API consults. It ignores them for pods that are not running. */
-export function budgetsOver({ budgets }: Pick<Workload, 'budgets'>, pod: Pod): Budget[] {
-  if (isFinished(pod) || isTerminating(pod) || pod.status?.phase === 'Pending') return [];
+export function budgetsSelecting({ budgets }: Pick<Workload, 'budgets'>, pod: Pod): Budget[] {
   return indexOf(budgets).get(pod.metadata.namespace ?? '')?.(pod.metadata.labels) ?? [];
+}
+
+/** The budgets that the Eviction API consults. It ignores them for pods that are not running. */
+export function budgetsOver(workload: Pick<Workload, 'budgets'>, pod: Pod): Budget[] {
+  const isExempt = isFinished(pod) || isTerminating(pod) || pod.status?.phase === 'Pending';
+  return isExempt ? [] : budgetsSelecting(workload, pod);
 }
 
 /** Whether a budget refuses the eviction that would leave the pod's application with none Ready. */

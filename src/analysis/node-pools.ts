@@ -2,7 +2,7 @@ import type { Pod } from '../model/builtin-objects.ts';
 import type { Cluster } from '../model/cluster.ts';
 import { groupBy, once } from '../model/collections.ts';
 import type { Machine } from '../model/machine.ts';
-import type { NodePool, PendingPod } from '../model/node-pool.ts';
+import type { DisruptionBudget, NodePool, PendingPod } from '../model/node-pool.ts';
 import { matchesSelector, type SelectorRequirement } from '../model/selector.ts';
 import { WELL_KNOWN_LABEL } from '../model/vendors.ts';
 import { requiredAffinity, tolerates } from './placement.ts';
@@ -68,6 +68,15 @@ export function limitsReached({ limits }: NodePool, pod?: Pod): NodePool['limits
 export function describeLimits(limits: NodePool['limits']): string {
   return limits.map(({ resource, limit, used }) => `${resource} ${used} of ${limit}`).join(', ');
 }
+
+/** How many of a pool's Machines the budget lets go at a time. */
+export function allowedBy({ nodes }: DisruptionBudget, size: number): number {
+  return nodes.endsWith('%') ? Math.ceil((size * Number.parseInt(nodes, 10)) / 100) : Number(nodes);
+}
+
+export const isStanding = ({ window }: DisruptionBudget) => window?.isAlwaysOn ?? true;
+export const describeBudget = ({ nodes, window }: DisruptionBudget) =>
+  `nodes: ${nodes}${window ? `, ${window.text}` : ''}`;
 
 /** Its controller has chosen to delete the Machine, and no longer heeds a hold. */
 export function isChosenToGo({ disruption, deletion }: Machine): boolean {

@@ -55,7 +55,7 @@ export const isFinished = (pod: Pod) => pod.status?.phase === 'Succeeded' || pod
 export const isReady = (pod: Pod) => conditionOf(pod.status?.conditions, 'Ready')?.status === 'True';
 export const isTerminating = (pod: Pod) => pod.metadata.deletionTimestamp !== undefined;
 
-const isMirror = (pod: Pod) => pod.metadata.annotations?.['kubernetes.io/config.mirror'] !== undefined;
+export const isMirror = (pod: Pod) => pod.metadata.annotations?.['kubernetes.io/config.mirror'] !== undefined;
 
 /** A pod's deletionTimestamp is when its grace period ends, not when it began. */
 export const graceEndsAt = (pod: Pod) => parseTime(pod.metadata.deletionTimestamp);

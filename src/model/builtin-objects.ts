@@ -1,3 +1,4 @@
+import { AUTOSCALER_FLAGS, STATUS_MAP } from './autoscaler-status.ts';
 import {
   ADDRESSES,
   CONDITION,
@@ -8,7 +9,7 @@ import {
   TAINTS,
 } from './common-shapes.ts';
 import { KINDS } from './kinds.ts';
-import type { Condition } from './object.ts';
+import { type Condition, conditionOf } from './object.ts';
 import { CSI_NODE, HOST_PORTS, IN_TREE_DISKS, POD_SCHEDULING } from './scheduling-shapes.ts';
 import { message } from './secrets.ts';
 import {
@@ -30,8 +31,12 @@ export type Address = Kept<typeof ADDRESSES>[number];
 export type Taint = Kept<typeof TAINTS>[number];
 export type NodeSelector = Kept<typeof NODE_SELECTOR>;
 
-/** Every healthy Node has four of these, which would double its size. */
-const isAllClear = ({ type, status }: Condition) => status === 'False' && /Pressure$|^NetworkUnavailable$/.test(type);
+/** Every healthy Node has four of these, which would double its size. Pressure that has ended since it was Ready may be flapping. */
+function isAllClear({ type, status, lastTransitionTime = '' }: Condition, all: readonly Condition[]): boolean {
+  if (status !== 'False') return false;
+  if (!type.endsWith('Pressure')) return type === 'NetworkUnavailable';
+  return lastTransitionTime <= (conditionOf(all, 'Ready')?.lastTransitionTime ?? lastTransitionTime);
+}
 
 const NODE = {
   ...KINDS.node,
@@ -45,7 +50,9 @@ const NODE = {
     status: {
       addresses: ADDRESSES,
       allocatable: textMap,
-      conditions: refined([{ ...CONDITION, lastHeartbeatTime: text }], (all) => all.filter((one) => !isAllClear(one))),
+      conditions: refined([{ ...CONDITION, lastHeartbeatTime: text }], (all) =>
+        all.filter((one) => !isAllClear(one, all)),
+      ),
       nodeInfo: { kubeletVersion: text },
       volumesAttached: [{ name: required(text) }],
       volumesInUse: [text],
@@ -73,7 +80,7 @@ const PLACEMENT = {
   volumes: [
     {
       name: required(text),
-      emptyDir: {},
+      emptyDir: { medium: text },
       hostPath: HOST_DATA,
       ephemeral: {},
       persistentVolumeClaim: { claimName: required(text) },
@@ -95,6 +102,7 @@ const POD = {
       initContainers: [CONTAINER],
       resources: RESOURCES,
       overhead: textMap,
+      priority: number,
       priorityClassName: text,
       restartPolicy: text,
       terminationGracePeriodSeconds: number,
@@ -211,11 +219,14 @@ export interface EventObject extends ObjectOf<typeof EVENT> {}
 /** Arguments can hold credentials. These say how a machine controller behaves. */
 const CONTROLLER_ARGUMENT =
   /^--?(node-external-cloud-provider(=(true|false))?|(join-cluster-timeout|skip-eviction-after)=[\d.hms]+)$/;
-const DURATION_FLAG = /^--?(join-cluster-timeout|skip-eviction-after)$/;
+const VALUED_FLAG = new RegExp(`^--?(join-cluster-timeout|skip-eviction-after|${AUTOSCALER_FLAGS.amounts})$`);
+const AUTOSCALER_ARGUMENT = new RegExp(
+  `^--?((${AUTOSCALER_FLAGS.switches})(=([tT]rue|[fF]alse|[01]))?|(${AUTOSCALER_FLAGS.amounts})=-?[\\d.hms]+)$`,
+);
 const CONTROLLER_ARGUMENTS = refined([text], (words) =>
   words
-    .map((word, index) => (DURATION_FLAG.test(word) ? `${word}=${words[index + 1]}` : word))
-    .filter((word) => CONTROLLER_ARGUMENT.test(word)),
+    .map((word, index) => (VALUED_FLAG.test(word) ? `${word}=${words[index + 1]}` : word))
+    .filter((word) => CONTROLLER_ARGUMENT.test(word) || AUTOSCALER_ARGUMENT.test(word)),
 );
 
 const APP_FIELDS = {
@@ -281,6 +292,7 @@ export const BUILTIN_DECLARATIONS: readonly Declaration[] = [
   LEASE,
   EVENT,
   SIGNING_REQUEST,
+  STATUS_MAP,
   { ...KINDS.deployment, fields: APP_FIELDS },
   { ...KINDS.statefulSet, fields: APP_FIELDS },
   { ...KINDS.replicaSet, fields: APP_FIELDS },

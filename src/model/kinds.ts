@@ -30,6 +30,7 @@ export const KINDS = {
   namespace: builtin('', 'Namespace', 'cluster'),
   pod: builtin('', 'Pod', 'namespaced'),
   event: builtin('', 'Event', 'namespaced'),
+  configMap: builtin('', 'ConfigMap', 'namespaced'),
   secret: builtin('', 'Secret', 'namespaced'),
   claim: builtin('', 'PersistentVolumeClaim', 'namespaced'),
   persistentVolume: builtin('', 'PersistentVolume', 'cluster'),

@@ -195,6 +195,8 @@ export interface Machine {
   readonly disruption?: Disruption | undefined;
   /** Its pool's disruption budgets count it, both in their base and, while it is unavailable, as spent. */
   readonly countsForBudgets?: boolean;
+  /** When a pod last came to its Node or left it, while its controller waits for them to settle before it consolidates. */
+  readonly unsettledSince?: number | undefined;
   readonly startup?: Startup | undefined;
 }
 

@@ -90,6 +90,12 @@ export interface NodePool {
   readonly failedLaunches: FailedLaunches | undefined;
   /** When it launched the Nodes that it has since removed as empty, as far as Events still show. */
   readonly emptyLaunches: readonly number[];
+  readonly consolidation: {
+    /** How long a Node's pods must have stood still, as written: a duration, or `Never`. */
+    readonly after: string;
+    readonly onlyEmpty: boolean;
+    readonly budgets: Readonly<Record<'empty' | 'underutilized', readonly DisruptionBudget[]>>;
+  };
   /** It deletes a Node that has no pods left. */
   readonly removesEmptyNodes: boolean;
 }

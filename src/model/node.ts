@@ -33,7 +33,7 @@ export interface Node {
   readonly ready: 'True' | 'False' | 'Unknown' | undefined;
   readonly readySince: number;
   readonly readyMessage: string | undefined;
-  /** Without the kubelet's pressure conditions that are False. */
+  /** Without the kubelet's pressure conditions that have been False since it turned Ready. */
   readonly conditions: readonly (Condition & { readonly lastHeartbeatTime?: string })[];
   /** Its kubelet's. */
   readonly version: string | undefined;

@@ -35,6 +35,10 @@ export function agree(amount: number, one: string, several: string): string {
   return amount === 1 ? one : several;
 }
 
+export function percent(share: number): string {
+  return `${Math.round(share * 100)}%`;
+}
+
 export function capitalize(text: string): string {
   return text.charAt(0).toUpperCase() + text.slice(1);
 }

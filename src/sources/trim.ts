@@ -1,4 +1,5 @@
 import { DIALECTS } from '../dialects/index.ts';
+import { STATUS } from '../model/autoscaler-status.ts';
 import { BUILTIN_ANNOTATIONS, BUILTIN_DECLARATIONS } from '../model/builtin-objects.ts';
 import { CONDITIONS, METADATA, SPEC_WRITERS } from '../model/common-shapes.ts';
 import { KINDS } from '../model/kinds.ts';
@@ -16,6 +17,7 @@ import {
   text,
   textMap,
 } from '../model/shape.ts';
+import { parseAutoscalerStatus } from './autoscaler-status.ts';
 import { requestedNode } from './certificate-request.ts';
 import { kindKey } from './query.ts';
 
@@ -49,6 +51,7 @@ export const MACHINE_AND_NODE_KINDS: ReadonlySet<string> = new Set([
 /** Parsing takes a library, which a declaration cannot import. */
 const PARSED: Readonly<Record<string, Fields>> = {
   [kindKey(KINDS.signingRequest)]: { spec: { request: refined(text, (request) => requestedNode(request) ?? '') } },
+  [kindKey(KINDS.configMap)]: { data: { status: Object.assign(parseAutoscalerStatus, { shape: STATUS }) } },
 };
 
 const SHAPES = new Map(DECLARED_KINDS.map((one) => [kindKey(one), merged(shapeOf(one), PARSED[kindKey(one)] ?? {})]));

@@ -1,7 +1,14 @@
 import { budgetBlock } from '../../analysis/budgets.ts';
 import { clusterNodeOf } from '../../analysis/cluster-node.ts';
 import { describeHold, holdOnNode } from '../../analysis/holds.ts';
-import { describeLimits, limitsReached, machinesOf } from '../../analysis/node-pools.ts';
+import {
+  allowedBy,
+  describeBudget,
+  describeLimits,
+  isStanding,
+  limitsReached,
+  machinesOf,
+} from '../../analysis/node-pools.ts';
 import { tolerates } from '../../analysis/placement.ts';
 import { holdOn, podName, podsOn } from '../../analysis/pods.ts';
 import { type Cluster, nodeOf } from '../../model/cluster.ts';
@@ -149,14 +156,11 @@ function obstacleOn(cluster: Cluster, machine: Due, movedAt: number, commands: C
 }
 
 function obstacleIn(cluster: Cluster, pool: NodePool, members: readonly Machine[], { disruption }: Due): Cause {
-  const allowedBy = ({ nodes }: DisruptionBudget) =>
-    nodes.endsWith('%') ? Math.ceil((members.length * Number.parseInt(nodes, 10)) / 100) : Number(nodes);
-  const isStanding = ({ window }: DisruptionBudget) => window?.isAlwaysOn ?? true;
-  const describe = ({ nodes, window }: DisruptionBudget) => `nodes: ${nodes}${window ? `, ${window.text}` : ''}`;
-  const [strictest] = pool.budgets.filter(isStanding).sort((a, b) => allowedBy(a) - allowedBy(b));
+  const allowed = (budget: DisruptionBudget) => allowedBy(budget, members.length);
+  const [strictest] = pool.budgets.filter(isStanding).sort((a, b) => allowed(a) - allowed(b));
   const actor = 'platform';
-  if (strictest && allowedBy(strictest) === 0) {
-    const summary = `Its disruption budget (${describe(strictest)}) never allows one.`;
+  if (strictest && allowed(strictest) === 0) {
+    const summary = `Its disruption budget (${describeBudget(strictest)}) never allows one.`;
     return {
       reason: 'NodePoolBudgetZero',
       summary,
@@ -166,24 +170,24 @@ function obstacleIn(cluster: Cluster, pool: NodePool, members: readonly Machine[
   }
 
   const spenders = members.filter((one) => one.deletion ?? nodeOf(cluster, one)?.ready !== 'True');
-  if (strictest && spenders.length >= allowedBy(strictest)) {
+  if (strictest && spenders.length >= allowed(strictest)) {
     const names = spenders.map(({ name, deletion }) => `${name} (${deletion ? 'deleting' : 'its Node is not Ready'})`);
     return {
       reason: 'NodePoolBudgetSpent',
       related: spenders.map(({ ref }) => ref),
-      summary: `Its disruption budget (${describe(strictest)}) allows ${allowedBy(strictest)} at a time, and is spent on ${listOf(names)}.`,
+      summary: `Its disruption budget (${describeBudget(strictest)}) allows ${allowed(strictest)} at a time, and is spent on ${listOf(names)}.`,
       actor,
       advice: 'Get those fixed or deleted, or raise the budget.',
     };
   }
 
-  const scheduled = pool.budgets.find((budget) => allowedBy(budget) <= spenders.length);
+  const scheduled = pool.budgets.find((budget) => allowed(budget) <= spenders.length);
   const full = limitsReached(pool);
   const [why = 'Nothing is visibly in the way.'] = present([
     full.length > 0 && `Its limits leave no room for a replacement (${describeLimits(full)}).`,
     disruption.isUnderWay && 'The replacement that it waits for has not become usable.',
     scheduled &&
-      `Its disruption budget (${describe(scheduled)}) allows none for part of the time, and a whole cycle has passed.`,
+      `Its disruption budget (${describeBudget(scheduled)}) allows none for part of the time, and a whole cycle has passed.`,
   ]);
   return {
     notBefore: disruption.since + (scheduled?.window?.periodMs ?? 0),

@@ -5,8 +5,9 @@ import { listOf } from '../../model/words.ts';
 
 /** How a finding on a pool speaks of the pods that wait for it. */
 
-export const podRefs = (waiting: readonly PendingPod[]) => waiting.map(({ pod }) => refTo(pod));
-export const earliest = (waiting: readonly PendingPod[]) =>
-  waiting.reduce((first, { since }) => Math.min(first, since), Infinity);
-export const waitingLine = (waiting: readonly PendingPod[]) =>
+type Waiting = readonly Pick<PendingPod, 'pod' | 'since'>[];
+
+export const podRefs = (waiting: Waiting) => waiting.map(({ pod }) => refTo(pod));
+export const earliest = (waiting: Waiting) => waiting.reduce((first, { since }) => Math.min(first, since), Infinity);
+export const waitingLine = (waiting: Waiting) =>
   waiting.length > 0 && `Waiting for a Node: ${listOf(waiting.map(({ pod }) => podName(pod)))}.`;

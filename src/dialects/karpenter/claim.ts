@@ -63,6 +63,9 @@ export function toMachine(
     remediation: remediationOf(claim, events),
     forcesAfterMs: parseDuration(spec?.terminationGracePeriod ?? ''),
     startup,
+    unsettledSince: trueSince(claim, 'Consolidatable')
+      ? undefined
+      : (parseTime(status?.lastPodEventTime) ?? trueSince(claim, 'Initialized')),
     // BuildDisruptionBudgetMapping, in pkg/controllers/disruption/helpers.go.
     countsForBudgets:
       joined && !startupOf(claim, plain.createdAt) && trueSince(claim, 'InstanceTerminating') === undefined,

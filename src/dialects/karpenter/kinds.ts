@@ -21,7 +21,7 @@ export const NODE_CLAIM = {
   namespaced: false,
   fields: {
     spec: { nodeClassRef: CLASS_REFERENCE, expireAfter: text, terminationGracePeriod: text },
-    status: { providerID: text, nodeName: text, conditions: CONDITIONS },
+    status: { providerID: text, nodeName: text, lastPodEventTime: text, conditions: CONDITIONS },
   },
 };
 
@@ -36,6 +36,7 @@ export const NODE_POOL = {
       limits: textMap,
       disruption: {
         consolidateAfter: text,
+        consolidationPolicy: text,
         budgets: [{ nodes: text, reasons: [text], schedule: text, duration: text }],
       },
       template: {

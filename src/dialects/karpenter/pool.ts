@@ -30,7 +30,9 @@ export function toNodePool(pool: NodePoolObject, surroundings: Surroundings): No
   const { group, kind, name } = spec?.template?.spec?.nodeClassRef ?? {};
   const nodeClass = found(surroundings.nodeClass);
   const labels = { ...spec?.template?.metadata?.labels, [KEYS.pool]: metadata.name };
-  const { budgets = [{ nodes: '10%' }], consolidateAfter } = spec?.disruption ?? {};
+  const { budgets = [{ nodes: '10%' }], consolidateAfter = '0s', consolidationPolicy } = spec?.disruption ?? {};
+  const budgetsFor = (reason: string) =>
+    budgets.filter(({ reasons }) => reasons?.includes(reason) ?? true).map(toBudget);
   return {
     ref: refTo(pool),
     annotations: metadata.annotations ?? {},
@@ -42,7 +44,12 @@ export function toNodePool(pool: NodePoolObject, surroundings: Surroundings): No
       limit,
       used: status?.resources?.[resource] ?? '0',
     })),
-    budgets: budgets.filter(({ reasons }) => reasons?.includes('Drifted') ?? true).map(toBudget),
+    budgets: budgetsFor('Drifted'),
+    consolidation: {
+      after: consolidateAfter,
+      onlyEmpty: consolidationPolicy === 'WhenEmpty',
+      budgets: { empty: budgetsFor('Empty'), underutilized: budgetsFor('Underutilized') },
+    },
     requirements: [
       ...Object.entries(labels).map(([key, value]) => ({ key, operator: 'In', values: [value] })),
       ...(spec?.template?.spec?.requirements ?? []),

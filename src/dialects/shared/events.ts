@@ -1,5 +1,6 @@
 import type { EventObject } from '../../model/builtin-objects.ts';
 import { groupBy, present } from '../../model/collections.ts';
+import { eventSpan } from '../../model/event.ts';
 import { KINDS } from '../../model/kinds.ts';
 import type { MachineEvent } from '../../model/machine.ts';
 import { commonNamespace } from '../../model/named-reads.ts';
@@ -7,7 +8,6 @@ import type { KubeObject } from '../../model/object.ts';
 import { whatWasRead } from '../../model/read.ts';
 import { DETAIL, type Reader } from '../../model/reader.ts';
 import { ACTION_LABEL } from '../../model/records.ts';
-import { parseTime } from '../../model/time.ts';
 import { compareText } from '../../model/words.ts';
 
 /** Newest first. */
@@ -59,11 +59,10 @@ export async function readEventLog(reader: Reader, objects: readonly KubeObject[
 }
 
 export function toMachineEvent(event: EventObject): MachineEvent {
-  const time = event.series?.lastObservedTime ?? event.lastTimestamp ?? event.eventTime;
   return {
     reason: event.reason ?? '',
     message: event.message ?? '',
     warning: event.type === 'Warning',
-    at: parseTime(time ?? event.metadata.creationTimestamp) ?? 0,
+    at: eventSpan(event).lastAt,
   };
 }

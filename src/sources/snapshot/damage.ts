@@ -2,6 +2,7 @@ import { GROUP } from '../../dialects/cluster-api/keys.ts';
 import { decodeText } from '../../kube/text.ts';
 import { present } from '../../model/collections.ts';
 import { OperatorError } from '../../model/errors.ts';
+import { KINDS } from '../../model/kinds.ts';
 import type { Note } from '../../model/report.ts';
 import { count } from '../../model/words.ts';
 import { DECLARED_KINDS } from '../trim.ts';
@@ -15,9 +16,14 @@ export interface Damage {
   readonly kinds: readonly string[];
 }
 
-/** As tools name files and folders: `Machine`, `nodes`, `pod-disruption-budgets`. */
+/**
+ * As tools name files and folders: `Machine`, `nodes`, `pod-disruption-budgets`. Of all ConfigMaps one is read, and a
+ * diagnosis can do without it.
+ */
 const NAMES_READ = new Set(
-  DECLARED_KINDS.flatMap(({ kind }) => ['', 's', 'es'].map((end) => kind.toLowerCase() + end)),
+  DECLARED_KINDS.filter(({ kind }) => kind !== KINDS.configMap.kind).flatMap(({ kind }) =>
+    ['', 's', 'es'].map((end) => kind.toLowerCase() + end),
+  ),
 );
 /** Nobody can list the kinds that providers define, but their groups end alike. */
 const isOfProvider = (apiVersion: string) => apiVersion.includes(GROUP);
