@@ -122,6 +122,17 @@ describe('4: budgets, hooks, finalizers and pauses belong to others', () => {
     await expect(stepsOf(new Fleet('v1beta2'), { allow: ['skip-drain'] })).rejects.toMatchObject({ exitCode: 2 });
   });
 
+  test.each(['cluster/shop', 'nodegroup/blue'])(
+    '%s names none of its Machines for a dangerous action',
+    async (name) => {
+      const fleet = new Fleet('v1beta2');
+      fleet.machine('m', { deleting: 'drain', node: { labels: { 'eks.amazonaws.com/nodegroup': 'blue' } } });
+      fleet.add(pod('a', 'm-node'), budget('a'));
+      expect(await stepsOf(fleet, { names: ['m'], allow: ['skip-drain'] })).toEqual(['planned skip-drain m']);
+      expect(await stepsOf(fleet, { names: [name], allow: ['skip-drain'] })).toEqual([]);
+    },
+  );
+
   test('--allow delete-pod=NAME takes that pod alone', async () => {
     const fleet = new Fleet('v1beta2');
     fleet.machine('m', { deleting: 'drain' });

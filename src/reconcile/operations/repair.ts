@@ -10,6 +10,7 @@ import type { Repair } from '../../plan/steps/goal.ts';
 import { emptyJournal } from '../../plan/steps/journal.ts';
 import { stepsToward } from '../../plan/steps/plan.ts';
 import type { Source } from '../../sources/source.ts';
+import { namesCluster } from '../names.ts';
 import { reportOf } from '../report/report.ts';
 import { type Survey, survey } from '../survey.ts';
 import { worldOf } from './run/look.ts';
@@ -67,14 +68,14 @@ export async function repair(setting: Setting, options: WriteOptions): Promise<R
 }
 
 function goalOf({ findings, named }: Survey, { selection }: Request, options: WriteOptions): Repair {
-  const owners = named.filter(({ owner }) => owner);
+  const wholes = named.filter((one) => one.owner ?? one.nodeGroup ?? namesCluster(one));
   return {
     type: 'repair',
     selection: { ...selection, ignoreNotFound: true },
     permission: {
       ...options,
-      named: named.length > 0 && owners.length === 0,
-      namedOwners: new Set(owners.map(({ ref }) => keyOf(ref))),
+      named: named.length > 0 && wholes.length === 0,
+      namedOwners: new Set(wholes.map(({ ref }) => keyOf(ref))),
     },
     known: new Set(findings.map(({ id }) => id)),
   };
