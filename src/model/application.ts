@@ -1,8 +1,8 @@
 import type { Pod } from './builtin-objects.ts';
-import { uniqueBy } from './collections.ts';
+import { once, uniqueBy } from './collections.ts';
 import { type ObjectRef, qualifiedName, type StringMap } from './object.ts';
 import type { Read } from './read.ts';
-import { type ApplicationsRecord, readRecord } from './records.ts';
+import { type ApplicationsRecord, readRecord, recordKey } from './records.ts';
 
 /** The pods of one controller, of any kind. It is known by name, since its own object may not be readable. */
 export interface Application {
@@ -65,8 +65,17 @@ export function toApplicationsRecord(apps: readonly Displaced[], at: string): Ap
 
 export const APPLICATION_RECORDS = ['displaced', 'awaited'] as const;
 
+/** Each plan asks several times, and a record of a full Node names a hundred applications. */
+const parsedIn = once((annotations: StringMap) => ({
+  displaced: fromRecord(readRecord('displaced', annotations)),
+  awaited: fromRecord(readRecord('awaited', annotations)),
+}));
+
 export function applicationsIn(name: (typeof APPLICATION_RECORDS)[number], annotations: StringMap | undefined) {
-  const record = readRecord(name, annotations);
+  return annotations?.[recordKey(name)] === undefined ? undefined : parsedIn(annotations)[name];
+}
+
+function fromRecord(record: ApplicationsRecord | undefined): readonly Displaced[] | undefined {
   if (!record) return undefined;
   const countsIn = (text: string) =>
     new Map([...text.matchAll(/(\S+)=(\d+)/g)].map(([, key = '', amount]) => [key, Number(amount)]));

@@ -26,7 +26,12 @@ export function leastBy<T>(items: readonly T[], measure: (item: T) => number): T
 
 /** Keeps the first item of each key. */
 export function uniqueBy<T>(items: Iterable<T>, keyOf: (item: T) => string | object): T[] {
-  return [...groupBy(items, keyOf).values()].flatMap((group) => group.slice(0, 1));
+  const firsts = new Map<string | object, T>();
+  for (const item of items) {
+    const key = keyOf(item);
+    if (!firsts.has(key)) firsts.set(key, item);
+  }
+  return [...firsts.values()];
 }
 
 /** Drops the entries that `condition && value` left empty. */

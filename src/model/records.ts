@@ -1,3 +1,4 @@
+import { remembered } from './collections.ts';
 import type { StringMap } from './object.ts';
 
 /** Lists with spaces between the entries; `model/application.ts` reads and writes them. */
@@ -104,8 +105,11 @@ export const PLUGIN_NAME = 'kubectl-machine';
 /** On the Events that this plugin leaves, with the action's name as its value. */
 export const ACTION_LABEL = `${PLUGIN_NAME}/action`;
 
+/** Every look asks every object for its records, and a key that is built afresh has to be hashed each time. */
+const keys = new Map<keyof Records, string>();
+
 export function recordKey(name: keyof Records): string {
-  return `${PLUGIN_NAME}/${name}`;
+  return remembered(keys, name, () => `${PLUGIN_NAME}/${name}`);
 }
 
 export function writeRecord<Name extends keyof Records>(name: Name, record: Records[Name]): Record<string, string> {

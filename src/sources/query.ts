@@ -20,6 +20,7 @@ export function covers(wider: Query, query: Query): boolean {
 
 /** Filters as the API server would. */
 export function select<T extends KubeObject>(objects: Iterable<T>, { namespace, name, labels, fields }: Query): T[] {
+  if (!namespace && !name && !labels && !fields) return [...objects];
   const selector = parseSelector(labels ?? '');
   const terms = (fields?.split(',') ?? []).map((term) => {
     const [path = '', value = ''] = term.split(/!?=/);
