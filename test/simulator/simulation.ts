@@ -13,6 +13,7 @@ import { Judge } from './judge/judge.ts';
 import { type Conditions, Process } from './process.ts';
 import type { Mishap, Scenario } from './scenarios.ts';
 import type { Cluster, Instance } from './world/cluster.ts';
+import { FORCED_DETACH_MS } from './world/kubelets.ts';
 import { POOL_SIZE } from './world/pool.ts';
 import { TICK_MS, World } from './world/world.ts';
 
@@ -74,7 +75,7 @@ export class Simulation {
     this.cluster.log(`${kind} is forbidden`);
     this.conditions.forbidden.add(kind);
     const { names } = this.scenario;
-    return this.cluster.clock.runUntil(this.#start('first run', names, CALM_TIMEOUT_MS).then(() => this.#settle()));
+    return this.cluster.clock.runUntil(this.#start('first run', names).then(() => this.#settle()));
   }
 
   /** Somebody deletes the same Machine, or another member of the control plane. */
@@ -95,7 +96,7 @@ export class Simulation {
 
   async #runCalm() {
     const { names } = this.scenario;
-    const first = await this.#start('first run', names, CALM_TIMEOUT_MS);
+    const first = await this.#start('first run', names);
     await this.#check(await this.#seeThrough(first, 'rerun', names));
     return outcomeOf(first);
   }
@@ -119,7 +120,7 @@ export class Simulation {
   async #rerun() {
     const { scenario, world, judge } = this;
     await this.#settle();
-    for (const { names } of this.#rivals) await this.#start('rival again', names, CALM_TIMEOUT_MS);
+    for (const { names } of this.#rivals) await this.#start('rival again', names);
     const hasRecord = world.pool?.owner.metadata.annotations?.['kubectl-machine/pool'];
     const successor = world.pool?.created.at(-1);
     if (scenario.afterwards === 'replace a successor' && hasRecord && successor) {
@@ -128,14 +129,14 @@ export class Simulation {
     }
     // Once the pool's record is off, the work is done, and the same command would be a new request.
     const [name, names] = successor && !hasRecord ? ['plain delete', scenario.outgoing] : ['rerun', scenario.names];
-    return this.#seeThrough(await this.#start(name, names, CALM_TIMEOUT_MS), name, names);
+    return this.#seeThrough(await this.#start(name, names), name, names);
   }
 
   /** A later Machine of a batch can turn out to need more than was agreed to, which the next plan then shows. */
   async #seeThrough(run: Run, name: string, names: string[]) {
     let last = run;
     for (let left = this.scenario.outgoing.length; left > 0 && says(last.report, 'to see the new plan'); left--) {
-      last = await this.#start(name, names, CALM_TIMEOUT_MS);
+      last = await this.#start(name, names);
     }
     return last;
   }
@@ -146,7 +147,7 @@ export class Simulation {
     const named = scenario.outgoing.filter((name) => cluster.machine(name));
     const names = scenario.pool ? [`${poolKindOf(scenario.api).toLowerCase()}/${POOL}`] : named;
     if (names.length === 0) return;
-    const { report } = await this.#start('undo', names, CALM_TIMEOUT_MS);
+    const { report } = await this.#start('undo', names);
     await this.#settle();
     judge.endings.checkUndo({ ...(report as Raw), named }, scenario.pool && POOL_SIZE);
   }
@@ -156,6 +157,13 @@ export class Simulation {
     judge.endings.checkCalmRun(report as Raw, process, judge.availability.isShort);
     judge.endings.checkLeftovers();
     await this.#settle();
+  }
+
+  /** No kubelet reports the unmount on a Node that is gone. The time that Kubernetes waits for it is not the run's. */
+  #calmTimeoutMs() {
+    const { workload } = this.cluster;
+    const isStranded = workload.all('VolumeAttachment').some(({ spec }) => !workload.get('Node', spec.nodeName));
+    return CALM_TIMEOUT_MS + (isStranded ? FORCED_DETACH_MS : 0);
   }
 
   /** Lets the controllers act on the last writes. */
@@ -176,7 +184,7 @@ export class Simulation {
     }
   }
 
-  async #start(name: string, names: string[], timeoutMs: number): Promise<Run> {
+  async #start(name: string, names: string[], timeoutMs = this.#calmTimeoutMs()): Promise<Run> {
     const { scenario, cluster } = this;
     const isFirst = name === 'first run';
     const process = new Process(name, this.world, this.conditions, {

@@ -117,13 +117,8 @@ export class Endings {
     // A volume that is still attached keeps its Node, until the operator allows that too. Whether it may be there is
     // for the invariant `data` to say.
     const keepsVolume = scenario.outgoing.some((name) => cluster.attachmentsOn(nodeNameOf(name)).length > 0);
-    // No kubelet reports the unmount on a Node that is gone, and Kubernetes waits for that longer than a run does.
-    const awaitsForcedDetach = scenario.outgoing
-      .map(nodeNameOf)
-      .some((name) => !cluster.workload.get('Node', name) && cluster.attachmentsOn(name).length > 0);
     return (
       isShort ||
-      (report.stopped === 'timeout' && awaitsForcedDetach) ||
       isAppDown ||
       isBudgetClosed ||
       isCrowdedOut ||

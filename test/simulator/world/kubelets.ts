@@ -8,7 +8,7 @@ const NODE_GRACE_MS = 50_000;
 const SLOW_START_MS = 25_000;
 const SLOW_DETACH_MS = 8000;
 /** How long the attach/detach controller waits for the unmount on a Node that is unreachable or gone. */
-const FORCED_DETACH_MS = 360_000;
+export const FORCED_DETACH_MS = 360_000;
 const SLOW_STOP_MS = 20_000;
 const JOB_MS = 10_000;
 const CRASHING = [{ state: { waiting: { reason: 'CrashLoopBackOff' } } }];
