@@ -7,9 +7,12 @@ const SERVERS = ['etcd', 'kube-apiserver', 'kube-controller-manager', 'kube-sche
 
 export type Binaries = Record<(typeof SERVERS)[number] | 'kubectl', string>;
 
+export const labCache = (env = process.env) =>
+  join(env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'kubectl-machine-lab');
+
 /** Looks in KUBEBUILDER_ASSETS, on PATH and in the lab's cache, and installs into that cache what is still missing. */
 export async function findBinaries(env = process.env): Promise<Binaries> {
-  const cache = join(env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'kubectl-machine-lab', KUBERNETES_VERSION);
+  const cache = join(labCache(env), KUBERNETES_VERSION);
   const path = (env.PATH ?? '').split(delimiter);
   const directories = [env.KUBEBUILDER_ASSETS ?? '', ...path, join(cache, 'conda', 'bin'), join(cache, 'releases')];
   const found = locate(directories);
@@ -34,7 +37,7 @@ function locate(directories: string[]): Binaries | undefined {
   return kubectl ? ({ ...servers, kubectl } as Binaries) : undefined;
 }
 
-function which(name: string, directories: string[]) {
+export function which(name: string, directories: string[]) {
   return directories
     .filter(Boolean)
     .map((directory) => join(directory, name))

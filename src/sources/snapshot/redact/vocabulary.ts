@@ -38,7 +38,7 @@ export const PUBLIC_WORDS = setOf(`
   tinkerbell byoh microvm alicloud baremetalhost ovirt kwok kamaji microk8s eks aks gke rosa vcluster exists
   doesnotexist equal gt lt noschedule prefernoschedule noexecute donotschedule scheduleanyway honor ignore always
   never hostname zone region critical ebs pd disk pxd portworx strimzi argoproj proxy configz log
-  held remediation consolidation scale down disabled maintenance before until
+  held remediation consolidation scale down disabled maintenance before until silence check
   uninitialized outdated revision tobedeletedbyclusterautoscaler deletioncandidateofclusterautoscaler criticaladdonsonly
   controlplaneisstable controlplaneversionskew kubeadmversionskew kubernetesversionskew
   beforeclustercreate beforeclusterupgrade beforecontrolplaneupgrade beforeworkersupgrade beforeclusterdelete
