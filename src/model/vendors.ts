@@ -44,13 +44,24 @@ export interface Platform {
   readonly groupLabel: string;
   /** Two values of it in one group show an upgrade, as two kubelet versions do. */
   readonly imageLabel?: string;
+  /** What it does to a Node that is not Ready, by default. A predicate. */
+  readonly repairs?: string;
 }
 
 export const PLATFORMS: readonly Platform[] = [
   { title: 'EKS', groupLabel: 'eks.amazonaws.com/nodegroup', imageLabel: 'eks.amazonaws.com/nodegroup-image' },
   { title: 'eksctl', groupLabel: 'alpha.eksctl.io/nodegroup-name' },
-  { title: 'GKE', groupLabel: 'cloud.google.com/gke-nodepool' },
-  { title: 'AKS', groupLabel: 'kubernetes.azure.com/agentpool', imageLabel: 'kubernetes.azure.com/node-image-version' },
+  {
+    title: 'GKE',
+    groupLabel: 'cloud.google.com/gke-nodepool',
+    repairs: 'recreates one that is not Ready for about 10 minutes',
+  },
+  {
+    title: 'AKS',
+    groupLabel: 'kubernetes.azure.com/agentpool',
+    imageLabel: 'kubernetes.azure.com/node-image-version',
+    repairs: 'reboots and then reimages one that is not Ready for 5 minutes',
+  },
   { title: 'kOps', groupLabel: 'kops.k8s.io/instancegroup' },
 ];
 

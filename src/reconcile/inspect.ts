@@ -1,5 +1,6 @@
 import { handoffOf } from '../analysis/ccm.ts';
 import { groupByEach, present } from '../model/collections.ts';
+import { machineNoun } from '../model/dialect.ts';
 import { OperatorError } from '../model/errors.ts';
 import { affectedBy, type Finding, type Severity } from '../model/finding.ts';
 import type { LogOptions } from '../model/log.ts';
@@ -20,7 +21,7 @@ import { nextStep } from './report/next-step.ts';
 import { type Pending, pendingIn } from './report/progress.ts';
 import { reportOf } from './report/report.ts';
 import type { Member } from './report/selection.ts';
-import { commandLineOf, type Survey, survey } from './survey.ts';
+import { commandLineOf, nodesToActOn, type Survey, survey } from './survey.ts';
 
 /** The commands that only read. */
 
@@ -55,8 +56,8 @@ function diagnosisOf(source: Source, request: Request, seen: Survey, options: Do
     next: nextStep(source.origin, seen, request.selection, commands),
     ...(request.selection.names.length > 0 && { timelines: seen.members.filter(isNamed).map(timeline) }),
     ...(options.preflight && {
-      preflights: live.map(({ cluster, machine }) =>
-        preflight(cluster, machine, { ...FORECAST, strict: options.strict }),
+      preflights: [...live, ...nodesToActOn(seen)].map((one) =>
+        preflight(one.cluster, 'node' in one ? one.node : one.machine, { ...FORECAST, strict: options.strict }),
       ),
     }),
   });
@@ -72,11 +73,12 @@ function goneNotes({ named, fleet }: Survey, { selection }: Request): Note[] {
 }
 
 /** A gate before an upgrade must not pass on a mistyped namespace or selector. */
-function requireSomethingToJudge({ members, fleet, namespace, notes }: Survey, { selection }: Request): void {
-  if (members.length > 0 || fleet.blindSpots.length > 0 || selection.ignoreNotFound) return;
+function requireSomethingToJudge(seen: Survey, { selection }: Request): void {
+  const { members, nodes, fleet, namespace, notes } = seen;
+  if (members.length + nodes.length > 0 || fleet.blindSpots.length > 0 || selection.ignoreNotFound) return;
   const matching = selection.labels ? ` with the labels ${selection.labels}` : '';
   throw new OperatorError(
-    `The preflight has nothing to check: no Machine${matching} was found${namespace ? ` in namespace ${namespace}` : ''}.`,
+    `The preflight has nothing to check: no ${machineNoun(fleet.clusters.map(({ dialect }) => dialect))}${matching} was found${namespace ? ` in namespace ${namespace}` : ''}.`,
     { hint: notes.find(({ command }) => command)?.text ?? 'kubectl machine list -A shows them all.' },
   );
 }

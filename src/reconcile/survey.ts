@@ -1,3 +1,4 @@
+import type { ClusterNode } from '../analysis/cluster-node.ts';
 import { diagnoseCluster } from '../diagnosis/diagnose.ts';
 import type { BlindSpot, Fleet } from '../model/cluster.ts';
 import { present } from '../model/collections.ts';
@@ -87,12 +88,33 @@ export async function survey(source: Source, request: Request, options: SurveyOp
   };
 }
 
+/** The Nodes without a Machine that a command acts on. Beside a Machine API, `-l` means Machines wherever it picks one. */
+export function nodesToActOn({ nodes, members, named }: Survey): readonly ClusterNode[] {
+  return named.length > 0 || members.length === 0 ? nodes : [];
+}
+
+/** For the commands that act on Machines, and on the Nodes that need none. */
+export function requireDrainable(seen: Survey): void {
+  const isNamed = ({ node }: ClusterNode) => seen.named.some(({ ref }) => ref === node.ref);
+  const virtual = seen.virtualNodes.find(isNamed);
+  if (virtual) {
+    throw new OperatorError(`${virtual.node.name} is a virtual Node, which has no host to work on.`, {
+      hint: 'To move its pods, restart their Deployments.',
+    });
+  }
+  requireMachines({ ...seen, named: seen.named.filter((one) => !namesNodes(seen, one)) });
+}
+
+export function namesNodes({ nodes }: Survey, { ref, nodeGroup }: Named): boolean {
+  return nodeGroup !== undefined || nodes.some(({ node }) => node.ref === ref);
+}
+
 /** For the commands that act on Machines only. */
 export function requireMachines({ named }: Survey): void {
   const other = named.find(({ machine }) => !machine);
   if (!other) return;
   const target = typedName(other.ref);
-  if (other.owner ?? namesCluster(other)) {
+  if (other.owner ?? other.nodeGroup ?? namesCluster(other)) {
     throw new OperatorError(`${other.ref.kind} ${other.ref.name} is not a Machine.`, {
       hint: `Name its Machines, which kubectl machine list ${target} shows, or pick them with -l.`,
     });

@@ -1,5 +1,5 @@
 import { isTask, unexplainedReplicaSetOf } from '../../analysis/applications.ts';
-import type { MachineNode } from '../../analysis/cluster-node.ts';
+import { type ClusterNode, drainRulesOf } from '../../analysis/cluster-node.ts';
 import { machineControllersIn } from '../../analysis/machine-controllers.ts';
 import { claimsOf, isReady, podName } from '../../analysis/pods.ts';
 import { claimOf, localVolumes } from '../../analysis/volumes.ts';
@@ -23,7 +23,7 @@ const appNames = (shares: readonly Pick<PodOutlook, 'app'>[]) =>
   listOf(present(shares.map(({ app }) => app)).map(qualifiedName), Infinity);
 
 /** What becomes of the Node's pods, and of the applications that they belong to. */
-export function appItems(host: MachineNode, prospects: Prospects, options: PreflightOptions): PreflightItem[] {
+export function appItems(host: ClusterNode, prospects: Prospects, options: PreflightOptions): PreflightItem[] {
   const { warn, stop } = topic('room');
   const { unread, pods } = prospects;
   const outages = outagesOf(host, prospects, options);
@@ -47,7 +47,7 @@ export function appItems(host: MachineNode, prospects: Prospects, options: Prefl
   ];
 }
 
-function roomItems(host: MachineNode, { pods, notChecked }: Prospects, options: PreflightOptions): PreflightItem[] {
+function roomItems(host: ClusterNode, { pods, notChecked }: Prospects, options: PreflightOptions): PreflightItem[] {
   const { ok, note, warn, stopUnless } = topic('room');
   const moving = pods.filter(({ outlook }) => outlook === 'moves');
   const others = pods.filter(({ outlook }) => outlook !== 'moves' && outlook !== 'stays');
@@ -60,7 +60,7 @@ function roomItems(host: MachineNode, { pods, notChecked }: Prospects, options: 
     const text = `no other Node ${first.isPinned ? 'can ever take' : 'has room for'} ${names}${why}`;
     if (first.trap) {
       const advice = 'Repair or cordon that Node first.';
-      const isMoot = options.waitForApps === false || host.machine.deletion !== undefined;
+      const isMoot = options.waitForApps === false || host.machine?.deletion !== undefined;
       return stopUnless(isMoot, NO_WAIT, `${names} would stay down: ${first.trap}`, advice);
     }
     const [waits, stays] = [agree(same.length, 'it waits', 'they wait'), agree(same.length, 'it stays', 'they stay')];
@@ -69,7 +69,7 @@ function roomItems(host: MachineNode, { pods, notChecked }: Prospects, options: 
     }
     const whole = {
       'waits for a new Node': `${text}, so ${waits} for a new Node`,
-      'waits for the replacement': `${text}, so ${waits} for the ${host.machine.ref.kind}'s replacement`,
+      'waits for the replacement': `${text}, so ${waits} for the ${(host.machine ?? host.node).ref.kind}'s replacement`,
     }[first.outlook as string];
     const isRefused = options.whyRoomIsNeeded && !same.every((one) => hasLocalData(host, one));
     return isRefused
@@ -90,15 +90,15 @@ function roomItems(host: MachineNode, { pods, notChecked }: Prospects, options: 
   ]);
 }
 
-function hasLocalData(host: MachineNode, { pod }: PodOutlook): boolean {
+function hasLocalData(host: ClusterNode, { pod }: PodOutlook): boolean {
   const claims = claimsOf(pod);
   return claims.length > 0 && localVolumes(host).some((volume) => claims.includes(claimOf(volume) ?? ''));
 }
 
 /** No drain evicts these, so neither their budgets nor kubectl drain's two refusals protect them. */
-function stayingItems({ cluster, machine }: MachineNode, pods: readonly PodOutlook[], options: PreflightOptions) {
-  const isUndrained = mayLeaveUndrained(cluster, machine, options);
-  const taint = cluster.dialect.traits.drainStyle?.taint.key;
+function stayingItems(host: ClusterNode, pods: readonly PodOutlook[], options: PreflightOptions) {
+  const isUndrained = mayLeaveUndrained(host.cluster, host.machine, options);
+  const taint = drainRulesOf(host).drainStyle?.taint.key;
   const exemption = taint ? `tolerates the taint ${taint}` : 'is exempt from the drain';
   const why = isUndrained ? 'is not drained' : exemption;
   return pods
@@ -134,7 +134,7 @@ function outageItems(outages: readonly { app: PodOutlook['app']; pods: readonly 
 }
 
 /** In a cluster that manages itself, the controllers and their webhooks are needed until the very last write. */
-function controllerItems({ cluster, workload }: MachineNode, pods: readonly PodOutlook[]): PreflightItem[] {
+function controllerItems({ cluster, workload }: ClusterNode, pods: readonly PodOutlook[]): PreflightItem[] {
   const { note, stop } = topic('controller');
   const needed = machineControllersIn(cluster, workload);
   const own = pods.filter(({ app }) => app && needed.has(applicationKey(app)));
@@ -153,11 +153,12 @@ function controllerItems({ cluster, workload }: MachineNode, pods: readonly PodO
 }
 
 /** The next Machine waits until every application is as ready as before. */
-function batchItems(host: MachineNode, pods: readonly PodOutlook[], options: PreflightOptions): PreflightItem[] {
+function batchItems(host: ClusterNode, pods: readonly PodOutlook[], options: PreflightOptions): PreflightItem[] {
   if (!options.isFollowed || options.waitForApps === false) return [];
   const { warn, stop } = topic('apps');
   const lost = pods.filter(({ pod, outlook }) => outlook === 'stays down' && isReady(pod) && !isTask(pod));
-  const rebuilt = options.intent === 'drain' ? [] : lost.filter((one) => hasLocalData(host, one));
+  const rebuilt = options.intent === 'drain' || !host.machine ? [] : lost.filter((one) => hasLocalData(host, one));
+  const noun = host.machine ? 'Machine' : 'Node';
   const hopeless = lost.filter((one) => !rebuilt.includes(one));
   return present([
     rebuilt.length > 0 &&
@@ -167,15 +168,15 @@ function batchItems(host: MachineNode, pods: readonly PodOutlook[], options: Pre
       ),
     hopeless.length > 0 &&
       stop(
-        `the next Machine would wait for ever for ${appNames(hopeless)} to be as ready as before`,
-        'Make room for those pods, or take this Machine on its own.',
+        `the next ${noun} would wait for ever for ${appNames(hopeless)} to be as ready as before`,
+        `Make room for those pods, or take this ${noun} on its own.`,
         NO_WAIT,
       ),
   ]);
 }
 
 /** The roles of earlier releases do not grant them. */
-function replicaSetItems({ workload }: MachineNode, pods: readonly PodOutlook[]): PreflightItem[] {
+function replicaSetItems({ workload }: ClusterNode, pods: readonly PodOutlook[]): PreflightItem[] {
   const { unreadReplicaSets } = workload;
   const unexplained = pods.filter(({ pod }) => unexplainedReplicaSetOf(pod));
   if (!unreadReplicaSets || unreadReplicaSets.cause === 'uncollected' || unexplained.length === 0) return [];

@@ -1,5 +1,5 @@
 import { allPods, isLive, servesItsNode } from '../../analysis/applications.ts';
-import type { MachineNode } from '../../analysis/cluster-node.ts';
+import type { ClusterNode } from '../../analysis/cluster-node.ts';
 import { claimsOf, podName, podsLeft } from '../../analysis/pods.ts';
 import { claimOf, unpinnedHostPaths } from '../../analysis/volumes.ts';
 import type { Workload } from '../../model/cluster.ts';
@@ -16,7 +16,7 @@ const unusedHostPathClaims = once((workload: Workload) => {
 });
 
 /** Data that the eviction itself parts from its pod, although the pod may well start elsewhere. */
-export function dataItems(host: MachineNode, { intent, force }: PreflightOptions): PreflightItem[] {
+export function dataItems(host: ClusterNode, { intent, force }: PreflightOptions): PreflightItem[] {
   const { warn, stopUnless } = topic('volumes');
   const { workload, machine } = host;
   const pods = whatWasRead(podsLeft(host))
@@ -34,7 +34,7 @@ export function dataItems(host: MachineNode, { intent, force }: PreflightOptions
       warn(`claim ${listOf(untraced)} has hostPath data on some Node that nothing names, which may be this one`),
     doomed.length > 0 &&
       stopUnless(
-        force || intent === 'forecast' || machine.deletion !== undefined,
+        force || intent === 'forecast' || machine?.deletion !== undefined,
         '--force',
         `the claim ${listOf(doomed)} is being deleted, and goes with its data once its pod is evicted`,
         "Back the data up, or set its PersistentVolume's reclaim policy to Retain, first.",

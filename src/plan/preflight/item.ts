@@ -1,6 +1,7 @@
 import { isAllowed } from '../../actions/permission.ts';
 import type { Allowance } from '../../model/action.ts';
 import type { Cluster } from '../../model/cluster.ts';
+import { type Drainable } from '../../model/drainable.ts';
 import { hasPreDrainHooks, type Machine } from '../../model/machine.ts';
 import type { PreflightItem } from '../../model/report.ts';
 
@@ -15,8 +16,8 @@ export interface PreflightOptions {
   readonly afterEvictions: boolean;
   readonly restartSinglePods?: boolean;
   readonly gracePeriodSeconds?: number | undefined;
-  /** The Machines of its cluster that go before it. They are judged as gone, and not replaced. */
-  readonly earlier?: readonly Machine[];
+  /** The Machines and Nodes of its cluster that go before it. They are judged as gone, and not replaced. */
+  readonly earlier?: readonly Drainable[];
   /** Another Machine of its batch comes after it. */
   readonly isFollowed?: boolean;
   readonly waitForApps?: boolean;
@@ -27,14 +28,16 @@ export interface PreflightOptions {
   /** Every warning is a refusal. */
   readonly strict?: boolean | undefined;
   readonly skipControllerCheck?: boolean;
+  readonly instancesGone?: readonly string[];
 }
 
 /** Only where the controller has a switch for it: elsewhere its own drain would stop at the same pod. */
 export function mayLeaveUndrained(
   { dialect }: Cluster,
-  machine: Machine,
+  machine: Machine | undefined,
   { intent, allow }: Pick<PreflightOptions, 'intent' | 'allow'>,
 ): boolean {
+  if (!machine) return false;
   const isPossible = intent === 'delete' && dialect.patches.skipDrain !== undefined && !hasPreDrainHooks(machine);
   return isPossible && isAllowed({ action: 'skip-drain', names: [machine.name] }, allow);
 }

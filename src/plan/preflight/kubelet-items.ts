@@ -1,4 +1,4 @@
-import type { MachineNode } from '../../analysis/cluster-node.ts';
+import type { ClusterNode } from '../../analysis/cluster-node.ts';
 import { isRuntimeDown, isUnreachable, restartRuntime } from '../../analysis/kubelets.ts';
 import { pluginFaultOn } from '../../analysis/node-plugins.ts';
 import { graceEndsAt, isFinished, isTerminating, podName } from '../../analysis/pods.ts';
@@ -13,7 +13,7 @@ import { mayLeaveUndrained, type PreflightOptions, topic } from './item.ts';
 const names = (pods: readonly Pod[]) => listOf(pods.map(podName));
 
 /** An eviction only asks. The kubelet has to stop the pod and unmount its volumes, and the pod stays until it has. */
-export function kubeletItems(host: MachineNode, evicted: readonly Pod[], options: PreflightOptions): PreflightItem[] {
+export function kubeletItems(host: ClusterNode, evicted: readonly Pod[], options: PreflightOptions): PreflightItem[] {
   const { workload, node } = host;
   if (isUnreachable(workload, node)) return [];
   const running = evicted.filter((pod) => !isFinished(pod));
@@ -37,7 +37,7 @@ export function kubeletItems(host: MachineNode, evicted: readonly Pod[], options
   ]);
 }
 
-function wayOutOf({ cluster, machine }: MachineNode, { intent }: PreflightOptions): string {
+function wayOutOf({ cluster, machine }: ClusterNode, { intent }: PreflightOptions): string {
   const allow = [{ action: 'skip-drain', what: undefined }] as const;
   return mayLeaveUndrained(cluster, machine, { intent: intent === 'forecast' ? 'delete' : intent, allow })
     ? ' Or delete it with --allow skip-drain --allow skip-detach, which ends the instance first and then frees its volumes.'
@@ -45,7 +45,7 @@ function wayOutOf({ cluster, machine }: MachineNode, { intent }: PreflightOption
 }
 
 /** The API server takes a shorter grace period for a pod that is terminating, but a kubelet keeps to the first. */
-function graceItems({ workload }: MachineNode, pods: readonly Pod[], { gracePeriodSeconds }: PreflightOptions) {
+function graceItems({ workload }: ClusterNode, pods: readonly Pod[], { gracePeriodSeconds }: PreflightOptions) {
   if (gracePeriodSeconds === undefined) return [];
   return pods.flatMap((pod) => {
     const end = graceEndsAt(pod) ?? 0;

@@ -1,17 +1,19 @@
 import { isAllowed } from '../../actions/permission.ts';
 import { ccmOf, turnOf, waitsOnCcm } from '../../analysis/ccm.ts';
 import { controllerOutage } from '../../analysis/leases.ts';
+import { isEtcdHidden } from '../../analysis/node-members.ts';
 import { nodePoolOf } from '../../analysis/node-pools.ts';
 import { untoleratedTaint } from '../../analysis/placement.ts';
 import { isClosed, podsOn } from '../../analysis/pods.ts';
 import { drainProofOf, isInstanceGoing } from '../../analysis/progress.ts';
 import { controllerNameOf, outageFor } from '../../analysis/providers.ts';
-import { deadEndWithout, isInControlPlane, quorumRisk } from '../../analysis/quorum.ts';
+import { deadEndWithout, isInControlPlane, isOnlyControlPlaneNode, quorumRisk } from '../../analysis/quorum.ts';
 import { whyNoReplacement } from '../../analysis/replacement.ts';
 import { outdatedReportOn } from '../../analysis/static-pods.ts';
 import { mayBeWrongCluster, WRONG_CLUSTER } from '../../analysis/volumes-left.ts';
 import { type Cluster, nodeOf, workloadOf } from '../../model/cluster.ts';
 import { once, present } from '../../model/collections.ts';
+import { type Drainable, isMachine, machineIn } from '../../model/drainable.ts';
 import type { Machine } from '../../model/machine.ts';
 import type { Node } from '../../model/node.ts';
 import { controllerOf } from '../../model/object.ts';
@@ -20,14 +22,15 @@ import type { PreflightItem } from '../../model/report.ts';
 import { agree, listOf } from '../../model/words.ts';
 import { type PreflightOptions, topic } from './item.ts';
 
-type Items = (cluster: Cluster, machine: Machine, options: PreflightOptions) => PreflightItem[];
+type Items<Subject = Machine> = (cluster: Cluster, subject: Subject, options: PreflightOptions) => PreflightItem[];
 
-const quorum: Items = (cluster, machine, { earlier, intent }) => {
-  if (!isInControlPlane(machine) || isInstanceGoing(machine)) return [];
+const quorum: Items<Drainable> = (cluster, subject, { earlier, intent }) => {
+  const machine = machineIn(subject);
+  if (!isInControlPlane(subject) || isInstanceGoing(machine) || isOnlyControlPlaneNode(cluster, subject)) return [];
   const { ok, stop } = topic('quorum');
-  const risk = quorumRisk(cluster, machine, earlier);
-  const deadEnd = intent !== 'drain' && deadEndWithout(cluster, machine);
-  if (!risk && !deadEnd) return [ok('etcd keeps its quorum')];
+  const risk = quorumRisk(cluster, subject, earlier);
+  const deadEnd = intent !== 'drain' && machine && deadEndWithout(cluster, machine);
+  if (!risk && !deadEnd) return !machine && isEtcdHidden(cluster) ? [] : [ok('etcd keeps its quorum')];
   const outdated = cluster.machines.find((one) => one !== machine && outdatedReportOn(cluster, one));
   const advice = outdated
     ? `${outdated.name} has recovered: kubectl machine resync ${outdated.name} makes the control plane look again.`
@@ -144,8 +147,8 @@ const openThoughDeleting = once((cluster: Cluster) =>
   }),
 );
 
-const neighbours: Items = (cluster, machine) => {
-  const node = nodeOf(cluster, machine);
+const neighbours: Items<Drainable> = (cluster, subject) => {
+  const node = nodeOf(cluster, subject);
   const workload = workloadOf(cluster);
   if (!node || !workload) return [];
   const moving = whatWasRead(podsOn(workload, node)).filter(
@@ -158,12 +161,13 @@ const neighbours: Items = (cluster, machine) => {
     .filter((other) => other.name !== node.name && takesPods(other))
     .map(({ name }) => name);
   if (open.length === 0) return [];
-  const whose = agree(open.length, `${machine.ref.kind} is`, `${machine.ref.kind}s are`);
+  const { kind } = cluster.dialect.machineKind;
+  const whose = agree(open.length, `${kind} is`, `${kind}s are`);
   return [topic('neighbours').warn(`pods may land on ${listOf(open)}, whose ${whose} deleting but not cordoned`)];
 };
 
-const handoff: Items = (cluster, machine) => {
-  const [workload, node] = [workloadOf(cluster), nodeOf(cluster, machine)];
+const handoff: Items<Drainable> = (cluster, subject) => {
+  const [workload, node] = [workloadOf(cluster), nodeOf(cluster, subject)];
   if (!workload || !node || node.ready === 'True') return [];
   const ccm = ccmOf(cluster, workload);
   const isPending = waitsOnCcm(cluster, ccm) && turnOf(cluster, workload, ccm, node).turn === 'ccm';
@@ -187,14 +191,16 @@ const replacement: Items = (cluster, machine, { intent }) => {
   return [obstacle ? warn(`${name} cannot replace it now: ${obstacle}`) : note(`${name} will replace it`)];
 };
 
+const ofMachine =
+  (itemsOf: Items): Items<Drainable> =>
+  (cluster, subject, options) =>
+    isMachine(subject) ? itemsOf(cluster, subject, options) : [];
+
 /** What can be said without looking at pods. */
-export const MACHINE_ITEMS: readonly Items[] = [
+export const SUBJECT_ITEMS: readonly Items<Drainable>[] = [
   quorum,
-  identity,
-  controller,
-  pause,
-  hooks,
+  ...[identity, controller, pause, hooks].map(ofMachine),
   neighbours,
   handoff,
-  replacement,
+  ofMachine(replacement),
 ];

@@ -3,6 +3,7 @@ import { isChosenToGo, nodePoolOf } from '../../analysis/node-pools.ts';
 import { ownersOf } from '../../analysis/owners.ts';
 import { type Cluster, nodeOf } from '../../model/cluster.ts';
 import { present } from '../../model/collections.ts';
+import { type Drainable, machineIn } from '../../model/drainable.ts';
 import type { Machine } from '../../model/machine.ts';
 import type { PreflightItem } from '../../model/report.ts';
 import { type PreflightOptions, topic } from './item.ts';
@@ -10,8 +11,8 @@ import { type PreflightOptions, topic } from './item.ts';
 const { note, warn } = topic('replacement');
 
 /** A deletion only has to keep ahead of a controller that would end the instance as soon as its Node is empty. */
-export function switchesFor(cluster: Cluster, machine: Machine, intent: PreflightOptions['intent']): Holdable[] {
-  const all = machine.deletion || intent === 'forecast' ? [] : switchesOf(cluster, machine);
+export function switchesFor(cluster: Cluster, subject: Drainable, intent: PreflightOptions['intent']): Holdable[] {
+  const all = machineIn(subject)?.deletion || intent === 'forecast' ? [] : switchesOf(cluster, subject);
   return all.filter(({ against }) => intent === 'drain' || against === 'consolidation');
 }
 

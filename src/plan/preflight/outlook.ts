@@ -10,7 +10,7 @@ import {
   servesItsNode,
 } from '../../analysis/applications.ts';
 import { budgetBlock, needsReadyPod } from '../../analysis/budgets.ts';
-import { clusterNodeOf, type MachineNode } from '../../analysis/cluster-node.ts';
+import { type ClusterNode, clusterNodeOf } from '../../analysis/cluster-node.ts';
 import { limitsReached, nodePoolOf } from '../../analysis/node-pools.ts';
 import { ownersOf } from '../../analysis/owners.ts';
 import { nodeNamed } from '../../analysis/placement.ts';
@@ -21,6 +21,7 @@ import { type Application, applicationKey, type Displaced } from '../../model/ap
 import type { Pod } from '../../model/builtin-objects.ts';
 import type { Workload } from '../../model/cluster.ts';
 import { groupBy, present } from '../../model/collections.ts';
+import { nodeGroupOf } from '../../model/node-group.ts';
 import { firstUnread, known, mapRead, type Read, type Unread } from '../../model/read.ts';
 import { mayLeaveUndrained, type PreflightOptions } from './item.ts';
 
@@ -60,7 +61,7 @@ export interface Prospects {
 }
 
 /** What a drain or a deletion does to each running pod that would be missed. */
-export function prospectsOf(host: MachineNode, options: PreflightOptions): Read<Prospects> {
+export function prospectsOf(host: ClusterNode, options: PreflightOptions): Read<Prospects> {
   const { cluster, machine, workload } = host;
   return mapRead(drainPlan(host), (plan) => {
     const isUndrained = mayLeaveUndrained(cluster, machine, options);
@@ -93,8 +94,9 @@ function inItsTurn(workload: Workload, one: Omit<PodOutlook, 'app'>): Omit<PodOu
   return why ? { ...one, outlook: 'unknown', why } : one;
 }
 
-function outlookWithoutRoom({ cluster, machine }: MachineNode, { intent, successor }: PreflightOptions): Outlook {
+function outlookWithoutRoom({ cluster, machine, node }: ClusterNode, { intent, successor }: PreflightOptions): Outlook {
   if (successor) return successor === 'comes first' ? 'waits for a new Node' : 'stays down';
+  if (!machine) return intent !== 'drain' && nodeGroupOf(node) ? 'waits for the replacement' : 'stays down';
   const nodePool = nodePoolOf(cluster, machine);
   const launches = nodePool && nodePool.size === undefined && !nodePool.fault && limitsReached(nodePool).length === 0;
   if (launches || ownersOf(cluster, machine).some(({ sizer }) => sizer?.addsNodes)) return 'waits for a new Node';
@@ -116,7 +118,7 @@ export interface Share {
   readonly pods: readonly PodOutlook[];
 }
 
-function sharesOf({ node }: MachineNode, { pods }: Prospects): Share[] {
+function sharesOf({ node }: ClusterNode, { pods }: Prospects): Share[] {
   const here = pods.filter(({ pod }) => pod.spec?.nodeName === node.name);
   return [...groupBy(here, ({ app }) => app && applicationKey(app)).values()].flatMap((own) =>
     own[0]?.app ? { app: own[0].app, pods: own } : [],
@@ -124,7 +126,7 @@ function sharesOf({ node }: MachineNode, { pods }: Prospects): Share[] {
 }
 
 /** What to record before the first eviction. It takes a look at every pod. */
-export function displacedBy(host: MachineNode, options: PreflightOptions): Read<Displaced[]> {
+export function displacedBy(host: ClusterNode, options: PreflightOptions): Read<Displaced[]> {
   const [prospects, readiness] = [prospectsOf(host, options), readinessIn(host.workload)];
   if (!prospects.read) return prospects;
   if (!readiness.read) return readiness;
@@ -144,7 +146,7 @@ export function displacedBy(host: MachineNode, options: PreflightOptions): Read<
 }
 
 /** A budget keeps a pod Ready, unless `--allow delete-pod` goes past it. */
-function isKeptByBudget({ workload }: MachineNode, one: PodOutlook, { allow }: PreflightOptions): boolean {
+function isKeptByBudget({ workload }: ClusterNode, one: PodOutlook, { allow }: PreflightOptions): boolean {
   const block = budgetBlock(workload, one.pod);
   const mayRecover = !block?.permanent && !isLostToDrain(one);
   const isBypassed = !block?.liftedBy && isAllowed(deletePod(one.pod, mayRecover), allow);
@@ -152,11 +154,11 @@ function isKeptByBudget({ workload }: MachineNode, one: PodOutlook, { allow }: P
 }
 
 /** The applications that will have no Ready pod, for a while or for good. */
-export function outagesOf(host: MachineNode, prospects: Prospects, options: PreflightOptions): Read<Share[]> {
+export function outagesOf(host: ClusterNode, prospects: Prospects, options: PreflightOptions): Read<Share[]> {
   const { cluster, workload } = host;
   // Unless they are waited for, the pods of the earlier Machines may still be on their way.
   const earlier = options.waitForApps === false ? (options.earlier ?? []) : [];
-  const emptied = new Set(earlier.map((machine) => clusterNodeOf(cluster, machine)?.node.name ?? ''));
+  const emptied = new Set(earlier.map((other) => clusterNodeOf(cluster, other)?.node.name ?? ''));
   const isKeptUp = (one: PodOutlook) =>
     one.outlook !== 'stays' &&
     (isKeptByBudget(host, one, options) || (options.restartSinglePods && singlePodApp(host, one.pod)));

@@ -2,7 +2,7 @@ import { isAllowed } from '../../actions/permission.ts';
 import { deletePod } from '../../actions/pod.ts';
 import { operatorOf } from '../../analysis/budget-operators.ts';
 import { budgetName, budgetsOver, needsReadyPod, spendsBudget } from '../../analysis/budgets.ts';
-import type { MachineNode } from '../../analysis/cluster-node.ts';
+import { type ClusterNode, drainRulesOf } from '../../analysis/cluster-node.ts';
 import { ignoresCordon, obstacleOf } from '../../analysis/drain-obstacles.ts';
 import { isFinished, isTerminating, podName, podsLeft, unreadDrainRules } from '../../analysis/pods.ts';
 import { leavesDrainToController } from '../../analysis/progress.ts';
@@ -21,13 +21,12 @@ import { isLostToDrain, type PodOutlook, type Prospects } from './outlook.ts';
 
 const names = (pods: readonly Pod[]) => listOf(pods.map(podName));
 
-export function podItems(host: MachineNode, prospects: Read<Prospects>, options: PreflightOptions): PreflightItem[] {
-  const { cluster } = host;
+export function podItems(host: ClusterNode, prospects: Read<Prospects>, options: PreflightOptions): PreflightItem[] {
   const { note, warn, stop } = topic('pods');
   const left = podsLeft(host);
   const unread = firstUnread(left, unreadDrainRules(host));
   if (unread) return [stop(`which pods to drain cannot be told: ${unread.reason}`)];
-  const invalidRule = whatWasRead(cluster.drainRules).find((rule) => rule.invalid);
+  const invalidRule = whatWasRead(drainRulesOf(host).exemptions).find((rule) => rule.invalid);
   if (invalidRule) return [stop(`MachineDrainRule ${invalidRule.name} has an invalid selector`, 'Fix or delete it.')];
 
   const withDrainBehavior = (wanted: string) =>
@@ -55,12 +54,12 @@ export function podItems(host: MachineNode, prospects: Read<Prospects>, options:
 
 /** kubectl drain's two refusals. On a deleting Machine the controller evicts these pods whatever is said here. */
 export function consentItems(
-  { machine }: MachineNode,
+  { machine }: ClusterNode,
   pods: readonly Pod[],
   options: Pick<PreflightOptions, 'intent' | 'force' | 'deleteEmptyDirData'>,
 ): PreflightItem[] {
   const { stopUnless } = topic('pods');
-  const isMoot = options.intent === 'forecast' || machine.deletion !== undefined;
+  const isMoot = options.intent === 'forecast' || machine?.deletion !== undefined;
   const running = pods.filter((pod) => !isFinished(pod) && !isTerminating(pod));
   const unmanaged = running.filter((pod) => !controllerOf(pod));
   const withScratch = running.filter((pod) => pod.spec?.volumes?.some((volume) => volume.emptyDir));
@@ -76,7 +75,7 @@ export function consentItems(
 }
 
 function budgetItems(
-  host: MachineNode,
+  host: ClusterNode,
   pods: readonly Pod[],
   outlooks: readonly PodOutlook[],
   { allow, afterEvictions }: PreflightOptions,
@@ -87,7 +86,7 @@ function budgetItems(
   if (!workload.budgets.read) return [stop(`the budgets were not read: ${workload.budgets.reason}`)];
 
   const isResumed =
-    afterEvictions || machine.deletion !== undefined || (node.cordoned && readRecord('cordoned', node.annotations));
+    afterEvictions || machine?.deletion !== undefined || (node.cordoned && readRecord('cordoned', node.annotations));
   const obstacles = present(pods.map((pod) => obstacleOf(host, pod)));
   const items = [...groupBy(obstacles, ({ why }) => why).values()].flatMap(([first, ...rest]) => {
     if (!first) return [];
@@ -115,7 +114,7 @@ function budgetItems(
         '--allow delete-pod',
         `budget ${budgetName(budget)} allows ${allowed} of the ${covered.length} evictions, and ${names(lost)} cannot be replaced elsewhere`,
         outlooks.some(({ pod, isPinned }) => lost.includes(pod) && !isPinned)
-          ? 'Make room for those pods on another Node first, or use replace, which adds one.'
+          ? `Make room for those pods on another Node first${machine ? ', or use replace, which adds one' : ''}.`
           : 'Unpin those pods, or relax the budget.',
       ),
     );
@@ -123,7 +122,7 @@ function budgetItems(
 }
 
 /** The budgets that allow some evictions now, but would need replacements that can never run. */
-export const stalledBudgets = once((host: MachineNode) =>
+export const stalledBudgets = once((host: ClusterNode) =>
   once((outlooks: readonly PodOutlook[]) => {
     const { workload } = host;
     const homeless = new Set(outlooks.filter(isLostToDrain).map(({ pod }) => pod));
@@ -143,14 +142,14 @@ export const stalledBudgets = once((host: MachineNode) =>
 
 /** With `--restart-single-pods`, these pods are replaced by their Deployments, so no budget has a say. */
 function restartItems(
-  host: MachineNode,
+  host: ClusterNode,
   pods: readonly Pod[],
   outlooks: readonly PodOutlook[],
   { intent }: PreflightOptions,
 ): PreflightItem[] {
   const { note, stop } = topic('apps');
   const { machine, workload } = host;
-  const isControllersDrain = intent === 'delete' && !machine.deletion && leavesDrainToController(machine);
+  const isControllersDrain = intent === 'delete' && !machine?.deletion && leavesDrainToController(machine);
   return pods.flatMap((pod) => {
     const app = singlePodApp(host, pod);
     if (!app) return [];

@@ -1,13 +1,14 @@
-import { clusterNodeOf, type MachineNode } from '../../analysis/cluster-node.ts';
+import { type ClusterNode, clusterNodeOf } from '../../analysis/cluster-node.ts';
 import { isInstanceGoing, leavesDrainToController } from '../../analysis/progress.ts';
 import type { Cluster } from '../../model/cluster.ts';
-import type { Machine } from '../../model/machine.ts';
+import { type Drainable, machineIn, roleOf } from '../../model/drainable.ts';
 import type { Preflight, PreflightItem } from '../../model/report.ts';
 import { appItems } from './app-items.ts';
 import { dataItems } from './data-items.ts';
 import { mayLeaveUndrained, type PreflightOptions, topic } from './item.ts';
-import { MACHINE_ITEMS } from './machine-items.ts';
+import { SUBJECT_ITEMS } from './machine-items.ts';
 import { maintenanceItems } from './maintenance-items.ts';
+import { hasLostInstance, itemsWithoutMachine } from './node-items.ts';
 import { nodePoolItems } from './node-pool-items.ts';
 import { prospectsOf } from './outlook.ts';
 import { podItems } from './pod-items.ts';
@@ -17,21 +18,23 @@ import { volumeItems } from './volume-items.ts';
 /** All that could make a drain or a deletion fail, at once. `more` are the results of questions put to the server. */
 export function preflight(
   cluster: Cluster,
-  machine: Machine,
+  subject: Drainable,
   options: PreflightOptions,
   more: readonly PreflightItem[] = [],
 ): Preflight {
-  const host = clusterNodeOf(cluster, machine);
+  const [host, machine] = [clusterNodeOf(cluster, subject), machineIn(subject)];
+  const isEnding = machine ? isInstanceGoing(machine) : host && hasLostInstance(host, options);
   const items = [
-    ...readItems(cluster, machine, options),
-    ...MACHINE_ITEMS.flatMap((itemsOf) => itemsOf(cluster, machine, options)),
-    ...(host && !isInstanceGoing(machine) ? nodeItems(host, options) : []),
-    ...(isInstanceGoing(machine) ? [] : volumeItems(cluster, machine, options)),
-    ...maintenanceItems(cluster, machine, options),
-    ...nodePoolItems(cluster, machine, options.intent),
+    ...readItems(cluster, subject, options),
+    ...SUBJECT_ITEMS.flatMap((itemsOf) => itemsOf(cluster, subject, options)),
+    ...(host && !machine ? itemsWithoutMachine(host, options) : []),
+    ...(host && !isEnding ? nodeItems(host, options) : []),
+    ...(isEnding ? [] : volumeItems(cluster, subject, options)),
+    ...(machine ? maintenanceItems(cluster, machine, options) : []),
+    ...(machine ? nodePoolItems(cluster, machine, options.intent) : []),
     ...more,
   ];
-  const about = { machine: machine.ref, cluster: cluster.id, role: machine.role, node: host?.node.name };
+  const about = { machine: subject.ref, cluster: cluster.id, role: roleOf(subject), node: host?.node.name };
   return { ...about, ...judged(items, options) };
 }
 
@@ -48,10 +51,11 @@ export function judged(found: readonly PreflightItem[], { strict }: Pick<Preflig
   return { passed: items.every(({ verdict }) => verdict !== 'stop'), items };
 }
 
-function nodeItems(host: MachineNode, options: PreflightOptions): PreflightItem[] {
+function nodeItems(host: ClusterNode, options: PreflightOptions): PreflightItem[] {
   const prospects = prospectsOf(host, options);
   // Even a skipped drain is refused for some pods, such as the machine controller's, so they have to be read.
-  const isSkipped = mayLeaveUndrained(host.cluster, host.machine, options) && (prospects.read || host.machine.deletion);
+  const isSkipped =
+    mayLeaveUndrained(host.cluster, host.machine, options) && (prospects.read || host.machine?.deletion);
   const pods = isSkipped
     ? [topic('pods').warn('the drain is skipped: its pods die with the instance, budgets or not')]
     : podItems(host, prospects, options);
@@ -64,8 +68,8 @@ function nodeItems(host: MachineNode, options: PreflightOptions): PreflightItem[
 }
 
 /** Where the drain is the controller's job, it has to be one that the controller will do. */
-function undrainedItems({ cluster, machine }: MachineNode, options: PreflightOptions): PreflightItem[] {
-  if (options.intent !== 'delete' || machine.deletion || cluster.lifecycle === 'deleting') return [];
+function undrainedItems({ cluster, machine }: ClusterNode, options: PreflightOptions): PreflightItem[] {
+  if (options.intent !== 'delete' || !machine || machine.deletion || cluster.lifecycle === 'deleting') return [];
   const reason = machine.skipsDrain ? 'its drain is switched off' : cluster.drainsNothing;
   if (!reason || !leavesDrainToController(machine) || mayLeaveUndrained(cluster, machine, options)) return [];
   // On OpenShift that switch skips the pre-drain hooks too, etcd's included.

@@ -15,7 +15,7 @@ import {
 import { mayBeWrongCluster, strandedVolumes, vanishedNode, volumesLeftOn } from '../../analysis/volumes-left.ts';
 import type { Cluster } from '../../model/cluster.ts';
 import { present } from '../../model/collections.ts';
-import type { Machine } from '../../model/machine.ts';
+import { type Drainable, machineIn } from '../../model/drainable.ts';
 import { hasTaint, NODE_KEYS, type Node } from '../../model/node.ts';
 import type { PreflightItem } from '../../model/report.ts';
 import { agree, count, listOf } from '../../model/words.ts';
@@ -24,13 +24,13 @@ import { lastCopyItems } from './local-data.ts';
 import { endsInstanceFirst } from './way-out.ts';
 
 /** A Node object that is gone says nothing about the disks of its instance, so they are checked all the same. */
-export function volumeItems(cluster: Cluster, machine: Machine, options: PreflightOptions): PreflightItem[] {
+export function volumeItems(cluster: Cluster, subject: Drainable, options: PreflightOptions): PreflightItem[] {
   const { ok, warn, stop, stopUnless } = topic('volumes');
-  const host = clusterNodeOf(cluster, machine);
-  const node = host?.node ?? (machine.joined && !cluster.links.of(machine) ? vanishedNode(machine) : undefined);
-  if (!node || !cluster.workload.read || mayBeWrongCluster(cluster, machine)) return [];
+  const [host, machine] = [clusterNodeOf(cluster, subject), machineIn(subject)];
+  const node = host?.node ?? (machine?.joined && !cluster.links.of(machine) ? vanishedNode(machine) : undefined);
+  if (!node || !cluster.workload.read || (machine && mayBeWrongCluster(cluster, machine))) return [];
   const workload = cluster.workload.value;
-  const left = volumesLeftOn(cluster, machine);
+  const left = volumesLeftOn(cluster, subject);
   if (!left.read) return [stop(`its volumes were not read: ${left.reason}`)];
   if (!workload.volumes.read) return [stop(`the PersistentVolumes were not read: ${workload.volumes.reason}`)];
 
@@ -52,16 +52,14 @@ export function volumeItems(cluster: Cluster, machine: Machine, options: Preflig
   const failing = left.value.find(detachErrorOf);
   const isGoing = (other: Node) => {
     const itsMachine = cluster.links.machineOf(other);
-    return (
-      itsMachine !== undefined && (itsMachine.deletion !== undefined || (options.earlier ?? []).includes(itsMachine))
-    );
+    return itsMachine?.deletion !== undefined || (options.earlier ?? []).includes(itsMachine ?? other);
   };
   const local =
-    options.intent === 'drain' || machine.deletion
+    options.intent === 'drain' || machine?.deletion
       ? []
       : host
         ? [...new Set([...localVolumes(host), ...lastReplicasOn(host, isGoing)])]
-        : strandedVolumes(workload, machine);
+        : present([machine]).flatMap((one) => strandedVolumes(workload, one));
   const unlessSkipped = (text: string, advice: string) =>
     stopUnless(allows('skip-detach'), '--allow skip-detach', text, advice);
   const items = present([
@@ -76,7 +74,7 @@ export function volumeItems(cluster: Cluster, machine: Machine, options: Preflig
             isLetGo,
             '--allow out-of-service',
             `Node ${node.name} is unreachable, so its pods and ${volumes} may never let go`,
-            options.intent === 'drain' || losesAttachedDisks(host)
+            options.intent === 'drain' || !machine || losesAttachedDisks(host)
               ? 'Its pods may still write. Power the instance off first.'
               : 'Its pods may still write. With --allow skip-detach or --allow out-of-service, delete ends the instance first, and then frees the volumes.',
           )),

@@ -1,5 +1,5 @@
 import { isAllowedFor } from '../../actions/permission.ts';
-import type { MachineNode } from '../../analysis/cluster-node.ts';
+import type { ClusterNode } from '../../analysis/cluster-node.ts';
 import { losesAttachedDisks, mayStillRun } from '../../analysis/dead-hosts.ts';
 import type { PreflightOptions } from './item.ts';
 
@@ -8,10 +8,10 @@ import type { PreflightOptions } from './item.ts';
  * `--allow out-of-service` takes it too, in place of the taint, unless that could destroy the disks.
  */
 export function endsInstanceFirst(
-  host: MachineNode,
+  host: ClusterNode,
   { intent, allow }: Pick<PreflightOptions, 'intent' | 'allow'>,
 ): boolean {
-  if (intent !== 'delete' || !mayStillRun(host)) return false;
+  if (intent !== 'delete' || !host.machine || !mayStillRun(host)) return false;
   return isAllowedFor(host, 'out-of-service', allow)
     ? !losesAttachedDisks(host)
     : isAllowedFor(host, 'skip-detach', allow);

@@ -7,7 +7,7 @@ import {
   provenPods,
   troubleIn,
 } from '../../analysis/applications.ts';
-import { clusterNodeOf, type MachineNode } from '../../analysis/cluster-node.ts';
+import { type ClusterNode, clusterNodesOf } from '../../analysis/cluster-node.ts';
 import { nodeNamed } from '../../analysis/placement.ts';
 import { podName, podsLeft } from '../../analysis/pods.ts';
 import {
@@ -19,9 +19,8 @@ import {
   toApplicationsRecord,
 } from '../../model/application.ts';
 import type { Pod } from '../../model/builtin-objects.ts';
-import { nodeOf, workloadOf } from '../../model/cluster.ts';
+import { workloadOf } from '../../model/cluster.ts';
 import { present, uniqueBy } from '../../model/collections.ts';
-import type { Machine } from '../../model/machine.ts';
 import { NOT_ASKED } from '../../model/named-reads.ts';
 import { type ObjectRef, qualifiedName, type StringMap } from '../../model/object.ts';
 import { mapRead, type Read } from '../../model/read.ts';
@@ -33,7 +32,7 @@ import { besideOf, cannotOverlap, foreseenFor, optionsAtTurn } from './foresight
 import type { Removal } from './goal.ts';
 import { applied, FINISHED, hasReached, type Journal, REMOVED, stepId } from './journal.ts';
 import type { Sequence } from './sequence.ts';
-import { appId, findMachine, type MachineSubject, type World } from './world.ts';
+import { appId, type DrainSubject, drainableOf, findSubject, hostOf, type World } from './world.ts';
 
 /** The point at which the pods that were to move run elsewhere. */
 const MOVED = 'pods moved';
@@ -97,9 +96,9 @@ function waitFor(sequence: Sequence, short: readonly Shortfall[]): void {
 }
 
 /** Invariant 9, before a Machine's turn. */
-export function awaitEarlierApps(sequence: Sequence<MachineSubject>, goal: Removal): void {
+export function awaitEarlierApps(sequence: Sequence<DrainSubject>, goal: Removal): void {
   const { world, journal, about } = sequence;
-  const host = clusterNodeOf(about.cluster, about.machine);
+  const host = hostOf(about);
   const left = host && podsLeft(host);
   const isDrained = host?.node.cordoned && left?.read && left.value.length === 0;
   if (!sequence.isCurrent || journal.machines.get(about.subject.uid)?.hasBegun) return;
@@ -111,7 +110,7 @@ export function awaitEarlierApps(sequence: Sequence<MachineSubject>, goal: Remov
 }
 
 /** Ahead of any eviction, so that a rerun knows how ready each application was. */
-export function recordDisplaced(sequence: Sequence<MachineSubject>, goal: Removal, host: MachineNode): void {
+export function recordDisplaced(sequence: Sequence<DrainSubject>, goal: Removal, host: ClusterNode): void {
   const { world, journal, about } = sequence;
   const memory = journal.machines.get(about.subject.uid);
   const kept = ownApps(journal, about.subject);
@@ -138,24 +137,24 @@ export function recordDisplaced(sequence: Sequence<MachineSubject>, goal: Remova
 }
 
 /** A Machine's record goes with it. The next and the last Machine of the batch keep it for a rerun. */
-export function handOver(sequence: Sequence<MachineSubject>, goal: Removal): void {
+export function handOver(sequence: Sequence<DrainSubject>, goal: Removal): void {
   const { world, journal, about } = sequence;
   const later = goal.targets
     .slice(goal.targets.findIndex(({ machine }) => machine.uid === about.subject.uid) + 1)
     .filter(({ cluster }) => cluster.id === about.clusterId)
-    .map(({ machine }) => findMachine(world, machine))
+    .map(({ machine }) => findSubject(world, machine))
     .filter((other) => typeof other === 'object')
-    .filter(({ machine }) => !machine.deletion);
+    .filter(({ machine }) => !machine?.deletion);
   const apps = batchApps(goal, journal, about.clusterId);
   for (const heir of new Set(present([later[0], later.at(-1)]))) {
-    sequence.with({ ...heir, subject: about.subject }).write(handOverApps(heir.cluster, heir.machine, apps));
+    sequence.with({ ...heir, subject: about.subject }).write(handOverApps(heir.cluster, drainableOf(heir), apps));
   }
 }
 
 /** For the Event that outlives the Machine, by which `doctor` reports an application that has not come back. */
-export function displacedRecord({ journal, about }: Sequence<MachineSubject>): StringMap | undefined {
+export function displacedRecord({ journal, about }: Sequence<DrainSubject>): StringMap | undefined {
   const apps = ownApps(journal, about.subject);
-  const at = readRecord('displaced', about.machine.annotations)?.at ?? formatTime(about.cluster.now);
+  const at = readRecord('displaced', drainableOf(about).annotations)?.at ?? formatTime(about.cluster.now);
   return apps.length > 0 ? writeRecord('displaced', toApplicationsRecord(apps, at)) : undefined;
 }
 
@@ -174,7 +173,7 @@ function ownShortfalls(sequence: Sequence, goal: Removal, excuse: (app: Displace
 }
 
 /** Before the DELETE: the old Node may be the only place where a pod that was to move can run. */
-export function awaitMovedPods(sequence: Sequence<MachineSubject>, goal: Removal): void {
+export function awaitMovedPods(sequence: Sequence<DrainSubject>, goal: Removal): void {
   const { journal, about } = sequence;
   if (!goal.options.waitForApps || !sequence.isCurrent || ownApps(journal, about.subject).length === 0) return;
   const short = ownShortfalls(sequence, goal, ({ waiting, stranded }) => waiting + stranded);
@@ -182,7 +181,7 @@ export function awaitMovedPods(sequence: Sequence<MachineSubject>, goal: Removal
   sequence.refuse(
     failing &&
       sequence.openFor(stepId(about.subject, 'applications')) >= FAILING_MS &&
-      `${about.machine.name} is kept, since pods that were to move have not started: ${describeShortfall(failing)}`,
+      `${about.subject.name} is kept, since pods that were to move have not started: ${describeShortfall(failing)}`,
   );
   waitFor(sequence, short);
   sequence.reach(MOVED, { milestone: 'the pods that moved are Ready' });
@@ -201,14 +200,18 @@ export function awaitOwnApps(sequence: Sequence, goal: Removal): void {
  * The last Ready pod of each application whose outage the plan did not announce, and why it stays for now. The
  * scheduler can gather all of an application's pods on the Machines that are still to go.
  */
-export function lastReadyPods(sequence: Sequence<MachineSubject>, goal: Removal) {
+export function lastReadyPods(sequence: Sequence<DrainSubject>, goal: Removal) {
   const { world, journal, about } = sequence;
   const kept = new Map<string | undefined, string>();
   // Once the DELETE is out, the controller would evict it anyway.
-  if (!goal.options.waitForApps || !sequence.isCurrent || about.machine.deletion) return kept;
-  const isEmptying = (machine: Machine) =>
-    machine.deletion !== undefined || hasReached(journal, machine.ref, 'preflight');
-  const emptying = new Set(about.cluster.machines.filter(isEmptying).map((one) => nodeOf(about.cluster, one)?.name));
+  if (!goal.options.waitForApps || !sequence.isCurrent || about.machine?.deletion) return kept;
+  const isEmptying = ({ machine, node }: ClusterNode) =>
+    machine?.deletion !== undefined || hasReached(journal, (machine ?? node).ref, 'preflight');
+  const emptying = new Set<string | undefined>(
+    clusterNodesOf(about.cluster)
+      .filter(isEmptying)
+      .map(({ node }) => node.name),
+  );
   const announced = foreseenFor(goal, about.subject).outages;
   for (const before of ownApps(journal, about.subject).filter(({ isTask }) => !isTask)) {
     const now = readinessOf(goal, world, journal, about.clusterId, before);

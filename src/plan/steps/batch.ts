@@ -1,7 +1,7 @@
-import { clusterNodeOf } from '../../analysis/cluster-node.ts';
 import { isChosenToGo } from '../../analysis/node-pools.ts';
 import { isInstanceGoing } from '../../analysis/progress.ts';
 import { uniqueBy } from '../../model/collections.ts';
+import { roleOf } from '../../model/drainable.ts';
 import type { PlanStep } from '../../model/plan.ts';
 import { awaitEarlierApps, awaitOwnApps, handOver, recordDisplaced } from './apps.ts';
 import { followController, prepareAndDelete } from './delete.ts';
@@ -13,7 +13,16 @@ import { removeLeftovers } from './leftovers.ts';
 import { awaitOwner, changeFor, endPoolChange, lowerBehind, makeRoom } from './pool.ts';
 import { passPreflight, stopIfUnforeseen } from './preflight.ts';
 import { Sequence } from './sequence.ts';
-import { findMachine, type MachineSubject, type World } from './world.ts';
+import { deleteWithoutMachine, isLeftOfInstance } from './without-machine.ts';
+import {
+  type DrainSubject,
+  drainableOf,
+  findSubject,
+  hostOf,
+  isNodeRef,
+  type MachineSubject,
+  type World,
+} from './world.ts';
 
 /** The Machines in turn, `--parallel` workers at a time, and then their pools. Once one has stopped, no other starts. */
 export function batchSteps(goal: Removal, world: World, journal: Journal): PlanStep[] {
@@ -48,13 +57,13 @@ function hasTurn(goal: Removal, journal: Journal, { machine, shown }: Target, be
   // A control plane that rolls itself out chooses the order.
   const ahead = before.filter((other) => change?.method !== 'rollout' || changeFor(goal, other.machine) !== change);
   const isUnderWay = (other: Target) => hasReached(journal, other.machine, 'preflight');
-  const mostAtOnce = shown?.machine.role === 'worker' ? goal.options.parallel : 1;
+  const mostAtOnce = shown && roleOf(drainableOf(shown)) === 'worker' ? goal.options.parallel : 1;
   return ahead.length < mostAtOnce && ahead.every(isUnderWay);
 }
 
 function removalSteps(sequence: Sequence, goal: Removal, target: Target, ahead: number): void {
   if (sequence.hasReached(REMOVED)) return;
-  const about = target.shown ? findMachine(sequence.world, target.machine) : 'gone';
+  const about = target.shown ? findSubject(sequence.world, target.machine) : 'gone';
   if (about === 'unknown') {
     const reason = sequence.world.blindSpots[0]?.reason;
     return sequence.wait('read', `the ${target.machine.kind} cannot be read: ${reason}`);
@@ -64,18 +73,21 @@ function removalSteps(sequence: Sequence, goal: Removal, target: Target, ahead: 
     sequence.reach('preflight');
     if (change) awaitOwner(sequence, change, true);
   } else {
-    if (change && !sequence.hasReached('preflight')) makeRoom(sequence.with(about), goal, change, ahead);
-    machineSteps(sequence.with(about), goal, target);
+    if (change && about.machine && !sequence.hasReached('preflight')) {
+      makeRoom(sequence.with(about), goal, change, ahead);
+    }
+    emptyAndRemove(sequence.with(about), goal, target);
   }
-  if (goal.type === 'delete' || about === 'gone') removeLeftovers(sequence, goal, target);
+  const hasLeftovers = goal.type === 'delete' ? !isNodeRef(target.machine) : about === 'gone';
+  if (hasLeftovers) removeLeftovers(sequence, goal, target);
   sequence.reach(REMOVED);
 }
 
-function machineSteps(sequence: Sequence<MachineSubject>, goal: Removal, target: Target): void {
-  const { cluster, machine } = sequence.about;
-  const host = clusterNodeOf(cluster, machine);
-  const change = changeFor(goal, machine.ref);
-  const isRolledOut = change?.method === 'rollout';
+function emptyAndRemove(sequence: Sequence<DrainSubject>, goal: Removal, target: Target): void {
+  const { about } = sequence;
+  const { machine } = about;
+  const host = hostOf(about);
+  const isRolledOut = changeFor(goal, about.subject)?.method === 'rollout';
   if (!sequence.hasReached('preflight') && !isRolledOut) {
     awaitEarlierApps(sequence, goal);
     passPreflight(sequence, goal);
@@ -85,21 +97,29 @@ function machineSteps(sequence: Sequence<MachineSubject>, goal: Removal, target:
   const shownNode = target.shown?.host?.node;
   const isAnotherNode = host && shownNode && host.node.ref.uid !== shownNode.ref.uid;
   sequence.refuse(isAnotherNode && `Node ${host.node.name} has been replaced since the plan was shown.`);
-  if (machine.pause && (!machine.deletion || machine.pause.moving)) {
+  if (machine?.pause && (!machine.deletion || machine.pause.moving)) {
     const move = machine.pause.moving ? '' : ' That is also how a cluster is moved to another management cluster.';
     sequence.refuse(`Stopped, since the Machine is paused: ${machine.pause.reason}.${move}`);
   }
-  if (host && !isRolledOut && !isInstanceGoing(machine)) {
+  if (host && !isRolledOut && !isInstanceGoing(machine) && !isLeftOfInstance(host, goal)) {
     stopIfUnforeseen(sequence, goal, host);
     recordDisplaced(sequence, goal, host);
   }
-  if (machine.deletion) sequence.beside(() => handOver(sequence, goal));
-  else if (isChosenToGo(machine)) handOver(sequence, goal);
+  if (machine?.deletion) sequence.beside(() => handOver(sequence, goal));
+  else if (machine && isChosenToGo(machine)) handOver(sequence, goal);
   if (goal.type === 'drain') {
     if (host) evictPods(sequence, { options: goal.options, goal, host, shown: target.shown?.host });
     detachVolumes(sequence, goal, host);
     return host && requireStopped(sequence, { options: goal.options, goal, host });
   }
+  if (about.machine) deleteMachine(sequence.with(about), goal, target);
+  else if (host) deleteWithoutMachine(sequence, goal, target, host);
+}
+
+function deleteMachine(sequence: Sequence<MachineSubject>, goal: Removal, target: Target): void {
+  const { machine } = sequence.about;
+  const change = changeFor(goal, machine.ref);
+  const isRolledOut = change?.method === 'rollout';
   if (!machine.deletion && !isRolledOut) prepareAndDelete(sequence, goal, target);
   if (change) {
     awaitOwner(sequence, change, machine.deletion !== undefined);

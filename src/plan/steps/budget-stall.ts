@@ -1,5 +1,5 @@
 import { applicationOf } from '../../analysis/applications.ts';
-import type { MachineNode } from '../../analysis/cluster-node.ts';
+import type { ClusterNode } from '../../analysis/cluster-node.ts';
 import { isTerminating, podsLeft } from '../../analysis/pods.ts';
 import type { Pod } from '../../model/builtin-objects.ts';
 import { conditionOf } from '../../model/object.ts';
@@ -11,8 +11,8 @@ import type { Sequence } from './sequence.ts';
 import { appId } from './world.ts';
 
 interface Draining {
-  readonly host: MachineNode;
-  readonly shown: MachineNode | undefined;
+  readonly host: ClusterNode;
+  readonly shown: ClusterNode | undefined;
   readonly goal?: Removal;
 }
 
@@ -28,7 +28,7 @@ export function stallOf(
   pod: Pod,
 ): 'will stall' | 'stalled' | undefined {
   if (!shown || !goal) return undefined;
-  const { pods: outlooks } = foreseenFor(goal, shown.machine.ref);
+  const { pods: outlooks } = foreseenFor(goal, about.subject);
   const isThis = ({ metadata }: Pod) => metadata.uid === pod.metadata.uid;
   const stall = stalledBudgets(shown)(outlooks).find(({ covered }) => covered.some(isThis));
   if (!stall) return undefined;

@@ -50,12 +50,8 @@ const PLANNED_GUARD: Hook = {
 };
 
 /** A pre-drain hook that has been lifted since does not bring back a skip that the plan left out. */
-function skipsDrain(
-  now: MachineSubject,
-  { options }: Pick<Removal, 'options'>,
-  { shown = { ...now, host: undefined } }: Target,
-) {
-  return [now, shown].every(({ cluster, machine }) =>
+function skipsDrain(now: MachineSubject, { options }: Pick<Removal, 'options'>, { shown }: Target) {
+  return [now, shown ?? now].every(({ cluster, machine }) =>
     mayLeaveUndrained(cluster, machine, { ...options, intent: 'delete' }),
   );
 }

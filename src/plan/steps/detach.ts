@@ -1,7 +1,7 @@
 import { outOfService } from '../../actions/node.ts';
 import { isAllowedFor } from '../../actions/permission.ts';
 import { recordDrain } from '../../actions/stages.ts';
-import type { MachineNode } from '../../analysis/cluster-node.ts';
+import type { ClusterNode } from '../../analysis/cluster-node.ts';
 import { appsHeldBy, detachObstacleOf } from '../../analysis/detach-obstacles.ts';
 import { drainState } from '../../analysis/progress.ts';
 import { type AttachedVolume, detachErrorOf } from '../../analysis/volumes.ts';
@@ -16,7 +16,7 @@ import { endsInstanceFirst } from '../preflight/way-out.ts';
 import type { Removal } from './goal.ts';
 import { stepId } from './journal.ts';
 import type { Sequence } from './sequence.ts';
-import type { MachineSubject } from './world.ts';
+import { type DrainSubject, drainableOf } from './world.ts';
 
 /** Even with `--allow skip-detach`, a healthy Node gets this long to let go of its volumes cleanly. */
 const DETACH_GRACE_MS = 30 * SECOND;
@@ -25,7 +25,7 @@ const USUAL_DETACH_MS = 10 * SECOND;
 export const DETACH_SKIPPED = 'detach skipped';
 
 export interface Emptying {
-  readonly host: MachineNode;
+  readonly host: ClusterNode;
   readonly options: Pick<DrainOptions, 'allow'>;
   readonly goal?: Removal;
 }
@@ -37,13 +37,13 @@ export function taintFor({ host, options, goal }: Emptying): Action | undefined 
   return action?.risk !== 'dangerous' || isAllowedFor(host, 'out-of-service', options.allow) ? action : undefined;
 }
 
-export function letGoOfDeadNode(sequence: Sequence<MachineSubject>, draining: Emptying): void {
+export function letGoOfDeadNode(sequence: Sequence<DrainSubject>, draining: Emptying): void {
   const milestone = `Node ${draining.host.node.name} declared powered off`;
   sequence.beside(() => sequence.write(taintFor(draining), { milestone }));
 }
 
 /** Until a detach is late, what it waits for changes by the second, and is no fault. */
-function describeVolume(host: MachineNode | undefined, volume: AttachedVolume, isLate: boolean): string {
+function describeVolume(host: ClusterNode | undefined, volume: AttachedVolume, isLate: boolean): string {
   if (!host || !isLate) return `${volume.name}: ${detachErrorOf(volume) ?? 'attached'}`;
   const { why, advice } = detachObstacleOf(host, volume);
   const down = appsHeldBy(host, [volume]).map(qualifiedName);
@@ -54,15 +54,11 @@ function describeVolume(host: MachineNode | undefined, volume: AttachedVolume, i
  * Waits until the volumes have left the instance, whether or not its Node object is still there. True when they are
  * left attached, as `--allow skip-detach` permits.
  */
-export function detachVolumes(
-  sequence: Sequence<MachineSubject>,
-  goal: Removal,
-  host: MachineNode | undefined,
-): boolean {
+export function detachVolumes(sequence: Sequence<DrainSubject>, goal: Removal, host: ClusterNode | undefined): boolean {
   const { options } = goal;
   const { cluster, machine, subject } = sequence.about;
   const memory = sequence.journal.machines.get(subject.uid);
-  const left = volumesLeftOn(cluster, machine, memory?.node);
+  const left = volumesLeftOn(cluster, drainableOf(sequence.about), memory?.node);
   const volumes = whatWasRead(left);
   const maySkip =
     isAllowedFor({ machine, node: host?.node ?? memory?.node }, 'skip-detach', options.allow) ||

@@ -2,7 +2,7 @@ import { actionId, isAllowed } from '../../actions/permission.ts';
 import { deletePod, drain, eviction, restartApp } from '../../actions/pod.ts';
 import { cordon } from '../../actions/stages.ts';
 import { budgetBlock, budgetName, budgetsOver, spendsBudget } from '../../analysis/budgets.ts';
-import type { MachineNode } from '../../analysis/cluster-node.ts';
+import type { ClusterNode } from '../../analysis/cluster-node.ts';
 import { obstacleOf } from '../../analysis/drain-obstacles.ts';
 import { describeHold } from '../../analysis/holds.ts';
 import {
@@ -36,7 +36,7 @@ import type { Removal } from './goal.ts';
 import { applied, stepId } from './journal.ts';
 import { announceMaintenance, holdOffRemoval } from './maintenance.ts';
 import type { Sequence } from './sequence.ts';
-import type { MachineSubject } from './world.ts';
+import type { DrainSubject } from './world.ts';
 
 /** kubectl's pause after a refusal. */
 const RETRY_MS = 5 * SECOND;
@@ -47,9 +47,9 @@ export interface Draining {
     DrainOptions,
     'allow' | 'force' | 'deleteEmptyDirData' | 'restartSinglePods' | 'gracePeriodSeconds'
   >;
-  readonly host: MachineNode;
+  readonly host: ClusterNode;
   /** The same Machine and Node when the plan was shown. */
-  readonly shown: MachineNode | undefined;
+  readonly shown: ClusterNode | undefined;
   /** Absent in a repair, which only finishes a controller's drain. */
   readonly goal?: Removal;
   /** When the drain is this plugin's job, if not always. */
@@ -57,7 +57,7 @@ export interface Draining {
 }
 
 /** Cordons and evicts. It never trusts an earlier drain, and never turns an eviction into a deletion by itself. */
-export function evictPods(sequence: Sequence<MachineSubject>, draining: Draining): void {
+export function evictPods(sequence: Sequence<DrainSubject>, draining: Draining): void {
   const { host, shown, goal } = draining;
   const { journal, about } = sequence;
   const { node, machine } = host;
@@ -67,18 +67,18 @@ export function evictPods(sequence: Sequence<MachineSubject>, draining: Draining
   const inDrain = { partOf: actionId(whole), condition: draining.condition };
 
   const wasCordoned = shown?.node.cordoned || applied(journal, about.subject, 'cordon').length > 0;
-  const isUndone = wasCordoned && !node.cordoned && !machine.deletion && sequence.hasReached('preflight');
+  const isUndone = wasCordoned && !node.cordoned && !machine?.deletion && sequence.hasReached('preflight');
   sequence.refuse(isUndone && `Somebody uncordoned Node ${node.name} during the drain.`);
   if (goal) holdOffRemoval(sequence, goal);
   sequence.write(cordon(host), { ...inDrain, milestone: 'cordoned' });
   // Two operators who drain two members at once see each other's cordon here.
-  const risk = goal?.type === 'drain' && !machine.deletion && quorumRisk(host.cluster, machine);
+  const risk = (goal?.type === 'drain' || !machine) && !machine?.deletion && quorumRisk(host.cluster, machine ?? node);
   sequence.refuse(risk && `The drain stopped, since the control plane and etcd's quorum are at risk: ${risk}.`);
   if (goal) announceMaintenance(sequence, goal, node);
-  sequence.restOn(left, unreadDrainRules(host), ...missedReadsFor(host.cluster, machine, { intent: 'drain' }));
+  sequence.restOn(left, unreadDrainRules(host), ...missedReadsFor(host.cluster, machine ?? node, { intent: 'drain' }));
   const kept = goal ? lastReadyPods(sequence, goal) : new Map<string | undefined, string>();
 
-  const [hook] = hooksAt(machine, 'pre-drain-hooks');
+  const [hook] = machine ? hooksAt(machine, 'pre-drain-hooks') : [];
   sequence.refuse(!isIdle && hook && `The drain stopped: the pre-drain hook ${hook.name} has to run first.`);
   const pods = whatWasRead(left);
   const evictable = (sequence.isCurrent ? currentBatch(pods) : pods.toSorted((a, b) => a.order - b.order)).flatMap(
@@ -129,9 +129,9 @@ function restartInstead(sequence: Sequence, { host, options }: Draining, pod: Po
 }
 
 /** While the drain is the controller's, the pods that it could never evict are still this plugin's to move. */
-export function unblockPods(sequence: Sequence<MachineSubject>, draining: Draining): void {
+export function unblockPods(sequence: Sequence<DrainSubject>, draining: Draining): void {
   const { host } = draining;
-  if (!sequence.isCurrent || !host.node.cordoned || hasPreDrainHooks(host.machine)) return;
+  if (!sequence.isCurrent || !host.node.cordoned || (host.machine && hasPreDrainHooks(host.machine))) return;
   for (const { pod, drainBehavior } of currentBatch(whatWasRead(podsLeft(host)))) {
     if (drainBehavior !== 'evict' || isTerminating(pod) || restartInstead(sequence, draining, pod)) continue;
     const block = budgetBlock(host.workload, pod);
@@ -140,7 +140,7 @@ export function unblockPods(sequence: Sequence<MachineSubject>, draining: Draini
 }
 
 /** A pod that arrived after the preflight needs the same flags, and one that ignores the cordon would never end. */
-function refuseUnwelcome(sequence: Sequence<MachineSubject>, { host, options, shown }: Draining, pods: readonly Pod[]) {
+function refuseUnwelcome(sequence: Sequence<DrainSubject>, { host, options, shown }: Draining, pods: readonly Pod[]) {
   if (!sequence.isCurrent) return;
   const [refusal] = consentItems(host, pods, { ...options, intent: 'drain' }).filter(
     ({ verdict }) => verdict === 'stop',
@@ -158,7 +158,7 @@ function refuseUnwelcome(sequence: Sequence<MachineSubject>, { host, options, sh
 }
 
 function evict(
-  sequence: Sequence<MachineSubject>,
+  sequence: Sequence<DrainSubject>,
   draining: Draining,
   pod: Pod,
   peers: readonly Pod[],
@@ -193,7 +193,7 @@ function evict(
 
 function describePod(
   { journal }: Sequence,
-  host: MachineNode,
+  host: ClusterNode,
   { pod, drainBehavior, hold }: DrainedPod,
   kept: ReadonlyMap<string | undefined, string>,
 ): string {
@@ -209,7 +209,7 @@ function describePod(
 }
 
 /** Safety rule 8. A deletion may pass over the pods of an unreachable Node, since it ends them. A drain may not. */
-export function requireStopped(sequence: Sequence<MachineSubject>, draining: Emptying): void {
+export function requireStopped(sequence: Sequence<DrainSubject>, draining: Emptying): void {
   const { node } = draining.host;
   const pods = podsAbandoned(draining.host);
   if (pods.length === 0) return;

@@ -4,6 +4,7 @@ import { leavesDrainToController } from '../../analysis/progress.ts';
 import { localVolumes } from '../../analysis/volumes.ts';
 import { applicationKey } from '../../model/application.ts';
 import { once, present } from '../../model/collections.ts';
+import { roleOf } from '../../model/drainable.ts';
 import type { ObjectRef } from '../../model/object.ts';
 import { addsFirst, type PoolChange } from '../pools/change.ts';
 import type { PreflightOptions } from '../preflight/item.ts';
@@ -11,7 +12,7 @@ import { outagesOf, type PodOutlook, prospectsOf } from '../preflight/outlook.ts
 import type { Removal, Target } from './goal.ts';
 import { hasReached, type Journal, REMOVED } from './journal.ts';
 import { changeFor } from './pool.ts';
-import { findMachine, type MachineSubject, type World } from './world.ts';
+import { type DrainSubject, drainableOf, findSubject, type World } from './world.ts';
 
 /** What a preflight takes for granted about the rest of its batch, and what the plan that was shown foresaw. */
 
@@ -29,15 +30,15 @@ function poolOptions(change: PoolChange | undefined, hasSuccessor: boolean): Par
 }
 
 /** Before the prompt. Each Machine is judged as if the earlier ones were gone already. */
-export function optionsAtPrompt(goal: Removal, own: MachineSubject): PreflightOptions {
+export function optionsAtPrompt(goal: Removal, own: DrainSubject): PreflightOptions {
   const { type, targets, options } = goal;
-  const shown: MachineSubject[] = present(targets.map((target) => target.shown));
+  const shown: DrainSubject[] = present(targets.map((target) => target.shown));
   const change = changeFor(goal, own.subject);
   const ahead = shown.slice(0, shown.indexOf(own)).filter(({ cluster }) => cluster === own.cluster);
   // Those that have been replaced by then take no capacity away.
-  const isSideBySide = change?.method === 'delete-first' && own.machine.role === 'worker';
+  const isSideBySide = change?.method === 'delete-first' && own.machine?.role === 'worker';
   const missing = !change || change.method === 'shrink' ? ahead.length : isSideBySide ? options.parallel - 1 : 0;
-  const earlier = ahead.slice(Math.max(0, ahead.length - missing)).map(({ machine }) => machine);
+  const earlier = ahead.slice(Math.max(0, ahead.length - missing)).map(drainableOf);
   const hasSuccessor = change?.isResumed === true && spareSuccessorsOf(change) > ahead.length;
   const isFollowed = own !== shown.at(-1);
   return { ...options, ...poolOptions(change, hasSuccessor), earlier, isFollowed, afterEvictions: false, intent: type };
@@ -57,10 +58,10 @@ export function besideOf({ targets }: Removal, journal: Journal, { uid }: Object
 }
 
 /** Once it is the Machine's turn, with the cluster as it is then. */
-export function optionsAtTurn(goal: Removal, journal: Journal, world: World, own: MachineSubject): PreflightOptions {
+export function optionsAtTurn(goal: Removal, journal: Journal, world: World, own: DrainSubject): PreflightOptions {
   const earlier = besideOf(goal, journal, own.subject, REMOVED).flatMap(({ machine }) => {
-    const other = findMachine(world, machine);
-    return typeof other === 'object' && other.machine.role === 'worker' ? other.machine : [];
+    const other = findSubject(world, machine);
+    return typeof other === 'object' && roleOf(drainableOf(other)) === 'worker' ? drainableOf(other) : [];
   });
   const pool = poolOptions(changeFor(goal, own.subject), true);
   return { ...goal.options, ...pool, earlier, afterEvictions: journal.attempts.size > 0, intent: goal.type };

@@ -94,7 +94,7 @@ interface OnNode {
 function shownOnNode({ shown }: Target): OnNode {
   if (!shown?.cluster.workload.read) return {};
   const [workload, node] = [shown.cluster.workload.value, shown.host?.node];
-  const name = node?.name ?? shown.machine.nodeName ?? '';
+  const name = node?.name ?? shown.machine?.nodeName ?? '';
   return {
     pods: node && podsOn(workload, node),
     attachments: mapRead(workload.attachments, (byNode) => byNode.get(name) ?? []),

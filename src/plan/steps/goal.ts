@@ -1,21 +1,21 @@
 import type { Permission } from '../../actions/permission.ts';
-import type { MachineNode } from '../../analysis/cluster-node.ts';
+import type { ClusterNode } from '../../analysis/cluster-node.ts';
 import type { ObjectRef } from '../../model/object.ts';
 import type { PreflightItem } from '../../model/report.ts';
 import type { DeleteOptions, Selection } from '../../model/request.ts';
 import type { PoolChange } from '../pools/change.ts';
 import type { MachineMemory } from './memory.ts';
-import type { ClusterKey, MachineSubject } from './world.ts';
+import type { ClusterKey, DrainSubject } from './world.ts';
 
 /** What a command is to bring about. It stays the same for the whole run. */
 export type Goal = Removal | Withdrawal | Repair | Resync | Undo;
 
-/** The very Machine that the operator named. One that takes its name later is not it. */
+/** The very Machine, or Node without one, that the operator named. One that takes its name later is not it. */
 export interface Target {
   readonly cluster: ClusterKey;
   readonly machine: ObjectRef;
   /** As it was when the plan was shown. Undefined when an earlier run has deleted it. */
-  readonly shown: (MachineSubject & { readonly host: MachineNode | undefined }) | undefined;
+  readonly shown: (DrainSubject & { readonly host: ClusterNode | undefined }) | undefined;
   readonly memory: MachineMemory;
   /** What the server answered to dry-run evictions. */
   readonly dryRunItems: readonly PreflightItem[];

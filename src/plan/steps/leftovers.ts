@@ -67,7 +67,7 @@ function previewNodeDeletion(
   const condition = 'if the controller leaves it';
   if (!node) {
     const { shown, memory } = target;
-    const mayJoin = shown?.machine.expectsNode && !shown.machine.joined;
+    const mayJoin = shown?.machine?.expectsNode && !shown.machine.joined;
     const late = mayJoin && memory.providerId ? deleteLateNode(target.machine, memory.providerId) : undefined;
     return sequence
       .with({ ...sequence.about, cluster: shown?.cluster })

@@ -5,16 +5,18 @@ import type { Node } from '../../model/node.ts';
 import { switchesFor } from '../preflight/maintenance-items.ts';
 import type { Removal } from './goal.ts';
 import type { Sequence } from './sequence.ts';
-import type { MachineSubject } from './world.ts';
+import { type DrainSubject, drainableOf } from './world.ts';
 
 /** Ahead of the cordon, so that the Node is never empty and unprotected. */
-export function holdOffRemoval(sequence: Sequence<MachineSubject>, { type }: Removal): void {
-  const { cluster, machine } = sequence.about;
-  for (const toggle of switchesFor(cluster, machine, type)) sequence.write(holdOff(cluster, toggle));
+export function holdOffRemoval(sequence: Sequence<DrainSubject>, { type }: Removal): void {
+  const { cluster } = sequence.about;
+  for (const toggle of switchesFor(cluster, drainableOf(sequence.about), type)) {
+    sequence.write(holdOff(cluster, toggle));
+  }
 }
 
 /** `--for` counts from the plan, so that every look of one run asks for the same end. */
-export function announceMaintenance(sequence: Sequence<MachineSubject>, goal: Removal, node: Node): void {
+export function announceMaintenance(sequence: Sequence<DrainSubject>, goal: Removal, node: Node): void {
   const { reason, forMs } = goal.options;
   if (reason === undefined && forMs === undefined) return;
   const { cluster } =
@@ -24,11 +26,12 @@ export function announceMaintenance(sequence: Sequence<MachineSubject>, goal: Re
   sequence.write(recordMaintenance(node, { reason: reason ?? earlier?.reason, until }));
 }
 
-export function liftHolds(sequence: Sequence<MachineSubject>): void {
+export function liftHolds(sequence: Sequence<DrainSubject>): void {
   const { cluster, machine } = sequence.about;
-  const node = nodeOf(cluster, machine);
+  const subject = drainableOf(sequence.about);
+  const node = nodeOf(cluster, subject);
   const trouble = node?.ready === 'True' ? undefined : `its Node is ${node ? 'not Ready' : 'gone, or was not read'}`;
-  for (const toggle of holdsOn(cluster, machine)) {
-    sequence.write(liftHold(toggle, toggle.against === 'remediation' && machine.remediation ? trouble : undefined));
+  for (const toggle of holdsOn(cluster, subject)) {
+    sequence.write(liftHold(toggle, toggle.against === 'remediation' && machine?.remediation ? trouble : undefined));
   }
 }

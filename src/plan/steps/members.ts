@@ -1,7 +1,7 @@
 import { ailmentOf, isInControlPlane, membersOf } from '../../analysis/etcd-members.ts';
 import { isServing, successorsIn } from '../../analysis/pool-change.ts';
 import { quorumRisk } from '../../analysis/quorum.ts';
-import { type Cluster, nodeOf, workloadOf } from '../../model/cluster.ts';
+import { type Cluster, workloadOf } from '../../model/cluster.ts';
 import { found } from '../../model/named-reads.ts';
 import type { Node } from '../../model/node.ts';
 import { agree, listOf } from '../../model/words.ts';
@@ -9,7 +9,7 @@ import type { Removal } from './goal.ts';
 import { applied } from './journal.ts';
 import type { Pool } from './pool-state.ts';
 import type { Sequence } from './sequence.ts';
-import type { MachineSubject } from './world.ts';
+import { type DrainSubject, drainableOf } from './world.ts';
 
 /** A kubelet renews its Lease four times in its duration, 40 seconds by default. A longer one is not waited for. */
 const LONGEST_AWAITED_LEASE_SECONDS = 120;
@@ -24,15 +24,15 @@ function leaseOf(cluster: Cluster, node: Node) {
  * Node and pods look well until the Lease runs out. So each other member has to renew its Lease after the guard is up,
  * or after the plan was made.
  */
-export function awaitOtherMembers(sequence: Sequence<MachineSubject>, { targets }: Removal): void {
+export function awaitOtherMembers(sequence: Sequence<DrainSubject>, { targets }: Removal): void {
   const { cluster, machine, subject } = sequence.about;
-  if (!isInControlPlane(machine) || machine.deletion || quorumRisk(cluster, machine)) return;
+  const self = drainableOf(sequence.about);
+  if (!isInControlPlane(self) || machine?.deletion || quorumRisk(cluster, self)) return;
   const before =
     applied(sequence.journal, subject, 'add-guard').at(-1)?.step.cluster ??
     targets.find((target) => target.machine.uid === subject.uid)?.shown?.cluster;
-  const silent = membersOf(cluster).flatMap(({ name, machine: other, health }) => {
-    const node = other && nodeOf(cluster, other);
-    if (!before || !node || name === machine.name || health !== 'healthy') return [];
+  const silent = membersOf(cluster).flatMap(({ name, node, health }) => {
+    if (!before || !node || name === self.name || health !== 'healthy') return [];
     const { renewTime, leaseDurationSeconds = 0 } = leaseOf(cluster, node) ?? {};
     const isAwaited = renewTime && leaseDurationSeconds <= LONGEST_AWAITED_LEASE_SECONDS;
     return isAwaited && renewTime === leaseOf(before, node)?.renewTime ? name : [];

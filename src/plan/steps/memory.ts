@@ -1,4 +1,3 @@
-import { clusterNodeOf } from '../../analysis/cluster-node.ts';
 import { drainState } from '../../analysis/progress.ts';
 import { volumesLeft } from '../../analysis/volumes.ts';
 import { applicationsIn, type Displaced } from '../../model/application.ts';
@@ -11,7 +10,7 @@ import type { WorkloadAccess } from '../../model/reader.ts';
 import { readRecord } from '../../model/records.ts';
 import { HOUR, parseTime } from '../../model/time.ts';
 import type { LeaseMemory } from './journal.ts';
-import type { MachineSubject, World } from './world.ts';
+import { type DrainSubject, drainableOf, hostOf, type World } from './world.ts';
 
 /** Long enough for a rerun after somebody has got in the way, and short enough that few applications are resized. */
 const RECENT_MS = 2 * HOUR;
@@ -48,37 +47,38 @@ export function nodesOf({ workload, lifecycle }: Cluster): MachineMemory['nodesA
 }
 
 export function rememberMachine(
-  { cluster, machine }: MachineSubject,
+  about: DrainSubject,
   before: MachineMemory | undefined,
   isLive: boolean,
 ): MachineMemory {
-  const host = clusterNodeOf(cluster, machine);
-  const isOwn = cluster.links.of(machine)?.relation !== 'likely';
+  const { cluster, machine } = about;
+  const [host, { annotations }] = [hostOf(about), drainableOf(about)];
+  const isOwn = !machine || cluster.links.of(machine)?.relation !== 'likely';
   const state = host ? drainState(host) : 'unknown';
-  const isDrained = state === 'done' && host?.node.cordoned === true && machine.deletion !== undefined;
+  const isDrained = state === 'done' && host?.node.cordoned === true && machine?.deletion !== undefined;
   const volumes = whatWasRead(host && volumesLeft(host)).map(({ name }) => name);
   // A cache may still show the record of an earlier drain.
   const recorded = (name: 'displaced' | 'awaited') =>
-    (isLive || !before ? applicationsIn(name, machine.annotations) : undefined) ?? before?.[name];
+    (isLive || !before ? applicationsIn(name, annotations) : undefined) ?? before?.[name];
   const displaced = recorded('displaced');
-  const isRecent = cluster.now < (parseTime(readRecord('displaced', machine.annotations)?.at) ?? 0) + RECENT_MS;
+  const isRecent = cluster.now < (parseTime(readRecord('displaced', annotations)?.at) ?? 0) + RECENT_MS;
   const isClosed = host ? host.node.cordoned : cluster.workload.read && isRecent;
   return {
-    providerId: machine.providerId ?? (isOwn ? host?.node.providerId : undefined) ?? before?.providerId,
-    dependents: machine.dependents.filter((dependent) => !isGone(dependent)).map(({ ref }) => ref),
+    providerId: machine?.providerId ?? (isOwn ? host?.node.providerId : undefined) ?? before?.providerId,
+    dependents: (machine?.dependents ?? []).filter((dependent) => !isGone(dependent)).map(({ ref }) => ref),
     nodesAt: cluster.workload.read || !before || cluster.lifecycle === 'deleting' ? nodesOf(cluster) : before.nodesAt,
     node: host?.node ?? before?.node,
-    nodeName: host?.node.name ?? machine.nodeName ?? before?.nodeName,
-    wasDeleting: before?.wasDeleting || (machine.deletion !== undefined && !machine.pause),
-    wasPaused: machine.pause !== undefined,
-    wasGuarded: before?.wasGuarded || (machine.deletion !== undefined && guardOn(machine) !== undefined),
+    nodeName: host?.node.name ?? machine?.nodeName ?? before?.nodeName,
+    wasDeleting: before?.wasDeleting || (machine?.deletion !== undefined && !machine.pause),
+    wasPaused: machine?.pause !== undefined,
+    wasGuarded: before?.wasGuarded || (machine?.deletion !== undefined && guardOn(machine) !== undefined),
     // A cache may lag behind a pod that has landed, so it can only take this back.
     wasDrained: state === 'unknown' ? before?.wasDrained : isDrained && (isLive || before?.wasDrained),
     volumes: [...new Set([...(before?.volumes ?? []), ...volumes])],
     displaced,
     awaited: recorded('awaited'),
     isRecent,
-    hasBegun: before?.hasBegun || machine.deletion !== undefined || (displaced !== undefined && isClosed),
+    hasBegun: before?.hasBegun || machine?.deletion !== undefined || (displaced !== undefined && isClosed),
   };
 }
 

@@ -1,5 +1,5 @@
 import { objectOf } from '../../analysis/applications.ts';
-import { clusterNodeOf, type MachineNode } from '../../analysis/cluster-node.ts';
+import type { ClusterNode } from '../../analysis/cluster-node.ts';
 import { machineControllersIn } from '../../analysis/machine-controllers.ts';
 import { podName, podsLeft, unreadDrainRules } from '../../analysis/pods.ts';
 import { leavesDrainToController } from '../../analysis/progress.ts';
@@ -10,6 +10,7 @@ import { firstUnread } from '../../model/read.ts';
 import type { Preflight } from '../../model/report.ts';
 import { poolItems, withoutPool, withPool } from '../pools/preflight.ts';
 import type { PreflightOptions } from '../preflight/item.ts';
+import { hasLostInstance } from '../preflight/node-items.ts';
 import { isWorse, outagesOf, type PodOutlook, prospectsOf, type Share } from '../preflight/outlook.ts';
 import { judged, preflight } from '../preflight/preflight.ts';
 import { missedReadsFor } from '../preflight/reads.ts';
@@ -19,7 +20,7 @@ import type { Removal } from './goal.ts';
 import { awaitOtherMembers } from './members.ts';
 import { changeFor } from './pool.ts';
 import type { Sequence } from './sequence.ts';
-import type { MachineSubject } from './world.ts';
+import { type DrainSubject, drainableOf, hostOf } from './world.ts';
 
 /** Before the prompt. */
 export function preflightsOf(goal: Removal): Preflight[] {
@@ -27,25 +28,30 @@ export function preflightsOf(goal: Removal): Preflight[] {
   return targets.flatMap(({ shown: own, dryRunItems }) => {
     if (!own) return [];
     const change = changeFor(goal, own.subject);
-    const result = preflight(own.cluster, own.machine, { ...optionsAtPrompt(goal, own), strict: false }, dryRunItems);
+    const result = preflight(
+      own.cluster,
+      drainableOf(own),
+      { ...optionsAtPrompt(goal, own), strict: false },
+      dryRunItems,
+    );
     const items = change
       ? [...withPool(result.items, change), ...poolItems(change, options)]
-      : [...result.items, ...(options.pool ? [withoutPool(own.cluster, own.machine, options)] : [])];
+      : [...result.items, ...(options.pool && own.machine ? [withoutPool(own.cluster, own.machine, options)] : [])];
     return { ...result, ...judged(items, options) };
   });
 }
 
 /** Once more when it is the Machine's turn, and before its DELETE. The step after this must ask for every pod. */
-export function passPreflight(sequence: Sequence<MachineSubject>, goal: Removal): void {
+export function passPreflight(sequence: Sequence<DrainSubject>, goal: Removal): void {
   const { world, journal, about } = sequence;
   if (goal.type === 'drain' || sequence.hasReached('preflight')) awaitOtherMembers(sequence, goal);
   if (!sequence.isCurrent || world.depth !== 'pods') return;
-  const { cluster, machine } = about;
-  const host = clusterNodeOf(cluster, machine);
+  const { cluster } = about;
+  const [host, subject] = [hostOf(about), drainableOf(about)];
   const isTurn = !sequence.hasReached('preflight');
   const options = optionsAtTurn(goal, journal, world, about);
   // Once a drain or a change to the pool has begun, its own effects would count as warnings.
-  const result = preflight(cluster, machine, { ...options, strict: options.strict && isTurn && !goal.options.pool });
+  const result = preflight(cluster, subject, { ...options, strict: options.strict && isTurn && !goal.options.pool });
   const refusal = result.items.find(({ verdict }) => verdict === 'stop');
   const surprise = !refusal && host && unforeseen(goal, host, options);
   if (!refusal && !surprise) return;
@@ -54,8 +60,8 @@ export function passPreflight(sequence: Sequence<MachineSubject>, goal: Removal)
   const unread = firstUnread(
     cluster.unreadPause,
     cluster.workload,
-    ...missedReadsFor(cluster, machine, options),
-    volumesLeftOn(cluster, machine),
+    ...missedReadsFor(cluster, subject, options),
+    volumesLeftOn(cluster, subject),
     cluster.workload.read && cluster.workload.value.volumes,
     ...(host ? [podsLeft(host), unreadDrainRules(host), host.workload.budgets] : []),
     prospects?.read && prospects.value.unread,
@@ -68,26 +74,29 @@ export function passPreflight(sequence: Sequence<MachineSubject>, goal: Removal)
       machineControllersIn(cluster, host.workload).has(applicationKey(app)),
     );
   sequence.wait('controller', isControllerMoving && refusal.text, { depth: 'pods' });
-  const reason = refusal ? `A last look refused ${machine.name}: ${refusal.text}` : stoppedBy(surprise, machine.name);
+  const reason = refusal
+    ? `A last look refused ${subject.name}: ${refusal.text}`
+    : surprise && stoppedBy(surprise, subject.name);
   sequence.refuse(reason, { depth: 'pods', preflight: result });
 }
 
 /** Pods land until the Node is cordoned. What is recorded about them must not be worse than what the plan said. */
-export function stopIfUnforeseen(sequence: Sequence<MachineSubject>, goal: Removal, host: MachineNode): void {
+export function stopIfUnforeseen(sequence: Sequence<DrainSubject>, goal: Removal, host: ClusterNode): void {
   const { world, journal, about } = sequence;
   if (!sequence.isCurrent || world.depth !== 'pods' || host.node.cordoned) return;
   const surprise = unforeseen(goal, host, optionsAtTurn(goal, journal, world, about));
-  sequence.refuse(surprise && stoppedBy(surprise, about.machine.name), { depth: 'pods' });
+  sequence.refuse(surprise && stoppedBy(surprise, about.subject.name), { depth: 'pods' });
 }
 
-function stoppedBy(surprise: string | false | undefined, machine: string): string {
-  return `Stopped before ${machine}, since the plan did not foresee that ${surprise}. Run the command again to see the new plan.`;
+function stoppedBy(surprise: string, name: string): string {
+  return `Stopped before ${name}, since the plan did not foresee that ${surprise}. Run the command again to see the new plan.`;
 }
 
 /** Invariant 10: what would now be worse than the plan said. Pods come and go, so they are compared by application. */
-function unforeseen(goal: Removal, host: MachineNode, options: PreflightOptions): string | undefined {
+function unforeseen(goal: Removal, host: ClusterNode, options: PreflightOptions): string | undefined {
   const prospects = prospectsOf(host, options);
-  if (!prospects.read || host.machine.deletion) return undefined;
+  if (!prospects.read || host.machine?.deletion) return undefined;
+  if (!host.machine && hasLostInstance(host, options)) return undefined;
   const keyOf = ({ app, pod }: PodOutlook) => (app ? applicationKey(app) : podName(pod));
   const shown = goal.targets.flatMap(({ machine }) => foreseenFor(goal, machine).pods);
   // Whoever does not wait for the applications has agreed that a pod without room is down for as long as it takes.

@@ -67,8 +67,8 @@ export class Sequence<Seen extends StepSubject = StepSubject> {
     const step = { id: actionId(action), ...details, action };
     if (!this.isCurrent) return this.#add({ ...step, state: 'to come' });
 
-    const { cluster, machine } = this.about;
-    const veto = cluster && vetoOf(cluster, machine, action);
+    const { cluster, machine, node } = this.about;
+    const veto = cluster && vetoOf(cluster, machine ?? node, action);
     if (veto) {
       // A deletion that is under way cannot be called off, and a Cluster that was not read may be the next time.
       const state = machine?.deletion || cluster.unreadPause ? 'waiting' : 'refused';

@@ -9,7 +9,6 @@ import {
   unpreferMachine,
 } from '../../actions/pool.ts';
 import { exclusionsOn, recordKeysIn, removeAnnotations, uncordon } from '../../actions/undo.ts';
-import { clusterNodeOf } from '../../analysis/cluster-node.ts';
 import { holdsOn, isCordonedByPlugin } from '../../analysis/maintenance.ts';
 import { machinesOf, ownerNamed, setsOf } from '../../analysis/owners.ts';
 import { CALLED_OFF, isOutgoing, isOwedToDecrease, poolOf, recordOn } from '../../analysis/pool-change.ts';
@@ -28,15 +27,15 @@ import { liftHolds } from './maintenance.ts';
 import { CACHE_LAG_MS } from './pool.ts';
 import { firstDecrease } from './pool-state.ts';
 import { Sequence } from './sequence.ts';
-import { findCluster, findMachine, type MachineSubject, type World } from './world.ts';
+import { type DrainSubject, drainableOf, findCluster, findSubject, hostOf, type World } from './world.ts';
 
 export function undoSteps(goal: Undo, world: World, journal: Journal): PlanStep[] {
   const ofMachines = goal.targets.flatMap((target) => {
-    const about = findMachine(world, target.machine);
+    const about = findSubject(world, target.machine);
     const sequence = new Sequence(world, journal, { subject: target.machine, clusterId: target.cluster.id });
     if (sequence.endIfStopped() || about === 'gone') return sequence.steps;
     if (about === 'unknown') sequence.wait('read', `the ${target.machine.kind} cannot be read`);
-    else undoMachine(sequence.with(about), goal);
+    else undoSubject(sequence.with(about), goal);
     return sequence.steps;
   });
   const ofPools = goal.pools.flatMap((pool) => {
@@ -52,12 +51,13 @@ export function undoSteps(goal: Undo, world: World, journal: Journal): PlanStep[
 }
 
 /** Its deletion has begun, or its owner's size has been lowered for it. */
-export function isPastReturn(cluster: Cluster, machine: Machine): boolean {
-  return machine.deletion !== undefined || isOwedToDecrease(cluster, machine);
+export function isPastReturn(cluster: Cluster, machine: Machine | undefined): boolean {
+  return machine !== undefined && (machine.deletion !== undefined || isOwedToDecrease(cluster, machine));
 }
 
 /** The owner whose unfinished change this Machine is part of, unless that is being undone too. */
-export function changeLeftFor({ cluster, machine }: MachineSubject, { pools }: Undo): Owner | undefined {
+export function changeLeftFor({ cluster, machine }: DrainSubject, { pools }: Undo): Owner | undefined {
+  if (!machine) return undefined;
   const owner = poolOf(cluster, machine);
   const record = recordOn(owner);
   if (!owner || !record || !isOutgoing(machine, record)) return undefined;
@@ -65,32 +65,36 @@ export function changeLeftFor({ cluster, machine }: MachineSubject, { pools }: U
   return isNamed && planUndo(cluster, owner)?.type !== 'goes-on' ? undefined : owner;
 }
 
-function undoMachine(sequence: Sequence<MachineSubject>, goal: Undo): void {
+function undoSubject(sequence: Sequence<DrainSubject>, goal: Undo): void {
   const { cluster, machine } = sequence.about;
-  const isOwnerNeeded = recordKey('outgoing') in machine.annotations && !poolOf(cluster, machine);
+  const isOwnerNeeded = machine && recordKey('outgoing') in machine.annotations && !poolOf(cluster, machine);
   sequence.refuse(
     isOwnerNeeded &&
       cluster.unreadOwners &&
       `The size of its owner may have been lowered for ${machine.name}, and was not read: ${cluster.unreadOwners.reason}.`,
   );
-  const node = clusterNodeOf(cluster, machine)?.node;
+  const node = hostOf(sequence.about)?.node;
   // What protects a deletion that is under way stays. What would let it skip a step does not.
   const recordsBut = (annotations: Machine['annotations'], ...kept: (keyof Records | false | undefined)[]) =>
     isPastReturn(cluster, machine)
       ? []
       : recordKeysIn(annotations).filter((key) => !kept.some((name) => name && key === recordKey(name)));
-  const guard = guardOn(machine);
-  const [unprefer, release] = [unpreferMachine(cluster, machine), guard && releaseGuard(cluster, machine, guard)];
+  const guard = machine && guardOn(machine);
+  const [unprefer, release] = [
+    machine && unpreferMachine(cluster, machine),
+    machine && guard && releaseGuard(cluster, machine, guard),
+  ];
   const untaint = node && returnToService(node);
   if (!isPastReturn(cluster, machine)) {
     for (const action of [unprefer, release, untaint, node && uncordon(node)]) sequence.write(action);
     liftHolds(sequence);
   }
-  const held = holdsOn(cluster, machine).map(({ against }) => `held-${against}` as const);
+  const held = holdsOn(cluster, drainableOf(sequence.about)).map(({ against }) => `held-${against}` as const);
   if (node) {
     const records = recordsBut(node.annotations, isCordonedByPlugin(node) && 'cordoned', untaint && 'tainted', ...held);
     sequence.write(removeAnnotations(node.ref, 'workload', [...exclusionsOn(cluster, node), ...records]));
   }
+  if (!machine) return;
   const records = recordsBut(
     machine.annotations,
     unprefer && 'preferred',

@@ -1,6 +1,8 @@
+import { clusterNodeOf } from '../../analysis/cluster-node.ts';
 import { type Application, applicationKey, type Readiness } from '../../model/application.ts';
 import type { Pod, VolumeAttachment } from '../../model/builtin-objects.ts';
-import type { BlindSpot, Cluster } from '../../model/cluster.ts';
+import { type BlindSpot, type Cluster, workloadOf } from '../../model/cluster.ts';
+import { type Drainable, isMachine } from '../../model/drainable.ts';
 import type { Finding } from '../../model/finding.ts';
 import type { Machine } from '../../model/machine.ts';
 import type { Node } from '../../model/node.ts';
@@ -48,8 +50,38 @@ export interface MachineSubject extends StepSubject {
   readonly machine: Machine;
 }
 
-export function stepSubjectOf(cluster: Cluster, machine: Machine): MachineSubject {
-  return { subject: machine.ref, clusterId: cluster.id, cluster, machine };
+export interface NodeSubject extends StepSubject {
+  readonly cluster: Cluster;
+  readonly machine?: undefined;
+  readonly node: Node;
+}
+
+export type DrainSubject = MachineSubject | NodeSubject;
+
+export function stepSubjectOf(cluster: Cluster, machine: Machine): MachineSubject;
+export function stepSubjectOf(cluster: Cluster, drainable: Drainable): DrainSubject;
+export function stepSubjectOf(cluster: Cluster, drainable: Drainable): DrainSubject {
+  const about = { subject: drainable.ref, clusterId: cluster.id, cluster };
+  return isMachine(drainable) ? { ...about, machine: drainable } : { ...about, node: drainable };
+}
+
+export function drainableOf(about: DrainSubject): Drainable {
+  return about.machine ?? about.node;
+}
+
+export const hostOf = (about: DrainSubject) => clusterNodeOf(about.cluster, drainableOf(about));
+
+export const isNodeRef = ({ kind }: ObjectRef) => kind === 'Node';
+
+/** A Machine, or a Node that had none when it was named. */
+export function findSubject(world: World, ref: ObjectRef): DrainSubject | 'gone' | 'unknown' {
+  if (!isNodeRef(ref)) return findMachine(world, ref);
+  for (const cluster of world.clusters) {
+    const node = workloadOf(cluster)?.nodes.find((one) => one.ref.uid === ref.uid);
+    if (node) return stepSubjectOf(cluster, node);
+  }
+  const wereRead = world.clusters.length > 0 && world.clusters.every(({ workload }) => workload.read);
+  return wereRead && world.machinesRead ? 'gone' : 'unknown';
 }
 
 /** By uid, so that a Machine which takes the name later is another. `unknown` is not the same as gone. */

@@ -1,4 +1,3 @@
-import { clusterNodeOf } from '../../analysis/cluster-node.ts';
 import { isCordonedByPlugin } from '../../analysis/maintenance.ts';
 import { ownerNamed } from '../../analysis/owners.ts';
 import { titleOf } from '../../analysis/replacement.ts';
@@ -12,28 +11,31 @@ import { describeRest, planUndo } from '../../plan/pools/undo.ts';
 import type { Undo } from '../../plan/steps/goal.ts';
 import { hasStopped } from '../../plan/steps/journal.ts';
 import { changeLeftFor, isPastReturn } from '../../plan/steps/undo.ts';
-import { findCluster, findMachine, type MachineSubject, type World } from '../../plan/steps/world.ts';
+import { type DrainSubject, findCluster, findSubject, hostOf, type World } from '../../plan/steps/world.ts';
 import { reportOf } from '../report/report.ts';
-import { commandLineOf, requireMachines } from '../survey.ts';
+import { commandLineOf, nodesToActOn, requireDrainable } from '../survey.ts';
 import { previewOf } from './run/results.ts';
 import { Runner, type Setting } from './run/runner.ts';
 
-/** Takes back what this plugin wrote to the named Machines, their Nodes and the named owners, and nothing else. */
+/** Takes back what this plugin wrote to the named Machines and their Nodes, Nodes and owners, and nothing else. */
 export async function undo(setting: Setting, options: WriteOptions): Promise<Report> {
   const { source, request } = setting;
   const runner = new Runner(setting, options.timeoutMs);
   try {
     const seen = await runner.survey(request.selection);
-    requireMachines({ ...seen, named: seen.named.filter(({ owner }) => !owner) });
+    requireDrainable({ ...seen, named: seen.named.filter(({ owner }) => !owner) });
     const pools = uniqueBy(
       seen.named.flatMap(({ cluster, owner }) => (owner ? { cluster, owner } : [])),
       ({ owner }) => owner,
     );
-    const targets = seen.members.map(({ cluster, machine }) => ({ cluster, machine: machine.ref }));
+    const targets = [
+      ...seen.members.map(({ cluster, machine }) => ({ cluster, machine: machine.ref })),
+      ...nodesToActOn(seen).map(({ cluster, node }) => ({ cluster, machine: node.ref })),
+    ];
     const draft: Undo = { type: 'undo', targets, pools };
     const world = await runner.look(draft, true, 'machines');
     const subjects = targets
-      .map(({ machine }) => findMachine(world, machine))
+      .map(({ machine }) => findSubject(world, machine))
       .filter((about) => typeof about === 'object');
     const changes = poolsIn(world, draft);
     // The pool's own steps annotate these, and take them away.
@@ -106,8 +108,9 @@ function poolsIn(world: World, { pools }: Undo) {
 type NamedPool = ReturnType<typeof poolsIn>[number];
 
 /** What this plugin has done to the Machine, and does not take back. */
-function whatStays(about: MachineSubject, goal: Undo, commands: CommandLine): Note[] {
+function whatStays(about: DrainSubject, goal: Undo, commands: CommandLine): Note[] {
   const { cluster, machine } = about;
+  if (!machine) return [];
   if (isPastReturn(cluster, machine)) {
     const text = `${machine.name} is being deleted, which cannot be undone. To see that through:`;
     return [{ text, command: commands.plugin('delete', cluster, machine.ref) }];
@@ -130,9 +133,9 @@ function whatStaysOfPool({ cluster, owner, undo }: NamedPool, commands: CommandL
 }
 
 /** What looks like this plugin's work, and is somebody else's. */
-function whatOthersDid(subjects: readonly MachineSubject[], pools: readonly NamedPool[]): Note[] {
-  const cordons = subjects.map(({ cluster, machine }) => {
-    const node = isPastReturn(cluster, machine) ? undefined : clusterNodeOf(cluster, machine)?.node;
+function whatOthersDid(subjects: readonly DrainSubject[], pools: readonly NamedPool[]): Note[] {
+  const cordons = subjects.map((about) => {
+    const node = isPastReturn(about.cluster, about.machine) ? undefined : hostOf(about)?.node;
     const by = listOf(node?.cordonedBy ?? []) || 'somebody else';
     return (
       node?.cordoned &&

@@ -31,7 +31,8 @@ function itemLines({ verdict, text, advice, override }: Omit<PreflightItem, 'top
 export function preflightLines({ machine, cluster, role, node, items }: Preflight, style: Style): string[] {
   const having = (wanted: string) => items.filter(({ verdict }) => verdict === wanted);
   const fine = having('ok').map(({ text }) => text);
-  const title = [style.paint('bold', machine.name), cluster, role, node ? `Node ${node}` : 'no Node'];
+  const itsNode = machine.kind === 'Node' ? [] : [node ? `Node ${node}` : 'no Node'];
+  const title = [style.paint('bold', machine.name), cluster, role, ...itsNode];
   return [
     ...style.pack(title),
     ...(fine.length > 0 ? itemLines({ verdict: 'ok', text: fine.join(', ') }, style) : []),

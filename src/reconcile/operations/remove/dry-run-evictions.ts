@@ -1,7 +1,7 @@
 import pLimit from 'p-limit';
 import { eviction } from '../../../actions/pod.ts';
 import { budgetBlock } from '../../../analysis/budgets.ts';
-import type { MachineNode } from '../../../analysis/cluster-node.ts';
+import type { ClusterNode } from '../../../analysis/cluster-node.ts';
 import { isTerminating, podName, podsLeft } from '../../../analysis/pods.ts';
 import { uniqueBy } from '../../../model/collections.ts';
 import { whatWasRead } from '../../../model/read.ts';
@@ -14,7 +14,7 @@ import { MOST_AT_ONCE } from '../run/runner.ts';
 import { apiFor } from '../run/send.ts';
 
 /** Asks the server what it would answer. That shows what no object does: a missing right, or a webhook that refuses. */
-export async function dryRunEvictions(source: LiveSource, host: MachineNode): Promise<PreflightItem[]> {
+export async function dryRunEvictions(source: LiveSource, host: ClusterNode): Promise<PreflightItem[]> {
   const pods = whatWasRead(podsLeft(host)).flatMap(({ pod, drainBehavior }) =>
     drainBehavior === 'evict' && !isTerminating(pod) && !budgetBlock(host.workload, pod) ? pod : [],
   );

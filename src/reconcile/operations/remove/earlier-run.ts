@@ -4,6 +4,7 @@ import type { EventObject } from '../../../model/builtin-objects.ts';
 import { type Cluster, workloadOf } from '../../../model/cluster.ts';
 import { uniqueBy } from '../../../model/collections.ts';
 import { KINDS } from '../../../model/kinds.ts';
+import { nodeRef } from '../../../model/node.ts';
 import type { ObjectRef } from '../../../model/object.ts';
 import { known, whatWasRead } from '../../../model/read.ts';
 import { ACTION_LABEL, readRecord } from '../../../model/records.ts';
@@ -41,6 +42,9 @@ export async function findDeleted(
     const nodeName = isAnnounced ? announced.record.node : undefined;
     return target(cluster, machine, { providerId, nodeName, dependents, nodesAt: nodesOf(cluster) });
   }
+  const ofNodes = fleet.clusters.find((cluster) => cluster.dialect.traits.hasNoMachines && lacksNode(cluster, name));
+  const emptied = ofNodes && (await findEmptiedNode(source, name));
+  if (emptied) return target(ofNodes, emptied, { providerId: undefined, dependents: [], nodesAt: 'none' });
   if (!announced || !machinesRead || fleet.clusters.some(({ id }) => id === announced.record.cluster)) return undefined;
   const { machine, record } = announced;
   const cluster = { id: record.cluster, namespace: machine.namespace ?? '', dialect: { name: record.dialect } };
@@ -89,6 +93,18 @@ async function findAnnouncement(source: Source, namespace: string | undefined, n
     return { record, machine: machineRef(about.kind ?? '', about.namespace, about.name, about.uid) };
   }
   return undefined;
+}
+
+function lacksNode(cluster: Cluster, name: string): boolean {
+  return workloadOf(cluster)?.nodes.every((node) => node.name !== name) === true;
+}
+
+/** A Node without a Machine goes after `delete` has ended. Its Events show that the name is no typing error. */
+async function findEmptiedNode(source: Source, name: string): Promise<ObjectRef | undefined> {
+  const labels = `${ACTION_LABEL} in (record-drain,cordon,delete-node)`;
+  const events = await source.management.list<EventObject>({ kind: KINDS.event, namespace: 'default', labels });
+  const about = whatWasRead(events).find(({ involvedObject: one }) => one?.kind === 'Node' && one.name === name);
+  return about && { ...nodeRef(name), uid: about.involvedObject?.uid };
 }
 
 function annotatedMachine(cluster: Cluster, name: string): ObjectRef | undefined {

@@ -1,7 +1,9 @@
 import { isCordonedByPlugin } from '../../../analysis/maintenance.ts';
 import { successorsIn } from '../../../analysis/pool-change.ts';
 import { titleOf } from '../../../analysis/replacement.ts';
+import { howToEndInstance } from '../../../dialects/none/removal.ts';
 import type { BlindSpot } from '../../../model/cluster.ts';
+import { shellQuote } from '../../../model/command-line.ts';
 import type { ObjectRef } from '../../../model/object.ts';
 import { agree, count, listOf } from '../../../model/words.ts';
 import type { PoolChange } from '../../../plan/pools/change.ts';
@@ -11,7 +13,8 @@ import type { Removal, Target } from '../../../plan/steps/goal.ts';
 import { attemptsAbout, FINISHED, hasReached, hasStopped, REMOVED, stepId } from '../../../plan/steps/journal.ts';
 import { GONE, NODE_UNCHECKED } from '../../../plan/steps/leftovers.ts';
 import { OVERSIZED } from '../../../plan/steps/pool.ts';
-import { findCluster } from '../../../plan/steps/world.ts';
+import { INSTANCE_REMAINS } from '../../../plan/steps/without-machine.ts';
+import { findCluster, isNodeRef } from '../../../plan/steps/world.ts';
 import { commandLineOf } from '../../survey.ts';
 import type { Runner, Setting } from '../run/runner.ts';
 
@@ -36,12 +39,18 @@ export function noteOutcomes(runner: Runner, setting: Setting, goal: Removal): v
       runner.note(
         `${machine.kind} ${machine.name} is gone, but its Node could not be checked. Run ${goal.options.pool ? `kubectl machine delete ${machine.name}` : 'this again'} when the cluster answers.`,
       );
+    } else if (hasInstanceLeft(runner, target)) {
+      noteInstance(runner, setting, goal, target);
     } else if (hasReached(journal, machine, REMOVED)) {
       const drained = attempts.some(({ step }) => step.action) ? 'is drained' : 'was already drained';
       const left = journal.attempts.get(stepId(machine, VOLUMES_LEFT))?.step.reason;
-      const deleted = left ? `is deleted, but ${left}` : 'is deleted, with nothing left behind';
+      const deleted = left
+        ? `is deleted, but ${left}`
+        : isNodeRef(machine)
+          ? 'is gone'
+          : 'is deleted, with nothing left behind';
       runner.note(`${machine.name} ${goal.type === 'drain' ? drained : deleted}.`);
-      if (goal.type === 'drain' && target.shown?.host && !target.shown.machine.deletion) {
+      if (goal.type === 'drain' && target.shown?.host && !target.shown.machine?.deletion) {
         const commands = commandLineOf(setting.source, setting.request);
         runner.note(
           `When the work on ${machine.name} is done:`,
@@ -53,6 +62,25 @@ export function noteOutcomes(runner: Runner, setting: Setting, goal: Removal): v
   }
   for (const change of goal.pools) notePool(runner, setting, change);
   noteApps(runner, goal);
+}
+
+export function hasInstanceLeft({ recorder }: Runner, { machine }: Target): boolean {
+  return hasReached(recorder.journal, machine, INSTANCE_REMAINS);
+}
+
+/** This plugin changes nothing in a cloud, so the last step of deleting a Node without a Machine is the operator's. */
+function noteInstance(runner: Runner, { source, request }: Setting, { options }: Removal, { shown }: Target): void {
+  if (!shown?.host) return;
+  const { node } = shown.host;
+  const commands = commandLineOf(source, request);
+  const { text, words } = howToEndInstance(node, options.pool === 'shrink');
+  const state = node.ready === 'Unknown' ? 'is unreachable, and its pods are evicted' : 'is empty';
+  runner.note(`${node.name} ${state}, but its instance remains. ${text}`, words?.map(shellQuote).join(' '));
+  runner.note(
+    `If Node ${node.name} is still there once its instance is gone:`,
+    commands.plugin('delete', shown.cluster, node.ref, '--instance-gone', node.providerId ?? node.name),
+  );
+  runner.note(`To keep ${node.name} instead:`, commands.plugin('undo', shown.cluster, node.ref));
 }
 
 /** By the last look, since a command that has run out of time gets no other. */
@@ -139,7 +167,9 @@ function noteHowToGoOn(
       `${machine.name} ${isDeleting ? 'is' : 'may be'} being deleted. Run the same command again to see it through.`,
     );
   }
-  const hasVanished = attemptsAbout(journal, machine).some((attempt) => hasStopped(attempt) && !attempt.step.machine);
+  const hasVanished = attemptsAbout(journal, machine).some(
+    (attempt) => hasStopped(attempt) && !(attempt.step.machine ?? attempt.step.node),
+  );
   if (!hasVanished) {
     runner.note(
       `${machine.name} was not ${type === 'drain' ? 'drained' : 'deleted'}. Run the same command again to go on.`,

@@ -16,7 +16,7 @@ import { parseName } from '../../names.ts';
  * Any other request keeps them, and so gets a preflight that refuses it.
  */
 export function withPools(goal: Removal, world: World, { stuckAfterMs, selection }: Request): Removal {
-  const subjects = present(goal.targets.map(({ shown }) => shown));
+  const subjects = goal.targets.flatMap(({ shown }) => (shown?.machine ? shown : []));
   const byOwner = groupBy(subjects, ({ cluster, machine }) => poolOf(cluster, machine));
   // All that is left of a change whose Machines are gone is to end it.
   const unended = goal.targets
@@ -63,7 +63,7 @@ export function withPools(goal: Removal, world: World, { stuckAfterMs, selection
   });
   const order = pools.flatMap(({ machines }) => machines.map(({ ref }) => ref.uid));
   const targets = goal.targets
-    .filter(({ shown }) => !shown || !isSuccessor(shown))
+    .filter(({ shown }) => !shown?.machine || !isSuccessor(shown))
     .toSorted((a, b) => order.indexOf(a.machine.uid) - order.indexOf(b.machine.uid));
   return { ...goal, targets, pools };
 }

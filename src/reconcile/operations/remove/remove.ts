@@ -7,11 +7,13 @@ import { agree, count } from '../../../model/words.ts';
 import type { Removal } from '../../../plan/steps/goal.ts';
 import { attemptsAbout, hasReached, hasStopped, REMOVED } from '../../../plan/steps/journal.ts';
 import { preflightsOf } from '../../../plan/steps/preflight.ts';
+import { INSTANCE_REMAINS, isLeftOfInstance } from '../../../plan/steps/without-machine.ts';
+import { isNodeRef } from '../../../plan/steps/world.ts';
 import { Stopped } from '../../deadline.ts';
 import { reportOf } from '../../report/report.ts';
 import { previewOf } from '../run/results.ts';
 import { Runner, type Setting } from '../run/runner.ts';
-import { noteOutcomes, uncheckedNodes } from './notes.ts';
+import { hasInstanceLeft, noteOutcomes, uncheckedNodes } from './notes.ts';
 import { findTargets, settleGoal } from './targets.ts';
 
 const CLEANUP_MS = 3 * SECOND;
@@ -46,6 +48,7 @@ export async function removeMachines(setting: Setting, type: Removal['type'], op
 
     const stop = runner.recorder.attempts.find(hasStopped);
     stopped ??= stop && (stop.outcome === 'failed' ? 'failed' : 'refused');
+    if (goal.targets.some((target) => hasInstanceLeft(runner, target))) stopped ??= 'refused';
     const late = stop?.step.preflight;
     const withdrawn = options.dryRun || stopped === 'declined' ? [] : await withdrawGuards(runner, setting, goal);
     if (!preview) noteOutcomes(runner, setting, goal);
@@ -73,32 +76,43 @@ function requireWithinBounds({ targets, options: { maxDisruptions } }: Removal):
     if (own.length <= maxDisruptions) continue;
     throw new Stopped(
       'refused',
-      `${count(own.length, 'Machine')} of ${cluster} are more than --max-disruptions ${maxDisruptions}.`,
+      `${count(own.length, own.every(({ machine }) => isNodeRef(machine)) ? 'Node' : 'Machine')} of ${cluster} are more than --max-disruptions ${maxDisruptions}.`,
     );
   }
 }
 
-function questionFor({ type, targets, options, pools }: Removal): string {
+function questionFor(goal: Removal): string {
+  const { type, targets, options, pools } = goal;
   if (pools.some(({ isResumed }) => isResumed)) return 'An earlier run began this. See it through?';
   const them = targets.length > 1 ? `these ${targets.length}` : 'it';
   if (type === 'drain') return `Drain ${them}?`;
   if (options.pool && options.pool !== 'shrink') return `Replace ${them}? There is no way back from a delete step.`;
-  if (targets.every(({ shown }) => !shown || shown.machine.deletion)) {
+  if (targets.every(({ shown }) => !shown || shown.machine?.deletion)) {
     return `${agree(targets.length, 'Its deletion has', 'Their deletions have')} begun already. See that through?`;
+  }
+  if (targets.every(({ shown }) => !shown?.machine && !(shown?.host && isLeftOfInstance(shown.host, goal)))) {
+    return `Empty ${them}? Ending ${agree(targets.length, 'its instance', 'their instances')} is then up to you.`;
   }
   return `Delete ${them}? There is no way back from the delete step.`;
 }
 
 function goneAlready({ targets }: Removal) {
   return targets.flatMap(({ shown, machine }) =>
-    shown ? [] : { text: `${machine.name} is gone already. Without --dry-run, a Node that it left is deleted.` },
+    shown
+      ? []
+      : {
+          text: `${machine.name} is gone already.${isNodeRef(machine) ? '' : ' Without --dry-run, a Node that it left is deleted.'}`,
+        },
   );
 }
 
-function asFinal({ recorder }: Runner, { type }: Removal, result: Result): Result {
+function asFinal({ recorder: { journal } }: Runner, { type }: Removal, result: Result): Result {
   if (['scale', 'roll-out', 'restart-app'].includes(result.action)) return result;
   const isGone =
-    type === 'delete' && result.outcome === 'applied' && hasReached(recorder.journal, result.subject, REMOVED);
+    type === 'delete' &&
+    result.outcome === 'applied' &&
+    hasReached(journal, result.subject, REMOVED) &&
+    !hasReached(journal, result.subject, INSTANCE_REMAINS);
   return isGone ? { ...result, undo: 'Cannot be undone: the instance is gone.' } : result;
 }
 
@@ -111,6 +125,7 @@ async function withdrawGuards(
   const { journal } = runner.recorder;
   const targets = (type === 'delete' ? all : [])
     .filter(({ shown }) => pools.length > 0 || shown?.cluster.dialect.patches.addGuard)
+    .filter(({ machine }) => !isNodeRef(machine))
     .map((target) => {
       const attempts = attemptsAbout(journal, target.machine);
       const isScalingUnanswered = attempts.some(
@@ -120,7 +135,9 @@ async function withdrawGuards(
     })
     // A guard that a killed run left would get every other deletion in its control plane refused.
     .filter(({ machine, shown, wasWorkedOn }) =>
-      wasWorkedOn ? !hasReached(journal, machine, REMOVED) : shown && !shown.machine.deletion && guardOn(shown.machine),
+      wasWorkedOn
+        ? !hasReached(journal, machine, REMOVED)
+        : shown?.machine && !shown.machine.deletion && guardOn(shown.machine),
     );
   if (targets.length === 0) return [];
   const cleanup = new Runner(

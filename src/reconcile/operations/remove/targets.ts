@@ -1,14 +1,17 @@
-import { clusterNodeOf, type MachineNode } from '../../../analysis/cluster-node.ts';
+import type { ClusterNode } from '../../../analysis/cluster-node.ts';
 import { isInstanceGoing, leavesDrainToController } from '../../../analysis/progress.ts';
 import { present, uniqueBy } from '../../../model/collections.ts';
+import { roleOf } from '../../../model/drainable.ts';
+import { OperatorError } from '../../../model/errors.ts';
 import type { DeleteOptions } from '../../../model/request.ts';
 import { mayLeaveUndrained } from '../../../plan/preflight/item.ts';
 import type { Removal, Target } from '../../../plan/steps/goal.ts';
 import { rememberMachine } from '../../../plan/steps/memory.ts';
-import { findMachine, stepSubjectOf, type World } from '../../../plan/steps/world.ts';
+import { isLeftOfInstance } from '../../../plan/steps/without-machine.ts';
+import { findSubject, hostOf, stepSubjectOf, type World } from '../../../plan/steps/world.ts';
 import { Stopped } from '../../deadline.ts';
-import { parseName } from '../../names.ts';
-import { requireMachines, type Survey } from '../../survey.ts';
+import { type Named, parseName } from '../../names.ts';
+import { namesNodes, nodesToActOn, requireDrainable, type Survey } from '../../survey.ts';
 import type { Runner, Setting } from '../run/runner.ts';
 import { dryRunEvictions } from './dry-run-evictions.ts';
 import { findDeleted, nodesLeftByOutgoing } from './earlier-run.ts';
@@ -22,11 +25,9 @@ export async function findTargets(
 ): Promise<{ seen: Survey; targets: Target[] }> {
   const seen = await runner.survey({ ...selection, ignoreNotFound: true });
   const takesOwners = pool !== undefined && pool !== 'shrink';
+  const isTaken = (one: Named) => one.machine || (one.owner && takesOwners) || namesNodes(seen, one);
   const unseen = selection.names.filter(
-    (name) =>
-      !seen.named.some(
-        ({ ref, machine, owner }) => (machine || (owner && takesOwners)) && ref.name === parseName(name).name,
-      ),
+    (name) => !seen.named.some((one) => isTaken(one) && one.ref.name === parseName(name).name),
   );
   const everything =
     type === 'delete' && unseen.length > 0 && seen.machinesRead
@@ -37,13 +38,22 @@ export async function findTargets(
     Promise.all(gone.map((name, index) => findDeleted(source, index < unseen.length ? everything : seen, name))),
   );
   const unknown = unseen.filter((_, index) => !deleted[index]);
-  if (unknown.length > 0) requireMachines(await runner.survey({ ...selection, names: unknown }));
+  if (unknown.length > 0) requireDrainable(await runner.survey({ ...selection, names: unknown }));
+  const nodes = nodesToActOn(seen);
+  if (takesOwners && nodes[0]) {
+    throw new OperatorError(`Node ${nodes[0].node.name} has no Machine, so nothing here can replace it.`, {
+      hint: 'kubectl machine delete empties it, and prints the command that replaces its instance.',
+    });
+  }
 
-  const live = seen.members
-    .toSorted((a, b) => Number(a.machine.role !== 'worker') - Number(b.machine.role !== 'worker'))
-    .map(({ cluster, machine }): Target => {
-      const memory = rememberMachine(stepSubjectOf(cluster, machine), undefined, false);
-      return { cluster, machine: machine.ref, shown: undefined, memory, dryRunItems: [] };
+  const live = [
+    ...seen.members.map(({ cluster, machine }) => ({ cluster, subject: machine })),
+    ...nodes.map(({ cluster, node }) => ({ cluster, subject: node })),
+  ]
+    .toSorted((a, b) => Number(roleOf(a.subject) !== 'worker') - Number(roleOf(b.subject) !== 'worker'))
+    .map(({ cluster, subject }): Target => {
+      const memory = rememberMachine(stepSubjectOf(cluster, subject), undefined, false);
+      return { cluster, machine: subject.ref, shown: undefined, memory, dryRunItems: [] };
     });
   return { seen, targets: [...uniqueBy(present(deleted), ({ machine }) => machine.uid ?? machine), ...live] };
 }
@@ -58,9 +68,9 @@ export async function settleGoal(
   const targets = await runner.deadline.within(() =>
     Promise.all(
       draft.targets.map(async (target) => {
-        const about = findMachine(world, target.machine);
+        const about = findSubject(world, target.machine);
         if (typeof about === 'string') return target;
-        const host = clusterNodeOf(about.cluster, about.machine);
+        const host = hostOf(about);
         const dryRunItems =
           host && evictsHere(draft.type, host, draft.options) ? await dryRunEvictions(source, host) : [];
         return { ...target, shown: { ...about, host }, dryRunItems };
@@ -71,8 +81,10 @@ export async function settleGoal(
   return { goal: draft.options.pool ? withPools(goal, world, request) : goal, world };
 }
 
-function evictsHere(intent: Removal['type'], { cluster, machine }: MachineNode, { allow }: DeleteOptions): boolean {
+function evictsHere(intent: Removal['type'], host: ClusterNode, options: DeleteOptions): boolean {
+  const [{ cluster, machine }, { allow }] = [host, options];
   return (
+    !isLeftOfInstance(host, { type: intent, options }) &&
     !isInstanceGoing(machine) &&
     (intent === 'drain' || !leavesDrainToController(machine)) &&
     !mayLeaveUndrained(cluster, machine, { intent, allow })

@@ -13,7 +13,14 @@ import { mayOutliveInstance } from '../../../plan/steps/free-volumes.ts';
 import type { Goal, Removal, Target } from '../../../plan/steps/goal.ts';
 import { hasReached, type Journal, REMOVED } from '../../../plan/steps/journal.ts';
 import { type MachineMemory, rememberMachine } from '../../../plan/steps/memory.ts';
-import { appId, type ClusterKey, findMachine, type Leftovers, type World } from '../../../plan/steps/world.ts';
+import {
+  appId,
+  type ClusterKey,
+  findSubject,
+  isNodeRef,
+  type Leftovers,
+  type World,
+} from '../../../plan/steps/world.ts';
 import type { Source } from '../../../sources/source.ts';
 import { readApplications } from '../../observe/applications.ts';
 import type { Focus } from '../../observe/workload.ts';
@@ -31,7 +38,8 @@ export async function look(source: Source, request: Request, goal: Goal, journal
   const steps = [...journal.attempts.values()].map(({ step }) => step);
   const subjects = [...targets.map(({ machine }) => machine), ...steps.map(({ subject }) => subject)];
   const uids = new Set(subjects.map(({ uid }) => uid));
-  const focus: Focus = how.depth === 'pods' ? 'all' : (node, links) => uids.has(links.machineOf(node)?.ref.uid ?? '');
+  const focus: Focus =
+    how.depth === 'pods' ? 'all' : (node, links) => uids.has((links.machineOf(node) ?? node).ref.uid ?? '');
   const options = { focus, repaired: new Set(subjects.map(keyOf)) };
   const world = worldOf(
     await Promise.all(selections.map((selection) => survey(source, { ...request, selection }, options))),
@@ -41,7 +49,7 @@ export async function look(source: Source, request: Request, goal: Goal, journal
 
   const memoryOf = (target: (typeof goal.targets)[number]) => journal.machines.get(target.machine.uid) ?? target.memory;
   const gone = goal.targets.filter(
-    (target) => targets.includes(target) && findMachine(world, target.machine) === 'gone',
+    (target) => targets.includes(target) && !isNodeRef(target.machine) && findSubject(world, target.machine) === 'gone',
   );
   const [leftovers, apps] = await Promise.all([
     Promise.all(
@@ -71,14 +79,15 @@ export function worldOf(surveys: readonly Survey[], how: Look): World {
   };
 }
 
-/** One for each cluster. A pool's size and successors take the whole of it. */
+/** One for each cluster. A pool's size and successors take the whole of it, as does a Node without a Machine. */
 function selectionsFor(
   targets: readonly Pick<Target, 'cluster' | 'machine'>[],
   pools: readonly Pick<PoolChange, 'cluster'>[],
   { depth }: Look,
 ): Selection[] {
   const keyOfCluster = ({ cluster }: { cluster: ClusterKey }) => `${cluster.dialect.name} ${cluster.id}`;
-  const own = groupBy(depth === 'machines' && pools.length === 0 ? targets : [], keyOfCluster);
+  const isNarrow = depth === 'machines' && pools.length === 0 && !targets.some(({ machine }) => isNodeRef(machine));
+  const own = groupBy(isNarrow ? targets : [], keyOfCluster);
   return uniqueBy([...targets, ...pools], keyOfCluster).map((one) =>
     selectionFor(
       one.cluster,
@@ -134,7 +143,7 @@ async function readApps(source: Source, goal: Removal, world: World, journal: Jo
   const apps = new Map<string, Read<Readiness>>();
   const readIn = async ([clusterId, targets]: [string, Target[]]) => {
     const memories = targets.map(({ machine, memory }) => {
-      const [about, before = memory] = [findMachine(world, machine), journal.machines.get(machine.uid)];
+      const [about, before = memory] = [findSubject(world, machine), journal.machines.get(machine.uid)];
       return typeof about === 'object' ? rememberMachine(about, before, world.isLive) : before;
     });
     const cluster = world.clusters.find(({ id }) => id === clusterId);

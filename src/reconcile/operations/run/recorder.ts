@@ -5,7 +5,7 @@ import { withEffect } from '../../../plan/steps/effects.ts';
 import type { Goal } from '../../../plan/steps/goal.ts';
 import { type Attempt, emptyJournal, hasStopped, lacksConsent } from '../../../plan/steps/journal.ts';
 import { changedLeases, rememberMachine } from '../../../plan/steps/memory.ts';
-import { findMachine, type World } from '../../../plan/steps/world.ts';
+import { findSubject, type World } from '../../../plan/steps/world.ts';
 import { showsWrite } from './written.ts';
 
 const MOST_TRIES = 8;
@@ -31,7 +31,7 @@ export class Recorder {
     for (const [uid, lease] of changedLeases(world, leases)) leases.set(uid, lease);
     if (goal.type !== 'drain' && goal.type !== 'delete') return;
     for (const { machine, memory } of goal.targets) {
-      const [about, before = memory] = [findMachine(world, machine), machines.get(machine.uid)];
+      const [about, before = memory] = [findSubject(world, machine), machines.get(machine.uid)];
       machines.set(machine.uid, typeof about === 'object' ? rememberMachine(about, before, world.isLive) : before);
     }
   }

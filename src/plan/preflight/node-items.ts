@@ -1,0 +1,66 @@
+import type { ClusterNode } from '../../analysis/cluster-node.ts';
+import { instanceOfNode, isSilent } from '../../analysis/instances.ts';
+import { isEtcdHidden, memberNodesOf } from '../../analysis/node-members.ts';
+import { isOnlyControlPlaneNode, quorumRisk } from '../../analysis/quorum.ts';
+import { present } from '../../model/collections.ts';
+import { roleOf } from '../../model/drainable.ts';
+import { isVirtual } from '../../model/node.ts';
+import { nodeGroupOf } from '../../model/node-group.ts';
+import type { PreflightItem } from '../../model/report.ts';
+import { type PreflightOptions, topic } from './item.ts';
+
+/** What stands in for the items of a Machine, where a Node has none. */
+export function itemsWithoutMachine(host: ClusterNode, options: PreflightOptions): PreflightItem[] {
+  return present([identityItem(host, options), ...memberItems(host, options), replacementItem(host, options)]);
+}
+
+/** The cloud or the operator says that its instance is gone, and its kubelet does not contradict that. */
+export function hasLostInstance(
+  { cluster, node }: ClusterNode,
+  { intent, instancesGone = [] }: Pick<PreflightOptions, 'intent' | 'instancesGone'>,
+): boolean {
+  const state = instanceOfNode(cluster, node)?.state;
+  const isVouchedFor = state !== 'running' && instancesGone.includes(node.providerId ?? node.name);
+  return intent !== 'drain' && isSilent(cluster, node) && (state === 'gone' || isVouchedFor);
+}
+
+function identityItem(host: ClusterNode, options: PreflightOptions): PreflightItem | undefined {
+  const { note, warn, stop } = topic('identity');
+  const { cluster, node } = host;
+  const machine = cluster.links.machineOf(node);
+  if (machine) return stop(`it belongs to ${machine.ref.kind} ${machine.name} by now`, 'Run the command again.');
+  if (isVirtual(node)) return stop('it is a virtual Node, which has no host to work on', 'Restart its pods instead.');
+  if (node.provenance && !node.provenance.pool) {
+    const text = `it came from a Machine that is not here (${node.provenance.evidence})`;
+    const advice = 'Use the context of the management cluster, which holds the Machines.';
+    return options.intent === 'delete'
+      ? stop(text, advice)
+      : warn(`${text}, so nothing keeps a health check from replacing it`, advice);
+  }
+  return hasLostInstance(host, options) ? note('its instance is gone, so there is nothing to drain') : undefined;
+}
+
+function memberItems({ cluster, node }: ClusterNode, { intent, earlier }: PreflightOptions): PreflightItem[] {
+  const { note, warn, stop } = topic('quorum');
+  if (roleOf(node) === 'worker' || quorumRisk(cluster, node, earlier)) return [];
+  if (isOnlyControlPlaneNode(cluster, node)) {
+    const text = 'it is the only Node of the control plane';
+    return intent === 'drain'
+      ? [warn(`${text}, so the cluster has no API server while it reboots`)]
+      : [stop(text, 'Add another first. No flag overrides this.')];
+  }
+  if (isEtcdHidden(cluster)) {
+    const text = `etcd shows as no pod, so its health is unknown. It may run on the ${memberNodesOf(cluster).length} hosts of the control plane`;
+    return [warn(text, 'Check its members and their health first.')];
+  }
+  return intent === 'drain' ? [] : [note('its etcd member counts toward the quorum until it is removed from etcd')];
+}
+
+function replacementItem({ node }: ClusterNode, { intent }: PreflightOptions): PreflightItem | undefined {
+  const { note, warn } = topic('replacement');
+  if (intent !== 'drain') return note('it has no Machine, so this plugin cannot end its instance');
+  const { platform } = nodeGroupOf(node) ?? {};
+  return platform?.repairs
+    ? warn(`${platform.title} has no switch for one Node, and ${platform.repairs}`, 'Keep a reboot shorter than that.')
+    : undefined;
+}

@@ -1,0 +1,42 @@
+import { deleteNode } from '../../actions/node.ts';
+import type { ClusterNode } from '../../analysis/cluster-node.ts';
+import { mayStillRun } from '../../analysis/dead-hosts.ts';
+import { hasLostInstance } from '../preflight/node-items.ts';
+import { awaitMovedPods } from './apps.ts';
+import { detachVolumes } from './detach.ts';
+import { evictPods } from './drain.ts';
+import type { Removal, Target } from './goal.ts';
+import { waitForNoHeartbeat } from './heartbeat.ts';
+import { passPreflight } from './preflight.ts';
+import type { Sequence } from './sequence.ts';
+import type { DrainSubject } from './world.ts';
+
+/** The point at which a Node is empty, and only its instance is left to end. The command then exits 3. */
+export const INSTANCE_REMAINS = 'instance remains';
+
+export function isLeftOfInstance(host: ClusterNode, { type, options }: Pick<Removal, 'type' | 'options'>): boolean {
+  return !host.machine && hasLostInstance(host, { ...options, intent: type });
+}
+
+/**
+ * `delete` of a Node that has no Machine. Deleting the Node would end no instance, so it is emptied as for a deletion,
+ * and the object goes only once its instance has.
+ */
+export function deleteWithoutMachine(
+  sequence: Sequence<DrainSubject>,
+  goal: Removal,
+  target: Target,
+  host: ClusterNode,
+): void {
+  if (isLeftOfInstance(host, goal)) {
+    waitForNoHeartbeat(sequence, host.node);
+    sequence.write(deleteNode(host.node, []), { milestone: `Node ${host.node.name} deleted` });
+    return sequence.wait('leftovers', `Node ${host.node.name} is held by its finalizers`);
+  }
+  evictPods(sequence, { options: goal.options, goal, host, shown: target.shown?.host });
+  const keepsVolumes = detachVolumes(sequence, goal, host);
+  if (!(keepsVolumes && mayStillRun(host))) awaitMovedPods(sequence, goal);
+  // The operator takes the printed command as this plugin's word that the instance can go.
+  passPreflight(sequence, goal);
+  sequence.reach(INSTANCE_REMAINS, { depth: 'pods' });
+}
