@@ -59,7 +59,7 @@ export function releaseGuard({ dialect }: Cluster, machine: Machine, guard: Hook
     action: 'release-guard',
     risk: 'safe',
     ...onMachine(machine, { ...removal, metadata: { annotations } }),
-    description: `Remove the guard, this plugin's own hook, from Machine ${machine.name}`,
+    description: `Remove this plugin's pre-terminate hook from Machine ${machine.name}`,
     undo: machine.deletion ? 'Cannot be undone: the controller goes on to delete the instance.' : 'Nothing to undo.',
     doneWhen: 'written',
   };
@@ -103,7 +103,7 @@ export function skipDrain({ dialect }: Cluster, machine: Machine, node: Node | u
       action: 'skip-drain',
       names: [machine.name],
       description: `Let the controller delete Machine ${machine.name} without draining it`,
-      canLose: toggle?.caveat ?? 'the pods that are left die with the instance, budgets or not',
+      canLose: toggle?.caveat ?? 'the pods that are left die with the instance, whatever their PodDisruptionBudgets',
     }
   );
 }

@@ -27,8 +27,8 @@ export function deletePod(pod: Pod, mayRecover = false): Action {
     action: 'delete-pod',
     onlyByName: mayRecover,
     ...deletion(pod),
-    description: `Delete pod ${podName(pod)} past its budget`,
-    canLose: 'its application drops below its budget, and is down if this pod was the last',
+    description: `Delete pod ${podName(pod)} in spite of its PodDisruptionBudget`,
+    canLose: 'its application has fewer pods than it needs, and is down if this pod was the last',
   };
 }
 
@@ -64,7 +64,7 @@ export function drain(node: Node): Action {
     risk: 'disruptive',
     target: node.ref,
     side: 'workload',
-    description: `Drain Node ${node.name}: evict its pods, and any that arrive, honouring their budgets`,
+    description: `Drain Node ${node.name}, honouring PodDisruptionBudgets`,
     undo: 'Uncordon the Node. Evicted pods do not move back.',
     write: undefined,
     doneWhen: 'written',

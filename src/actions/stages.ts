@@ -120,7 +120,7 @@ export function addGuard(cluster: Cluster, machine: Machine): Action | undefined
     action: 'add-guard',
     risk: 'safe',
     ...onMachine(machine, { ...hook, metadata: { annotations } }),
-    description: `Add the guard, a pre-terminate hook that keeps the instance of Machine ${machine.name} until its volumes are detached`,
+    description: `Add a pre-terminate hook that keeps the instance of Machine ${machine.name} until its volumes are detached`,
     undo: 'kubectl machine repair removes it.',
     doneWhen: 'written',
   };

@@ -8,7 +8,7 @@ import type { Node } from '../model/node.ts';
 import type { ObjectRef, StringMap } from '../model/object.ts';
 import { PLUGIN_NAME, recordKey } from '../model/records.ts';
 import { isSilenceKey } from '../model/silence.ts';
-import { listOf } from '../model/words.ts';
+import { agree, listOf } from '../model/words.ts';
 import { onNode } from './machine.ts';
 
 export function uncordon(node: Node): Action | undefined {
@@ -48,7 +48,7 @@ export function removeAnnotations(
     target,
     side,
     write: { verb: 'patch', target, patch: { metadata: { annotations } } },
-    description: `Remove ${listOf(keys, 4)} from ${titleOf(target)}`,
+    description: `Remove the ${agree(keys.length, 'annotation', 'annotations')} ${listOf(keys, 4)} from ${titleOf(target)}`,
     undo: 'Nothing to undo.',
     doneWhen: 'written',
   };

@@ -52,6 +52,15 @@ export type StageName =
   | 'lift-silence'
   | 'remove-records';
 
+/** The writes that only change this plugin's own annotations. */
+export const RECORDING_STAGES: readonly string[] = [
+  'record-apps',
+  'record-drain',
+  'record-pool',
+  'mark-node',
+  'remove-records',
+] satisfies StageName[];
+
 /** A repair as data: one value drives the preview, the prompt, the dry run and the execution. */
 export interface Action {
   readonly action: ActionName | StageName;

@@ -15,6 +15,8 @@ export type ProgressEvent =
   /** Nothing is awaited for the subject any more. */
   | { readonly type: 'finished'; readonly subject: string };
 
+export type Wait = Extract<ProgressEvent, { type: 'waiting' }>;
+
 /** What is about to be written, shown before the first write. */
 export interface Proposal {
   readonly origin: Origin;

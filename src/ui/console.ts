@@ -3,6 +3,7 @@ import { formatTime, SECOND } from '../model/time.ts';
 import { cleanAll } from './clean.ts';
 import { writeLines } from './print.ts';
 import { PLAIN } from './style.ts';
+import { labelOfWait } from './text/labels.ts';
 import { proposalLines } from './text/results.ts';
 
 /** Progress and prompts, on stderr. */
@@ -56,7 +57,10 @@ function plainConsole(stream: NodeJS.WritableStream): Console {
       if (event.type === 'milestone') return print(event.subject, [event.text]);
       if (event.type === 'finished') return void printed.delete(event.subject);
       const { subject, step, text, items } = event;
-      const lines = [`${step}: ${text}`, ...items.slice(0, MOST_ITEMS).map((item) => `  ${item}`)];
+      const lines = [
+        [...labelOfWait(event), text].join(': '),
+        ...items.slice(0, MOST_ITEMS).map((item) => `  ${item}`),
+      ];
       const last = printed.get(subject);
       if (last?.content === lines.join() || (last?.step === step && performance.now() < last.at + QUIET_MS)) return;
       printed.set(subject, { step, content: lines.join(), at: performance.now() });

@@ -97,7 +97,7 @@ const AT_ETCD_HOOK = { deleting: 'pre-terminate-hooks', preTerminateHooks: { 'kc
 export const OWNER_CASES = [
   rollout.fires('it has surged, and removes no old Machine', halfRolled(), {
     subject: 'md',
-    says: /2 Machines and wants 1.*no reason/,
+    says: /2 Machines and wants 1[^]*no reason/,
   }),
   rollout.not('its newest Machine is young', halfRolled({}, { created: ago('2m'), node: { created: ago('1m') } })),
   rollout.not('its strategy is OnDelete', halfRolled({ replicas: 2, onDelete: true })),

@@ -82,9 +82,7 @@ test("kubectl's habits work, and the suggested --wait succeeds once the Machine 
   expect(await output('get machines --no-headers --show-labels --sort-by=.metadata.name -l pool')).toMatch(
     /^plain .*pool=x\n$/,
   );
-  expect(await output('delete machine plain --dry-run')).toMatch(
-    /Keep this plugin's annotations[^]*Delete Machine plain/,
-  );
+  expect(await output('delete machine plain --dry-run')).toMatch(/Cordon Node[^]*Delete Machine plain/);
 
   await fleet.management.delete(hooked);
   const [follow] = /kubectl machine doctor hooked --wait.*/.exec(await output('describe machine hooked'));

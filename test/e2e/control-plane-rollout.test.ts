@@ -34,9 +34,10 @@ test.skipIf(REAL)('a kubeadm control plane replaces its own members, and the plu
   expect((await expectExit(3, fleet.run('delete cp-2 --shrink --yes'))).text).toContain('not shrunk');
 
   const writes = await fleet.writesDuring(async () => {
-    const running = fleet.run('replace kubeadmcontrolplane/cp --yes');
+    const { finished: running, output } = fleet.start('replace kubeadmcontrolplane/cp --yes');
     const rollout = until('the rollout to be asked for', async () => (await management.get(owner)).spec.rolloutAfter);
     await Promise.race([rollout, expectExit(0, running)]);
+    await expect.poll(() => output.stderr).toContain('cp-0, cp-1 and cp-2: waiting to be deleted by');
     // The controller's part, in an order of its own.
     for (const [index, member] of old.toReversed().entries()) {
       await addMember(`new-${index}`);

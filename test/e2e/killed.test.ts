@@ -109,7 +109,7 @@ test('a deletion that is refused takes its guard back', async () => {
   const fleet = await startFleet('v1beta2');
   const machine = await fleet.machine('doomed', { preDrainHooks: { backup: 'velero' } });
   await fleet.intercept({ before: ({ method }) => (method === 'DELETE' ? '403' : undefined) });
-  expect((await expectExit(3, fleet.run('delete doomed --yes'))).stderr).toContain('guard withdrawn');
+  expect((await expectExit(3, fleet.run('delete doomed --yes'))).stderr).toContain('hook taken back');
   expect(Object.keys((await fleet.management.get(machine.object)).metadata.annotations)).toEqual([
     `${CAPI.preDrain}/backup`,
   ]);

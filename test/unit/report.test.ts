@@ -153,7 +153,7 @@ test('the tree folds what is healthy, and the chain leads to the cause, in every
     'Cluster shop               STALLED',
     '├─ KubeadmControlPlane cp  0 of 3 updated  STALLED',
     '│  ├─ Machine cp-a         CAUSE  kube-scheduler is failing',
-    '│  └─ 2 healthy',
+    '│  └─ 2 healthy Machines',
     '├─ MachineDeployment md-0  3 of 5 ready  STALLED',
     `│     ${note}`,
     '└─ MachineDeployment gpu   2 of 2 ready  ok',
@@ -261,7 +261,7 @@ describe('the handoff', () => {
   });
 });
 
-test("a removal's plan folds evictions and bookkeeping, and a repair's does not", () => {
+test("a removal's plan folds evictions and leaves its bookkeeping out, and a repair's does not", () => {
   const subject = { apiVersion: 'cluster.x-k8s.io/v1beta2', kind: 'Machine', name: 'm' };
   const step = (action: string, more = {}) => {
     const planned = { outcome: 'planned', risk: 'safe', cluster: 'a/b', undo: 'No.' };
@@ -278,7 +278,6 @@ test("a removal's plan folds evictions and bookkeeping, and a repair's does not"
   expect(words([...plan, failed])).toEqual([
     'cordon',
     expect.stringMatching(/^Evict 2 pods/),
-    expect.stringMatching(/annotations for m.*2 writes/),
     'delete-machine',
     'mark-drained',
   ]);

@@ -42,7 +42,7 @@ export const drainBlocked: Check = {
       'The pod is within its grace period, or a drain label or MachineDrainRule skips it or waits for it to complete.',
     causes: [
       'A PodDisruptionBudget allows no eviction: too few replicas, unready pods, or a pod pinned to the Node.',
-      'An operator such as Longhorn, CloudNativePG or Rook holds the pod with a budget until its data is safe. Some begin only on a cordon, which Karpenter never sets.',
+      'An operator such as Longhorn, CloudNativePG or Rook holds the pod with a PodDisruptionBudget until its data is safe. Some begin only on a cordon, which Karpenter never sets.',
       'A webhook denies the eviction, as those of KubeVirt and Strimzi do until they have moved the pod themselves.',
       'Two budgets select one pod, which the API server then never evicts.',
       'A finalizer holds the pod, or the kubelet is dead and cannot stop it.',
@@ -190,7 +190,7 @@ function causeOf(cluster: Cluster, machine: DeletingMachine, commands: CommandLi
   return {
     ...common,
     reason: 'PodsNotEvicted',
-    summary: `The controller has not evicted ${listOf(unevicted.map(podName))}, though no budget ${host.workload.budgets.read ? 'is in the way' : 'could be read'}.`,
+    summary: `The controller has not evicted ${listOf(unevicted.map(podName))}, though no PodDisruptionBudget ${host.workload.budgets.read ? 'is in the way' : 'could be read'}.`,
     evidence: [reported && `It says: ${quote(reported)}`],
     advice: webhook
       ? `Find out why the webhook ${webhook} fails or refuses the eviction.`
@@ -277,7 +277,8 @@ function blockedBy(host: MachineNode, first: Obstacle, obstacles: readonly Obsta
       ),
       unreadRules && `A drain rule may exempt its pods, and not all was read: ${unreadRules.reason}.`,
       !isClosed(host.cluster, host.node) && 'The Node is not cordoned, so the controller may not have begun.',
-      (pods.length > 1 || first.cause === 'budget') && `Blocked: ${listOf(pods.map(podName))}.`,
+      (pods.length > 1 || !first.why.includes(podName(first.pod))) &&
+        `The drain waits for ${agree(pods.length, 'pod', 'pods')} ${listOf(pods.map(podName))}.`,
     ],
     onceRead: first.cause === 'node-plugin' ? { 'node plugin': 'The pod can stop once the plugin runs.' } : undefined,
     actor: ACTORS[first.cause] ?? first.actor ?? 'app owner',

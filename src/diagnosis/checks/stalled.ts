@@ -73,9 +73,10 @@ function stalls(cluster: Cluster, commands: CommandLine, kind: Gap['kind']): Can
       related: [...named, ...unadopted, ...owner.parts, ...unreadyNodesOf(cluster, owner)].map(({ ref }) => ref),
       waitsFor: blockersOfOwner(cluster, owner, gap),
       state: 'no progress',
-      summary: `Its ${kind} has stopped${upgrade ? ` on the way from ${describeVersion(cluster, owner)}` : ''}: ${gap.text}. ${why ?? 'Its status gives no reason'}.`,
+      summary: `Its ${kind} has stopped${upgrade ? ` on the way from ${describeVersion(cluster, owner)}` : ''}: ${gap.text}.${why ? ` ${why}.` : ''}`,
       quotes,
       evidence: [
+        !why && 'Its status gives no reason.',
         behind.length > 0 && `${listOf(behind)} ${agree(behind.length, 'does', 'do')} not have ${upgrade?.to} yet.`,
         ...[owner, ...owner.parts].flatMap(reportsOf),
         ...(why ? [] : errorsAbove(cluster, owner)),

@@ -173,7 +173,7 @@ export function awaitOwner(sequence: Sequence, change: PoolChange, isTaken: bool
   }
   const pool = !isTaken && change.method === 'rollout' && sequence.isCurrent && readPool(sequence, change);
   if (pool) announceSuccessors(sequence, pool);
-  sequence.wait('owner', !isTaken && `waiting for ${title} to delete it`, {
+  sequence.wait('owner', !isTaken && `waiting to be deleted by ${title}`, {
     items: pool ? unsettledMembers(pool) : [],
   });
   sequence.reach('taken', { action, milestone: `${machine.ref.kind} deleted (no way back)` });

@@ -34,5 +34,7 @@ function withdraw(sequence: Sequence<MachineSubject>, goal: Withdrawal, target: 
   const isNeeded = isDeleting(machine)
     ? whyKeepGuard(cluster, machine, { otherHooks: true }) || (isShrinking && !isLowered)
     : isShrinking && (isLowered || !record);
-  sequence.write(guard && !isNeeded && releaseGuard(cluster, machine, guard), { milestone: 'guard withdrawn' });
+  sequence.write(guard && !isNeeded && releaseGuard(cluster, machine, guard), {
+    milestone: 'pre-terminate hook taken back',
+  });
 }

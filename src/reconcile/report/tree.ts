@@ -85,6 +85,7 @@ function sizeOf(cluster: Cluster, owner: Owner): string | undefined {
   const machines = machinesOf(cluster, owner);
   const wanted = desired ?? (hasNoMachines ? undefined : machines.length);
   if (wanted === undefined) return undefined;
+  if (wanted === 0 && machines.length > 0) return `${machines.length} left to delete`;
   const ready = hasNoMachines ? reported?.ready : machines.filter((one) => !isInTheWay(cluster, one)).length;
   const updated = gapOf(cluster, owner)?.kind === 'rollout' ? reported?.upToDate : undefined;
   return (

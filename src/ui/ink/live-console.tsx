@@ -1,9 +1,10 @@
 import { type Instance, render } from 'ink';
+import type { Wait } from '../../model/progress.ts';
 import type { Console } from '../console.ts';
 import { writeLines } from '../print.ts';
 import { styleFor } from '../style.ts';
 import { proposalLines } from '../text/results.ts';
-import { Progress, type Question, type Wait } from './progress.tsx';
+import { Progress, type Question } from './progress.tsx';
 
 export function liveConsole(asks: boolean): Console {
   const { stderr } = process;
@@ -59,7 +60,9 @@ export function liveConsole(asks: boolean): Console {
       if (event.type === 'waiting') waits.set(event.subject, event);
       else waits.delete(event.subject);
       if (event.type === 'milestone') {
-        history.push(`${elapsed()} ${subjects.size > 1 ? `${event.subject}: ` : ''}${event.text}`);
+        const time = `${elapsed()} `;
+        const text = subjects.size > 1 ? `${event.subject}: ${event.text}` : event.text;
+        history.push(style.wrap(' '.repeat(time.length), text, time));
       }
       draw();
     },

@@ -1,8 +1,7 @@
 import { Box, Static, Text, useInput } from 'ink';
 import { useEffect, useRef, useState } from 'react';
-import type { ProgressEvent } from '../../model/progress.ts';
-
-export type Wait = Extract<ProgressEvent, { type: 'waiting' }>;
+import type { Wait } from '../../model/progress.ts';
+import { labelOfWait } from '../text/labels.ts';
 
 export interface Question {
   readonly text: string;
@@ -56,11 +55,13 @@ interface WaitingProps {
 
 function Waiting({ wait, elapsed, isAlone, isNamed }: WaitingProps) {
   useTick(1000);
+  const label = [...(isNamed ? [wait.subject] : []), ...labelOfWait(wait)].map((part) => `${part}: `).join('');
   const shown = wait.items.slice(0, isAlone ? MOST_ITEMS : 1);
   return (
     <Box flexDirection="column">
       <Text>
-        {elapsed()} <Text color="yellow">{isNamed ? `${wait.subject}: ${wait.step}` : wait.step}:</Text> {wait.text}
+        {elapsed()} <Text color="yellow">{label}</Text>
+        {wait.text}
       </Text>
       <Box flexDirection="column" marginLeft={10}>
         {shown.map((item) => (

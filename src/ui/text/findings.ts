@@ -1,5 +1,6 @@
 import { groupBy, present } from '../../model/collections.ts';
 import type { Finding, OfferedAction } from '../../model/finding.ts';
+import { keyOf } from '../../model/object.ts';
 import { describeSilence } from '../../model/silence.ts';
 import { formatDuration } from '../../model/time.ts';
 import { count, listOf, quote } from '../../model/words.ts';
@@ -78,13 +79,25 @@ export function findingLines(finding: Finding, layout: Layout): string[] {
 
 const INDENT = '    ';
 
+const byKind = (symptoms: Finding['symptoms']) => [
+  ...groupBy(symptoms, ({ check, actor, silenced }) => `${check} ${actor} ${!silenced}`).values(),
+];
+
+/** Whether the lines under "Behind it" name all that the finding affects. */
+function showsAllAffected({ affects = [], symptoms }: Finding): boolean {
+  const named = byKind(symptoms)
+    .slice(0, MOST_SYMPTOMS)
+    .map(([first]) => first && keyOf(first.subject));
+  return affects.every((ref) => named.includes(keyOf(ref)));
+}
+
 /** One of each kind. What an application's owner has to fix will still be there once the cause is gone. */
 function symptomLines({ symptoms, logs }: Finding, layout: Layout): string[] {
   if (symptoms.length === 0) return [];
   const { style, wide, now } = layout;
   const wrap: Style['wrap'] = (indent, text, first = indent) =>
     style.wrap(INDENT + indent, text, INDENT + first).slice(INDENT.length);
-  const kinds = [...groupBy(symptoms, ({ check, actor, silenced }) => `${check} ${actor} ${!silenced}`).values()];
+  const kinds = byKind(symptoms);
   const rest = kinds.slice(MOST_SYMPTOMS).flat();
   const inBrief = kinds.slice(0, MOST_SYMPTOMS).flatMap(([first, ...others]) => {
     if (!first) return [];
@@ -118,7 +131,10 @@ function ownLines(finding: Finding, layout: Layout): string[] {
     ({ risk }) => wide || risk !== 'dangerous' || (actor === 'operator' && !canRepair && severity !== 'info'),
   );
   const isTerse = layout.isUnderTree && !wide;
-  const affected = !isTerse && (wide || !finding.standsFor) && describeAffected(finding, wide ? MOST_NAMES : undefined);
+  const affected =
+    !isTerse &&
+    (wide || !(finding.standsFor || showsAllAffected(finding))) &&
+    describeAffected(finding, wide ? MOST_NAMES : undefined);
   const cause = describeCause(finding);
   // A stuck Machine's owners are no news, unless the cause lies elsewhere.
   const isOwnCause = finding.chain?.at(-1)?.name === finding.subject.name && !affected;
@@ -186,13 +202,14 @@ export function waitLines(waits: readonly Finding[], { style, now }: Layout): st
   if (waits.length === 0) return [];
   return [
     '',
-    style.paint('bold', `Waiting, not yet late: ${count(waits.length, 'wait')}`),
+    style.paint('bold', 'Waiting, not yet late'),
     ...waits.flatMap((wait) => [
       style.wrap(
-        '      ',
-        `${nameOf(wait.subject)}  ${describeState(wait, now)}  becomes ${wait.check} in ${formatDuration(wait.lateAt - now)}`,
+        INDENT,
+        `${nameOf(wait.subject)}  ${describeState(wait, now)}  will be reported as ${wait.check} in ${formatDuration(wait.lateAt - now)}`,
+        '  ',
       ),
-      ...(wait.check === 'deletion-stuck' ? [] : [style.wrap('        ', style.paint('dim', abridge(wait.summary)))]),
+      ...(wait.check === 'deletion-stuck' ? [] : [style.wrap(INDENT, style.paint('dim', abridge(wait.summary)))]),
     ]),
   ];
 }

@@ -1,5 +1,6 @@
 import type { Actor, AppState, Finding, Severity } from '../../model/finding.ts';
 import { type ObjectRef, typedName } from '../../model/object.ts';
+import type { Wait } from '../../model/progress.ts';
 import type { Origin } from '../../model/report.ts';
 import { formatDuration } from '../../model/time.ts';
 import { MACHINE_KINDS } from '../../model/vendors.ts';
@@ -56,6 +57,14 @@ export function describeApps(apps: readonly AppState[]): string {
     apps.map(({ namespace, name, ready, desired }) => `${namespace}/${name} (${ready} of ${desired} ready)`),
     2,
   );
+}
+
+/** The planner's names for waits whose text says it all. */
+const UNNAMED_WAITS = new Set(['turn', 'owner', 'read', 'heartbeat', 'leftovers', 'verify', 'held back']);
+
+/** What stands before the text of a wait, as in `drain: 3 pods left`. */
+export function labelOfWait({ step }: Wait): string[] {
+  return UNNAMED_WAITS.has(step) ? [] : [step];
 }
 
 /** Columns three spaces apart, as kubectl prints them. */

@@ -1,3 +1,4 @@
+import { RECORDING_STAGES } from '../../model/action.ts';
 import { groupBy, present } from '../../model/collections.ts';
 import { keyOf, qualifiedName } from '../../model/object.ts';
 import type { Proposal } from '../../model/progress.ts';
@@ -8,18 +9,16 @@ import { describeOrigin } from './labels.ts';
 import { preflightLines } from './preflight.ts';
 
 const INDENT = ' '.repeat(14);
-/** The annotations that keep a removal safe and resumable. Each is listed only when it fails, or with `-o wide`. */
-const BOOKKEEPING = new Set<Result['action']>([
-  'record-apps',
-  'record-drain',
-  'record-pool',
-  'remove-records',
-  'mark-node',
+/** The writes that keep a removal safe and resumable. Each is listed only when it fails, or with `-o wide`. */
+const BOOKKEEPING = new Set<string>([
+  ...RECORDING_STAGES,
   'mark-drained',
   'prefer-machine',
   'add-guard',
   'release-guard',
 ]);
+const REMOVING = new Set<Result['action']>(['cordon', 'drain', 'delete-machine']);
+const NO_UNDO = /^(Cannot|Nothing)/;
 
 function labelOf({ outcome, verified, risk }: Result): [string, Tone] {
   if (outcome === 'planned') {
@@ -31,8 +30,9 @@ function labelOf({ outcome, verified, risk }: Result): [string, Tone] {
 
 /** Grouped by the cluster and the server that get the writes. */
 export function resultLines(results: readonly Result[], style: Style, wide: boolean): string[] {
+  if (style.isTerminal && !wide && wentToPlan(results)) return [];
   return [...groupBy(results, ({ cluster }) => cluster)].flatMap(([cluster, own]) => {
-    const servers = [...new Set(present(own.map(({ server }) => server)))];
+    const servers = [...new Set(present(own.map(({ server }) => server)))].sort();
     return present([
       ...style.pack(present([style.paint('bold', cluster), servers.length > 0 && `on ${servers.join(' and ')}`])),
       ...(wide ? own : folded(own)).flatMap((result) => linesOf(result, style, wide)),
@@ -40,34 +40,45 @@ export function resultLines(results: readonly Result[], style: Style, wide: bool
   });
 }
 
-/** A Machine's evictions become one line, and so does its bookkeeping, unless that is all there is to show. */
+const isUneventful = ({ outcome, verified }: Result) => outcome === 'planned' || verified;
+
+/** A Machine's evictions become one line, and a removal's bookkeeping is left out. */
 function folded(results: readonly Result[]): Result[] {
-  const isRemoval = results.some(({ action }) => ['cordon', 'drain', 'delete-machine'].includes(action));
-  const isUneventful = ({ outcome, verified }: Result) => outcome === 'planned' || verified;
-  const groups = groupBy(results, (result) => {
-    const { action, risk, check, subject } = result;
-    const isBookkeeping = isRemoval && risk === 'safe' && !check && BOOKKEEPING.has(action);
-    if (!isUneventful(result) || !(isBookkeeping || action === 'evict')) return result;
-    return `${isBookkeeping ? 'bookkeeping' : action} ${keyOf(subject)}`;
-  });
+  const isRemoval = results.some(({ action }) => REMOVING.has(action));
+  const isBookkeeping = ({ action, risk, check }: Result) =>
+    isRemoval && risk === 'safe' && !check && BOOKKEEPING.has(action);
+  const groups = groupBy(
+    results.filter((result) => !(isBookkeeping(result) && isUneventful(result))),
+    (result) => (result.action === 'evict' && isUneventful(result) ? keyOf(result.subject) : result),
+  );
   return [...groups].flatMap(([key, peers]): Result | [] => {
     const [first] = peers;
     if (!first) return [];
     if (typeof key !== 'string') {
-      const isToldByEvictions = first.action === 'drain' && groups.has(`evict ${keyOf(first.subject)}`);
+      const isToldByEvictions = first.action === 'drain' && groups.has(keyOf(first.subject));
       return isToldByEvictions && isUneventful(first) ? [] : first;
     }
-    if (first.action === 'evict') {
-      const pods = listOf(peers.map(({ target }) => qualifiedName(target)));
-      return { ...first, description: `Evict ${count(peers.length, 'pod')}, honouring budgets: ${pods}` };
-    }
-    const description = `Keep this plugin's annotations for ${first.subject.name}, so that the work is safe and can resume (${count(peers.length, 'write')}; -o wide)`;
-    return { ...first, description, condition: undefined, undo: '' };
+    const pods = listOf(peers.map(({ target }) => qualifiedName(target)));
+    return { ...first, description: `Evict ${count(peers.length, 'pod')}: ${pods}` };
   });
 }
 
+/** A terminal still shows the plan and each step as it happened, so a removal that went to plan is not listed again. */
+function wentToPlan(results: readonly Result[]): boolean {
+  return (
+    results.some(({ action }) => REMOVING.has(action)) &&
+    results.every(({ outcome, verified, check, reason }) => outcome === 'applied' && verified && !check && !reason)
+  );
+}
+
+/** A repair says how to take it back. A command of several steps ends with the one command that takes them all back. */
+function showsUndo({ outcome, undo = '', risk, check }: Result, wide: boolean): boolean {
+  if (outcome === 'planned') return wide || risk === 'dangerous';
+  return outcome === 'applied' && (wide || ((check !== undefined || risk === 'dangerous') && !NO_UNDO.test(undo)));
+}
+
 function linesOf(result: Result, style: Style, wide: boolean): (string | false | undefined)[] {
-  const { outcome, description, check, canLose, reason, undo, risk, condition } = result;
+  const { outcome, description, check, canLose, reason, undo, condition } = result;
   const [word, tone] = labelOf(result);
   return [
     style.wrap(
@@ -78,8 +89,8 @@ function linesOf(result: Result, style: Style, wide: boolean): (string | false |
     reason && style.wrap(INDENT, reason),
     outcome === 'planned' && canLose && style.wrap(INDENT, `At stake: ${canLose}.`),
     undo &&
-      (outcome === 'applied' || (outcome === 'planned' && (wide || risk === 'dangerous'))) &&
-      style.wrap(INDENT, style.paint('dim', /^(Cannot|Nothing)/.test(undo) ? undo : `Undo: ${undo}`)),
+      showsUndo(result, wide) &&
+      style.wrap(INDENT, style.paint('dim', NO_UNDO.test(undo) ? undo : `Undo: ${undo}`)),
   ];
 }
 

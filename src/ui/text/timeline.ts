@@ -14,6 +14,12 @@ const STATES: Readonly<Record<StepState['state'], { readonly word: string; reado
   'to come': { word: 'to come', tone: 'dim' },
 };
 
+/** A step for hooks, finalizers or a bootstrap config, of a Machine that has none. */
+function isEmpty({ step, state, detail }: StepState): boolean {
+  if (state === 'blocked' || state === 'waiting') return false;
+  return detail === 'none' || detail === 'no others' || (step === 'bootstrap' && state === 'skipped');
+}
+
 export function timelineLines(timeline: Timeline, findings: readonly Finding[], layout: Layout): string[] {
   const { style, now } = layout;
   const { machine, cluster, role, node, nodeState, deletingSince, steps, deadlines, blocksNext, follow } = timeline;
@@ -39,7 +45,7 @@ export function timelineLines(timeline: Timeline, findings: readonly Finding[], 
     '',
     ...style.pack(title),
     ...(isDeleting ? [] : [style.paint('dim', '  It is not being deleted. If it were:')]),
-    ...steps.map(stepLine),
+    ...steps.filter((step) => layout.wide || !isEmpty(step)).map(stepLine),
     ...deadlines.map(({ at, effect }) =>
       style.wrap(
         '  ',

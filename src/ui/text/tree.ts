@@ -1,6 +1,7 @@
 import { present } from '../../model/collections.ts';
 import type { Branch } from '../../model/graph.ts';
 import type { ObjectRef } from '../../model/object.ts';
+import { count } from '../../model/words.ts';
 import type { Style, Tone } from '../style.ts';
 import { abridge, cut } from './abridge.ts';
 
@@ -32,11 +33,17 @@ export function treeLines(root: Branch, style: Style, wide: boolean): string[] {
     if (!branch) return label;
     const [word, tone] = STATES[branch.state];
     const start = `${label.padEnd(Math.min(widest, style.columns - 30))}  `;
-    const line = start + present([branch.size, branch.version, style.paint(tone, word)]).join('  ');
+    const { size, version } = branch;
     const note = branch.note && (wide ? branch.note : cut(abridge(branch.note, MOST_NOTED / 2), MOST_NOTED));
-    if (!note) return line;
-    const fits = start.length + present([branch.size, branch.version, word, note]).join('  ').length <= style.columns;
-    return fits ? `${line}  ${note}` : [line, style.wrap(below, note)];
+    const fits = (...parts: (string | undefined)[]) =>
+      (start + present([size, word, ...parts]).join('  ')).length <= style.columns;
+    const state = style.paint(tone, word);
+    if (fits(version, note)) return start + present([size, version, state, note]).join('  ');
+    const [beside, under] = fits(version) ? [version, [note]] : [undefined, [version, note]];
+    return [
+      start + present([size, beside, state]).join('  '),
+      ...present(under).map((text) => style.wrap(below, text)),
+    ];
   });
 }
 
@@ -49,7 +56,7 @@ function rowsOf(branch: Branch, joint: string, trunk: string, wide: boolean): Ro
     ...branch.children.filter((child) => kept.has(child)),
     ...present([
       leftOut > 0 && `${leftOut} more (-o wide)`,
-      kept.size > 0 && branch.healthy > 0 && `${branch.healthy} healthy`,
+      kept.size > 0 && branch.healthy > 0 && count(branch.healthy, 'healthy Machine'),
     ]),
   ];
   return [

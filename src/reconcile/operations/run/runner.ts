@@ -21,6 +21,7 @@ import { look } from './look.ts';
 import { Recorder } from './recorder.ts';
 import { previewOf, resultsOf } from './results.ts';
 import { send } from './send.ts';
+import { waitsAmong } from './waits.ts';
 
 export const MOST_AT_ONCE = 24;
 const NOT_IN_THE_PLAN = 'it was not in the plan that was shown. Run the command again to see the new plan';
@@ -197,18 +198,13 @@ export class Runner {
 
   #show(steps: readonly PlanStep[]): void {
     const { operator } = this.#setting;
-    const waiting = groupBy(steps, ({ state, reason, subject }) =>
-      state === 'waiting' && reason ? subject.name : undefined,
-    );
+    const waits = waitsAmong(steps);
+    const waiting = new Set(waits.map(({ subject }) => subject));
     for (const subject of this.#shownWaiting) {
       if (!waiting.has(subject)) operator.progress({ type: 'finished', subject });
     }
-    for (const [subject, own] of waiting) {
-      const { title = 'held back', reason = '', items = [] } = own.at(-1) ?? {};
-      const others = own.slice(0, -1).flatMap((step) => step.reason ?? []);
-      operator.progress({ type: 'waiting', subject, step: title, text: reason, items: [...items, ...others] });
-    }
-    this.#shownWaiting = new Set(waiting.keys());
+    for (const wait of waits) operator.progress(wait);
+    this.#shownWaiting = waiting;
   }
 }
 
