@@ -25,14 +25,14 @@ export const countsOf = (replicas: number, ready = replicas) => ({
 });
 
 /** A MachineDeployment or a MachineSet that has all its Machines. */
-export function scalable(api: ApiName, kind: string, replicas: number, common: Common) {
+export function scalable(api: ApiName, kind: string, replicas: number, common: Common, pool = POOL) {
   const inCluster = isClusterApi(api) ? { 'cluster.x-k8s.io/cluster-name': CLUSTER } : {};
-  const labels = { pool: POOL, ...inCluster };
+  const labels = { pool, ...inCluster };
   const own = isClusterApi(api) ? { clusterName: CLUSTER } : {};
   const template = { metadata: { labels }, ...(isClusterApi(api) && templateOf(api as Version)) };
   const spec = { ...own, replicas, selector: { matchLabels: labels }, template };
   const fields = { metadata: { labels: inCluster }, spec, status: countsOf(replicas) };
-  return namespaced(API_VERSIONS[api], kind, POOL, fields, common);
+  return namespaced(API_VERSIONS[api], kind, pool, fields, common);
 }
 
 const TEN_DAYS_MS = 864_000_000;

@@ -16,7 +16,7 @@ export interface AppOptions {
 }
 
 /** An application whose pods all start on one Machine's Node, and are free to move to any other afterwards. */
-export async function addApp(fleet: LiveFleet, name: string, on: LiveMachine, options: AppOptions = {}) {
+export async function addApp(fleet: LiveFleet, name: string, on: Pick<LiveMachine, 'node'>, options: AppOptions = {}) {
   const { replicas = 1, minAvailable, hasVolume, kind = 'Deployment', labels, staysPending } = options;
   const { namespace, workload } = fleet;
   const volumeName = `${name}-${namespace}`;

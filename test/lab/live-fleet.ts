@@ -35,6 +35,12 @@ export interface LiveMachine {
   instance: Instance;
 }
 
+/** What a fleet's namespace and Nodes are called. No two fleets of a lab may share a name. */
+export interface Naming {
+  namespace: string;
+  nodeName(machine: string, index: number): string;
+}
+
 /** The version that LAB_CONTROLLER stores. The scenarios of that version run against it, and the others are skipped. */
 export const REAL_VERSION: Version | undefined =
   REAL &&
@@ -59,24 +65,30 @@ export class LiveFleet {
   kubeconfig: string;
   flags: string[] = [];
   readonly #id: number;
+  readonly #naming: Naming;
   readonly #stop = new AbortController();
   readonly #owned: { stop(): unknown }[] = [];
   readonly #instances = new Map<string, Instance>();
 
   /** Without `controller`, nothing reconciles the Machines. With `keep`, earlier fleets stay. */
-  static async start(lab: Lab, name: ApiName, { controller = true, keep = false } = {}) {
+  static async start(
+    lab: Lab,
+    name: ApiName,
+    { controller = true, keep = false, naming = undefined as Naming | undefined } = {},
+  ) {
     if (!keep) await wipe(lab);
-    const fleet = new LiveFleet(lab, name);
+    const fleet = new LiveFleet(lab, name, naming);
     await fleet.#start(controller);
     return fleet;
   }
 
-  private constructor(lab: Lab, name: ApiName) {
+  private constructor(lab: Lab, name: ApiName, naming?: Naming) {
     this.lab = lab;
     this.name = name;
     this.api = MACHINE_APIS[name];
     this.#id = ++lab.fleets;
-    this.namespace = `fleet-${this.#id}`;
+    this.#naming = naming ?? { namespace: `fleet-${this.#id}`, nodeName: (machine) => `${machine}.f${this.#id}` };
+    this.namespace = this.#naming.namespace;
     this.server = name === 'v1beta1' || name === 'gardener' || name === REAL_VERSION ? lab.management : lab.workload;
     this.management = this.server.api;
     this.workload = lab.workload.api;
@@ -158,7 +170,7 @@ export class LiveFleet {
     // Names never repeat, since the controller manager remembers Nodes and volumes for a while.
     const instance = {
       providerId: `aws:///zone-a/i-${name}-${this.#id}`,
-      nodeName: `${name}.f${this.#id}`,
+      nodeName: this.#naming.nodeName(name, index),
       ip,
       running: true,
       exists: true,

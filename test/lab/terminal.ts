@@ -13,6 +13,7 @@ export function startInTerminal(command: string, env: NodeJS.ProcessEnv, { cols 
     stdio: ['pipe', 'pipe', 'inherit'],
   });
   child.stdout.on('data', (chunk) => terminal.write(chunk));
+  const closed = once(child, 'close');
   const lines = () => {
     const { active } = terminal.buffer;
     return Array.from({ length: rows }, (_, row) => active.getLine(active.baseY + row));
@@ -24,6 +25,17 @@ export function startInTerminal(command: string, env: NodeJS.ProcessEnv, { cols 
   return {
     lines,
     text,
+    /** Resolves once the command has ended, to all that it left on the screen and above it. A line that overflowed is one line. */
+    async transcript() {
+      await closed;
+      await new Promise<void>((done) => terminal.write('', done));
+      const { active } = terminal.buffer;
+      const all = Array.from({ length: active.length }, (_, row) => active.getLine(row));
+      const pieces = all.map((line, row) =>
+        all[row + 1]?.isWrapped ? line.translateToString() : `${line.translateToString(true).trimEnd()}\n`,
+      );
+      return pieces.join('').trimEnd();
+    },
     exitCode: once(child, 'exit').then(() => child.exitCode),
     type: (keys: string) => void child.stdin.write(keys),
     shows: (pattern: RegExp) =>

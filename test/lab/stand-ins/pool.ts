@@ -9,19 +9,35 @@ import { until } from '../wait.ts';
 import { REQUEUE_MS } from './controller.ts';
 
 const CREATES_NO_MACHINES = 'cluster.x-k8s.io/disable-machine-create';
+const OUTDATED = { key: 'node.cluster.x-k8s.io/outdated-revision', effect: 'PreferNoSchedule' };
 const PRESSURES = ['MemoryPressure', 'DiskPressure', 'PIDPressure'];
 
+const minorOf = (version: string) => version.split('.', 2).join('-');
+const atVersion = (version?: string) => (version ? { template: { spec: { version } } } : {});
+
+/** What a kubelet of that version reports beside the usual. */
+export const kubeletAt = (kubeletVersion: string) => ({
+  daemonEndpoints: { kubeletEndpoint: { Port: 10_250 } },
+  nodeInfo: { kubeletVersion },
+});
+
 /** A pool whose Machines have all joined. A real controller runs it if there is one, and the lab only starts instances. */
-export async function startPool(fleet: LiveFleet, replicas: number, common: Common = {}) {
+export async function startPool(
+  fleet: LiveFleet,
+  replicas: number,
+  { name: poolName = POOL, version, ...common }: Common & { name?: string; version?: string } = {},
+) {
   const { management, workload, namespace, name: api, isReal } = fleet;
   if (isReal) {
     const [template] = await management.list(CAPI.infrastructure, 'LabMachineTemplate', { namespace });
     await management.patch(template, { spec: { template: { spec: {} } } });
   }
-  const built = scalable(api, poolKindOf(api), replicas, { namespace, ...common });
+  const built = merge(scalable(api, poolKindOf(api), replicas, { namespace, ...common }, poolName), {
+    spec: atVersion(version),
+  });
   const owner = await management.create(isReal ? { ...built, status: undefined } : built);
-  const addSet = (name: string, size: number) => {
-    const set = scalable(api, 'MachineSet', size, { namespace, owner });
+  const addSet = (name: string, size: number, ownVersion = version) => {
+    const set = scalable(api, 'MachineSet', size, { namespace, owner, spec: atVersion(ownVersion) }, poolName);
     const deletePolicy = owner.spec.deletion?.order ?? owner.spec.strategy?.rollingUpdate?.deletePolicy;
     return management.create(
       merge(set, {
@@ -31,7 +47,12 @@ export async function startPool(fleet: LiveFleet, replicas: number, common: Comm
     );
   };
   /** The oldest first. Only the last one creates Machines. */
-  const sets = [isReal || owner.kind === 'MachineSet' ? owner : await addSet(POOL, replicas)];
+  const sets = [
+    isReal || owner.kind === 'MachineSet'
+      ? owner
+      : await addSet(version ? `${poolName}-${minorOf(version)}` : poolName, replicas),
+  ];
+  let isRolling = false;
   const pool = {
     owner,
     /** Every Machine that it has ever had. */
@@ -39,7 +60,7 @@ export async function startPool(fleet: LiveFleet, replicas: number, common: Comm
     canJoin: true,
     /** Those of the Nodes that join from now on. */
     taints: undefined as Raw[] | undefined,
-    machines: () => management.list(owner.apiVersion, 'Machine', { namespace, labelSelector: 'pool' }),
+    machines: () => management.list(owner.apiVersion, 'Machine', { namespace, labelSelector: `pool=${poolName}` }),
     names: async () => (await pool.machines()).map(({ metadata }) => metadata.name).sort(),
     replicas: async () => (await management.get(owner)).spec.replicas,
 
@@ -63,7 +84,7 @@ export async function startPool(fleet: LiveFleet, replicas: number, common: Comm
       await management.patch(owner, { spec: { template: { spec: { bootstrap: { dataSecretName: 'newer' } } } } });
       if (!isReal) {
         await management.annotate(sets.at(-1), { [CREATES_NO_MACHINES]: 'true' });
-        sets.push(await addSet(`${POOL}-newer`, 0));
+        sets.push(await addSet(`${poolName}-newer`, 0));
       }
       await until('the new set', async () => {
         const all = await management.list(owner.apiVersion, 'MachineSet', { namespace });
@@ -73,20 +94,30 @@ export async function startPool(fleet: LiveFleet, replicas: number, common: Comm
         return all.length > 1 && hasOld && status.observedGeneration === metadata.generation && !upToDate;
       });
     },
+
+    /** Starts the stand-in's rolling update, with maxSurge 1 and maxUnavailable 0. */
+    async upgradeTo(newer: string) {
+      for (const { status } of await pool.machines()) {
+        await workload.patch(node(status.nodeRef.name), { spec: { taints: [OUTDATED] } });
+      }
+      await management.patch(owner, { spec: atVersion(newer) });
+      sets.push(await addSet(`${poolName}-${minorOf(newer)}`, 0, newer));
+      isRolling = true;
+    },
   };
 
   async function keepSize() {
     const [wanted, machines] = [await pool.replicas(), await pool.machines()];
     const machinesOf = (set: Raw) =>
       machines.filter(({ metadata }) => metadata.ownerReferences[0].name === set.metadata.name);
-    const report = (one: Raw, size: number, upToDate = size) =>
+    const report = (one: Raw, size: number, updated = size) =>
       management.update(
         one,
         ({ metadata }) => ({
           status: {
             ...countsOf(size),
-            updatedReplicas: upToDate,
-            upToDateReplicas: upToDate,
+            updatedReplicas: updated,
+            upToDateReplicas: updated,
             observedGeneration: metadata.generation,
           },
         }),
@@ -95,23 +126,39 @@ export async function startPool(fleet: LiveFleet, replicas: number, common: Comm
     // A decrease is taken from the oldest set, and an increase goes to the newest.
     let excess = machines.length - wanted;
     let unassigned = wanted;
-    for (const set of sets) {
+    const newest = sets.at(-1);
+    const upToDate = machinesOf(newest).length;
+    const outdated = machines.length - upToDate;
+    const sizeOf = (set: Raw) => {
+      if (isRolling && outdated > 0) {
+        return set === newest ? Math.min(wanted, wanted + 1 - outdated) : Math.max(0, wanted - upToDate);
+      }
+      return set === newest ? unassigned : Math.max(0, machinesOf(set).length - Math.max(0, excess));
+    };
+    for (const set of [...sets]) {
       const own = machinesOf(set);
-      const size = set === sets.at(-1) ? unassigned : Math.max(0, own.length - Math.max(0, excess));
+      const size = sizeOf(set);
       [excess, unassigned] = [excess - (own.length - size), unassigned - size];
       const { missing, victims } = resize(api, own, size, set.spec.deletion?.order ?? set.spec.deletePolicy);
       for (const victim of victims) await management.delete(victim);
       if (missing > 0) {
-        const name = `pool-${pool.created.length}`;
+        const name = `${poolName}-${pool.created.length}`;
         pool.created.push(name);
         const stage = pool.canJoin ? 'running' : 'provisioned';
-        await fleet.machine(name, { owner: set, stage, labels: { pool: POOL }, node: { taints: pool.taints } });
+        const wantedVersion = set.spec.template.spec?.version;
+        await fleet.machine(name, {
+          owner: set,
+          stage,
+          labels: { pool: poolName },
+          spec: { version: wantedVersion },
+          node: { taints: pool.taints, ...(wantedVersion && { status: kubeletAt(wantedVersion) }) },
+        });
       }
       if (set === owner) continue;
       await management.update(set, ({ spec }) => (spec.replicas === size ? undefined : { spec: { replicas: size } }));
       await report(set, own.length);
     }
-    await report(owner, machines.length, machinesOf(sets.at(-1)).length);
+    await report(owner, machines.length, upToDate);
   }
 
   async function startInstances() {
