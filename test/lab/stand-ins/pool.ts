@@ -126,7 +126,9 @@ export async function startPool(
     // A decrease is taken from the oldest set, and an increase goes to the newest.
     let excess = machines.length - wanted;
     let unassigned = wanted;
-    const newest = sets.at(-1);
+    // A test may add a set while this pass waits for a write.
+    const known = [...sets];
+    const newest = known.at(-1);
     const upToDate = machinesOf(newest).length;
     const outdated = machines.length - upToDate;
     const sizeOf = (set: Raw) => {
@@ -135,7 +137,7 @@ export async function startPool(
       }
       return set === newest ? unassigned : Math.max(0, machinesOf(set).length - Math.max(0, excess));
     };
-    for (const set of [...sets]) {
+    for (const set of known) {
       const own = machinesOf(set);
       const size = sizeOf(set);
       [excess, unassigned] = [excess - (own.length - size), unassigned - size];
