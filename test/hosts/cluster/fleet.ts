@@ -46,10 +46,18 @@ export class HostFleet {
     setMaxListeners(0, this.#stop.signal);
   }
 
+  /** Only the namespace and the storage, for a cluster that has no Machine API. */
+  async startWithoutMachines(hosts: Host[] = []) {
+    const { management, workload, namespace } = this;
+    for (const host of hosts) this.hosts.set(providerIdOf(host), host);
+    for (const api of new Set([management, workload])) await api.create(object('v1', 'Namespace', namespace));
+    this.driver = await startDriver(workload, (name) => this.hosts.get(providerIdOf({ name })), this.#stop.signal);
+  }
+
   async start() {
     const { management, workload, namespace } = this;
     const { signal } = this.#stop;
-    for (const api of new Set([management, workload])) await api.create(object('v1', 'Namespace', namespace));
+    await this.startWithoutMachines();
     const value = Buffer.from(kubeconfigText(this.#controlPlane.workload)).toString('base64');
     const secret = namespaced('v1', 'Secret', `${CLUSTER}-kubeconfig`, { data: { value } }, { namespace });
     await Promise.all([...this.api.base(namespace), secret].map((one) => management.create(one)));
@@ -63,7 +71,6 @@ export class HostFleet {
     };
     const context = { management, workload, namespace, cloud, signal };
     await Promise.all([startProvider(context), startClusterApi(context, this.name)]);
-    this.driver = await startDriver(workload, (name) => this.hosts.get(providerIdOf({ name })), signal);
     return this;
   }
 

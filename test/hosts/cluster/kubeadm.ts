@@ -89,9 +89,13 @@ export async function joinMember(host: Host, first: Host, endpoint: string) {
   ]) {
     host.write(`${PKI}/${file}`, await first.run(`cat ${PKI}/${file}`));
   }
+  await joinHost(host, endpoint, { controlPlane: {} });
+}
+
+export async function joinHost(host: Host, endpoint: string, role = {}) {
   const bootstrapToken = { apiServerEndpoint: endpoint, token: BOOTSTRAP_TOKEN, unsafeSkipCAVerification: true };
   await kubeadm(host, 'join', {
-    JoinConfiguration: { ...kubeadmSettings().joinConfiguration, controlPlane: {}, discovery: { bootstrapToken } },
+    JoinConfiguration: { ...kubeadmSettings().joinConfiguration, ...role, discovery: { bootstrapToken } },
   });
 }
 
