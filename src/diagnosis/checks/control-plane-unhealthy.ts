@@ -1,6 +1,8 @@
 import { blockersOfOwner, stoppedControllers } from '../../analysis/blockers.ts';
 import { faultBeforeJoins } from '../../analysis/etcd-joins.ts';
+import { memberNodesOf, staticPodOn } from '../../analysis/node-members.ts';
 import { gapOf, isAtWork, isHosted, isUnwell, machinesNamedBy, movedAt, verdictsOf } from '../../analysis/stalls.ts';
+import { failingPodsOf } from '../../analysis/static-pods.ts';
 import type { Cluster } from '../../model/cluster.ts';
 import type { CommandLine } from '../../model/command-line.ts';
 import { describeObservation } from '../../model/observation.ts';
@@ -13,8 +15,8 @@ import { reportsOf } from './stalled.ts';
 export const controlPlaneUnhealthy: Check = {
   explanation: {
     name: 'control-plane-unhealthy',
-    title: 'A control plane reports that it is not well',
-    when: 'It is not ready, or a condition such as `EtcdClusterHealthy` has failed for `--stuck-after`. Most control planes then neither scale nor upgrade.',
+    title: 'A control plane is not well',
+    when: 'It is not ready, or a condition such as `EtcdClusterHealthy` has failed for `--stuck-after`. Most control planes then neither scale nor upgrade. Where its Nodes have no Machines, a static pod of a Ready Node has failed for that long.',
     notWhen: 'A finding on one of its Machines explains it, or a managed control plane reports work under way.',
     causes: [
       'etcd has a member without a Machine, or an alarm. New members then fail to join, one after the other.',
@@ -26,35 +28,63 @@ export const controlPlaneUnhealthy: Check = {
   },
   explainedBy: ['replacement-loop'],
   logs: ['control plane', 'controller'],
-  find: (cluster, commands) =>
-    (cluster.partial || cluster.lifecycle === 'deleting' ? [] : (cluster.owners ?? [])).flatMap(
-      (owner): Candidate | [] => {
-        if (owner.role !== 'control-plane' || !isUnwell(owner) || owner.deletingSince !== undefined) return [];
-        // Machines that come and go because of it are no progress, and no explanation.
-        const standing = faultBeforeJoins(cluster);
-        if (owner.pause || cluster.paused || (gapOf(cluster, owner) && !standing)) return [];
-        const first = standing ?? [...verdictsOf(owner), ...owner.faults][0];
-        const isComingUp = cluster.lifecycle === 'creating';
-        return {
-          severity: 'error',
-          since: standing?.since ?? latest(movedAt(cluster, owner), isComingUp ? undefined : first?.since),
-          patience: isHosted(cluster, owner) && isAtWork(owner) ? 'slow' : 'stuck-after',
-          subject: owner.ref,
-          related: machinesNamedBy(cluster, owner).map(({ ref }) => ref),
-          waitsFor: standing ? stoppedControllers(cluster, owner.ref) : blockersOfOwner(cluster, owner, undefined),
-          state: isComingUp ? 'not up' : 'unhealthy',
-          summary: `The control plane ${isComingUp ? 'has not come up' : 'is not healthy'}${first ? `: ${describeObservation(first)}` : ', and its status reports no error'}.`,
-          quotes: first,
-          evidence: reportsOf(owner),
-          actor: 'platform',
-          onceRead: { controller: first ? 'Fix what the control plane reports.' : '', 'control plane': '' },
-          advice: `${first ? 'Fix what it reports, and read' : 'Read'} the log of ${controllerOf(cluster, owner)}.`,
-          command: logCommand(cluster, commands, owner.ref),
-          ...removeStrays(cluster, commands),
-        };
-      },
-    ),
+  find: (cluster, commands) => [...unwellOwners(cluster, commands), ...unwellMemberNodes(cluster, commands)],
 };
+
+function unwellOwners(cluster: Cluster, commands: CommandLine): Candidate[] {
+  return (cluster.partial || cluster.lifecycle === 'deleting' ? [] : (cluster.owners ?? [])).flatMap(
+    (owner): Candidate | [] => {
+      if (owner.role !== 'control-plane' || !isUnwell(owner) || owner.deletingSince !== undefined) return [];
+      // Machines that come and go because of it are no progress, and no explanation.
+      const standing = faultBeforeJoins(cluster);
+      if (owner.pause || cluster.paused || (gapOf(cluster, owner) && !standing)) return [];
+      const first = standing ?? [...verdictsOf(owner), ...owner.faults][0];
+      const isComingUp = cluster.lifecycle === 'creating';
+      return {
+        severity: 'error',
+        since: standing?.since ?? latest(movedAt(cluster, owner), isComingUp ? undefined : first?.since),
+        patience: isHosted(cluster, owner) && isAtWork(owner) ? 'slow' : 'stuck-after',
+        subject: owner.ref,
+        related: machinesNamedBy(cluster, owner).map(({ ref }) => ref),
+        waitsFor: standing ? stoppedControllers(cluster, owner.ref) : blockersOfOwner(cluster, owner, undefined),
+        state: isComingUp ? 'not up' : 'unhealthy',
+        summary: `The control plane ${isComingUp ? 'has not come up' : 'is not healthy'}${first ? `: ${describeObservation(first)}` : ', and its status reports no error'}.`,
+        quotes: first,
+        evidence: reportsOf(owner),
+        actor: 'platform',
+        onceRead: { controller: first ? 'Fix what the control plane reports.' : '', 'control plane': '' },
+        advice: `${first ? 'Fix what it reports, and read' : 'Read'} the log of ${controllerOf(cluster, owner)}.`,
+        command: logCommand(cluster, commands, owner.ref),
+        ...removeStrays(cluster, commands),
+      };
+    },
+  );
+}
+
+/** The pods of a Node that is not Ready are marked unready with it, which says nothing about them. */
+function unwellMemberNodes(cluster: Cluster, commands: CommandLine): Candidate[] {
+  return memberNodesOf(cluster).flatMap((node): Candidate | [] => {
+    const failing = node.ready === 'True' ? failingPodsOf(cluster, node) : [];
+    const [first] = failing;
+    if (!first) return [];
+    const pod = staticPodOn(cluster, node, first.component)?.metadata;
+    const caution = 'Drain or reboot no other Node of the control plane first.';
+    return {
+      severity: 'error',
+      since: latest(first.since ?? 0, node.readySince),
+      patience: 'stuck-after',
+      subject: node.ref,
+      reason: 'StaticPodFails',
+      state: 'unhealthy',
+      summary: `This member of the control plane fails: ${first.text}.`,
+      evidence: failing.slice(1).map(({ text }) => text),
+      actor: 'platform',
+      advice: `${pod ? "Read that pod's log." : "Look for its manifest on the host, and at the kubelet's log there."} ${caution}`,
+      onceRead: pod && { 'control plane': caution },
+      command: pod && commands.workload(cluster, '-n', pod.namespace ?? '', 'logs', pod.name),
+    };
+  });
+}
 
 function removeStrays(cluster: Cluster, commands: CommandLine): Partial<Candidate> {
   const { strays = [], etcdctl } = cluster.etcd ?? {};

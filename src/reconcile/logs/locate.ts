@@ -8,6 +8,7 @@ import {
   workingReplicas,
 } from '../../analysis/logs/containers.ts';
 import type { Topic } from '../../analysis/logs/topic.ts';
+import { memberNodesOf } from '../../analysis/node-members.ts';
 import { driversInUse, pluginFaultOn } from '../../analysis/node-plugins.ts';
 import { isReady } from '../../analysis/pods.ts';
 import { controllerFor } from '../../diagnosis/checks/controller-log.ts';
@@ -151,7 +152,10 @@ async function unwellStaticPods(search: Search): Promise<Wanted[]> {
   const members = cluster.machines.filter(
     ({ role, name, owner }) => role !== 'worker' && [name, owner?.name].includes(finding.subject.name),
   );
-  const nodes = present(members.map((machine) => nodeOf(cluster, machine))).filter(({ ready }) => ready !== 'Unknown');
+  const own = memberNodesOf(cluster).filter(({ ref }) => ref === finding.subject);
+  const nodes = present([...members.map((machine) => nodeOf(cluster, machine)), ...own]).filter(
+    ({ ready }) => ready !== 'Unknown',
+  );
   const found = nodes.slice(0, MOST_MEMBERS).map(async ({ name }) => {
     const pods = await podsIn(search, 'workload', { namespace: 'kube-system', fields: `spec.nodeName=${name}` });
     const unwell = pods.filter((pod) => STATIC_POD.test(pod.metadata.name) && !isReady(pod));
