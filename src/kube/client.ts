@@ -4,10 +4,17 @@ import type { V1Status } from '@kubernetes/client-node';
 import { RequestError, StatusError } from './errors.ts';
 import { parseJson } from './json.ts';
 import type { Target } from './kubeconfig.ts';
+import { isProtobuf, type Message, PROTOBUF, parseProtobuf } from './protobuf.ts';
+import { STATUS } from './protobuf-messages.ts';
 import { type HttpRequest, type HttpResponse, Transport, type TransportOptions } from './transport.ts';
 
 export interface ClientOptions extends TransportOptions {
   readonly requestTimeoutMs: number;
+}
+
+export interface ObjectRequest extends HttpRequest {
+  /** Prefers protobuf, and says what to read of it. */
+  readonly message?: Message | undefined;
 }
 
 const MOST_THROTTLED_RETRIES = 10;
@@ -29,14 +36,20 @@ export class Client {
   }
 
   /** Sends once: only the caller knows whether a write is safe to repeat. */
-  async send<T>(request: HttpRequest): Promise<T> {
-    const parsed = parseJson(await this.sendForText(request, this.requestTimeoutMs));
+  async send<T>({ message, ...request }: ObjectRequest): Promise<T> {
+    const accept = message ? `${PROTOBUF},application/json` : request.accept;
+    const body = await this.#exchange({ ...request, accept }, this.requestTimeoutMs);
+    const parsed = message && isProtobuf(body) ? parseProtobuf(body, message) : parseJson(body.toString());
     if (!parsed) throw new RequestError('broken', 'the reply was cut, or is not JSON');
     return parsed as T;
   }
 
   /** The reply is cut off after `mostBytes`. */
-  sendForText(request: HttpRequest, timeoutMs: number, mostBytes?: number): Promise<string> {
+  async sendForText(request: HttpRequest, timeoutMs: number, mostBytes?: number): Promise<string> {
+    return (await this.#exchange(request, timeoutMs, mostBytes)).toString();
+  }
+
+  #exchange(request: HttpRequest, timeoutMs: number, mostBytes?: number): Promise<Buffer> {
     return this.transport.exchange(request, timeoutMs, async (response) => {
       if (response.status >= 300) throw await statusErrorOf(response);
       return readBody(response, mostBytes);
@@ -44,7 +57,7 @@ export class Client {
   }
 
   /** Retries throttling and passing faults. Never a timeout, so that a silent server costs one. */
-  async get<T>(request: Omit<HttpRequest, 'method'>): Promise<T> {
+  async get<T>(request: Omit<ObjectRequest, 'method'>): Promise<T> {
     const giveUpAt = performance.now() + (this.requestTimeoutMs || Infinity);
     for (let retries = 0; ; retries++) {
       try {
@@ -69,11 +82,14 @@ function retryDelayMs(error: unknown, retries: number): number | undefined {
 }
 
 export async function statusErrorOf(response: HttpResponse): Promise<StatusError> {
-  const body: V1Status | undefined = parseJson(await readBody(response));
+  const bytes = await readBody(response);
+  const body: V1Status | undefined = isProtobuf(bytes)
+    ? { kind: 'Status', ...parseProtobuf(bytes, STATUS) }
+    : parseJson(bytes.toString());
   return new StatusError(response.status, body?.kind === 'Status' ? body : undefined, response.retryAfterMs);
 }
 
-async function readBody({ body }: HttpResponse, mostBytes = Infinity): Promise<string> {
+async function readBody({ body }: HttpResponse, mostBytes = Infinity): Promise<Buffer> {
   const chunks: Buffer[] = [];
   let bytes = 0;
   for await (const chunk of body as AsyncIterable<Buffer>) {
@@ -82,5 +98,5 @@ async function readBody({ body }: HttpResponse, mostBytes = Infinity): Promise<s
     chunks.push(chunk);
     if (bytes >= mostBytes) break;
   }
-  return Buffer.concat(chunks).toString();
+  return Buffer.concat(chunks, bytes);
 }

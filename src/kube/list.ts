@@ -1,6 +1,8 @@
 import { setImmediate } from 'node:timers/promises';
 import type { Client } from './client.ts';
 import { RequestError, StatusError } from './errors.ts';
+import type { Message } from './protobuf.ts';
+import { listOf } from './protobuf-messages.ts';
 
 /** What to list or watch, and how to cut each object down before the next page arrives. */
 export interface Collection<T> {
@@ -8,6 +10,8 @@ export interface Collection<T> {
   readonly labelSelector: string | undefined;
   readonly fieldSelector: string | undefined;
   readonly convert: (object: object) => T;
+  /** For a kind that is listed as protobuf. */
+  readonly item?: Message | undefined;
   readonly onFirstPage?: (() => void) | undefined;
 }
 
@@ -32,9 +36,15 @@ export async function listAll<T>(client: Client, collection: Collection<T>, sign
 
 async function listPages<T>(client: Client, collection: Collection<T>, signal: AbortSignal | undefined) {
   const { path, labelSelector, fieldSelector, convert } = collection;
+  const message = collection.item && listOf(collection.item);
   const items: T[] = [];
   const pageAfter = (token?: string) =>
-    client.get<Page>({ path, query: { labelSelector, fieldSelector, limit: PAGE_SIZE, continue: token }, signal });
+    client.get<Page>({
+      path,
+      query: { labelSelector, fieldSelector, limit: PAGE_SIZE, continue: token },
+      message,
+      signal,
+    });
   let page = await pageAfter();
   collection.onFirstPage?.();
   for (;;) {

@@ -2,7 +2,7 @@ import { DIALECTS } from '../dialects/index.ts';
 import { STATUS } from '../model/autoscaler-status.ts';
 import { BUILTIN_ANNOTATIONS, BUILTIN_DECLARATIONS } from '../model/builtin-objects.ts';
 import { CONDITIONS, METADATA, SPEC_WRITERS } from '../model/common-shapes.ts';
-import { KINDS } from '../model/kinds.ts';
+import { KINDS, type Kind } from '../model/kinds.ts';
 import { groupOf, type KubeObject } from '../model/object.ts';
 import { PLUGIN_NAME } from '../model/records.ts';
 import {
@@ -69,6 +69,10 @@ const ANY_OWNER = merged(ANY_OTHER, { metadata: required({ ...METADATA, annotati
 /** Every field that a trimmed object can have. */
 export function declaredFields(): DeclaredField[] {
   return [...SHAPES.values(), ANY_OWNER].flatMap(fieldsIn);
+}
+
+export function declaredNames(kind: Kind): Set<string> {
+  return new Set(fieldsIn(SHAPES.get(kindKey(kind)) ?? ANY_OWNER).map(({ name }) => name));
 }
 
 function merged(a: Fields, b: Fields): Fields {

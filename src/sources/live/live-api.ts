@@ -3,6 +3,8 @@ import { apiVersionOf, Discovery, pathOf, type Resource } from '../../kube/disco
 import { isNotFound, StatusError } from '../../kube/errors.ts';
 import { parseJson } from '../../kube/json.ts';
 import { type Collection, listAll } from '../../kube/list.ts';
+import { narrowed } from '../../kube/protobuf.ts';
+import { NODE } from '../../kube/protobuf-messages.ts';
 import type { HttpRequest } from '../../kube/transport.ts';
 import { present } from '../../model/collections.ts';
 import { KINDS, type Kind, kindOf, resourceName } from '../../model/kinds.ts';
@@ -19,10 +21,13 @@ import {
 } from '../../model/subresource.ts';
 import type { Write, WriteReply, Writer } from '../../model/write.ts';
 import { select } from '../query.ts';
-import { trim } from '../trim.ts';
+import { declaredNames, trim } from '../trim.ts';
 import { type Rule, scopeOf, toFailedWrite, toUnread } from './failures.ts';
 
 const METADATA_ONLY = 'application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json';
+
+/** Most of a Node is its list of images, which protobuf is quicker to write and to step over. */
+const NODE_AS_PROTOBUF = narrowed(NODE, declaredNames(KINDS.node));
 
 /** Kubelets serve the subresources. An API server often has no route to them, and then never answers. */
 const KUBELET_TIMEOUT_MS = 5000;
@@ -168,6 +173,7 @@ export function collectionOf(resource: Resource, { namespace, name, labels, fiel
     path: pathOf(resource, namespace),
     labelSelector: labels,
     fieldSelector: present([name && `metadata.name=${name.replace(/[\\,=]/g, '\\$&')}`, fields]).join(','),
+    item: resource === KINDS.node ? NODE_AS_PROTOBUF : undefined,
     convert: (object) => trim(object, apiVersionOf(resource), resource.kind),
   };
 }
