@@ -1,3 +1,5 @@
+import { createHash } from 'node:crypto';
+import { NODE } from '../src/kube/protobuf-messages.ts';
 import { lease, node } from '../test/builders/builtin.ts';
 import { clusterApi } from '../test/builders/cluster-api.ts';
 import { Fleet } from '../test/builders/fleet.ts';
@@ -7,6 +9,7 @@ import { pluralOf } from '../test/lab/api.ts';
 import { CRDS, installCrds } from '../test/lab/crds.ts';
 import { kubeconfigText } from '../test/lab/kubeconfig.ts';
 import { environmentFor, installPlugin } from '../test/lab/plugin.ts';
+import { toProtobuf } from '../test/lab/protobuf.ts';
 import type { ApiServer } from '../test/lab/servers/api-server.ts';
 import { startServers } from '../test/lab/servers/control-plane.ts';
 import { until } from '../test/lab/wait.ts';
@@ -30,10 +33,16 @@ const NODE_INFO = {
   kubeletVersion: 'v1.34.3',
   osImage: 'Ubuntu 24.04.3 LTS',
 };
-const IMAGES = Array.from({ length: 10 }, (_, index) => ({
-  names: [`example.com/team/app-${index}@sha256:${'ab12'.repeat(16)}`, `example.com/team/app-${index}:v1`],
-  sizeBytes: 1e8,
-}));
+const digestOf = (text: string) => createHash('sha256').update(text).digest('hex');
+/** A kubelet reports its 50 largest images. Digests do not compress, and no two neighbours have quite the same. */
+const IMAGES = Array.from({ length: 400 }, (_, index) => {
+  const repository = `registry.example.com/platform-team/application-${index}`;
+  return {
+    names: [`${repository}@sha256:${digestOf(repository)}`, `${repository}:v1.${index}.0`],
+    sizeBytes: 9e8 - index * 1_234_567,
+  };
+});
+const imagesOf = (index: number) => IMAGES.slice((index * 37) % 350).slice(0, 50);
 
 /** As the API server records them. They are a large part of every real reply. */
 function withManagedFields(built: Raw): Raw {
@@ -86,7 +95,7 @@ export function memberObjects(namespace: string, index: number, owner?: Raw) {
   );
   const plain = node(nodeName, { providerId, ip, ...API.provenance(machine) });
   const own = merge(plain, {
-    status: { nodeInfo: NODE_INFO, images: IMAGES, conditions: [...plain.status.conditions, ...pressures] },
+    status: { nodeInfo: NODE_INFO, images: imagesOf(index), conditions: [...plain.status.conditions, ...pressures] },
   });
   return {
     machine,
@@ -125,13 +134,15 @@ export async function startLargeFleet(workloadServers: number) {
       ['', server.name, folderOf(one), one.metadata.namespace, one.metadata.name]
         .filter((part) => part !== undefined)
         .join('/');
-    return servers.etcd.put(objects.map((one) => [keyOf(one), JSON.stringify(withManagedFields(one))]));
+    const encode = (one: Raw) => (one.kind === 'Node' ? toProtobuf(NODE, one) : JSON.stringify(one));
+    return servers.etcd.put(objects.map((one) => [keyOf(one), encode(withManagedFields(one)) as string]));
   }
 
   return {
     management,
     workloads,
     store,
+    directory: servers.directory,
     env: environmentFor(installPlugin(servers.directory, servers.binaries.kubectl), management.kubeconfig),
     own: servers.own,
     stop: () => servers.stop(),
@@ -143,6 +154,17 @@ export async function startLargeFleet(workloadServers: number) {
         ...API.base(namespace),
         namespaced('v1', 'Secret', 'shop-kubeconfig', { data }, { namespace }),
       ]);
+    },
+    /** Nodes of a cluster that has no Machine API, in node groups. */
+    async addPlainNodes(server: ApiServer, amount: number) {
+      const objects = Array.from({ length: amount }, (_, index) => {
+        const member = memberObjects('plain', index);
+        const labels = { 'eks.amazonaws.com/nodegroup': `group-${Math.floor(index / POOL_SIZE)}` };
+        const { metadata } = node(member.node.metadata.name, { labels });
+        return [{ ...member.node, metadata }, member.lease];
+      });
+      await store(server, objects.flat());
+      await until('the new Nodes', () => server.api.get(objects.at(-1)[0]));
     },
     async addMembers(namespace: string, server: ApiServer, from: number, to: number) {
       // A number of Machines that fills no whole pools gets no owners.

@@ -1,6 +1,7 @@
 import { cpus } from 'node:os';
+import { oneDump } from './dump.ts';
 import { mustGather } from './must-gather.ts';
-import { fleetSizes, silentClusters } from './reading.ts';
+import { fleetSizes, plainNodes, silentClusters } from './reading.ts';
 import { soak } from './soak.ts';
 import { startUp } from './start-up.ts';
 import { troubleAtScale } from './trouble.ts';
@@ -9,8 +10,10 @@ import { deletion, drain, repairLatency } from './writing.ts';
 const BENCHMARKS = {
   help: startUp,
   fleet: fleetSizes,
+  nodes: plainNodes,
   silent: silentClusters,
   trouble: troubleAtScale,
+  dump: oneDump,
   logs: mustGather,
   drain,
   delete: deletion,

@@ -1,5 +1,8 @@
+import { spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { projectRoot } from '../test/lab/global-setup.ts';
 import { spawnTethered } from '../test/lab/servers/process.ts';
 
 export interface Measurement {
@@ -44,6 +47,23 @@ export async function measure(
 }
 
 export const median = (values: number[]) => values.toSorted((a, b) => a - b)[values.length >> 1];
+
+const PRINT_USAGE = `data:text/javascript,process.on('exit',()=>console.error(JSON.stringify(process.resourceUsage())))`;
+
+/** The plugin's median CPU time and highest memory, for a command that needs no server. */
+export function usageOf(args: string[], rounds: number) {
+  const command = ['--import', PRINT_USAGE, join(projectRoot, 'bin', 'kubectl-machine.js'), ...args];
+  const runs = Array.from({ length: rounds }, () => {
+    const { status, stdout, stderr } = spawnSync(process.execPath, command, { encoding: 'utf8' });
+    if (status !== 0 && status !== 3) throw new Error(`${args.join(' ')} exited with ${status}: ${stderr}`);
+    return { ...JSON.parse(stderr), lines: stdout.split('\n').length };
+  });
+  return {
+    cpuSeconds: median(runs.map(({ userCPUTime, systemCPUTime }) => (userCPUTime + systemCPUTime) / 1e6)),
+    megabytes: Math.max(...runs.map(({ maxRSS }) => (maxRSS * 1024) / 1e6)),
+    lines: runs[0].lines,
+  };
+}
 
 /** Takes turns, so that a busy moment hits every side alike. Gives each side's median time and highest memory. */
 export async function sideBySide(rounds: number, ...sides: (() => Promise<Measurement>)[]): Promise<Measurement[]> {

@@ -2,6 +2,11 @@ import { startGate } from '../test/lab/servers/gate.ts';
 import { type LargeFleet, startLargeFleet } from './large-fleet.ts';
 import { describe, type Measurement, measure, report, sideBySide } from './measure.ts';
 
+function kubectlGetNodes(env: NodeJS.ProcessEnv, kubeconfig: string): Promise<Measurement> {
+  const kinds = 'nodes,volumeattachments,csr,leases';
+  return measure(env, ['get', kinds, '-n', 'kube-system', '-o', 'json', '--kubeconfig', kubeconfig]);
+}
+
 /** `kubectl get -o json` of the kinds that doctor reads, one cluster after the other. */
 async function kubectlGet({ env, workloads }: LargeFleet): Promise<Measurement> {
   const all = [
@@ -13,20 +18,7 @@ async function kubectlGet({ env, workloads }: LargeFleet): Promise<Measurement> 
       'json',
     ]),
   ];
-  for (const { kubeconfig } of workloads) {
-    all.push(
-      await measure(env, [
-        'get',
-        'nodes,volumeattachments,csr,leases',
-        '-n',
-        'kube-system',
-        '-o',
-        'json',
-        '--kubeconfig',
-        kubeconfig,
-      ]),
-    );
-  }
+  for (const { kubeconfig } of workloads) all.push(await kubectlGetNodes(env, kubeconfig));
   return {
     seconds: all.reduce((sum, { seconds }) => sum + seconds, 0),
     megabytes: Math.max(...all.map(({ megabytes }) => megabytes)),
@@ -48,7 +40,7 @@ export async function fleetSizes() {
   report(
     'doctor -A of 1,000 Machines / kubectl',
     small.seconds / smallBaseline.seconds,
-    0.4,
+    0.28,
     `${describe(small)} against ${describe(smallBaseline)}`,
   );
 
@@ -62,12 +54,27 @@ export async function fleetSizes() {
   report(
     'doctor -A of 10,000 Machines / kubectl',
     large.seconds / largeBaseline.seconds,
-    0.25,
+    0.17,
     `${describe(large)} against ${describe(largeBaseline)}`,
   );
   report('its memory in MB', large.megabytes, 400, 'peak resident set');
   report('10,000 Machines / 1,000 Machines', large.seconds / small.seconds, 11, 'in time');
   report('doctor NAME / doctor -A', named.seconds / large.seconds, 0.25, describe(named));
+  await fleet.stop();
+}
+
+export async function plainNodes() {
+  const fleet = await startLargeFleet(1);
+  const [{ kubeconfig }] = fleet.workloads;
+  await fleet.addPlainNodes(fleet.workloads[0], 5000);
+  const [ours, theirs] = await sideBySide(
+    3,
+    () => measure(fleet.env, ['machine', 'doctor', '--kubeconfig', kubeconfig]),
+    () => kubectlGetNodes(fleet.env, kubeconfig),
+  );
+  const detail = `${describe(ours)} against ${describe(theirs)}`;
+  report('doctor of 5,000 Nodes without Machines / kubectl', ours.seconds / theirs.seconds, 0.3, detail);
+  report('its memory in MB', ours.megabytes, 300, 'peak resident set');
   await fleet.stop();
 }
 

@@ -1,4 +1,3 @@
-import { spawnSync } from 'node:child_process';
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -6,8 +5,7 @@ import { attachment, budget, CONTAINERS, deployment, pod, volume } from '../test
 import { Fleet } from '../test/builders/fleet.ts';
 import { NOW } from '../test/builders/object.ts';
 import { awayFrom, term } from '../test/builders/scheduling.ts';
-import { projectRoot } from '../test/lab/global-setup.ts';
-import { median, report } from './measure.ts';
+import { report, usageOf } from './measure.ts';
 
 const PODS_PER_NODE = 30;
 
@@ -47,30 +45,12 @@ export function writeCrowdedFleet(folder: string, nodes: number, { cpu, isStuck,
   writeFileSync(join(folder, 'snapshot.json'), JSON.stringify({ format: 1, takenAt: NOW, sources }));
 }
 
-const PRINT_USAGE = `data:text/javascript,process.on('exit',()=>console.error(JSON.stringify(process.resourceUsage())))`;
-
-function preflight(folder: string) {
-  const args = [join(projectRoot, 'bin', 'kubectl-machine.js'), 'doctor', '-A', '--preflight', '--from', folder];
-  const { status, stdout, stderr } = spawnSync(process.execPath, ['--import', PRINT_USAGE, ...args], {
-    encoding: 'utf8',
-  });
-  if (status !== 0 && status !== 3) throw new Error(`doctor exited with ${status}: ${stderr}`);
-  const { userCPUTime, systemCPUTime, maxRSS } = JSON.parse(stderr);
-  const lines = stdout.split('\n').length;
-  return { cpuSeconds: (userCPUTime + systemCPUTime) / 1e6, megabytes: (maxRSS * 1024) / 1e6, lines };
-}
-
 export function troubleAtScale() {
   const folder = mkdtempSync(join(tmpdir(), 'kubectl-machine-bench-'));
   for (const [title, situation] of Object.entries(SITUATIONS)) {
     const [small, large] = [500, 5000].map((nodes) => {
       writeCrowdedFleet(folder, nodes, situation);
-      const runs = Array.from({ length: nodes > 500 ? 1 : 3 }, () => preflight(folder));
-      return {
-        cpuSeconds: median(runs.map(({ cpuSeconds }) => cpuSeconds)),
-        megabytes: Math.max(...runs.map(({ megabytes }) => megabytes)),
-        lines: runs[0].lines,
-      };
+      return usageOf(['doctor', '-A', '--preflight', '--from', folder], nodes > 500 ? 1 : 3);
     });
     const detail = `${large.cpuSeconds.toFixed(1)} against ${small.cpuSeconds.toFixed(1)} CPU seconds`;
     report(`doctor -A --preflight ${title}, 5,000 / 500 Nodes`, large.cpuSeconds / small.cpuSeconds, 11, detail);
