@@ -4,11 +4,12 @@ import { componentsOf } from '../../analysis/stalls.ts';
 import type { Action } from '../../model/action.ts';
 import { type Cluster, nodeOf, workloadOf } from '../../model/cluster.ts';
 import { isGone, type Machine } from '../../model/machine.ts';
+import type { StepSubject } from '../../model/plan.ts';
 import { whatWasRead } from '../../model/read.ts';
 import { formatDuration, SECOND } from '../../model/time.ts';
 import { waitOf } from '../timeline.ts';
 import type { Attempt } from './journal.ts';
-import { findCluster, findMachine, type World } from './world.ts';
+import { findCluster, findMachine, isNodeRef, type World } from './world.ts';
 
 /** Safety rule 8: done means seen done. */
 
@@ -37,7 +38,7 @@ export function withEffect(attempt: Attempt, world: World): Attempt {
     moved: undefined,
   } as const;
   const now = before && findMachine(world, before.ref);
-  if (action.doneWhen === 'target-gone') return isTargetGone(world, cluster, before, action) ? seen : attempt;
+  if (action.doneWhen === 'target-gone') return isTargetGone(world, cluster, attempt.step, action) ? seen : attempt;
   if (action.doneWhen === 'volumes-mount') return hasMounted(world, cluster, action) ? seen : attempt;
   if (attempt.outcome !== 'applied' || !before || !now || now === 'unknown') return attempt;
   if (now === 'gone') return seen;
@@ -98,7 +99,8 @@ function hasMounted(world: World, then: Cluster, { target }: Action): boolean {
   );
 }
 
-function isTargetGone(world: World, then: Cluster, before: Machine | undefined, { target, side }: Action): boolean {
+function isTargetGone(world: World, then: Cluster, about: StepSubject, { target, side }: Action): boolean {
+  const { machine: before, subject } = about;
   const now = before && findMachine(world, before.ref);
   const isOther = ({ uid }: { uid?: string | undefined }) => uid !== target.uid;
   if (side === 'management' && now) {
@@ -132,7 +134,7 @@ function isTargetGone(world: World, then: Cluster, before: Machine | undefined, 
       [...workload.attachments.value.values()].flat().every(({ metadata }) => isOther(metadata))
     );
   }
-  const nodeName = before && nodeOf(then, before)?.name;
+  const nodeName = isNodeRef(subject) ? subject.name : before && nodeOf(then, before)?.name;
   const pods = workload.pods.get(nodeName ?? '');
   return pods ? pods.read && whatWasRead(pods).every(({ metadata }) => isOther(metadata)) : now === 'gone';
 }

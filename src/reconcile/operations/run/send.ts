@@ -49,7 +49,7 @@ async function settled(api: Reader & Writer, write: Write): Promise<WriteReply> 
 
 async function leaveEvent(
   api: Reader & Writer,
-  { machine, clusterId }: PlanStep,
+  { node, machine, clusterId }: PlanStep,
   action: Action,
   sending: Sending,
   record?: StringMap,
@@ -57,7 +57,12 @@ async function leaveEvent(
   // A workload cluster knows everyone by the one user in its kubeconfig Secret.
   const { management } = sending.source;
   const at = new Date(management.now()).toISOString();
-  const author = { user: (await management.user()) ?? '', cluster: clusterId, machine: machine?.name ?? '', at };
+  const author = {
+    user: (await management.user()) ?? '',
+    cluster: clusterId,
+    machine: (machine ?? node)?.name ?? '',
+    at,
+  };
   const event = eventFor(action, api.now(), { ...record, ...writeRecord('author', author) });
   let reply = await api.create(event);
   // Its name stays the same, so a repeat cannot make two.
