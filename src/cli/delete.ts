@@ -16,7 +16,7 @@ import { deleteFlags } from './shared/removal-flags.ts';
 export class Delete extends MachineCommand {
   static override summary = SUMMARIES.delete;
   static override description =
-    'Checks all that can fail, drains, waits for the volumes, deletes, follows the controller, and deletes a Node that it leaves. If it is interrupted, or the Machine is deleting already, the same command finishes the job.';
+    'Checks all that can fail, drains, waits for the volumes, deletes, follows the controller, and deletes a Node that it leaves. If it is interrupted, or the Machine is deleting already, the same command finishes the job. A Node without a Machine is emptied; the command that ends its instance is then printed, and the exit code is 3.';
   static override examples = [
     'kubectl machine delete md-0-n5v6z --safe',
     'kubectl machine delete md-0-n5v6z md-0-q4m8d --parallel 2 --delete-emptydir-data --yes',

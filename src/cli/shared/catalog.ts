@@ -1,10 +1,10 @@
 /** Each command in a line. It imports nothing, so that `--help` does not have to load the commands. */
 export const SUMMARIES = {
-  doctor: 'Say why Machines are stuck, and what to do',
+  doctor: 'Say why Machines or Nodes are stuck, and what to do',
   repair: 'Repair what can be repaired, and verify it',
   delete: 'Delete Machines without getting stuck or losing a disk',
   replace: 'Give Machines fresh successors without losing capacity',
-  drain: "Drain a Machine's Node and wait for its volumes",
+  drain: 'Drain a Node and wait for its volumes',
   undo: "Take back this plugin's cordon, taint, hook or change of size",
   history: "List this plugin's writes, with their time and user",
   orphans: 'Find Nodes and infrastructure objects that have no Machine',
