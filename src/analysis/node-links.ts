@@ -1,4 +1,5 @@
 import type { Cluster, Link, Links, ManagedCluster, Reference } from '../model/cluster.ts';
+import { once } from '../model/collections.ts';
 import type { Traits } from '../model/dialect.ts';
 import type { Machine } from '../model/machine.ts';
 import type { Node } from '../model/node.ts';
@@ -21,6 +22,8 @@ export const NO_LINKS: Links = {
   referencesTo: () => [],
 };
 
+const indexOf = once((nodes: readonly Node[]) => new NodeIndex(nodes));
+
 /** Works out which Node is whose. `outsiders` are unread when not every Machine that could refer to a Node is known. */
 export function linkNodes(
   cluster: ManagedCluster,
@@ -28,7 +31,7 @@ export function linkNodes(
   nodes: readonly Node[],
   outsiders: Read<readonly Outsider[]>,
 ): Links {
-  const index = new NodeIndex(nodes);
+  const index = indexOf(nodes);
   const references = new Map<string, Reference[]>();
   const refer = (by: ObjectRef, strong: boolean, names: readonly (string | undefined)[]) => {
     for (const name of new Set(names)) {

@@ -24,8 +24,9 @@ export function claimOf(volume: PersistentVolume | undefined): string | undefine
   return claim?.name && `${claim.namespace}/${claim.name}`;
 }
 
-const indexOf = once((read: Workload['volumes']) => {
-  const volumes = whatWasRead(read);
+const indexOf = (read: Workload['volumes']) => indexOver(whatWasRead(read));
+
+const indexOver = once((volumes: readonly PersistentVolume[]) => {
   return {
     byName: groupBy(volumes, ({ metadata }) => metadata.name),
     byClaim: groupBy(volumes, claimOf),

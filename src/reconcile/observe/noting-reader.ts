@@ -1,5 +1,5 @@
 import type { BlindSpot } from '../../model/cluster.ts';
-import { remembered } from '../../model/collections.ts';
+import { once as derivedOnce, remembered } from '../../model/collections.ts';
 import { resourceName } from '../../model/kinds.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { mapRead, type Read, type Unread, type UnreadCause } from '../../model/read.ts';
@@ -22,10 +22,13 @@ export function isSkipped({ cause }: Unread): boolean {
 const byName = ({ metadata: a }: KubeObject, { metadata: b }: KubeObject) =>
   compareText(a.namespace ?? '', b.namespace ?? '') || compareText(a.name, b.name);
 
+/** Clusters that share a list then also share the indexes over it. */
+const sortedByName = derivedOnce((objects: readonly KubeObject[]) => objects.toSorted(byName));
+
 /** Serves one pass. It asks each query once, and sorts, so that no report depends on the order in which objects arrived. */
 export function askingOnce(reader: Reader): Reader {
   const lists = new Map<string, Promise<Read<readonly KubeObject[]>>>();
-  const sorted = async (query: Query) => mapRead(await reader.list(query), (found) => found.toSorted(byName));
+  const sorted = async (query: Query) => mapRead(await reader.list(query), sortedByName);
   return {
     server: reader.server,
     now: () => reader.now(),

@@ -3,6 +3,7 @@ import { printParseErrorCode, visit } from 'jsonc-parser';
 import { decodeText, NOT_TEXT, pasteDamage, SAVE_AS_UTF8, YAML_SCHEMA } from '../../kube/text.ts';
 import { OperatorError } from '../../model/errors.ts';
 import type { InputFile } from './files.ts';
+import { parseKubectlList } from './kubectl-list.ts';
 import { LIMITS, pastLimit } from './limits.ts';
 
 /** kubectl's own remarks, which `2>&1` puts in front of a dump. */
@@ -10,11 +11,16 @@ const KUBECTL_REMARKS = /^(?:(?:Warning: |No resources found|[WIE]\d{4} \d\d:).*
 
 /** The values in a file of JSON or YAML, one or many. Errors give a position, but never the text there. */
 export function parseDocuments({ label, bytes }: InputFile): unknown[] {
+  const list = parseKubectlList(bytes);
+  const documents = list ? [list] : parseText(bytes, label);
+  checkExpansion(documents, bytes.length + LIMITS.aliasedValues, label);
+  return documents;
+}
+
+function parseText(bytes: Uint8Array, label: string): unknown[] {
   const text = decodeText(bytes).replace(KUBECTL_REMARKS, (remarks) => remarks.replace(/[^\n]/g, ''));
   if (text.includes('\0')) throw new OperatorError(`${label} ${NOT_TEXT}.`, { hint: SAVE_AS_UTF8 });
-  const documents = /^\s*(\{\s*("|\}|$)|\[)/.test(text) ? parseJsonValues(text, label) : parseYaml(text, label);
-  checkExpansion(documents, text.length + LIMITS.aliasedValues, label);
-  return documents;
+  return /^\s*(\{\s*("|\}|$)|\[)/.test(text) ? parseJsonValues(text, label) : parseYaml(text, label);
 }
 
 function malformed(label: string, line: number, column: number, problem: string): OperatorError {

@@ -42,7 +42,8 @@ export async function* filesAt(path: string, stdin: Chunks, logs = new LogFiles(
     }
     refuseOtherPacking(label, start);
     checkFileSize(label, stats?.size ?? 0);
-    yield { path: '', label, bytes: await collect(label, content) };
+    // Collecting its chunks would take twice the memory.
+    yield { path: '', label, bytes: await (stats?.isFile() && !isGzip ? readFile(path) : collect(label, content)) };
   } catch (error) {
     throw error instanceof OperatorError ? error : new OperatorError(`Cannot read ${label}: ${describeError(error)}.`);
   } finally {
