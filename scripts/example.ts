@@ -50,10 +50,6 @@ export function exampleFiles(): Record<string, string> {
     taints: [BOOTSTRAP_TAINT],
   });
 
-  const list = (objects: object[]) => {
-    const lines = objectsIn([objects], 'example').objects.map((object) => JSON.stringify(object));
-    return `{"apiVersion":"v1","kind":"List","items":[\n${lines.join(',\n').replaceAll('LabMachine', 'AWSMachine').replaceAll('LabCluster', 'AWSCluster').replaceAll('labmachine', 'awsmachine')}\n]}\n`;
-  };
   const workload = `clusters/${fleet.id}`;
   const sources = {
     management: { complete: true },
@@ -61,7 +57,12 @@ export function exampleFiles(): Record<string, string> {
   };
   return {
     'snapshot.json': `${JSON.stringify({ format: 1, takenAt: NOW, sources }, null, 2)}\n`,
-    'management/objects.json': list(fleet.management),
-    [`${workload}/objects.json`]: list(fleet.workload),
+    'management/objects.json': listFile(fleet.management),
+    [`${workload}/objects.json`]: listFile(fleet.workload),
   };
+}
+
+export function listFile(objects: object[]): string {
+  const lines = objectsIn([objects], 'example').objects.map((object) => JSON.stringify(object));
+  return `{"apiVersion":"v1","kind":"List","items":[\n${lines.join(',\n').replaceAll('LabMachine', 'AWSMachine').replaceAll('LabCluster', 'AWSCluster').replaceAll('labmachine', 'awsmachine')}\n]}\n`;
 }

@@ -5,13 +5,16 @@ import { formatDuration } from '../src/model/time.ts';
 import { CHECK_REFERENCE } from '../src/reconcile/explain.ts';
 import { describeActions } from '../src/ui/text/explain.ts';
 import { exampleFiles } from './example.ts';
+import { nodesExampleFiles } from './example-nodes.ts';
 
 const NOTICE = '<!-- Generated from the source by `npm run generate`. -->';
 const code = (text: string) => `\`${text}\``;
 
 /** Every file that is made from the source, by its path. A test holds the checked-in ones to this. */
 export function generatedFiles(): Record<string, string> {
-  const example = Object.entries(exampleFiles()).map(([path, content]) => [`examples/stuck-fleet/${path}`, content]);
+  const example = Object.entries({ 'stuck-fleet': exampleFiles(), eks: nodesExampleFiles() }).flatMap(
+    ([folder, files]) => Object.entries(files).map(([path, content]) => [`examples/${folder}/${path}`, content]),
+  );
   return { 'docs/checks.md': checksPage(), 'docs/commands.md': commandsPage(), ...Object.fromEntries(example) };
 }
 

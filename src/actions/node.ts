@@ -2,14 +2,16 @@ import { sharedOutage } from '../analysis/heartbeats.ts';
 import { instanceOfNode, isProvenDown, isSilent } from '../analysis/instances.ts';
 import { isRuntimeDown, podsAwaitingVolumes } from '../analysis/kubelets.ts';
 import { heartbeats } from '../analysis/leases.ts';
+import { standsOnItsInstance } from '../analysis/standalone.ts';
+import { holdsWork } from '../analysis/stopped-nodes.ts';
 import { attachedVolumes } from '../analysis/volumes.ts';
 import type { Action } from '../model/action.ts';
-import type { Pod, VolumeAttachment } from '../model/builtin-objects.ts';
+import type { VolumeAttachment } from '../model/builtin-objects.ts';
 import { type Cluster, type Workload, workloadOf } from '../model/cluster.ts';
 import { present } from '../model/collections.ts';
+import { roleOf } from '../model/drainable.ts';
 import { hasTaint, NODE_KEYS, type Node } from '../model/node.ts';
-import { controllerOf, refTo } from '../model/object.ts';
-import { whatWasRead } from '../model/read.ts';
+import { refTo } from '../model/object.ts';
 import { readRecord, recordKey, writeRecord } from '../model/records.ts';
 import { formatDuration, formatTime, parseTime } from '../model/time.ts';
 import { count } from '../model/words.ts';
@@ -21,14 +23,24 @@ export function doubtsAboutDeleting(cluster: Cluster, workload: Workload, node: 
     ...doubtsAboutOwner(cluster, node),
     ...doubtsAboutLife(cluster, workload, node),
     ...(freesVolumes ? [] : doubtsAboutVolumes(cluster, workload, node)),
-    // K3s and RKE2 remove the etcd member of a Node that is deleted.
-    ...('node-role.kubernetes.io/etcd' in node.labels ? ['it may be an etcd member'] : []),
+    ...doubtsAboutEtcd(cluster, node),
   ];
+}
+
+function doubtsAboutEtcd(cluster: Cluster, node: Node): string[] {
+  // K3s and RKE2 remove the etcd member of a Node that is deleted.
+  if ('node-role.kubernetes.io/etcd' in node.labels) return ['it may be an etcd member'];
+  return roleOf(node) !== 'worker' && standsOnItsInstance(cluster, node)
+    ? ['if etcd runs there, its member stays in the count until etcdctl member remove takes it out']
+    : [];
 }
 
 function doubtsAboutOwner(cluster: Cluster, node: Node): string[] {
   const { links, dialect, joinTimeoutMs } = cluster;
   const owner = links.referencesTo(node.name)[0]?.by;
+  if (standsOnItsInstance(cluster, node)) {
+    return instanceOfNode(cluster, node)?.state === 'gone' ? [] : ['nothing shows that its instance is gone'];
+  }
   if (!owner) {
     return present([
       !links.settled && `not every ${dialect.machineKind.kind} and pool that could refer to it was read`,
@@ -85,6 +97,15 @@ export function deleteNode(node: Node, doubts: readonly string[]): Action | unde
     write: { verb: 'delete', target: node.ref },
     doneWhen: 'target-gone',
   };
+}
+
+/** With no Machine and no answer from the cloud, only the operator can say that a silent Node's instance is gone. */
+export function deleteOnOperatorsWord(cluster: Cluster, workload: Workload, node: Node): Action | undefined {
+  const isKnown =
+    (instanceOfNode(cluster, node)?.state ?? 'unknown') !== 'unknown' || hasTaint(node, NODE_KEYS.ccmShutdown);
+  if (isKnown || !isSilent(cluster, node) || !standsOnItsInstance(cluster, node)) return undefined;
+  const deletion = deleteNode(node, doubtsAboutDeleting(cluster, workload, node));
+  return deletion && { ...deletion, needsInstanceGone: node.providerId ?? node.name };
 }
 
 /** Without the kubelet's word for it, only a waiting pod that gets its volume shows that the annotation has helped. */
@@ -153,12 +174,7 @@ export function returnToService(node: Node): Action | undefined {
 export function failover(cluster: Cluster, node: Node | undefined): Action | undefined {
   const workload = workloadOf(cluster);
   if (!workload || !node || !isProvenDown(cluster, node)) return undefined;
-  const hasPods = whatWasRead(workload.pods.get(node.name)).some(isMovable);
-  return hasPods || whatWasRead(attachedVolumes(workload, node)).length > 0 ? outOfService(node, cluster) : undefined;
-}
-
-function isMovable(pod: Pod): boolean {
-  return !['DaemonSet', 'Node'].includes(controllerOf(pod)?.kind ?? '');
+  return holdsWork(workload, node) ? outOfService(node, cluster) : undefined;
 }
 
 /** Its finalizer stays, so the CSI driver really detaches the disk. */

@@ -30,11 +30,14 @@ export function vetoOf(cluster: Cluster, subject: Drainable | undefined, { actio
   if (action === 'resync' && machine?.pause) return `the controller ignores the Machine while ${machine.pause.reason}`;
   if (HARMLESS.includes(action) || (action === 'release-guard' && !machine?.deletion)) return undefined;
 
+  const elsewhere = action === 'delete-node' && cluster.machinesElsewhere;
+  if (elsewhere) return `the Nodes come from ${elsewhere.title}, whose Machines were not read`;
   if (machine?.pause) return `the Machine is paused: ${machine.pause.reason}`;
   if (cluster.paused) return 'the Cluster is paused, and may be in the middle of a move';
   if (cluster.unreadPause) return `the Cluster may be paused, and was not read: ${cluster.unreadPause.reason}`;
   // A Node that was named is known by its own uid.
-  if (side === 'workload' && !cluster.links.anchored && (machine || !subject)) {
+  const mayBeOtherCluster = !cluster.links.anchored && !cluster.dialect.traits.hasNoMachines;
+  if (side === 'workload' && mayBeOtherCluster && (machine || !subject)) {
     return "none of the cluster's Machines is among these Nodes: this may be the wrong cluster, or a move";
   }
   const risk = subject && !isInstanceGoing(machine) ? quorumRisk(cluster, subject) : undefined;

@@ -1,7 +1,8 @@
 import type { Lease, Pod } from '../model/builtin-objects.ts';
 import { type Cluster, type Workload, workloadOf } from '../model/cluster.ts';
 import { once, present } from '../model/collections.ts';
-import { hasTaint, NODE_KEYS, type Node } from '../model/node.ts';
+import { hasTaint, isVirtual, NODE_KEYS, type Node } from '../model/node.ts';
+import { nodeGroupOf } from '../model/node-group.ts';
 import { qualifiedName } from '../model/object.ts';
 import { whatWasRead } from '../model/read.ts';
 import type { Handoff } from '../model/report.ts';
@@ -31,6 +32,8 @@ const hasCcmTaints = once(({ nodes }: Workload) =>
   nodes.some((node) => hasTaint(node, NODE_KEYS.ccmUninitialized) || hasTaint(node, NODE_KEYS.ccmShutdown)),
 );
 
+const platformOf = once(({ nodes }: Workload) => present(nodes.map(nodeGroupOf))[0]?.platform);
+
 /** A CCM can run without a Lease, or out of sight, so finding none proves nothing. */
 export function ccmOf(cluster: Cluster, workload: Workload): Ccm {
   const leases = whatWasRead(workload.ccmLeases);
@@ -40,8 +43,10 @@ export function ccmOf(cluster: Cluster, workload: Workload): Ccm {
     const names = listOf(leases.map((lease) => qualifiedName(lease.metadata)));
     return { state: 'alive', evidence: [`Lease ${names} is being renewed`] };
   }
+  const platform = cluster.dialect.traits.hasNoMachines ? platformOf(workload) : undefined;
   const evidence = present<string>([
     cluster.defersToCcm && 'the machine controller is set up for an external cloud provider',
+    platform?.hostsCcm && `${platform.title} runs one out of sight`,
     hasCcmTaints(workload) && 'Nodes carry its taints',
     whatWasRead(workload.ccmPods).length > 0 && 'it has pods',
   ]);
@@ -58,6 +63,8 @@ export function ccmTrouble(ccm: Ccm, workload: Workload): string {
   if (ccm.state === 'alive' || pods.length > 0) {
     return 'The CCM runs, but is failing to find or initialize this instance.';
   }
+  const platform = platformOf(workload);
+  if (platform?.hostsCcm) return `${platform.title} runs the CCM out of sight, and it has not got to this Node.`;
   return workload.ccmPods.read ? 'The CCM seems absent: it has no Lease and no pod.' : 'No Lease of a CCM was seen.';
 }
 
@@ -69,10 +76,11 @@ export function waitsOnCcm(cluster: Cluster, ccm: Ccm): boolean {
 export function turnOf(cluster: Cluster, workload: Workload, ccm: Ccm, node: Node) {
   const machine = cluster.links.machineOf(node);
   const turn = (whose: Handoff['nodes'][number]['turn'], text: string) => ({ turn: whose, text });
+  const noun = machine || cluster.machinesElsewhere ? 'Machine' : 'Node';
   if (hasTaint(node, NODE_KEYS.ccmUninitialized)) return turn('ccm', 'It waits to be initialized.');
   if (machine?.deletion) return turn('machine controller', 'Its Machine is being deleted.');
   if (hasTaint(node, NODE_KEYS.ccmShutdown)) {
-    return turn('operator', 'The CCM found the instance shut down. Start it, or delete the Machine.');
+    return turn('operator', `The CCM found the instance shut down. Start it, or delete the ${noun}.`);
   }
   if (node.ready !== 'Unknown' && node.ready !== 'True' && heartbeats(workload, node)) {
     return turn('kubelet', 'Its kubelet is alive and reports it unready, so the instance exists.');
@@ -88,7 +96,7 @@ export function turnOf(cluster: Cluster, workload: Workload, ccm: Ccm, node: Nod
     const text = `The CCM that ${BUILT_IN_CCM.vendors} build in knows no cloud, so it never deletes a Node.`;
     return machine?.remediation
       ? turn('machine controller', `${text} ${machine.remediation.by} decides on a replacement.`)
-      : turn('operator', `${text} Check the instance, and delete the Machine if it is lost.`);
+      : turn('operator', `${text} Check the instance, and delete the ${noun} if it is lost.`);
   }
   if (ccm.state === 'not found' || (cluster.defersToCcm === false && cluster.dialect.traits.recreatesInstances)) {
     return machine?.remediation || (machine && cluster.dialect.traits.recreatesInstances)
@@ -118,7 +126,7 @@ export function handoffOf(cluster: Cluster): Handoff | undefined {
   const isLost = (node: Node) => cluster.links.machineOf(node)?.instanceGone || !heartbeats(workload, node);
   const nodes = workload.nodes
     .filter((node) => node.ready !== 'True' || hasTaint(node, NODE_KEYS.ccmUninitialized) || isLost(node))
-    .filter((node) => !isForeign(cluster, node))
+    .filter((node) => !isForeign(cluster, node) && !isVirtual(node))
     .map((node) => ({
       node: node.name,
       machine: cluster.links.machineOf(node)?.name,

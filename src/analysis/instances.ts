@@ -48,7 +48,8 @@ export function isProvenDown(cluster: Cluster, node: Node): boolean {
 
 /** Whether volumes may be taken from a Node whose object is gone: no Machine refers to it, or only ones that are down. */
 export function isNameDead(cluster: Cluster, nodeName: string): boolean {
-  if (!cluster.links.settled) return false;
+  // Without Machines, nothing shows that an instance went with its Node.
+  if (!cluster.links.settled || cluster.dialect.traits.hasNoMachines) return false;
   return cluster.links.referencesTo(nodeName).every(({ by }) => {
     const machine = cluster.instances && cluster.machines.find(({ ref }) => ref === by);
     return machine && staysDown(instanceOfMachine(cluster, machine));

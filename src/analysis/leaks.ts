@@ -27,6 +27,6 @@ export function accountedFor(
 }
 
 /** During a move or a deletion, or with some of its Machines, pools or Nodes unread, any instance could look leaked. */
-export function canShowLeaks({ partial, paused, lifecycle, workload, links }: Cluster): boolean {
-  return !partial && !paused && lifecycle !== 'deleting' && workload.read && links.settled;
+export function canShowLeaks({ partial, paused, lifecycle, workload, links, machinesElsewhere }: Cluster): boolean {
+  return !partial && !machinesElsewhere && !paused && lifecycle !== 'deleting' && workload.read && links.settled;
 }

@@ -1,8 +1,10 @@
 import type { Cluster } from '../model/cluster.ts';
 import { once } from '../model/collections.ts';
-import type { Node } from '../model/node.ts';
+import { isVirtual, type Node } from '../model/node.ts';
+import { nodeGroupOf } from '../model/node-group.ts';
 import { whatWasRead } from '../model/read.ts';
 import { type ClusterNode, clusterNodesOf } from './cluster-node.ts';
+import { instanceOfNode, isSilent } from './instances.ts';
 
 /** It has no Machine and needs none: a platform, a pool or a person made it. An orphan had one, so it is not among these. */
 export function isStandalone({ dialect, links, pools }: Cluster, node: Node): boolean {
@@ -16,3 +18,23 @@ export function isStandalone({ dialect, links, pools }: Cluster, node: Node): bo
 export const standaloneNodesOf = once((cluster: Cluster): readonly ClusterNode[] =>
   clusterNodesOf(cluster).filter(({ node }) => isStandalone(cluster, node)),
 );
+
+/** Those that run on a host. */
+export const standaloneHostsOf = once((cluster: Cluster) =>
+  standaloneNodesOf(cluster).filter(({ node }) => !isVirtual(node)),
+);
+
+/** Nothing suggests that it ever had a Machine, so only its instance can show that it is dead. */
+export function standsOnItsInstance(cluster: Cluster, node: Node): boolean {
+  if (cluster.dialect.traits.hasNoMachines) return !cluster.machinesElsewhere;
+  return (
+    isStandalone(cluster, node) && cluster.links.referencesTo(node.name).length === 0 && Boolean(nodeGroupOf(node))
+  );
+}
+
+/** Such a Node is an orphan: not of a Machine, but of its instance. */
+export function hasOutlivedInstance(cluster: Cluster, node: Node): boolean {
+  return (
+    instanceOfNode(cluster, node)?.state === 'gone' && isSilent(cluster, node) && standsOnItsInstance(cluster, node)
+  );
+}

@@ -3,14 +3,16 @@ import { groupBy, present } from '../model/collections.ts';
 import { isMachineRef } from '../model/dialect.ts';
 import type { Answer, Instance, InstanceQuestion } from '../model/instance.ts';
 import { isBefore, type Machine } from '../model/machine.ts';
-import type { Node } from '../model/node.ts';
+import { isVirtual, type Node } from '../model/node.ts';
+import { nodeGroupOf } from '../model/node-group.ts';
 import { providerIdsOf } from './instances.ts';
 import { isForeign, isUnreferenced } from './node-links.ts';
 
 /** The instances in trouble, and the Ready Nodes that can show whether a source sees this cluster at all. */
 export function questionFor(cluster: Cluster, listTagged: boolean): InstanceQuestion {
   const nodes = (workloadOf(cluster)?.nodes ?? []).filter(
-    (node) => cluster.links.machineOf(node) ?? !isForeign(cluster, node),
+    // A virtual Node's provider ID names no instance, so the cloud would call it gone.
+    (node) => cluster.links.machineOf(node) ?? !(isForeign(cluster, node) || isVirtual(node)),
   );
   const inTrouble = new Set(nodes.filter((node) => isNodeInTrouble(cluster, node)));
   const about = new Set(
@@ -49,7 +51,7 @@ function isMachineInTrouble(cluster: Cluster, machine: Machine): boolean {
 
 /** Machines of one owner share an account, so the first few should cover as many owners as they can. */
 function oneOfEachOwnerFirst({ links }: Cluster, nodes: readonly Node[]): Node[] {
-  const ownerOf = (node: Node) => links.machineOf(node)?.owner?.name ?? '';
+  const ownerOf = (node: Node) => links.machineOf(node)?.owner?.name ?? nodeGroupOf(node)?.name ?? '';
   return [...groupBy(nodes, ownerOf).values()]
     .flatMap((group) => group.map((node, rank) => ({ node, rank })))
     .sort((a, b) => a.rank - b.rank)

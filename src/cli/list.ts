@@ -5,10 +5,11 @@ import { connectionFlags, fromFlag, nameFlags, outputFlag, stuckAfterFlag, table
 export class List extends MachineCommand {
   static override summary = SUMMARIES.list;
   static override description =
-    'One row for each Machine; "get" does the same. Findings do not change the exit code here. A part of the fleet that could not be read does.';
+    'One row for each Machine, and then one for each Node that has none, by node group; "get" does the same. Findings do not change the exit code here. A part of the fleet that could not be read does.';
   static override examples = [
     'kubectl machine list -A',
     'kubectl machine list --cluster-name shop -o wide',
+    'kubectl machine list nodegroup/general',
     'kubectl machine get machines --sort-by .metadata.creationTimestamp --no-headers',
   ];
   static override strict = false;
@@ -32,7 +33,7 @@ export class List extends MachineCommand {
     const sort = sorterFor(flags['sort-by']);
     return reading(flags, namesIn(argv), async (source, request) => {
       const report = await list(source, request);
-      return { ...report, machines: sort(report.machines ?? []) };
+      return { ...report, machines: sort(report.machines ?? []), ...(report.nodes && { nodes: sort(report.nodes) }) };
     });
   }
 }

@@ -3,12 +3,16 @@ import { likenessOf } from '../analysis/complaints.ts';
 import { controllerOutage } from '../analysis/leases.ts';
 import { maintenanceOn } from '../analysis/maintenance.ts';
 import { silenceOn } from '../analysis/silences.ts';
+import { standaloneNodesOf } from '../analysis/standalone.ts';
+import { isParked } from '../analysis/stopped-nodes.ts';
 import { type Action, RISKS } from '../model/action.ts';
 import { type Cluster, nodeOf } from '../model/cluster.ts';
 import { once, present, uniqueBy } from '../model/collections.ts';
 import type { CommandLine } from '../model/command-line.ts';
+import type { Drainable } from '../model/drainable.ts';
 import type { CheckName, Diagnosis, Finding, FindingRef } from '../model/finding.ts';
 import { LOG_ROLES, type LogRole } from '../model/log.ts';
+import { isVirtual } from '../model/node.ts';
 import { keyOf, type ObjectRef, qualifiedName } from '../model/object.ts';
 import { repeats } from '../model/observation.ts';
 import { formatTime, latest, SECOND } from '../model/time.ts';
@@ -47,7 +51,10 @@ const EXPECTED_IN_MAINTENANCE: readonly CheckName[] = ['node-not-ready', 'machin
 /** Every finding of a cluster, cause or symptom, in one flat list. */
 export function diagnoseCluster(cluster: Cluster, options: DiagnoseOptions): Diagnosis {
   const drafts = CHECKS.flatMap((check) =>
-    check.find(cluster, options.commands).map((candidate) => toDraft(cluster, check, candidate, options)),
+    check
+      .find(cluster, options.commands)
+      .filter((candidate) => !isLeftAlone(cluster, check, candidate))
+      .map((candidate) => toDraft(cluster, check, candidate, options)),
   );
   const all = linkCauses(drafts.filter(meetsItsCondition(cluster, drafts)), cluster.now).map((linked) =>
     toFinding(cluster, linked, options.commands),
@@ -59,7 +66,23 @@ export function diagnoseCluster(cluster: Cluster, options: DiagnoseOptions): Dia
 }
 
 const machinesIn = once(({ machines }: Cluster) => new Map(machines.map((machine) => [keyOf(machine.ref), machine])));
+const standaloneIn = once(
+  (cluster: Cluster) => new Map(standaloneNodesOf(cluster).map((host) => [keyOf(host.node.ref), host])),
+);
 const stoppedControllerOf = once((cluster: Cluster) => controllerOutage(cluster, cluster.now)?.subject);
+
+/** The Machine that a finding is about, or the Node that needs none. */
+function drainableFor(cluster: Cluster, subject: ObjectRef): Drainable | undefined {
+  return machinesIn(cluster).get(keyOf(subject)) ?? standaloneIn(cluster).get(keyOf(subject))?.node;
+}
+
+/** No check holds for a virtual Node. Of one that is stopped on purpose, nothing is said but that. */
+function isLeftAlone(cluster: Cluster, { explanation }: Check, { subject }: Candidate): boolean {
+  const host = subject.kind === 'Node' ? standaloneIn(cluster).get(keyOf(subject)) : undefined;
+  if (!host) return false;
+  const isAboutItsLife = ['node-not-ready', 'orphan-node'].includes(explanation.name);
+  return isVirtual(host.node) || (!isAboutItsLife && isParked(host.workload, host.node));
+}
 
 /** Where a check that another one names is looked for. */
 function subjectFor(cluster: Cluster, check: CheckName, own: ObjectRef): ObjectRef | undefined {
@@ -83,8 +106,9 @@ function toDraft(cluster: Cluster, check: Check, found: Candidate, options: Diag
   // Nobody should be told to wait while an application is down.
   const isUrgent = appsDown.length > 0 || patience === 'none';
   const waitMs = isUrgent ? 0 : patienceMs[patience];
-  const isExpected = machine && appsDown.length === 0 && EXPECTED_IN_MAINTENANCE.includes(name);
-  const excusedUntil = isExpected ? maintenanceOn(nodeOf(cluster, machine))?.until : undefined;
+  const drainable = drainableFor(cluster, subject);
+  const isExpected = drainable && appsDown.length === 0 && EXPECTED_IN_MAINTENANCE.includes(name);
+  const excusedUntil = isExpected ? maintenanceOn(nodeOf(cluster, drainable))?.until : undefined;
   const excuse =
     excusedUntil && excusedUntil > cluster.now ? `It is in maintenance until ${formatTime(excusedUntil)}. ` : '';
   return {
@@ -180,7 +204,7 @@ function offersOf(cluster: Cluster, linked: Linked, commands: CommandLine): Pick
   const judged = present<Action>(actions)
     .map((action) => (needsAllow ? { ...action, needsAllow } : action))
     .sort((a, b) => RISKS.indexOf(a.risk) - RISKS.indexOf(b.risk))
-    .map((action) => ({ action, reason: vetoOf(cluster, machinesIn(cluster).get(keyOf(subject)), action) }));
+    .map((action) => ({ action, reason: vetoOf(cluster, drainableFor(cluster, subject), action) }));
   return {
     actions: judged.flatMap(({ action, reason }) =>
       reason ? [] : { command: commands.repair(cluster, subject, action), ...action },

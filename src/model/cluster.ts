@@ -15,7 +15,7 @@ import type { Etcd } from './etcd.ts';
 import type { ClusterObject, Owner, Provider } from './graph.ts';
 import type { Instances } from './instance.ts';
 import type { Machine } from './machine.ts';
-import type { Node } from './node.ts';
+import type { Node, Provenance } from './node.ts';
 import type { NodePool } from './node-pool.ts';
 import type { Condition, KubeObject, ObjectRef, StringMap } from './object.ts';
 import type { Observation } from './observation.ts';
@@ -180,7 +180,19 @@ export interface Links {
   referencesTo(nodeName: string): readonly Reference[];
 }
 
+/** What one of a cluster's Nodes says about Machines that this API server does not hold. */
+export interface MachinesElsewhere extends Provenance {
+  readonly node: string;
+  /** The product or Machine API that made the Node. */
+  readonly title: string;
+  readonly dialect?: Dialect;
+  /** Such as `its seed cluster`. Undefined for a Machine API that belongs beside its Nodes. */
+  readonly place: string | undefined;
+}
+
 export interface Cluster extends ManagedCluster {
+  /** It only seems to have no Machine API. None of its Nodes may be deleted from here. */
+  readonly machinesElsewhere?: MachinesElsewhere | undefined;
   readonly dialect: Dialect;
   /** By the management cluster's clock, from before the reads. */
   readonly now: number;

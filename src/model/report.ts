@@ -60,6 +60,18 @@ export interface MachineRow {
   readonly checks: readonly CheckName[];
 }
 
+/** One Node that has no Machine, at a glance. */
+export interface NodeRow
+  extends Pick<
+    MachineRow,
+    'cluster' | 'labels' | 'providerId' | 'nodeState' | 'version' | 'createdAt' | 'deletingSince' | 'checks'
+  > {
+  readonly node: ObjectRef;
+  readonly group: string | undefined;
+  readonly platform: string | undefined;
+  readonly role: Machine['role'] | 'virtual';
+}
+
 export interface StepState {
   readonly step: Step;
   /** `waiting` is the current step while it is not late yet. */
@@ -146,6 +158,8 @@ export interface Report {
     readonly machines: number;
     readonly nodes: number;
     readonly stuck: number;
+    /** The selected Nodes that have no Machine and need none, if there are any. */
+    readonly withoutMachine?: { readonly nodes: number; readonly groups: number; readonly stuck: number };
   };
   /** Worst first: applications down, then severity, then age. */
   readonly findings: readonly Finding[];
@@ -161,6 +175,8 @@ export interface Report {
   readonly next?: Note | undefined;
   /** `list` */
   readonly machines?: readonly MachineRow[];
+  /** `list` and `doctor NAME`: the Nodes that have no Machine, if there are any. */
+  readonly nodes?: readonly NodeRow[];
   /** `doctor NAME` */
   readonly timelines?: readonly Timeline[];
   /** One for each Cluster or owner that was named. */

@@ -46,23 +46,42 @@ export interface Platform {
   readonly imageLabel?: string;
   /** What it does to a Node that is not Ready, by default. A predicate. */
   readonly repairs?: string;
+  /** Its cloud controller manager runs outside the cluster. */
+  readonly hostsCcm?: boolean;
+  /** The setting with which it stops unneeded Nodes, and leaves them registered. */
+  readonly parksNodes?: string;
 }
 
 export const PLATFORMS: readonly Platform[] = [
-  { title: 'EKS', groupLabel: 'eks.amazonaws.com/nodegroup', imageLabel: 'eks.amazonaws.com/nodegroup-image' },
+  {
+    title: 'EKS',
+    hostsCcm: true,
+    groupLabel: 'eks.amazonaws.com/nodegroup',
+    imageLabel: 'eks.amazonaws.com/nodegroup-image',
+  },
   { title: 'eksctl', groupLabel: 'alpha.eksctl.io/nodegroup-name' },
   {
     title: 'GKE',
+    hostsCcm: true,
     groupLabel: 'cloud.google.com/gke-nodepool',
     repairs: 'recreates one that is not Ready for about 10 minutes',
   },
   {
     title: 'AKS',
+    hostsCcm: true,
+    parksNodes: 'the scale-down mode Deallocate',
     groupLabel: 'kubernetes.azure.com/agentpool',
     imageLabel: 'kubernetes.azure.com/node-image-version',
     repairs: 'reboots and then reimages one that is not Ready for 5 minutes',
   },
   { title: 'kOps', groupLabel: 'kops.k8s.io/instancegroup' },
+];
+
+/** These products keep a cluster's Machines in another cluster, and put a label on each of its Nodes. */
+export const CLUSTER_MANAGERS = [
+  { title: 'HyperShift', label: 'hypershift.openshift.io/nodePool', place: 'its management cluster' },
+  { title: 'Rancher', label: 'rke.cattle.io/machine', place: "Rancher's local cluster" },
+  { title: 'Gardener', label: 'worker.gardener.cloud/pool', place: 'its seed cluster' },
 ];
 
 /** Any one of these marks a Node that is no host. */

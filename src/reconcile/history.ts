@@ -92,9 +92,9 @@ function orderOf({ metadata, lastTimestamp }: EventObject): string {
   return readRecord('author', metadata.annotations)?.at ?? lastTimestamp ?? '';
 }
 
-function namesIn({ members }: Survey, typed: readonly string[]): Set<string> {
+function namesIn({ members, nodes }: Survey, typed: readonly string[]): Set<string> {
   const own = members.flatMap(({ machine }) => present([machine.name, machine.nodeName]));
-  return new Set([...typed.map((name) => parseName(name).name), ...own]);
+  return new Set([...typed.map((name) => parseName(name).name), ...own, ...nodes.map(({ node }) => node.name)]);
 }
 
 function entryOf(event: EventObject, place: string, clusters: readonly Cluster[]): HistoryEntry {

@@ -16,8 +16,10 @@ import type { LiveSource, Source } from '../sources/source.ts';
 import { Deadline, Stopped } from './deadline.ts';
 import { follow } from './follow.ts';
 import { explain } from './logs/explain.ts';
+import { isAboutUnseenMachines } from './report/elsewhere.ts';
 import { nest } from './report/nest.ts';
 import { nextStep } from './report/next-step.ts';
+import { nodeRowsOf } from './report/node-rows.ts';
 import { type Pending, pendingIn } from './report/progress.ts';
 import { reportOf } from './report/report.ts';
 import type { Member } from './report/selection.ts';
@@ -52,7 +54,8 @@ function diagnosisOf(source: Source, request: Request, seen: Survey, options: Do
   const isNamed = ({ machine }: Member) => named.has(machine);
   const live = seen.members.filter(({ machine }) => !machine.deletion);
   return reportOf(source, seen, {
-    notes: goneNotes(seen, request),
+    notes: [...goneNotes(seen, request), ...leftAloneNotes(seen)],
+    ...(request.selection.names.length > 0 && nodesIn(seen)),
     next: nextStep(source.origin, seen, request.selection, commands),
     ...(request.selection.names.length > 0 && { timelines: seen.members.filter(isNamed).map(timeline) }),
     ...(options.preflight && {
@@ -61,6 +64,17 @@ function diagnosisOf(source: Source, request: Request, seen: Survey, options: Do
       ),
     }),
   });
+}
+
+function nodesIn(seen: Survey): Pick<Report, 'nodes'> {
+  const all = [...seen.nodes, ...seen.virtualNodes];
+  return all.length > 0 ? { nodes: nodeRowsOf(all, nest(seen, seen.isAskedFor).findings) } : {};
+}
+
+function leftAloneNotes({ virtualNodes, named }: Survey): Note[] {
+  const names = virtualNodes.flatMap(({ node }) => (named.some(({ ref }) => ref === node.ref) ? node.name : []));
+  const text = `Not checked: ${listOf(names)}. A virtual Node has no host of its own, and is left to its provider.`;
+  return names.length > 0 ? [{ text }] : [];
 }
 
 /** With `--ignore-not-found`, silence about a name would read as if it were healthy. */
@@ -90,7 +104,7 @@ export async function list(source: Source, request: Request): Promise<Report> {
     const checks = findingsOn(member).map(({ check }) => check);
     return { ...rowOf(member.cluster, member.machine, checks), labels: member.machine.labels };
   };
-  return reportOf(source, seen, { machines: seen.members.map(row) });
+  return reportOf(source, seen, { machines: seen.members.map(row), ...nodesIn(seen) });
 }
 
 export async function handoff(source: Source, request: Request, logs?: LogOptions): Promise<Report> {
@@ -99,6 +113,7 @@ export async function handoff(source: Source, request: Request, logs?: LogOption
   const { names, labels } = request.selection;
   const wanted = new Set([
     ...seen.members.map(({ machine }) => machine.name),
+    ...seen.nodes.map(({ node }) => node.name),
     ...seen.named.map(({ ref }) => ref.name),
   ]);
   const isWanted = ({ node, machine = node }: Handoff['nodes'][number]) =>
@@ -162,7 +177,7 @@ async function waitFor(
   let latest = await deadline.within(() => look(source, request));
   if (latest.report.matchesNothing && !request.selection.ignoreNotFound) {
     throw new OperatorError(
-      `There is nothing to wait for: no Machine matches the selector ${request.selection.labels}.`,
+      `There is nothing to wait for: no ${latest.report.machineNoun} matches the selector ${request.selection.labels}.`,
       {
         hint: 'kubectl machine list --show-labels shows their labels. If they may be gone already, pass --ignore-not-found.',
       },
@@ -174,7 +189,9 @@ async function waitFor(
   const isClear = () => {
     const items = [
       ...latest.items,
-      ...latest.report.blindSpots.map(({ cluster, resource }) => `${cluster}: ${resource} not read`),
+      ...latest.report.blindSpots
+        .filter((spot) => !isAboutUnseenMachines(spot))
+        .map(({ cluster, resource }) => `${cluster}: ${resource} not read`),
     ];
     if (items.length > 0) {
       operator.progress({

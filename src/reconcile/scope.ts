@@ -1,7 +1,9 @@
 import { DIALECTS } from '../dialects/index.ts';
 import { noMachineApi } from '../dialects/none/dialect.ts';
+import { type Fleet, workloadOf } from '../model/cluster.ts';
 import { present } from '../model/collections.ts';
 import type { CommandLine } from '../model/command-line.ts';
+import type { Dialect } from '../model/dialect.ts';
 import { OperatorError } from '../model/errors.ts';
 import { KINDS } from '../model/kinds.ts';
 import { whatWasRead } from '../model/read.ts';
@@ -23,13 +25,7 @@ export function scopeOf(source: Source, { allNamespaces, namespace, clusterNames
 /** A scope that names nothing must not read as a healthy one. */
 export function requireScope({ origin }: Source, inventory: Inventory, scope: Scope, mayBeGone = false): void {
   if (![...inventory.installed, noMachineApi].some(inScope(scope))) {
-    const wanted = DIALECTS.filter(inScope(scope)).map(({ machineKind }) => machineKind.group);
-    throw new OperatorError(`There is no Machine API in ${placeOf(origin)}: looked for ${listOf(wanted, 4)}.`, {
-      hint:
-        origin.type === 'live'
-          ? 'Use the context of the management cluster, which holds the Machines.'
-          : 'Include the Machines in the dump.',
-    });
+    throw nothingToLookAt(origin, 'no Machine API', DIALECTS.filter(inScope(scope)));
   }
   const unknown = scope.clusterNames.find((wanted) => !inventory.clusters.some((cluster) => isCalled(cluster, wanted)));
   if (unknown === undefined || mayBeGone || inventory.partial || inventory.blindSpots.length > 0) return;
@@ -39,6 +35,23 @@ export function requireScope({ origin }: Source, inventory: Inventory, scope: Sc
       hint: didYouMean(unknown, inventory.clusterNames) ?? 'kubectl machine list -A shows the clusters.',
     },
   );
+}
+
+/** An API server with neither Machines nor Nodes is more likely the wrong one than a healthy one. */
+export function requireNodes({ origin }: Source, { clusters }: Fleet): void {
+  if (clusters.every((cluster) => workloadOf(cluster)?.nodes.length === 0)) {
+    throw nothingToLookAt(origin, 'no Node and no Machine API', DIALECTS);
+  }
+}
+
+function nothingToLookAt(origin: Source['origin'], lack: string, wanted: readonly Dialect[]): OperatorError {
+  const groups = wanted.map(({ machineKind }) => machineKind.group);
+  return new OperatorError(`There is ${lack} in ${placeOf(origin)}: looked for ${listOf(groups, 5)}.`, {
+    hint:
+      origin.type === 'live'
+        ? 'Use the context of the management cluster, which holds the Machines.'
+        : 'Include the Machines in the dump.',
+  });
 }
 
 /** A misspelled namespace holds no Machines, and so no problems. */

@@ -13,7 +13,7 @@ import { type Named, namesCluster, notFound, parseName, resolveName } from './na
 import { type ObserveOptions, observeNamed } from './observe/named.ts';
 import { MANAGEMENT } from './observe/noting-reader.ts';
 import { type Selected, select } from './report/selection.ts';
-import { emptyNote, otherNamespaces, requireNamespace, scopeOf, uncheckedNotes } from './scope.ts';
+import { emptyNote, otherNamespaces, requireNamespace, requireNodes, scopeOf, uncheckedNotes } from './scope.ts';
 
 /** One pass of the core: observe, diagnose, select. Every command starts from one. */
 export interface Survey extends Selected {
@@ -42,7 +42,11 @@ export async function survey(source: Source, request: Request, options: SurveyOp
   const { selection, stuckAfterMs } = request;
   const scope = scopeOf(source, selection);
   const typed = selection.names.map(parseName);
-  const { inventory, fleet: observed } = await observeNamed(source, scope, typed, selection.ignoreNotFound, options);
+  const { inventory, fleet: whole } = await observeNamed(source, scope, typed, selection.ignoreNotFound, options);
+  // Whoever names a Machine that is gone has not asked about the Nodes of its management cluster.
+  const isFallback = inventory.clusters.some((entry) => entry.isFallback);
+  const isBeside = isFallback && typed.length > 0 && !typed.some((name) => resolveName(name, whole, []));
+  const observed = isBeside ? withoutOwnNodes(whole) : whole;
   const findLeaks = options.findLeaks ?? selection.checks.includes('leaked-instance');
   const asked = await askAboutInstances(source, inventory, observed.clusters, findLeaks);
   const fleet = { ...observed, clusters: asked.clusters, blindSpots: [...observed.blindSpots, ...asked.blindSpots] };
@@ -59,10 +63,9 @@ export async function survey(source: Source, request: Request, options: SurveyOp
   if (missing && !selection.ignoreNotFound) {
     throw notFound(missing, fleet, namespace, await otherNamespaces(inventory, scope, missing.name));
   }
-  const isEmpty =
-    typed.length === 0 &&
-    fleet.clusters.every(({ machines, dialect }) => machines.length === 0 && !dialect.traits.hasNoMachines);
+  const isEmpty = typed.length === 0 && !hasNoApi && fleet.clusters.every(({ machines }) => machines.length === 0);
   if (isEmpty && !selection.ignoreNotFound) await requireNamespace(source, inventory, scope);
+  if (hasNoApi && all.length === 0 && !selection.ignoreNotFound) requireNodes(source, fleet);
   const notes = isEmpty && fleet.blindSpots.length === 0 ? [await emptyNote(inventory, scope, commands)] : [];
   const named = present(resolved);
   // Once every name is found, what could not be read of other clusters has no bearing on them.
@@ -91,6 +94,15 @@ export async function survey(source: Source, request: Request, options: SurveyOp
 /** The Nodes without a Machine that a command acts on. Beside a Machine API, `-l` means Machines wherever it picks one. */
 export function nodesToActOn({ nodes, members, named }: Survey): readonly ClusterNode[] {
   return named.length > 0 || members.length === 0 ? nodes : [];
+}
+
+function withoutOwnNodes({ now, clusters, blindSpots }: Fleet): Fleet {
+  const own = clusters.find(({ dialect }) => dialect.traits.hasNoMachines);
+  return {
+    now,
+    clusters: clusters.filter((cluster) => cluster !== own),
+    blindSpots: blindSpots.filter(({ cluster }) => cluster !== own?.id),
+  };
 }
 
 /** For the commands that act on Machines, and on the Nodes that need none. */

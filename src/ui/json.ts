@@ -4,7 +4,7 @@ import type { Branch } from '../model/graph.ts';
 import type { Instance } from '../model/instance.ts';
 import { describeLog } from '../model/log.ts';
 import type { ObjectRef } from '../model/object.ts';
-import type { MachineRow, Report, Result, Timeline } from '../model/report.ts';
+import type { MachineRow, NodeRow, Report, Result, Timeline } from '../model/report.ts';
 import type { Silence } from '../model/silence.ts';
 import { formatTime } from '../model/time.ts';
 import type { WatchEvent } from '../model/watch.ts';
@@ -130,6 +130,10 @@ function row(one: MachineRow) {
   };
 }
 
+function nodeRow(one: NodeRow) {
+  return { ...one, node: ref(one.node), createdAt: time(one.createdAt), deletingSince: time(one.deletingSince) };
+}
+
 function timeline(one: Timeline) {
   return {
     ...row(one),
@@ -156,6 +160,7 @@ export function reportJson(report: Report) {
     waits: report.waits.map(finding),
     blindSpots,
     machines: report.machines?.map(row),
+    nodes: report.nodes?.map(nodeRow),
     trees: report.trees?.map(branch),
     timelines: report.timelines?.map(timeline),
     preflights: report.preflights?.map((one) => ({ ...one, machine: ref(one.machine) })),

@@ -111,6 +111,7 @@ export const NODE_CASES = [
   orphan.fires('dead, but names no Machine', (fleet) => fleet.node('m', { ready: 'Unknown' }), {
     severity: 'info',
     offers: ['delete-node:dangerous'],
+    also: ['node-not-ready'],
   }),
   orphan
     .on(CLUSTER_API)
@@ -131,11 +132,15 @@ export const NODE_CASES = [
     .not('a Machine has its provider ID in another spelling', (fleet) =>
       fleet.orphan('m', { providerId: 'aws:///I-CP-0' }),
     ),
-  orphan.on(CLUSTER_API).not("a pool's, by provider ID", (fleet) => {
-    fleet.orphan('m');
-    const spec = { clusterName: 'shop', template: templateOf(fleet.version), providerIDList: ['aws:///zone-a/i-m'] };
-    fleet.manage(capiObject(fleet.version, 'MachinePool', 'pool', { spec }));
-  }),
+  orphan.on(CLUSTER_API).not(
+    "a pool's, by provider ID",
+    (fleet) => {
+      fleet.orphan('m');
+      const spec = { clusterName: 'shop', template: templateOf(fleet.version), providerIDList: ['aws:///zone-a/i-m'] };
+      fleet.manage(capiObject(fleet.version, 'MachinePool', 'pool', { spec }));
+    },
+    'node-not-ready',
+  ),
   orphan
     .on(CLUSTER_API)
     .not("a pool's, by its annotation", (fleet) =>

@@ -12,7 +12,7 @@ const ACCOUNT = 'kubectl-machine';
 
 export type Rights = (typeof ROLES)[number];
 
-export async function kubectl(fleet: LiveFleet, server: ApiServer, ...args: string[]) {
+export async function kubectl(fleet: Pick<LiveFleet, 'env'>, server: ApiServer, ...args: string[]) {
   const result = await startProgram('kubectl', [`--kubeconfig=${server.kubeconfig}`, ...args], { env: fleet.env })
     .finished;
   if (result.code !== 0) throw new Error(result.text);
@@ -22,7 +22,7 @@ export async function kubectl(fleet: LiveFleet, server: ApiServer, ...args: stri
 const applied = new WeakSet<ApiServer>();
 
 /** A token of the manifests' ServiceAccount, bound to the roles in deploy/ up to `rights` and to nothing else. */
-export async function tokenFor(fleet: LiveFleet, server: ApiServer, rights: Rights): Promise<string> {
+export async function tokenFor(fleet: Pick<LiveFleet, 'env'>, server: ApiServer, rights: Rights): Promise<string> {
   const { api } = server;
   if (!applied.has(server)) {
     const { stdout } = await kubectl(fleet, server, 'kustomize', join(projectRoot, 'deploy', 'repair'));

@@ -107,7 +107,7 @@ describe('arguments', () => {
   });
 
   test("the flag's list of Machine APIs, which spares a load at start-up, is complete", () => {
-    expect(DIALECT_NAMES).toEqual(DIALECTS.map(({ name }) => name));
+    expect(DIALECT_NAMES).toEqual([...DIALECTS.map(({ name }) => name), 'none']);
   });
 });
 

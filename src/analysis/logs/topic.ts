@@ -69,7 +69,7 @@ export function topicOf(cluster: Cluster, { subject, related, chain = [], since 
   const own = [
     ...sought('child', machine ? [] : [...parts, subject]),
     ...sought('mention', [...machines.flatMap((one) => namesOf(cluster, one)), ...volumeNames(cluster, attachments)]),
-    ...sought('mention', beside),
+    ...sought('mention', [...instanceNamesOf(cluster, subject), ...beside]),
   ];
   const kinds = [
     ...machines.flatMap(refsOf),
@@ -99,12 +99,19 @@ function refsOf({ ref, dependents, parts = [] }: Machine): ObjectRef[] {
 }
 
 function namesOf(cluster: Cluster, machine: Machine): Named[] {
-  const instance = machine.providerId?.split('/').at(-1);
-  const names = present([
-    nodeOf(cluster, machine)?.name ?? machine.nodeName,
-    instance && instance.length > 5 && instance,
-  ]);
+  const names = present([nodeOf(cluster, machine)?.name ?? machine.nodeName, instanceNameIn(machine.providerId)]);
   return [...refsOf(machine), ...names.map((name) => ({ name }))];
+}
+
+function instanceNameIn(providerId: string | undefined): string | undefined {
+  const name = providerId?.split('/').at(-1);
+  return name && name.length > 5 ? name : undefined;
+}
+
+/** A cloud's errors name the instance, where no Machine links that to the Node. */
+function instanceNamesOf(cluster: Cluster, subject: ObjectRef): Named[] {
+  const node = subject.kind === 'Node' ? workloadOf(cluster)?.nodes.find(({ ref }) => ref === subject) : undefined;
+  return present([instanceNameIn(node?.providerId)]).map((name) => ({ name }));
 }
 
 function attachmentsOf(cluster: Cluster, node: string | undefined): readonly VolumeAttachment[] {

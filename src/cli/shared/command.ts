@@ -5,7 +5,10 @@ import { MACHINE_KINDS } from '../../model/vendors.ts';
 import { DIALECT_SHORT_NAMES } from '../../reconcile/dialect-names.ts';
 
 export const NAMES = {
-  name: Args.string({ description: 'A Machine as NAME, or KIND/NAME such as node/NAME', ignoreStdin: true }),
+  name: Args.string({
+    description: 'A Machine or Node as NAME, or KIND/NAME such as node/NAME or nodegroup/NAME',
+    ignoreStdin: true,
+  }),
 };
 
 /**
@@ -41,7 +44,7 @@ export abstract class MachineCommand {
 export type CommandClass = Omit<typeof MachineCommand, 'prototype'> & (new (argv: readonly string[]) => MachineCommand);
 
 const MACHINE_KIND = new RegExp(`^(ma$|(${MACHINE_KINDS.join('|')})s?(\\.[\\w.-]+)?$)`, 'i');
-const OTHER_KINDS = ['node', 'cluster', 'machinedeployment', 'machineset', 'machinepool', 'nodepool'];
+const OTHER_KINDS = ['node', 'cluster', 'machinedeployment', 'machineset', 'machinepool', 'nodepool', 'nodegroup'];
 const OTHER_KIND = new RegExp(`^(${[...OTHER_KINDS, ...Object.values(DIALECT_SHORT_NAMES)].join('|')})s?$`, 'i');
 
 /** Also takes kubectl's `KIND NAME...`, where `machines` alone means all of them. */

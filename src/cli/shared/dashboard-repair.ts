@@ -9,7 +9,8 @@ import type { CommonFlags } from './flags.ts';
 
 /** The words of `repair NAME` for a finding. It never has `--yes` or `--allow`, whatever the watch was given. */
 export function repairArguments({ subject, cluster }: Finding, { selection, invocation }: Request): string[] {
-  const [namespace, name] = cluster.split('/');
+  // A cluster without a Machine API goes by its context's name, which may be an ARN with a slash in it.
+  const [, namespace, name] = /^([a-z\d-]+)\/([a-z\d.-]+)$/.exec(cluster) ?? [];
   const watched = selection.allNamespaces ? ['-A'] : selection.namespace ? ['-n', selection.namespace] : [];
   return [
     nameOf(subject),

@@ -66,7 +66,11 @@ export const scopeFlags = {
   namespace: word({ char: 'n', summary: "The Machines' namespace", helpValue: 'NAME' }),
   'all-namespaces': Flags.boolean({ char: 'A', summary: 'Every namespace' }),
   'cluster-name': word({ summary: 'Only this cluster', helpValue: 'NAME', ...REPEATABLE, delimiter: ',' }),
-  dialect: Flags.option({ options: DIALECT_NAMES, summary: 'Only this Machine API', helpValue: 'API' })(),
+  dialect: Flags.option({
+    options: DIALECT_NAMES,
+    summary: "Only this Machine API; none is the context's own Nodes",
+    helpValue: 'API',
+  })(),
 };
 
 export const selectorFlag = {

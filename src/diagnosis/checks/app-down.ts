@@ -1,6 +1,7 @@
 import { troubleIn } from '../../analysis/applications.ts';
+import { standaloneNodesOf } from '../../analysis/standalone.ts';
 import { applicationKey, type Displacement, type Readiness } from '../../model/application.ts';
-import { type Cluster, workloadOf } from '../../model/cluster.ts';
+import { type Cluster, nodeOf, workloadOf } from '../../model/cluster.ts';
 import { groupBy, present, uniqueBy } from '../../model/collections.ts';
 import type { CommandLine } from '../../model/command-line.ts';
 import { keyOf, qualifiedName, refTo } from '../../model/object.ts';
@@ -13,7 +14,7 @@ export const appDown: Check = {
   explanation: {
     name: 'app-down',
     title: 'An application has no Ready pod since this plugin drained a Node',
-    when: 'It had a Ready pod when the drain began, and has none now. The record is on the Machine. Once that is gone it is on an Event, which lasts an hour by default.',
+    when: 'It had a Ready pod when the drain began, and has none now. The record is on the Machine, or on a Node that has none. Once that is gone it is on an Event, which lasts an hour by default.',
     notWhen: 'The application was scaled to zero or deleted, its pods run to completion, or the drain was undone.',
     causes: [
       'No other Node has room for its pods, or they are tied to the drained Node by a local volume or a selector.',
@@ -43,7 +44,8 @@ function found(cluster: Cluster, commands: CommandLine, down: readonly Down[]): 
   const [first] = down;
   if (!first) return [];
   const machine = cluster.machines.find(({ ref }) => ref.uid !== undefined && ref.uid === first.from.uid);
-  const isUndoable = machine && !machine.deletion && cluster.links.of(machine)?.node.cordoned;
+  const drained = machine ?? standaloneNodesOf(cluster).find(({ node }) => node.ref === first.from)?.node;
+  const isUndoable = drained && !machine?.deletion && nodeOf(cluster, drained)?.cordoned;
   const pods = down.flatMap(({ readiness }) => readiness.unready.slice(0, 1));
   const troubles = present(down.map(({ readiness }) => troubleIn(readiness)));
   const names = listOf(down.map(({ before }) => qualifiedName(before)));
@@ -56,14 +58,14 @@ function found(cluster: Cluster, commands: CommandLine, down: readonly Down[]): 
     subject: first.from,
     related: pods.map(refTo),
     state: 'drained',
-    summary: `${names} ${agree(down.length, 'has', 'have')} no Ready pod since ${isUndoable ? 'its Node' : 'a Node'} was drained.`,
+    summary: `${names} ${agree(down.length, 'has', 'have')} no Ready pod since ${isUndoable ? (machine ? 'its Node' : 'this Node') : 'a Node'} was drained.`,
     evidence: troubles,
     actor: isUndoable ? 'operator' : 'app owner',
     advice: isUndoable
       ? 'Get the pods running elsewhere, or undo the drain so that they can come back.'
       : 'Get the pods running on another Node.',
     command: isUndoable
-      ? commands.plugin('undo', cluster, machine.ref)
+      ? commands.plugin('undo', cluster, drained.ref)
       : commands.workload(cluster, '-n', pods[0]?.metadata.namespace ?? first.before.namespace, ...look),
     appsDown: down.map(({ before: { kind, namespace, name, ready }, readiness }) => ({
       kind: kind.replace(/\..*/, ''),

@@ -1,7 +1,9 @@
+import { standaloneNodesOf } from '../../analysis/standalone.ts';
 import { NODE_USER, type SigningRequest } from '../../model/builtin-objects.ts';
-import { nodeOf, workloadOf } from '../../model/cluster.ts';
+import { type Cluster, nodeOf, workloadOf } from '../../model/cluster.ts';
 import { groupBy, present } from '../../model/collections.ts';
-import { refTo } from '../../model/object.ts';
+import { type Node, nodeRef } from '../../model/node.ts';
+import { type ObjectRef, refTo } from '../../model/object.ts';
 import { whatWasRead } from '../../model/read.ts';
 import { parseTime } from '../../model/time.ts';
 import type { Check } from './check.ts';
@@ -11,8 +13,8 @@ const SERVING_SIGNER = 'kubernetes.io/kubelet-serving';
 export const csrPending: Check = {
   explanation: {
     name: 'csr-pending',
-    title: "A Machine's kubelet waits for a certificate",
-    when: "A certificate request in the name of the Machine's Node is neither approved nor denied. It is an `error` while that keeps the Node from joining.",
+    title: 'A kubelet waits for a certificate',
+    when: "A certificate request in a Node's name is neither approved nor denied. It is an `error` while that keeps the Node from joining.",
     notWhen: 'The request is fresh, or a later one was answered.',
     causes: ['The approver is down or not installed.', "The request's names or addresses do not match the Machine's."],
     repair: 'Check that the request really comes from this instance, then approve it. This plugin never approves.',
@@ -22,14 +24,12 @@ export const csrPending: Check = {
   find(cluster, commands) {
     const byNode = groupBy(whatWasRead(workloadOf(cluster)?.signingRequests), nodeNameIn);
     if (byNode.size === 0) return [];
-    return cluster.machines.flatMap((machine) => {
-      const node = nodeOf(cluster, machine);
-      const names = node
-        ? [node.name]
-        : present([machine.nodeName, machine.name, ...machine.addresses.map(({ address }) => address)]);
-      const pending = stillPending([...new Set(names)].flatMap((name) => byNode.get(name) ?? []));
+    return applicantsIn(cluster, [...byNode.keys()]).flatMap(({ subject, node, names, isUnknown }) => {
+      const requests = stillPending([...new Set(names)].flatMap((name) => byNode.get(name) ?? []));
+      // A kubelet asks for a serving certificate only once it has joined, so that is left of a Node that has gone.
+      const pending = isUnknown ? requests.filter(({ spec }) => spec?.signerName !== SERVING_SIGNER) : requests;
       const [oldest, newest] = [pending[0], pending.at(-1)];
-      if (!oldest || !newest || machine.deletion) return [];
+      if (!oldest || !newest) return [];
       const isServingOnly = pending.every(({ spec }) => spec?.signerName === SERVING_SIGNER);
       const effect = isServingOnly
         ? 'logs, exec and metrics fail'
@@ -40,7 +40,7 @@ export const csrPending: Check = {
         severity: isServingOnly || node?.ready === 'True' ? 'warning' : 'error',
         since: createdAt(oldest),
         patience: 'stuck-after',
-        subject: machine.ref,
+        subject,
         related: pending.map(refTo),
         reason: isServingOnly ? 'ServingCertificate' : 'ClientCertificate',
         state: 'no certificate',
@@ -53,6 +53,33 @@ export const csrPending: Check = {
     });
   },
 };
+
+interface Applicant {
+  readonly subject: ObjectRef;
+  readonly node: Node | undefined;
+  /** Those under which its kubelet may ask. */
+  readonly names: readonly string[];
+  /** Only its request shows that there is such a host. */
+  readonly isUnknown?: boolean;
+}
+
+function applicantsIn(cluster: Cluster, requested: readonly string[]): Applicant[] {
+  const ofMachines = cluster.machines.flatMap((machine) => {
+    const node = nodeOf(cluster, machine);
+    const names = node
+      ? [node.name]
+      : present([machine.nodeName, machine.name, ...machine.addresses.map(({ address }) => address)]);
+    return machine.deletion ? [] : { subject: machine.ref, node, names };
+  });
+  const ofNodes = standaloneNodesOf(cluster).map(({ node }) => ({ subject: node.ref, node, names: [node.name] }));
+  const joined = new Set(ofNodes.map(({ node }) => node.name));
+  const unknown = cluster.dialect.traits.hasNoMachines ? requested.filter((name) => !joined.has(name)) : [];
+  return [
+    ...ofMachines,
+    ...ofNodes,
+    ...unknown.map((name) => ({ subject: nodeRef(name), node: undefined, names: [name], isUnknown: true })),
+  ];
+}
 
 const createdAt = ({ metadata }: SigningRequest) => parseTime(metadata.creationTimestamp) ?? 0;
 

@@ -22,7 +22,7 @@ export const danglingAttachment: Check = {
       'The CSI driver fails to detach from an instance that it cannot find.',
     ],
     repair:
-      'Delete the attachment, and leave its finalizer so that the driver really detaches. That is dangerous while a Machine still refers to the Node.',
+      'Delete the attachment, and leave its finalizer so that the driver really detaches. That is dangerous while a Machine still refers to the Node, and in a cluster without a Machine API, where nothing shows that the instance is gone.',
     actions: ['delete-attachment'],
   },
   logs: ['storage'],
@@ -63,7 +63,9 @@ function dangling(
     actor: deletionTimestamp ? 'storage' : 'operator',
     advice: deletionTimestamp
       ? 'The detach has been asked for. Check the CSI driver, or detach the disk in the cloud; removing the finalizer leaves it attached.'
-      : 'Delete the attachment, so that the CSI driver detaches the disk.',
+      : cluster.dialect.traits.hasNoMachines
+        ? 'Check that the instance is off or gone. Then delete the attachment, so that the CSI driver detaches the disk.'
+        : 'Delete the attachment, so that the CSI driver detaches the disk.',
     command: deletionTimestamp && commands.workload(cluster, 'describe', `volumeattachment/${name}`),
     appsDown: down,
     actions: [deleteAttachment(attachment, isNameDead(cluster, nodeName))],

@@ -24,7 +24,7 @@ export const leakedInstance: Check = {
       subject: { apiVersion: '', kind: 'Instance', name: instance.providerId.replace(/.*\//, '') },
       instance,
       state: 'age',
-      summary: `${name ? `Instance ${name}` : 'It'} has the cluster's tag ${tag}, but neither a ${cluster.dialect.machineKind.kind} nor a Node. It may still be billed.`,
+      summary: `${name ? `Instance ${name}` : 'It'} has the cluster's tag ${tag}, but ${cluster.dialect.traits.hasNoMachines ? 'no' : `neither a ${cluster.dialect.machineKind.kind} nor a`} Node. It may still be billed.`,
       actor: 'provider',
       advice:
         'Check that nobody uses it, and that it does not belong to another cluster of the same name. Then delete it.',

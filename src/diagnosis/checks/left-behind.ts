@@ -1,8 +1,9 @@
 import { holdRecordOf, holdsOn, isCordonedByPlugin, maintenanceOn } from '../../analysis/maintenance.ts';
 import { calledOffOn, recordOn } from '../../analysis/pool-change.ts';
+import { standaloneNodesOf } from '../../analysis/standalone.ts';
 import { type Cluster, nodeOf } from '../../model/cluster.ts';
 import type { CommandLine } from '../../model/command-line.ts';
-import type { Machine } from '../../model/machine.ts';
+import { type Drainable, isMachine } from '../../model/drainable.ts';
 import type { ObjectRef } from '../../model/object.ts';
 import { readRecord } from '../../model/records.ts';
 import { formatTime, HOUR, parseTime } from '../../model/time.ts';
@@ -26,7 +27,8 @@ export const leftBehind: Check = {
   },
   holdsNothingUp: true,
   find: (cluster, commands) => [
-    ...cluster.machines.flatMap((machine) => (machine.deletion ? [] : leftOnMachine(cluster, commands, machine))),
+    ...cluster.machines.flatMap((machine) => (machine.deletion ? [] : leftByDrain(cluster, commands, machine))),
+    ...standaloneNodesOf(cluster).flatMap(({ node }) => leftByDrain(cluster, commands, node)),
     ...(cluster.owners ?? []).flatMap((owner) => {
       const calledOff = owner.parent ? undefined : calledOffOn(owner);
       if (calledOff) {
@@ -50,35 +52,36 @@ export const leftBehind: Check = {
   ],
 };
 
-function leftOnMachine(cluster: Cluster, commands: CommandLine, machine: Machine): Candidate | [] {
-  const node = nodeOf(cluster, machine);
-  const holds = holdsOn(cluster, machine);
+function leftByDrain(cluster: Cluster, commands: CommandLine, drained: Drainable): Candidate | [] {
+  const node = nodeOf(cluster, drained);
+  const title = `${isMachine(drained) ? 'its ' : ''}Node ${node?.name}`;
+  const holds = holdsOn(cluster, drained);
   const held = listOf(holds.map(({ title }) => title));
   const { reason, until } = maintenanceOn(node) ?? {};
   const evidence = [reason && `The reason given was ${quote(reason)}.`, held && `It holds off ${held} meanwhile.`];
   const at = holds[0] && holdRecordOf(holds[0])?.at;
   if (node && until !== undefined) {
     const isOver = until <= cluster.now;
-    const left = leftOn(cluster, commands, machine.ref, readRecord('cordoned', node.annotations)?.at ?? at, {
+    const left = leftOn(cluster, commands, drained.ref, readRecord('cordoned', node.annotations)?.at ?? at, {
       reason: 'MaintenanceOver',
       state: isOver ? 'maintenance overdue' : 'in maintenance',
-      summary: `The maintenance of its Node ${node.name} ${isOver ? 'was to end' : 'ends'} at ${formatTime(until)}${isOver ? ', and it is still cordoned' : ''}.`,
+      summary: `The maintenance of ${title} ${isOver ? 'was to end' : 'ends'} at ${formatTime(until)}${isOver ? ', and it is still cordoned' : ''}.`,
       evidence,
       advice: 'Undo the drain once the work is done. To give it more time, drain it again with --for.',
     });
     return { ...left, severity: isOver ? 'warning' : 'info', patience: 'none', notBefore: until };
   }
   if (node && isCordonedByPlugin(node)) {
-    return leftOn(cluster, commands, machine.ref, readRecord('cordoned', node.annotations)?.at, {
+    return leftOn(cluster, commands, drained.ref, readRecord('cordoned', node.annotations)?.at, {
       reason: 'NodeCordoned',
       state: 'cordoned',
-      summary: `This plugin cordoned its Node ${node.name}, which takes no pods while that lasts.`,
+      summary: `This plugin cordoned ${title}, which takes no pods while that lasts.`,
       evidence,
-      advice: 'Delete the Machine, or undo the drain.',
+      advice: `Delete the ${isMachine(drained) ? 'Machine' : 'Node'}, or undo the drain.`,
     });
   }
   if (!held) return [];
-  return leftOn(cluster, commands, machine.ref, at, {
+  return leftOn(cluster, commands, drained.ref, at, {
     reason: 'HoldLeft',
     state: 'held',
     summary: `Since a drain, this plugin holds off ${held} for it.`,

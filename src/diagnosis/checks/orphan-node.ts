@@ -4,20 +4,23 @@ import { sharedOutage } from '../../analysis/heartbeats.ts';
 import { instanceOfNode, isSilent } from '../../analysis/instances.ts';
 import { isUnreferenced } from '../../analysis/node-links.ts';
 import { podsOn } from '../../analysis/pods.ts';
+import { hasOutlivedInstance, standsOnItsInstance } from '../../analysis/standalone.ts';
+import { leavesBy } from '../../analysis/stopped-nodes.ts';
 import { attachedVolumes } from '../../analysis/volumes.ts';
 import { type Cluster, type Workload, workloadOf } from '../../model/cluster.ts';
+import { roleOf } from '../../model/drainable.ts';
 import type { Instance } from '../../model/instance.ts';
 import type { Node } from '../../model/node.ts';
 import { type Read, whatWasRead } from '../../model/read.ts';
 import { count } from '../../model/words.ts';
-import type { Check } from './check.ts';
+import type { Candidate, Check } from './check.ts';
 import { notChecked } from './instance.ts';
 
 export const orphanNode: Check = {
   explanation: {
     name: 'orphan-node',
-    title: 'A Node has outlived its Machine',
-    when: 'No Machine or pool refers to the Node, and it has a label, annotation or bootstrap taint that shows it came from a Machine.',
+    title: 'A Node has outlived its Machine or its instance',
+    when: 'No Machine or pool refers to the Node, and it has a label, annotation or bootstrap taint that shows it came from a Machine. Without a Machine API, or in a node group, only when `--check-instances` shows that its instance is gone.',
     notWhen:
       "It is a pool's Node, names another cluster, or some Machine or pool could not be read. A Node that shows no sign of a Machine is `info` at most, and only when it is dead.",
     causes: [
@@ -34,13 +37,14 @@ export const orphanNode: Check = {
     const workload = workloadOf(cluster);
     if (!workload || !cluster.links.settled) return [];
     const { kind } = cluster.dialect.machineKind;
-    return workload.nodes.flatMap((node) => {
-      if (!isUnreferenced(cluster, cluster.links, node)) return [];
+    return workload.nodes.flatMap((node): Candidate | [] => {
+      if (hasOutlivedInstance(cluster, node)) return withoutInstance(cluster, workload, node);
+      if (cluster.dialect.traits.hasNoMachines || !isUnreferenced(cluster, cluster.links, node)) return [];
+      if (standsOnItsInstance(cluster, node)) return [];
       const isAlive = !isSilent(cluster, node);
       if (!node.provenance && isAlive) return [];
       const instance = instanceOfNode(cluster, node);
       const pods = podsOn(workload, node);
-      const contents = `${amountOf('pod', pods)}, ${amountOf('volume', attachedVolumes(workload, node))}`;
       const origin = node.provenance
         ? `Its ${kind} is gone`
         : `No ${kind} refers to it, and it may have been joined by hand`;
@@ -58,7 +62,7 @@ export const orphanNode: Check = {
         reason: node.provenance ? 'MachineGone' : 'NoMachine',
         variant: life,
         state: isAlive ? 'age' : 'silent',
-        summary: `${origin}${life}; ${contents}.`,
+        summary: `${origin}${life}; ${contentsOf(workload, node)}.`,
         evidence: [notChecked(cluster, node.providerId), node.provenance && `It has the ${node.provenance.evidence}`],
         actor: isRunning || (isAlive && instance?.state !== 'gone') ? 'provider' : 'operator',
         advice: adviceOn(cluster, workload, node, instance),
@@ -69,6 +73,30 @@ export const orphanNode: Check = {
     });
   },
 };
+
+function withoutInstance(cluster: Cluster, workload: Workload, node: Node): Candidate {
+  const doubts = doubtsAboutDeleting(cluster, workload, node);
+  const down = appsDown(appsOf(workload, whatWasRead(podsOn(workload, node))));
+  return {
+    severity: down.length > 0 || roleOf(node) !== 'worker' ? 'error' : 'warning',
+    since: node.readySince,
+    patience: 'none',
+    notBefore: leavesBy(workload, node),
+    subject: node.ref,
+    instance: instanceOfNode(cluster, node),
+    reason: 'InstanceGone',
+    state: 'silent',
+    summary: `Its instance is gone, and nothing has deleted the Node; ${contentsOf(workload, node)}.`,
+    actor: 'operator',
+    advice: doubts.length > 0 ? `Delete the Node, but mind that ${doubts.join('; ')}.` : 'Delete the Node.',
+    appsDown: down,
+    actions: [deleteNode(node, doubts), doubts.length > 0 && failover(cluster, node)],
+  };
+}
+
+function contentsOf(workload: Workload, node: Node): string {
+  return `${amountOf('pod', podsOn(workload, node))}, ${amountOf('volume', attachedVolumes(workload, node))}`;
+}
 
 function adviceOn(cluster: Cluster, workload: Workload, node: Node, instance: Instance | undefined): string {
   if (instance?.state === 'running') {

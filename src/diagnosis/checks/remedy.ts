@@ -1,9 +1,11 @@
+import type { ClusterNode } from '../../analysis/cluster-node.ts';
 import { nodePoolOf } from '../../analysis/node-pools.ts';
 import { controlPlaneOf, ownerNamed } from '../../analysis/owners.ts';
 import { deadEndWithout, quorumRisk } from '../../analysis/quorum.ts';
 import { titleOf, whyNoReplacement } from '../../analysis/replacement.ts';
 import { type Cluster, nodeOf } from '../../model/cluster.ts';
 import type { Machine } from '../../model/machine.ts';
+import { nodeGroupOf } from '../../model/node-group.ts';
 import { MINUTE } from '../../model/time.ts';
 
 /** A health check looks again when its timeout ends, and may be busy then. */
@@ -33,6 +35,15 @@ export function remedyOf(cluster: Cluster, machine: Machine): string {
     : `${by} will replace it if this lasts.`;
 }
 
+export function remedyWithoutMachine({ cluster, node }: ClusterNode): string {
+  const { machinesElsewhere } = cluster;
+  if (machinesElsewhere) return `Whether ${machinesElsewhere.title} will replace it does not show here.`;
+  const [pool] = cluster.links.referencesTo(node.name);
+  const { title, repairs } = nodeGroupOf(node)?.platform ?? {};
+  if (repairs) return `By default ${title} ${repairs.replace('one', 'a Node')}.`;
+  return pool ? `It belongs to ${titleOf(pool.by)}.` : '';
+}
+
 /** A health check only marks a Machine. Its owner has to delete it, and create the next. */
 export function remediationObstacle(cluster: Cluster, machine: Machine): string | undefined {
   const controlPlane = controlPlaneOf(cluster);
@@ -56,4 +67,12 @@ export function replaceAdvice(machine: Machine, cluster?: Cluster): string {
   if (obstacle) return `delete the ${ref.kind}, but only once it can be replaced: ${obstacle}`;
   const isOnDemand = cluster && nodePoolOf(cluster, machine) && ownerNamed(cluster, owner)?.desired === undefined;
   return `delete the ${ref.kind}, and ${titleOf(owner)} ${isOnDemand ? 'launches another if its pods need one' : 'replaces it'}`;
+}
+
+/** Likewise. */
+export function replaceAdviceWithoutMachine({ cluster, node }: ClusterNode): string {
+  const { machinesElsewhere } = cluster;
+  if (machinesElsewhere) return `delete its Machine in ${machinesElsewhere.place ?? machinesElsewhere.title}`;
+  const risk = quorumRisk(cluster, node);
+  return risk ? `replace the host, but only once that is safe: ${risk}` : 'replace the host';
 }

@@ -33,5 +33,5 @@ export const noMachineApi: Dialect = {
 /** Such a cluster has no object and no namespace of its own, so it goes by the name that the user has for it. */
 export function clusterOfNodes(name: string): ManagedCluster {
   const controller = { leases: [], deployments: [], uncollected: false };
-  return { ...namespaceCluster('kube-system', name, [], controller), id: name, defersToCcm: true };
+  return { ...namespaceCluster('kube-system', name, [], controller), id: name, defersToCcm: undefined };
 }

@@ -3,7 +3,7 @@ import { DIALECTS } from '../../dialects/index.ts';
 import { clusterOfNodes, noMachineApi } from '../../dialects/none/dialect.ts';
 import type { WebhookConfiguration } from '../../model/builtin-objects.ts';
 import type { BlindSpot, ManagedCluster } from '../../model/cluster.ts';
-import { present } from '../../model/collections.ts';
+import { present, remembered } from '../../model/collections.ts';
 import type { Dialect } from '../../model/dialect.ts';
 import { OperatorError } from '../../model/errors.ts';
 import { KINDS } from '../../model/kinds.ts';
@@ -11,7 +11,7 @@ import { type KubeObject, refTo } from '../../model/object.ts';
 import { firstUnread, known, mapRead, type Read, type Unread, whatWasRead } from '../../model/read.ts';
 import { DETAIL, type MissedRead, type Query, type Reader, type WorkloadAccess } from '../../model/reader.ts';
 import { compareText } from '../../model/words.ts';
-import type { Source } from '../../sources/source.ts';
+import { type Source, STORED_CLUSTER } from '../../sources/source.ts';
 import { guardingReader, isSkipped, MANAGEMENT, notingReader, type Unchecked } from './noting-reader.ts';
 
 /** Which clusters to look at. */
@@ -41,6 +41,8 @@ export function placeOf(origin: Source['origin']): string {
 export interface InventoryEntry extends ManagedCluster {
   readonly dialect: Dialect;
   readonly missedReads: readonly MissedRead[];
+  /** It is the API server's own Nodes, looked at only because the installed Machine APIs are not in use. */
+  readonly isFallback?: boolean;
 }
 
 /** What the management cluster alone says. */
@@ -121,8 +123,18 @@ export async function takeInventory(source: Source, scope: Scope, headStart?: He
       return clusters.map((cluster) => ({ ...cluster, dialect, webhooks, missedReads }));
     }),
   );
-  const hasNoApi = installed.length === 0 && inScope(scope)(noMachineApi);
-  const clusters = (hasNoApi ? [entryOfNodes(source)] : inventories.flat()).sort((a, b) => compareText(a.id, b.id));
+  const allMachines = (dialect: Dialect) =>
+    remembered(everywhere, dialect, async () =>
+      identified(dialect, await reader.list({ kind: dialect.machineKind, ...DETAIL })),
+    );
+  const clusters: InventoryEntry[] = inventories.flat().sort((a, b) => compareText(a.id, b.id));
+  if (scope.dialect ? inScope(scope)(noMachineApi) : installed.length === 0) {
+    clusters.push(entryOfNodes(source));
+  } else if (!scope.dialect && !partial && machinesRead && clusters.every(isVacant)) {
+    const lists = await Promise.all(installed.map(allMachines));
+    const isUnused = lists.every((list) => list.read && list.value.length === 0);
+    if (isUnused) clusters.push({ ...entryOfNodes(source), isFallback: true });
+  }
   const isWanted = (cluster: ManagedCluster) => scope.clusterNames.some((wanted) => isCalled(cluster, wanted));
   return {
     now,
@@ -133,18 +145,16 @@ export async function takeInventory(source: Source, scope: Scope, headStart?: He
     blindSpots,
     unchecked,
     machinesRead,
-    allMachines(dialect) {
-      const machines =
-        everywhere.get(dialect) ??
-        reader.list({ kind: dialect.machineKind, ...DETAIL }).then((all) => identified(dialect, all));
-      everywhere.set(dialect, machines);
-      return machines;
-    },
+    allMachines,
   };
 }
 
+function isVacant({ machines, object, owners = [], nodePools = [] }: ManagedCluster): boolean {
+  return !object && [machines, owners, nodePools].every(({ length }) => length === 0);
+}
+
 function entryOfNodes({ origin }: Source): InventoryEntry {
-  const name = origin.type === 'live' ? origin.context : 'snapshot';
+  const name = origin.type === 'live' ? origin.context : STORED_CLUSTER;
   return { ...clusterOfNodes(name), dialect: noMachineApi, missedReads: [] };
 }
 

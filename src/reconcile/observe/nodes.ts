@@ -1,6 +1,8 @@
 import { isForeign, linkNodes } from '../../analysis/node-links.ts';
 import { DIALECTS } from '../../dialects/index.ts';
+import { machinesElsewhere } from '../../dialects/none/elsewhere.ts';
 import type { NodeObject } from '../../model/builtin-objects.ts';
+import type { MachinesElsewhere } from '../../model/cluster.ts';
 import { present } from '../../model/collections.ts';
 import type { Dialect } from '../../model/dialect.ts';
 import { KINDS } from '../../model/kinds.ts';
@@ -21,6 +23,7 @@ export interface Located {
   /** Undefined when the Nodes are on the management cluster. */
   readonly access: WorkloadAccess | undefined;
   readonly nodes: readonly Node[];
+  readonly machinesElsewhere: MachinesElsewhere | undefined;
 }
 
 /** Finds the API server that holds a cluster's Nodes, and reads them. A silent server costs this one request. */
@@ -33,7 +36,7 @@ export async function locateNodes(
     const reader = access ? await source.workload(access) : known(source.management);
     if (!reader.read) return reader;
     const nodes = await readNodes(reader.value, inventory, cluster);
-    if (nodes.read) return known({ reader: reader.value, access, nodes: nodes.value });
+    if (nodes.read) return known({ reader: reader.value, access, ...nodes.value });
     return { ...nodes, isInternal: access?.via !== 'flags' && isInternalAddress(reader.value.server) };
   };
   if (cluster.dialect.traits.sharesClusterWithNodes) return through(undefined);
@@ -80,17 +83,22 @@ function listOnce(reader: Reader, inventory: Inventory): Promise<Read<readonly N
   return list;
 }
 
-async function readNodes(reader: Reader, inventory: Inventory, cluster: InventoryEntry): Promise<Read<Node[]>> {
+async function readNodes(reader: Reader, inventory: Inventory, cluster: InventoryEntry) {
   const names = inventory.partial ? [...new Set(present(cluster.machines.map(({ nodeName }) => nodeName)))] : [];
   const lists = await Promise.all(
     names.length > 0
       ? names.map((name) => reader.list<NodeObject>({ kind: KINDS.node, name }))
       : [listOnce(reader, inventory)],
   );
-  const nodes = lists
+  const objects = lists
     .flatMap((list) => whatWasRead(list))
-    .map((node) => toNode(node, provenanceIn(node, cluster.dialect)));
-  return firstUnread(...lists) ?? known(nodes.sort((a, b) => compareText(a.name, b.name)));
+    .sort((a, b) => compareText(a.metadata.name, b.metadata.name));
+  // With no Machine to compare it with, where a Node came from makes it neither an orphan nor a stranger.
+  const { hasNoMachines } = cluster.dialect.traits;
+  const nodes = objects.map((node) => toNode(node, hasNoMachines ? undefined : provenanceIn(node, cluster.dialect)));
+  return (
+    firstUnread(...lists) ?? known({ nodes, machinesElsewhere: hasNoMachines ? machinesElsewhere(objects) : undefined })
+  );
 }
 
 /** A Node that another Machine API holds by a finalizer is that one's, whatever else it carries and whatever is installed. */

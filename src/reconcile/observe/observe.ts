@@ -49,7 +49,9 @@ export async function observeCluster(
   focus: Focus,
 ): Promise<Observation | undefined> {
   const located = await locateNodes(source, inventory, entry);
-  const doubt = source.isDump ? await doubtAboutMachines(inventory, entry, located) : undefined;
+  const { hasNoMachines } = entry.dialect.traits;
+  if (entry.isFallback && !isWorthShowing(inventory, located)) return undefined;
+  const doubt = source.isDump && !hasNoMachines ? await doubtAboutMachines(inventory, entry, located) : undefined;
   const common = {
     ...entry,
     now: inventory.now,
@@ -60,7 +62,7 @@ export async function observeCluster(
   // A dialect that shares a cluster with its Nodes writes no cluster name on them. Another dialect's Nodes are given one.
   const isOwnProvenance = ({ provenance }: Node) => provenance !== undefined && provenance.clusterName === undefined;
   const isUnused =
-    !entry.dialect.traits.hasNoMachines &&
+    !hasNoMachines &&
     entry.machines.length === 0 &&
     !entry.nodePools?.length &&
     !entry.owners?.length &&
@@ -86,7 +88,15 @@ export async function observeCluster(
     blindSpots,
   );
   const workload = await readWorkload(common, { ...located.value, reader }, links, focus);
-  return { cluster: { ...common, workload: known(workload), links }, blindSpots };
+  const { machinesElsewhere } = located.value;
+  return { cluster: { ...common, workload: known(workload), links, machinesElsewhere }, blindSpots };
+}
+
+/** A Node that has outlived the last Machine of an installed API is that API's to judge. */
+function isWorthShowing({ installed }: Inventory, located: Read<Located>): boolean {
+  if (!located.read || located.value.nodes.length === 0) return false;
+  const { dialect } = located.value.machinesElsewhere ?? {};
+  return !(dialect?.traits.sharesClusterWithNodes && installed.includes(dialect));
 }
 
 async function doubtAboutMachines(
@@ -112,7 +122,7 @@ async function settleReferences(
   const links = linkNodes(entry, traits, nodes, inventory.partial ? NOT_ASKED : known([]));
   const looksOrphaned = (node: Node) =>
     (node.provenance || node.ready !== 'True') && isUnreferenced(entry, links, node);
-  if (inventory.partial || !nodes.some(looksOrphaned)) return links;
+  if (inventory.partial || traits.hasNoMachines || !nodes.some(looksOrphaned)) return links;
 
   const lists = await Promise.all(inventory.installed.map((dialect) => inventory.allMachines(dialect)));
   for (const [index, list] of lists.entries()) {

@@ -1,9 +1,11 @@
 import { driversInUse, driversInUseOn, driversUsedBy, isRegistered } from '../../analysis/node-plugins.ts';
 import type { Links, Workload } from '../../model/cluster.ts';
 import { groupBy } from '../../model/collections.ts';
+import { roleOf } from '../../model/drainable.ts';
 import { KINDS } from '../../model/kinds.ts';
 import { MOST_SINGLE_READS, NOT_ASKED } from '../../model/named-reads.ts';
-import type { Node } from '../../model/node.ts';
+import { isVirtual, type Node } from '../../model/node.ts';
+import { nodeGroupOf } from '../../model/node-group.ts';
 import type { Reader } from '../../model/reader.ts';
 import type { CsiNode } from '../../model/scheduling-shapes.ts';
 
@@ -31,8 +33,9 @@ export function nodesWithVolumeTrouble(
     attachments.read && attachments.value.get(name)?.some(({ status }) => status?.attached === false);
   const lacks = (node: Node, drivers: readonly string[]) =>
     drivers.some((driver) => isRegistered(seen, node, driver) === false);
-  const poolOf = (node: Node) => links.machineOf(node)?.owner?.name ?? links.machineOf(node)?.role;
-  const isReady = ({ ready }: Node) => ready === 'True';
+  const poolOf = (node: Node) =>
+    links.machineOf(node)?.owner?.name ?? links.machineOf(node)?.role ?? nodeGroupOf(node)?.name ?? roleOf(node);
+  const isReady = (node: Node) => node.ready === 'True' && !isVirtual(node);
   const inNeed = nodes.filter((node) => isReady(node) && (isWaitedOn(node) || lacks(node, driversInUseOn(node))));
   const unlikePeers = [...groupBy(nodes, poolOf).values()].flatMap((pool) => {
     // Where only the named Nodes were read, their pools are not known.

@@ -6,6 +6,7 @@ import { isCordonedByPlugin } from '../../analysis/maintenance.ts';
 import { isForeign, isUnreferenced } from '../../analysis/node-links.ts';
 import { controlPlaneNodes } from '../../analysis/node-members.ts';
 import { claimsOf } from '../../analysis/pods.ts';
+import { looksParked } from '../../analysis/stopped-nodes.ts';
 import { recordedLeases } from '../../dialects/shared/cluster.ts';
 import { toMachineEvent } from '../../dialects/shared/events.ts';
 import type {
@@ -24,7 +25,7 @@ import { isMachineRef } from '../../model/dialect.ts';
 import { KINDS, type Kind } from '../../model/kinds.ts';
 import type { Machine } from '../../model/machine.ts';
 import { MOST_SINGLE_READS, NOT_ASKED, readNamed } from '../../model/named-reads.ts';
-import { hasTaint, lacksAttachDetach, NODE_KEYS, type Node } from '../../model/node.ts';
+import { hasTaint, isVirtual, lacksAttachDetach, NODE_KEYS, type Node } from '../../model/node.ts';
 import { controllerOf, type KubeObject } from '../../model/object.ts';
 import { firstUnread, known, mapRead, type Read, whatWasRead } from '../../model/read.ts';
 import { DETAIL, type MissedRead, type Reader } from '../../model/reader.ts';
@@ -60,7 +61,10 @@ export async function readWorkload(
   const reader = guardingReader(located.reader, missedReads);
   const now = reader.now();
   const isFocus = (node: Node) => focus === 'all' || focus(node, links);
-  const troubled = nodes.filter((node) => isFocus(node) || isTroubled(cluster, links, node));
+  const troubled = withFewParked(
+    nodes.filter((node) => isFocus(node) || isTroubled(cluster, links, node)),
+    isFocus,
+  );
   // Whether one control-plane Machine may go depends on the heartbeats of the others.
   const memberNodes = cluster.partial ? [] : controlPlaneNodes(cluster, links, nodes);
   const isPeer = (node: Node) => (links.machineOf(node)?.role ?? 'worker') !== 'worker' || memberNodes.includes(node);
@@ -186,9 +190,18 @@ function isLeaving(machine: Machine | undefined): boolean {
   return Boolean(machine?.deletion ?? machine?.disruption);
 }
 
+/** A healthy cluster can keep any number of stopped Nodes, so they never make it worth listing all pods. */
+function withFewParked(nodes: readonly Node[], isFocus: (node: Node) => boolean): Node[] {
+  const isSpare = (node: Node) => looksParked(node) && node.volumesAttached.length === 0 && !isFocus(node);
+  const others = nodes.filter((node) => !isSpare(node));
+  const room = others.length > MOST_SINGLE_READS ? Infinity : MOST_SINGLE_READS - others.length;
+  const latestFirst = nodes.filter(isSpare).sort((a, b) => b.readySince - a.readySince);
+  return [...others, ...latestFirst.slice(0, room)];
+}
+
 function isTroubled(cluster: InventoryEntry, links: Links, node: Node): boolean {
   const machine = links.machineOf(node);
-  if (!machine && isForeign(cluster, node)) return false;
+  if (!machine && (isForeign(cluster, node) || isVirtual(node))) return false;
   const isStale = !machine && links.referencesTo(node.name).some(({ by }) => isMachineRef(cluster.dialect, by));
   const isOrphan = node.provenance !== undefined && isUnreferenced(cluster, links, node);
   const isChanging =

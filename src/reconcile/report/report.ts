@@ -1,9 +1,12 @@
 import { workloadOf } from '../../model/cluster.ts';
+import { present } from '../../model/collections.ts';
 import { machineNoun } from '../../model/dialect.ts';
+import { nodeGroupOf } from '../../model/node-group.ts';
 import type { Report } from '../../model/report.ts';
 import type { Source } from '../../sources/source.ts';
 import { namesCluster } from '../names.ts';
 import type { Survey } from '../survey.ts';
+import { unseenMachines, wayToMachines } from './elsewhere.ts';
 import { mergeMachines, nest } from './nest.ts';
 import { treeOf } from './tree.ts';
 
@@ -20,7 +23,10 @@ export function reportOf(
       (workloadOf(cluster)?.nodes ?? []).map(({ ref }) => `${ref.name} ${ref.uid ?? cluster.id}`),
     ),
   );
-  const roots = named.filter((one) => one.owner ?? namesCluster(one));
+  const standalone = [...survey.nodes, ...survey.virtualNodes];
+  const groups = new Set(present(standalone.map(({ node }) => nodeGroupOf(node)?.name)));
+  const roots = named.filter((one) => one.owner ?? (namesCluster(one) && !one.cluster.dialect.traits.hasNoMachines));
+  const ways = fleet.clusters.flatMap((cluster) => wayToMachines(cluster, origin.type === 'live'));
   return {
     origin,
     namespace,
@@ -31,14 +37,17 @@ export function reportOf(
       machines: members.length,
       nodes: nodes.size,
       stuck,
+      ...(standalone.length > 0 && {
+        withoutMachine: { nodes: standalone.length, groups: groups.size, stuck: survey.stuckNodes },
+      }),
     },
     // Whoever names a Machine wants that Machine's own finding.
     findings: named.some(({ machine }) => machine) ? nested.findings : mergeMachines(nested.findings),
     waits: nested.waits,
     ...(roots.length > 0 && { trees: roots.map(({ cluster, owner }) => treeOf(cluster, owner, nested)) }),
     matchesNothing: survey.matchesNothing,
-    blindSpots: fleet.blindSpots,
     ...more,
-    notes: [...notes, ...survey.notes, ...(more.notes ?? [])],
+    blindSpots: [...fleet.clusters.flatMap(unseenMachines), ...(more.blindSpots ?? fleet.blindSpots)],
+    notes: [...notes, ...survey.notes, ...ways, ...(more.notes ?? [])],
   };
 }

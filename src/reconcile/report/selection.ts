@@ -30,7 +30,7 @@ export interface Selected extends Diagnosis {
   readonly virtualNodes: readonly ClusterNode[];
   /** What `stuck` is to `members`, this is to `nodes`. */
   readonly stuckNodes: number;
-  /** `--only` names its check, or a NAME its Machine or its Node that has none. */
+  /** `--only` names its check, or a NAME its Machine. */
   readonly isAskedFor: (finding: Finding) => boolean;
 }
 
@@ -64,8 +64,6 @@ export function select(
   const troubled = new Set(alarms.flatMap(affectedBy).map(keyOf));
   const namedMachines = new Set(present(named.map(({ machine }) => machine && keyOf(machine.ref))));
   const troubledNodes = new Set(alarms.flatMap((one) => affectedBy(one).map((ref) => idOf(one.cluster, ref))));
-  const namedRefs = new Set(named.map(({ cluster, ref }) => idOf(cluster.id, ref)));
-  const namedNodes = new Set(nodes.map(idOfNode).filter((id) => namedRefs.has(id)));
   return {
     members,
     nodes,
@@ -74,8 +72,7 @@ export function select(
     stuck: members.filter(({ machine }) => troubled.has(keyOf(machine.ref))).length,
     findings: joinClusters(findings.filter(isWanted)),
     waits: joinClusters(waits.filter(isWanted)),
-    isAskedFor: ({ check, cluster, subject }) =>
-      selection.checks.includes(check) || namedMachines.has(keyOf(subject)) || namedNodes.has(idOf(cluster, subject)),
+    isAskedFor: ({ check, subject }) => selection.checks.includes(check) || namedMachines.has(keyOf(subject)),
   };
 }
 

@@ -1,7 +1,7 @@
 import type { InstanceSource } from '../../model/instance.ts';
 import { known, unread } from '../../model/read.ts';
 import { parseTime } from '../../model/time.ts';
-import type { Source } from '../source.ts';
+import { type Source, STORED_CLUSTER } from '../source.ts';
 import type { LogFiles } from './log-files.ts';
 import { type InstanceEntry, MANAGEMENT, type Manifest, sourceName } from './manifest.ts';
 import { savedLogsIn } from './saved-logs.ts';
@@ -45,7 +45,7 @@ function storedInstances(entries: Readonly<Record<string, InstanceEntry>>): Inst
         tagged,
         cause = 'uncollected',
         error = 'they are not in the snapshot',
-      } = entries[cluster] ?? {};
+      } = entries[cluster] ?? (cluster === STORED_CLUSTER ? Object.values(entries)[0] : undefined) ?? {};
       if (!listTagged) return { answers };
       return { answers, tagged: tagged ? known(tagged) : unread(cause, error) };
     },

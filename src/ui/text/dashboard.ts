@@ -124,7 +124,7 @@ function clusterLines({ clusters, findings, blindSpots }: WatchState, most: numb
       .toSorted((a, b) => weight(b.id) - weight(a.id))
       .map(({ id, machines, nodes, machineNoun = 'Machine' }) => [
         id,
-        count(machines, machineNoun),
+        machineNoun === 'Node' ? '' : count(machines, machineNoun),
         nodes === undefined ? '' : count(nodes, 'Node'),
         unread(id) ?? count(findingsIn.get(id)?.length ?? 0, 'finding'),
       ]),

@@ -1,7 +1,7 @@
 import { present } from '../../model/collections.ts';
 import { usageError } from '../../model/errors.ts';
 import type { StringMap } from '../../model/object.ts';
-import type { MachineRow } from '../../model/report.ts';
+import type { MachineRow, NodeRow } from '../../model/report.ts';
 import { labelPairs } from '../../model/selector.ts';
 import { formatDuration } from '../../model/time.ts';
 import { compareText } from '../../model/words.ts';
@@ -14,52 +14,70 @@ export interface TableOptions {
   readonly 'label-columns'?: readonly string[] | undefined;
 }
 
-type Cell = (row: MachineRow, now: number) => string | undefined;
+type Row = MachineRow | NodeRow;
+type Cell = (row: Row, now: number) => string | undefined;
+
+const isOfMachine = (row: Row): row is MachineRow => 'machine' in row;
+const ofMachine = (cell: (row: MachineRow) => string | undefined) => (row: Row) =>
+  isOfMachine(row) ? cell(row) : undefined;
+const ofNode = (cell: (row: NodeRow) => string | undefined) => (row: Row) => (isOfMachine(row) ? undefined : cell(row));
 
 const COLUMNS = {
-  NAMESPACE: ({ machine }) => machine.namespace,
-  NAME: ({ machine }) => machine.name,
+  NAMESPACE: ofMachine(({ machine }) => machine.namespace),
+  NAME: (row) => (isOfMachine(row) ? row.machine : row.node).name,
   CLUSTER: ({ cluster }) => cluster.split('/').at(-1),
-  PHASE: ({ phase }) => phase,
-  NODE: ({ node }) => node,
+  GROUP: ofNode(({ group }) => group),
+  PHASE: ofMachine(({ phase }) => phase),
+  NODE: (row) => (isOfMachine(row) ? row.node : row.node.name),
   'NODE-STATE': ({ nodeState }) => nodeState?.replace(', ', ','),
   AGE: ({ createdAt }, now) => formatDuration(now - createdAt),
-  VERSION: ({ version, isUpToDate }) => present([version, isUpToDate === false && 'outdated']).join(','),
-  'WAITS-FOR': ({ waitsFor }) => waitsFor,
+  VERSION: (row) => present([row.version, isOfMachine(row) && row.isUpToDate === false && 'outdated']).join(','),
+  'WAITS-FOR': ofMachine(({ waitsFor }) => waitsFor),
   FINDINGS: ({ checks }) => checks.join(','),
-} satisfies Record<string, Cell>;
-
-const WIDE_COLUMNS = {
   ROLE: ({ role }) => role,
-  DIALECT: ({ dialect }) => dialect,
+  DIALECT: ofMachine(({ dialect }) => dialect),
+  PLATFORM: ofNode(({ platform }) => platform),
   'PROVIDER-ID': ({ providerId }) => providerId,
 } satisfies Record<string, Cell>;
 
-export function listLines(
-  rows: readonly MachineRow[],
-  now: number,
-  options: TableOptions & { wide: boolean; namespaces: boolean; width?: number | undefined },
-): string[] {
+type Title = keyof typeof COLUMNS;
+type ListOptions = TableOptions & { wide: boolean; namespaces: boolean; width?: number | undefined };
+
+export function listLines(rows: readonly MachineRow[], now: number, options: ListOptions): string[] {
+  const hasNamespaces = options.namespaces && rows.some(({ machine }) => machine.namespace);
+  const titles: Title[] = ['NAME', 'CLUSTER', 'PHASE', 'NODE', 'NODE-STATE', 'AGE', 'VERSION', 'WAITS-FOR', 'FINDINGS'];
+  return tableOf(rows, now, options, hasNamespaces ? ['NAMESPACE', ...titles] : titles, [
+    'ROLE',
+    'DIALECT',
+    'PROVIDER-ID',
+  ]);
+}
+
+export function nodeListLines(rows: readonly NodeRow[], now: number, options: ListOptions): string[] {
+  const clusters: Title[] = rows.some(({ cluster }) => cluster !== rows[0]?.cluster) ? ['CLUSTER'] : [];
+  const titles: Title[] = ['NAME', ...clusters, 'GROUP', 'ROLE', 'NODE-STATE', 'AGE', 'VERSION', 'FINDINGS'];
+  return tableOf(rows, now, options, titles, ['PLATFORM', 'PROVIDER-ID']);
+}
+
+function tableOf(rows: readonly Row[], now: number, options: ListOptions, usual: Title[], wide: Title[]): string[] {
   const labelColumn = (key: string): [string, Cell] => [
     key.replace(/.*\//, '').toUpperCase(),
     ({ labels }) => labelOf(labels, key),
   ];
   const allLabels: [string, Cell] = ['LABELS', ({ labels }) => labelPairs(labels).sort().join(',')];
-  const hasNamespaces = options.namespaces && rows.some(({ machine }) => machine.namespace);
   const columns = [
-    ...Object.entries<Cell>(COLUMNS).filter(([title]) => hasNamespaces || title !== 'NAMESPACE'),
-    ...(options.wide ? Object.entries<Cell>(WIDE_COLUMNS) : []),
+    ...[...usual, ...(options.wide ? wide : [])].map((title): [string, Cell] => [title, COLUMNS[title]]),
     ...(options['label-columns'] ?? []).map(labelColumn),
     ...(options['show-labels'] ? [allLabels] : []),
   ];
   const header = rows.length === 0 || options['no-headers'] ? [] : [columns.map(([title]) => title)];
   const cells = [...header, ...rows.map((row) => columns.map(([, cell]) => cell(row, now) || '-'))];
-  const hasAskedForMore = columns.some(([title]) => !Object.hasOwn(COLUMNS, title));
+  const hasAskedForMore = columns.length > usual.length;
   return options.width && header.length > 0 && !hasAskedForMore ? fitted(cells, options.width) : table(cells);
 }
 
 /** What a narrow terminal does without, first to last. */
-const DISPENSABLE = ['NODE', 'AGE', 'CLUSTER', 'WAITS-FOR', 'NAMESPACE', 'PHASE'];
+const DISPENSABLE = ['NODE', 'ROLE', 'AGE', 'CLUSTER', 'WAITS-FOR', 'NAMESPACE', 'PHASE'];
 const NARROW_GAP = '  ';
 
 /** Drops columns until no line wraps: before the others, those that are empty or say the same in every row. */
@@ -88,27 +106,27 @@ function fitted([titles = [], ...rows]: readonly string[][], width: number): str
 
 const labelOf = (labels: StringMap = {}, key: string) => (Object.hasOwn(labels, key) ? labels[key] : undefined);
 
-type SortKey = (row: MachineRow, now: number) => string | number | undefined;
+type SortKey = (row: Row, now: number) => string | number | undefined;
 
 /** By column, and by the JSONPath that kubectl would take for the same field. */
 const SORT_KEYS = new Map(
   Object.entries<SortKey>({
     ...COLUMNS,
-    ...WIDE_COLUMNS,
     AGE: ({ createdAt }) => -createdAt,
     'metadata.namespace': COLUMNS.NAMESPACE,
     'metadata.name': COLUMNS.NAME,
     'metadata.creationTimestamp': ({ createdAt }) => createdAt,
     'metadata.deletionTimestamp': ({ deletingSince }) => deletingSince ?? 0,
     'spec.clusterName': COLUMNS.CLUSTER,
-    'spec.providerID': WIDE_COLUMNS['PROVIDER-ID'],
+    'spec.providerID': COLUMNS['PROVIDER-ID'],
+    'status.nodeInfo.kubeletVersion': COLUMNS.VERSION,
     'status.phase': COLUMNS.PHASE,
     'status.nodeRef.name': COLUMNS.NODE,
   }).map(([name, key]) => [name.toLowerCase(), key]),
 );
 
 /** For `--sort-by`. A field that is not known is refused before anything is read. */
-export function sorterFor(field: string | undefined): (rows: readonly MachineRow[]) => readonly MachineRow[] {
+export function sorterFor(field: string | undefined): <R extends Row>(rows: readonly R[]) => readonly R[] {
   if (field === undefined) return (rows) => rows;
   const path = field.replace(/^\{?\.?|\}$/g, '');
   const [, dotted, bracketed] = /^metadata\.labels(?:\.(.+)|\[['"](.+)['"]\])$/.exec(path) ?? [];

@@ -9,7 +9,7 @@ import { findingLines, findingsByCluster, type Layout, waitLines } from './findi
 import { handoffLines } from './handoff.ts';
 import { historyLines } from './history.ts';
 import { describeOrigin } from './labels.ts';
-import { listLines, type TableOptions } from './list.ts';
+import { listLines, nodeListLines, type TableOptions } from './list.ts';
 import { fleetPreflightLines, preflightLines } from './preflight.ts';
 import { resultLines } from './results.ts';
 import { silencedLines } from './silenced.ts';
@@ -21,16 +21,21 @@ export function reportLines(report: Report, style: Style, wide: boolean, table: 
   const layout = { style, wide, now: report.takenAt };
   if (report.machines) {
     const width = style.isTerminal ? style.columns : undefined;
-    return listLines(report.machines, report.takenAt, { ...table, wide, width, namespaces: !report.namespace });
+    const options = { ...table, wide, width, namespaces: !report.namespace };
+    const machines = listLines(report.machines, report.takenAt, options);
+    // A script that drops the headers could not tell where the second table begins.
+    const nodes =
+      table['no-headers'] && machines.length > 0 ? [] : nodeListLines(report.nodes ?? [], report.takenAt, options);
+    return [...machines, ...(machines.length > 0 && nodes.length > 0 ? [''] : []), ...nodes];
   }
   if (report.history) return [...historyLines(report.history, wide), ...footerLines(report, style, wide)];
   if (report.savedTo) {
     const { clusters, machines, nodes } = report.summary;
-    const contents = [
+    const contents = present([
       count(clusters, 'cluster'),
-      count(machines, report.machineNoun ?? 'Machine'),
+      report.machineNoun !== 'Node' && count(machines, report.machineNoun ?? 'Machine'),
       count(nodes, 'Node'),
-    ].join(', ');
+    ]).join(', ');
     return [`Saved ${contents} to ${report.savedTo}.`, ...footerLines(report, style, wide)];
   }
   const body = report.results && report.preflights ? removalLines(report, layout) : diagnosisLines(report, layout);
@@ -40,6 +45,10 @@ export function reportLines(report: Report, style: Style, wide: boolean, table: 
     : [...body, '', ...conclude(report, layout, ending)];
 }
 
+function showsEveryWait({ timelines = [], nodes = [], trees = [] }: Report, wide: boolean): boolean {
+  return wide || timelines.length > 0 || (nodes.length > 0 && trees.length === 0);
+}
+
 /** More findings than this do not fit one screen. */
 const MOST_WITHOUT_SUMMARY = 3;
 
@@ -47,7 +56,7 @@ const MOST_WITHOUT_SUMMARY = 3;
 function conclude(report: Report, { style, wide }: Layout, ending: readonly string[]): string[] {
   const { results, preflights, blindSpots, next } = report;
   const problems = problemsIn(report);
-  const waitsAreShown = wide || Boolean(report.timelines?.length);
+  const waitsAreShown = showsEveryWait(report, wide);
   const verdict = verdictLine(report, waitsAreShown);
   if (results || preflights || problems.length <= MOST_WITHOUT_SUMMARY) {
     const onlyWaits = problems.length === 0 && !waitsAreShown && !preflights && next;
@@ -70,7 +79,7 @@ function nextLines({ text, command }: Note, style: Style): string[] {
 
 function diagnosisLines(report: Report, layout: Layout): string[] {
   const { style, wide } = layout;
-  const { findings, waits, trees = [], timelines = [], handoffs = [], preflights, results = [] } = report;
+  const { findings, waits, nodes = [], trees = [], timelines = [], handoffs = [], preflights, results = [] } = report;
   const onTimeline = new Set(timelines.map(({ machine }) => keyOf(machine)));
   const planned = new Set(
     results.filter(({ outcome }) => outcome === 'planned').map(({ check, subject }) => `${check} ${keyOf(subject)}`),
@@ -82,11 +91,14 @@ function diagnosisLines(report: Report, layout: Layout): string[] {
   const isNamed = report.timelines !== undefined;
   // A command that writes has its results to show, and they name the silence.
   const inFull = wide || (isNamed && !report.results) ? rest : unsilenced(rest);
-  const showsWaits = wide || timelines.length > 0;
+  const showsWaits = showsEveryWait(report, wide);
   const header = report.handoffs ? [describeOrigin(report.origin)] : headerParts(report);
   return [
     ...style.pack(header),
     ...trees.flatMap((tree) => ['', ...treeLines(tree, style, wide)]),
+    ...(nodes.length > 0 && trees.length === 0
+      ? ['', ...nodeListLines(nodes, layout.now, { wide, namespaces: false })]
+      : []),
     ...handoffs.flatMap((handoff) => handoffLines(handoff, layout)),
     ...timelines.flatMap((timeline) => timelineLines(timeline, bySubject.get(keyOf(timeline.machine)) ?? [], layout)),
     ...findingsByCluster(

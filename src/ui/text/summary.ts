@@ -1,4 +1,4 @@
-import { groupBy, present } from '../../model/collections.ts';
+import { groupBy, present, uniqueBy } from '../../model/collections.ts';
 import { affectedBy, type Finding, unsilenced, worstOf } from '../../model/finding.ts';
 import { keyOf } from '../../model/object.ts';
 import type { Report } from '../../model/report.ts';
@@ -19,16 +19,24 @@ export function headerParts({
   waits,
   machineNoun = 'Machine',
 }: Report): string[] {
-  const { machines, stuck } = summary;
+  const { machines, stuck, withoutMachine: own = { nodes: 0, groups: 0, stuck: 0 } } = summary;
   // While something was not read, or is on its way to a finding, a Machine without one is not known to be fine.
-  const isUnsure = blindSpots.length > 0 || (stuck === 0 && waits.length > 0);
-  const rest = `${machines - stuck} ${isUnsure ? 'without findings' : 'ok'}`;
+  const isUnsure = blindSpots.length > 0 || (stuck + own.stuck === 0 && waits.length > 0);
+  const tally = (all: number, bad: number, word: string) =>
+    all > 0 ? `: ${all - bad} ${isUnsure ? 'without findings' : 'ok'}, ${bad} ${word}` : '';
+  const hasNoApi = machineNoun === 'Node';
+  const nodes = present([
+    count(own.nodes, 'Node'),
+    own.groups > 0 && `in ${count(own.groups, 'node group')}`,
+    !hasNoApi && `without a ${machineNoun}`,
+  ]);
   return present([
     describeOrigin(origin),
     origin.type === 'snapshot' && formatTime(takenAt),
     // NodeClaims are in no namespace.
     machineNoun === 'Machine' && (namespace ? `namespace ${namespace}` : 'all namespaces'),
-    count(machines, machineNoun) + (machines > 0 ? `: ${rest}, ${stuck} stuck` : ''),
+    !hasNoApi && (machines > 0 || own.nodes === 0) && count(machines, machineNoun) + tally(machines, stuck, 'stuck'),
+    (hasNoApi || own.nodes > 0) && nodes.join(' ') + tally(own.nodes, own.stuck, 'in trouble'),
   ]);
 }
 
@@ -66,9 +74,13 @@ export function verdictLine(report: Report, waitsAreShown: boolean): string {
 function describeProblems(report: Report): string | undefined {
   const { blindSpots, preflights, summary, failOn, machineNoun = 'Machine' } = report;
   const problems = problemsIn(report);
-  const silenced = new Set(silencedIn(report).flatMap(affectedBy).filter(isMachine).map(keyOf));
-  if (problems.length === 0 && summary.stuck > silenced.size) {
-    return `No problems of this kind, but ${count(summary.stuck, machineNoun)} ${agree(summary.stuck, 'has', 'have')} others, which doctor shows.`;
+  const silenced = uniqueBy(silencedIn(report).flatMap(affectedBy), keyOf);
+  const [stuck, noun, excused] =
+    summary.stuck > 0
+      ? [summary.stuck, machineNoun, silenced.filter(isMachine)]
+      : [summary.withoutMachine?.stuck ?? 0, 'Node', silenced.filter(({ kind }) => kind === 'Node')];
+  if (problems.length === 0 && stuck > excused.length) {
+    return `No problems of this kind, but ${count(stuck, noun)} ${agree(stuck, 'has', 'have')} others, which doctor shows.`;
   }
   if (problems.length === 0 && preflights?.some(({ passed }) => !passed)) return 'No other problems were found.';
   if (problems.length === 0) return blindSpots.length > 0 ? 'No problems in what could be read.' : undefined;

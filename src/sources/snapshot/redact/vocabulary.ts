@@ -15,7 +15,7 @@ export const PUBLIC_DOMAINS = setOf(`
 `);
 
 /** So do those directly below these. Further down are the addresses of customers' clusters. */
-export const HOSTING_DOMAINS = setOf('gardener.cloud eks.amazonaws.com vmware.com');
+export const HOSTING_DOMAINS = setOf('gardener.cloud eks.amazonaws.com vmware.com eksctl.io cloud.google.com');
 
 /** The words in the names that Kubernetes and well-known projects give to their own objects, keys and values. */
 export const PUBLIC_WORDS = setOf(`
@@ -26,7 +26,7 @@ export const PUBLIC_WORDS = setOf(`
   capi capa capz capg capv capo capd capm3 caph capx capt capk capc capp capoci capibm capmox capvcd
   cabpk cabpt cabpr cacppt cacppk cacppr ipam kcp rke rke2 k3s kthrees tcp talos rancher cattle fleet agent
   openshift hypershift gardener kubermatic karpenter metal3 kubevirt virt launcher longhorn rook ceph osd cnpg spilo primary
-  nodelink healthcheck clusteroperator etcdquorumoperator quorum cleanup instance virtual fargate
+  nodegroup nodepool agentpool instancegroup nodelink healthcheck clusteroperator etcdquorumoperator quorum cleanup instance virtual fargate
   helm argocd flux kustomize fleetagent kapp terraform freeze k0s k0smotron docker
   aws azure gce gcp hcloud openstack vsphere linux windows amd64 arm64 x509 i ocid1 ip ec2 compute internal
   app name role type component owned by cpu memory pods ephemeral storage hugepages metadata

@@ -1,0 +1,163 @@
+import { describe, expect, test } from 'vitest';
+import { writeRecord } from '../../../src/model/records.ts';
+import { planRepair } from '../../../src/reconcile/operations/repair.ts';
+import { ATTACH_DETACH, attachment, CCM_TAINT, lease, signingRequest, volume } from '../../builders/builtin.ts';
+import { Fleet } from '../../builders/fleet.ts';
+import { ago } from '../../builders/object.ts';
+import { EKS_GROUP, PlainCluster } from '../../builders/plain.ts';
+import { diagnose as diagnoseFleet, requestFor } from '../support/offline.ts';
+import { DEAD, databaseOn, diagnose, offers, textOf, verdicts } from './support.ts';
+
+const withNode = (options = {}) => new PlainCluster().node('n', options);
+const taint = (key: string, value?: string) => ({ key, value, effect: 'NoSchedule' });
+const SHUTDOWN = taint('node.cloudprovider.kubernetes.io/shutdown');
+const scaleDown = (age: string) => taint('ToBeDeletedByClusterAutoscaler', String(Date.parse(ago(age)) / 1000));
+const AKS = { 'kubernetes.azure.com/agentpool': 'user' };
+const CONTROL_PLANE = { labels: { 'node-role.kubernetes.io/control-plane': '' } };
+const ownCordon = (more = {}) => ({
+  cordoned: true,
+  annotations: { ...writeRecord('cordoned', { at: ago('2d') }), ...more },
+});
+const inMaintenance = (until: string) => ownCordon(writeRecord('maintenance', { reason: 'kernel', until }));
+const inAnHour = new Date(Date.parse(ago('0s')) + 3_600_000).toISOString();
+
+test.each<[string, () => PlainCluster, string[]]>([
+  ['a healthy Node', () => withNode(), []],
+  ['a silent Node', () => withNode(DEAD), ['warning node-not-ready n']],
+  ['one that fell silent a minute ago', () => withNode({ ...DEAD, since: ago('1m') }), []],
+  [
+    'the same with a database',
+    () => withNode({ ...DEAD, since: ago('1m') }).add(...databaseOn('n')),
+    ['error node-not-ready n'],
+  ],
+  ['a live kubelet that is not Ready', () => withNode({ ready: false }), ['warning node-not-ready n']],
+  ['a silent control-plane Node', () => withNode({ ...DEAD, ...CONTROL_PLANE }), ['error node-not-ready n']],
+  ['a reboot within its maintenance', () => withNode({ ...DEAD, ...inMaintenance(inAnHour) }), []],
+  ['a maintenance that is over', () => withNode(inMaintenance(ago('1h'))), ['warning left-behind n']],
+  ['an old cordon of this plugin', () => withNode(ownCordon()), ['warning left-behind n']],
+  ['an uninitialized Node', () => withNode({ taints: [CCM_TAINT] }), ['error ccm-uninitialized n']],
+  [
+    'no attach/detach annotation',
+    () => withNode({ annotations: { [ATTACH_DETACH]: null } }),
+    ['warning attach-detach-unmanaged n'],
+  ],
+  ["the autoscaler's old taint", () => withNode({ taints: [scaleDown('5h')] }), ['warning taint-stuck n']],
+  [
+    'a Node that the autoscaler is ending',
+    () => withNode({ ...DEAD, since: ago('12m'), taints: [scaleDown('16m')] }),
+    [],
+  ],
+  [
+    'the same, whose instance has gone',
+    () => withNode({ ...DEAD, since: ago('2m'), taints: [scaleDown('4m')] }).cloudSays({ n: 'gone' }),
+    [],
+  ],
+  [
+    'one that it ended hours ago',
+    () => withNode({ ...DEAD, since: ago('5h'), taints: [scaleDown('5h')] }),
+    ['warning node-not-ready n'],
+  ],
+  [
+    'a deallocated AKS Node',
+    () => withNode({ ...DEAD, labels: AKS, taints: [SHUTDOWN, scaleDown('2d')] }),
+    ['info node-not-ready n'],
+  ],
+  [
+    'a stopped AKS Node with a database',
+    () => withNode({ ...DEAD, labels: AKS, taints: [SHUTDOWN] }).add(...databaseOn('n')),
+    ['error node-not-ready n'],
+  ],
+  ['a stopped EKS Node', () => withNode({ ...DEAD, group: 'web', taints: [SHUTDOWN] }), ['warning node-not-ready n']],
+  [
+    'a Fargate Node whose pod has ended',
+    () =>
+      withNode({ ...DEAD, labels: { 'eks.amazonaws.com/compute-type': 'fargate' }, taints: [CCM_TAINT] }).cloudSays({
+        n: 'gone',
+      }),
+    [],
+  ],
+  [
+    'a serving certificate',
+    () => withNode().add(signingRequest('csr', 'n', { serving: true })),
+    ['warning csr-pending n'],
+  ],
+  ['a host that cannot join', () => withNode().add(signingRequest('csr', 'new')), ['error csr-pending new']],
+  ['the request of a Node that has gone', () => withNode().add(signingRequest('csr', 'old', { serving: true })), []],
+  [
+    'a cloud controller manager that is down',
+    () => withNode().add(lease('kube-system', 'cloud-controller-manager', ago('1h'))),
+    ['error ccm-down cloud-controller-manager'],
+  ],
+])('without a Machine API: %s', async (_, build, expected) => {
+  const report = await diagnose(build());
+  expect(verdicts(report)).toEqual(expected);
+  expect(textOf(report)).not.toMatch(/undefined|\bits Machine|the Machine| -n kube-system$(?<=machine .*)/m);
+});
+
+test('a silent Node names the volume that it holds, and the application behind it', async () => {
+  const report = await diagnose(withNode(DEAD).add(...databaseOn('n')));
+  expect(textOf(report)).toMatch(/APP DOWN: default\/db[^]*Volume pv-db \(claim default\/db\) is still attached/);
+  expect(report.findings[0].command).toBe('kubectl machine doctor n --check-instances');
+});
+
+test("a running cloud controller manager's part is shown behind the silent Node", async () => {
+  const { findings } = await diagnose(withNode(DEAD).add(lease('kube-system', 'cloud-controller-manager')));
+  expect(findings.map(({ check, symptoms }) => [check, symptoms.map((one) => one.check)])).toEqual([
+    ['node-not-ready', ['ccm-handoff']],
+  ]);
+});
+
+describe('a silent Node is deleted', () => {
+  test.each([
+    ['gone', 'orphan-node', ['delete-node:disruptive']],
+    ['off', 'node-not-ready', ['out-of-service:disruptive']],
+    ['running', 'node-not-ready', ['out-of-service:dangerous']],
+    ['unknown', 'node-not-ready', ['out-of-service:dangerous', 'delete-node:dangerous']],
+  ])('only as the cloud allows: %s', async (state, check, expected) => {
+    const report = await diagnose(
+      withNode(DEAD)
+        .add(...databaseOn('n'))
+        .cloudSays({ n: state }),
+    );
+    expect([verdicts(report), offers(report)]).toEqual([[`error ${check} n`], expected]);
+  });
+
+  test('not when the cloud sees no Ready Node either', async () => {
+    const report = await diagnose(withNode(DEAD).cloudSays({ n: 'gone', ok: 'gone' }));
+    expect(offers(report)).toEqual(['delete-node:dangerous']);
+  });
+
+  test.each([
+    [[], [], []],
+    [[{ action: 'delete-node' }], [], ['skipped']],
+    [[{ action: 'delete-node' }], ['aws:///zone-a/i-ok'], ['skipped']],
+    [[{ action: 'delete-node' }], ['aws:///zone-a/i-n'], ['planned']],
+  ])('without the cloud, with --allow %j and --instance-gone %j', async (allow: any, instancesGone, expected) => {
+    const options = { dryRun: true, timeoutMs: 0, allow, instancesGone, maxDisruptions: 5 };
+    const { results } = await planRepair(withNode(DEAD).source(), requestFor({ names: ['n'] }), options);
+    expect(results.map(({ outcome }) => outcome)).toEqual(expected);
+  });
+
+  test('from a control plane only with the warning that its etcd member stays', async () => {
+    const cluster = withNode({ ...DEAD, ...CONTROL_PLANE })
+      .node('b', CONTROL_PLANE)
+      .node('c', CONTROL_PLANE);
+    const { findings } = await diagnose(cluster.cloudSays({ n: 'gone' }));
+    expect(findings[0].actions).toMatchObject([
+      { action: 'delete-node', risk: 'dangerous', canLose: expect.stringMatching(/member stays in the count/) },
+    ]);
+  });
+});
+
+test('a volume on a Node that is gone is not detached unasked: the instance may run', async () => {
+  const report = await diagnose(withNode().add(volume('pv', 'db'), attachment('pv', 'gone')));
+  expect(offers(report)).toEqual(['delete-attachment:dangerous']);
+});
+
+test("beside Karpenter, a node group's silent Node is not Ready, and no orphan", async () => {
+  const fleet = new Fleet('karpenter');
+  fleet.node('n', { ...DEAD, labels: { [EKS_GROUP]: 'system' } });
+  const report = await diagnoseFleet(fleet);
+  expect(verdicts(report)).toEqual(['warning node-not-ready n']);
+  expect(textOf(report)).toMatch(/1 NodeClaim: 1 ok[^]*1 Node in 1 node group without a NodeClaim: 0 ok, 1 in trouble/);
+});

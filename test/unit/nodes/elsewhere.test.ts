@@ -1,0 +1,67 @@
+import { describe, expect, test } from 'vitest';
+import { exitCodeOf } from '../../../src/model/report.ts';
+import { Fleet } from '../../builders/fleet.ts';
+import { PlainCluster } from '../../builders/plain.ts';
+import { saved } from '../snapshot/redaction.ts';
+import { diagnose as diagnoseFleet, requestFor } from '../support/offline.ts';
+import { DEAD, diagnose, jsonOf, offers, textOf, verdicts } from './support.ts';
+
+const annotations = {
+  'cluster.x-k8s.io/machine': 'md-0-x7',
+  'cluster.x-k8s.io/cluster-name': 'shop',
+  'cluster.x-k8s.io/cluster-namespace': 'prod',
+};
+
+describe.each([
+  ['Cluster API', { annotations }, /its management cluster[^]*doctor cluster\/shop -n prod --context/],
+  ['HyperShift', { annotations, labels: { 'hypershift.openshift.io/nodePool': 'a' } }, /HyperShift keeps them/],
+  ['Rancher', { annotations, labels: { 'rke.cattle.io/machine': 'a' } }, /Rancher's local cluster/],
+  ['Gardener', { labels: { 'node.gardener.cloud/machine-name': 'a' } }, /Gardener/],
+  ['an older Gardener', { labels: { 'worker.gardener.cloud/pool': 'a' } }, /its seed cluster[^]*doctor -A --context/],
+  ['Karpenter', { labels: { 'karpenter.sh/nodepool': 'a' } }, /Add the NodeClaims of Karpenter to the dump/],
+])('Nodes that come from %s', (_, marks, way) => {
+  test('are at best "not read", with the way to their Machines', async () => {
+    const source = new PlainCluster().node('n', marks).source();
+    for (const redact of [true, false]) {
+      const { report } = await saved(source, requestFor(), redact);
+      expect([exitCodeOf(report, 'warning'), jsonOf(report).blindSpots]).toMatchObject([4, [{ resource: 'machines' }]]);
+      if (!redact) expect(textOf(report)).toMatch(way);
+    }
+  });
+
+  test('are diagnosed, and none is deleted, whatever the cloud says', async () => {
+    const cluster = new PlainCluster().node('n', { ...marks, ...DEAD }).node('unmarked', DEAD);
+    for (const state of ['gone', 'unknown']) {
+      const report = await diagnose(cluster.cloudSays({ n: state, unmarked: state }));
+      expect([verdicts(report), offers(report)]).toEqual([
+        ['warning node-not-ready n', 'warning node-not-ready unmarked'],
+        [],
+      ]);
+    }
+  });
+});
+
+describe('a Machine API that is installed and has no Machines', () => {
+  const installed = (cluster: PlainCluster, group: string) => {
+    cluster.manifest.sources = { management: { complete: true, groups: { [group]: ['Machine'] } } };
+    return cluster;
+  };
+
+  test('does not hide the Nodes', async () => {
+    const report = await diagnose(installed(new PlainCluster().node('n', DEAD), 'machine.openshift.io'));
+    expect(verdicts(report)).toEqual(['warning node-not-ready n']);
+  });
+
+  test("does not make a workload cluster look healthy, nor keep a gone Machine's wait from ending", async () => {
+    const cluster = installed(new PlainCluster().node('n', { annotations }), 'cluster.x-k8s.io');
+    expect(exitCodeOf(await diagnose(cluster), 'warning')).toBe(4);
+    expect(exitCodeOf(await diagnose(cluster, { names: ['gone'], ignoreNotFound: true }), 'warning')).toBe(0);
+  });
+});
+
+test("--dialect none looks at a management cluster's own Nodes", async () => {
+  const fleet = new Fleet('v1beta2');
+  fleet.manage(...new PlainCluster().node('own', DEAD).objects);
+  expect(verdicts(await diagnoseFleet(fleet))).toEqual([]);
+  expect(verdicts(await diagnoseFleet(fleet, { dialect: 'none' }))).toEqual(['warning node-not-ready own']);
+});
