@@ -3,17 +3,18 @@ import { DIALECTS } from '../../dialects/index.ts';
 import { machinesElsewhere } from '../../dialects/none/elsewhere.ts';
 import type { NodeObject } from '../../model/builtin-objects.ts';
 import type { MachinesElsewhere } from '../../model/cluster.ts';
-import { present } from '../../model/collections.ts';
+import { once, present, remembered } from '../../model/collections.ts';
 import type { Dialect } from '../../model/dialect.ts';
 import { KINDS } from '../../model/kinds.ts';
 import { type Node, type Provenance, toNode } from '../../model/node.ts';
-import { firstUnread, known, type Read, unread, whatWasRead } from '../../model/read.ts';
+import { firstUnread, known, mapRead, type Read, unread, whatWasRead } from '../../model/read.ts';
 import type { Reader, WorkloadAccess } from '../../model/reader.ts';
 import { readRecord, recordKey } from '../../model/records.ts';
 import { INTERNAL_PROXY } from '../../model/vendors.ts';
 import { compareText } from '../../model/words.ts';
 import type { Source } from '../../sources/source.ts';
 import type { Inventory, InventoryEntry } from './inventory.ts';
+import { shareOut } from './mixed-dump.ts';
 
 /** A proxy behind a Service's address, or a Service's own name. */
 const isInternalAddress = (server = '') => INTERNAL_PROXY.address.test(server) || /\.svc\b/.test(server);
@@ -54,8 +55,22 @@ export async function locateNodes(
   const located = await through({ cluster: cluster.id, via: cluster.kubeconfig ?? 'flags' });
   if (located.read || located.cause !== 'uncollected') return unlessWrongCluster(cluster, located, 2);
   // A cluster that manages itself, or a dump of Machines and Nodes together.
-  const local = await through(undefined);
+  const together = await through(undefined);
+  const local =
+    source.origin.type === 'snapshot' ? mapRead(together, (all) => ownShare(all, inventory, cluster)) : together;
   return areOurs(local) ? local : located;
+}
+
+const shares = new WeakMap<readonly Node[], ReturnType<typeof shareOut>>();
+
+function ownShare(all: Located, { clusters }: Inventory, cluster: InventoryEntry): Located {
+  const shareOf = remembered(shares, all.nodes, () =>
+    shareOut(
+      all,
+      clusters.filter(({ dialect }) => dialect === cluster.dialect),
+    ),
+  );
+  return { ...all, ...shareOf(cluster) };
 }
 
 function showsCluster(cluster: InventoryEntry, nodes: readonly Node[]): boolean {
@@ -85,21 +100,22 @@ function listOnce(reader: Reader, inventory: Inventory): Promise<Read<readonly N
 
 async function readNodes(reader: Reader, inventory: Inventory, cluster: InventoryEntry) {
   const names = inventory.partial ? [...new Set(present(cluster.machines.map(({ nodeName }) => nodeName)))] : [];
-  const lists = await Promise.all(
-    names.length > 0
-      ? names.map((name) => reader.list<NodeObject>({ kind: KINDS.node, name }))
-      : [listOnce(reader, inventory)],
-  );
-  const objects = lists
-    .flatMap((list) => whatWasRead(list))
-    .sort((a, b) => compareText(a.metadata.name, b.metadata.name));
-  // With no Machine to compare it with, where a Node came from makes it neither an orphan nor a stranger.
-  const { hasNoMachines } = cluster.dialect.traits;
-  const nodes = objects.map((node) => toNode(node, hasNoMachines ? undefined : provenanceIn(node, cluster.dialect)));
-  return (
-    firstUnread(...lists) ?? known({ nodes, machinesElsewhere: hasNoMachines ? machinesElsewhere(objects) : undefined })
-  );
+  const convert = converterFor(cluster.dialect);
+  if (names.length === 0) return mapRead(await listOnce(reader, inventory), convert);
+  const lists = await Promise.all(names.map((name) => reader.list<NodeObject>({ kind: KINDS.node, name })));
+  return firstUnread(...lists) ?? known(convert(lists.flatMap((list) => whatWasRead(list))));
 }
+
+/** The clusters that look among one list share what is made of it. */
+const converterFor = once((dialect: Dialect) =>
+  once((listed: readonly NodeObject[]) => {
+    const objects = listed.toSorted((a, b) => compareText(a.metadata.name, b.metadata.name));
+    // With no Machine to compare it with, where a Node came from makes it neither an orphan nor a stranger.
+    const { hasNoMachines } = dialect.traits;
+    const nodes = objects.map((node) => toNode(node, hasNoMachines ? undefined : provenanceIn(node, dialect)));
+    return { nodes, machinesElsewhere: hasNoMachines ? machinesElsewhere(objects) : undefined };
+  }),
+);
 
 /** A Node that another Machine API holds by a finalizer is that one's, whatever else it carries and whatever is installed. */
 function provenanceIn(node: NodeObject, own: Dialect): Provenance | undefined {
