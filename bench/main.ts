@@ -1,4 +1,5 @@
 import { cpus } from 'node:os';
+import { manyContexts } from './contexts.ts';
 import { oneDump } from './dump.ts';
 import { mustGather } from './must-gather.ts';
 import { fleetSizes, plainNodes, silentClusters } from './reading.ts';
@@ -11,6 +12,7 @@ const BENCHMARKS = {
   help: startUp,
   fleet: fleetSizes,
   nodes: plainNodes,
+  contexts: manyContexts,
   silent: silentClusters,
   trouble: troubleAtScale,
   dump: oneDump,

@@ -4,6 +4,7 @@ import type { Request } from '../model/request.ts';
 import { MINUTE } from '../model/time.ts';
 import { SUMMARIES } from './shared/catalog.ts';
 import { MachineCommand, NAMES, namesIn } from './shared/command.ts';
+import { contextFlags } from './shared/context-flags.ts';
 import {
   connectionFlags,
   duration,
@@ -23,6 +24,7 @@ export class Doctor extends MachineCommand {
     'Reads only. Findings come worst first, each with its cause, who must act, and a command to paste. With a Machine\'s NAME, it also shows the steps of its deletion and what will block next. With cluster/NAME, machinedeployment/NAME or another owner, it draws the tree below that. "describe" does the same.';
   static override examples = [
     'kubectl machine doctor -A',
+    'kubectl machine doctor -A --all-contexts',
     'kubectl machine doctor md-0-x7k2p --wait',
     'kubectl machine doctor cluster/shop',
     'kubectl machine doctor --preflight --cluster-name shop',
@@ -46,11 +48,12 @@ export class Doctor extends MachineCommand {
     }),
     timeout: duration('With --wait, give up after this long; 0 waits forever', 30 * MINUTE),
     ...connectionFlags,
+    ...contextFlags,
   };
 
   async run() {
     const { flags, argv } = await this.parse(Doctor);
-    const [{ reading, waiting }, { doctor, waitUntilClear }] = await Promise.all([
+    const [{ readingContexts, waiting }, { doctor, waitUntilClear }] = await Promise.all([
       import('./shared/invoke.ts'),
       import('../reconcile/inspect.ts'),
     ]);
@@ -60,7 +63,7 @@ export class Doctor extends MachineCommand {
       flags.output === 'markdown' ? standingAlone(request, origin) : request;
     const logs = logOptionsOf(flags);
     if (!flags.wait) {
-      return reading(flags, namesIn(argv), (source, request) =>
+      return readingContexts(flags, namesIn(argv), (source, request) =>
         doctor(source, asked(request, source), { ...flags, logs }),
       );
     }

@@ -1,5 +1,6 @@
 import { SUMMARIES } from './shared/catalog.ts';
 import { MachineCommand, NAMES, namesIn } from './shared/command.ts';
+import { contextFlags } from './shared/context-flags.ts';
 import { connectionFlags, fromFlag, nameFlags, outputFlag, stuckAfterFlag, tableFlags } from './shared/flags.ts';
 
 export class List extends MachineCommand {
@@ -21,19 +22,21 @@ export class List extends MachineCommand {
     ...fromFlag,
     ...outputFlag(),
     ...connectionFlags,
+    ...contextFlags,
   };
 
   async run() {
     const { flags, argv } = await this.parse(List);
-    const [{ reading }, { list }, { sorterFor }] = await Promise.all([
+    const [{ readingContexts }, { list }, { sorterFor }] = await Promise.all([
       import('./shared/invoke.ts'),
       import('../reconcile/inspect.ts'),
       import('../ui/text/list.ts'),
     ]);
     const sort = sorterFor(flags['sort-by']);
-    return reading(flags, namesIn(argv), async (source, request) => {
-      const report = await list(source, request);
-      return { ...report, machines: sort(report.machines ?? []), ...(report.nodes && { nodes: sort(report.nodes) }) };
-    });
+    return readingContexts(flags, namesIn(argv), list, (report) => ({
+      ...report,
+      machines: sort(report.machines ?? []),
+      ...(report.nodes && { nodes: sort(report.nodes) }),
+    }));
   }
 }

@@ -2,6 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { text } from 'node:stream/consumers';
+import pLimit, { type LimitFunction } from 'p-limit';
 import * as v from 'valibot';
 import { codeOf, describeError, RequestError } from './errors.ts';
 import type { Target } from './kubeconfig.ts';
@@ -20,12 +21,27 @@ const ExecCredential = v.object({
 
 type ExecStatus = v.InferOutput<typeof ExecCredential>['status'];
 
+const turns = new Map<string, LimitFunction>();
+/** A cloud's CLI takes a core and 100 MB. */
+const withRoom = pLimit(8);
+
+/**
+ * Prompts would mix on the terminal, so plugins that get it take turns. So do runs of one command line: the first may
+ * open a browser, and leaves a token in its cache for the others.
+ */
+export function runExecPlugin(exec: ExecEntry, target: Target, signal: AbortSignal): Promise<ExecStatus> {
+  const interactive = exec.interactiveMode !== 'Never' && process.stdin.isTTY === true;
+  const queue = interactive ? 'terminal' : JSON.stringify([exec.command, exec.args, exec.env]);
+  const inTurn = turns.get(queue) ?? pLimit(1);
+  turns.set(queue, inTurn);
+  return inTurn(() => withRoom(() => run(exec, target, interactive, signal)));
+}
+
 /** Runs a credential plugin as client-go does: with KUBERNETES_EXEC_INFO, and the terminal for its prompts. */
-export async function runExecPlugin(exec: ExecEntry, target: Target, signal: AbortSignal): Promise<ExecStatus> {
+async function run(exec: ExecEntry, target: Target, interactive: boolean, signal: AbortSignal): Promise<ExecStatus> {
   const failure = (what: string) => new RequestError('credentials', `the credential plugin ${exec.command} ${what}`);
   const denial = whyPluginIsDenied(exec.command);
   if (denial) throw failure(`is not run: ${denial}`);
-  const interactive = exec.interactiveMode !== 'Never' && process.stdin.isTTY === true;
   if (exec.interactiveMode === 'Always' && !interactive) throw failure('needs a terminal, and there is none');
 
   const spec = { interactive, cluster: exec.provideClusterInfo ? clusterInfo(target) : undefined };

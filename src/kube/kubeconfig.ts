@@ -34,21 +34,46 @@ const SERVICE_ACCOUNT_FOLDER = '/var/run/secrets/kubernetes.io/serviceaccount';
  * repair could hit another cluster than the one the operator has just looked at.
  */
 export function loadTarget(choice: TargetChoice, env = process.env, serviceAccount = SERVICE_ACCOUNT_FOLDER): Target {
-  const listed = env.KUBECONFIG?.split(delimiter).filter(Boolean) ?? [];
-  const searched = listed.length > 0 ? listed : [join(env.HOME ?? homedir(), '.kube', 'config')];
-  const paths = choice.kubeconfig ? [choice.kubeconfig] : searched.filter((path) => existsSync(path));
-  const configs = paths.map(readKubeconfig);
-  if (configs.some((config) => config.contexts.length > 0)) {
-    return { ...resolveContext(configs, choice.context), files: paths };
-  }
-
+  const { paths, configs, noContexts } = findKubeconfigs(choice.kubeconfig, env);
+  if (!noContexts) return { ...resolveContext(configs, choice.context), files: paths };
   const inCluster = !choice.kubeconfig && !choice.context && inClusterTarget(env, serviceAccount);
   if (inCluster) return inCluster;
-  throw new ConfigError(
+  throw noContexts;
+}
+
+/** Each once. Without `wanted`, all that there are, sorted as kubectl lists them. */
+export function loadContextNames(kubeconfig: string | undefined, wanted?: readonly string[]): string[] {
+  const { configs, noContexts } = findKubeconfigs(kubeconfig, process.env);
+  if (noContexts) throw noContexts;
+  const names = contextNamesIn(configs);
+  const unknown = wanted?.find((name) => !names.includes(name));
+  if (unknown !== undefined) throw noSuchContext(configs, unknown);
+  return wanted ? [...new Set(wanted)] : names.sort();
+}
+
+function findKubeconfigs(given: string | undefined, env: NodeJS.ProcessEnv) {
+  const listed = env.KUBECONFIG?.split(delimiter).filter(Boolean) ?? [];
+  const searched = listed.length > 0 ? listed : [join(env.HOME ?? homedir(), '.kube', 'config')];
+  const paths = given ? [given] : searched.filter((path) => existsSync(path));
+  const configs = paths.map(readKubeconfig);
+  if (configs.some((config) => config.contexts.length > 0)) return { paths, configs };
+  const noContexts = new ConfigError(
     paths.length > 0
       ? `There is no context in ${paths.join(', ')}.`
       : `There is no kubeconfig at ${searched.join(', ')}.`,
     'Set KUBECONFIG or pass --kubeconfig. To read a snapshot instead, pass --from PATH.',
+  );
+  return { paths, configs, noContexts };
+}
+
+function contextNamesIn(configs: readonly Kubeconfig[]): string[] {
+  return [...new Set(configs.flatMap(({ contexts }) => contexts.map(({ name }) => name)))];
+}
+
+function noSuchContext(configs: readonly Kubeconfig[], name: string | null | undefined): ConfigError {
+  return new ConfigError(
+    typeof name === 'string' ? `The kubeconfig has no context "${name}".` : 'The kubeconfig has no current context.',
+    `Its contexts: ${contextNamesIn(configs).slice(0, 20).join(', ')}.`,
   );
 }
 
@@ -72,6 +97,9 @@ export function untrustedTarget(content: string, origin: string): Target {
   return target;
 }
 
+/** By path. Otherwise a file of hundreds of contexts would be parsed for each of them. */
+const parsed = new Map<string, { readonly content: string; readonly config: Kubeconfig }>();
+
 function readKubeconfig(path: string): Kubeconfig {
   let content: string;
   try {
@@ -79,7 +107,11 @@ function readKubeconfig(path: string): Kubeconfig {
   } catch (error) {
     throw new ConfigError(`Cannot read the kubeconfig ${path}: ${describeError(error)}.`);
   }
-  return resolvePaths(parseKubeconfig(content, path), dirname(resolve(path)));
+  const last = parsed.get(resolve(path));
+  const config =
+    last?.content === content ? last.config : resolvePaths(parseKubeconfig(content, path), dirname(resolve(path)));
+  parsed.set(resolve(path), { content, config });
+  return config;
 }
 
 /** The first file that sets a value wins, and an entry is never merged with a later one of its name. */
@@ -87,12 +119,7 @@ function resolveContext(configs: readonly Kubeconfig[], wanted: string | undefin
   const contexts = configs.flatMap((config) => config.contexts);
   const name = wanted || configs.find((config) => config['current-context'])?.['current-context'];
   const context = contexts.find((entry) => entry.name === name)?.context;
-  if (!name || !context) {
-    throw new ConfigError(
-      name ? `The kubeconfig has no context "${name}".` : 'The kubeconfig has no current context.',
-      `Its contexts: ${[...new Set(contexts.map((entry) => entry.name))].slice(0, 20).join(', ')}.`,
-    );
-  }
+  if (!name || !context) throw noSuchContext(configs, name);
   const cluster = configs.flatMap((config) => config.clusters).find((entry) => entry.name === context.cluster)?.cluster;
   if (!cluster?.server) throw new ConfigError(`Context "${name}" names no cluster that has a server.`);
   const user = configs.flatMap((config) => config.users).find((entry) => entry.name === context.user)?.user ?? {};

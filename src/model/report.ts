@@ -1,5 +1,6 @@
 import type { Action } from './action.ts';
 import type { BlindSpot } from './cluster.ts';
+import type { ClusterIdentity, Contexts, InContext } from './contexts.ts';
 import { EXIT, type ExitCode } from './errors.ts';
 import { type CheckName, type Finding, isAtLeast, type Severity, unsilenced } from './finding.ts';
 import type { Branch } from './graph.ts';
@@ -38,7 +39,7 @@ export interface HistoryEntry {
 }
 
 /** One Machine at a glance. */
-export interface MachineRow {
+export interface MachineRow extends InContext {
   readonly machine: ObjectRef;
   readonly cluster: string;
   readonly dialect: string;
@@ -64,7 +65,7 @@ export interface MachineRow {
 export interface NodeRow
   extends Pick<
     MachineRow,
-    'cluster' | 'labels' | 'providerId' | 'nodeState' | 'version' | 'createdAt' | 'deletingSince' | 'checks'
+    'context' | 'cluster' | 'labels' | 'providerId' | 'nodeState' | 'version' | 'createdAt' | 'deletingSince' | 'checks'
   > {
   readonly node: ObjectRef;
   readonly group: string | undefined;
@@ -116,7 +117,7 @@ export interface PreflightItem {
   readonly override?: string | undefined;
 }
 
-export interface Preflight {
+export interface Preflight extends InContext {
   readonly machine: ObjectRef;
   readonly cluster: string;
   readonly role: Machine['role'];
@@ -140,13 +141,14 @@ export interface Handoff {
 }
 
 /** A line of advice after the results, such as how to resume. */
-export interface Note {
+export interface Note extends InContext {
   readonly text: string;
   readonly command?: string | undefined;
 }
 
 export interface Report {
-  readonly origin: Origin;
+  readonly origin: Origin | Contexts;
+  readonly clusters?: readonly ClusterIdentity[];
   /** Undefined for every namespace. */
   readonly namespace: string | undefined;
   readonly takenAt: number;
@@ -162,10 +164,10 @@ export interface Report {
     readonly withoutMachine?: { readonly nodes: number; readonly groups: number; readonly stuck: number };
   };
   /** Worst first: applications down, then severity, then age. */
-  readonly findings: readonly Finding[];
+  readonly findings: readonly (Finding & InContext)[];
   /** Would be findings, but are not late yet. */
-  readonly waits: readonly Finding[];
-  readonly blindSpots: readonly BlindSpot[];
+  readonly waits: readonly (Finding & InContext)[];
+  readonly blindSpots: readonly (BlindSpot & InContext)[];
   readonly notes: readonly Note[];
   /** `-l` has picked nothing, so the lack of findings says nothing of health. */
   readonly matchesNothing?: boolean;
@@ -180,7 +182,7 @@ export interface Report {
   /** `doctor NAME` */
   readonly timelines?: readonly Timeline[];
   /** One for each Cluster or owner that was named. */
-  readonly trees?: readonly Branch[];
+  readonly trees?: readonly (Branch & InContext)[];
   /** `doctor --preflight`, `drain` and `delete` */
   readonly preflights?: readonly Preflight[];
   /** `handoff` */

@@ -1,5 +1,6 @@
 import { handoffOf } from '../analysis/ccm.ts';
 import { groupByEach, present } from '../model/collections.ts';
+import { NotFound } from '../model/contexts.ts';
 import { machineNoun } from '../model/dialect.ts';
 import { OperatorError } from '../model/errors.ts';
 import { affectedBy, type Finding, type Severity } from '../model/finding.ts';
@@ -91,7 +92,7 @@ function requireSomethingToJudge(seen: Survey, { selection }: Request): void {
   const { members, nodes, fleet, namespace, notes } = seen;
   if (members.length + nodes.length > 0 || fleet.blindSpots.length > 0 || selection.ignoreNotFound) return;
   const matching = selection.labels ? ` with the labels ${selection.labels}` : '';
-  throw new OperatorError(
+  throw new NotFound(
     `The preflight has nothing to check: no ${machineNoun(fleet.clusters.map(({ dialect }) => dialect))}${matching} was found${namespace ? ` in namespace ${namespace}` : ''}.`,
     { hint: notes.find(({ command }) => command)?.text ?? 'kubectl machine list -A shows them all.' },
   );

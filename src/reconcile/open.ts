@@ -10,6 +10,11 @@ export async function openLive(connection: ConnectionOptions): Promise<LiveSourc
   return new LiveClusters(connection, await openClouds(connection));
 }
 
+/** The contexts that are wanted, which must exist, or else all of the kubeconfig's. */
+export async function findContexts(connection: ConnectionOptions, wanted?: readonly string[]): Promise<string[]> {
+  return (await import('../sources/live/targets.ts')).contextsOf(connection, wanted);
+}
+
 /** A flag that asks about instances takes the place of the answers that a snapshot holds. */
 export async function openStored(
   path: string,

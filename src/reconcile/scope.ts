@@ -3,6 +3,7 @@ import { noMachineApi } from '../dialects/none/dialect.ts';
 import { type Fleet, workloadOf } from '../model/cluster.ts';
 import { present } from '../model/collections.ts';
 import type { CommandLine } from '../model/command-line.ts';
+import { NotFound } from '../model/contexts.ts';
 import type { Dialect } from '../model/dialect.ts';
 import { OperatorError } from '../model/errors.ts';
 import { KINDS } from '../model/kinds.ts';
@@ -25,16 +26,16 @@ export function scopeOf(source: Source, { allNamespaces, namespace, clusterNames
 /** A scope that names nothing must not read as a healthy one. */
 export function requireScope({ origin }: Source, inventory: Inventory, scope: Scope, mayBeGone = false): void {
   if (![...inventory.installed, noMachineApi].some(inScope(scope))) {
-    throw nothingToLookAt(origin, 'no Machine API', DIALECTS.filter(inScope(scope)));
+    const { message, hint } = nothingToLookAt(origin, 'no Machine API', DIALECTS.filter(inScope(scope)));
+    throw new NotFound(message, { hint });
   }
-  const unknown = scope.clusterNames.find((wanted) => !inventory.clusters.some((cluster) => isCalled(cluster, wanted)));
+  const clusterNames = scope.clusterNames.filter((name) => !inventory.clusters.some((one) => isCalled(one, name)));
+  const [unknown] = clusterNames;
   if (unknown === undefined || mayBeGone || inventory.partial || inventory.blindSpots.length > 0) return;
-  throw new OperatorError(
-    `No cluster "${unknown}" was found${scope.namespace ? ` in namespace ${scope.namespace}` : ''}.`,
-    {
-      hint: didYouMean(unknown, inventory.clusterNames) ?? 'kubectl machine list -A shows the clusters.',
-    },
-  );
+  throw new NotFound(`No cluster "${unknown}" was found${scope.namespace ? ` in namespace ${scope.namespace}` : ''}.`, {
+    hint: didYouMean(unknown, inventory.clusterNames) ?? 'kubectl machine list -A shows the clusters.',
+    lacking: { clusterNames },
+  });
 }
 
 /** An API server with neither Machines nor Nodes is more likely the wrong one than a healthy one. */
@@ -62,7 +63,7 @@ export async function requireNamespace(source: Source, inventory: Inventory, sco
   const read = await source.management.list({ kind: KINDS.namespace, name: namespace, ...DETAIL });
   if (!read.read || read.value.length > 0) return;
   const others = await otherNamespaces(inventory, scope);
-  throw new OperatorError(`There is no namespace "${namespace}" in ${placeOf(source.origin)}.`, {
+  throw new NotFound(`There is no namespace "${namespace}" in ${placeOf(source.origin)}.`, {
     hint: didYouMean(namespace, others) ?? 'kubectl machine list -A shows the Machines of every namespace.',
   });
 }

@@ -3,6 +3,7 @@ import { diagnoseCluster } from '../diagnosis/diagnose.ts';
 import type { BlindSpot, Fleet } from '../model/cluster.ts';
 import { present } from '../model/collections.ts';
 import { CommandLine } from '../model/command-line.ts';
+import { NotFound } from '../model/contexts.ts';
 import { OperatorError } from '../model/errors.ts';
 import { typedName } from '../model/object.ts';
 import type { Note } from '../model/report.ts';
@@ -59,9 +60,13 @@ export async function survey(source: Source, request: Request, options: SurveyOp
   );
   const all = diagnoses.flatMap(({ findings, waits }) => [...findings, ...waits]);
   const resolved = typed.map((name) => resolveName(name, fleet, all));
-  const missing = typed.find((_, index) => !resolved[index]);
+  const allMissing = typed.filter((_, index) => !resolved[index]);
+  const [missing] = allMissing;
   if (missing && !selection.ignoreNotFound) {
-    throw notFound(missing, fleet, namespace, await otherNamespaces(inventory, scope, missing.name));
+    const elsewhere = await otherNamespaces(inventory, scope, missing.name);
+    const { message, hint } = notFound(missing, fleet, namespace, elsewhere);
+    const lacking = { names: allMissing.map(({ text }) => text) };
+    throw new NotFound(message, { hint, lacking, blindSpots: fleet.blindSpots });
   }
   const isEmpty = typed.length === 0 && !hasNoApi && fleet.clusters.every(({ machines }) => machines.length === 0);
   if (isEmpty && !selection.ignoreNotFound) await requireNamespace(source, inventory, scope);

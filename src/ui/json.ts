@@ -1,3 +1,4 @@
+import type { InContext } from '../model/contexts.ts';
 import type { OperatorError } from '../model/errors.ts';
 import { type Finding, groupAlike } from '../model/finding.ts';
 import type { Branch } from '../model/graph.ts';
@@ -32,7 +33,7 @@ function silence({ reason, user, until, check }: Silence) {
 const MOST_HELD_UP = 8;
 
 /** A script that prints only `evidence` still learns what the finding holds up. */
-function finding(one: Finding) {
+function finding(one: Finding & InContext) {
   const heldUp = groupAlike(one.symptoms).map(([{ subject, summary }, ...others]) => {
     const more = others.length > 0 ? ` and ${others.length} more` : '';
     return `This holds up ${subject.kind} ${subject.name}${more}: ${summary}`;
@@ -41,11 +42,11 @@ function finding(one: Finding) {
   return {
     ...alone,
     evidence: [...alone.evidence, ...heldUp.slice(0, MOST_HELD_UP)],
-    symptoms: one.symptoms.map((symptom) => ({ ...findingAlone(symptom), symptoms: [] })),
+    symptoms: one.symptoms.map((symptom) => ({ ...findingAlone({ ...symptom, context: one.context }), symptoms: [] })),
   };
 }
 
-function findingAlone(one: Finding) {
+function findingAlone(one: Finding & InContext) {
   const { id, check, reason, severity, cluster, summary, actor, advice, command, appsDown } = one;
   return {
     id,
@@ -54,6 +55,7 @@ function findingAlone(one: Finding) {
     causedBy: one.causedBy?.id,
     standsFor: one.standsFor?.map(({ id }) => id),
     severity,
+    context: one.context,
     cluster,
     since: time(one.since),
     lateAt: time(one.lateAt),
@@ -114,6 +116,7 @@ function row(one: MachineRow) {
   const times = { createdAt: time(one.createdAt), deletingSince: time(one.deletingSince) };
   return {
     machine: ref(one.machine),
+    context: one.context,
     cluster,
     dialect,
     role,
@@ -153,7 +156,7 @@ export function reportJson(report: Report) {
     apiVersion: API_VERSION,
     kind: 'Report',
     takenAt: time(report.takenAt),
-    origin,
+    ...(origin.type === 'contexts' ? { origin: { type: 'live' }, contexts: origin.contexts } : { origin }),
     namespace,
     summary,
     findings: report.findings.map(finding),
@@ -161,7 +164,7 @@ export function reportJson(report: Report) {
     blindSpots,
     machines: report.machines?.map(row),
     nodes: report.nodes?.map(nodeRow),
-    trees: report.trees?.map(branch),
+    trees: report.trees?.map((root) => ({ context: root.context, ...branch(root) })),
     timelines: report.timelines?.map(timeline),
     preflights: report.preflights?.map((one) => ({ ...one, machine: ref(one.machine) })),
     handoffs: report.handoffs?.map((one) => ({

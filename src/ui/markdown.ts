@@ -4,7 +4,7 @@ import { STEP_TITLES } from '../model/machine.ts';
 import type { Report, Timeline } from '../model/report.ts';
 import { describeSilence } from '../model/silence.ts';
 import { formatTime } from '../model/time.ts';
-import { listOf } from '../model/words.ts';
+import { capitalize, listOf } from '../model/words.ts';
 import { code, codeBlock, prose, tableLines } from './markdown-text.ts';
 import { PLAIN } from './style.ts';
 import { abridge } from './text/abridge.ts';
@@ -18,10 +18,11 @@ import {
   evidenceOf,
   standaloneText,
 } from './text/causes.ts';
+import { contextRows, inContext } from './text/contexts.ts';
 import { addressee, describeAffected, describeApps, describeState, nameOf } from './text/labels.ts';
 import { describeEmptySearch, describeExcerpt } from './text/logs.ts';
 import { sharedItemsOf } from './text/preflight.ts';
-import { blindSpotTexts, headerParts, silencedIn, verdictLine } from './text/summary.ts';
+import { blindSpotTexts, headerParts, problemsIn, silencedIn, verdictLine } from './text/summary.ts';
 import { describeChain, treeLines } from './text/tree.ts';
 
 const MOST_OF_ONE_CAUSE = 3;
@@ -38,6 +39,7 @@ export function reportMarkdown(report: Report): string {
     prose(headerParts(report).join(', ')),
     '',
     prose(verdictLine(report, true)),
+    ...contextTable(report),
     ...trees.flatMap((tree) => codeBlock('text', treeLines(tree, PLAIN, false))),
     ...(findings.length > 1 ? causeTable(causes) : []),
     ...[...groupBy(findings, (finding) => (inFull.has(finding) ? finding.cluster : undefined))].flatMap(
@@ -78,6 +80,16 @@ export function reportMarkdown(report: Report): string {
 
 function section(title: string, items: readonly string[]): string[] {
   return items.length > 0 ? ['', `## ${title}`, '', ...items.map((item) => `- ${item}`)] : [];
+}
+
+function contextTable(report: Report): string[] {
+  const [titles, ...rows] = contextRows(report, problemsIn(report), true);
+  if (!titles) return [];
+  const cells = rows.map(([context = '', ...rest]) => [
+    code(context),
+    ...rest.map((cell) => (cell === '-' ? '' : prose(cell))),
+  ]);
+  return tableLines([titles.map((title) => capitalize(title.toLowerCase())), ...cells]);
 }
 
 function causeTable(causes: readonly Cause[]): string[] {
@@ -129,10 +141,10 @@ function findingSection(finding: Finding, now: number): string[] {
   ];
 }
 
-function timelineSection({ machine, steps, deadlines, blocksNext }: Timeline): string[] {
+function timelineSection({ machine, context, steps, deadlines, blocksNext }: Timeline): string[] {
   return [
     '',
-    `## Steps of ${code(machine.name)}`,
+    `## Steps of ${code(machine.name + inContext({ context }))}`,
     ...tableLines([
       ['Step', 'State', 'Began', 'Detail'],
       ...steps.map(({ step, state, startedAt, detail }) => [

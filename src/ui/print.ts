@@ -6,6 +6,7 @@ import { explanationsJson, reportJson } from './json.ts';
 import { reportMarkdown } from './markdown.ts';
 import { printDocument, writeLines } from './output.ts';
 import { styleFor } from './style.ts';
+import { withContextsInNames } from './text/contexts.ts';
 import { checkIndexLines, explanationLines } from './text/explain.ts';
 import type { TableOptions } from './text/list.ts';
 import { reportLines } from './text/report.ts';
@@ -17,8 +18,9 @@ export type Format = 'wide' | 'json' | 'yaml' | 'name' | 'markdown' | undefined;
 
 export async function printReport(untrusted: Report, format: Format, table: TableOptions = {}): Promise<void> {
   const { stdout, stderr, env } = process;
-  const report = cleanAll(untrusted);
-  if (format === 'json' || format === 'yaml') return printDocument(reportJson(report), format);
+  const cleaned = cleanAll(untrusted);
+  if (format === 'json' || format === 'yaml') return printDocument(reportJson(cleaned), format);
+  const report = withContextsInNames(cleaned);
   if (format === 'markdown') return writeLines(stdout, [reportMarkdown(report).trimEnd()]);
   writeLines(
     stdout,

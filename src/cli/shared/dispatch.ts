@@ -4,6 +4,13 @@ import { didYouMean } from '../../reconcile/suggest.ts';
 import { COMMANDS } from '../index.ts';
 import { isCommandName, SUMMARIES } from './catalog.ts';
 
+const ONE_CONTEXT = 'It takes one context: pass --context. Only doctor and list read several.';
+const WHY_NOT: Readonly<Record<string, string>> = {
+  '--from': 'It needs a live cluster, not a snapshot.',
+  '--contexts': ONE_CONTEXT,
+  '--all-contexts': ONE_CONTEXT,
+};
+
 /** Hands the command to oclif, and turns its complaints about flags into short usage errors. */
 export async function dispatch(name: string, argv: readonly string[]): Promise<number> {
   if (!isCommandName(name)) {
@@ -26,8 +33,7 @@ export async function dispatch(name: string, argv: readonly string[]): Promise<n
     if (!(error instanceof CLIError)) throw error;
     const [, unknown] = /^Nonexistent flags?: (-[\w-]+)/.exec(message) ?? [];
     const flags = Object.keys(COMMANDS[name].flags).map((flag) => `--${flag}`);
-    const nearest =
-      unknown === '--from' ? 'It needs a live cluster, not a snapshot.' : unknown && didYouMean(unknown, flags);
+    const nearest = unknown && (WHY_NOT[unknown] ?? didYouMean(unknown, flags));
     const hint = nearest || `See kubectl machine ${name} --help.`;
     throw usageError(unknown ? `${name} has no flag ${unknown}.` : message.replace(/\s+/g, ' '), hint);
   }

@@ -3,14 +3,15 @@ import type { Operator } from '../../model/progress.ts';
 import { exitCodeOf, type Report } from '../../model/report.ts';
 import type { Request, WriteOptions } from '../../model/request.ts';
 import { Stopped } from '../../reconcile/deadline.ts';
-import { type LiveSource, openLive, openStored, type Source } from '../../reconcile/open.ts';
+import { findContexts, type LiveSource, openLive, openStored, type Source } from '../../reconcile/open.ts';
 import type { Setting } from '../../reconcile/operations/run/runner.ts';
 import { isTerminal, openConsole } from '../../ui/console.ts';
 import { printReport } from '../../ui/print.ts';
+import type { ContextFlags } from './context-flags.ts';
 import type { CommonFlags } from './flags.ts';
 import { connectionOf, requestOf, writeOptionsOf } from './request.ts';
 
-/** The three ways in which a command calls the core. Each opens a source, prints the report and gives the exit code. */
+/** The ways in which a command calls the core. Each opens a source, prints the report and gives the exit code. */
 
 export async function reading(
   flags: CommonFlags,
@@ -28,6 +29,29 @@ export async function reading(
   } finally {
     source.close();
   }
+}
+
+/** `reading`, for a command that also takes several contexts. `arrange` gets the one report of them all. */
+export async function readingContexts(
+  flags: CommonFlags & Partial<ContextFlags>,
+  names: readonly string[],
+  work: (source: Source, request: Request) => Promise<Report>,
+  arrange = (report: Report) => report,
+): Promise<ExitCode> {
+  if (!flags.contexts && !flags['all-contexts']) {
+    return reading(flags, names, async (source, request) => arrange(await work(source, request)));
+  }
+  if (flags.output === 'name') {
+    throw usageError('-o name cannot say which context a name is in.', 'Use -o json, or one --context.');
+  }
+  const connection = connectionOf(flags);
+  const [{ acrossContexts }, contexts] = await Promise.all([
+    import('../../reconcile/contexts/across.ts'),
+    findContexts(connection, flags.contexts),
+  ]);
+  const request = requestOf(flags, names, new AbortController().signal);
+  const report = await acrossContexts(contexts, (context) => openLive({ ...connection, context }), request, work);
+  return finish(flags, arrange(report));
 }
 
 export async function waiting(

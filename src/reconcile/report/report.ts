@@ -4,6 +4,7 @@ import { machineNoun } from '../../model/dialect.ts';
 import { nodeGroupOf } from '../../model/node-group.ts';
 import type { Report } from '../../model/report.ts';
 import type { Source } from '../../sources/source.ts';
+import { identityOf } from '../contexts/duplicates.ts';
 import { namesCluster } from '../names.ts';
 import type { Survey } from '../survey.ts';
 import { unseenMachines, wayToMachines } from './elsewhere.ts';
@@ -29,6 +30,7 @@ export function reportOf(
   const ways = fleet.clusters.flatMap((cluster) => wayToMachines(cluster, origin.type === 'live'));
   return {
     origin,
+    clusters: fleet.clusters.map((cluster) => identityOf(origin, cluster)),
     namespace,
     takenAt: fleet.now,
     machineNoun: machineNoun(fleet.clusters.map(({ dialect }) => dialect)),

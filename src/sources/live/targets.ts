@@ -1,5 +1,5 @@
 import { ConfigError } from '../../kube/errors.ts';
-import { loadTarget, type Target, type TargetChoice } from '../../kube/kubeconfig.ts';
+import { loadContextNames, loadTarget, type Target, type TargetChoice } from '../../kube/kubeconfig.ts';
 import { OperatorError } from '../../model/errors.ts';
 import type { ConnectionOptions } from '../source.ts';
 
@@ -17,9 +17,15 @@ export function flagsTarget(options: ConnectionOptions): Target | undefined {
   return load({ kubeconfig: workloadKubeconfig ?? kubeconfig, context: workloadContext });
 }
 
-function load(choice: TargetChoice): Target {
+export function contextsOf({ kubeconfig }: ConnectionOptions, wanted: readonly string[] | undefined): string[] {
+  return orOperatorError(() => loadContextNames(kubeconfig, wanted));
+}
+
+const load = (choice: TargetChoice) => orOperatorError(() => loadTarget(choice));
+
+function orOperatorError<T>(read: () => T): T {
   try {
-    return loadTarget(choice);
+    return read();
   } catch (error) {
     throw error instanceof ConfigError ? new OperatorError(error.message, { hint: error.hint }) : error;
   }

@@ -1,10 +1,10 @@
 import type { Actor, AppState, Finding, Severity } from '../../model/finding.ts';
 import { type ObjectRef, typedName } from '../../model/object.ts';
 import type { Wait } from '../../model/progress.ts';
-import type { Origin } from '../../model/report.ts';
+import type { Report } from '../../model/report.ts';
 import { formatDuration } from '../../model/time.ts';
 import { MACHINE_KINDS } from '../../model/vendors.ts';
-import { listOf } from '../../model/words.ts';
+import { count, listOf } from '../../model/words.ts';
 import type { Tone } from '../style.ts';
 
 export const SEVERITY_LABELS: Readonly<Record<Severity, { readonly word: string; readonly tone: Tone }>> = {
@@ -37,7 +37,8 @@ export function addressee(actor: Actor): string {
   return ADDRESSEES[actor];
 }
 
-export function describeOrigin(origin: Origin): string {
+export function describeOrigin(origin: Report['origin']): string {
+  if (origin.type === 'contexts') return count(origin.contexts.length, 'context');
   return origin.type === 'live'
     ? `${origin.context} (${origin.server})`
     : `snapshot ${origin.path === '-' ? 'from standard input' : origin.path}`;

@@ -23,6 +23,7 @@ const ofMachine = (cell: (row: MachineRow) => string | undefined) => (row: Row) 
 const ofNode = (cell: (row: NodeRow) => string | undefined) => (row: Row) => (isOfMachine(row) ? undefined : cell(row));
 
 const COLUMNS = {
+  CONTEXT: ({ context }) => context,
   NAMESPACE: ofMachine(({ machine }) => machine.namespace),
   NAME: (row) => (isOfMachine(row) ? row.machine : row.node).name,
   CLUSTER: ({ cluster }) => cluster.split('/').at(-1),
@@ -54,12 +55,15 @@ export function listLines(rows: readonly MachineRow[], now: number, options: Lis
 }
 
 export function nodeListLines(rows: readonly NodeRow[], now: number, options: ListOptions): string[] {
-  const clusters: Title[] = rows.some(({ cluster }) => cluster !== rows[0]?.cluster) ? ['CLUSTER'] : [];
+  const clusters: Title[] = rows.some(({ cluster, context = rows[0]?.cluster }) => cluster !== context)
+    ? ['CLUSTER']
+    : [];
   const titles: Title[] = ['NAME', ...clusters, 'GROUP', 'ROLE', 'NODE-STATE', 'AGE', 'VERSION', 'FINDINGS'];
   return tableOf(rows, now, options, titles, ['PLATFORM', 'PROVIDER-ID']);
 }
 
-function tableOf(rows: readonly Row[], now: number, options: ListOptions, usual: Title[], wide: Title[]): string[] {
+function tableOf(rows: readonly Row[], now: number, options: ListOptions, own: Title[], wide: Title[]): string[] {
+  const usual: Title[] = rows.some(({ context }) => context) ? ['CONTEXT', ...own] : own;
   const labelColumn = (key: string): [string, Cell] => [
     key.replace(/.*\//, '').toUpperCase(),
     ({ labels }) => labelOf(labels, key),

@@ -1,14 +1,15 @@
 import { groupBy, present } from '../../model/collections.ts';
 import { unsilenced } from '../../model/finding.ts';
-import { keyOf } from '../../model/object.ts';
+import { keyOf, type ObjectRef } from '../../model/object.ts';
 import type { Note, Report } from '../../model/report.ts';
 import { count } from '../../model/words.ts';
 import type { Style } from '../style.ts';
 import { causeTableLines } from './cause-table.ts';
+import { contextRows } from './contexts.ts';
 import { findingLines, findingsByCluster, type Layout, waitLines } from './findings.ts';
 import { handoffLines } from './handoff.ts';
 import { historyLines } from './history.ts';
-import { describeOrigin } from './labels.ts';
+import { describeOrigin, table as tableOf } from './labels.ts';
 import { listLines, nodeListLines, type TableOptions } from './list.ts';
 import { fleetPreflightLines, preflightLines } from './preflight.ts';
 import { resultLines } from './results.ts';
@@ -80,27 +81,33 @@ function nextLines({ text, command }: Note, style: Style): string[] {
 function diagnosisLines(report: Report, layout: Layout): string[] {
   const { style, wide } = layout;
   const { findings, waits, nodes = [], trees = [], timelines = [], handoffs = [], preflights, results = [] } = report;
-  const onTimeline = new Set(timelines.map(({ machine }) => keyOf(machine)));
+  const placeOf = (cluster: string, ref: ObjectRef) => `${cluster} ${keyOf(ref)}`;
+  const onTimeline = new Set(timelines.map(({ cluster, machine }) => placeOf(cluster, machine)));
   const planned = new Set(
     results.filter(({ outcome }) => outcome === 'planned').map(({ check, subject }) => `${check} ${keyOf(subject)}`),
   );
-  const bySubject = groupBy(findings, ({ subject }) => keyOf(subject));
+  const bySubject = groupBy(findings, ({ cluster, subject }) => placeOf(cluster, subject));
   const rest = findings.filter(
-    ({ check, subject }) => !onTimeline.has(keyOf(subject)) && !planned.has(`${check} ${keyOf(subject)}`),
+    ({ check, cluster, subject }) =>
+      !onTimeline.has(placeOf(cluster, subject)) && !planned.has(`${check} ${keyOf(subject)}`),
   );
   const isNamed = report.timelines !== undefined;
   // A command that writes has its results to show, and they name the silence.
   const inFull = wide || (isNamed && !report.results) ? rest : unsilenced(rest);
   const showsWaits = showsEveryWait(report, wide);
   const header = report.handoffs ? [describeOrigin(report.origin)] : headerParts(report);
+  const contexts = tableOf(contextRows(report, problemsIn(report), wide));
   return [
     ...style.pack(header),
+    ...(contexts.length > 0 ? ['', ...contexts] : []),
     ...trees.flatMap((tree) => ['', ...treeLines(tree, style, wide)]),
     ...(nodes.length > 0 && trees.length === 0
       ? ['', ...nodeListLines(nodes, layout.now, { wide, namespaces: false })]
       : []),
     ...handoffs.flatMap((handoff) => handoffLines(handoff, layout)),
-    ...timelines.flatMap((timeline) => timelineLines(timeline, bySubject.get(keyOf(timeline.machine)) ?? [], layout)),
+    ...timelines.flatMap((timeline) =>
+      timelineLines(timeline, bySubject.get(placeOf(timeline.cluster, timeline.machine)) ?? [], layout),
+    ),
     ...findingsByCluster(
       inFull,
       trees.length > 0 ? { ...layout, isUnderTree: true } : { ...layout, wide: wide || isNamed },

@@ -1,4 +1,5 @@
 import { groupBy, present, uniqueBy } from '../../model/collections.ts';
+import { WHOLE_CONTEXT } from '../../model/contexts.ts';
 import { affectedBy, type Finding, unsilenced, worstOf } from '../../model/finding.ts';
 import { keyOf } from '../../model/object.ts';
 import type { Report } from '../../model/report.ts';
@@ -6,6 +7,7 @@ import { formatTime } from '../../model/time.ts';
 import { agree, count, listOf, withoutIdentifiers } from '../../model/words.ts';
 import type { Style } from '../style.ts';
 import { commonText, isRepairable } from './causes.ts';
+import { hasSeveralNamespaces } from './contexts.ts';
 import { describeOrigin, isMachine } from './labels.ts';
 
 const MOST_BLIND_SPOTS = 10;
@@ -34,14 +36,16 @@ export function headerParts({
     describeOrigin(origin),
     origin.type === 'snapshot' && formatTime(takenAt),
     // NodeClaims are in no namespace.
-    machineNoun === 'Machine' && (namespace ? `namespace ${namespace}` : 'all namespaces'),
+    machineNoun === 'Machine' &&
+      !hasSeveralNamespaces(origin, namespace) &&
+      (namespace ? `namespace ${namespace}` : 'all namespaces'),
     !hasNoApi && (machines > 0 || own.nodes === 0) && count(machines, machineNoun) + tally(machines, stuck, 'stuck'),
     (hasNoApi || own.nodes > 0) && nodes.join(' ') + tally(own.nodes, own.stuck, 'in trouble'),
   ]);
 }
 
 /** The findings that count. One that is only `info` does if it fails the command. */
-export function problemsIn({ findings, failOn }: Report): Finding[] {
+export function problemsIn({ findings, failOn }: Report): Report['findings'] {
   return unsilenced(findings).filter(({ severity }) => severity !== 'info' || failOn === 'info');
 }
 
@@ -74,7 +78,10 @@ export function verdictLine(report: Report, waitsAreShown: boolean): string {
 function describeProblems(report: Report): string | undefined {
   const { blindSpots, preflights, summary, failOn, machineNoun = 'Machine' } = report;
   const problems = problemsIn(report);
-  const silenced = uniqueBy(silencedIn(report).flatMap(affectedBy), keyOf);
+  const byContext = groupBy(report.findings, ({ context = '' }) => context);
+  const silenced = [...byContext.values()].flatMap((findings) =>
+    uniqueBy(silencedIn({ findings }).flatMap(affectedBy), keyOf),
+  );
   const [stuck, noun, excused] =
     summary.stuck > 0
       ? [summary.stuck, machineNoun, silenced.filter(isMachine)]
@@ -117,7 +124,9 @@ export function blindSpotTexts({ blindSpots }: Report, wide: boolean): string[] 
   );
   const texts = [...alike.values()].map((same) => {
     const clusters = listOf(same.map(({ cluster }) => cluster));
-    return `${same[0]?.resources} of ${clusters} (${commonText(same.map(({ reason }) => reason))}).`;
+    const what =
+      same[0]?.resources === WHOLE_CONTEXT ? agree(same.length, 'context', 'contexts') : `${same[0]?.resources} of`;
+    return `${what} ${clusters} (${commonText(same.map(({ reason }) => reason))}).`;
   });
   const surplus = wide ? 0 : texts.length - MOST_BLIND_SPOTS;
   return surplus > 0 ? [...texts.slice(0, MOST_BLIND_SPOTS), `${surplus} more (-o wide).`] : texts;
