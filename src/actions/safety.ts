@@ -25,12 +25,17 @@ const HARMLESS: readonly Action['action'][] = [
 ];
 
 /** The safety rule that forbids an action whatever the flags. `subject` is what it is for, if that is known. */
-export function vetoOf(cluster: Cluster, subject: Drainable | undefined, { action, side }: Action): string | undefined {
+export function vetoOf(
+  cluster: Cluster,
+  subject: Drainable | undefined,
+  { action, side, target }: Action,
+): string | undefined {
   const machine = subject && machineIn(subject);
   if (action === 'resync' && machine?.pause) return `the controller ignores the Machine while ${machine.pause.reason}`;
   if (HARMLESS.includes(action) || (action === 'release-guard' && !machine?.deletion)) return undefined;
 
-  const elsewhere = action === 'delete-node' && cluster.machinesElsewhere;
+  const removesNode = action === 'delete-node' || (action === 'remove-finalizer' && target.kind === 'Node');
+  const elsewhere = removesNode && cluster.machinesElsewhere;
   if (elsewhere) return `the Nodes come from ${elsewhere.title}, whose Machines were not read`;
   if (machine?.pause) return `the Machine is paused: ${machine.pause.reason}`;
   if (cluster.paused) return 'the Cluster is paused, and may be in the middle of a move';

@@ -148,7 +148,8 @@ export const boundFlags = {
 
 export const instanceGoneFlag = {
   'instance-gone': word({
-    summary: "Your word that this instance no longer exists, for removing a provider's finalizer",
+    summary:
+      "Your word that this instance no longer exists, for removing a provider's finalizer or a Node without a Machine",
     helpValue: 'PROVIDER_ID',
     ...REPEATABLE,
   }),

@@ -13,7 +13,7 @@ const RESOURCE = 'machines';
 export function unseenMachines({ id, machinesElsewhere }: Cluster): BlindSpot[] {
   if (!machinesElsewhere) return [];
   const { title, place, node, evidence } = machinesElsewhere;
-  const where = place ? `${title} keeps them in ${place}` : `those of ${title} are not here`;
+  const where = place ? `${title} keeps them in ${place}` : `the Nodes come from ${title}`;
   return [{ cluster: id, resource: RESOURCE, reason: `${where}: Node ${node} has the ${evidence}` }];
 }
 
@@ -27,7 +27,7 @@ export function wayToMachines({ machinesElsewhere }: Cluster, isLive: boolean): 
   const limit = 'Only the Nodes were diagnosed, and none is deleted from here.';
   if (!place) {
     const way = isLive
-      ? `This cluster serves no API of ${title}: check that it is still installed.`
+      ? `Check that ${title} is still installed in this cluster, and that --dialect does not leave it out.`
       : `Add the ${dialect?.machineKind.kind}s of ${title} to the dump.`;
     return [{ text: `${limit} ${way}` }];
   }

@@ -1,4 +1,5 @@
 import { machinesOf } from '../../analysis/owners.ts';
+import { standaloneNodesOf } from '../../analysis/standalone.ts';
 import { type Cluster, type Fleet, workloadOf } from '../../model/cluster.ts';
 import { groupBy, once, present } from '../../model/collections.ts';
 import type { Finding } from '../../model/finding.ts';
@@ -30,7 +31,10 @@ function judge(cluster: Cluster, selector: LabelSelector): (finding: Finding) =>
     const picked = isPicked(machinesOf(cluster, owner), owner.labels);
     return present([owner, ...owner.parts]).map(({ ref }) => [ref, picked] as const);
   });
-  const isAnyPicked = isPicked(machines, object?.labels) || ofOwners.some(([, picked]) => picked);
+  const isAnyPicked =
+    isPicked(machines, object?.labels) ||
+    ofOwners.some(([, picked]) => picked) ||
+    standaloneNodesOf(cluster).some(({ node }) => matches(node.labels));
   const shared = present([cluster, object?.infrastructure, ...owners.map(({ madeFrom }) => madeFrom)]);
   const verdicts = new Map(
     [

@@ -27,7 +27,7 @@ export function pendingIn(seen: Survey, failOn: Severity): Pending {
   const members = new Map(seen.members.map((member) => [keyOf(member.machine.ref), member]));
   const underWay = ({ subject, state }: Finding) => {
     const member = members.get(keyOf(subject));
-    if (!member) return 'not finished';
+    if (!member) return subject.kind === 'Node' ? state : 'not finished';
     const awaited = waitOf(member.cluster, member.machine);
     if (member.machine.deletion) return `deleting (${awaited})`;
     return awaited ? `waiting for ${awaited}` : state;

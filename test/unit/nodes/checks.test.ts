@@ -1,8 +1,20 @@
 import { describe, expect, test } from 'vitest';
+import { known } from '../../../src/model/read.ts';
 import { writeRecord } from '../../../src/model/records.ts';
+import { doctor } from '../../../src/reconcile/inspect.ts';
 import { planRepair } from '../../../src/reconcile/operations/repair.ts';
-import { ATTACH_DETACH, attachment, CCM_TAINT, lease, signingRequest, volume } from '../../builders/builtin.ts';
+import {
+  ATTACH_DETACH,
+  attachment,
+  CCM_TAINT,
+  deployment,
+  lease,
+  pod,
+  signingRequest,
+  volume,
+} from '../../builders/builtin.ts';
 import { Fleet } from '../../builders/fleet.ts';
+import { controllerPod, retriedError } from '../../builders/logs.ts';
 import { ago } from '../../builders/object.ts';
 import { EKS_GROUP, PlainCluster } from '../../builders/plain.ts';
 import { diagnose as diagnoseFleet, requestFor } from '../support/offline.ts';
@@ -105,6 +117,31 @@ test("a running cloud controller manager's part is shown behind the silent Node"
   expect(findings.map(({ check, symptoms }) => [check, symptoms.map((one) => one.check)])).toEqual([
     ['node-not-ready', ['ccm-handoff']],
   ]);
+});
+
+test("the cloud controller manager's log is searched for the Node's instance", async () => {
+  const source = withNode({ taints: [CCM_TAINT], providerId: 'aws:///zone-a/i-0a1b2c3d' })
+    .add(controllerPod('cloud-controller-manager', 'kube-system', 'x'))
+    .source();
+  const log =
+    retriedError('sync', 'instance i-0a1b2c3d: access denied') + retriedError('sync', 'instance i-0ffffff: throttled');
+  source.management.subresource = async () => known(log) as any;
+  const { findings } = await doctor(source, requestFor(), { preflight: false });
+  expect(findings[0].logs.excerpts[0].message).toContain('access denied');
+});
+
+test('-l picks what stops the whole cluster along with a Node', async () => {
+  const cluster = withNode({ group: 'web' }).add(lease('kube-system', 'cloud-controller-manager', ago('1h')));
+  expect(verdicts(await diagnose(cluster, { labels: `${EKS_GROUP}=web` }))).toHaveLength(1);
+  expect(verdicts(await diagnose(cluster, { labels: `${EKS_GROUP}=none` }))).toEqual([]);
+});
+
+test("this plugin's drain of a Node is blamed for an application that has no pod since, and can be undone", async () => {
+  const record = { at: ago('5m'), ready: 'Deployment/default/web=1', waiting: '', stranded: '', tasks: '' };
+  const cluster = withNode(ownCordon(writeRecord('displaced', record)));
+  cluster.add(deployment('web', { ready: 0 }), pod('web-1', undefined, { app: 'web', phase: 'Pending' }));
+  const { findings } = await diagnose(cluster, { checks: ['app-down'] });
+  expect(findings).toMatchObject([{ subject: { name: 'n' }, command: 'kubectl machine undo n' }]);
 });
 
 describe('a silent Node is deleted', () => {

@@ -99,7 +99,7 @@ test('a dump of Nodes alone gives their findings, and says what it lacks', async
   expect(report.blindSpots.map(({ resource }) => resource)).toContain('pods');
 });
 
-test('kubectl cluster-info dump has the pods of one namespace, so it proves no Node empty', async () => {
+test('kubectl cluster-info dump gives findings on Nodes, and no repair', async () => {
   const listOf = (kind, items) => JSON.stringify({ apiVersion: 'v1', kind: `${kind}List`, items });
   const nodes = new PlainCluster()
     .node('dead', { ...DEAD, since: '2020-01-01T00:00:00Z' })

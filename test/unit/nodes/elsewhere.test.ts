@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { exitCodeOf } from '../../../src/model/report.ts';
 import { Fleet } from '../../builders/fleet.ts';
+import { ago } from '../../builders/object.ts';
 import { PlainCluster } from '../../builders/plain.ts';
 import { saved } from '../snapshot/redaction.ts';
 import { diagnose as diagnoseFleet, requestFor } from '../support/offline.ts';
@@ -39,6 +40,12 @@ describe.each([
       ]);
     }
   });
+});
+
+test("a deleting Node keeps the finalizer of its Machine's controller", async () => {
+  const finalizers = ['node.machine.sapcloud.io/machine-controller'];
+  const report = await diagnose(new PlainCluster().node('n', { finalizers, deleted: ago('1h') }));
+  expect([verdicts(report), offers(report)]).toEqual([['warning finalizer-stuck n'], []]);
 });
 
 describe('a Machine API that is installed and has no Machines', () => {
