@@ -11,6 +11,7 @@ import { Replace } from './replace.ts';
 import { Resync } from './resync.ts';
 import type { CommandName } from './shared/catalog.ts';
 import type { CommandClass } from './shared/command.ts';
+import { Silence } from './silence.ts';
 import { Snapshot } from './snapshot.ts';
 import { Undo } from './undo.ts';
 import { Watch } from './watch.ts';
@@ -23,6 +24,7 @@ export const COMMANDS: Readonly<Record<CommandName, CommandClass>> = {
   replace: Replace,
   drain: Drain,
   undo: Undo,
+  silence: Silence,
   history: History,
   orphans: Orphans,
   resync: Resync,

@@ -1,3 +1,4 @@
+import { silencesOf } from '../analysis/silences.ts';
 import { DIALECTS } from '../dialects/index.ts';
 import { type Cluster, type Fleet, workloadOf } from '../model/cluster.ts';
 import { groupBy, present, uniqueBy } from '../model/collections.ts';
@@ -126,6 +127,8 @@ export function resolveName(typed: TypedName, { clusters }: Fleet, findings: rea
     return clusters.flatMap((cluster) =>
       (findingsIn.get(cluster.id) ?? [])
         .flatMap(({ subject, related }) => [subject, ...related.filter(({ kind }) => kind === 'Node')])
+        // A silence can outlast its finding, and must still be lifted by name.
+        .concat(silencesOf(cluster).map(({ subject }) => subject))
         .filter((ref) => matches(typed, ref))
         .map((ref) => ({ cluster, ref, machine: undefined })),
     );

@@ -6,6 +6,7 @@ export const SUMMARIES = {
   replace: 'Give Machines fresh successors without losing capacity',
   drain: 'Drain a Node and wait for its volumes',
   undo: "Take back this plugin's cordon, taint, hook or change of size",
+  silence: 'Keep a known finding from alarming anyone, for a while',
   history: "List this plugin's writes, with their time and user",
   orphans: 'Find Nodes and infrastructure objects that have no Machine',
   resync: 'Make the controller look at Machines again',

@@ -52,7 +52,7 @@ export async function completionsFor(words: readonly string[]): Promise<Completi
 }
 
 function valuesOf(flag: string, words: readonly string[]): Promise<readonly string[]> | readonly string[] {
-  if (flag === 'only') return CHECK_NAMES;
+  if (flag === 'only' || flag === 'check') return CHECK_NAMES;
   if (flag === 'allow') return Object.keys(ACTIONS);
   if (flag === 'namespace') return lookUp('namespaces', words);
   return flag === 'cluster-name' ? lookUp('clusters', words) : [];

@@ -1,14 +1,16 @@
 import type { Permission } from '../../actions/permission.ts';
 import type { ClusterNode } from '../../analysis/cluster-node.ts';
+import type { CheckName } from '../../model/finding.ts';
 import type { ObjectRef } from '../../model/object.ts';
 import type { PreflightItem } from '../../model/report.ts';
 import type { DeleteOptions, Selection } from '../../model/request.ts';
+import type { Silence } from '../../model/silence.ts';
 import type { PoolChange } from '../pools/change.ts';
 import type { MachineMemory } from './memory.ts';
 import type { ClusterKey, DrainSubject } from './world.ts';
 
 /** What a command is to bring about. It stays the same for the whole run. */
-export type Goal = Removal | Withdrawal | Repair | Resync | Undo;
+export type Goal = Removal | Withdrawal | Repair | Resync | Undo | Silencing;
 
 /** The very Machine, or Node without one, that the operator named. One that takes its name later is not it. */
 export interface Target {
@@ -50,6 +52,8 @@ export interface Repair {
   readonly permission: Permission;
   /** The ids of the findings at the start. */
   readonly known: ReadonlySet<string>;
+  /** The uids of the objects that were named. A silence does not keep these from being repaired. */
+  readonly named?: ReadonlySet<string | undefined>;
   /** `watch` makes these repairs and no others. It comes to what they uncover on its next pass. */
   readonly only?: ReadonlySet<string>;
 }
@@ -63,4 +67,14 @@ export interface Undo {
 export interface Resync {
   readonly type: 'resync';
   readonly targets: readonly Pick<Target, 'cluster' | 'machine'>[];
+}
+
+export interface Silencing {
+  readonly type: 'silence';
+  readonly selection: Selection;
+  readonly subjects: readonly { readonly cluster: ClusterKey; readonly subject: ObjectRef }[];
+  /** Undefined for every check. */
+  readonly check: CheckName | undefined;
+  /** Undefined to lift it. */
+  readonly silence: Silence | undefined;
 }

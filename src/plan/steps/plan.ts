@@ -3,6 +3,7 @@ import { batchSteps } from './batch.ts';
 import type { Goal } from './goal.ts';
 import type { Journal } from './journal.ts';
 import { repairSteps, resyncSteps } from './repair.ts';
+import { silenceSteps } from './silence.ts';
 import { undoSteps } from './undo.ts';
 import { withdrawalSteps } from './withdrawal.ts';
 import type { World } from './world.ts';
@@ -19,6 +20,8 @@ export function stepsToward(goal: Goal, world: World, journal: Journal): PlanSte
       return undoSteps(goal, world, journal);
     case 'repair':
       return repairSteps(goal, world, journal);
+    case 'silence':
+      return silenceSteps(goal, world, journal);
     case 'resync':
       return resyncSteps(goal, world, journal);
   }

@@ -16,7 +16,7 @@ import type { Finding } from '../../model/finding.ts';
 import { isDeleting } from '../../model/machine.ts';
 import { keyOf } from '../../model/object.ts';
 import { isOpen, type PlanStep, type StepSubject } from '../../model/plan.ts';
-import { SECOND } from '../../model/time.ts';
+import { formatTime, SECOND } from '../../model/time.ts';
 import { evictPods } from './drain.ts';
 import { CONTROLLER_PATIENCE_MS, isPending } from './effects.ts';
 import type { Repair, Resync } from './goal.ts';
@@ -37,22 +37,30 @@ export interface Offer extends StepSubject, Pick<PlanStep, 'check' | 'condition'
 }
 
 /** What the findings offer. A wait is not late, so it gets only what `--allow` asks for. */
-export function repairSteps({ permission, known, only }: Repair, world: World, journal: Journal): PlanStep[] {
+export function repairSteps({ permission, known, named, only }: Repair, world: World, journal: Journal): PlanStep[] {
   const isAsked = (action: Action) =>
     (permission.named || permission.namedOwners?.has(keyOf(action.target)) === true) &&
     isAllowed(action, permission.allow);
   const stepSubjectOf = stepSubjectsIn(world);
+  const whySilenced = ({ silenced, subject }: Finding) =>
+    silenced && !named?.has(subject.uid)
+      ? `it is silenced until ${formatTime(silenced.until)}, and so is repaired only by its name`
+      : undefined;
   const offersOf = (finding: Finding, isWanted: (action: Action) => boolean): Offer[] =>
     [
-      ...finding.actions.map((action) => ({ action, skipped: whyNotPermitted(action, permission) })),
+      ...finding.actions.map((action) => ({
+        action,
+        skipped: whySilenced(finding) ?? whyNotPermitted(action, permission),
+      })),
       ...finding.withheld.map(({ action, reason }) => ({ action, skipped: reason })),
     ]
       .filter(({ action }) => isWanted(action) && (only?.has(actionId(action)) ?? true))
       .map((offer) => ({ ...offer, ...stepSubjectOf(finding), check: finding.check }));
   const offers = [
-    ...world.findings.flatMap((finding) =>
-      offersOf(finding, (action) => action.risk !== 'dangerous' || isAsked(action)),
-    ),
+    // Of two offers of one write the first counts, and a silence must not hold up another finding's repair.
+    ...world.findings
+      .toSorted((a, b) => Number(!b.silenced) - Number(!a.silenced))
+      .flatMap((finding) => offersOf(finding, (action) => action.risk !== 'dangerous' || isAsked(action))),
     ...world.waits.flatMap((finding) => offersOf(finding, isAsked)),
     ...(permission.named && journal.agreed.size === 0 ? offersAhead(world, permission, stepSubjectOf) : []),
   ];

@@ -77,6 +77,7 @@ function goalOf({ findings, named }: Survey, { selection }: Request, options: Wr
       named: named.length > 0 && wholes.length === 0,
       namedOwners: new Set(wholes.map(({ ref }) => keyOf(ref))),
     },
+    named: new Set(named.flatMap(({ ref, machine }) => [ref.uid, (machine?.ref ?? ref).uid])),
     known: new Set(findings.map(({ id }) => id)),
   };
 }

@@ -1,3 +1,4 @@
+import { spawnSync } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { stringify } from 'yaml';
@@ -8,6 +9,8 @@ import { startDaemon } from './process.ts';
 
 const PATH = (process.env.PATH ?? '').split(delimiter);
 const UNPACKED = join(labCache(), 'monitoring');
+
+const OWN_MOUNTS = ['--map-root-user', '--mount'];
 
 function locate() {
   const find = (...names: string[]) =>
@@ -21,7 +24,18 @@ function locate() {
 }
 
 /** conda-forge has no Alertmanager, so both servers come from PATH or from Debian. */
-export const canMonitor = Boolean(locate() ?? which('apt-get', PATH));
+export const canMonitor = Boolean(
+  locate() ?? (which('apt-get', PATH) && spawnSync('unshare', [...OWN_MOUNTS, 'true']).status === 0),
+);
+
+/** Debian's Alertmanager reads its templates from /usr/share only, so the unpacked one gets a view of its own. */
+function startAlertmanager(program: string, args: string[], log: string) {
+  if (!program.startsWith(UNPACKED)) return startDaemon(program, args, log);
+  const script = 'mount --bind "$0/usr/share" /usr/share && exec "$@"';
+  return startDaemon('unshare', [...OWN_MOUNTS, 'sh', '-c', script, UNPACKED, program, ...args], log, {
+    PATH: process.env.PATH,
+  });
+}
 
 export async function monitoringPrograms() {
   if (!locate()) await unpackDebianPackages(['prometheus', 'prometheus-alertmanager'], UNPACKED);
@@ -54,7 +68,7 @@ export async function startMonitoring(directory: string, setup: { target: string
       ],
       join(directory, 'prometheus.log'),
     ),
-    startDaemon(
+    startAlertmanager(
       programs.alertmanager,
       [
         `--config.file=${file('alertmanager.yaml', setup.routing)}`,

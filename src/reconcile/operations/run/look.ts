@@ -32,9 +32,9 @@ export type Look = Pick<World, 'now' | 'isLive' | 'depth'>;
 /** Reads what the planner needs for this goal, and no more. */
 export async function look(source: Source, request: Request, goal: Goal, journal: Journal, how: Look): Promise<World> {
   const targets =
-    goal.type === 'repair' ? [] : goal.targets.filter(({ machine }) => !hasReached(journal, machine, REMOVED));
+    'selection' in goal ? [] : goal.targets.filter(({ machine }) => !hasReached(journal, machine, REMOVED));
   const selections =
-    goal.type === 'repair' ? [goal.selection] : selectionsFor(targets, 'pools' in goal ? goal.pools : [], how);
+    'selection' in goal ? [goal.selection] : selectionsFor(targets, 'pools' in goal ? goal.pools : [], how);
   const steps = [...journal.attempts.values()].map(({ step }) => step);
   const subjects = [...targets.map(({ machine }) => machine), ...steps.map(({ subject }) => subject)];
   const uids = new Set(subjects.map(({ uid }) => uid));
