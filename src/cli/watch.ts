@@ -21,7 +21,7 @@ import { logFlags, logOptionsOf } from './shared/log-flags.ts';
 export class Watch extends MachineCommand {
   static override summary = SUMMARIES.watch;
   static override description =
-    'On a terminal, a dashboard: / filters it, and r runs repair on the selected finding, with the same plan and prompt. Otherwise, one JSON line for each finding that opens or resolves and for each action. It only reports unless given --repair. Dangerous actions never run here.';
+    'On a terminal, a dashboard: / filters it, r runs repair on the selected finding and s runs silence, with the same plan and prompt. Otherwise, one JSON line for each finding that opens, resolves or is silenced, and for each action. It only reports unless given --repair. Dangerous actions never run here.';
   static override examples = [
     'kubectl machine watch -A',
     'kubectl machine watch -A --repair --allow delete-node',

@@ -3,7 +3,7 @@ import { startFleet } from '../lab/fixture.ts';
 import { leaveOrphan } from '../lab/scenarios.ts';
 import { startInTerminal } from '../lab/terminal.ts';
 
-test('the dashboard repairs a finding with the plan and the prompt of repair, and comes back', async () => {
+test('the dashboard repairs and silences a finding with the plan and the prompt of each command, and comes back', async () => {
   const fleet = await startFleet();
   await Promise.all(['a', 'b'].map((name) => fleet.machine(name)));
   const [kept, doomed] = await Promise.all([leaveOrphan(fleet, 'kept'), leaveOrphan(fleet, 'doomed')]);
@@ -28,6 +28,18 @@ test('the dashboard repairs a finding with the plan and the prompt of repair, an
     undefined,
     expect.anything(),
   ]);
+  screen.type('/kept\r');
+  await screen.shows(/1 with "kept"/);
+  screen.type('s');
+  await screen.shows(/Silence for how long/);
+  screen.type('4h\r');
+  await screen.shows(/Reason: /);
+  screen.type('-- evidence\r');
+  await screen.shows(/Silence orphan-node on Node kept[^]*\[y\/N\] *\n*$/);
+  screen.type('y\r');
+  await screen.shows(/Press Enter to go back to the dashboard, or q to quit\.\n*$/);
+  screen.type('\r');
+  await screen.shows(/1 finding, 1 silenced[^]*"--\s+evidence"/);
   screen.type('q');
   expect(await screen.exitCode).toBe(0);
 });

@@ -36,7 +36,7 @@ describe('the dashboard', async () => {
     blindSpots,
   } as const;
   const recent = Array.from({ length: 20 }, (_, index) => ({ at: now, text: `done: action ${index}` }));
-  const [onQuit, onRepair] = [vi.fn(), vi.fn()];
+  const [onQuit, onOrder] = [vi.fn(), vi.fn()];
   const view = (columns: number, rows: number, shown = findings) => (
     <Dashboard
       state={{ ...state, findings: shown }}
@@ -44,7 +44,7 @@ describe('the dashboard', async () => {
       size={{ columns, rows }}
       style={PLAIN}
       onQuit={onQuit}
-      onRepair={onRepair}
+      onOrder={onOrder}
     />
   );
 
@@ -72,9 +72,30 @@ describe('the dashboard', async () => {
     // While the filter is typed, q and r are only letters.
     for (const key of ['q', '\x7f', 'orphan ', 'internal-25', 'r', '\x7f', '7', '\r']) screen.stdin.write(key);
     await expect.poll(() => screen.lastFrame()).toMatch(/300 findings, 1 with "orphan internal-257"[^]*esc show all/);
-    expect([onQuit.mock.calls, onRepair.mock.calls]).toEqual([[], []]);
+    expect([onQuit.mock.calls, onOrder.mock.calls]).toEqual([[], []]);
     screen.stdin.write('r');
-    await expect.poll(() => onRepair.mock.calls[0]?.[0].subject.name).toMatch(/-257$/);
+    await expect.poll(() => onOrder.mock.calls[0]?.[0].finding.subject.name).toMatch(/-257$/);
+  });
+
+  test('asks how long and why before it silences, and offers to lift a silence', async () => {
+    onOrder.mockClear();
+    const screen = render(view(80, 24));
+    await press(screen, '/', () => screen.lastFrame().includes('Filter:'));
+    // Enter takes neither a duration that is none nor an empty reason.
+    for (const key of ['\r', 's', '4', '\r', 'h', '\r', '\r', 'quota request\r']) screen.stdin.write(key);
+    await expect
+      .poll(() => onOrder.mock.calls[0]?.[0])
+      .toEqual({ verb: 'silence', finding: findings[0], terms: { duration: '4h', reason: 'quota request' } });
+
+    const silenced = {
+      ...findings[0],
+      silenced: { check: undefined, reason: 'quota', user: 'ana', at: now, until: now + 1000 },
+    };
+    const later = render(view(80, 24, [silenced]));
+    expect(later.lastFrame()).toMatch(/1 finding, 1 silenced[^]*by ana: "quota"[^]*s lift silence.*q quit/);
+    await press(later, 's', () => onOrder.mock.calls.length > 1);
+    expect(onOrder.mock.calls[1][0]).toEqual({ verb: 'silence', finding: silenced });
+    onOrder.mockClear();
   });
 
   test('opens the selected finding, keeps it when it resolves, and quits', async () => {

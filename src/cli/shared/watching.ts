@@ -1,11 +1,11 @@
 import { EXIT, type ExitCode } from '../../model/errors.ts';
-import type { Finding } from '../../model/finding.ts';
 import type { WatchOptions } from '../../model/watch.ts';
 import { openLive } from '../../reconcile/open.ts';
 import { watch } from '../../reconcile/watch/watch.ts';
 import { isTerminal, loadInk } from '../../ui/console.ts';
+import type { Order } from '../../ui/text/dashboard-view.ts';
 import { jsonLinesScreen } from '../../ui/watch-screen.ts';
-import { repairFromDashboard } from './dashboard-repair.ts';
+import { runFromDashboard } from './dashboard-commands.ts';
 import type { CommonFlags } from './flags.ts';
 import { interruption } from './invoke.ts';
 import { connectionOf, requestOf } from './request.ts';
@@ -23,7 +23,7 @@ export async function watching(flags: CommonFlags, options: WatchOptions): Promi
   const request = requestOf(flags, [], stop.signal);
   const actions = {
     quit: () => stop.abort(),
-    repair: (finding: Finding) => repairFromDashboard(finding, request, flags),
+    run: (order: Order) => runFromDashboard(order, request, flags),
   };
   const screen = hasDashboard
     ? (await loadInk(() => import('../../ui/ink/dashboard-screen.tsx'))).dashboardScreen(actions, stop.signal)

@@ -1,10 +1,9 @@
 import { type Instance, render, Text, useInput } from 'ink';
-import type { Finding } from '../../model/finding.ts';
 import type { WatchState } from '../../model/watch.ts';
 import { clean, cleanAll } from '../clean.ts';
 import { styleFor } from '../style.ts';
 import type { Happening } from '../text/dashboard.ts';
-import type { View } from '../text/dashboard-view.ts';
+import type { Order, View } from '../text/dashboard-view.ts';
 import type { WatchScreen } from '../watch-screen.ts';
 import { Dashboard } from './dashboard.tsx';
 
@@ -15,7 +14,7 @@ const FRAME_MS = 250;
 export interface DashboardActions {
   quit(): void;
   /** Has the terminal until it resolves, and never rejects. */
-  repair(finding: Finding): Promise<void>;
+  run(order: Order): Promise<void>;
 }
 
 export function dashboardScreen(actions: DashboardActions, ended: AbortSignal): WatchScreen {
@@ -24,9 +23,9 @@ export function dashboardScreen(actions: DashboardActions, ended: AbortSignal): 
   let recent: Happening[] = [];
   let frame: NodeJS.Timeout | undefined;
   let initialView: View | undefined;
-  /** Undefined while a repair has the terminal. */
+  /** Undefined while a command has the terminal. */
   let ink: Instance | undefined;
-  let repairing: Promise<void> | undefined;
+  let running: Promise<void> | undefined;
   const view = () => (
     <Dashboard
       state={state && cleanAll(state)}
@@ -34,9 +33,9 @@ export function dashboardScreen(actions: DashboardActions, ended: AbortSignal): 
       size={{ columns: stdout.columns || 80, rows: stdout.rows || 24 }}
       style={styleFor(stdout, env)}
       initialView={initialView}
-      onRepair={(finding, left) => {
+      onOrder={(order, left) => {
         initialView = left;
-        repairing ??= stepAsideFor(finding).finally(() => (repairing = undefined));
+        running ??= stepAsideFor(order).finally(() => (running = undefined));
       }}
       onQuit={() => actions.quit()}
     />
@@ -53,9 +52,9 @@ export function dashboardScreen(actions: DashboardActions, ended: AbortSignal): 
     await exited;
     stdout.write(ALTERNATE_SCREEN.leave);
   }
-  async function stepAsideFor(finding: Finding): Promise<void> {
+  async function stepAsideFor(order: Order): Promise<void> {
     await hide();
-    await actions.repair(finding);
+    await actions.run(order);
     if (!ended.aborted && (await askToGoBack(ended)) === 'quit') actions.quit();
     if (!ended.aborted) show();
   }
@@ -91,7 +90,7 @@ export function dashboardScreen(actions: DashboardActions, ended: AbortSignal): 
     },
     log: (line) => remember(state?.now ?? Date.now(), line),
     async close() {
-      await repairing;
+      await running;
       clearTimeout(frame);
       stdout.off('resize', onResize);
       await hide();
@@ -99,7 +98,7 @@ export function dashboardScreen(actions: DashboardActions, ended: AbortSignal): 
   };
 }
 
-/** The repair's outcome stays in sight until the operator has read it. */
+/** The command's outcome stays in sight until the operator has read it. */
 async function askToGoBack(ended: AbortSignal): Promise<'back' | 'quit'> {
   let answer: 'back' | 'quit' = 'quit';
   function Question() {

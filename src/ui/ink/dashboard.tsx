@@ -1,10 +1,9 @@
 import { Box, Text, useInput } from 'ink';
 import { useRef, useState } from 'react';
-import type { Finding } from '../../model/finding.ts';
 import type { WatchState } from '../../model/watch.ts';
 import type { Style } from '../style.ts';
 import { detailLines, type Happening, overviewLines } from '../text/dashboard.ts';
-import { afterKey, keysHelp, listedIn, START, type View } from '../text/dashboard-view.ts';
+import { afterKey, keysHelp, listedIn, type Order, START, type View } from '../text/dashboard-view.ts';
 import { describeOrigin } from '../text/labels.ts';
 
 export interface DashboardProps {
@@ -13,9 +12,9 @@ export interface DashboardProps {
   readonly recent: readonly Happening[];
   readonly size: { readonly columns: number; readonly rows: number };
   readonly style: Style;
-  /** Where the operator left it, before a repair. */
+  /** Where the operator left it, before a command. */
   readonly initialView?: View | undefined;
-  readonly onRepair: (finding: Finding, view: View) => void;
+  readonly onOrder: (order: Order, view: View) => void;
   readonly onQuit: () => void;
 }
 
@@ -25,7 +24,7 @@ const MODES: Readonly<Record<WatchState['mode'], string>> = {
   'standing by': 'Standing by for',
 };
 
-export function Dashboard({ state, recent, size, style, initialView = START, onRepair, onQuit }: DashboardProps) {
+export function Dashboard({ state, recent, size, style, initialView = START, onOrder, onQuit }: DashboardProps) {
   const [view, setView] = useState(initialView);
   // Keys can arrive faster than renders.
   const latest = useRef(view);
@@ -39,15 +38,17 @@ export function Dashboard({ state, recent, size, style, initialView = START, onR
     const limits = { page: Math.max(1, height - 12), lastScroll: (detail?.length ?? 0) - bodyHeight };
     const next = afterKey(latest.current, input, key, findings, limits);
     if (next === 'quit') return onQuit();
-    if ('repair' in next) return onRepair(next.repair, latest.current);
+    if ('verb' in next) return onOrder(next, { ...latest.current, draft: undefined });
     latest.current = next;
     setView(next);
   });
 
   if (!state) return <Text>Reading the fleet...</Text>;
+  const listed = listedIn(view, findings);
+  const selected = view.opened ? findings.find(({ id }) => id === view.opened?.id) : listed.findings[listed.cursor];
   const body =
     detail?.slice(view.scroll) ??
-    overviewLines(state, recent, listedIn(view, findings), { height: bodyHeight, columns: size.columns }, style);
+    overviewLines(state, recent, listed, { height: bodyHeight, columns: size.columns }, style);
   return (
     <Box flexDirection="column" width={size.columns} height={height}>
       <Text wrap="truncate-end" bold>
@@ -60,8 +61,8 @@ export function Dashboard({ state, recent, size, style, initialView = START, onR
           </Text>
         ))}
       </Box>
-      <Text wrap="truncate-end" dimColor={!view.isTyping}>
-        {keysHelp(view)}
+      <Text wrap={view.draft ? 'truncate-start' : 'truncate-end'} dimColor={!view.isTyping && !view.draft}>
+        {keysHelp(view, selected)}
       </Text>
     </Box>
   );
