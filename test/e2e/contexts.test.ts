@@ -34,13 +34,13 @@ test('--all-contexts reports each cluster once, and says which contexts were not
   await closed.stop();
   const contexts = {
     main: {},
-    again: {},
+    'main-again': {},
     other: { server: other.url },
     down: { server: closed.url },
     expired: { user: { token: 'old' } },
   };
   const { report } = await expectExit(4, run(contexts, 'list --all-contexts -o json'));
-  expect(report.contexts.map(({ outcome }) => outcome)).toEqual(['read', 'duplicate', 'read', 'not read', 'not read']);
+  expect(report.contexts.map(({ outcome }) => outcome)).toEqual(['not read', 'not read', 'read', 'duplicate', 'read']);
   expect(report.machines.map(({ context, machine }) => `${context} ${machine.name}`)).toEqual([
     'main cp-0',
     'other cp-0',

@@ -104,6 +104,21 @@ test('clusters and Machines of the same names stay apart in every format', async
   ]);
 });
 
+test('a context without a Machine API is reported beside the others', async () => {
+  const plain = Object.assign(healthy(), { workload: [] });
+  plain.node('ip-1', { ready: 'Unknown' });
+  plain.management = plain.workload;
+  const contexts = { a: stuck(), b: stuck(), c: stuck(), plain };
+  const report = await across(contexts);
+  expect(json(report).summary).toMatchObject({ machines: 6, stuck: 3, withoutMachine: { nodes: 1, stuck: 1 } });
+  expect(text(report)).toMatch(
+    /^CAUSE.*\nIts Node m-node has stopped .* 3 Machines [^]*^Node ip-1 has stopped .* 1 Node /m,
+  );
+  expect(json(await across(contexts, { work: list })).nodes).toMatchObject([
+    { context: 'plain', node: { name: 'ip-1' } },
+  ]);
+});
+
 test('every command that any case suggests names its context', async () => {
   for (const one of CASES.filter(({ fires }) => fires)) {
     const report = await across({ east: fleetOf(one, one.apis[0]) });
@@ -120,6 +135,10 @@ describe('what is asked for', () => {
     expect(outcomes(report)).toEqual(['east: read', 'west: read', 'calm: no match']);
     expect(report.timelines.map(({ machine, context }) => `${machine.name} ${context}`)).toEqual(['e east', 'w west']);
     expect(report.next.command).not.toMatch(/ w /);
+  });
+
+  test('is not called healthy where a selector matches nothing', async () => {
+    expect(outcomes(await across({ a: healthy() }, { labels: 'x=y' }))).toEqual(['a: no match']);
   });
 
   test('is an error if it is in none', async () => {

@@ -68,6 +68,7 @@ function unreadIn(visit: Visit): BlindSpot[] {
 function outcomeOf({ context, server, report, failure, misses, sameAs }: Visit): ContextOutcome {
   if (failure) return { context, server, outcome: 'not read', reason: failure };
   if (sameAs) return { context, server, outcome: 'duplicate', reason: `reported under ${sameAs}` };
+  if (report?.matchesNothing) return { context, server, outcome: 'no match', reason: 'The selector matches nothing.' };
   if (!report) return { context, server, outcome: 'no match', reason: misses.at(-1)?.message };
   return {
     context,

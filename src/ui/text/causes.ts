@@ -26,13 +26,15 @@ export function commonText(texts: readonly string[]): string {
   return [...words.slice(0, start < 0 ? undefined : start), '*'].join(' ');
 }
 
-/** In the order of the findings, so the worst comes first. */
+/** In the order of the findings, so the worst comes first. What is said of a Node reads unlike what is said of a Machine. */
 export function byCause(findings: readonly Finding[]): Cause[] {
-  return groupAlike(findings, ({ severity, actor }) => severity + actor).map((group) => ({
-    findings: group,
-    first: group[0],
-    text: commonText(group.map(({ summary }) => summary)),
-  }));
+  return groupAlike(findings, ({ severity, actor, subject }) => [severity, actor, subject.kind === 'Node'].join()).map(
+    (group) => ({
+      findings: group,
+      first: group[0],
+      text: commonText(group.map(({ summary }) => summary)),
+    }),
+  );
 }
 
 /** "Its Machine is gone" needs a subject once it stands away from its headline. The check is the shorter one. */
