@@ -5,20 +5,21 @@ import type { Obstacle } from './drain-obstacles.ts';
 import { isFinished, isTerminating, podName } from './pods.ts';
 
 /** A webhook that cannot be reached gets another wording, and protects nothing on purpose. */
-const DENIAL = /admission webhook \\?"([^"\\]+)\\?" denied the request:? ?(.*)/;
+const DENIAL =
+  /(?:admission webhook \\?"|(ValidatingAdmissionPolicy) ')([^"'\\]+)(?:\\?" denied the|' with binding '[^']*' denied) request:? ?(.*)/;
 
 export const reportsDenial = (reported = '') => DENIAL.test(reported);
 
 /**
- * The hold of an admission webhook on a pod that a drain has tried to evict. No object records one. It shows in what
+ * The hold of an admission webhook or policy on a pod that a drain has tried to evict. No object records one. It shows in what
  * the controller `reported` or, since some controllers report nothing, in the kind of pod that stays.
  */
 export function webhookHold(pod: Pod, reported = ''): Obstacle | undefined {
   if (isFinished(pod) || isTerminating(pod)) return undefined;
   const { name, namespace = '' } = pod.metadata;
   const line = reported.split(/\n|(?=error when evicting)/).find((one) => DENIAL.test(one) && namesPod(one, pod));
-  const [, webhook, reason] = DENIAL.exec(line ?? '') ?? [];
-  const denial = webhook && `The webhook ${webhook} denies the eviction of pod ${podName(pod)}`;
+  const [, policy, webhook, reason] = DENIAL.exec(line ?? '') ?? [];
+  const denial = webhook && `The ${policy ?? 'webhook'} ${webhook} denies the eviction of pod ${podName(pod)}`;
   const common = { pod, cause: 'webhook', budgets: [], permanent: false } as const;
   const operator = guardianOf(pod, webhook);
   if (operator) {
@@ -37,7 +38,9 @@ export function webhookHold(pod: Pod, reported = ''): Obstacle | undefined {
     ...common,
     liftedBy: webhook,
     why: `${denial}${reason ? `: ${quote(reason)}` : ''}.`,
-    advice: 'Find out what the webhook waits for. Its operator may be moving the pod, or its data, by itself.',
+    advice: policy
+      ? 'Meet its rule, or have its owner change it.'
+      : 'Find out what the webhook waits for. Its operator may be moving the pod, or its data, by itself.',
     kubectl: ['-n', namespace, 'describe', `pod/${name}`],
   };
 }

@@ -10,7 +10,7 @@ const FIX_IT = 'Fix what the log reports.';
 const START_THERE = 'Start from what the log says.';
 const NO_FAILURE = 'The log shows no failure.';
 
-/** Adds the lines, and changes advice that sent the operator to a log which has now been read. Nothing else changes. */
+/** Adds the lines, and changes advice that sent the operator to a log which has now been read. No action changes. */
 export function withLogs(finding: Finding, logs: LogEvidence, cluster: Cluster, commands: CommandLine): Finding {
   const [first] = logs.excerpts;
   const failure = first?.isFailure ? first : undefined;
@@ -22,6 +22,8 @@ export function withLogs(finding: Finding, logs: LogEvidence, cluster: Cluster, 
   return {
     ...finding,
     logs,
+    // Where only the log could tell why, a repair that tries again would meet the same failure.
+    outlastsRepair: finding.outlastsRepair || (rest !== undefined && failure !== undefined),
     advice: present(advice).join(' '),
     command: rest === undefined ? (finding.command ?? ofPod) : ofPod,
   };

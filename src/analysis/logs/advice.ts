@@ -10,6 +10,11 @@ const ADVICE: readonly (readonly [RegExp, string])[] = [
     /insufficient\w*.?capacity|(no|out of|sufficient) capacity|not available (for|in)|resource.?(pool.?)?(exhausted|unavailable)/i,
     'Choose another instance type or zone.',
   ],
+  // The API server words these as "forbidden" too, but no role would help.
+  [
+    /(admission webhook|AdmissionPolicy) .*denied (the )?request/,
+    'Meet the rule of that admission webhook or policy, or have its owner change it.',
+  ],
   [
     /credential|unauthenticated|authentication|unauthori[sz]ed\b|expired.?token|\b401\b/i,
     'Renew or correct the credentials.',
@@ -21,7 +26,7 @@ const ADVICE: readonly (readonly [RegExp, string])[] = [
 /** The other words of such a line say what was being asked for, and not why it failed. */
 const NO_ANSWER =
   /connection (refused|reset)|no route to host|no such host|unreachable|i\/o timeout|deadline exceeded/i;
-const QUOTED_NAME = /"[a-z\d.-]+"/g;
+const QUOTED_NAME = /"[a-z\d.-]+"|'[a-z\d.-]+'/g;
 
 export function adviceFor(line: string): string | undefined {
   const words = withoutPaths(line).replace(QUOTED_NAME, '""');

@@ -84,7 +84,7 @@ export const provisioningStuck: Check = {
           deepest?.advice ??
           initLockAdvice(cluster, machine, deepest) ??
           (first
-            ? 'Fix that first, since a replacement would fail the same way. If the provider then does not try again, delete the Machine.'
+            ? `Fix that first, since a replacement would fail the same way. If the provider then does not try again, delete the ${machine.ref.kind}.`
             : `Check that the provider's controller runs, and read its log. ${silentCauseOf(cluster, machine)}`.trim()),
       };
     }),

@@ -6,8 +6,13 @@ interface Reporter extends KubeObject {
   readonly status?: { readonly conditions?: readonly Condition[] };
 }
 
-/** These say only that another condition is not True, or that nothing is known yet. */
-const SAYS_NOTHING = new Set(['AwaitingReconciliation', 'ReconcilingDependents', 'UnhealthyDependents']);
+/** These say only that another condition is not True, that there is no Node yet, or that nothing is known yet. */
+const SAYS_NOTHING = new Set([
+  'AwaitingReconciliation',
+  'ReconcilingDependents',
+  'UnhealthyDependents',
+  'NodeNotFound',
+]);
 
 export const conditionOn = ({ status }: Reporter, type: string) => conditionOf(status?.conditions, type);
 export const changedAt = (condition: Condition | undefined) => parseTime(condition?.lastTransitionTime);

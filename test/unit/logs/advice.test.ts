@@ -7,6 +7,8 @@ test.each([
   ['authentication failed for user admin', /^Renew/],
   ['secret "cloud-credentials" not found', /^Create the object/],
   ['resourcequotas is forbidden', /^Grant/],
+  [`nodes "n" is forbidden: ValidatingAdmissionPolicy 'quota' with binding 'b' denied request: no`, /^Meet the rule/],
+  ['admission webhook "a.example.com" denied the request: forbidden image', /^Meet the rule/],
   ['{"code": "QuotaExceeded"}', /^Raise the quota/],
 ])('the advice for %s follows from the failure, and not from a name', (line, advice) => {
   expect(adviceFor(line)).toMatch(advice);
