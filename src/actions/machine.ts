@@ -103,7 +103,7 @@ export function skipDrain({ dialect }: Cluster, machine: Machine, node: Node | u
       action: 'skip-drain',
       names: [machine.name],
       description: `Let the controller delete Machine ${machine.name} without draining it`,
-      canLose: toggle?.caveat ?? 'the pods that are left die with the instance, whatever their PodDisruptionBudgets',
+      canLose: toggle?.caveat ?? 'the pods that are left die with the instance, in spite of PodDisruptionBudgets',
     }
   );
 }

@@ -84,7 +84,7 @@ export function budgetBlock(workload: Workload, pod: Pod): BudgetBlock | undefin
 }
 
 function underSeveral(workload: Workload, pod: Pod, budgets: readonly Budget[]): Verdict {
-  const why = `Pod ${podName(pod)} is under ${budgets.length} budgets, ${listOf(budgets.map(budgetName))}, and the API server evicts no such pod.`;
+  const why = `Pod ${podName(pod)} is under ${budgets.length} PodDisruptionBudgets, ${listOf(budgets.map(budgetName))}, and the API server evicts no such pod.`;
   // An operator that lifts all but one of them clears this, as Rook does when it swaps its budgets.
   const lifted = present(budgets.map((budget) => operatorsVerdict(workload, pod, budget)));
   const [verdict] = lifted;
@@ -103,7 +103,7 @@ function operatorsVerdict({ nodes }: Workload, pod: Pod, budget: Budget): Verdic
   const hold = {
     permanent: false,
     liftedBy: operator.name,
-    why: `${operator.name} holds pod ${podName(pod)} with budget ${budgetName(budget)} until ${operator.until}.`,
+    why: `${operator.name} holds pod ${podName(pod)} with PodDisruptionBudget ${budgetName(budget)} until ${operator.until}.`,
   };
   const node = nodeNamed(nodes, pod.spec?.nodeName);
   if (operator.needsCordon && node?.cordoned === false) {
@@ -121,7 +121,7 @@ function operatorsVerdict({ nodes }: Workload, pod: Pod, budget: Budget): Verdic
 function uncounted(pod: Pod, budget: Budget): Verdict | undefined {
   const { expectedPods = 0, observedGeneration, conditions } = budget.status ?? {};
   const { reason, message = '' } = conditionOf(conditions, 'DisruptionAllowed') ?? {};
-  const subject = `Budget ${budgetName(budget)}`;
+  const subject = `PodDisruptionBudget ${budgetName(budget)}`;
   if (reason === 'SyncFailed') {
     return {
       // Any other failure to count is an API error, which the controller retries.
@@ -152,7 +152,7 @@ export function selects({ metadata, spec }: Budget, pod: Pod): boolean {
 
 function counted(workload: Workload, pod: Pod, budget: Budget): Verdict {
   const { currentHealthy = 0, desiredHealthy = 0, expectedPods = 0 } = budget.status ?? {};
-  const needs = `Budget ${budgetName(budget)} needs ${desiredHealthy} of ${count(expectedPods, 'pod')}`;
+  const needs = `PodDisruptionBudget ${budgetName(budget)} needs ${desiredHealthy} of ${count(expectedPods, 'pod')}`;
   // A whole-number budget counts the pods that exist, so it misses one that the app is about to create.
   const wanted = typeof budget.spec?.minAvailable === 'number' ? appOf(workload, pod)?.spec?.replicas : undefined;
   if (!allowsNoneAtAnySize(budget) && desiredHealthy < Math.max(expectedPods, wanted ?? 0)) {

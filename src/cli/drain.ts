@@ -7,7 +7,7 @@ import { drainFlags, maintenanceFlags } from './shared/removal-flags.ts';
 export class Drain extends MachineCommand {
   static override summary = SUMMARIES.drain;
   static override description =
-    "Cordons, evicts the pods that the Machine's controller would, in its order, and waits until their volumes are detached. Budgets are honoured. The Machine is kept: until undo, health checks and autoscalers are held off wherever they have a switch for that.";
+    "Cordons, evicts the pods that the Machine's controller would, in its order, and waits until their volumes are detached. PodDisruptionBudgets are honoured. The Machine is kept: until undo, health checks and autoscalers are held off wherever they have a switch for that.";
   static override examples = [
     'kubectl machine drain md-0-n5v6z',
     'kubectl machine drain md-0-n5v6z --reason "firmware, ticket 4411" --for 2h',

@@ -40,6 +40,10 @@ export function whatWasRead<T>(result: Read<readonly T[]> | undefined): readonly
   return result?.read ? result.value : [];
 }
 
+/** What to do when a preflight lacks what a snapshot leaves out by default. */
+export const TAKE_ALL_PODS =
+  'Take the snapshot with --all-pods, which saves the pods and volumes of healthy Nodes too.';
+
 export function firstUnread(...reads: readonly (Read<unknown> | undefined | false)[]): Unread | undefined {
   return reads.find((read): read is Unread => typeof read === 'object' && !read.read);
 }

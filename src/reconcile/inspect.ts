@@ -161,10 +161,10 @@ export async function waitForHandoff(source: LiveSource, request: Request, optio
     const report = await handoff(from, asked, { isOff: true });
     const pending = (report.handoffs ?? []).flatMap(({ nodes }) => nodes.filter(({ turn }) => turn === 'ccm'));
     hasWaited ||= pending.length > 0;
-    return { report, items: pending.map(({ node }) => `${node}: the CCM's turn`) };
+    return { report, items: pending.map(({ node }) => `${node}: waits for the cloud controller manager`) };
   });
   const text =
-    'Nothing is pending yet: no Node waits for the CCM. A Node shows Ready for up to a minute after its instance has gone, so if one has just gone, run this again then.';
+    'Nothing is pending yet: no Node waits for the cloud controller manager. A Node shows Ready for up to a minute after its instance has gone, so if one has just gone, run this again then.';
   return hasWaited || last.stopped ? last : { ...last, notes: [...last.notes, { text }] };
 }
 

@@ -116,7 +116,7 @@ export const DRAINING_CASES = [
       fleet.add(pod('a', 'm-node', { labels: { 'longhorn.io/component': 'instance-manager' } }), budget('a'));
       fleet.add(pod('web', 'm-node'), budget('web', { minAvailable: 2, pods: 3, healthy: 2 }));
     },
-    { says: /^Budget default\/web needs/, offers: ['delete-pod:dangerous'], neverOffers: ['skip-drain'] },
+    { says: /^PodDisruptionBudget default\/web needs/, offers: ['delete-pod:dangerous'], neverOffers: ['skip-drain'] },
   ),
   drain.fires(
     'a virtual machine stays, and the controller does not say why',
@@ -132,7 +132,7 @@ export const DRAINING_CASES = [
       web(fleet);
       fleet.add(launcher());
     },
-    { says: /^Budget default\/web[^]*KubeVirt holds/, neverOffers: ['skip-drain'] },
+    { says: /^PodDisruptionBudget default\/web[^]*KubeVirt holds/, neverOffers: ['skip-drain'] },
   ),
   drain.fires(
     "a virtual machine is under somebody else's budget",
@@ -140,7 +140,16 @@ export const DRAINING_CASES = [
       draining(fleet);
       fleet.add(launcher(), budget('vm'));
     },
-    { says: /^Budget default\/vm/, offers: [] },
+    { says: /^PodDisruptionBudget default\/vm/, offers: [] },
+  ),
+  drain.on(CLUSTER_API).fires(
+    'an admission policy denies it',
+    (fleet) => {
+      const denial = "ValidatingAdmissionPolicy 'freeze' with binding 'freeze-all' denied request: month-end close";
+      drainFailsWith(fleet, `* Pod default/db: failed to evict Pod, pods "db" is forbidden: ${denial}`);
+      fleet.add(pod('db', 'm-node'));
+    },
+    { says: /^The ValidatingAdmissionPolicy freeze denies the eviction of pod default\/db: "month-end/, offers: [] },
   ),
   ...[
     `* Pods default/other, default/db: failed to evict Pod, ${DENIED}`,
@@ -176,7 +185,7 @@ export const DRAINING_CASES = [
       draining(fleet, { since: ago('1m') });
       fleet.add(pod('web', 'm-node'), budget('a', { app: 'web', pods: 3 }), budget('b', { app: 'web', pods: 3 }));
     },
-    { says: /under 2 budgets, default\/a and default\/b/ },
+    { says: /under 2 PodDisruptionBudgets, default\/a and default\/b/ },
   ),
   // Karpenter stops waiting for a pod a minute after its grace period.
   drain.except('karpenter').fires(

@@ -45,7 +45,7 @@ export const LEFT_BEHIND_CASES = [
     }),
   leftBehind.fires('a maintenance has overrun', (fleet) => inMaintenance(fleet, ago('1m')), {
     severity: 'warning',
-    says: /was to end at .*\n.*"firmware"/,
+    says: /"firmware", was to end at /,
   }),
   leftBehind.fires(
     'a Node is not back after its maintenance',

@@ -72,7 +72,7 @@ test('a rerun waits for the pods of a Machine that is gone', async () => {
   fleet.cloud.mayStart = () => false;
   a.instance.protected = true;
   const first = fleet.start('delete a b --yes --no-wait-for-apps');
-  await expect.poll(() => first.output.stderr).toContain('guard released');
+  await expect.poll(() => first.output.stderr).toContain('hook removed');
   await first.kill('SIGKILL');
   a.instance.protected = false;
   fleet.cloud.changed();

@@ -64,7 +64,7 @@ describe.each(CLUSTER_APIS.slice(-1))('the Machine is not deleted (%s)', (api) =
     await expectRefused(
       fleet,
       doomed,
-      /STOP +Budget fleet-\d+\/web needs 2 of 2 pods[^]*Scale deploy\/web to 3[^]*--allow delete-pod/,
+      /STOP +PodDisruptionBudget fleet-\d+\/web needs 2 of 2 pods[^]*Scale deploy\/web to 3[^]*--allow delete-pod/,
     );
     await expectExit(3, fleet.run('doctor --preflight'));
 
@@ -77,7 +77,7 @@ describe.each(CLUSTER_APIS.slice(-1))('the Machine is not deleted (%s)', (api) =
     const { fleet, doomed } = await twoWorkers(api);
     await addApp(fleet, 'web', doomed, { replicas: 2, minAvailable: 1 });
     await addBudget(fleet, 'second', 'web', 1);
-    await expectRefused(fleet, doomed, /under 2 budgets[^]*Narrow or delete all but one/);
+    await expectRefused(fleet, doomed, /under 2 PodDisruptionBudgets[^]*Narrow or delete all but one/);
   });
 
   test('with a volume that will not detach', async () => {
@@ -190,7 +190,7 @@ test.each(only('v1beta2'))('a kubeadm Machine that the controller does not drain
   await addApp(fleet, 'web', doomed, { replicas: 2, podSpec });
   await addApp(fleet, 'db', doomed, { hasVolume: true, podSpec });
   const { stderr } = await expectExit(0, fleet.run('delete cp-2 --yes --timeout 60s'));
-  expect(stderr).toMatch(/Machine deleted[^]*3 pods evicted[^]*guard released/);
+  expect(stderr).toMatch(/Machine deleted[^]*3 pods evicted[^]*hook removed/);
   expect([await fleet.remainsOf(doomed), fleet.cloud.casualties]).toEqual([[], []]);
 });
 

@@ -77,5 +77,7 @@ test('a deletion cannot be undone, and its history outlives the Machine', async 
 
   await fleet.management.annotate(doomed.object, { [`${CAPI.preTerminate}/backup`]: null });
   await expectExit(0, fleet.run('delete doomed --yes'));
-  expect((await expectExit(0, fleet.run('history doomed'))).text).toMatch(/cordon.*delete-machine.*release-guard/s);
+  expect((await expectExit(0, fleet.run('history doomed'))).text).toMatch(
+    /Cordon Node.*Delete Machine.*Remove this plugin's pre-terminate hook/s,
+  );
 });

@@ -76,7 +76,7 @@ describe('many findings', () => {
   test('end with a summary by cause, worst first, that fits 80x24', async () => {
     const last = screenOf(await troubled()).slice(-23);
     expect(last.join('\n')).toMatch(
-      /^CAUSE +AFFECTS +APPS DOWN +WHO ACTS\nBudget default\/app-a .* 1 Machine +- +app owner\n[^]* 6 Nodes +- +repair\n[^]*\nNext: kubectl machine repair -A --dry-run$/m,
+      /^CAUSE +AFFECTS +APPS DOWN +WHO ACTS\nPodDisruptionBudget default\/app-a .* 1 Machine +- +app owner\n[^]* 6 Nodes +- +repair\n[^]*\nNext: kubectl machine repair -A --dry-run$/m,
     );
     expect(last.filter((line) => line.length > 80 && !line.includes('kubectl'))).toEqual([]);
   });
@@ -118,7 +118,7 @@ describe('many findings', () => {
     const text = screenOf(report).join('\n');
     expect(text.match(/nothing will recreate/g)).toHaveLength(1);
     expect(text).toMatch(
-      /^60 Machines: w-0, w-1, w-10 and 57 more\n +warn [^]*^w-7 .*\n +STOP +Budget default\/ledger/m,
+      /^60 Machines: w-0, w-1, w-10 and 57 more\n +warn [^]*^w-7 .*\n +STOP +PodDisruptionBudget default\/ledger/m,
     );
     expect(
       screenOf(report, true)

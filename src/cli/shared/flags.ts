@@ -125,7 +125,7 @@ export function outputFlag<const Extra extends readonly 'markdown'[]>(...extra: 
 export function confirmFlags(timeoutMs: number) {
   return {
     'dry-run': Flags.boolean({ summary: 'Show the plan and write nothing' }),
-    yes: Flags.boolean({ char: 'y', summary: 'Do not ask. This overrides no budget, hook or finalizer' }),
+    yes: Flags.boolean({ char: 'y', summary: 'Do not ask. This overrides no PodDisruptionBudget, hook or finalizer' }),
     timeout: duration('Give up after this long; 0 waits forever', timeoutMs),
   };
 }

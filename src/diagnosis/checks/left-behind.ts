@@ -65,8 +65,8 @@ function leftByDrain(cluster: Cluster, commands: CommandLine, drained: Drainable
     const left = leftOn(cluster, commands, drained.ref, readRecord('cordoned', node.annotations)?.at ?? at, {
       reason: 'MaintenanceOver',
       state: isOver ? 'maintenance overdue' : 'in maintenance',
-      summary: `The maintenance of ${title} ${isOver ? 'was to end' : 'ends'} at ${formatTime(until)}${isOver ? ', and it is still cordoned' : ''}.`,
-      evidence,
+      summary: `The maintenance of ${title}${reason ? `, ${quote(reason)},` : ''} ${isOver ? 'was to end' : 'ends'} at ${formatTime(until)}${isOver ? ', and it is still cordoned' : ''}.`,
+      evidence: evidence.slice(1),
       advice: 'Undo the drain once the work is done. To give it more time, drain it again with --for.',
     });
     return { ...left, severity: isOver ? 'warning' : 'info', patience: 'none', notBefore: until };

@@ -50,7 +50,7 @@ export const staleNode: Check = {
         evidence: [`Machine ${ours}`, `Node    ${theirs}`],
         actor: owner ? 'platform' : 'operator',
         advice: owner
-          ? `Deleting this Machine would drain and delete the Node of ${owner.name}. Settle the name clash first.`
+          ? `Deleting this Machine would drain and delete the Node of ${owner.name}. Resolve the name clash first.`
           : `${check}Delete the Node, then restart the kubelet so that it registers anew.`,
         actions: [!owner && deleteNode(node, doubtsAboutDeleting(cluster, workload, node))],
       };
@@ -62,7 +62,7 @@ function shared({ links }: Cluster, machine: Machine, node: Node): Candidate | [
   if (!owner) return [];
   const next = machine.deletion
     ? 'Pause it, and lift none of its hooks, until that Node has been drained or replaced.'
-    : 'Settle which of the two has the instance first.';
+    : 'Find out which of the two has the instance first.';
   return {
     severity: 'error',
     since: latest(machine.createdAt, owner.createdAt),

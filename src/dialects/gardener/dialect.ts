@@ -87,7 +87,7 @@ export const gardener: Dialect = {
       key: FORCE_DELETION,
       // The only spelling that versions before v0.61 accept.
       value: 'True',
-      caveat: 'at its next retry the controller deletes the pods without grace, budgets or not',
+      caveat: 'at its next retry the controller deletes the pods without grace, in spite of PodDisruptionBudgets',
     },
   },
   inventory,

@@ -86,6 +86,12 @@ function deletionOf({ spec, status }: GardenerMachine, { finalizers }: Machine, 
     step: finalizers.some(({ name }) => name === FINALIZER) ? reported : 'finalizers',
     startedAt: { drain: since },
     message,
-    deadlines: [{ step: 'drain', at: since + timeoutMs, effect: 'deletes the pods that are left, budgets or not' }],
+    deadlines: [
+      {
+        step: 'drain',
+        at: since + timeoutMs,
+        effect: 'deletes the pods that are left, in spite of PodDisruptionBudgets',
+      },
+    ],
   };
 }

@@ -147,7 +147,7 @@ function deletionOf(claim: NodeClaim, since: number, joined: boolean, node: Read
             step: 'drain',
             at,
             effect:
-              'ends the drain (terminationGracePeriod), and deletes the pods that are left just before, budgets or not',
+              'ends the drain (terminationGracePeriod), and deletes the pods that are left just before, in spite of PodDisruptionBudgets',
           },
           { step: 'detach', at, effect: 'deletes the instance with its volumes attached (terminationGracePeriod)' },
         ]

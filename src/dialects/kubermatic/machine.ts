@@ -75,7 +75,11 @@ function deletionOf({ finalizers }: Machine, since: number, forcesAfterMs: numbe
     step: hasInstance && !isRefused ? 'unreported' : holders.includes('provider') ? 'infrastructure' : afterInstance,
     startedAt: { drain: since },
     deadlines: [
-      { step: 'drain', at: since + forcesAfterMs, effect: 'stops evicting and deletes the instance, budgets or not' },
+      {
+        step: 'drain',
+        at: since + forcesAfterMs,
+        effect: 'stops evicting and deletes the instance, in spite of PodDisruptionBudgets',
+      },
     ],
   };
 }

@@ -6,6 +6,7 @@ import { claimOf, localVolumes } from '../../analysis/volumes.ts';
 import { applicationKey } from '../../model/application.ts';
 import { groupBy, present } from '../../model/collections.ts';
 import { controllerOf, qualifiedName } from '../../model/object.ts';
+import { TAKE_ALL_PODS } from '../../model/read.ts';
 import type { PreflightItem } from '../../model/report.ts';
 import { agree, count, listOf } from '../../model/words.ts';
 import { mayLeaveUndrained, type PreflightOptions, topic } from './item.ts';
@@ -31,10 +32,7 @@ export function appItems(host: ClusterNode, prospects: Prospects, options: Prefl
   if (lacking) {
     const text = `where its pods would run cannot be told: ${lacking.reason}`;
     return lacking.cause === 'uncollected' && options.intent === 'forecast'
-      ? [
-          warn(text, 'A snapshot that is taken with --all-pods has what it takes.'),
-          ...stayingItems(host, pods, options),
-        ]
+      ? [warn(text, TAKE_ALL_PODS), ...stayingItems(host, pods, options)]
       : [stop(text)];
   }
   return [

@@ -3,6 +3,7 @@ import type { Allowance } from '../../model/action.ts';
 import type { Cluster } from '../../model/cluster.ts';
 import { type Drainable } from '../../model/drainable.ts';
 import { hasPreDrainHooks, type Machine } from '../../model/machine.ts';
+import { TAKE_ALL_PODS, type Unread } from '../../model/read.ts';
 import type { PreflightItem } from '../../model/report.ts';
 
 export interface PreflightOptions {
@@ -62,6 +63,9 @@ export function topic(name: PreflightItem['topic']) {
     note: item('note'),
     warn: item('warn'),
     stop: item('stop'),
+    /** A stop for want of a read. */
+    lacks: (text: string, { cause, reason }: Unread) =>
+      item('stop')(`${text}: ${reason}`, cause === 'uncollected' ? TAKE_ALL_PODS : undefined),
     /** A stop, or a warning once its flag is given. */
     stopUnless: (isOverridden: boolean, flag: string, text: string, advice?: string): PreflightItem =>
       isOverridden ? item('warn')(text) : item('stop')(text, advice, flag),

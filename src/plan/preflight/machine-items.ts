@@ -67,18 +67,20 @@ const identity: Items = (cluster, machine, { allow, intent }) => {
   }
   if (link.relation === 'shared') {
     const text = `Machine ${cluster.links.machineOf(link.node)?.name} has the same instance, and runs Node ${link.node.name} on it`;
-    return [stop(text, 'Settle the stale-node finding first.')];
+    return [stop(text, 'Fix that first: doctor reports it as stale-node.')];
   }
   if (link.relation === 'stale' && !machine.nodeName) {
     return [note(`Node ${link.node.name} is another instance's, and stays`)];
   }
   if (link.relation === 'stale') {
     const text = `its nodeRef names Node ${link.node.name}, which is another instance's (${link.node.providerId ?? 'other addresses'})`;
-    return [stop(text, 'The controller would drain and delete that Node. Settle the stale-node finding first.')];
+    return [
+      stop(text, 'The controller would drain and delete that Node. Fix that first: doctor reports it as stale-node.'),
+    ];
   }
   return link.relation === 'likely'
     ? [warn(`only a name or an address ties it to Node ${link.node.name}, which will be drained but not deleted`)]
-    : [ok('right instance')];
+    : [ok(`the Node is this ${machine.ref.kind}'s`)];
 };
 
 const pause: Items = ({ unreadPause }, machine) => {
@@ -100,7 +102,9 @@ const controller: Items = (cluster, machine, { intent, successor, whyRoomIsNeede
   const absent = outage ? undefined : outageFor(cluster, ...needed);
   const missing = machine.missingDependencies;
   const alive =
-    leases.length + deployments.length > 0 ? ok('controller alive') : note('the controller is not visible from here');
+    leases.length + deployments.length > 0
+      ? ok('controller running')
+      : note('no Lease or Deployment shows whether the controller runs');
   return present([
     outage ? stop(`the controller is down: ${outage.evidence.join('; ')}`, 'Bring it back first.') : alive,
     absent &&

@@ -49,7 +49,7 @@ function deadlineItem({ dialect }: Cluster, { deletion, forcesAfterMs }: Machine
     : forcesAfterMs !== undefined && `${formatDuration(forcesAfterMs)} after the deletion`;
   if (!when) return undefined;
   return topic('controller')[deletion ? 'warn' : 'note'](
-    `${when}, ${dialect.title} deletes the pods that are left, budgets or not, and stops waiting for volumes (terminationGracePeriod)`,
+    `${when}, ${dialect.title} deletes the pods that are left, in spite of PodDisruptionBudgets, and stops waiting for volumes (terminationGracePeriod)`,
   );
 }
 

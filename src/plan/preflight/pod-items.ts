@@ -22,10 +22,10 @@ import { isLostToDrain, type PodOutlook, type Prospects } from './outlook.ts';
 const names = (pods: readonly Pod[]) => listOf(pods.map(podName));
 
 export function podItems(host: ClusterNode, prospects: Read<Prospects>, options: PreflightOptions): PreflightItem[] {
-  const { note, warn, stop } = topic('pods');
+  const { note, warn, stop, lacks } = topic('pods');
   const left = podsLeft(host);
   const unread = firstUnread(left, unreadDrainRules(host));
-  if (unread) return [stop(`which pods to drain cannot be told: ${unread.reason}`)];
+  if (unread) return [lacks('which pods to drain cannot be told', unread)];
   const invalidRule = whatWasRead(drainRulesOf(host).exemptions).find((rule) => rule.invalid);
   if (invalidRule) return [stop(`MachineDrainRule ${invalidRule.name} has an invalid selector`, 'Fix or delete it.')];
 
@@ -80,10 +80,10 @@ function budgetItems(
   outlooks: readonly PodOutlook[],
   { allow, afterEvictions }: PreflightOptions,
 ): PreflightItem[] {
-  const { ok, warn, stop, stopUnless } = topic('budgets');
+  const { ok, warn, lacks, stopUnless } = topic('budgets');
   const { workload, node, machine } = host;
   if (pods.length === 0) return [];
-  if (!workload.budgets.read) return [stop(`the budgets were not read: ${workload.budgets.reason}`)];
+  if (!workload.budgets.read) return [lacks('the PodDisruptionBudgets were not read', workload.budgets)];
 
   const isResumed =
     afterEvictions || machine?.deletion !== undefined || (node.cordoned && readRecord('cordoned', node.annotations));
@@ -112,13 +112,13 @@ function budgetItems(
       stopUnless(
         covered.every((pod) => isAllowed(deletePod(pod), allow)),
         '--allow delete-pod',
-        `budget ${budgetName(budget)} allows ${allowed} of the ${covered.length} evictions, and ${names(lost)} cannot be replaced elsewhere`,
+        `PodDisruptionBudget ${budgetName(budget)} allows ${allowed} of the ${covered.length} evictions, and ${names(lost)} cannot be replaced elsewhere`,
         outlooks.some(({ pod, isPinned }) => lost.includes(pod) && !isPinned)
           ? `Make room for those pods on another Node first${machine ? ', or use replace, which adds one' : ''}.`
           : 'Unpin those pods, or relax the budget.',
       ),
     );
-  return items.length + stalls.length > 0 ? [...items, ...stalls] : [ok('budgets allow it')];
+  return items.length + stalls.length > 0 ? [...items, ...stalls] : [ok('PodDisruptionBudgets allow it')];
 }
 
 /** The budgets that allow some evictions now, but would need replacements that can never run. */
@@ -159,7 +159,7 @@ function restartItems(
       homeless && `no other Node has room for it (${homeless.why})`,
       isControllersDrain &&
         !needsReadyPod(workload, pod) &&
-        'the controller drains this Node, and no budget keeps it from evicting the pod first',
+        'the controller drains this Node, and no PodDisruptionBudget keeps it from evicting the pod first',
     ]);
     const name = `Deployment ${qualifiedName(app.metadata)}`;
     return obstacle

@@ -57,7 +57,7 @@ function nodeItems(host: ClusterNode, options: PreflightOptions): PreflightItem[
   const isSkipped =
     mayLeaveUndrained(host.cluster, host.machine, options) && (prospects.read || host.machine?.deletion);
   const pods = isSkipped
-    ? [topic('pods').warn('the drain is skipped: its pods die with the instance, budgets or not')]
+    ? [topic('pods').warn('the drain is skipped: its pods die with the instance, in spite of PodDisruptionBudgets')]
     : podItems(host, prospects, options);
   return [
     ...pods,

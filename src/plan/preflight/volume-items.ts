@@ -25,14 +25,14 @@ import { endsInstanceFirst } from './way-out.ts';
 
 /** A Node object that is gone says nothing about the disks of its instance, so they are checked all the same. */
 export function volumeItems(cluster: Cluster, subject: Drainable, options: PreflightOptions): PreflightItem[] {
-  const { ok, warn, stop, stopUnless } = topic('volumes');
+  const { ok, warn, lacks, stopUnless } = topic('volumes');
   const [host, machine] = [clusterNodeOf(cluster, subject), machineIn(subject)];
   const node = host?.node ?? (machine?.joined && !cluster.links.of(machine) ? vanishedNode(machine) : undefined);
   if (!node || !cluster.workload.read || (machine && mayBeWrongCluster(cluster, machine))) return [];
   const workload = cluster.workload.value;
   const left = volumesLeftOn(cluster, subject);
-  if (!left.read) return [stop(`its volumes were not read: ${left.reason}`)];
-  if (!workload.volumes.read) return [stop(`the PersistentVolumes were not read: ${workload.volumes.reason}`)];
+  if (!left.read) return [lacks('its volumes were not read', left)];
+  if (!workload.volumes.read) return [lacks('the PersistentVolumes were not read', workload.volumes)];
 
   const allows = (action: 'skip-detach' | 'out-of-service') => isAllowedFor({ machine, node }, action, options.allow);
   const volumes = left.value.length > 0 ? count(left.value.length, 'volume') : undefined;

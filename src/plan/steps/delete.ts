@@ -39,7 +39,7 @@ const OUTAGE_MS = 5 * SECOND;
 /** The checks whose safe actions move a deletion along. */
 const HELPFUL: readonly CheckName[] = ['lost-watch', 'drain-repeated', 'deletion-stuck'];
 
-const GUARD_ADDED = 'guard added: this pre-terminate hook keeps the instance until its volumes are detached';
+const GUARD_ADDED = 'pre-terminate hook added, to keep the instance until its volumes detach';
 /** Stands in for the guard in a preview, before it is on the Machine. */
 const PLANNED_GUARD: Hook = {
   step: 'pre-terminate-hooks',
@@ -123,7 +123,7 @@ export function followController(outer: Sequence<MachineSubject>, goal: Removal,
   if (guard && sequence.isCurrent && !hasOutlastedCluster(sequence)) {
     waitForController(sequence, whyKeepGuard(cluster, machine, waived));
   }
-  sequence.write(guard && releaseGuard(cluster, machine, guard), { milestone: 'guard released' });
+  sequence.write(guard && releaseGuard(cluster, machine, guard), { milestone: 'pre-terminate hook removed' });
   waitForController(sequence, 'waiting for the controller');
 }
 

@@ -173,7 +173,7 @@ function evict(
   const mayDelete = budget && !block?.liftedBy && isAllowed(deletion, options.allow);
   if (!sequence.isCurrent) {
     if (!(mayDelete && block?.permanent)) sequence.write(action, details);
-    const condition = block?.permanent ? details.condition : 'if its budget refuses the eviction';
+    const condition = block?.permanent ? details.condition : 'if its PodDisruptionBudget refuses the eviction';
     return sequence.write(mayDelete && deletion, { condition });
   }
   if (block) {

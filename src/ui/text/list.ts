@@ -1,3 +1,4 @@
+import wrapAnsi from 'wrap-ansi';
 import { present } from '../../model/collections.ts';
 import { usageError } from '../../model/errors.ts';
 import type { StringMap } from '../../model/object.ts';
@@ -36,7 +37,7 @@ const COLUMNS = {
   'WAITS-FOR': ofMachine(({ waitsFor }) => waitsFor),
   FINDINGS: ({ checks }) => checks.join(','),
   ROLE: ({ role }) => role,
-  DIALECT: ofMachine(({ dialect }) => dialect),
+  'MACHINE-API': ofMachine(({ dialect }) => dialect),
   PLATFORM: ofNode(({ platform }) => platform),
   'PROVIDER-ID': ({ providerId }) => providerId,
 } satisfies Record<string, Cell>;
@@ -49,7 +50,7 @@ export function listLines(rows: readonly MachineRow[], now: number, options: Lis
   const titles: Title[] = ['NAME', 'CLUSTER', 'PHASE', 'NODE', 'NODE-STATE', 'AGE', 'VERSION', 'WAITS-FOR', 'FINDINGS'];
   return tableOf(rows, now, options, hasNamespaces ? ['NAMESPACE', ...titles] : titles, [
     'ROLE',
-    'DIALECT',
+    'MACHINE-API',
     'PROVIDER-ID',
   ]);
 }
@@ -81,7 +82,7 @@ function tableOf(rows: readonly Row[], now: number, options: ListOptions, own: T
 }
 
 /** What a narrow terminal does without, first to last. */
-const DISPENSABLE = ['NODE', 'ROLE', 'AGE', 'CLUSTER', 'WAITS-FOR', 'NAMESPACE', 'PHASE'];
+const DISPENSABLE = ['NODE', 'ROLE', 'AGE', 'CLUSTER', 'WAITS-FOR', 'NAMESPACE', 'PHASE', 'VERSION', 'NODE-STATE'];
 const NARROW_GAP = '  ';
 
 /** Drops columns until no line wraps: before the others, those that are empty or say the same in every row. */
@@ -105,7 +106,9 @@ function fitted([titles = [], ...rows]: readonly string[][], width: number): str
     [titles, ...rows].map((row) => [...kept].map(({ index }) => row[index] ?? '')),
     NARROW_GAP,
   );
-  return leftOut.length > 0 ? [...lines, `-o wide also shows ${leftOut.join(', ')}.`] : lines;
+  return leftOut.length > 0
+    ? [...lines, ...wrapAnsi(`-o wide also shows ${leftOut.join(', ')}.`, width).split('\n')]
+    : lines;
 }
 
 const labelOf = (labels: StringMap = {}, key: string) => (Object.hasOwn(labels, key) ? labels[key] : undefined);
@@ -117,6 +120,8 @@ const SORT_KEYS = new Map(
   Object.entries<SortKey>({
     ...COLUMNS,
     AGE: ({ createdAt }) => -createdAt,
+    // As the flag and the JSON call it.
+    dialect: COLUMNS['MACHINE-API'],
     'metadata.namespace': COLUMNS.NAMESPACE,
     'metadata.name': COLUMNS.NAME,
     'metadata.creationTimestamp': ({ createdAt }) => createdAt,

@@ -1,4 +1,5 @@
 import { groupBy, present } from '../../model/collections.ts';
+import { TAKE_ALL_PODS } from '../../model/read.ts';
 import type { Preflight, PreflightItem } from '../../model/report.ts';
 import { count, listOf, withoutIdentifiers } from '../../model/words.ts';
 import type { Style, Tone } from '../style.ts';
@@ -88,7 +89,6 @@ export function fleetPreflightLines(preflights: readonly Preflight[], style: Sty
         lines: () => preflightLines(one, style),
       })),
   ];
-  const refused = preflights.filter(({ passed }) => !passed).length;
   return [
     ...[false, true].flatMap((stops) => {
       const own = blocks.filter((block) => block.stops === stops);
@@ -97,6 +97,19 @@ export function fleetPreflightLines(preflights: readonly Preflight[], style: Sty
       return [...shown.flatMap(({ lines }) => ['', ...lines()]), ...(own.length > shown.length ? ['', more] : [])];
     }),
     '',
-    `Preflight of ${count(preflights.length, noun)}: ${preflights.length - refused} can be deleted, ${refused} would be refused.`,
+    style.wrap('', `Preflight of ${count(preflights.length, noun)}: ${tallyOf(preflights)}.`),
   ];
+}
+
+function tallyOf(preflights: readonly Preflight[]): string {
+  const stopped = preflights.filter(({ passed }) => !passed);
+  const refused = stopped.filter(({ items }) =>
+    items.some(({ verdict, advice }) => verdict === 'stop' && advice !== TAKE_ALL_PODS),
+  ).length;
+  const unknown = stopped.length - refused;
+  return present([
+    (unknown === 0 || stopped.length < preflights.length) && `${preflights.length - stopped.length} can be deleted`,
+    (unknown === 0 || refused > 0) && `${refused} would be refused`,
+    unknown > 0 && `${unknown} cannot be judged without a snapshot that is taken with --all-pods`,
+  ]).join(', ');
 }

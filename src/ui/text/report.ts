@@ -29,7 +29,7 @@ export function reportLines(report: Report, style: Style, wide: boolean, table: 
       table['no-headers'] && machines.length > 0 ? [] : nodeListLines(report.nodes ?? [], report.takenAt, options);
     return [...machines, ...(machines.length > 0 && nodes.length > 0 ? [''] : []), ...nodes];
   }
-  if (report.history) return [...historyLines(report.history, wide), ...footerLines(report, style, wide)];
+  if (report.history) return [...historyLines(report.history, style, wide), ...footerLines(report, style, wide)];
   if (report.savedTo) {
     const { clusters, machines, nodes } = report.summary;
     const contents = present([

@@ -273,7 +273,7 @@ test('a stopped controller comes first, and says what will block once it runs', 
   const { findings } = await diagnose(fleet);
   expect(findings.map(({ check }) => check)).toEqual(['controller-down', 'node-not-ready']);
   expect(findings[0].symptoms.map(({ summary }) => summary)).toEqual([
-    expect.stringMatching(/^Budget default\/db needs/),
+    expect.stringMatching(/^PodDisruptionBudget default\/db needs/),
   ]);
 });
 

@@ -101,7 +101,14 @@ describe('the preflight', () => {
     ['a pod that must not be disrupted', 'delete', [podWith('held')], {}, {}, /^stop default\/p has/],
     ['the same, once deleting', 'delete', [podWith('held')], { deleting: 'drain' }, {}, /^warn default\/p has/],
     ['the same, for an hour', 'drain', [forAnHour], {}, {}, /^note .*before 2026-01-15T12:50:00Z/],
-    ['a deadline', 'delete', [], { spec: { terminationGracePeriod: '5m' } }, {}, /^note 5m after .*budgets or not/],
+    [
+      'a deadline',
+      'delete',
+      [],
+      { spec: { terminationGracePeriod: '5m' } },
+      {},
+      /^note 5m after .*in spite of PodDisruptionBudgets/,
+    ],
     ['a drain that comes too late', 'drain', [], chosen, consolidating, /^warn Karpenter has already chosen/],
     ['the same, with local data', 'drain', [local], chosen, consolidating, /^stop .*the data of scratch/],
     [
