@@ -179,6 +179,8 @@ export interface Report {
   readonly machines?: readonly MachineRow[];
   /** `list` and `doctor NAME`: the Nodes that have no Machine, if there are any. */
   readonly nodes?: readonly NodeRow[];
+  /** There is a Machine API and no Node was named, so a script that reads bare rows or names expects Machines only. */
+  readonly nodesAreAside?: boolean;
   /** `doctor NAME` */
   readonly timelines?: readonly Timeline[];
   /** One for each Cluster or owner that was named. */

@@ -105,7 +105,10 @@ export async function list(source: Source, request: Request): Promise<Report> {
     const checks = findingsOn(member).map(({ check }) => check);
     return { ...rowOf(member.cluster, member.machine, checks), labels: member.machine.labels };
   };
-  return reportOf(source, seen, { machines: seen.members.map(row), ...nodesIn(seen) });
+  const asksForNodes =
+    seen.named.some(({ ref, nodeGroup }) => nodeGroup ?? ref.kind === 'Node') ||
+    (!seen.isFallback && seen.fleet.clusters.some(({ dialect }) => dialect.traits.hasNoMachines));
+  return reportOf(source, seen, { machines: seen.members.map(row), ...nodesIn(seen), nodesAreAside: !asksForNodes });
 }
 
 export async function handoff(source: Source, request: Request, logs?: LogOptions): Promise<Report> {

@@ -8,6 +8,7 @@ import { OperatorError } from '../model/errors.ts';
 import { typedName } from '../model/object.ts';
 import type { Note } from '../model/report.ts';
 import type { Request } from '../model/request.ts';
+import { listOf } from '../model/words.ts';
 import type { Source } from '../sources/source.ts';
 import { askAboutInstances } from './instances.ts';
 import { type Named, namesCluster, notFound, parseName, resolveName } from './names.ts';
@@ -26,6 +27,8 @@ export interface Survey extends Selected {
   readonly matchesNothing: boolean;
   /** Every Machine that was asked for was read, so one that is not here is gone. */
   readonly machinesRead: boolean;
+  /** A Machine API is installed and has no Machines, so the cluster's own Nodes stand in. */
+  readonly isFallback?: boolean;
 }
 
 export interface SurveyOptions extends ObserveOptions {
@@ -72,6 +75,10 @@ export async function survey(source: Source, request: Request, options: SurveyOp
   if (isEmpty && !selection.ignoreNotFound) await requireNamespace(source, inventory, scope);
   if (hasNoApi && all.length === 0 && !selection.ignoreNotFound) requireNodes(source, fleet);
   const notes = isEmpty && fleet.blindSpots.length === 0 ? [await emptyNote(inventory, scope, commands)] : [];
+  if (isFallback && hasNoApi && typed.length === 0) {
+    const titles = listOf(inventory.installed.map(({ title }) => title));
+    notes.push({ text: `There are no Machines of ${titles} in any namespace, so these are the cluster's own Nodes.` });
+  }
   const named = present(resolved);
   // Once every name is found, what could not be read of other clusters has no bearing on them.
   const bears = ({ cluster }: BlindSpot) =>
@@ -93,6 +100,7 @@ export async function survey(source: Source, request: Request, options: SurveyOp
     named,
     notes: [...notes, ...uncheckedNotes(inventory), ...asked.notes],
     machinesRead: inventory.machinesRead,
+    isFallback,
   };
 }
 

@@ -51,10 +51,10 @@ export async function printExplanations(checks: readonly CheckReference[], forma
   );
 }
 
-/** What the command is about: its Machines or, with none, its Nodes, the targets of its writes, or else the subjects of its findings. */
-export function namesIn({ machines, nodes = [], results, findings }: Report): string[] {
+/** What the command is about: its Machines and Nodes, the targets of its writes, or else the subjects of its findings. */
+export function namesIn({ machines, nodes = [], nodesAreAside, results, findings }: Report): string[] {
   const refs: readonly ObjectRef[] =
-    (machines?.length === 0 ? nodes.map(({ node }) => node) : machines?.map(({ machine }) => machine)) ??
+    machines?.map(({ machine }) => machine).concat(nodesAreAside ? [] : nodes.map(({ node }) => node)) ??
     results?.filter(({ outcome }) => outcome === 'applied' || outcome === 'planned').map(({ subject }) => subject) ??
     unsilenced(findings)
       .filter(({ severity }) => severity !== 'info')

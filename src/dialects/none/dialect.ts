@@ -31,7 +31,9 @@ export const noMachineApi: Dialect = {
 };
 
 /** Such a cluster has no object and no namespace of its own, so it goes by the name that the user has for it. */
-export function clusterOfNodes(name: string): ManagedCluster {
+export function clusterOfNodes(id: string): ManagedCluster {
+  // An ARN ends in the cluster's name, as the id of any other cluster does.
+  const name = id.replace(/.*\//, '');
   const controller = { leases: [], deployments: [], uncollected: false };
-  return { ...namespaceCluster('kube-system', name, [], controller), id: name, defersToCcm: undefined };
+  return { ...namespaceCluster('kube-system', name, [], controller), id, defersToCcm: undefined };
 }

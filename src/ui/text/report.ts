@@ -24,9 +24,8 @@ export function reportLines(report: Report, style: Style, wide: boolean, table: 
     const width = style.isTerminal ? style.columns : undefined;
     const options = { ...table, wide, width, namespaces: !report.namespace };
     const machines = listLines(report.machines, report.takenAt, options);
-    // A script that drops the headers could not tell where the second table begins.
     const nodes =
-      table['no-headers'] && machines.length > 0 ? [] : nodeListLines(report.nodes ?? [], report.takenAt, options);
+      table['no-headers'] && report.nodesAreAside ? [] : nodeListLines(report.nodes ?? [], report.takenAt, options);
     return [...machines, ...(machines.length > 0 && nodes.length > 0 ? [''] : []), ...nodes];
   }
   if (report.history) return [...historyLines(report.history, style, wide), ...footerLines(report, style, wide)];

@@ -1,5 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { exitCodeOf } from '../../../src/model/report.ts';
+import { list } from '../../../src/reconcile/inspect.ts';
+import { namesIn } from '../../../src/ui/print.ts';
 import { Fleet } from '../../builders/fleet.ts';
 import { ago } from '../../builders/object.ts';
 import { PlainCluster } from '../../builders/plain.ts';
@@ -57,6 +59,14 @@ describe('a Machine API that is installed and has no Machines', () => {
   test('does not hide the Nodes', async () => {
     const report = await diagnose(installed(new PlainCluster().node('n', DEAD), 'machine.openshift.io'));
     expect(verdicts(report)).toEqual(['warning node-not-ready n']);
+  });
+
+  test('leaves the list of names empty, which a script may be waiting for', async () => {
+    const report = await list(installed(new PlainCluster(), 'cluster.x-k8s.io').source(), requestFor());
+    expect([namesIn(report), textOf(report, { 'no-headers': true })]).toEqual([[], '']);
+    expect([textOf(report), report.notes[0].text].join()).toMatch(
+      /^ok [^]*no Machines of Cluster API in any namespace/m,
+    );
   });
 
   test("does not make a workload cluster look healthy, nor keep a gone Machine's wait from ending", async () => {

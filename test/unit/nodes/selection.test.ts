@@ -37,6 +37,12 @@ describe('without a Machine API', () => {
     });
   });
 
+  test('--cluster-name takes the end of a context that is an ARN', async () => {
+    const origin = { type: 'live', context: 'arn:aws:eks:eu-west-1:1:cluster/prod', server: '' } as const;
+    const seen = await survey({ ...cluster().source(), origin }, requestFor({ clusterNames: ['prod'] }));
+    expect(seen.nodes).toHaveLength(3);
+  });
+
   test('a selector that matches nothing says so', async () => {
     const { notes } = await select({ labels: 'disk=tape' });
     expect(notes[0].text).toMatch(/^No Node matches the selector/);
