@@ -13,7 +13,7 @@ import { removeLeftovers } from './leftovers.ts';
 import { awaitOwner, changeFor, endPoolChange, lowerBehind, makeRoom } from './pool.ts';
 import { passPreflight, stopIfUnforeseen } from './preflight.ts';
 import { Sequence } from './sequence.ts';
-import { deleteWithoutMachine, isLeftOfInstance } from './without-machine.ts';
+import { deleteWithoutMachine, isLeftOfInstance, requireEndedInstance } from './without-machine.ts';
 import {
   type DrainSubject,
   drainableOf,
@@ -78,6 +78,7 @@ function removalSteps(sequence: Sequence, goal: Removal, target: Target, ahead: 
     }
     emptyAndRemove(sequence.with(about), goal, target);
   }
+  if (about === 'gone' && goal.type === 'delete') requireEndedInstance(sequence, target);
   const hasLeftovers = goal.type === 'delete' ? !isNodeRef(target.machine) : about === 'gone';
   if (hasLeftovers) removeLeftovers(sequence, goal, target);
   sequence.reach(REMOVED);
@@ -106,7 +107,8 @@ function emptyAndRemove(sequence: Sequence<DrainSubject>, goal: Removal, target:
     recordDisplaced(sequence, goal, host);
   }
   if (machine?.deletion) sequence.beside(() => handOver(sequence, goal));
-  else if (machine && isChosenToGo(machine)) handOver(sequence, goal);
+  // A Node without a Machine goes when somebody ends its instance, which they may do as soon as it is empty.
+  else if (!machine || isChosenToGo(machine)) handOver(sequence, goal);
   if (goal.type === 'drain') {
     if (host) evictPods(sequence, { options: goal.options, goal, host, shown: target.shown?.host });
     detachVolumes(sequence, goal, host);

@@ -7,9 +7,10 @@ import { detachVolumes } from './detach.ts';
 import { evictPods } from './drain.ts';
 import type { Removal, Target } from './goal.ts';
 import { waitForNoHeartbeat } from './heartbeat.ts';
+import { applied } from './journal.ts';
 import { passPreflight } from './preflight.ts';
 import type { Sequence } from './sequence.ts';
-import type { DrainSubject } from './world.ts';
+import { type DrainSubject, isNodeRef } from './world.ts';
 
 /** The point at which a Node is empty, and only its instance is left to end. The command then exits 3. */
 export const INSTANCE_REMAINS = 'instance remains';
@@ -39,4 +40,15 @@ export function deleteWithoutMachine(
   // The operator takes the printed command as this plugin's word that the instance can go.
   passPreflight(sequence, goal);
   sequence.reach(INSTANCE_REMAINS, { depth: 'pods' });
+}
+
+/** Once its Node is gone. One that was Ready until then was deleted by hand, which ends no instance. */
+export function requireEndedInstance(sequence: Sequence, { machine }: Target): void {
+  const node = isNodeRef(machine) ? sequence.journal.machines.get(machine.uid)?.node : undefined;
+  const wasOurs = applied(sequence.journal, machine, 'delete-node').length > 0;
+  sequence.refuse(
+    node?.ready === 'True' &&
+      !wasOurs &&
+      `Somebody deleted Node ${node.name} before it was seen empty, and its instance may still run pods and hold volumes.`,
+  );
 }

@@ -26,7 +26,12 @@ export function uncheckedNodes({ recorder: { journal } }: Runner, { targets }: R
 }
 
 /** Says how each Machine ended. Safety rule 7: also what was left cordoned, and that the same command goes on. */
-export function noteOutcomes(runner: Runner, setting: Setting, goal: Removal): void {
+export function noteOutcomes(
+  runner: Runner,
+  setting: Setting,
+  goal: Removal,
+  doubts: ReadonlyMap<Target, string>,
+): void {
   const { journal } = runner.recorder;
   if (journal.attempts.size === 0) return;
   for (const target of goal.targets) {
@@ -38,6 +43,10 @@ export function noteOutcomes(runner: Runner, setting: Setting, goal: Removal): v
     if (hasReached(journal, machine, NODE_UNCHECKED)) {
       runner.note(
         `${machine.kind} ${machine.name} is gone, but its Node could not be checked. Run ${goal.options.pool ? `kubectl machine delete ${machine.name}` : 'this again'} when the cluster answers.`,
+      );
+    } else if (doubts.has(target)) {
+      runner.note(
+        `${machine.name} was drained, but ${doubts.get(target)}. Run the same command again before you work on its host.`,
       );
     } else if (hasInstanceLeft(runner, target)) {
       noteInstance(runner, setting, goal, target);
@@ -177,7 +186,7 @@ function noteHowToGoOn(
   }
   const node = memory?.node;
   const mayBeCordoned = attemptAt('cordon')?.retry?.failure === 'uncertain';
-  if (!shown || !node || !(isCordonedByPlugin(node) || mayBeCordoned)) return;
+  if (!shown || !node || !(isCordonedByPlugin(node) || mayBeCordoned) || (hasVanished && isNodeRef(machine))) return;
   if (hasVanished) {
     return runner.note(`Node ${node.name} is left cordoned. kubectl uncordon, in its own cluster, undoes that.`);
   }

@@ -14,6 +14,7 @@ import { reportOf } from '../../report/report.ts';
 import { previewOf } from '../run/results.ts';
 import { Runner, type Setting } from '../run/runner.ts';
 import { hasInstanceLeft, noteOutcomes, uncheckedNodes } from './notes.ts';
+import { recheckEmptied } from './recheck.ts';
 import { findTargets, settleGoal } from './targets.ts';
 
 const CLEANUP_MS = 3 * SECOND;
@@ -48,10 +49,11 @@ export async function removeMachines(setting: Setting, type: Removal['type'], op
 
     const stop = runner.recorder.attempts.find(hasStopped);
     stopped ??= stop && (stop.outcome === 'failed' ? 'failed' : 'refused');
-    if (goal.targets.some((target) => hasInstanceLeft(runner, target))) stopped ??= 'refused';
+    const doubts = await recheckEmptied(runner, setting, goal);
+    if (doubts.size > 0 || goal.targets.some((target) => hasInstanceLeft(runner, target))) stopped ??= 'refused';
     const late = stop?.step.preflight;
     const withdrawn = options.dryRun || stopped === 'declined' ? [] : await withdrawGuards(runner, setting, goal);
-    if (!preview) noteOutcomes(runner, setting, goal);
+    if (!preview) noteOutcomes(runner, setting, goal, doubts);
     // Findings from before the work would be out of date, and the exit code is about the work alone.
     return reportOf(
       source,

@@ -1,14 +1,17 @@
 import type { ClusterNode } from '../../../analysis/cluster-node.ts';
+import { nodeNamed } from '../../../analysis/placement.ts';
 import { isInstanceGoing, leavesDrainToController } from '../../../analysis/progress.ts';
+import { workloadOf } from '../../../model/cluster.ts';
 import { present, uniqueBy } from '../../../model/collections.ts';
 import { roleOf } from '../../../model/drainable.ts';
 import { OperatorError } from '../../../model/errors.ts';
-import type { DeleteOptions } from '../../../model/request.ts';
+import { typedName } from '../../../model/object.ts';
+import type { DeleteOptions, Selection } from '../../../model/request.ts';
 import { mayLeaveUndrained } from '../../../plan/preflight/item.ts';
 import type { Removal, Target } from '../../../plan/steps/goal.ts';
 import { rememberMachine } from '../../../plan/steps/memory.ts';
 import { isLeftOfInstance } from '../../../plan/steps/without-machine.ts';
-import { findSubject, hostOf, stepSubjectOf, type World } from '../../../plan/steps/world.ts';
+import { findSubject, hostOf, isNodeRef, stepSubjectOf, type World } from '../../../plan/steps/world.ts';
 import { Stopped } from '../../deadline.ts';
 import { type Named, parseName } from '../../names.ts';
 import { namesNodes, nodesToActOn, requireDrainable, type Survey } from '../../survey.ts';
@@ -38,7 +41,7 @@ export async function findTargets(
     Promise.all(gone.map((name, index) => findDeleted(source, index < unseen.length ? everything : seen, name))),
   );
   const unknown = unseen.filter((_, index) => !deleted[index]);
-  if (unknown.length > 0) requireDrainable(await runner.survey({ ...selection, names: unknown }));
+  if (unknown.length > 0) explainUnknown(await runner.survey({ ...selection, names: unknown }), selection);
   const nodes = nodesToActOn(seen);
   if (takesOwners && nodes[0]) {
     throw new OperatorError(`Node ${nodes[0].node.name} has no Machine, so nothing here can replace it.`, {
@@ -56,6 +59,18 @@ export async function findTargets(
       return { cluster, machine: subject.ref, shown: undefined, memory, dryRunItems: [] };
     });
   return { seen, targets: [...uniqueBy(present(deleted), ({ machine }) => machine.uid ?? machine), ...live] };
+}
+
+/** A Node that is gone still has a name in the findings about what it has left, such as a volume's attachment. */
+function explainUnknown(seen: Survey, { ignoreNotFound }: Selection): void {
+  const isGone = ({ cluster, ref }: Named) => isNodeRef(ref) && !nodeNamed(workloadOf(cluster)?.nodes ?? [], ref.name);
+  const gone = seen.named.find(isGone);
+  if (gone && !ignoreNotFound) {
+    throw new OperatorError(`Node ${gone.ref.name} no longer exists.`, {
+      hint: `kubectl machine doctor ${typedName(gone.ref)} shows what it has left behind.`,
+    });
+  }
+  requireDrainable({ ...seen, named: seen.named.filter((one) => !isGone(one)) });
 }
 
 /** Takes the look that the plan is made from, and fixes each target as it is in that look. */
