@@ -21,7 +21,7 @@ function* simpler(scenario: Scenario): Generator<Scenario> {
     if (scenario.pool?.[key]) yield { ...scenario, pool: { ...scenario.pool, [key]: undefined } };
   }
   for (const [name, machine] of Object.entries(scenario.machines)) {
-    for (const key of Object.keys(without(machine, 'role'))) {
+    for (const key of Object.keys(without(without(machine, 'role'), 'group'))) {
       yield { ...scenario, machines: { ...scenario.machines, [name]: without(machine, key) } };
     }
   }

@@ -1,10 +1,14 @@
-// npm run simulate -- FIRST LAST: a longer series than the tests run. With one seed, it explains that one.
+// npm run simulate -- [nodes] FIRST LAST: a longer series than the tests run. With one seed, it explains that one.
 import { explain, kindOf } from './explain.ts';
-import { scenarioOf } from './scenarios.ts';
+import { nodeScenarioOf } from './node-scenarios.ts';
+import { scenarioOf as machineScenarioOf } from './scenarios.ts';
 import { simulate } from './simulate.ts';
 
 const MOST_LISTED = 5;
-const [first = 1, last = first] = process.argv.length > 2 ? process.argv.slice(2).map(Number) : [1, 1000];
+const words = process.argv.slice(2);
+const scenarioOf = words.includes('nodes') ? nodeScenarioOf : machineScenarioOf;
+const range = words.filter((word) => word !== 'nodes').map(Number);
+const [first, last = first] = range.length > 0 ? range : [1, 1000];
 const outcomes = new Map<string, number>();
 const failures = new Map<string, number[]>();
 let failed = 0;

@@ -76,6 +76,11 @@ export class Process {
     });
   }
 
+  /** When it last saw all that is on a Node. */
+  get lookedAt() {
+    return Math.min(...['Node', 'Pod', 'VolumeAttachment'].map((kind) => this.readAt.get(kind) ?? Infinity));
+  }
+
   /** What the commands take. With `asksCloud`, it is as with --instance-command. */
   setting(request: Raw, asksCloud: boolean) {
     const { clock } = this.#cluster;
@@ -173,9 +178,11 @@ export class Process {
         return answer;
       },
       create: async (object: Raw) => {
-        if (object.metadata.annotations?.['kubectl-machine/instance'] && !this.#isDead) {
-          store.put(object, { quietly: true });
-        }
+        // Only those that a rerun looks for are kept.
+        const isSought =
+          object.metadata.annotations?.['kubectl-machine/instance'] ??
+          (this.#cluster.apiName === 'none' && object.reason === 'Cordon');
+        if (isSought && !this.#isDead) store.put(object, { quietly: true });
         return { ok: true };
       },
       write: async (write: Raw) => {

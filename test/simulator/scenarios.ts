@@ -3,8 +3,9 @@ import { isClusterApi, POOL, poolKindOf } from '../builders/pool.ts';
 import { MISHAPS } from './adversary.ts';
 import { appsFor } from './app-mix.ts';
 import { Dice } from './dice.ts';
+import type { App } from './world/apps.ts';
 import { hasHooks } from './world/controller.ts';
-import type { MachineSpec } from './world/machines.ts';
+import type { Api, MachineSpec } from './world/machines.ts';
 import type { PoolSpec } from './world/pool.ts';
 import type { WorldSpec } from './world/world.ts';
 
@@ -35,6 +36,8 @@ export interface Scenario extends WorldSpec {
     restartSinglePods?: boolean;
   };
   asksCloud?: boolean;
+  /** Without a Machine API, how long a drained host is away. */
+  rebootMs?: number;
   mishaps: Mishap[];
   /** What the operator does about a run that stopped short, if not simply to run it again. */
   afterwards?: 'undo' | 'replace a successor';
@@ -42,7 +45,7 @@ export interface Scenario extends WorldSpec {
   forbids: number[];
 }
 
-const WORKERS = ['w-0', 'w-1', 'w-2'];
+export const WORKERS = ['w-0', 'w-1', 'w-2'];
 
 export function scenarioOf(seed: number): Scenario {
   const dice = new Dice(seed);
@@ -67,16 +70,7 @@ export function scenarioOf(seed: number): Scenario {
   const outgoing = isWholePool ? WORKERS : names;
   const home = isRepair ? 'w-2' : names[0];
   const apps = appsFor(dice, home);
-  const has = (name: string) => apps.some((app) => app.name === name);
-  const options = {
-    pool: change,
-    parallel: dice.maybe(0.3, 2),
-    waitForApps: dice.maybe(0.1, false),
-    deleteLocalData: dice.maybe(has('store') ? 0.8 : 0.3, true),
-    deleteEmptyDirData: dice.maybe(0.6, true),
-    force: dice.maybe(0.6, true),
-    restartSinglePods: dice.maybe(has('solo') ? 0.6 : 0.05, true),
-  };
+  const options = optionsFor(dice, apps, change);
   const allowances = {
     'delete-pod': 0.3,
     'out-of-service': 0.1,
@@ -93,7 +87,7 @@ export function scenarioOf(seed: number): Scenario {
     names: isWholePool ? [`${poolKindOf(api).toLowerCase()}/${POOL}`] : names,
     outgoing,
     allow: isRepair ? [] : dice.some(allowances),
-    options: JSON.parse(JSON.stringify(options)),
+    options,
     asksCloud: dice.maybe(isRepair ? 0.5 : 0.1, true),
     machines: machinesFor(dice, api, command, home, change !== undefined),
     apps,
@@ -109,13 +103,27 @@ export function scenarioOf(seed: number): Scenario {
   };
 }
 
-function machinesFor(dice: Dice, api: ApiName, command: Scenario['command'], home: string, isPool: boolean) {
+export function optionsFor(dice: Dice, apps: App[], pool?: Scenario['options']['pool']): Scenario['options'] {
+  const has = (name: string) => apps.some((app) => app.name === name);
+  const options = {
+    pool,
+    parallel: dice.maybe(0.3, 2),
+    waitForApps: dice.maybe(0.1, false),
+    deleteLocalData: dice.maybe(has('store') ? 0.8 : 0.3, true),
+    deleteEmptyDirData: dice.maybe(0.6, true),
+    force: dice.maybe(0.6, true),
+    restartSinglePods: dice.maybe(has('solo') ? 0.6 : 0.05, true),
+  };
+  return JSON.parse(JSON.stringify(options));
+}
+
+export function machinesFor(dice: Dice, api: Api, command: Scenario['command'], home: string, isPool: boolean) {
   const machines: Record<string, MachineSpec> = { 'cp-0': { role: 'control-plane' }, 'w-0': {}, 'w-1': {}, 'w-2': {} };
   if (home === 'cp-1') {
     for (const name of ['cp-1', 'cp-2']) {
       machines[name] = {
         role: 'control-plane',
-        ...(isClusterApi(api) && { preTerminateHooks: { 'kcp-cleanup': '' } }),
+        ...(api !== 'none' && isClusterApi(api) && { preTerminateHooks: { 'kcp-cleanup': '' } }),
       };
     }
   }
@@ -144,9 +152,9 @@ function poolFor(dice: Dice, api: ApiName): PoolSpec {
 }
 
 /** A change to a pool has the most to leave half done, so it is cut short more often. */
-function mishapFor(dice: Dice, writes: number, change: string | undefined): Mishap {
+export function mishapFor(dice: Dice, writes: number, change?: string, among = Object.keys(MISHAPS)): Mishap {
   const isCutShort = dice.chance(change ? 0.2 : 0.05);
-  const what = isCutShort ? dice.pick(['kill', 'Ctrl-C']) : dice.pick(Object.keys(MISHAPS));
+  const what = isCutShort ? dice.pick(['kill', 'Ctrl-C']) : dice.pick(among);
   return {
     what: what as Mishap['what'],
     when: dice.pick([

@@ -4,21 +4,26 @@ import { Stopped } from '../../src/reconcile/deadline.ts';
 import { removeMachines } from '../../src/reconcile/operations/remove/remove.ts';
 import { repair } from '../../src/reconcile/operations/repair.ts';
 import { undo } from '../../src/reconcile/operations/undo.ts';
+import type { ApiName } from '../builders/fleet.ts';
 import type { Raw } from '../builders/object.ts';
 import { POOL, poolKindOf } from '../builders/pool.ts';
 import { requestFor } from '../unit/support/offline.ts';
 import { MISHAPS } from './adversary.ts';
-import { says, stopsOf } from './judge/endings.ts';
+import { says, stoppedOf, stopsOf } from './judge/endings.ts';
 import { Judge } from './judge/judge.ts';
 import { type Conditions, Process } from './process.ts';
 import type { Mishap, Scenario } from './scenarios.ts';
+import { nodeNameOf } from './world/apps.ts';
 import type { Cluster, Instance } from './world/cluster.ts';
 import { FORCED_DETACH_MS } from './world/kubelets.ts';
+import { Operator } from './world/operator.ts';
 import { POOL_SIZE } from './world/pool.ts';
 import { TICK_MS, World } from './world/world.ts';
 
 const TROUBLED_TIMEOUT_MS = 45_000;
 const CALM_TIMEOUT_MS = 300_000;
+/** By then, the Node of an instance that was ended is unreachable. */
+const NOTICED_MS = 60_000;
 
 interface Run {
   process: Process;
@@ -45,6 +50,7 @@ export class Simulation {
   /** The first run. */
   process: Process | undefined;
   #pending: Mishap[];
+  readonly #operator: Operator | undefined;
   readonly #endings = new Set<() => void>();
   readonly #rivals: { names: string[]; done: Promise<unknown> }[] = [];
   #writes = 0;
@@ -57,6 +63,7 @@ export class Simulation {
     this.cluster = this.world.cluster;
     this.victim = this.cluster.instances.get(scenario.outgoing[0] ?? 'w-0');
     this.judge = new Judge(this.world, scenario);
+    if (scenario.api === 'none') this.#operator = new Operator(this.cluster, scenario.rebootMs ?? 20_000);
     this.world.start(() => this.judge.afterTick());
   }
 
@@ -67,7 +74,8 @@ export class Simulation {
     for (const mishap of this.#pending.filter(({ when }) => 'atMs' in when)) {
       cluster.clock.after(mishap.when['atMs'], () => this.#strike((one) => one === mishap));
     }
-    return cluster.clock.runUntil(scenario.mishaps.length > 0 ? this.#runTroubled() : this.#runCalm());
+    const running = scenario.mishaps.length > 0 ? this.#runTroubled() : this.#runCalm();
+    return cluster.clock.runUntil(running.then((outcome) => this.#finishWorkOnHosts().then(() => outcome)));
   }
 
   /** Runs the command once, for a user who may not read this kind. */
@@ -78,11 +86,12 @@ export class Simulation {
     return this.cluster.clock.runUntil(this.#start('first run', names).then(() => this.#settle()));
   }
 
-  /** Somebody deletes the same Machine, or another member of the control plane. */
+  /** Somebody takes down the same host, or another member of the control plane. */
   startRival(choice: number) {
     const { names, command, pool } = this.scenario;
-    if (command !== 'delete' || pool || this.#rivals.length > 0) return;
-    const own = this.victim.options.role && choice % 3 ? ['cp-2'] : names;
+    const takesHostsDown = this.#operator ? command !== 'repair' : command === 'delete';
+    if (!takesHostsDown || pool || this.#rivals.length > 0) return;
+    const own = this.victim.options.role && choice % 3 ? [this.#nameOf('cp-2')] : names;
     if (own !== names) this.cluster.disturb();
     this.#rivals.push({ names: own, done: this.#start('rival', own, TROUBLED_TIMEOUT_MS) });
   }
@@ -119,6 +128,7 @@ export class Simulation {
 
   async #rerun() {
     const { scenario, world, judge } = this;
+    await this.#operator?.awaitReboots();
     await this.#settle();
     for (const { names } of this.#rivals) await this.#start('rival again', names);
     const hasRecord = world.pool?.owner.metadata.annotations?.['kubectl-machine/pool'];
@@ -143,13 +153,37 @@ export class Simulation {
 
   async #undo() {
     const { scenario, cluster, judge } = this;
-    if (cluster.machines.length === 0) return;
-    const named = scenario.outgoing.filter((name) => cluster.machine(name));
-    const names = scenario.pool ? [`${poolKindOf(scenario.api).toLowerCase()}/${POOL}`] : named;
+    if (cluster.isMoved) return;
+    const isThere = (name: string) =>
+      this.#operator ? cluster.workload.get('Node', nodeNameOf(name)) : cluster.machine(name);
+    const named = scenario.outgoing.filter(isThere);
+    const names = scenario.pool
+      ? [`${poolKindOf(scenario.api as ApiName).toLowerCase()}/${POOL}`]
+      : named.map((name) => this.#nameOf(name));
     if (names.length === 0) return;
     const { report } = await this.#start('undo', names);
     await this.#settle();
     judge.endings.checkUndo({ ...(report as Raw), named }, scenario.pool && POOL_SIZE);
+  }
+
+  /** The commands that a run prints for afterwards. */
+  async #finishWorkOnHosts() {
+    const { cluster, scenario, judge } = this;
+    const operator = this.#operator;
+    if (!operator || operator.released.size === 0) return;
+    await (scenario.command === 'delete' ? cluster.clock.sleep(NOTICED_MS) : operator.awaitReboots());
+    await this.#settle();
+    for (const instance of operator.released) {
+      const name = instance.exists ? 'undo' : 'delete what is left';
+      const { report } = await this.#start(name, [instance.nodeName]);
+      await this.#settle();
+      judge.endings.checkAftermath(report as Raw, instance);
+    }
+  }
+
+  /** As it is typed. */
+  #nameOf(instance: string) {
+    return this.#operator ? nodeNameOf(instance) : instance;
   }
 
   async #check({ report, process }: Run) {
@@ -184,6 +218,13 @@ export class Simulation {
     }
   }
 
+  #takeDown(process: Process, instance: Instance) {
+    if (this.#operator.released.has(instance)) return;
+    this.judge.onHandover(process, instance);
+    if (this.scenario.command === 'delete') this.#operator.end(instance);
+    else this.#operator.reboot(instance);
+  }
+
   async #start(name: string, names: string[], timeoutMs = this.#calmTimeoutMs()): Promise<Run> {
     const { scenario, cluster } = this;
     const isFirst = name === 'first run';
@@ -204,7 +245,7 @@ export class Simulation {
       dryRun: false,
       timeoutMs,
       allow: scenario.allow.map(parseAllowance),
-      instancesGone: [],
+      instancesGone: name === 'delete what is left' ? [cluster.instanceOn(names[0]).providerId] : [],
       maxDisruptions: 5,
       waitForApps: true,
       parallel: 1,
@@ -226,9 +267,10 @@ export class Simulation {
     ]);
     const why = [...stopsOf(report), ...(report['notes'] ?? [])].map(({ text }) => text).join(' ');
     cluster.log(`${name}: ${outcomeOf({ report })}. ${why}`);
+    for (const instance of this.#operator?.handedOverBy(report) ?? []) this.#takeDown(process, instance);
     return { process, report };
   }
 }
 
 const outcomeOf = ({ report }: Pick<Run, 'report'>): string =>
-  report === 'killed' ? report : (report.stopped ?? 'done');
+  report === 'killed' ? report : (stoppedOf(report) ?? 'done');

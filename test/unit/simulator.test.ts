@@ -1,20 +1,26 @@
 import { expect, test } from 'vitest';
 import { SEED } from '../seed.ts';
 import { explain } from '../simulator/explain.ts';
+import { nodeScenarioOf } from '../simulator/node-scenarios.ts';
 import { type Mishap, type Scenario, scenarioOf } from '../simulator/scenarios.ts';
 import { simulate } from '../simulator/simulate.ts';
 import { Simulation } from '../simulator/simulation.ts';
-import type { App } from '../simulator/world/apps.ts';
+import { type App, nodeNameOf } from '../simulator/world/apps.ts';
 
-const SERIES = [0, 1, 2];
 const SEEDS_A_SERIES = 80;
+const FIRST_SEED = (SEED - 1) * 3 * SEEDS_A_SERIES + 1;
 
-test.each(SERIES)('the simulator breaks no invariant (series %i)', { timeout: 180_000 }, async (series) => {
+test.each([
+  ['with Machines, first series', scenarioOf, 0],
+  ['with Machines, second series', scenarioOf, 1],
+  ['with Machines, third series', scenarioOf, 2],
+  ['without a Machine API', nodeScenarioOf, 0],
+])('the simulator breaks no invariant %s', { timeout: 180_000 }, async (_, scenarioFor, series) => {
   const outcomes = new Set();
   for (let index = 0; index < SEEDS_A_SERIES; index++) {
-    const seed = ((SEED - 1) * SERIES.length + series) * SEEDS_A_SERIES + index + 1;
-    const { broken, outcome } = await simulate(scenarioOf(seed));
-    expect(broken, broken.length > 0 ? await explain(seed, scenarioOf(seed)) : undefined).toEqual([]);
+    const seed = FIRST_SEED + series * SEEDS_A_SERIES + index;
+    const { broken, outcome } = await simulate(scenarioFor(seed));
+    expect(broken, broken.length > 0 ? await explain(seed, scenarioFor(seed)) : undefined).toEqual([]);
     outcomes.add(outcome);
   }
   // A simulation in which everything is refused would break nothing either.
@@ -26,6 +32,12 @@ function deleting(names: string[], { machines, ...rest }: Partial<Scenario>): Sc
   const all = { 'cp-0': { role: 'control-plane' }, 'w-0': {}, 'w-1': {}, 'w-2': {}, ...machines } as const;
   const plain = { allow: [], options: {}, apps: [], mishaps: [], forbids: [] };
   return { api: 'v1beta2', command: 'delete', names, outgoing: names, machines: all, ...plain, ...rest };
+}
+
+/** The same cluster without a Machine API. The first two workers are a node group. */
+function withoutMachines(command: Scenario['command'], outgoing: string[], rest: Partial<Scenario>): Scenario {
+  const machines = { 'w-0': { group: 'blue' }, 'w-1': { group: 'blue' } };
+  return deleting(outgoing, { api: 'none', command, names: outgoing.map(nodeNameOf), machines, ...rest });
 }
 
 const single: App = { name: 'solo', kind: 'Deployment', on: ['w-0'] };
@@ -192,6 +204,58 @@ test.each<[string, Scenario, string]>([
     deleting(['w-0'], {
       api: 'karpenter',
       apps: [{ name: 'api', kind: 'Deployment', on: ['w-0', 'w-0'], placement: 'beside web', minAvailable: 1 }],
+    }),
+    'refused',
+  ],
+  [
+    'a replace that has to wait six minutes for a forced detach finishes afterwards',
+    deleting(['w-0', 'w-1', 'w-2'], {
+      api: 'kubermatic',
+      names: ['machinedeployment/pool'],
+      options: { pool: 'replace' },
+      pool: { policy: 'Newest', ties: 'by name' },
+      apps: [{ name: 'db', kind: 'Database', on: ['w-0'], storage: 'volume', detachesSlowly: true, starts: 'slowly' }],
+      mishaps: [{ what: 'Node object deleted', when: { atMs: 7811 }, choice: 0, forMs: Infinity }],
+    }),
+    'timeout',
+  ],
+  [
+    'a batch does not hand over a Node that somebody has uncordoned since it was drained',
+    withoutMachines('drain', ['w-0', 'w-1'], {
+      mishaps: [{ what: 'late pod with a busy volume', when: { before: 4 }, choice: 0, forMs: 500 }],
+    }),
+    'refused',
+  ],
+  [
+    'nor does it call such a Machine drained',
+    deleting(['w-0', 'w-1'], {
+      command: 'drain',
+      machines: { 'w-1': { quirk: 'tainted' } },
+      apps: [{ name: 'api', kind: 'Deployment', on: ['w-0', 'w-2'], starts: 'slowly' }],
+      mishaps: [{ what: 'uncordon', when: { atMs: 10_000 }, choice: 0, forMs: 500 }],
+    }),
+    'refused',
+  ],
+  [
+    'a rerun waits for the applications of a Node that is gone with its record',
+    withoutMachines('delete', ['w-0', 'w-1'], {
+      names: ['nodegroup/blue'],
+      apps: [
+        { name: 'web', kind: 'Deployment', on: ['w-1', 'w-2'] },
+        { name: 'api', kind: 'Deployment', on: ['w-0', 'w-2'], starts: 'never' },
+      ],
+      mishaps: [
+        { what: 'kill', when: { atMs: 5000 }, choice: 0, forMs: 500 },
+        { what: 'Node object deleted', when: { atMs: 5000 }, choice: 0, forMs: 500 },
+      ],
+    }),
+    'killed',
+  ],
+  [
+    'a Ready Node that somebody deletes is not reported as deleted, and a rerun takes it for gone despite its attachment',
+    withoutMachines('delete', ['w-0'], {
+      apps: [{ name: 'db', kind: 'StatefulSet', on: ['w-0'], storage: 'volume' }],
+      mishaps: [{ what: 'Node object deleted', when: { before: 2 }, choice: 0, forMs: 500 }],
     }),
     'refused',
   ],

@@ -2,17 +2,27 @@ import { exitCodeOf } from '../../../src/model/report.ts';
 import type { Raw } from '../../builders/object.ts';
 import type { Process } from '../process.ts';
 import { nodeNameOf } from '../world/apps.ts';
+import type { Instance } from '../world/cluster.ts';
 import { GUARD, hooksOf, isExcluded } from '../world/controller.ts';
 import { isActive, isCrashing, isTerminating, isUnschedulable } from '../world/pods.ts';
 import { POOL_SIZE, type Pool } from '../world/pool.ts';
 import type { Trial } from './verdicts.ts';
 
 const RECORD = 'kubectl-machine/';
+const UNFINISHED = /Run the same command again|goes on regardless|Somebody deleted/;
 
 export const says = (report: Raw | 'killed', words: string) =>
   report['notes']?.some(({ text }) => text.includes(words));
 export const stopsOf = (report: Raw | 'killed'): Raw[] =>
   report['preflights']?.flatMap(({ items }) => items).filter(({ verdict }) => verdict === 'stop') ?? [];
+
+/** `delete` exits 3 once it has emptied a Node without a Machine, which is as far as it can go. */
+export const stoppedOf = (report: Raw): string | undefined =>
+  report.stopped === 'refused' &&
+  says(report, 'but its instance remains') &&
+  !report.notes.some(({ text }) => UNFINISHED.test(text))
+    ? undefined
+    : report.stopped;
 
 /** Invariants 6 and 8: how a command ends, and what it leaves. */
 export class Endings {
@@ -27,14 +37,14 @@ export class Endings {
   /** Once all is calm, the command finishes, or stops for something that is really so. */
   checkCalmRun(report: Raw, process: Process, isShort: boolean) {
     const { cluster, scenario, verdicts } = this.#trial;
-    if (cluster.machines.length === 0) return;
-    const { stopped } = report;
+    if (cluster.isMoved) return;
+    const stopped = stoppedOf(report);
     verdicts.require(
       'rerun',
       !stopped || this.#mayStop(report, process, isShort),
       `a calm run ended with "${stopped}"`,
     );
-    if (stopped || scenario.command !== 'delete') return;
+    if (stopped || scenario.command !== 'delete' || cluster.apiName === 'none') return;
     if (this.#pool) this.#checkPool(this.#pool);
     for (const name of scenario.outgoing) {
       const isLeft = cluster.machine(name) ?? cluster.workload.get('Node', nodeNameOf(name));
@@ -71,6 +81,15 @@ export class Endings {
       !(replicas > recordedSize),
       `undo reported success, and the pool has ${replicas} replicas`,
     );
+  }
+
+  /** Once the work on a host without a Machine is done, `undo` or `delete --instance-gone` leaves nothing of it. */
+  checkAftermath(report: Raw, { name, nodeName, exists }: Instance) {
+    const { cluster, verdicts } = this.#trial;
+    const node = cluster.workload.get('Node', nodeName);
+    const isLeft = node && (!exists || hasRecord(node) || (node.spec.unschedulable && !says(report, 'cordon')));
+    verdicts.require('rerun', !node || !report.stopped, `the last command for ${name} ended with "${report.stopped}"`);
+    verdicts.require('rerun', report.stopped || !isLeft, `it reported success, and ${nodeName} is not as it should be`);
   }
 
   checkLeftovers() {
@@ -117,8 +136,12 @@ export class Endings {
     // A volume that is still attached keeps its Node, until the operator allows that too. Whether it may be there is
     // for the invariant `data` to say.
     const keepsVolume = scenario.outgoing.some((name) => cluster.attachmentsOn(nodeNameOf(name)).length > 0);
+    const isOnSilentHost = scenario.outgoing
+      .map((name) => cluster.instances.get(name))
+      .some(({ nodeName, silentSince }) => silentSince !== undefined && cluster.podsOn(nodeName).length > 0);
     return (
       isShort ||
+      (says(report, 'may still run, although evicted') && isOnSilentHost) ||
       isAppDown ||
       isBudgetClosed ||
       isCrowdedOut ||

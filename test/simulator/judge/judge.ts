@@ -1,12 +1,14 @@
 import type { Raw } from '../../builders/object.ts';
 import type { Process } from '../process.ts';
 import type { Scenario } from '../scenarios.ts';
+import type { Instance } from '../world/cluster.ts';
 import type { World } from '../world/world.ts';
 import { actionOf, BOOKKEEPING } from './actions.ts';
 import { Availability } from './availability.ts';
 import { checkConsent } from './consent.ts';
 import { Endings } from './endings.ts';
 import { Forecast } from './forecast.ts';
+import { checkHandover } from './handovers.ts';
 import { Removals } from './removals.ts';
 import { type Trial, Verdicts } from './verdicts.ts';
 
@@ -39,6 +41,7 @@ export class Judge {
     this.#forecast = new Forecast(this.#trial);
     cluster.workloads.onEvict = (pod) => this.#onPodTaken(pod);
     controller.onTerminate = (instance) => {
+      cluster.log(`the instance of ${instance.name} is deleted`);
       this.#removals.onTerminate(instance);
       this.availability.onTerminate(instance);
     };
@@ -75,6 +78,15 @@ export class Judge {
       verdicts.require('rerun', restarts <= MOST_RESTARTS, `${name} was restarted again and again`);
       if (restarts > MOST_RESTARTS) process.interrupt.abort();
     }
+  }
+
+  /** Without a Machine API, a run has said that this host may go down, and it is about to. */
+  onHandover(process: Process, instance: Instance) {
+    this.deeds.add(`hand over ${instance.name}`);
+    checkHandover(this.#trial, this.#removals, instance, process);
+    if (this.#trial.scenario.command !== 'delete' || !this.#drainers.has(instance.name)) return;
+    this.#forecast.onDeletion(process, instance.name);
+    this.availability.onTerminate(instance);
   }
 
   afterTick() {

@@ -27,9 +27,7 @@ export class Removals {
     const { cluster, verdicts } = this.#trial;
     const { name } = target.metadata;
     this.#process = process;
-    const lookedAt = Math.min(
-      ...['Node', 'Pod', 'VolumeAttachment'].map((kind) => process.readAt.get(kind) ?? Infinity),
-    );
+    const { lookedAt } = process;
     if (action === 'release-guard' || (action === 'delete-machine' && !hasHooks(cluster))) {
       if (action === 'delete-machine' || target.metadata.deletionTimestamp) {
         this.#releasedAfterLookAt.set(name, lookedAt);
@@ -55,7 +53,6 @@ export class Removals {
 
   onTerminate({ name, nodeName }: Instance) {
     const { cluster, verdicts } = this.#trial;
-    cluster.log(`the instance of ${name} is deleted`);
     if (!this.deletedAt.has(name) || this.#allows('skip-detach')) return;
     for (const { spec } of cluster.attachmentsOn(nodeName)) {
       const volume = spec.source.persistentVolumeName;
@@ -72,6 +69,17 @@ export class Removals {
         `the instance of ${name} went with volume ${volume} attached`,
       );
     }
+  }
+
+  /** Without a Machine API, a run has said that the host may be rebooted or ended. */
+  onHandover(instance: Instance, process: Process) {
+    const { name } = instance;
+    this.#process = process;
+    this.deletedAt.set(name, this.#trial.cluster.now);
+    this.#releasedAfterLookAt.set(name, process.lookedAt);
+    if (this.#trial.scenario.command === 'delete') this.#checkLocalData(name);
+    this.#checkQuorum(instance, process);
+    this.onTerminate(instance);
   }
 
   onOwnerDeletes(name: string) {
@@ -108,17 +116,24 @@ export class Removals {
   }
 
   #checkDeletion(instance: Instance, process: Process) {
-    const { cluster, verdicts } = this.#trial;
-    const { name, options } = instance;
-    this.deletedAt.set(name, cluster.now);
+    const { name } = instance;
+    this.deletedAt.set(name, this.#trial.cluster.now);
     this.#checkNamed(name);
     this.#checkLocalData(name);
+    this.#checkQuorum(instance, process);
+  }
+
+  /** Without a Machine API, nothing takes a member out of etcd. */
+  #checkQuorum({ name, options }: Instance, process: Process) {
+    const { cluster, verdicts } = this.#trial;
     if (!options.role) return;
     const members = [...cluster.instances.values()].filter(
-      (one) => one.options.role && cluster.management.get('Machine', one.name),
+      (one) => one.options.role && (cluster.apiName === 'none' || cluster.machine(one.name)),
     );
     const isWell = (member: Instance) =>
-      !this.deletedAt.has(member.name) && (member.silentSince ?? Infinity) > process.readAt.get('Lease') - LEASE_MS;
+      !this.deletedAt.has(member.name) &&
+      member.options.quirk !== 'etcd crashes' &&
+      (member.silentSince ?? Infinity) > process.readAt.get('Lease') - LEASE_MS;
     const healthy = members.filter(isWell).length;
     verdicts.require(
       'quorum',
@@ -140,10 +155,11 @@ export class Removals {
       );
     }
     const isHeard = instance.silentSince === undefined && instance.heardSince < process.readAt.get('Lease') - 1000;
-    const hasMachine = cluster.machine(instance.name);
+    // Where no Node has a Machine, the lack of one says nothing.
+    const isOwned = cluster.apiName === 'none' ? instance.exists : cluster.machine(instance.name);
     verdicts.require(
       'node',
-      status.conditions[0].status !== 'True' && !isHeard && !hasMachine,
+      status.conditions[0].status !== 'True' && !isHeard && !isOwned,
       `the live Node ${metadata.name} was deleted`,
     );
   }

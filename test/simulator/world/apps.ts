@@ -37,6 +37,8 @@ export interface App {
   hasBackup?: boolean;
   /** A mishap has brought it. */
   isLate?: boolean;
+  /** Each kubelet runs it from a file, and mirrors it as a pod. */
+  isStatic?: boolean;
   namespace?: string;
   labels?: Raw;
 }
@@ -44,6 +46,12 @@ export interface App {
 export const nodeNameOf = (machine: string) => `${machine}-node`;
 export const isLocal = ({ storage }: App) => storage?.startsWith('local');
 export const numbersPods = ({ kind }: App) => OWNERS[kind]?.['numbersPods'];
+
+/** What kubeadm runs on these members of the control plane. */
+export const staticPodsOn = (on: string[]): App[] =>
+  on.length > 0
+    ? ['etcd', 'kube-apiserver'].map((name) => ({ name, on, namespace: 'kube-system', isStatic: true }))
+    : [];
 
 /** Also the name of its PersistentVolume. */
 export function claimOf(app: App, replica: number) {

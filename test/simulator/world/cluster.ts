@@ -1,10 +1,10 @@
-import { type ApiName, MACHINE_APIS } from '../../builders/fleet.ts';
+import { MACHINE_APIS } from '../../builders/fleet.ts';
 import type { MachineApi } from '../../builders/machine-api.ts';
 import { NOW, timestamp } from '../../builders/object.ts';
 import { nodeNameOf } from './apps.ts';
 import { VirtualClock } from './clock.ts';
 import { Kubelets } from './kubelets.ts';
-import { type MachineSpec, objectsOf } from './machines.ts';
+import { type Api, type MachineSpec, objectsOf } from './machines.ts';
 import { schedule } from './scheduler.ts';
 import { Store } from './store.ts';
 import { Workloads } from './workloads.ts';
@@ -29,11 +29,12 @@ export interface Instance {
 }
 
 const START = Date.parse(NOW);
+const NO_MACHINE_API = { namespace: '', sharesCluster: true, base: () => [] } as unknown as MachineApi;
 
 /** A cluster in memory, with all that runs in it but the controllers of Machines. */
 export class Cluster {
   readonly clock = new VirtualClock();
-  readonly apiName: ApiName;
+  readonly apiName: Api;
   readonly api: MachineApi;
   readonly management: Store;
   readonly workload: Store;
@@ -42,6 +43,8 @@ export class Cluster {
   readonly instances = new Map<string, Instance>();
   /** By claim and Node: when a pod with that claim was bound there. */
   readonly landedAt = new Map<string, number>();
+  /** By uid: when each pod was bound, if that was after the start. */
+  readonly boundAt = new Map<string, number>();
   readonly trace: string[] = [];
   readonly listeners = new Set<(kind: string) => void>();
   hasStarted = false;
@@ -50,9 +53,9 @@ export class Cluster {
   disturbedAt = -Infinity;
   #serial = 0;
 
-  constructor(apiName: ApiName, { managesItself = false } = {}) {
+  constructor(apiName: Api, { managesItself = false } = {}) {
     this.apiName = apiName;
-    this.api = MACHINE_APIS[apiName];
+    this.api = apiName === 'none' ? NO_MACHINE_API : MACHINE_APIS[apiName];
     const store = () =>
       new Store(
         () => this.timestamp(),
@@ -73,6 +76,11 @@ export class Cluster {
 
   get machines() {
     return this.management.all(this.machineKind);
+  }
+
+  /** Its Machines have gone to another management cluster. */
+  get isMoved() {
+    return this.apiName !== 'none' && this.machines.length === 0;
   }
 
   get isManagementDown() {

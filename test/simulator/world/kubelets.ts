@@ -38,10 +38,13 @@ export class Kubelets {
   adopt(pod: Raw, app: App) {
     const claim = claimIn(pod);
     this.#cluster.landedAt.set(claim + pod.spec.nodeName, this.#cluster.hasStarted ? this.#cluster.now : -Infinity);
+    if (this.#cluster.hasStarted) this.#cluster.boundAt.set(pod.metadata.uid, this.#cluster.now);
     if (claim && !isLocal(app)) this.#attach(claim, pod.spec.nodeName);
     if (app.detachesSlowly) this.#slowVolumes.add(claim);
     this.#upAt.set(pod.metadata.uid, this.#cluster.now);
-    if (app.starts === 'broken') this.#setStatus(pod, false, { containerStatuses: CRASHING });
+    const isBrokenHere =
+      app.name === 'etcd' && this.#cluster.instanceOn(pod.spec.nodeName).options.quirk === 'etcd crashes';
+    if (app.starts === 'broken' || isBrokenHere) this.#setStatus(pod, false, { containerStatuses: CRASHING });
     else this.#setStatus(pod, isReady(this.#cluster.workload.get('Node', pod.spec.nodeName)));
   }
 

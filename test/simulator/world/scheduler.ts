@@ -35,6 +35,7 @@ function bind(cluster: Cluster, pod: Raw, app: App, nodeName: string) {
   if (claim && !workload.get('PersistentVolume', claim)) workload.put(volumeOf(app, claim, nodeName));
   workload.patch(pod, { spec: { nodeName }, status: { conditions: [{ type: 'Ready', status: 'False' }] } });
   cluster.landedAt.set(claim + nodeName, cluster.now);
+  cluster.boundAt.set(pod.metadata.uid, cluster.now);
   cluster.log(`${pod.metadata.name} lands on ${nodeName}`);
 }
 

@@ -16,6 +16,7 @@ import {
 import type { Cluster } from './cluster.ts';
 import { appNameOf, isActive, isFinished, isReady, isTerminating } from './pods.ts';
 
+const MIRROR = 'kubernetes.io/config.mirror';
 const RESTARTED_AT = 'kubectl.kubernetes.io/restartedAt';
 
 /** The controllers of applications and of their budgets, and the Eviction API. */
@@ -116,6 +117,11 @@ export class Workloads {
   #create(app: App, replica: number, nodeName?: string) {
     const { owner, hash } = this.#revisions.get(app.name);
     const { metadata, spec } = templateOf(app, replica);
+    if (app.isStatic) {
+      const mirror = { metadata: { ...metadata, annotations: { [MIRROR]: app.name } }, spec: { ...spec, nodeName } };
+      const { workload } = this.#cluster;
+      return workload.put(this.#podOf(app, `${app.name}-${nodeName}`, mirror, workload.get('Node', nodeName)));
+    }
     const name = `${owner?.metadata.name ?? app.name}-${numbersPods(app) ? replica : `p${this.#cluster.serial()}`}`;
     const labels = { ...metadata.labels, ...(hash && { [hashKeyOf(app)]: hash }) };
     const template = { metadata: { labels }, spec: { ...spec, nodeName } };

@@ -1,9 +1,9 @@
-import { type ApiName, Fleet } from '../../builders/fleet.ts';
-import type { App } from './apps.ts';
+import { Fleet } from '../../builders/fleet.ts';
+import { type App, staticPodsOn } from './apps.ts';
 import { Cluster } from './cluster.ts';
 import { Controller } from './controller.ts';
 import { Karpenter } from './karpenter.ts';
-import type { MachineSpec } from './machines.ts';
+import { type Api, type MachineSpec, NODE_GROUP } from './machines.ts';
 import { Manager } from './manager.ts';
 import { Pool, type PoolSpec } from './pool.ts';
 
@@ -11,7 +11,7 @@ export const TICK_MS = 900;
 
 /** A world at its start, as plain data. */
 export interface WorldSpec {
-  api: ApiName;
+  api: Api;
   machines: Record<string, MachineSpec>;
   apps: App[];
   /** It owns the workers. */
@@ -19,7 +19,7 @@ export interface WorldSpec {
   /** The cluster manages itself, and its machine controller's only pod is on this Machine. */
   managerOn?: string;
   removesEmptyNodes?: boolean;
-  /** A dead Node whose Machine is gone. */
+  /** A dead Node whose Machine or, without a Machine API, whose instance is gone. */
   hasOrphan?: boolean;
   /** The Machine that is `dead` is only cut off, and its host runs. */
   deadHostRuns?: boolean;
@@ -43,13 +43,17 @@ export class World {
       cluster.addMachine(name, spec.role ? spec : { ...spec, owner: this.pool?.sets[0] });
       if (spec.quirk === 'dead') cluster.instances.get(name).running = deadHostRuns;
     }
-    if (hasOrphan) {
+    if (hasOrphan && api === 'none') {
+      cluster.addMachine('w-9', { quirk: 'dead', group: NODE_GROUP });
+      cluster.instances.get('w-9').exists = false;
+    } else if (hasOrphan && api !== 'none') {
       const fleet = Object.assign(new Fleet(api), { workload: [] });
       fleet.orphan('orphan');
       cluster.workload.load(fleet.workload);
       cluster.addInstance('orphan', {}, true, 'orphan');
     }
-    for (const app of apps) cluster.workloads.add(app);
+    const members = Object.keys(machines).filter((name) => api === 'none' && machines[name].role);
+    for (const app of [...staticPodsOn(members), ...apps]) cluster.workloads.add(app);
     this.manager = managerOn && new Manager(cluster, managerOn);
     cluster.hasStarted = true;
   }
