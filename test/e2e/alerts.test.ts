@@ -1,17 +1,17 @@
 import { execFile } from 'node:child_process';
 import { once } from 'node:events';
-import { readFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { join } from 'node:path';
+import { join, relative } from 'node:path';
 import { json } from 'node:stream/consumers';
 import { promisify } from 'node:util';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { parse } from 'yaml';
+import { parse, parseAllDocuments, stringify } from 'yaml';
 import { addApp } from '../lab/apps.ts';
 import { expectExit, startFleet } from '../lab/fixture.ts';
 import { projectRoot } from '../lab/global-setup.ts';
-import { restrictTo } from '../lab/roles.ts';
+import { kubectl, restrictTo } from '../lab/roles.ts';
 import { leaveOrphan } from '../lab/scenarios.ts';
 import { canMonitor, monitoringPrograms, startMonitoring } from '../lab/servers/monitoring.ts';
 import { freePort } from '../lab/servers/ports.ts';
@@ -99,4 +99,22 @@ describe.skipIf(!canMonitor)('with Prometheus and Alertmanager', () => {
     const events = watch.events().filter(({ finding }) => finding?.check === 'drain-blocked');
     expect([...new Set(events.map(({ type }) => type))]).toEqual(['opened', 'silenced', 'silence-ended']);
   });
+});
+
+test('the PodMonitor component finds the pod and its port', async () => {
+  const [fleet, directory] = [await startFleet(), scratchDirectory()];
+  onTestFinished(() => directory.remove());
+  const folder = (name: string) => relative(directory.path, join(projectRoot, 'deploy', name));
+  const kustomization = { resources: [folder('repair')], components: [folder('pod-monitor')] };
+  writeFileSync(join(directory.path, 'kustomization.yaml'), stringify(kustomization));
+  const built = parseAllDocuments((await kubectl(fleet, fleet.server, 'kustomize', directory.path)).stdout);
+  const [monitor, deployment] = ['PodMonitor', 'Deployment'].map((kind) =>
+    built.find((one) => one.get('kind') === kind).toJS(),
+  );
+  const { metadata, spec } = deployment.spec.template;
+  expect([
+    monitor.metadata.namespace,
+    monitor.spec.selector.matchLabels,
+    monitor.spec.podMetricsEndpoints[0].port,
+  ]).toEqual([deployment.metadata.namespace, metadata.labels, spec.containers[0].ports[0].name]);
 });

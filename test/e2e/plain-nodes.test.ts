@@ -75,6 +75,19 @@ test("a dead Node is reported, saved, waited for, and deleted on the cloud's wor
   expect((await run(0, 'history dead -o json')).report.history).toMatchObject([{ action: 'delete-node' }]);
 });
 
+test('a silence on a Node passes doctor, and the command in its alert finds it', async () => {
+  const known = await addNode('known', 'web', { ready: 'Unknown' });
+  await run(0, 'silence known --for 1h --reason ticket --yes');
+  const [{ cluster, check }] = (await run(0, 'doctor -o json')).report.findings;
+  expect((await run(0, `doctor -A --cluster-name ${cluster} --only ${check}`)).stdout).toContain(
+    '1 finding is silenced',
+  );
+  expect((await run(1, 'silence nodegroup/web --for 1h --reason ticket --yes')).stderr).toContain(
+    'no Kubernetes object',
+  );
+  await server.api.delete(known);
+});
+
 test('once a Node says that it came from a Machine, nothing passes and no Node is deleted', async () => {
   await addNode('d', 'web', { annotations: { 'cluster.x-k8s.io/cluster-name': 'shop' } });
   expect((await run(4, 'doctor --wait')).stdout).toContain('doctor cluster/shop -A --context');

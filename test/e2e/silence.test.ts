@@ -1,7 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { parse } from 'yaml';
+import { lease } from '../builders/builtin.ts';
+import { object, timestamp } from '../builders/object.ts';
 import { expectExit, startFleet } from '../lab/fixture.ts';
 import { projectRoot } from '../lab/global-setup.ts';
 import { startProgram } from '../lab/plugin.ts';
@@ -42,6 +44,20 @@ test("a Node's name silences its Machine, undo leaves that alone, and history li
   expect(history.filter(({ action }) => action === 'silence')).toMatchObject([
     { machine: 'doomed', description: expect.stringContaining('"firmware"') },
   ]);
+});
+
+test("a controller's Lease takes a silence, which can be lifted after the controller is back", async () => {
+  const fleet = await startFleet('v1beta1', { controller: false });
+  const [namespace, name] = fleet.api.controller.lease;
+  await fleet.management.apply(object('v1', 'Namespace', namespace));
+  const stale = await fleet.management.apply(lease(namespace, name, timestamp(Date.now() - 3_600_000)));
+  onTestFinished(() => fleet.management.delete(stale).then(() => {}));
+  await expectExit(3, fleet.run('doctor'));
+  await expectExit(0, fleet.run(`silence lease/${name} --for 1h --reason moving --yes`));
+  await expectExit(0, fleet.run('doctor'));
+  await fleet.management.patch(stale, { spec: { leaseDurationSeconds: 86_400 } });
+  const { report } = await expectExit(0, fleet.run(`silence lease/${name} --lift --yes -o json`));
+  expect(report.results).toMatchObject([{ action: 'lift-silence', verified: true }]);
 });
 
 test('a silence needs a reason, an end, and an object that can hold it', async () => {

@@ -16,5 +16,6 @@ export function silenceSteps({ subjects, check, silence }: Silencing, world: Wor
     const machine = cluster.machines.find(({ ref }) => ref.uid === subject.uid);
     return action ? { subject, clusterId: cluster.id, cluster, machine, action, skipped: undefined } : [];
   });
-  return independentSteps(offers, world, journal);
+  const milestone = silence ? 'silenced' : 'silence lifted';
+  return independentSteps(offers, world, journal).map((step) => (step.milestone ? { ...step, milestone } : step));
 }

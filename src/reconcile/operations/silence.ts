@@ -8,7 +8,7 @@ import { type ObjectRef, typedName } from '../../model/object.ts';
 import type { Report } from '../../model/report.ts';
 import type { WriteOptions } from '../../model/request.ts';
 import { SECOND } from '../../model/time.ts';
-import { count, listOf } from '../../model/words.ts';
+import { agree, listOf } from '../../model/words.ts';
 import type { Silencing } from '../../plan/steps/goal.ts';
 import { type Named, parseName } from '../names.ts';
 import { reportOf } from '../report/report.ts';
@@ -68,8 +68,7 @@ export async function silence(setting: Setting, options: SilenceOptions): Promis
     if (options.dryRun || shown.length === 0) return report({ results: previewOf(shown, source) });
 
     const stopped = await runner.stopOf(async () => {
-      const verb = goal.silence ? 'Silence' : 'Lift the silence of';
-      await runner.confirm(shown, `${verb} ${count(shown.length, 'object')}?`);
+      await runner.confirm(shown, `${goal.silence ? 'Silence' : 'Lift'} ${agree(shown.length, 'it', 'them')}?`);
       await runner.pursue(goal);
       seen = await runner.survey(goal.selection);
     });
@@ -127,7 +126,7 @@ function limitsOf({ subject }: Subject, around: Survey, check: CheckName | undef
   return [
     own.size === 0 &&
       `${titleOf(subject)} has no ${check ? `${check} finding` : 'finding'} now. The silence covers one that comes before it ends.`,
-    others.length > 0 && `A silence covers no other finding, so these still count: ${listOf(others, 5)}.`,
+    others.length > 0 && `The silence does not cover ${listOf(others, 5)}.`,
   ];
 }
 

@@ -1,6 +1,11 @@
 import { afterEach, beforeEach, expect, onTestFinished, test, vi } from 'vitest';
+import { CommandLine } from '../../../src/model/command-line.ts';
+import { silenceAnnotation } from '../../../src/model/silence.ts';
 import { MINUTE } from '../../../src/model/time.ts';
+import { takeInventory } from '../../../src/reconcile/observe/inventory.ts';
+import { scopeOf } from '../../../src/reconcile/scope.ts';
 import { survey } from '../../../src/reconcile/survey.ts';
+import { ClusterMonitor } from '../../../src/reconcile/watch/cluster-monitor.ts';
 import { Ledger } from '../../../src/reconcile/watch/ledger.ts';
 import { MOST_FINDING_SERIES, serveMetrics } from '../../../src/reconcile/watch/metrics.ts';
 import { Fleet } from '../../builders/fleet.ts';
@@ -48,6 +53,18 @@ test('a silence ends even while its cluster cannot be read', () => {
   expect(pass([], unread, silenced.until - 1)).toEqual([]);
   expect(pass([], unread, silenced.until)).toEqual(['silence-ended for operator']);
   expect(ledger.findings).toMatchObject([{ silenced: undefined }]);
+});
+
+test('a cluster is diagnosed again when a silence ends, though nothing in it changes', async () => {
+  const quiet = new Fleet('v1beta2');
+  const until = now + 7000;
+  const { key, value } = silenceAnnotation(quiet.orphan('dead').metadata, { ...silenced, until });
+  quiet.change('Node', 'dead', { metadata: { annotations: { [key]: value } } });
+  const [source, { selection, invocation, stuckAfterMs }] = [sourceOf(quiet), requestFor()];
+  const inventory = await takeInventory(source, scopeOf(source, selection));
+  const monitor = new ClusterMonitor(source, { stuckAfterMs, commands: new CommandLine(invocation, undefined) });
+  await monitor.refresh(inventory, inventory.clusters[0]);
+  expect(monitor.dueAt).toBe(until);
 });
 
 async function startMetrics() {
