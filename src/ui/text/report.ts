@@ -111,7 +111,11 @@ function diagnosisLines(report: Report, layout: Layout): string[] {
       inFull,
       trees.length > 0 ? { ...layout, isUnderTree: true } : { ...layout, wide: wide || isNamed },
     ),
-    ...silencedLines(inFull === rest || report.results ? [] : rest.filter(({ silenced }) => silenced), layout),
+    ...silencedLines(
+      inFull === rest || report.results ? [] : rest.filter(({ silenced }) => silenced),
+      layout,
+      report.summary.clusters > 1,
+    ),
     ...(showsWaits ? waitLines(waits, layout) : []),
     ...(preflights ? fleetPreflightLines(preflights, style, wide, report.machineNoun ?? 'Machine') : []),
     ...(results.length > 0
