@@ -56,7 +56,10 @@ export function rememberMachine(
   const isOwn = !machine || cluster.links.of(machine)?.relation !== 'likely';
   const state = host ? drainState(host) : 'unknown';
   const isDrained = state === 'done' && host?.node.cordoned === true && machine?.deletion !== undefined;
-  const volumes = whatWasRead(host && volumesLeft(host)).map(({ name }) => name);
+  // A look that reads no PersistentVolumes knows an entry of the Node's status only by another name.
+  const volumes = whatWasRead(host && volumesLeft(host))
+    .filter(({ attachment }) => attachment ?? host?.workload.volumes.read)
+    .map(({ name }) => name);
   // A cache may still show the record of an earlier drain.
   const recorded = (name: 'displaced' | 'awaited') =>
     (isLive || !before ? applicationsIn(name, annotations) : undefined) ?? before?.[name];

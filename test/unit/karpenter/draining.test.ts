@@ -2,12 +2,14 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { clusterNodeOf } from '../../../src/analysis/cluster-node.ts';
 import { drainPlan } from '../../../src/analysis/pods.ts';
+import { unread } from '../../../src/model/read.ts';
 import { FORECAST } from '../../../src/plan/preflight/item.ts';
 import { nodePoolItems } from '../../../src/plan/preflight/node-pool-items.ts';
 import { preflight } from '../../../src/plan/preflight/preflight.ts';
+import { rememberMachine } from '../../../src/plan/steps/memory.ts';
 import { takeInventory } from '../../../src/reconcile/observe/inventory.ts';
 import { observeFleet } from '../../../src/reconcile/observe/observe.ts';
-import { attachment, daemonSet, node, pod, volume } from '../../builders/builtin.ts';
+import { attachment, CSI_DRIVER, daemonSet, node, pod, volume } from '../../builders/builtin.ts';
 import { Fleet } from '../../builders/fleet.ts';
 import { KARPENTER, nodePool, POOL } from '../../builders/karpenter.ts';
 import { ago, condition, merge, type Raw } from '../../builders/object.ts';
@@ -155,4 +157,17 @@ describe('the preflight', () => {
     const { items } = preflight(cluster, machine, FORECAST);
     expect(items.find(({ text }) => text.includes('without an eviction'))?.verdict).toBe('warn');
   });
+});
+
+test('a volume is remembered under one name, also by a look that reads no PersistentVolumes', async () => {
+  const status = { volumesAttached: [{ name: `kubernetes.io/csi/${CSI_DRIVER}^pv-db`, devicePath: '' }] };
+  const { cluster, machine, workload } = await hostWith([volume('pv-db', 'db'), attachment('pv-db', 'm-node')], {
+    node: { status },
+  });
+  const shallow = {
+    ...cluster,
+    workload: { read: true, value: { ...workload, volumes: unread('uncollected', 'not asked for') } },
+  };
+  const first = rememberMachine({ cluster, machine } as any, undefined, true);
+  expect(rememberMachine({ cluster: shallow, machine } as any, first, true).volumes).toEqual(['pv-db']);
 });
