@@ -15,6 +15,9 @@ export interface AppOptions {
   staysPending?: boolean;
 }
 
+/** The label of the Nodes that may run an application. */
+export const homeLabelOf = (app: string) => `home-${app}`;
+
 /** An application whose pods all start on one Machine's Node, and are free to move to any other afterwards. */
 export async function addApp(fleet: LiveFleet, name: string, on: Pick<LiveMachine, 'node'>, options: AppOptions = {}) {
   const { replicas = 1, minAvailable, hasVolume, kind = 'Deployment', labels, staysPending } = options;
@@ -22,7 +25,7 @@ export async function addApp(fleet: LiveFleet, name: string, on: Pick<LiveMachin
   const volumeName = `${name}-${namespace}`;
   if (hasVolume) await addVolume(fleet, volumeName);
   const pods = () => workload.list('v1', 'Pod', { namespace, labelSelector: `app=${name}` });
-  const home = `home-${name}`;
+  const home = homeLabelOf(name);
   await workload.patch(on.node, { metadata: { labels: { [home]: 'yes' } } });
   const volumes = hasVolume ? [{ name: 'data', persistentVolumeClaim: { claimName: volumeName } }] : undefined;
   const containers = [

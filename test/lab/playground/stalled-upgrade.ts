@@ -1,6 +1,6 @@
 import { lease, node } from '../../builders/builtin.ts';
 import { object, type Raw, timestamp } from '../../builders/object.ts';
-import { addApp } from '../apps.ts';
+import { addApp, homeLabelOf } from '../apps.ts';
 import type { Lab } from '../lab.ts';
 import { LiveFleet } from '../live-fleet.ts';
 import { kubeletAt, startPool } from '../stand-ins/pool.ts';
@@ -38,6 +38,8 @@ export async function startStalledUpgrade(lab: Lab) {
     addApp(fleet, 'db', nodeOf(forData), { hasVolume: true }),
     addApp(fleet, 'ledger', nodeOf(last), { minAvailable: 1 }),
   ]);
+  const forEveryApp = Object.fromEntries(['web', 'db', 'ledger'].map((app) => [homeLabelOf(app), 'yes']));
+  for (const pool of [storage, general]) pool.nodeLabels = forEveryApp;
   await backdate(fleet, 12 * 24 * 60);
 
   await general.upgradeTo(NEW);

@@ -60,6 +60,7 @@ export async function startPool(
     canJoin: true,
     /** Those of the Nodes that join from now on. */
     taints: undefined as Raw[] | undefined,
+    nodeLabels: {} as Record<string, string>,
     machines: () => management.list(owner.apiVersion, 'Machine', { namespace, labelSelector: `pool=${poolName}` }),
     names: async () => (await pool.machines()).map(({ metadata }) => metadata.name).sort(),
     replicas: async () => (await management.get(owner)).spec.replicas,
@@ -153,7 +154,11 @@ export async function startPool(
           stage,
           labels: { pool: poolName },
           spec: { version: wantedVersion },
-          node: { taints: pool.taints, ...(wantedVersion && { status: kubeletAt(wantedVersion) }) },
+          node: {
+            taints: pool.taints,
+            labels: pool.nodeLabels,
+            ...(wantedVersion && { status: kubeletAt(wantedVersion) }),
+          },
         });
       }
       if (set === owner) continue;
