@@ -2,6 +2,7 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { generatedFiles } from '../../scripts/generated.ts';
+import { CHECK_REFERENCE } from '../../src/reconcile/explain.ts';
 import { doctor } from '../../src/reconcile/inspect.ts';
 import { openSnapshot } from '../../src/sources/snapshot/open.ts';
 import { styleFor } from '../../src/ui/style.ts';
@@ -13,6 +14,12 @@ const read = (path: string) => readFileSync(join(root, path), 'utf8');
 
 test.each(Object.entries(generatedFiles()))('%s is what `npm run generate` writes', (path, content) => {
   expect(read(path)).toBe(content);
+});
+
+test('the README promises no repair of a rollout or a cluster, whose checks offer none', () => {
+  const stalls = CHECK_REFERENCE.filter(({ name }) => name === 'rollout-stalled' || name === 'cluster-stalled');
+  expect(stalls.map(({ actions }) => actions)).toEqual([[], []]);
+  expect(read('README.md')).not.toMatch(/repairs\s+(it|them|[^,.]*\b(rollout|cluster)s?)\b/);
 });
 
 test("the README's findings are what doctor prints", async () => {

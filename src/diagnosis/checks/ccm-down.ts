@@ -30,7 +30,7 @@ export const ccmDown: Check = {
         summary: 'The cloud controller manager is down: new Nodes are not initialized, and dead ones are not removed.',
         evidence: outage.evidence,
         actor: 'platform',
-        onceRead: { 'cloud controller': 'Nothing behind it moves until it runs again.' },
+        onceRead: { 'cloud controller': 'Nothing that depends on it moves until it runs again.' },
         advice: 'Find out why its pod is not running.',
         command: commands.workload(cluster, 'get', 'pods', '-n', outage.subject.namespace ?? 'kube-system'),
       },

@@ -15,7 +15,7 @@ export const controllerDown: Check = {
     when: 'Its leader Lease is stale, or its Deployment has no available replica and no Lease shows that it runs elsewhere.',
     notWhen: 'Neither the Lease nor the Deployment is visible, or no cluster uses the provider.',
     causes: ['It crashes, cannot be scheduled, was scaled to zero, or cannot reach the API server.'],
-    repair: 'Bring it back. The Machines and owners behind it are counted in this one finding.',
+    repair: 'Bring it back. The Machines and owners that wait for it are counted in this one finding.',
     actions: [],
   },
   stopsController: true,
@@ -52,7 +52,9 @@ function down(
     evidence,
     actor: 'platform',
     onceRead:
-      deployment?.spec?.replicas === 0 ? undefined : { controller: 'Nothing behind it moves until it runs again.' },
+      deployment?.spec?.replicas === 0
+        ? undefined
+        : { controller: 'Nothing that depends on it moves until it runs again.' },
     advice:
       deployment?.spec?.replicas === 0
         ? 'Its Deployment is scaled to zero. Find out who did that, and why, before you scale it up.'

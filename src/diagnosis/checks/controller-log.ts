@@ -26,6 +26,9 @@ export function controllerFor({ controller, dialect }: Cluster, ref: Kinded | un
     : { name: `the controller of ${ref.kind}`, leases: [] };
 }
 
+/** Said while a host's console output has not been read. */
+export const TO_READ_CONSOLE = "--check-instances reads it with your cloud's CLI";
+
 /** Whose log has the rest. */
 export function controllerOf(cluster: Cluster, { ref }: { readonly ref: Kinded }): string {
   return controllerFor(cluster, ref).name;

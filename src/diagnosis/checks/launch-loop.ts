@@ -9,6 +9,7 @@ import { describeObservation } from '../../model/observation.ts';
 import { MINUTE } from '../../model/time.ts';
 import { count, quote } from '../../model/words.ts';
 import type { Candidate, Check } from './check.ts';
+import { TO_READ_CONSOLE } from './controller-log.ts';
 import { earliest, podRefs, waitingLine } from './waiting-pods.ts';
 
 type Loop = Omit<Candidate, 'subject' | 'state' | 'actor'>;
@@ -76,7 +77,7 @@ function failing(cluster: Cluster, nodePool: NodePool): Loop | undefined {
     ],
     onceRead: { console: "Check the NodeClass's role, user data and network." },
     advice: trying.some(({ provisionedAt }) => provisionedAt !== undefined)
-      ? "Read the boot log of an instance before it is deleted, and check the NodeClass's role, user data and network."
+      ? `Read the boot log of an instance before it is deleted: ${TO_READ_CONSOLE}. Check the NodeClass's role, user data and network.`
       : 'Fix what is reported. Where capacity or quota is short, allow more instance types or zones, or raise the quota.',
   };
 }

@@ -12,7 +12,7 @@ import { whatWasRead } from '../../model/read.ts';
 import { latest } from '../../model/time.ts';
 import { listOf } from '../../model/words.ts';
 import type { Candidate, Check } from './check.ts';
-import { logCommand } from './controller-log.ts';
+import { logCommand, TO_READ_CONSOLE } from './controller-log.ts';
 import { replaceAdvice } from './remedy.ts';
 
 export const neverJoined: Check = {
@@ -71,7 +71,7 @@ export const neverJoined: Check = {
           mergesAlike: true,
           summary: `${has} ${cluster.workload.read ? 'no Node has registered' : 'the controller has found no Node'}.`,
           onceRead: { console: `Then ${replaceAdvice(machine, cluster)}.` },
-          advice: `Read the instance's boot log (cloud-init, kubelet). Then ${replaceAdvice(machine, cluster)}.`,
+          advice: `Read the instance's boot log (cloud-init, kubelet)${providerId ? `: ${TO_READ_CONSOLE}` : ''}. Then ${replaceAdvice(machine, cluster)}.`,
         };
       }
       const held = heldAtStartup(cluster, node);

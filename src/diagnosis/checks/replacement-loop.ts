@@ -8,7 +8,7 @@ import { infrastructureOf, type Machine } from '../../model/machine.ts';
 import { HOUR, latest, MINUTE } from '../../model/time.ts';
 import { count, quote } from '../../model/words.ts';
 import type { Candidate, Check } from './check.ts';
-import { logCommand } from './controller-log.ts';
+import { logCommand, TO_READ_CONSOLE } from './controller-log.ts';
 
 export const replacementLoop: Check = {
   explanation: {
@@ -59,7 +59,7 @@ export const replacementLoop: Check = {
         },
         advice: getsNoInstance
           ? `Read in the provider's log why ${current.name} gets no instance: each replacement fails the same way.`
-          : `Read the boot log (cloud-init, kubelet) of ${current.name} before ${by} deletes it too. If its boot is only slow, raise the timeout (nodeStartupTimeout, in a health check).`,
+          : `Read the boot log (cloud-init, kubelet) of ${current.name} before ${by} deletes it too: ${TO_READ_CONSOLE}. If its boot is only slow, raise the timeout (nodeStartupTimeout, in a health check).`,
         command: getsNoInstance ? logCommand(cluster, commands, infrastructureOf(current)?.ref) : undefined,
       };
     }),

@@ -51,10 +51,11 @@ export function makeRoom(sequence: Sequence<MachineSubject>, goal: Removal, chan
     }
   }
   const beginning = beginChange(cluster, owner, change.record, change.machines);
+  const begun = change.method === 'rollout' ? `${titleOf(owner.ref)} told to replace its members` : 'size raised';
   // Where a rollout adds a member before it takes one, the quorum of today's members is no reason against it.
   sequence
     .with(change.method === 'rollout' && addsFirst(change) ? { ...about, machine: undefined } : about)
-    .write(beginning, { milestone: beginning?.risk === 'safe' ? undefined : beginning?.description });
+    .write(beginning, { milestone: beginning?.risk === 'safe' ? undefined : begun });
   sequence.with({ ...about, subject: owner.ref }).reach(BEGUN);
   if (about.machine.deletion) return;
   announceSuccessors(sequence, pool);

@@ -83,7 +83,7 @@ const byKind = (symptoms: Finding['symptoms']) => [
   ...groupBy(symptoms, ({ check, actor, silenced }) => `${check} ${actor} ${!silenced}`).values(),
 ];
 
-/** Whether the lines under "Behind it" name all that the finding affects. */
+/** Whether the lines under "As a result" name all that the finding affects. */
 function showsAllAffected({ affects = [], symptoms }: Finding): boolean {
   const named = byKind(symptoms)
     .slice(0, MOST_SYMPTOMS)
@@ -116,7 +116,7 @@ function symptomLines({ symptoms, logs }: Finding, layout: Layout): string[] {
   const lines = wide
     ? symptoms.flatMap((symptom) => ownLines(symptom, { ...layout, style: { ...style, wrap } }))
     : [...inBrief, ...present([rest.length > 0 && wrap('', `and ${rest.length} more (-o wide)`)])];
-  return ['  Behind it:', ...lines.map((line) => INDENT + line)];
+  return ['  As a result:', ...lines.map((line) => INDENT + line)];
 }
 
 function ownLines(finding: Finding, layout: Layout): string[] {

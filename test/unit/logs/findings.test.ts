@@ -79,6 +79,11 @@ test.each(EVERY_API)('a healthy fleet reads no log, nor does a Machine that is o
   expect([(await run()).findings, requests]).toEqual([[], []]);
 });
 
+test('advice to read a boot log says that --check-instances does so', async () => {
+  const { findings } = await serving(stuck('karpenter', 'provisioned').fleet, () => '').run();
+  expect(findings[0].advice).toMatch(/boot log.*--check-instances/);
+});
+
 test('--no-logs reads none', async () => {
   const { run, requests } = serving(stuck().fleet, () => '');
   expect([(await run({ isOff: true })).findings.length, requests]).toEqual([1, []]);

@@ -152,9 +152,7 @@ async function withdrawGuards(
     attemptsAbout(journal, machine).some(({ step }) => step.action?.action === 'add-guard'),
   );
   if (mayBeGuarded && (stopped || cleanup.recorder.attempts.some(hasStopped))) {
-    runner.note(
-      "The guard, this plugin's pre-terminate hook, may be left on the Machine. kubectl machine repair removes it.",
-    );
+    runner.note("This plugin's pre-terminate hook may be left on the Machine. kubectl machine repair removes it.");
   }
   return cleanup.results();
 }
