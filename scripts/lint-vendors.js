@@ -17,7 +17,9 @@ const HOMES = [
   'src/dialects/',
   'src/clouds/',
   'src/model/vendors.ts',
+  'src/model/drainer-objects.ts',
   'src/analysis/budget-operators.ts',
+  'src/analysis/drainers/',
   'src/sources/snapshot/redact/vocabulary.ts',
   'src/sources/snapshot/redact/message-words.ts',
 ];

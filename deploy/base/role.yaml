@@ -32,6 +32,10 @@ rules:
   - apiGroups: [hypershift.openshift.io]
     resources: [nodepools]
     verbs: [get, list, watch]
+  # Other programs that drain Nodes.
+  - apiGroups: [machineconfiguration.openshift.io, nodemaintenance.medik8s.io, upgrade.cattle.io]
+    resources: [machineconfigpools, nodemaintenances, plans]
+    verbs: [get, list, watch]
   # What control planes report about etcd.
   - apiGroups: [operator.openshift.io, etcd.k0sproject.io, etcdcluster.cluster.x-k8s.io]
     resources: [etcds, etcdmembers, etcdadmclusters]

@@ -7,7 +7,10 @@ import type { Node } from '../model/node.ts';
 import { known, type Read } from '../model/read.ts';
 import { readRecord } from '../model/records.ts';
 import { latest, parseTime } from '../model/time.ts';
+import type { DrainerName, OutsideDrain } from './drainers/drainer.ts';
+import { outsideDrainOf } from './drainers/index.ts';
 import { isCordonedByPlugin } from './maintenance.ts';
+import { isForeign } from './node-links.ts';
 
 /** A Node in its cluster. Its pods, budgets and volumes are reached through this, whether or not it has a Machine. */
 export interface ClusterNode {
@@ -25,9 +28,11 @@ export interface MachineNode extends ClusterNode {
 
 /** Somebody is emptying the Node. A bare cordon is no drain. */
 export interface Drain {
-  readonly by: 'machine controller' | 'plugin';
+  readonly by: 'machine controller' | 'plugin' | DrainerName;
   readonly since: number;
+  /** What this plugin would go by, if it joined in. Somebody else's own choice of pods is in `outside`. */
   readonly rules: DrainRules;
+  readonly outside?: OutsideDrain;
 }
 
 /** How pods are chosen for eviction. */
@@ -35,7 +40,7 @@ export interface DrainRules extends Pick<Traits, 'drainLabel' | 'drainStyle' | '
   readonly exemptions: Read<readonly DrainRule[]>;
 }
 
-const KUBECTL_RULES: DrainRules = { evictsFinishedPods: true, exemptions: known([]) };
+export const KUBECTL_RULES: DrainRules = { evictsFinishedPods: true, exemptions: known([]) };
 
 const controllerRulesOf = once(
   ({ dialect: { traits }, drainRules }: Cluster): DrainRules => ({ ...traits, exemptions: drainRules }),
@@ -44,6 +49,15 @@ const controllerRulesOf = once(
 /** Those of the drain under way. Otherwise a Machine's Node is drained as its controller would, and any other as kubectl does. */
 export function drainRulesOf({ cluster, machine, drain }: ClusterNode): DrainRules {
   return drain?.rules ?? (machine ? controllerRulesOf(cluster) : KUBECTL_RULES);
+}
+
+/** What somebody else is doing to the Node, even if it is only a cordon, and even if this plugin drains it too. */
+export function outsideDrainOn({ cluster, workload, node, machine }: ClusterNode): OutsideDrain | undefined {
+  if (machine ? machine.deletion : isForeign(cluster, node) && !cluster.dialect.traits.hasNoMachines) return undefined;
+  const drain = outsideDrainOf(node, workload);
+  // A Machine's controller also cordons to update it in place, or to keep it after a failure.
+  const mayBeControllers = machine?.update ?? machine?.failure ?? machine?.disruption;
+  return drain?.by === 'cordon' && mayBeControllers ? undefined : drain;
 }
 
 function drainOf(host: ClusterNode): Drain | undefined {
@@ -56,7 +70,11 @@ function drainOf(host: ClusterNode): Drain | undefined {
       rules: drainRulesOf(host),
     };
   }
-  if (!isCordonedByPlugin(node)) return undefined;
+  if (!isCordonedByPlugin(node)) {
+    const outside = outsideDrainOn(host);
+    if (!outside || outside.by === 'cordon') return undefined;
+    return { by: outside.by, since: outside.since, rules: drainRulesOf(host), outside };
+  }
   const since = parseTime(readRecord('cordoned', node.annotations)?.at) ?? workload.now;
   return { by: 'plugin', since, rules: drainRulesOf(host) };
 }

@@ -5,12 +5,12 @@ import { nodeGroupOf } from '../model/node-group.ts';
 import { controllerOf } from '../model/object.ts';
 import { whatWasRead } from '../model/read.ts';
 import { MINUTE } from '../model/time.ts';
+import { SCALE_DOWN_TAINT } from './drainers/scale-down.ts';
 import { isFinished, podsOn } from './pods.ts';
 import { attachedVolumes } from './volumes.ts';
 
 /** Nodes that are not Ready because somebody wants it so. */
 
-export const SCALE_DOWN_TAINT = 'ToBeDeletedByClusterAutoscaler';
 /** A cloud takes minutes to end an instance, and only then is its Node deleted. */
 const TERMINATION_MS = 20 * MINUTE;
 

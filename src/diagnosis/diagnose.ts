@@ -22,6 +22,7 @@ import { placeOf } from './chain.ts';
 import type { Candidate, Check } from './checks/check.ts';
 import { CHECKS } from './checks/index.ts';
 import { withInstance } from './checks/instance.ts';
+import { withDowntime } from './checks/outside-drain.ts';
 import { withSurroundings } from './checks/surroundings.ts';
 
 export interface DiagnoseOptions {
@@ -97,7 +98,11 @@ function idOf(cluster: Cluster, check: CheckName, subject: ObjectRef): string {
 function toDraft(cluster: Cluster, check: Check, found: Candidate, options: DiagnoseOptions): Draft {
   const { name } = check.explanation;
   const machine = machinesIn(cluster).get(keyOf(found.subject));
-  const candidate = withInstance(cluster, machine, withSurroundings(cluster, machine, found));
+  const candidate = withInstance(
+    cluster,
+    machine,
+    withSurroundings(cluster, machine, EXPECTED_IN_MAINTENANCE.includes(name) ? withDowntime(cluster, found) : found),
+  );
   const { subject, patience, notBefore, appsDown = [], waitsFor = [] } = candidate;
   const { stuckAfterMs, repaired, firstSeen } = options;
   const since = latest(candidate.since, UNTIMED.includes(name) ? firstSeen?.(name, subject) : undefined);

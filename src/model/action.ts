@@ -18,6 +18,7 @@ export const ACTIONS = {
   'delete-node': 'disruptive',
   'delete-attachment': 'disruptive',
   'out-of-service': 'disruptive',
+  'lift-mark': 'disruptive',
   'delete-pod': 'dangerous',
   'force-delete-pod': 'dangerous',
   'remove-hook': 'dangerous',

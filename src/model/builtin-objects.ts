@@ -8,6 +8,7 @@ import {
   NODE_SELECTOR,
   TAINTS,
 } from './common-shapes.ts';
+import { DAEMON_SET_FIELDS } from './drainer-objects.ts';
 import { KINDS } from './kinds.ts';
 import { type Condition, conditionOf } from './object.ts';
 import { CSI_NODE, HOST_PORTS, IN_TREE_DISKS, POD_SCHEDULING } from './scheduling-shapes.ts';
@@ -41,7 +42,7 @@ function isAllClear({ type, status, lastTransitionTime = '' }: Condition, all: r
 const NODE = {
   ...KINDS.node,
   metadata: {
-    managedFields: refined([{ manager: text, fieldsV1: { 'f:spec': { 'f:unschedulable': {} } } }], (all) =>
+    managedFields: refined([{ manager: text, time: text, fieldsV1: { 'f:spec': { 'f:unschedulable': {} } } }], (all) =>
       all.filter(({ fieldsV1 }) => fieldsV1?.['f:spec']?.['f:unschedulable']),
     ),
   },
@@ -299,7 +300,7 @@ export const BUILTIN_DECLARATIONS: readonly Declaration[] = [
   { ...KINDS.mutatingWebhooks, fields: WEBHOOK_FIELDS },
   { ...KINDS.validatingWebhooks, fields: WEBHOOK_FIELDS },
   { ...KINDS.definition, fields: {} },
-  { ...KINDS.daemonSet, fields: {} },
+  { ...KINDS.daemonSet, fields: DAEMON_SET_FIELDS },
   { ...KINDS.claim, fields: {} },
   { ...KINDS.namespace, fields: {} },
   { ...KINDS.secret, fields: {} },

@@ -11,6 +11,7 @@ import type {
 } from './builtin-objects.ts';
 import type { Dialect } from './dialect.ts';
 import { type Drainable, isMachine } from './drainable.ts';
+import type { DrainerObjects } from './drainers.ts';
 import type { Etcd } from './etcd.ts';
 import type { ClusterObject, Owner, Provider } from './graph.ts';
 import type { Instances } from './instance.ts';
@@ -139,6 +140,7 @@ export interface Workload {
   readonly displacements: readonly Displacement[];
   /** Pods, wherever they run, that a deletion may wait for: they want one of its volumes, or keep a budget short. */
   readonly podsElsewhere: readonly Pod[];
+  readonly drainers: DrainerObjects;
   readonly signingRequests: Read<readonly SigningRequest[]>;
   readonly ccmLeases: Read<readonly Lease[]>;
   readonly ccmPods: Read<readonly Pod[]>;

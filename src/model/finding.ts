@@ -61,6 +61,9 @@ export const CHECK_NAMES = [
   'pool-at-limit',
   'launch-loop',
   'pod-not-placed',
+  'upgrade-stalled',
+  'drain-abandoned',
+  'node-cordoned',
 ] as const;
 
 export type CheckName = (typeof CHECK_NAMES)[number];

@@ -29,6 +29,8 @@ export interface Node {
   readonly cordoned: boolean;
   /** The field managers of `spec.unschedulable`. A dump by kubectl has none. */
   readonly cordonedBy: readonly string[];
+  /** The last write of that manager, which need not have been the cordon. */
+  readonly cordonWrittenAt: number | undefined;
   /** `Unknown` is what the node controller writes once the kubelet is silent. */
   readonly ready: 'True' | 'False' | 'Unknown' | undefined;
   readonly readySince: number;
@@ -70,6 +72,7 @@ export function toNode(object: NodeObject, provenance: Provenance | undefined): 
     taints: spec?.taints ?? [],
     cordoned: spec?.unschedulable === true,
     cordonedBy: metadata.managedFields?.flatMap(({ manager }) => manager ?? []) ?? [],
+    cordonWrittenAt: parseTime(metadata.managedFields?.[0]?.time),
     ready: ready && (ready.status === 'True' || ready.status === 'False' ? ready.status : 'Unknown'),
     readySince: parseTime(ready?.lastTransitionTime) ?? createdAt,
     readyMessage: ready?.message || ready?.reason,

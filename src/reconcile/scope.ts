@@ -88,7 +88,12 @@ export async function emptyNote(inventory: Inventory, scope: Scope, commands: Co
 }
 
 /** What an older role or snapshot left out. It changes no exit code. */
-export function uncheckedNotes({ unchecked }: Inventory): Note[] {
+export function uncheckedNotes(inventory: Inventory, { clusters }: Fleet): Note[] {
+  const ofDrainers = clusters.flatMap((cluster) => workloadOf(cluster)?.drainers.forbidden ?? []);
+  const unchecked = [
+    ...inventory.unchecked,
+    ...ofDrainers.map((resource): Unchecked => ({ resource, cause: 'forbidden' })),
+  ];
   const isForbidden = ({ cause }: Unchecked) => cause === 'forbidden';
   const resources = (some: readonly Unchecked[]) =>
     listOf(

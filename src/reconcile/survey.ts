@@ -98,7 +98,7 @@ export async function survey(source: Source, request: Request, options: SurveyOp
     fleet: { ...fleet, blindSpots: fleet.blindSpots.filter(bears) },
     namespace,
     named,
-    notes: [...notes, ...uncheckedNotes(inventory), ...asked.notes],
+    notes: [...notes, ...uncheckedNotes(inventory, fleet), ...asked.notes],
     machinesRead: inventory.machinesRead,
     isFallback,
   };

@@ -2,9 +2,11 @@ import { DIALECTS } from '../dialects/index.ts';
 import { STATUS } from '../model/autoscaler-status.ts';
 import { BUILTIN_ANNOTATIONS, BUILTIN_DECLARATIONS } from '../model/builtin-objects.ts';
 import { CONDITIONS, METADATA, SPEC_WRITERS } from '../model/common-shapes.ts';
+import { DRAINER_ANNOTATIONS, DRAINER_DECLARATIONS } from '../model/drainer-objects.ts';
 import { KINDS, type Kind } from '../model/kinds.ts';
 import { groupOf, type KubeObject } from '../model/object.ts';
 import { PLUGIN_NAME } from '../model/records.ts';
+import { maskSecrets } from '../model/secrets.ts';
 import {
   type Declaration,
   type DeclaredField,
@@ -22,15 +24,18 @@ import { requestedNode } from './certificate-request.ts';
 import { kindKey } from './query.ts';
 
 const LONGEST_ANNOTATION = 512;
-const ANNOTATIONS_READ = [BUILTIN_ANNOTATIONS, ...DIALECTS.map((dialect) => dialect.annotations)];
+const ANNOTATIONS_READ = [BUILTIN_ANNOTATIONS, DRAINER_ANNOTATIONS, ...DIALECTS.map((dialect) => dialect.annotations)];
 
 /** Other tools keep whole objects and cloud-init data in annotations, so most keep only their key. */
 const annotations = refined(textMap, (all) => {
   const isRead = (key: string, value: string) =>
     (value.length <= LONGEST_ANNOTATION || key.startsWith(`${PLUGIN_NAME}/`)) &&
     ANNOTATIONS_READ.some((pattern) => pattern.test(key)) &&
-    !/conversion-data|configuration/.test(key);
-  return Object.fromEntries(Object.entries(all).map(([key, value]) => [key, isRead(key, value) ? value : '']));
+    !/conversion-data|configuration(?!\.)/.test(key);
+  const kept = (key: string, value: string) => (key.endsWith('/reason') ? maskSecrets(value) : value);
+  return Object.fromEntries(
+    Object.entries(all).map(([key, value]) => [key, isRead(key, value) ? kept(key, value) : '']),
+  );
 });
 
 function shapeOf({ fields, metadata }: Pick<Declaration, 'fields' | 'metadata'>): Fields {
@@ -39,6 +44,7 @@ function shapeOf({ fields, metadata }: Pick<Declaration, 'fields' | 'metadata'>)
 
 export const DECLARED_KINDS: readonly Declaration[] = [
   ...BUILTIN_DECLARATIONS,
+  ...DRAINER_DECLARATIONS,
   ...DIALECTS.flatMap((dialect) => dialect.kinds),
 ];
 

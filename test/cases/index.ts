@@ -4,6 +4,7 @@ import { DRAINING_CASES } from './draining.ts';
 import { KARPENTER_CASES } from './karpenter.ts';
 import { LEFT_BEHIND_CASES } from './left-behind.ts';
 import { NODE_CASES } from './nodes.ts';
+import { OUTSIDE_DRAIN_CASES } from './outside-drains.ts';
 import { OWNER_CASES } from './owners.ts';
 import { PROVISIONING_CASES } from './provisioning.ts';
 import { VOLUME_CASES } from './volumes.ts';
@@ -19,4 +20,5 @@ export const CASES = [
   ...LEFT_BEHIND_CASES,
   ...APP_DOWN_CASES,
   ...KARPENTER_CASES,
+  ...OUTSIDE_DRAIN_CASES,
 ];

@@ -1,4 +1,3 @@
-import { clusterNodesOf, type Drain, type MachineNode } from '../../analysis/cluster-node.ts';
 import { currentStep } from '../../analysis/progress.ts';
 import type { Action } from '../../model/action.ts';
 import type { Cluster } from '../../model/cluster.ts';
@@ -62,13 +61,6 @@ export const CONTROLLER_STOPPED = ['controller-down', 'dependency-missing', 'pau
 
 export function deletingAt(cluster: Cluster, ...steps: readonly Deletion['step'][]): DeletingMachine[] {
   return cluster.machines.filter(isDeleting).filter((machine) => steps.includes(currentStep(cluster, machine)));
-}
-
-/** The Nodes that this plugin drains while their Machines stay. Such a drain sticks where a controller's does. */
-export function drainedByPlugin(cluster: Cluster): (MachineNode & { readonly drain: Drain })[] {
-  return clusterNodesOf(cluster).flatMap(({ machine, drain, ...host }) =>
-    drain?.by === 'plugin' && machine && !machine.deletion ? { ...host, machine, drain } : [],
-  );
 }
 
 /** What the controller will do by itself if the step goes on. */

@@ -3,13 +3,20 @@ import { skipDrain } from '../../actions/machine.ts';
 import { failover, outOfService } from '../../actions/node.ts';
 import { deletePod, drain, forceDeletePod } from '../../actions/pod.ts';
 import { appsDown, appsOf } from '../../analysis/apps.ts';
-import { clusterNodeOf, type MachineNode } from '../../analysis/cluster-node.ts';
+import { type ClusterNode, clusterNodeOf, type MachineNode } from '../../analysis/cluster-node.ts';
 import { webhookIn } from '../../analysis/complaints.ts';
 import { idleGraceOf, KUBELET_SLACK_MS, type Obstacle, obstacleOf } from '../../analysis/drain-obstacles.ts';
+import {
+  blockersOfDrain,
+  type DrainedNode,
+  drainedNodesOf,
+  evictedNow,
+  firstOf,
+  stillSince,
+  subjectOf,
+} from '../../analysis/drains.ts';
 import { reportsDenial, webhookHold } from '../../analysis/eviction-webhooks.ts';
 import {
-  currentBatch,
-  type DrainedPod,
   graceEndsAt,
   isClosed,
   isTerminating,
@@ -19,10 +26,11 @@ import {
   unreadDrainRules,
 } from '../../analysis/pods.ts';
 import { stepStartedAt } from '../../analysis/progress.ts';
+import { singlePodApp, whyNoRestart } from '../../analysis/single-pods.ts';
 import type { Action } from '../../model/action.ts';
 import type { Pod } from '../../model/builtin-objects.ts';
 import { type Cluster, nodeOf } from '../../model/cluster.ts';
-import { leastBy, present, uniqueBy } from '../../model/collections.ts';
+import { present, uniqueBy } from '../../model/collections.ts';
 import type { CommandLine } from '../../model/command-line.ts';
 import type { DeletingMachine } from '../../model/machine.ts';
 import type { Node } from '../../model/node.ts';
@@ -31,15 +39,16 @@ import { firstUnread, whatWasRead } from '../../model/read.ts';
 import { formatTime, SECOND } from '../../model/time.ts';
 import { ETCD_THROUGH_NODES } from '../../model/vendors.ts';
 import { agree, count, listOf, quote } from '../../model/words.ts';
-import { type Candidate, type Check, CONTROLLER_STOPPED, deadlineOf, deletingAt, drainedByPlugin } from './check.ts';
+import { type Candidate, type Check, CONTROLLER_STOPPED, deadlineOf, deletingAt } from './check.ts';
+import { withDrainer } from './outside-drain.ts';
 
 export const drainBlocked: Check = {
   explanation: {
     name: 'drain-blocked',
     title: 'A pod will not leave a Node that is being drained',
-    when: 'The controller or this plugin is draining, and a pod stays. The finding names each pod and why.',
+    when: 'The controller, this plugin or somebody else is draining, and a pod stays. The finding names each pod and why, and says who drains and when they give up.',
     notWhen:
-      'The pod is within its grace period, or a drain label or MachineDrainRule skips it or waits for it to complete.',
+      'The pod is within its grace period, or a drain label or MachineDrainRule skips it or waits for it to complete. A cordoned Node that still has a pod which could be evicted only waits its turn.',
     causes: [
       'A PodDisruptionBudget allows no eviction: too few replicas, unready pods, or a pod pinned to the Node.',
       'An operator such as Longhorn, CloudNativePG or Rook holds the pod with a PodDisruptionBudget until its data is safe. Some begin only on a cordon, which Karpenter never sets.',
@@ -56,7 +65,7 @@ export const drainBlocked: Check = {
     actions: ['drain', 'delete-pod', 'force-delete-pod', 'remove-finalizer', 'out-of-service', 'skip-drain'],
   },
   explainedBy: [...CONTROLLER_STOPPED, 'controller-silent', 'drain-repeated'],
-  find: (cluster, commands) => [...ofDeletions(cluster, commands), ...ofOwnDrains(cluster, commands)],
+  find: (cluster, commands) => [...ofDeletions(cluster, commands), ...ofNodeDrains(cluster, commands)],
 };
 
 const DRAINING = { severity: 'error', patience: 'stuck-after', state: 'draining' } as const;
@@ -77,26 +86,35 @@ function ofDeletions(cluster: Cluster, commands: CommandLine): Candidate[] {
   });
 }
 
-/** A pod that could be evicted is no finding: the command may have been stopped, and `left-behind` says so. */
-function ofOwnDrains(cluster: Cluster, commands: CommandLine): Candidate[] {
-  return drainedByPlugin(cluster).flatMap((host) => {
-    const { since } = host.drain;
-    const batch = evictedNow(whatWasRead(podsLeft(host)));
-    const obstacles = present(batch.map((pod) => obstacleOf(host, pod, since) ?? idleGraceOf(host, pod)));
+/** A pod that could be evicted is no finding: the drainer may have stopped, and other checks say so. */
+function ofNodeDrains(cluster: Cluster, commands: CommandLine): Candidate[] {
+  return drainedNodesOf(cluster).flatMap((host) => {
+    const obstacles = blockersOfDrain(host);
     const first = firstOf(obstacles);
     if (!first) return [];
+    const { by, since, outside } = host.drain;
     const cause = blockedBy(host, first, obstacles, commands);
-    return { ...DRAINING, since, subject: host.machine.ref, needsNoController: true, ...cause };
+    const found = { ...DRAINING, since, subject: subjectOf(host), needsNoController: true, ...cause };
+    if (!outside) return found;
+    return withDrainer(host, {
+      ...found,
+      ...restartAdvice(host, first, commands),
+      since: stillSince(host, first),
+      patience: by === 'cordon' ? 'stuck-after' : found.patience,
+      evidence: [
+        by === 'cordon' && 'Only pods that cannot leave are left on it, as after a drain that is stuck.',
+        ...(cause.evidence ?? []),
+      ],
+      actions: cause.actions?.filter((action) => action && action.action !== 'drain'),
+    });
   });
 }
 
-function evictedNow(left: readonly DrainedPod[]): Pod[] {
-  return currentBatch(left).flatMap(({ pod, drainBehavior }) => (drainBehavior === 'evict' ? pod : []));
-}
-
-/** An operator's hold comes last: it often only waits for the other pods to leave. */
-function firstOf(obstacles: readonly Obstacle[]): Obstacle | undefined {
-  return leastBy(obstacles, ({ permanent, liftedBy }) => (permanent ? 0 : liftedBy ? 2 : 1));
+function restartAdvice(host: DrainedNode, { pod, permanent, budgets, advice }: Obstacle, commands: CommandLine) {
+  const app = permanent && budgets.length === 1 ? singlePodApp(host, pod) : undefined;
+  if (!app || whyNoRestart(host, app, pod)) return undefined;
+  const command = commands.plugin('drain', host.cluster, subjectOf(host), '--restart-single-pods');
+  return { advice: `${advice} Or move the pod without downtime, by a rolling restart.`, command };
 }
 
 /** A current controller passes over such pods within a retry. Cluster API v1.6, for one, waits five minutes. */
@@ -260,7 +278,7 @@ const ACTORS: Partial<Record<Obstacle['cause'], Cause['actor']>> = {
   'slow-kubelet': 'platform',
 };
 
-function blockedBy(host: MachineNode, first: Obstacle, obstacles: readonly Obstacle[], commands: CommandLine): Cause {
+function blockedBy(host: ClusterNode, first: Obstacle, obstacles: readonly Obstacle[], commands: CommandLine): Cause {
   const pods = obstacles.map(({ pod }) => pod);
   const involved = [host.node.ref, ...obstacles.flatMap(({ pod, budgets }) => [pod, ...budgets].map(refTo))];
   const unreadRules = unreadDrainRules(host);
@@ -276,7 +294,9 @@ function blockedBy(host: MachineNode, first: Obstacle, obstacles: readonly Obsta
         why === first.why ? [] : `${why} ${advice}`,
       ),
       unreadRules && `A drain rule may exempt its pods, and not all was read: ${unreadRules.reason}.`,
-      !isClosed(host.cluster, host.node) && 'The Node is not cordoned, so the controller may not have begun.',
+      !host.drain?.outside &&
+        !isClosed(host.cluster, host.node) &&
+        'The Node is not cordoned, so the controller may not have begun.',
       (pods.length > 1 || !first.why.includes(podName(first.pod))) &&
         `The drain waits for ${agree(pods.length, 'pod', 'pods')} ${listOf(pods.map(podName))}.`,
     ],

@@ -15,6 +15,7 @@ import { danglingAttachment } from './dangling-attachment.ts';
 import { deletionStuck } from './deletion-stuck.ts';
 import { dependencyMissing } from './dependency-missing.ts';
 import { disruptionBlocked } from './disruption-blocked.ts';
+import { drainAbandoned } from './drain-abandoned.ts';
 import { drainBlocked } from './drain-blocked.ts';
 import { drainHeld } from './drain-held.ts';
 import { drainRepeated } from './drain-repeated.ts';
@@ -31,6 +32,7 @@ import { machineFailed } from './machine-failed.ts';
 import { machineUnhealthy } from './machine-unhealthy.ts';
 import { neverInitialized } from './never-initialized.ts';
 import { neverJoined } from './never-joined.ts';
+import { nodeCordoned } from './node-cordoned.ts';
 import { nodeMissing } from './node-missing.ts';
 import { nodeNotReady } from './node-not-ready.ts';
 import { orphanInfrastructure } from './orphan-infrastructure.ts';
@@ -49,6 +51,7 @@ import { rolloutStalled, scalingStalled } from './stalled.ts';
 import { taintStuck } from './taint-stuck.ts';
 import { teardownStuck } from './teardown-stuck.ts';
 import { updateStuck } from './update-stuck.ts';
+import { upgradeStalled } from './upgrade-stalled.ts';
 import { volumeAttachStuck } from './volume-attach-stuck.ts';
 import { volumeDetachStuck } from './volume-detach-stuck.ts';
 
@@ -106,4 +109,7 @@ export const CHECKS: readonly Check[] = [
   poolAtLimit,
   launchLoop,
   podNotPlaced,
+  upgradeStalled,
+  drainAbandoned,
+  nodeCordoned,
 ];

@@ -1,9 +1,10 @@
 import { removeHook, skipDetach } from '../../actions/machine.ts';
 import { outOfService } from '../../actions/node.ts';
 import { forceDeletePod } from '../../actions/pod.ts';
-import { clusterNodeOf, type MachineNode } from '../../analysis/cluster-node.ts';
+import { type ClusterNode, clusterNodeOf } from '../../analysis/cluster-node.ts';
 import { blamesVolumes } from '../../analysis/complaints.ts';
 import { appsHeldBy, detachObstacleOf } from '../../analysis/detach-obstacles.ts';
+import { drainedNodesOf, subjectOf } from '../../analysis/drains.ts';
 import { claimsOf, graceEndsAt, podName, podsOn } from '../../analysis/pods.ts';
 import { currentStep, stepStartedAt } from '../../analysis/progress.ts';
 import {
@@ -20,16 +21,17 @@ import type { CommandLine } from '../../model/command-line.ts';
 import { guardOn } from '../../model/machine.ts';
 import { refTo } from '../../model/object.ts';
 import { whatWasRead } from '../../model/read.ts';
-import { latest, parseTime, SECOND } from '../../model/time.ts';
+import { latest, MINUTE, parseTime, SECOND } from '../../model/time.ts';
 import { listOf } from '../../model/words.ts';
-import { type Candidate, type Check, CONTROLLER_STOPPED, deadlineOf, deletingAt, drainedByPlugin } from './check.ts';
+import { type Candidate, type Check, CONTROLLER_STOPPED, deadlineOf, deletingAt } from './check.ts';
 import { driverLog } from './driver-log.ts';
+import { withDrainer } from './outside-drain.ts';
 
 export const volumeDetachStuck: Check = {
   explanation: {
     name: 'volume-detach-stuck',
     title: 'A volume will not detach from a Node that is being drained',
-    when: 'A deletion or a drain by this plugin waits for volumes, or the provider keeps the instance because of them. The finding traces each from its attachment to its claim and pod, with the detach error.',
+    when: 'A deletion, or a drain by this plugin or somebody else, waits for volumes, or the provider keeps the instance because of them. The finding traces each from its attachment to its claim and pod, with the detach error.',
     notWhen: 'The volume belongs to a pod that the drain skips.',
     causes: [
       'The CSI driver or the cloud refuses the detach.',
@@ -42,7 +44,7 @@ export const volumeDetachStuck: Check = {
   },
   explainedBy: [...CONTROLLER_STOPPED, 'controller-silent', 'drain-repeated'],
   logs: ['storage'],
-  find: (cluster, commands) => [...ofDeletions(cluster, commands), ...ofOwnDrains(cluster, commands)],
+  find: (cluster, commands) => [...ofDeletions(cluster, commands), ...ofNodeDrains(cluster, commands)],
 };
 
 const DETACHING = { severity: 'error', patience: 'stuck-after', state: 'detaching' } as const;
@@ -92,9 +94,13 @@ function ofDeletions(cluster: Cluster, commands: CommandLine): Candidate[] {
 
 /** An unmount and a detach that go well take up to this long, also while an application is down for it. */
 const USUAL_DETACH_MS = 30 * SECOND;
+/** Nobody is watching somebody else's drain, so a slow cloud gets longer. */
+const SLOW_DETACH_MS = 3 * MINUTE;
 
-function ofOwnDrains(cluster: Cluster, commands: CommandLine): Candidate[] {
-  return drainedByPlugin(cluster).flatMap((host) => {
+function ofNodeDrains(cluster: Cluster, commands: CommandLine): Candidate[] {
+  return drainedNodesOf(cluster).flatMap((host) => {
+    const { since, outside } = host.drain;
+    if (outside?.by === 'cordon' && host.node.ready !== 'True') return [];
     const volumes = volumesWithoutPod(host);
     const cause = causeOf(host, volumes, commands);
     if (!cause) return [];
@@ -102,15 +108,19 @@ function ofOwnDrains(cluster: Cluster, commands: CommandLine): Candidate[] {
     const arrivals = volumes
       .flatMap((volume) => usersOf(host, volume))
       .map(({ metadata }) => parseTime(metadata.creationTimestamp));
-    return {
+    // Somebody else may have cordoned the Node long before its turn came.
+    const requests = volumes.map(({ attachment }) => parseTime(attachment?.metadata.deletionTimestamp));
+    const signs = present([...arrivals, ...requests]);
+    const leftAt = outside ? latest(since, ...(signs.length > 0 ? signs : [outside.movedAt])) : since;
+    return withDrainer(host, {
       ...DETACHING,
       ...cause,
-      since: host.drain.since,
-      notBefore: latest(host.drain.since, ...arrivals) + USUAL_DETACH_MS,
-      subject: host.machine.ref,
+      since: leftAt,
+      notBefore: latest(leftAt, ...arrivals) + (outside ? SLOW_DETACH_MS : USUAL_DETACH_MS),
+      subject: subjectOf(host),
       needsNoController: true,
       actions: [outOfService(host.node, cluster)],
-    };
+    });
   });
 }
 
@@ -121,8 +131,8 @@ const ONCE_READ: Readonly<Record<string, Candidate['onceRead']>> = {
   NodePluginDown: { 'node plugin': 'The volume is unmounted once the plugin runs.' },
 };
 
-function causeOf(host: MachineNode, volumes: readonly AttachedVolume[], commands: CommandLine) {
-  const { cluster, workload, machine, node } = host;
+function causeOf(host: ClusterNode, volumes: readonly AttachedVolume[], commands: CommandLine) {
+  const { cluster, workload, node } = host;
   const first = volumes.find(detachErrorOf) ?? volumes[0];
   if (!first) return undefined;
   const claims = present(volumes.map(({ claim }) => claim));
@@ -136,7 +146,7 @@ function causeOf(host: MachineNode, volumes: readonly AttachedVolume[], commands
     onceRead: kubectl[0] === 'describe' ? undefined : ONCE_READ[obstacle.reason],
     command:
       obstacle.reason === 'KubeletDown' && !cluster.instances
-        ? commands.plugin('doctor', cluster, machine.ref, '--check-instances')
+        ? commands.plugin('doctor', cluster, subjectOf(host), '--check-instances')
         : commands.workload(cluster, ...kubectl),
     appsDown: appsHeldBy(host, volumes),
   };
@@ -148,7 +158,7 @@ function claimRef(claim: string) {
 }
 
 /** Those past their grace period, which only their kubelet or force can remove. */
-function podsHolding({ workload, node }: MachineNode, volumes: readonly AttachedVolume[]): Pod[] {
+function podsHolding({ workload, node }: ClusterNode, volumes: readonly AttachedVolume[]): Pod[] {
   return whatWasRead(podsOn(workload, node)).filter(
     (pod) =>
       (graceEndsAt(pod) ?? Infinity) < workload.now && volumes.some(({ claim = '' }) => claimsOf(pod).includes(claim)),
@@ -157,11 +167,11 @@ function podsHolding({ workload, node }: MachineNode, volumes: readonly Attached
 
 const usersByClaim = once((pods: readonly Pod[]) => groupByEach(pods, claimsOf));
 
-function usersOf({ workload }: MachineNode, { claim = '' }: AttachedVolume): Pod[] {
+function usersOf({ workload }: ClusterNode, { claim = '' }: AttachedVolume): Pod[] {
   return usersByClaim(workload.podsElsewhere).get(claim) ?? [];
 }
 
-function chainOf(host: MachineNode, volume: AttachedVolume): string {
+function chainOf(host: ClusterNode, volume: AttachedVolume): string {
   const users = usersOf(host, volume).map(podName);
   return present([
     volume.attachment && `attachment ${volume.attachment.metadata.name}`,

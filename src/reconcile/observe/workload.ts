@@ -33,6 +33,7 @@ import type { KubeletConfig } from '../../model/subresource.ts';
 import { CCM_NAMESPACES } from '../../model/vendors.ts';
 import { readReplicaSets } from './applications.ts';
 import { readDisplacements } from './displacements.ts';
+import { readOutsideDrains } from './drainers.ts';
 import type { InventoryEntry } from './inventory.ts';
 import type { Located } from './nodes.ts';
 import { guardingReader } from './noting-reader.ts';
@@ -61,8 +62,9 @@ export async function readWorkload(
   const reader = guardingReader(located.reader, missedReads);
   const now = reader.now();
   const isFocus = (node: Node) => focus === 'all' || focus(node, links);
+  const { drainers, drained } = await readOutsideDrains(reader, cluster, links, nodes);
   const troubled = withFewParked(
-    nodes.filter((node) => isFocus(node) || isTroubled(cluster, links, node)),
+    nodes.filter((node) => isFocus(node) || drained.has(node) || isTroubled(cluster, links, node)),
     isFocus,
   );
   // Whether one control-plane Machine may go depends on the heartbeats of the others.
@@ -112,7 +114,7 @@ export async function readWorkload(
   const attachedTo = new Set(attachmentsByNode.read ? attachmentsByNode.value.keys() : []);
   const existing = new Set(nodes.map(({ name }) => name));
   const draining = troubled.filter(
-    (node) => isFocus(node) || isLeaving(links.machineOf(node)) || isCordonedByPlugin(node),
+    (node) => isFocus(node) || isLeaving(links.machineOf(node)) || isCordonedByPlugin(node) || drained.has(node),
   );
   const podsOf = (some: readonly Node[]) => some.flatMap(({ name }) => whatWasRead(pods.get(name)));
   const hasVolumes = (node: Node) => attachedTo.has(node.name) || node.volumesAttached.length > 0;
@@ -128,7 +130,7 @@ export async function readWorkload(
   const needsVolumes =
     hasDangling ||
     examined.some(hasVolumes) ||
-    [...drainedPods, ...podsOf(suspects)].some((pod) => claimsOf(pod).length > 0);
+    [...drainedPods, ...podsOf(suspects), ...drainers.unscheduledPods].some((pod) => claimsOf(pod).length > 0);
   const rules = whatWasRead(cluster.drainRules);
 
   const forRoom = focus === 'all' ? readForRoom(reader, drainedPods) : NOT_FOR_ROOM;
@@ -150,7 +152,9 @@ export async function readWorkload(
       readReplicaSets(reader, drainedPods),
       readingDisplacements,
     ]);
-  const emptied = draining.filter((node) => links.machineOf(node)?.deletion ?? isCordonedByPlugin(node));
+  const emptied = draining.filter(
+    (node) => links.machineOf(node)?.deletion ?? (isCordonedByPlugin(node) || drained.has(node)),
+  );
   const podsElsewhere = await readPodsElsewhere(
     reader,
     claimsAttachedTo(emptied, whatWasRead(attachments), whatWasRead(volumes)),
@@ -178,6 +182,7 @@ export async function readWorkload(
     displacements,
     missedReads,
     podsElsewhere,
+    drainers,
     signingRequests,
     ccmLeases,
     ccmPods,

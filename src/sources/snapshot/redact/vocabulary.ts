@@ -12,6 +12,7 @@ export const PUBLIC_DOMAINS = setOf(`
   k8s.io x-k8s.io kubernetes.io openshift.io kubermatic.io sapcloud.io karpenter.sh k8s.aws
   karpenter.azure.com cattle.io k0sproject.io k0smotron.io k3s.io metal3.io kubevirt.io longhorn.io
   rook.io strimzi.io cnpg.io enterprisedb.io virtual-kubelet.io fluxcd.io argoproj.io helm.sh tinkerbell.org kubernetes.azure.com
+  weave.works medik8s.io
 `);
 
 /** So do those directly below these. Further down are the addresses of customers' clusters. */
@@ -39,6 +40,8 @@ export const PUBLIC_WORDS = setOf(`
   doesnotexist equal gt lt noschedule prefernoschedule noexecute donotschedule scheduleanyway honor ignore always
   never hostname zone region critical ebs pd disk pxd portworx strimzi argoproj proxy configz log
   held remediation consolidation scale down disabled maintenance before until silence check
+  kured manual oc k9s worker quarantined ttl termination handler spot itn asg lifecycle scheduled rebalance recommendation
+  reboot delay timeout lock release unreconcilable rebooting working surge interruption k3s1 k3s2 rke2r1 rke2r2
   uninitialized outdated revision tobedeletedbyclusterautoscaler deletioncandidateofclusterautoscaler criticaladdonsonly
   controlplaneisstable controlplaneversionskew kubeadmversionskew kubernetesversionskew
   beforeclustercreate beforeclusterupgrade beforecontrolplaneupgrade beforeworkersupgrade beforeclusterdelete

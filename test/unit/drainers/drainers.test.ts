@@ -1,0 +1,125 @@
+import fc from 'fast-check';
+import { describe, expect, test } from 'vitest';
+import { resourceName } from '../../../src/model/kinds.ts';
+import { exitCodeOf } from '../../../src/model/report.ts';
+import { doctor } from '../../../src/reconcile/inspect.ts';
+import { redactChecked } from '../../../src/reconcile/redaction.ts';
+import { survey } from '../../../src/reconcile/survey.ts';
+import { recordSource } from '../../../src/sources/snapshot/recorder.ts';
+import { evidenceOf } from '../../../src/ui/text/causes.ts';
+import { pod } from '../../builders/builtin.ts';
+import { configPool, configured, cordoned, kured, singleReplica, spentBudget } from '../../builders/drainers.ts';
+import { PlainCluster } from '../../builders/plain.ts';
+import { SEED } from '../../seed.ts';
+import { requestFor } from '../support/offline.ts';
+import { EXAMPLES, GROUP_LABELS, member } from './examples.ts';
+
+const diagnose = (source) => doctor(source, requestFor(), { preflight: false });
+const alarmsIn = ({ findings }) => findings.filter(({ severity }) => severity !== 'info');
+const titlesOf = (findings) => findings.map(({ check, subject }) => `${check} ${subject.name}`);
+
+/** Notes each list, and refuses those of some resources. */
+function watched(cluster: PlainCluster, forbidden: string[] = []) {
+  const source = cluster.source();
+  const { management } = source;
+  const list = management.list.bind(management);
+  const asked = [];
+  management.list = async (query) => {
+    const resource = resourceName(query.kind);
+    asked.push({ ...query, resource });
+    return forbidden.includes(resource) ? { read: false, cause: 'forbidden', reason: 'forbidden' } : list(query);
+  };
+  const listsAllPods = () =>
+    asked.some((one) => one.resource === 'pods' && !one.fields && !one.namespace && !one.labels);
+  return { source, asked, listsAllPods };
+}
+
+describe.each(EXAMPLES)('$title', ({ build, alarm, says, lifts }) => {
+  test(`gives ${alarm ?? 'no alarm'}`, async () => {
+    const alarms = alarmsIn(await diagnose(build().source()));
+    expect(titlesOf(alarms)).toEqual(alarm ? [alarm] : []);
+    for (const finding of alarms) {
+      const text = [finding.summary, ...evidenceOf(finding), finding.advice, finding.command].join('\n');
+      expect(text).toMatch(says);
+      expect(text).not.toMatch(/undefined|NaN|\[object/);
+      const repairs = finding.actions.filter(({ risk }) => risk !== 'dangerous');
+      expect(repairs.map(({ action, write }) => [action, write.patch])).toEqual(lifts ? [['lift-mark', lifts]] : []);
+    }
+  });
+
+  test('gives the same findings once redacted', async () => {
+    const { source, finish } = recordSource(build().source());
+    const { fleet, findings } = await survey(source, requestFor());
+    const { notes } = await redactChecked(finish(fleet.clusters, fleet.now, undefined), findings, requestFor());
+    expect(notes[0].text).toContain('the same findings');
+  });
+});
+
+describe('what is read', () => {
+  test("a cluster at rest is not asked for pods, or for any drainer's own kind", async () => {
+    const { source, asked } = watched(new PlainCluster().node('n'));
+    await diagnose(source);
+    expect(asked.filter(({ resource }) => /^pods|cattle|medik8s|machineconfig/.test(resource))).toEqual([]);
+  });
+
+  test.each([
+    ['4m', false, []],
+    ['40m', true, ['drain-blocked old-7']],
+  ])('of 40 cordoned Nodes whose group last moved %s ago, all pods are listed: %s', async (age, isListed, alarms) => {
+    const cluster = new PlainCluster().node('new', member('EKS', age)).add(...singleReplica('old-7'));
+    for (let index = 0; index < 40; index++) cluster.node(`old-${index}`, member('EKS', undefined, cordoned('2h')));
+    const { source, listsAllPods } = watched(cluster);
+    expect(titlesOf(alarmsIn(await diagnose(source)))).toEqual(alarms);
+    expect(listsAllPods()).toBe(isListed);
+  });
+
+  test('a role that may not read the pools is told so, and is no worse off', async () => {
+    const resource = 'machineconfigpools.machineconfiguration.openshift.io';
+    const cluster = new PlainCluster().node('n', configured('waiting')).add(configPool('9d', { paused: true }));
+    const report = await diagnose(watched(cluster, [resource]).source);
+    expect(exitCodeOf(report, 'warning')).toBe(0);
+    expect(report.notes.map(({ text }) => text).join()).toContain(`Not checked: ${resource}`);
+  });
+
+  test('no mark is lifted on the strength of a read that failed', async () => {
+    const forbidden = ['daemonsets.apps', 'nodemaintenances.nodemaintenance.medik8s.io', 'pods'];
+    for (const { build } of EXAMPLES.filter(({ lifts }) => lifts)) {
+      const { findings } = await diagnose(watched(build(), forbidden).source);
+      expect(findings.flatMap(({ actions }) => actions)).toEqual([]);
+    }
+  });
+
+  test.each(['', 'null', '[1]', '{"locks":[null,7]}', '{"nodeID":{}}', '{'])(
+    'the lock %j is no lock',
+    async (value) => {
+      const daemonSet = kured({});
+      daemonSet.metadata.annotations['weave.works/kured-node-lock'] = value;
+      expect((await diagnose(new PlainCluster().add(daemonSet).source())).findings).toEqual([]);
+    },
+  );
+});
+
+test('an upgrade that moves is quiet, and one that is held names only the Node that holds it', async () => {
+  const upgrades = fc.record({
+    platform: fc.constantFrom(...Object.keys(GROUP_LABELS)),
+    movedMinutes: fc.integer({ min: 0, max: 9 }),
+    waiting: fc.array(fc.record({ minutes: fc.integer({ min: 10, max: 5000 }), pods: fc.nat(3) }), { maxLength: 8 }),
+    spentMinutes: fc.integer({ min: 0, max: 5000 }),
+    isHeld: fc.boolean(),
+  });
+  await fc.assert(
+    fc.asyncProperty(upgrades, async ({ platform, movedMinutes, waiting, spentMinutes, isHeld }) => {
+      const cluster = new PlainCluster().node('new', member(platform, `${movedMinutes}m`));
+      cluster.node('n', member(platform, undefined, cordoned('10m')));
+      cluster.add(...(isHeld ? singleReplica('n') : spentBudget('n', `${spentMinutes}m`)));
+      for (const [index, { minutes, pods }] of waiting.entries()) {
+        cluster.node(`old-${index}`, member(platform, undefined, cordoned(`${minutes}m`)));
+        cluster.add(...Array.from({ length: pods }, (_, number) => pod(`web-${index}-${number}`, `old-${index}`)));
+        // Its own pod under that budget is not its turn yet.
+        if (pods > 0) cluster.add(pod(`ledger-${index}`, `old-${index}`, { app: 'ledger' }));
+      }
+      expect(titlesOf(alarmsIn(await diagnose(cluster.source())))).toEqual(isHeld ? ['drain-blocked n'] : []);
+    }),
+    { seed: SEED, numRuns: 60 },
+  );
+});

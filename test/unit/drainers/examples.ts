@@ -1,0 +1,500 @@
+import { attachment, budget, deployment, pod, volume } from '../../builders/builtin.ts';
+import {
+  configPool,
+  configured,
+  cordoned,
+  cordonedBy,
+  hardTaint,
+  kured,
+  nodeEvent,
+  nodeMaintenance,
+  rebootLock,
+  scaleDownTaint,
+  singleReplica,
+  spentBudget,
+  unschedulable,
+  upgradePlan,
+  upgradePod,
+} from '../../builders/drainers.ts';
+import { ago, condition, merge, type Raw } from '../../builders/object.ts';
+import { PlainCluster } from '../../builders/plain.ts';
+
+export interface Example {
+  title: string;
+  build: () => PlainCluster;
+  /** The one alarm, as `CHECK SUBJECT`. None for a healthy cluster. */
+  alarm?: string;
+  says?: RegExp;
+  /** The patch of `lift-mark`. None is offered unless given. */
+  lifts?: Raw;
+}
+
+const healthy = (title: string, build: Example['build']): Example => ({ title, build });
+const stuck = (title: string, build: Example['build'], alarm: string, says: RegExp, lifts?: Raw): Example => ({
+  title,
+  build,
+  alarm,
+  says,
+  lifts,
+});
+
+/** The Node `n`, and whatever else is given. A string is the field manager of its cordon. */
+const one =
+  (options: Raw, ...more: (Raw | string)[]) =>
+  () => {
+    const cluster = new PlainCluster().node('n', { created: ago('90d'), since: ago('80d'), ...options });
+    for (const item of more) {
+      if (typeof item === 'string') cordonedBy(cluster.objects, 'n', item);
+      else cluster.add(structuredClone(item));
+    }
+    return cluster;
+  };
+
+const down = (age: string) => ({ ready: 'Unknown' as const, since: ago(age) });
+const web = pod('web', 'n');
+
+export const GROUP_LABELS = {
+  EKS: 'eks.amazonaws.com/nodegroup',
+  GKE: 'cloud.google.com/gke-nodepool',
+  AKS: 'kubernetes.azure.com/agentpool',
+  kOps: 'kops.k8s.io/instancegroup',
+};
+
+/** A Node of the group `general`: a new one of that age, or an old one. */
+export function member(platform: string, age: string | undefined, options: Raw = {}) {
+  const [created, status] = [ago(age ?? '90d'), { nodeInfo: { kubeletVersion: age ? 'v1.34.3' : 'v1.33.5' } }];
+  return merge({ labels: { [GROUP_LABELS[platform]]: 'general' }, created, since: created, status }, options);
+}
+
+/** `n` and `next` are old and cordoned, and the group's newest Node has that age. */
+const upgrading =
+  (platform: string, age: string, options: Raw, ...more: (Raw | string)[]) =>
+  () =>
+    one(member(platform, undefined, options), ...more)()
+      .node('next', member(platform, undefined, cordoned('3h')))
+      .node('new', member(platform, age))
+      .add(pod('api', 'next'), pod('cache', 'next'));
+
+const UPGRADES = Object.keys(GROUP_LABELS).flatMap((platform) => [
+  stuck(
+    `${platform}: a single replica holds the upgrade, while another Node waits its turn`,
+    upgrading(platform, '2m', cordoned('20m'), ...singleReplica('n')),
+    'drain-blocked n',
+    new RegExp(
+      `upgrade of ${platform} node group general is draining Node n\\. \\w*Budget default/ledger.*(after|1h)`,
+      's',
+    ),
+  ),
+  stuck(
+    `${platform}: a budget has not recovered`,
+    upgrading(platform, '3h', cordoned('3h'), ...spentBudget('n', '40m')),
+    'drain-blocked n',
+    /only 2 are Ready/,
+  ),
+  stuck(
+    `${platform}: nothing has moved for hours`,
+    upgrading(platform, '3h', cordoned('3h')),
+    'upgrade-stalled n',
+    /Nothing has moved.*2 old Nodes/,
+  ),
+  healthy(`${platform}: old cordons, and a Node that has just joined`, upgrading(platform, '4m', cordoned('3h'))),
+  healthy(
+    `${platform}: old cordons, and a Node that has just gone`,
+    upgrading(platform, '3h', cordoned('3h'), nodeEvent('gone', 'RemovingNode', '4m')),
+  ),
+  healthy(
+    `${platform}: a budget is spent while a pod starts`,
+    upgrading(platform, '25m', cordoned('3h'), ...spentBudget('n', '1m')),
+  ),
+  healthy(
+    `${platform}: a pod uses its long grace period`,
+    upgrading(platform, '3h', cordoned('3h'), pod('batch', 'n', { deleted: ago('-2h') })),
+  ),
+  healthy(`${platform}: an old Node is shutting down`, upgrading(platform, '15m', cordoned('3h', down('12m')))),
+]);
+
+const QUARANTINED = { labels: { 'kubernetes.azure.com/upgrade-status': 'Quarantined' } };
+const stuckVolume = (age: string) => [
+  volume('pv', 'data'),
+  attachment('pv', 'n', { deleted: ago(age), error: 'disk is busy' }),
+];
+
+const PLATFORM_HABITS = [
+  healthy('GKE: the old pool of a blue-green upgrade soaks', () =>
+    upgrading('GKE', '3h', cordoned('3h'))().node('newer', member('GKE', '3h')),
+  ),
+  stuck(
+    'AKS: a quarantined Node still has the pod that held it',
+    one(member('AKS', undefined, cordoned('5h', QUARANTINED)), ...singleReplica('n')),
+    'drain-blocked n',
+    /began to drain.*ledger.*Quarantined/s,
+  ),
+  stuck(
+    'AKS: a quarantined Node could be drained now',
+    one(member('AKS', undefined, cordoned('5h', QUARANTINED)), web),
+    'drain-abandoned n',
+    /Quarantined/,
+  ),
+  stuck(
+    'AKS: the upgrader names the pod before any new Node has come',
+    one(
+      member('AKS', undefined, cordoned('20m')),
+      ...singleReplica('n'),
+      nodeEvent('n', 'Drain', '1m', { type: 'Warning', message: 'Eviction blocked by Too Many Requests' }),
+    ),
+    'drain-blocked n',
+    /upgrade of AKS.*Too Many Requests/s,
+  ),
+  healthy(
+    'kOps: a soft taint, with no cordon',
+    one(
+      member('kOps', undefined, { taints: [{ key: 'kops.k8s.io/scheduled-for-update', effect: 'PreferNoSchedule' }] }),
+    ),
+  ),
+  healthy('a person has cordoned an old Node of a mixed group', () =>
+    one(member('EKS', undefined, cordoned('5h')), 'kubectl', web)().node('new', member('EKS', '2d')),
+  ),
+  stuck(
+    'a volume will not detach during an upgrade',
+    upgrading('EKS', '20m', cordoned('3h'), ...stuckVolume('15m')),
+    'volume-detach-stuck n',
+    /upgrade of EKS.*disk is busy/,
+  ),
+  healthy('a volume has just been asked to detach', upgrading('EKS', '20m', cordoned('3h'), ...stuckVolume('1m'))),
+];
+
+const withWaiting = (build: Example['build']) => () => build().node('next', configured('waiting'));
+const RENDER_ERROR = condition('RenderDegraded', true, { message: 'parsing Ignition config failed' });
+
+const MACHINE_CONFIG = [
+  stuck(
+    'a budget holds the Machine Config Operator',
+    withWaiting(one(configured('draining', cordoned('2h')), configPool('3h'), ...singleReplica('n'))),
+    'drain-blocked n',
+    /\(pool worker\) is draining.*ledger.*never forces/s,
+  ),
+  healthy(
+    'the Machine Config Operator waits for a budget that is recovering',
+    withWaiting(one(configured('draining', cordoned('25m')), configPool('3h'), ...spentBudget('n', '2m'))),
+  ),
+  healthy(
+    'bare metal reboots for its new configuration',
+    withWaiting(one(configured('rebooting', cordoned('25m', down('20m'))), configPool('3h'))),
+  ),
+  stuck(
+    'a Node has not come back with its new configuration',
+    withWaiting(one(configured('rebooting', cordoned('50m', down('45m'))), configPool('3h'))),
+    'node-not-ready n',
+    /went down while the Machine Config Operator/,
+  ),
+  stuck(
+    'a Node is degraded',
+    withWaiting(one(configured('degraded'), configPool('3h'))),
+    'upgrade-stalled n',
+    /Degraded: "unexpected on-disk state/,
+  ),
+  stuck(
+    "a person's cordon holds a pool",
+    withWaiting(one(configured('done', cordoned('2d')), 'oc', configPool('3h'))),
+    'upgrade-stalled worker',
+    /while n is cordoned: its maxUnavailable is 1/,
+  ),
+  healthy(
+    "a person's cordon in a pool with nothing to do",
+    one(configured('done', cordoned('2d')), 'oc', configPool('2d')),
+  ),
+  healthy('a pool is between two Nodes', withWaiting(one(configured('done', { since: ago('2m') }), configPool('3h')))),
+  stuck(
+    'a pool with room to spare updates nothing',
+    withWaiting(one(configured('done', cordoned('2d')), 'oc', configPool('3h', { maxUnavailable: '100%' }))),
+    'upgrade-stalled worker',
+    /is updating no Node/,
+  ),
+  stuck(
+    'a pool is paused with an update to apply',
+    one(configured('waiting'), configPool('9d', { paused: true })),
+    'upgrade-stalled worker',
+    /is paused/,
+  ),
+  healthy('a pool is paused with nothing to apply', one(configured('done'), configPool('9d', { paused: true }))),
+  stuck(
+    'a pool cannot render its configuration',
+    one(configured('done'), configPool('3h', {}, RENDER_ERROR)),
+    'upgrade-stalled worker',
+    /parsing Ignition/,
+  ),
+];
+
+const LOCK = 'weave.works/kured-node-lock';
+const WANTS_REBOOT = { annotations: { 'weave.works/kured-reboot-in-progress': ago('3d') } };
+const several = (...locks: Raw[]) => ({ maxOwners: 2, locks });
+
+const KURED = [
+  stuck(
+    'a budget holds kured',
+    one(cordoned('5h'), 'kured', kured(rebootLock('n', '5h')), ...singleReplica('n')),
+    'drain-blocked n',
+    /kured is draining.*ledger.*waits for ever/is,
+  ),
+  stuck(
+    'a budget holds a kured that will force the reboot',
+    one(
+      cordoned('20m'),
+      kured(rebootLock('n', '20m'), '--force-reboot', '--drain-timeout', '1h'),
+      ...singleReplica('n'),
+    ),
+    'drain-blocked n',
+    /At 2026-01-15T12:40:00Z it will reboot the Node all the same/,
+  ),
+  healthy('a Node reboots for kured', one(cordoned('16m', down('14m')), 'kured', kured(rebootLock('n', '16m')))),
+  healthy('a Node has long waited for its reboot', one(WANTS_REBOOT, kured(rebootLock('ok', '5m')), web)),
+  healthy('kured keeps its lock between two reboots', one({}, kured(rebootLock('n', '3h'), '--lock-release-delay=4h'))),
+  stuck(
+    'kured does not run on the Node that it rebooted',
+    one(cordoned('5h', { since: ago('4h') }), 'kured', kured(rebootLock('n', '5h'))),
+    'upgrade-stalled n',
+    /has not released it.*still cordoned/,
+  ),
+  stuck(
+    "the holder of kured's lock is gone",
+    one({}, kured(rebootLock('gone', '9d'))),
+    'drain-abandoned kured',
+    /Node gone, which does not exist/,
+    { metadata: { annotations: { [LOCK]: null } } },
+  ),
+  stuck(
+    "one of two holders of kured's lock is gone",
+    one({}, kured(several(rebootLock('gone', '9d'), rebootLock('n', '2m')))),
+    'drain-abandoned kured',
+    /Node gone/,
+    { metadata: { annotations: { [LOCK]: JSON.stringify(several(rebootLock('n', '2m'))) } } },
+  ),
+  stuck(
+    "the holder of kured's lock may yet register again",
+    one({}, kured(rebootLock('gone', '20m'))),
+    'drain-abandoned kured',
+    /Node gone/,
+  ),
+  healthy('the lock of a Node that is gone has expired', one({}, kured(rebootLock('gone', '9d', 30)))),
+  healthy('somebody has stopped all reboots', one({}, kured({ nodeID: 'manual' }))),
+  stuck(
+    'kured has lost the lock for a Node that it rebooted',
+    one(cordoned('5h', { since: ago('4h') }), 'kured', kured()),
+    'drain-abandoned n',
+    /no longer holds the lock/,
+    { spec: { unschedulable: null } },
+  ),
+  stuck(
+    'kured has lost its lock, and may still be draining',
+    one(cordoned('5h'), 'kured', kured(), web),
+    'drain-abandoned n',
+    /no longer holds the lock/,
+  ),
+];
+
+const IN_MAINTENANCE = { taints: [hardTaint('medik8s.io/drain')] };
+const DENIED = 'error when evicting pods/"web" -n "default": admission webhook "guard.example.com" denied the request';
+
+const MAINTENANCE = [
+  stuck(
+    'a budget holds a NodeMaintenance',
+    one(cordoned('2h', IN_MAINTENANCE), nodeMaintenance('n', '2h', { phase: 'Running' }), ...singleReplica('n')),
+    'drain-blocked n',
+    /NodeMaintenance disks \("new disks"\) is draining.*ledger/,
+  ),
+  stuck(
+    'a webhook holds a NodeMaintenance',
+    one(cordoned('20m', IN_MAINTENANCE), nodeMaintenance('n', '20m', { phase: 'Running', lastError: DENIED }), web),
+    'drain-blocked n',
+    /webhook guard.example.com denies/,
+  ),
+  stuck(
+    'a NodeMaintenance has failed',
+    one(
+      cordoned('2h', IN_MAINTENANCE),
+      nodeMaintenance('n', '2h', { phase: 'Failed', lastError: 'lease is held' }),
+      web,
+    ),
+    'upgrade-stalled n',
+    /has failed to drain Node n: "lease is held"/,
+  ),
+  healthy(
+    'a NodeMaintenance has begun',
+    one(cordoned('2m', IN_MAINTENANCE), nodeMaintenance('n', '2m', { phase: 'Running' }), web),
+  ),
+  healthy(
+    'a Node has been in maintenance for weeks',
+    one(cordoned('20d', IN_MAINTENANCE), nodeMaintenance('n', '20d', { phase: 'Succeeded' })),
+  ),
+  healthy(
+    'a Node in maintenance is switched off',
+    one(cordoned('2d', { ...IN_MAINTENANCE, ...down('1d') }), nodeMaintenance('n', '2d', { phase: 'Succeeded' })),
+  ),
+  stuck(
+    'a NodeMaintenance is gone, and its taint is not',
+    one(cordoned('2d', IN_MAINTENANCE), 'manager'),
+    'drain-abandoned n',
+    /no NodeMaintenance names it/,
+    { spec: { taints: [], unschedulable: null } },
+  ),
+];
+
+const K3S = { status: { nodeInfo: { kubeletVersion: 'v1.33.5+k3s1' } } };
+const JOB_FAILED = {
+  ...condition('Complete', false, { reason: 'JobFailed', message: 'Job apply failed on Node n: BackoffLimitExceeded' }),
+  lastUpdateTime: ago('12m'),
+};
+
+const PLANS = [
+  stuck(
+    "a budget holds a Plan's Job, whose own pod is no obstacle",
+    one(cordoned('3h'), 'kubectl', upgradePlan('agents', 'n'), upgradePod('agents', 'n', '5m'), ...singleReplica('n')),
+    'drain-blocked n',
+    /Plan system-upgrade\/agents\) is draining.*ledger.*fails after 15m/s,
+  ),
+  healthy(
+    'a Plan deletes pods past their budgets',
+    one(cordoned('5m'), upgradePlan('agents', 'n', { drain: { disableEviction: true } }), ...singleReplica('n')),
+  ),
+  healthy(
+    'a Plan only cordons',
+    one(cordoned('12m'), 'kubectl', upgradePlan('servers', 'n', { cordon: true }), ...singleReplica('n')),
+  ),
+  healthy(
+    'a Plan drains other pods only',
+    one(
+      cordoned('12m'),
+      upgradePlan('agents', 'n', { drain: { podSelector: { matchLabels: { app: 'web' } } } }),
+      ...singleReplica('n'),
+    ),
+  ),
+  healthy(
+    "the agents' Plan waits for the servers'",
+    one(
+      K3S,
+      upgradePlan('agents', 'n', { prepare: {} }),
+      upgradePod('agents', 'n', '50m'),
+      upgradePlan('servers', 'ok'),
+    ),
+  ),
+  stuck(
+    "a Plan's Job has failed",
+    one(K3S, upgradePlan('agents', 'n', {}, [JOB_FAILED])),
+    'upgrade-stalled n',
+    /BackoffLimitExceeded/,
+  ),
+];
+
+const tainted = (age: string) => ({ taints: [scaleDownTaint(age)] });
+
+const AUTOSCALER = [
+  stuck(
+    'the autoscaler has left its taint on a Node with pods',
+    one(tainted('5h'), web),
+    'taint-stuck n',
+    /has given up/,
+    { spec: { taints: [] } },
+  ),
+  stuck('an empty Node with that taint may be terminating', one(tainted('5h')), 'taint-stuck n', /once you know/),
+  stuck('a hosted autoscaler may still be at it', one(tainted('30m'), web), 'taint-stuck n', /once you know/),
+  stuck(
+    'a finalizer holds a scale-down',
+    one(tainted('40m'), pod('web', 'n', { deleted: ago('35m'), finalizers: ['example.com/hold'] })),
+    'drain-blocked n',
+    /cluster autoscaler.*example.com\/hold/,
+  ),
+  healthy('a scale-down is under way', one(tainted('12m'), web)),
+  healthy('a scale-down waits for a long grace period', one(tainted('40m'), pod('web', 'n', { deleted: ago('-15m') }))),
+  healthy(
+    'a Node has long been a candidate',
+    one({ taints: [{ key: 'DeletionCandidateOfClusterAutoscaler', value: '1700000000', effect: 'PreferNoSchedule' }] }),
+  ),
+];
+
+const notice = (name: string) => ({ taints: [hardTaint(`aws-node-termination-handler/${name}`)] });
+
+const NOTICES = [
+  stuck(
+    'no interruption has followed a rebalance recommendation',
+    one(cordoned('2d', notice('rebalance-recommendation'))),
+    'drain-abandoned n',
+    /for a rebalance recommendation, and the instance is still running/,
+  ),
+  stuck(
+    'the termination handler is known only as the manager of the cordon',
+    one(cordoned('2d'), 'node-termination-handler'),
+    'drain-abandoned n',
+    /aws-node-termination-handler closed/,
+  ),
+  stuck(
+    'a budget will lose its pod to a Spot interruption',
+    one(cordoned('1m', notice('spot-itn')), ...singleReplica('n')),
+    'drain-blocked n',
+    /ends the instance 2m after/,
+  ),
+  healthy('a Spot instance is being drained', one(cordoned('1m', notice('spot-itn')), ...spentBudget('n', '30s'))),
+  healthy('a Node waits for its scheduled maintenance', one(cordoned('2h', notice('scheduled-maintenance')))),
+];
+
+const HERE = { matchExpressions: [{ key: 'kubernetes.io/hostname', operator: 'In', values: ['n'] }] };
+const localVolume = volume('local-pv', 'data', {
+  spec: { csi: null, local: {}, nodeAffinity: { required: { nodeSelectorTerms: [HERE] } } },
+});
+const wanting = (cpu: string) => ({
+  elsewhere: 'Insufficient cpu',
+  spec: { containers: [{ name: 'main', resources: { requests: { cpu } } }] },
+});
+
+const CORDONS = [
+  stuck(
+    'a budget holds kubectl drain',
+    one(cordoned('40m'), 'kubectl', ...singleReplica('n')),
+    'drain-blocked n',
+    /Somebody, with kubectl, cordoned Node n\. \w*Budget.*--restart-single-pods/s,
+  ),
+  healthy('kubectl drain has just begun', one(cordoned('2m'), 'kubectl', ...singleReplica('n'))),
+  healthy('a Node is only cordoned', one(cordoned('2d'), 'kubectl', web, ...singleReplica('n'))),
+  healthy('a Node was drained yesterday', one(cordoned('1d'), 'kubectl')),
+  stuck('a cordon is a month old', one(cordoned('30d'), 'kubectl', web), 'node-cordoned n', /at 2025-12-16T12:00:00Z/),
+  stuck(
+    "a cordon strands a pod's local volume",
+    one(cordoned('2d'), localVolume, unschedulable('db', '3h', { claim: 'data' })),
+    'node-cordoned n',
+    /default\/db can run nowhere else.*local-pv/,
+  ),
+  stuck(
+    'a cordon takes the room that a pod needs',
+    one(cordoned('2d'), unschedulable('big', '3h', wanting('3'))),
+    'node-cordoned n',
+    /would fit on it/,
+  ),
+  healthy(
+    'a pod would not fit on the cordoned Node either',
+    one(cordoned('2d'), unschedulable('big', '3h', wanting('64'))),
+  ),
+  healthy(
+    'a pod selects other Nodes than the cordoned one',
+    one(cordoned('2d'), unschedulable('gpu', '3h', { spec: { nodeSelector: { gpu: 'true' } } })),
+  ),
+  healthy(
+    'a pod has come through the cordon after the drain',
+    one(
+      cordoned('2h'),
+      pod('agent', 'n', { created: ago('1h'), spec: { tolerations: [{ operator: 'Exists' }] } }),
+      deployment('agent'),
+      budget('agent'),
+    ),
+  ),
+];
+
+export const EXAMPLES = [
+  ...UPGRADES,
+  ...PLATFORM_HABITS,
+  ...MACHINE_CONFIG,
+  ...KURED,
+  ...MAINTENANCE,
+  ...PLANS,
+  ...AUTOSCALER,
+  ...NOTICES,
+  ...CORDONS,
+];
