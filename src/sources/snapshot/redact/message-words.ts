@@ -3,9 +3,11 @@
  * Regular endings such as -s, -ed and -ing are understood. Add no word that says who a user is or what they run.
  */
 export const MESSAGE_WORD_LIST = `
-  a abandon able abort about above absent accelerator accept access accessor accord account accumulating acquire
+  a abandon able abort about above absent accelerate
+  accelerator accept access accessor accord account accumulating acquire
   across action active activity actor actual adapter add additional addons address admin administrator admission
-  admissionregistration adopt advertise advice affects affinity after again age aggregate ago ahead alarm alias align
+  admissionregistration adopt advertise advice affects affinity after again
+  age agentpool aggregate ago ahead alarm alias align
   alive all allocatable allocate allocation allow along alpha already also although am amazonaws amd ami among amount
   an and annotate annotation anonymous another answer any anymore anything anyway apiextensions appear append
   application approval approve arbiter arch are aren argument arm around array arrive as ask assertion assign
@@ -14,25 +16,31 @@ export const MESSAGE_WORD_LIST = `
   backup bad badtoken balance balancer bandwidth bare base bastion be became because become been before began begin
   begun behavior behind being belong below best beta between bind blind block blocked bmc bmh body boolean boot both
   bound brief bring broken budget bug build bundle burst burstable busy but byo byte ca cache calculate call can
-  cancel cancelled cannot capability capable capacity case catalog category cause cdi cert certificate cgroup chain
+  cancel cancelled candidate cannot capability capable capacity case
+  catalog category cause cdi cert certificate cgroup chain
   change check child choose cidr claim class clean clear cli client clock clone close cloudprovider clusterctl cni
   collect combined come command commit communicate compare comparison compatible complete completion complex
-  concurrent condition conditions configure configz confirm conflict conform connect connection connectionstate
+  concurrent condition conditions configmap configure configz
+  confirm conflict conform connect connection connectionstate
   consider consistent console consolidatable consolidate consolidation constraint consume consumer contain container
   containerd content context continue contract convert coordination copy cordon coredns correct correlation
-  corresponding corrupt cost could couldn count cover crash crd create created creation credential cri critical
-  csinode csr current custom cycle daemon daemonset daily dangerous dangling data database datacenter datastore date
+  corresponding corrupt corruption cost could couldn count cover cper
+  crash crd create created creation credential cri critical
+  csinode csr current custom cutoff cycle daemon daemonset
+  daily dangerous dangling data database datacenter datastore date
   day dead deadline deadlock deallocate debug declined decode decrease decrypt defaultclass deferred defined
   definition degrade delay deleted deleting demand deny depend dependency dependent deploy deployment deprecated
   deprovision desc descendants describe description desired destination destroy detachment detail detect determine dev
   device dhcp dial dialect did didn diff difference different dir directory disable disallow discarded disconnect
-  discover discovery disk displaced disrupt disruptable disruption disruptive dns do does doesn domain don done down
+  discover discovery disk displaced disrupt disruptable disruption disruptive
+  distruption dns do does doesn domain don done down
   dra drainable draining drift driver drop dropped dry due dump duplicate duration during dynamic eacces each early
   ebs econnreset ed edit effect effort either elastic elb elect eligible else emergency empty emptydir enable encode
   encounter encrypt encryption end endpoint enforce engine eni enoent enotfound enough ensure enter enterprisedb
   entire entry env environment eof epipe equivalent err errno es establish estimated etimedout evacuation even event
   eventually ever every everything evict evictable eviction evidence exactly exceed except exception exclude exclusive
-  exec executable execute execution exhaust exist existence exit expand expansion expect expiration expire expiry
+  exec executable execute execution exhaust exist existence
+  exit expand expansion expect expendable expiration expire expiry
   explicit expression extension extra fact fail failure fall fallback family far fatal fault feasible feature
   featuregates fetch few fewer field file filesystem fill filters final finalize find finished firewall firmware first
   fit fix flag flavor flex flight float folder follow for forbidden forceful forecast foreground forever form format
@@ -56,10 +64,11 @@ export const MESSAGE_WORD_LIST = `
   minimum minor minute mirror misconfigured mismatch missing misspelled mitigate mkdir mode modify moment monitor more
   most mount move much multi multiple must mutating namespace nat native necessary need negative negotiate neither net
   network new newest next nic nil nlb no nobody nodeclaim nodeclass nodeid nodepool nodeshutdown nominate non none nor
-  normal nospace not note notfound nothing notice notification ns null number numeric nvme object observed obtain
+  normal nospace not note notfound nothing notice notification ns ntp null number numeric nvme object observed obtain
   occur occurred ocid of off offline often oidc ok old oldest on once one online only oom open operating operation
   operational opt optional options or order org origin original os other otherwise our out outage outdated outgoing
-  output outside over overcommit overdue overlap overload override oversized overwrite own owner ownership page pair
+  output outside over overcommit overdue overlap overlay2 overload
+  override oversized overwrite own owner ownership page pair
   panic parallel parameter parent parse part partial pass password past patch path patience pause paused pdb peer pem
   pend pending per percent percentage perform period permanent permission permit permitted persistent phase physical
   pick pid ping pki place plan planned planning platform please pleg plugin plural pod point poll pool populated port
@@ -92,7 +101,8 @@ export const MESSAGE_WORD_LIST = `
   unattended unauthenticated unauthorized unavailable unblock unbound uncached uncertain unchanged uncollected
   unconsolidatable uncordon undefined under underlying understand underutilized undo unevicted unexpected unfinished
   unfulfillable unhealthy uninitialized unique unjoined unknown unless unlimited unmanaged unmap unmarshal unmet
-  unmount unpause unprocessable unreachable unready unrecognized unrecoverable unregistered unreported unresponsive
+  unmount unneeded unpause unprocessable unreachable
+  unready unrecognized unrecoverable unregister unregistered unreported unresponsive
   unsafe unsatisfiable unschedulable unset unspecified unstable unstarted unstructured unsuccessful unsupported until
   untolerated untrusted unused up update upgrade upon upstream uri url us usable usage use utilization uuid valid
   validate validation validator value variable vcenter vcpu ve verdict verification verify version very via victims
@@ -100,5 +110,5 @@ export const MESSAGE_WORD_LIST = `
   vmoperator vmss vnet volume volumeattachment volumes voter voting vpc waiter waiting want warmed warmup warn was
   wasn watch watchdog watcher way we week well went were what whenever where whether which while who whose why wide
   will wipe with withdraw within without won word work worker workers workflow workload would writable write written
-  wrong yaml yet you your zero zonal
+  wrong xfs yaml yet you your zero zonal
 `;
