@@ -6,7 +6,7 @@ import { formatTime, parseTime } from '../model/time.ts';
 /** No API server stores a larger ConfigMap. */
 const LONGEST = 1024 * 1024;
 const TEXT_HEADER = /^\s*Cluster-autoscaler status at (.*):\s*$/m;
-const WRITTEN_AT = { time: text };
+const TIMES = { time: text, clusterWide: { health: { lastProbeTime: text }, scaleDown: { lastProbeTime: text } } };
 
 /**
  * The `status` of a ConfigMap: in either of the autoscaler's formats, or as a snapshot has saved it. Of anything else
@@ -33,13 +33,14 @@ function fromYaml(yaml: string): object | undefined {
   } catch {
     return undefined;
   }
-  const [status, written] = [keep(document, STATUS, []), keep(document, WRITTEN_AT, [])];
+  const [status, times] = [keep(document, STATUS, []), keep(document, TIMES, [])];
   const { clusterWide } = status ?? {};
-  const { scaleDown } = (document as { clusterWide?: { scaleDown?: { lastProbeTime?: unknown } } }).clusterWide ?? {};
-  const neverProbed = scaleDown?.lastProbeTime === null || undefined;
+  // A time of zero is left out.
+  const { health, scaleDown } = times?.clusterWide ?? {};
+  const neverProbed = Boolean(health?.lastProbeTime && scaleDown && !scaleDown.lastProbeTime) || undefined;
   return {
     ...status,
-    time: fromGoTime(written?.time),
+    time: fromGoTime(times?.time),
     clusterWide: clusterWide && { ...clusterWide, scaleDown: { ...clusterWide.scaleDown, neverProbed } },
   };
 }

@@ -64,6 +64,13 @@ test.each([false, true])('an autoscaler that has only started says so (as text: 
   expect(status).toEqual({ time: ago('5s'), autoscalerStatus: 'Initializing' });
 });
 
+test('an autoscaler whose scale-down is off leaves the times of that out', () => {
+  const neverProbed = (yaml: string) => parseAutoscalerStatus(yaml).clusterWide.scaleDown.neverProbed;
+  const usual = statusText([]);
+  expect(neverProbed(usual)).toBeUndefined();
+  expect(neverProbed(usual.replace(/(status: NoCandidates\n).*\n.*\n/, '$1'))).toBe(true);
+});
+
 test('a time in another zone is the same moment', () => {
   const { time } = parseAutoscalerStatus('time: 2026-01-15 17:30:00.5 +0530 IST\nautoscalerStatus: Running\n');
   expect(time).toBe('2026-01-15T12:00:00Z');
