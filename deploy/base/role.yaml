@@ -58,6 +58,11 @@ rules:
   - apiGroups: [""]
     resources: [nodes, pods, events, namespaces, persistentvolumes, persistentvolumeclaims]
     verbs: [get, list, watch]
+  # The cluster autoscaler's status, and no other ConfigMap.
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [cluster-autoscaler-status]
+    verbs: [get, list, watch]
   - apiGroups: [apps]
     resources: [deployments, statefulsets, daemonsets, replicasets]
     verbs: [get, list, watch]

@@ -39,11 +39,13 @@ export function linkCauses(drafts: readonly Draft[], now: number): Linked[] {
     if (links.has(draft)) return links.get(draft);
     // Whatever leads back to it finds nothing here, and so closes no circle.
     links.set(draft, undefined);
-    const listed = draft.explainedBy.flatMap(({ subject, check }) =>
-      (bySubject.get(keyOf(subject)) ?? [])
-        .filter((other) => (check ? other.check.explanation.name === check : !other.check.holdsNothingUp))
-        .flatMap((other) => link(other) ?? []),
-    );
+    const on = (subject: ObjectRef) => bySubject.get(keyOf(subject)) ?? [];
+    const listed = [
+      ...draft.explainedBy.flatMap(({ subject, check }) =>
+        on(subject).filter((other) => (check ? other.check.explanation.name === check : !other.check.holdsNothingUp)),
+      ),
+      ...on(draft.subject).filter(({ explains }) => explains?.includes(draft.check.explanation.name)),
+    ].flatMap((other) => link(other) ?? []);
     const cause = listed.find(({ lateAt }) => lateAt <= now) ?? listed.find((wait) => excuses(wait, draft));
     const lateAt = cause && cause.lateAt > now ? Math.max(cause.lateAt, draft.lateAt) : draft.lateAt;
     const linked = { draft, cause, lateAt, severity: draft.severity, symptoms: [] };

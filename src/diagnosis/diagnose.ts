@@ -47,7 +47,12 @@ const UNTIMED: readonly CheckName[] = [
 ];
 
 /** What a reboot brings about. */
-const EXPECTED_IN_MAINTENANCE: readonly CheckName[] = ['node-not-ready', 'machine-unhealthy', 'remediation-blocked'];
+const EXPECTED_IN_MAINTENANCE: readonly CheckName[] = [
+  'node-not-ready',
+  'node-unhealthy',
+  'machine-unhealthy',
+  'remediation-blocked',
+];
 
 /** Every finding of a cluster, cause or symptom, in one flat list. */
 export function diagnoseCluster(cluster: Cluster, options: DiagnoseOptions): Diagnosis {

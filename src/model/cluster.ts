@@ -1,7 +1,9 @@
 import type { Displacement } from './application.ts';
+import type { Autoscaling } from './autoscaler.ts';
 import type {
   App,
   Budget,
+  EventObject,
   Lease,
   PersistentVolume,
   Pod,
@@ -142,6 +144,9 @@ export interface Workload {
   readonly podsElsewhere: readonly Pod[];
   readonly drainers: DrainerObjects;
   readonly signingRequests: Read<readonly SigningRequest[]>;
+  /** Read only where a condition has changed lately, or somebody asks why a pool keeps a Node. */
+  readonly nodeEvents?: readonly EventObject[] | undefined;
+  readonly autoscaling?: Autoscaling | undefined;
   readonly ccmLeases: Read<readonly Lease[]>;
   readonly ccmPods: Read<readonly Pod[]>;
   /** Those of a control plane that has `Etcd.hasStaticPods`, or whose Nodes have no Machines. */

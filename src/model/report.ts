@@ -6,6 +6,7 @@ import { type CheckName, type Finding, isAtLeast, type Severity, unsilenced } fr
 import type { Branch } from './graph.ts';
 import type { Machine, Step } from './machine.ts';
 import type { ObjectRef, StringMap } from './object.ts';
+import type { ScaleDown } from './scale-down.ts';
 
 /** What was read, named in every report and plan so that nobody repairs the wrong cluster. */
 export type Origin =
@@ -183,6 +184,8 @@ export interface Report {
   readonly nodesAreAside?: boolean;
   /** `doctor NAME` */
   readonly timelines?: readonly Timeline[];
+  /** `doctor NAME`, for each named Node that an autoscaler could remove. */
+  readonly scaleDowns?: readonly ScaleDown[];
   /** One for each Cluster or owner that was named. */
   readonly trees?: readonly (Branch & InContext)[];
   /** `doctor --preflight`, `drain` and `delete` */

@@ -84,6 +84,14 @@ export const CLUSTER_MANAGERS = [
   { title: 'Gardener', label: 'worker.gardener.cloud/pool', place: 'its seed cluster' },
 ];
 
+/** The cluster autoscaler knows a group by the cloud's name for it. These find the value of a Node's label in that name. */
+export const AUTOSCALER_GROUP_NAMES: readonly { readonly label: string; readonly name: RegExp }[] = [
+  { label: 'eks.amazonaws.com/nodegroup', name: /^eks-(.+)-[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/ },
+  { label: 'alpha.eksctl.io/nodegroup-name', name: /^eksctl-.+?-nodegroup-(.+)-NodeGroup-\w+$/i },
+  { label: 'kubernetes.azure.com/agentpool', name: /^aks-(\w+)-\w+-vmss$/ },
+  { label: 'kops.k8s.io/instancegroup', name: /^([^.]+)\./ },
+];
+
 /** Any one of these marks a Node that is no host. */
 export const VIRTUAL_NODE = {
   labels: { type: 'virtual-kubelet', 'eks.amazonaws.com/compute-type': 'fargate' },

@@ -17,6 +17,7 @@ import type { LiveSource, Source } from '../sources/source.ts';
 import { Deadline, Stopped } from './deadline.ts';
 import { follow } from './follow.ts';
 import { explain } from './logs/explain.ts';
+import { autoscalerNotes } from './observe/autoscaling.ts';
 import { isAboutUnseenMachines } from './report/elsewhere.ts';
 import { nest } from './report/nest.ts';
 import { nextStep } from './report/next-step.ts';
@@ -24,6 +25,7 @@ import { nodeRowsOf } from './report/node-rows.ts';
 import { type Pending, pendingIn } from './report/progress.ts';
 import { reportOf } from './report/report.ts';
 import type { Member } from './report/selection.ts';
+import { scaleDownsOf } from './scale-down.ts';
 import { commandLineOf, nodesToActOn, type Survey, survey } from './survey.ts';
 
 /** The commands that only read. */
@@ -37,7 +39,13 @@ interface DoctorOptions {
 export async function doctor(source: Source, request: Request, options: DoctorOptions): Promise<Report> {
   const seen = await survey(source, request, { headStart: true, ...(options.preflight && { focus: 'all' }) });
   if (options.preflight) requireSomethingToJudge(seen, request);
-  return diagnosisOf(source, request, await explain(source, request, seen, options.logs), options);
+  const report = diagnosisOf(source, request, await explain(source, request, seen, options.logs), options);
+  const scaleDowns = options.preflight ? [] : await scaleDownsOf(source, request, seen);
+  return {
+    ...report,
+    notes: [...report.notes, ...autoscalerNotes(seen.fleet)],
+    ...(scaleDowns.length > 0 && { scaleDowns }),
+  };
 }
 
 function diagnosisOf(source: Source, request: Request, seen: Survey, options: DoctorOptions): Report {

@@ -166,6 +166,10 @@ export function reportJson(report: Report) {
     nodes: report.nodes?.map(nodeRow),
     trees: report.trees?.map((root) => ({ context: root.context, ...branch(root) })),
     timelines: report.timelines?.map(timeline),
+    scaleDowns: report.scaleDowns?.map((one) => ({
+      ...one,
+      reasons: one.reasons.map((reason) => ({ ...reason, object: reason.object && ref(reason.object) })),
+    })),
     preflights: report.preflights?.map((one) => ({ ...one, machine: ref(one.machine) })),
     handoffs: report.handoffs?.map((one) => ({
       ...one,

@@ -1,8 +1,10 @@
 import { APP_DOWN_CASES } from './app-down.ts';
+import { AUTOSCALER_CASES } from './autoscaler.ts';
 import { DELETING_CASES } from './deleting.ts';
 import { DRAINING_CASES } from './draining.ts';
 import { KARPENTER_CASES } from './karpenter.ts';
 import { LEFT_BEHIND_CASES } from './left-behind.ts';
+import { NODE_UNHEALTHY_CASES } from './node-unhealthy.ts';
 import { NODE_CASES } from './nodes.ts';
 import { OUTSIDE_DRAIN_CASES } from './outside-drains.ts';
 import { OWNER_CASES } from './owners.ts';
@@ -20,5 +22,7 @@ export const CASES = [
   ...LEFT_BEHIND_CASES,
   ...APP_DOWN_CASES,
   ...KARPENTER_CASES,
+  ...NODE_UNHEALTHY_CASES,
+  ...AUTOSCALER_CASES,
   ...OUTSIDE_DRAIN_CASES,
 ];

@@ -83,13 +83,13 @@ export class Seeker {
 
   /** By its own constraints and what is free today, whatever other pods do. */
   mayBeBoundTo(node: Node): boolean {
-    const { nodes, unableToMount } = this.candidates;
-    return (nodes.has(node) || unableToMount.has(node)) && covers(this.#around.vacancies.freeOn(node), this.demand);
+    const { nodes, unableToStart } = this.candidates;
+    return (nodes.has(node) || unableToStart.has(node)) && covers(this.#around.vacancies.freeOn(node), this.demand);
   }
 
   /** Why the scheduler may pick a Node on which the pod cannot start. */
   whyMayNotStart(): string | undefined {
-    for (const [node, lack] of this.candidates.unableToMount) {
+    for (const [node, lack] of this.candidates.unableToStart) {
       const fits = this.mayBeBoundTo(node) && !this.#obstacleOn(node);
       if (fits && !this.#around.departure.nodes.has(node)) {
         return `the scheduler may put it on ${node.name}, which lacks ${lack}`;

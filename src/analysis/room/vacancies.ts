@@ -5,6 +5,7 @@ import { lacksAttachDetach, type Node } from '../../model/node.ts';
 import type { CsiNode } from '../../model/scheduling-shapes.ts';
 import { attachesItself } from '../kubelets.ts';
 import { pluginFaultOn } from '../node-plugins.ts';
+import { whyUnfit } from '../node-problems.ts';
 import { matchesNode, nodesThatMayMatch, requiredAffinity, selectsNode, untoleratedTaint } from '../placement.ts';
 import { isClosed } from '../pods.ts';
 import { type Amounts, amountsOf, minus, requestsOf, sum } from '../resources.ts';
@@ -23,8 +24,8 @@ export function takesPods(cluster: Cluster, node: Node): boolean {
 /** The Nodes that take pods, and that a pod's selectors, tolerations and volumes allow. */
 export interface Candidates {
   readonly nodes: ReadonlySet<Node>;
-  /** Those that are ruled out only by what they lack to mount its volumes, which the scheduler does not check. */
-  readonly unableToMount: ReadonlyMap<Node, string>;
+  /** Those that are ruled out only by a sick host or by what they lack to mount its volumes, which the scheduler does not check. */
+  readonly unableToStart: ReadonlyMap<Node, string>;
   /** What ruled out the others, each as the subject of a sentence. */
   readonly obstacles: readonly string[];
   /** By the value of a topology key. Without a key, all in one. */
@@ -112,8 +113,12 @@ export class Vacancies {
     return remembered(this.#byConstraints, key, () => this.#select(pod, ofVolumes, mounts));
   }
 
+  readonly #problemOn = once((node: Node) => whyUnfit(this.#workload, node) ?? '');
+
   /** Empty if the Node lacks nothing. */
   #lackOn(node: Node, { drivers, attaches }: Mounts): string {
+    const problem = this.#problemOn(node);
+    if (problem) return `a healthy host (${problem})`;
     const fault = pluginFaultOn(this.#workload, node, drivers);
     if (fault?.pod) return `a working node plugin for CSI driver ${fault.driver}`;
     const missing = this.knowsDrivers ? drivers.find((one) => !this.#driverOn(node, one)) : fault?.driver;
@@ -140,7 +145,7 @@ export class Vacancies {
     const trees = new Map<string | undefined, Map<string | undefined, Branch>>();
     return {
       nodes: new Set(nodes),
-      unableToMount: new Map([...byMissing].flatMap(([lack, own]) => own.map((node) => [node, lack] as const))),
+      unableToStart: new Map([...byMissing].flatMap(([lack, own]) => own.map((node) => [node, lack] as const))),
       obstacles: present([...new Set([unlikely && obstacleOn(unlikely), ...byObstacle.keys(), ...ofDrivers])]),
       byDomain: (key) => remembered(trees, key, () => this.#treesOf(nodes, key)),
     };

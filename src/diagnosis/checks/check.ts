@@ -29,6 +29,8 @@ export interface Candidate
   readonly isIntended?: boolean;
   /** The other objects whose finding would explain this one, the likeliest first. */
   readonly waitsFor?: readonly ObjectRef[];
+  /** The checks whose finding on the same subject it explains, where not every finding of its own check would. */
+  readonly explains?: readonly CheckName[];
   /** The machine controller has no part in it, so nothing that stops that controller explains it. */
   readonly needsNoController?: boolean;
   /** The rest of its chain, below the subject. */

@@ -1,5 +1,6 @@
 import { appDown } from './app-down.ts';
 import { attachDetachUnmanaged } from './attach-detach-unmanaged.ts';
+import { autoscalerStopped } from './autoscaler-stopped.ts';
 import { ccmDown } from './ccm-down.ts';
 import { ccmHandoff } from './ccm-handoff.ts';
 import { ccmUninitialized } from './ccm-uninitialized.ts';
@@ -35,6 +36,7 @@ import { neverJoined } from './never-joined.ts';
 import { nodeCordoned } from './node-cordoned.ts';
 import { nodeMissing } from './node-missing.ts';
 import { nodeNotReady } from './node-not-ready.ts';
+import { nodeUnhealthy } from './node-unhealthy.ts';
 import { orphanInfrastructure } from './orphan-infrastructure.ts';
 import { orphanNode } from './orphan-node.ts';
 import { paused } from './paused.ts';
@@ -46,6 +48,7 @@ import { providerNotReady } from './provider-not-ready.ts';
 import { provisioningStuck } from './provisioning-stuck.ts';
 import { remediationBlocked } from './remediation-blocked.ts';
 import { replacementLoop } from './replacement-loop.ts';
+import { scaleUpBlocked } from './scale-up-blocked.ts';
 import { staleNode } from './stale-node.ts';
 import { rolloutStalled, scalingStalled } from './stalled.ts';
 import { taintStuck } from './taint-stuck.ts';
@@ -109,6 +112,9 @@ export const CHECKS: readonly Check[] = [
   poolAtLimit,
   launchLoop,
   podNotPlaced,
+  nodeUnhealthy,
+  scaleUpBlocked,
+  autoscalerStopped,
   upgradeStalled,
   drainAbandoned,
   nodeCordoned,

@@ -5,6 +5,7 @@ import { annotatedAt } from '../../analysis/kubelets.ts';
 import { isCordonedByPlugin } from '../../analysis/maintenance.ts';
 import { isForeign, isUnreferenced } from '../../analysis/node-links.ts';
 import { controlPlaneNodes } from '../../analysis/node-members.ts';
+import { mayFlap, problemsOf } from '../../analysis/node-problems.ts';
 import { claimsOf } from '../../analysis/pods.ts';
 import { looksParked } from '../../analysis/stopped-nodes.ts';
 import { recordedLeases } from '../../dialects/shared/cluster.ts';
@@ -12,7 +13,6 @@ import { toMachineEvent } from '../../dialects/shared/events.ts';
 import type {
   App,
   Budget,
-  EventObject,
   Lease,
   PersistentVolume,
   Pod,
@@ -32,9 +32,11 @@ import { DETAIL, type MissedRead, type Reader } from '../../model/reader.ts';
 import type { KubeletConfig } from '../../model/subresource.ts';
 import { CCM_NAMESPACES } from '../../model/vendors.ts';
 import { readReplicaSets } from './applications.ts';
+import { readAutoscaling } from './autoscaling.ts';
 import { readDisplacements } from './displacements.ts';
 import { readOutsideDrains } from './drainers.ts';
 import type { InventoryEntry } from './inventory.ts';
+import { readNodeEvents } from './node-events.ts';
 import type { Located } from './nodes.ts';
 import { guardingReader } from './noting-reader.ts';
 import { claimsAttachedTo, readPodsElsewhere } from './pods-elsewhere.ts';
@@ -63,8 +65,9 @@ export async function readWorkload(
   const now = reader.now();
   const isFocus = (node: Node) => focus === 'all' || focus(node, links);
   const { drainers, drained } = await readOutsideDrains(reader, cluster, links, nodes);
+  const isSick = (node: Node) => problemsOf(node, now).some(({ harm, abandonedAt }) => harm !== 'mild' && !abandonedAt);
   const troubled = withFewParked(
-    nodes.filter((node) => isFocus(node) || drained.has(node) || isTroubled(cluster, links, node)),
+    nodes.filter((node) => isFocus(node) || drained.has(node) || isTroubled(cluster, links, node) || isSick(node)),
     isFocus,
   );
   // Whether one control-plane Machine may go depends on the heartbeats of the others.
@@ -83,6 +86,13 @@ export async function readWorkload(
     memberNodes.length > 0
       ? readMirrorPods(reader, memberNodes)
       : readStaticPods(reader, cluster.etcd?.hasStaticPods ? nodes.filter(isPeer) : []);
+  const isAskedAbout = troubled.some(isFocus);
+  const readingAutoscaling = readAutoscaling(reader, {
+    searchEverywhere: nodes.length <= SMALL_CLUSTER || isAskedAbout,
+    settings: isAskedAbout,
+  });
+  const needsEvents = nodes.some((node) => mayFlap(node, now)) || (isAskedAbout && cluster.nodePools !== undefined);
+  const readingNodeEvents = needsEvents ? readNodeEvents(reader) : undefined;
   const readingDisplacements = readDisplacements(reader, cluster, links, nodes);
   const [leases, sampledLeases, pods, kubelets, attachments, signingRequests, ccmLeases, ccmPods, etcdMembers] =
     await Promise.all([
@@ -184,6 +194,8 @@ export async function readWorkload(
     podsElsewhere,
     drainers,
     signingRequests,
+    nodeEvents: await readingNodeEvents,
+    autoscaling: await readingAutoscaling,
     ccmLeases,
     ccmPods,
     staticPods: await readingStaticPods,
@@ -224,12 +236,7 @@ async function readNodeLeases(reader: Reader, nodes: readonly Node[], optional =
 
 async function readNodeRemovals({ dialect, machines }: InventoryEntry, reader: Reader, links: Links) {
   if (!dialect.traits.recreatesInstances || machines.every((one) => one.deletion ?? links.of(one))) return undefined;
-  const events = await reader.list<EventObject>({
-    kind: KINDS.event,
-    fields: 'involvedObject.kind=Node',
-    ...DETAIL,
-  });
-  const removals = whatWasRead(events)
+  const removals = (await readNodeEvents(reader))
     .filter(({ reason }) => reason === 'RemovingNode' || reason === 'DeletingNode')
     .map((event) => [event.involvedObject?.name ?? '', toMachineEvent(event).at] as const);
   return new Map(removals.sort(([, a], [, b]) => a - b));

@@ -1,4 +1,6 @@
+import { statusesIn } from '../../analysis/autoscaler/status.ts';
 import { leaseOutage } from '../../analysis/leases.ts';
+import type { StatusMap } from '../../model/autoscaler-status.ts';
 import type { Lease } from '../../model/builtin-objects.ts';
 import { KINDS } from '../../model/kinds.ts';
 import type { KubeObject } from '../../model/object.ts';
@@ -32,7 +34,10 @@ export function track(cache: Source, { ignoreRenewals }: { ignoreRenewals: boole
     list: <T extends KubeObject>(query: Query) =>
       remember(
         () => reader.list<T>(query),
-        ignoreRenewals && query.kind === KINDS.lease ? (leases) => freshness(leases, reader.now()) : undefined,
+        (answer) => {
+          if (query.kind === KINDS.configMap) return withoutHeartbeat(answer, reader.now());
+          return ignoreRenewals && query.kind === KINDS.lease ? freshness(answer, reader.now()) : answer;
+        },
       ),
   });
   return {
@@ -56,6 +61,14 @@ export function track(cache: Source, { ignoreRenewals }: { ignoreRenewals: boole
       return false;
     },
   };
+}
+
+/** The cluster autoscaler rewrites its status every 10 seconds, mostly with nothing new but the time. */
+function withoutHeartbeat(maps: Read<readonly StatusMap[]>, now: number): string {
+  if (!maps.read) return maps.reason;
+  return JSON.stringify(
+    statusesIn(maps.value, now).map(({ ref, status, isStale }) => [ref.uid, isStale, { ...status, time: undefined }]),
+  );
 }
 
 function freshness(leases: Read<readonly Lease[]>, now: number): string {

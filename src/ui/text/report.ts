@@ -13,6 +13,7 @@ import { describeOrigin, table as tableOf } from './labels.ts';
 import { listLines, nodeListLines, type TableOptions } from './list.ts';
 import { fleetPreflightLines, preflightLines } from './preflight.ts';
 import { resultLines } from './results.ts';
+import { scaleDownLines } from './scale-down.ts';
 import { silencedLines } from './silenced.ts';
 import { footerLines, headerParts, outcomeLine, problemsIn, verdictLine } from './summary.ts';
 import { timelineLines } from './timeline.ts';
@@ -117,6 +118,7 @@ function diagnosisLines(report: Report, layout: Layout): string[] {
       report.summary.clusters > 1,
     ),
     ...(showsWaits ? waitLines(waits, layout) : []),
+    ...(report.scaleDowns ?? []).flatMap((one) => scaleDownLines(one, layout)),
     ...(preflights ? fleetPreflightLines(preflights, style, wide, report.machineNoun ?? 'Machine') : []),
     ...(results.length > 0
       ? ['', style.paint('bold', results.some(({ outcome }) => outcome === 'planned') ? 'Plan' : 'Results')]

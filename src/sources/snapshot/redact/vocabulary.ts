@@ -39,6 +39,7 @@ export const PUBLIC_WORDS = setOf(`
   tinkerbell byoh microvm alicloud baremetalhost ovirt kwok kamaji microk8s eks aks gke rosa vcluster exists
   doesnotexist equal gt lt noschedule prefernoschedule noexecute donotschedule scheduleanyway honor ignore always
   never hostname zone region critical ebs pd disk pxd portworx strimzi argoproj proxy configz log
+  group grp pool nodegroup eksctl vmss timeout
   held remediation consolidation scale down disabled maintenance before until silence check
   kured manual oc k9s worker quarantined ttl termination handler spot itn asg lifecycle scheduled rebalance recommendation
   reboot delay timeout lock release unreconcilable rebooting working surge interruption k3s1 k3s2 rke2r1 rke2r2
