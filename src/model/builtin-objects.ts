@@ -113,6 +113,10 @@ const POD = {
       startTime: text,
       nominatedNodeName: text,
       conditions: CONDITIONS,
+      // Only those that fail to start.
+      initContainerStatuses: refined([{ state: { waiting: { reason: text } } }], (all) =>
+        all.filter(({ state }) => state?.waiting && state.waiting.reason !== 'PodInitializing'),
+      ),
       containerStatuses: [
         {
           name: text,

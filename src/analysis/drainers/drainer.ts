@@ -84,6 +84,8 @@ export function isLeftBehind(stall: Stall | undefined, now: number): stall is St
 
 export interface GroupStall extends Stall {
   readonly subject: ObjectRef;
+  /** Takes the place of `summary` while it is within `allowedMs`, where that would sound an alarm. */
+  readonly underWay?: string;
   /** The Nodes whose own trouble would explain it. */
   readonly nodes: readonly Node[];
 }

@@ -1,6 +1,6 @@
 import { groupBy, once, present } from '../../model/collections.ts';
 import type { DaemonSet } from '../../model/drainer-objects.ts';
-import type { Node } from '../../model/node.ts';
+import { hasTaint, type Node } from '../../model/node.ts';
 import { qualifiedName, refTo } from '../../model/object.ts';
 import { whatWasRead } from '../../model/read.ts';
 import { flag, keep, number, required, text } from '../../model/shape.ts';
@@ -13,6 +13,7 @@ import { cordonedAt, isCordonedWith, limitAt, reopen } from './marks.ts';
 const LOCK = 'weave.works/kured-node-lock';
 /** It is set before the lock is taken, so the Nodes that wait have it too. */
 const WANTS_REBOOT = 'weave.works/kured-reboot-in-progress';
+const MARKS = [WANTS_REBOOT, 'weave.works/kured-most-recent-reboot-needed', 'weave.works/kured-node-reboot'];
 /** Its manual has people take the lock under this name to stop all reboots. */
 const BY_HAND = 'manual';
 const DOWNTIME_MS = 20 * MINUTE;
@@ -141,7 +142,8 @@ function lockLeft({ daemonSet, holder, since, expiresAt, others }: Lock, { now }
 
 export const kured: Drainer = {
   name: 'kured',
-  needs: (node) => (node.cordoned || WANTS_REBOOT in node.annotations) && 'daemonSets',
+  needs: (node) =>
+    (node.cordoned || MARKS.some((key) => key in node.annotations || hasTaint(node, key))) && 'daemonSets',
   drainOf(node, traces) {
     const { byHolder, areKnown } = locksIn(traces);
     const [lock] = byHolder.get(node.name) ?? [];

@@ -155,6 +155,7 @@ function stallOfPool(pool: ConfigPool, traces: Traces): GroupStall | [] {
     reason: 'PoolNotMoving',
     since: movedAt,
     allowedMs: HOUR,
+    underWay: `${title} is being updated, and ${waiting}.`,
     summary: `${title} is updating no Node, though ${waiting}.`,
     evidence: [degraded?.message && `It says: ${quote(degraded.message)}`],
     advice: 'Check that machine-config-controller runs, and read its log.',

@@ -2,7 +2,7 @@ import { groupBy, leastBy, once, present } from '../../model/collections.ts';
 import { hasTaint, type Node } from '../../model/node.ts';
 import { type NodeGroup, nodeGroupOf } from '../../model/node-group.ts';
 import { formatDuration, formatTime, HOUR, MINUTE } from '../../model/time.ts';
-import { agree, count, listOf } from '../../model/words.ts';
+import { agree, capitalize, count, listOf } from '../../model/words.ts';
 import type { Drainer, GroupStall, Stall, Traces } from './drainer.ts';
 import { cordonedAt, eventsOn, isCordonedByHand, lastSeen, newest } from './marks.ts';
 
@@ -11,6 +11,7 @@ import { cordonedAt, eventsOn, isCordonedByHand, lastSeen, newest } from './mark
 interface Habits {
   /** Its own mark on a Node that it replaces, where it has one. */
   readonly marks?: (node: Node, traces: Traces) => boolean;
+  readonly marksScaleIns?: boolean;
   /** What it does by default about a pod that stays. */
   readonly limit: string;
   /** The longest that a healthy upgrade shows no change. */
@@ -28,6 +29,7 @@ const isQuarantined = ({ labels }: Node) => labels[QUARANTINE.label] === QUARANT
 const HABITS: Readonly<Record<string, Habits>> = {
   EKS: {
     marks: ({ labels }) => 'node.kubernetes.io/exclude-from-external-load-balancers' in labels,
+    marksScaleIns: true,
     limit:
       'EKS fails the update with PodEvictionFailure after 15m on one Node. A forced update, a scale-in or a rebalancing terminates the instance then.',
     quietMs: 30 * MINUTE,
@@ -67,10 +69,18 @@ interface Upgrade {
 
 const buildOf = (node: Node, { platform }: NodeGroup) => `${node.version} ${node.labels[platform.imageLabel ?? '']}`;
 
-/** Whichever of two builds is the later one. An image that is replaced in place leaves the Node its age. */
-function isBehind(node: Node, other: Node, group: NodeGroup): boolean {
-  if (buildOf(node, group) === buildOf(other, group)) return false;
-  return !other.cordoned || other.createdAt > node.createdAt;
+/** An image that is replaced in place leaves the Node its age. */
+const startedAt = ({ createdAt, readySince }: Node) => Math.max(createdAt, readySince);
+
+/** A group can stay mixed for months. In an upgrade, a new Node comes shortly before an old one is cordoned. */
+const SURGE_MS = 2 * HOUR;
+
+function isReplacedBy(node: Node, other: Node, group: NodeGroup, traces: Traces): boolean {
+  return (
+    buildOf(node, group) !== buildOf(other, group) &&
+    (!other.cordoned || other.createdAt > node.createdAt) &&
+    startedAt(other) > (cordonedAt(node, traces) ?? traces.now) - SURGE_MS
+  );
 }
 
 /** A Node that is gone no longer says which group it was in. The autoscaler's removals are no upgrade's. */
@@ -90,12 +100,12 @@ function upgradeOf(members: readonly Node[], traces: Traces): Upgrade | undefine
   const habits = group && HABITS[group.platform.title];
   if (!group || !habits) return undefined;
   const builds = [...groupBy(members, (node) => `${buildOf(node, group)} ${node.cordoned}`).values()];
-  const samples = present(builds.map((nodes) => leastBy(nodes, ({ createdAt }) => -createdAt)));
+  const samples = present(builds.map((nodes) => leastBy(nodes, (node) => -startedAt(node))));
   const outgoing = members.filter(
     (node) =>
       node.cordoned &&
       !isCordonedByHand(node) &&
-      (habits.marks?.(node, traces) || samples.some((other) => isBehind(node, other, group))),
+      (habits.marks?.(node, traces) || samples.some((other) => isReplacedBy(node, other, group, traces))),
   );
   if (outgoing.length === 0) return undefined;
   const oldBuilds = new Set(outgoing.map((node) => buildOf(node, group)));
@@ -107,13 +117,13 @@ function upgradeOf(members: readonly Node[], traces: Traces): Upgrade | undefine
     lastRemoval(traces),
   ]);
   return {
-    who: `the upgrade of ${group.platform.title} node group ${group.name}`,
+    who: `the ${fresh.length === 0 && habits.marksScaleIns ? 'upgrade or scale-in' : 'upgrade'} of ${group.platform.title} node group ${group.name}`,
     habits,
     outgoing,
     fresh,
     // Without a cordon's time, the ages of the Nodes would make an upgrade that has just begun look stalled.
     movedAt: outgoing.some((node) => cordonedAt(node, traces) !== undefined) ? movedAt : undefined,
-    isSoaking: outgoing.length + fresh.length === members.length && fresh.length >= outgoing.length,
+    isSoaking: outgoing.length + fresh.length === members.length && fresh.length > 0,
   };
 }
 
@@ -155,6 +165,7 @@ function stallOf({ who, habits, outgoing, fresh, movedAt, isSoaking }: Upgrade, 
     reason: 'GroupNotMoving',
     since: movedAt,
     allowedMs,
+    underWay: `${capitalize(who)} has ${count(waiting.length, 'cordoned Node')} left to replace.`,
     summary: `Nothing has moved in ${who} since ${formatTime(movedAt)}, and ${count(waiting.length, 'old Node')} ${agree(waiting.length, 'is', 'are')} cordoned: ${listOf(waiting.map(({ name }) => name))}.`,
     evidence: [
       unready.length > 0 && `New, and not Ready: ${listOf(unready.map(({ name }) => name))}.`,

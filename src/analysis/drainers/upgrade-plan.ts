@@ -79,7 +79,8 @@ export const upgradePlan: Drainer = {
     // The upgrade's own container starts only once the drain is through.
     const isPastDrain = pod?.status?.phase === 'Running';
     const deadlineMs = (plan?.spec?.jobActiveDeadlineSecs || SHIPPED_DEADLINE_SECONDS) * SECOND;
-    const waitsWith = pod?.status?.containerStatuses?.[0]?.state?.waiting?.reason;
+    const waitsWith = (pod?.status?.initContainerStatuses?.[0] ?? pod?.status?.containerStatuses?.[0])?.state?.waiting
+      ?.reason;
     return {
       who: `system-upgrade-controller (${title})`,
       since,

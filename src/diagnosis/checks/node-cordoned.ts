@@ -51,6 +51,7 @@ function findingOn(host: DrainedNode, commands: CommandLine): Candidate | [] {
     const tied = stranded.flatMap(({ pod, tie }) => (tie ? pod : []));
     return {
       ...common,
+      state: 'keeping a pod out',
       severity: first.tie ? 'error' : 'warning',
       since: when ? Math.max(first.since, drain.since) : first.since,
       // An autoscaler, or the end of a short maintenance, may yet make room.

@@ -31,7 +31,7 @@ const sentenceBy = (who: string) => (/^(the|somebody)\b/.test(who) ? capitalize(
 function verbFor({ by, stage, stall }: OutsideDrain, now: number): string {
   if (by === 'cordon') return 'cordoned';
   if (isLeftBehind(stall, now)) return 'began to drain';
-  return stage === 'cordoned' || stage === 'evicting' ? 'is draining' : 'has drained';
+  return stage === 'cordoned' || stage === 'evicting' ? 'is draining' : 'is at work on';
 }
 
 /** Adds who drains the Node, since when, and what they will do about what holds them. */
@@ -80,17 +80,24 @@ export function withDowntime(cluster: Cluster, found: Candidate): Candidate {
   };
 }
 
-function toCandidate(cluster: Cluster, commands: CommandLine, stall: Stall, hosts: readonly DrainedNode[]) {
+function toCandidate(
+  cluster: Cluster,
+  commands: CommandLine,
+  stall: Stall,
+  hosts: readonly DrainedNode[],
+  underWay: string | undefined,
+) {
   const { severity = 'warning', since, allowedMs = 0, reason, summary, evidence = [], advice, kubectl, lift } = stall;
   const evicting = hosts.filter(({ drain }) => drain.outside?.stage !== 'working');
   const pods = evicting.flatMap(podsToEvict);
   const graceEnds = stall.isAbandoned ? [] : present(pods.map(graceEndsAt));
+  const notBefore = graceEnds.reduce((last, end) => Math.max(last, end + KUBELET_SLACK_MS), since + allowedMs);
+  const common = { severity, since, patience: 'stuck-after', notBefore, reason, actor: 'platform' } as const;
+  if (underWay && cluster.now < notBefore) {
+    return { ...common, state: 'in progress', summary: underWay, evidence: [], advice: 'Wait.' };
+  }
   return {
-    severity,
-    since,
-    patience: 'stuck-after',
-    notBefore: graceEnds.reduce((last, end) => Math.max(last, end + KUBELET_SLACK_MS), since + allowedMs),
-    reason,
+    ...common,
     state: stall.isAbandoned ? 'left' : 'stalled',
     summary,
     evidence: [
@@ -98,7 +105,6 @@ function toCandidate(cluster: Cluster, commands: CommandLine, stall: Stall, host
       pods.length > 0 && `Not evicted: ${listOf(pods.map(podName))}.`,
       ...[...new Set(evicting.flatMap(obstaclesOn).map(({ why }) => why))].slice(0, 3),
     ],
-    actor: 'platform',
     advice,
     command: commands.workload(cluster, ...kubectl),
     actions: [lift && liftMark(lift)],
@@ -116,7 +122,13 @@ export function nodeStalls(
     const stall = outside?.stall;
     if (!outside || !stall || !isWanted(stall, host)) return [];
     if (!stall.lift && blockersOfDrain(host).length > 0) return [];
-    const found = toCandidate(cluster, commands, stall, [host]);
+    const found = toCandidate(
+      cluster,
+      commands,
+      stall,
+      [host],
+      `${sentenceBy(outside.who)} is at work on Node ${host.node.name}.`,
+    );
     const isNews = outside.reported && !stall.summary.includes(quote(outside.reported));
     return {
       ...found,
@@ -138,7 +150,7 @@ export function groupStalls(cluster: Cluster, commands: CommandLine, isWanted: (
     const own = hosts.find(({ node }) => node.ref === stall.subject);
     // Its Nodes are another Machine API's, or their Machines are being deleted, or a pod holds one of them.
     if (isOnNode && (!own || hosts.some((host) => blockersOfDrain(host).length > 0))) return [];
-    const found = toCandidate(cluster, commands, stall, hosts);
+    const found = toCandidate(cluster, commands, stall, hosts, stall.underWay);
     return {
       ...found,
       subject: own ? subjectOf(own) : stall.subject,

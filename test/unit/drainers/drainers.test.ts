@@ -55,6 +55,21 @@ describe.each(EXAMPLES)('$title', ({ build, alarm, says, lifts }) => {
   });
 });
 
+test.each([
+  ['a scale-down is under way', 'The cluster autoscaler is at work on Node n.'],
+  [
+    'EKS: old cordons, and a Node that has just joined',
+    'The upgrade of EKS node group general has 2 cordoned Nodes left to replace.',
+  ],
+])('what is still in time is told as work in progress: %s', async (title, summary) => {
+  const { waits } = await diagnose(
+    EXAMPLES.find((one) => one.title === title)
+      .build()
+      .source(),
+  );
+  expect(waits).toMatchObject([{ summary, actions: [] }]);
+});
+
 describe('what is read', () => {
   test("a cluster at rest is not asked for pods, or for any drainer's own kind", async () => {
     const { source, asked } = watched(new PlainCluster().node('n'));

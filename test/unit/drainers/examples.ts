@@ -72,6 +72,7 @@ const upgrading =
   () =>
     one(member(platform, undefined, options), ...more)()
       .node('next', member(platform, undefined, cordoned('3h')))
+      .node('last', member(platform, undefined))
       .node('new', member(platform, age))
       .add(pod('api', 'next'), pod('cache', 'next'));
 
@@ -121,7 +122,7 @@ const stuckVolume = (age: string) => [
 
 const PLATFORM_HABITS = [
   healthy('GKE: the old pool of a blue-green upgrade soaks', () =>
-    upgrading('GKE', '3h', cordoned('3h'))().node('newer', member('GKE', '3h')),
+    one(member('GKE', undefined, cordoned('3h')))().node('new', member('GKE', '3h')),
   ),
   stuck(
     'AKS: a quarantined Node still has the pod that held it',
@@ -151,8 +152,13 @@ const PLATFORM_HABITS = [
       member('kOps', undefined, { taints: [{ key: 'kops.k8s.io/scheduled-for-update', effect: 'PreferNoSchedule' }] }),
     ),
   ),
+  healthy('a dump does not say who cordoned a Node of a group that has long been mixed', () =>
+    one(member('GKE', undefined, cordoned('5h')), web)()
+      .node('old', member('GKE', undefined))
+      .node('new', member('GKE', '9d')),
+  ),
   healthy('a person has cordoned an old Node of a mixed group', () =>
-    one(member('EKS', undefined, cordoned('5h')), 'kubectl', web)().node('new', member('EKS', '2d')),
+    one(member('EKS', undefined, cordoned('5h')), 'kubectl', web)().node('new', member('EKS', '4h')),
   ),
   stuck(
     'a volume will not detach during an upgrade',
@@ -229,6 +235,8 @@ const LOCK = 'weave.works/kured-node-lock';
 const WANTS_REBOOT = { annotations: { 'weave.works/kured-reboot-in-progress': ago('3d') } };
 const several = (...locks: Raw[]) => ({ maxOwners: 2, locks });
 
+const CONTROL_PLANE = { labels: { 'node-role.kubernetes.io/control-plane': '' } };
+
 const KURED = [
   stuck(
     'a budget holds kured',
@@ -247,6 +255,10 @@ const KURED = [
     /At 2026-01-15T12:40:00Z it will reboot the Node all the same/,
   ),
   healthy('a Node reboots for kured', one(cordoned('16m', down('14m')), 'kured', kured(rebootLock('n', '16m')))),
+  healthy('a Node of the control plane reboots for kured', () => {
+    const cluster = one(cordoned('16m', { ...down('14m'), ...CONTROL_PLANE }), kured(rebootLock('n', '16m')))();
+    return cluster.node('cp-2', CONTROL_PLANE).node('cp-3', CONTROL_PLANE);
+  }),
   healthy('a Node has long waited for its reboot', one(WANTS_REBOOT, kured(rebootLock('ok', '5m')), web)),
   healthy('kured keeps its lock between two reboots', one({}, kured(rebootLock('n', '3h'), '--lock-release-delay=4h'))),
   stuck(
@@ -345,6 +357,8 @@ const JOB_FAILED = {
   lastUpdateTime: ago('12m'),
 };
 
+const NO_IMAGE = { status: { initContainerStatuses: [{ state: { waiting: { reason: 'ImagePullBackOff' } } }] } };
+
 const PLANS = [
   stuck(
     "a budget holds a Plan's Job, whose own pod is no obstacle",
@@ -376,6 +390,12 @@ const PLANS = [
       upgradePod('agents', 'n', '50m'),
       upgradePlan('servers', 'ok'),
     ),
+  ),
+  stuck(
+    'the image that drains for a Plan cannot be pulled',
+    one(cordoned('3h'), upgradePlan('agents', 'n'), merge(upgradePod('agents', 'n', '5m'), NO_IMAGE), web),
+    'upgrade-stalled n',
+    /Pending, in ImagePullBackOff.*Not evicted: default\/web/s,
   ),
   stuck(
     "a Plan's Job has failed",
