@@ -15,11 +15,13 @@ const CHANGING = [
   /\b\d+:\d\d\b/g,
   /\b(\d+[smhd])+\b/g,
   /-[b-df-hj-np-tv-z2-9]{6,10}-[b-df-hj-np-tv-z2-9]{5}\b/g,
+  // Whether the pods that a drain has moved are Ready by the time it ends.
+  /^(Down, with no Ready pod|Not as ready as before yet): [^]*?\.$/gm,
 ];
 
 /** Two runs of one guide have the same gist. A longer age can move a line break, so those are left out too. */
 export function gistOf(transcript: string) {
-  return CHANGING.reduce((text, pattern) => text.replace(pattern, '*'), transcript).replace(/\s+/g, ' ');
+  return CHANGING.reduce((text, pattern) => text.replace(pattern, ''), transcript).replace(/\s+/g, ' ');
 }
 
 /** The lines of a guide's output that a terminal would break in two. A command may overflow, so that it can be pasted. */
