@@ -52,8 +52,8 @@ export const drainBlocked: Check = {
     causes: [
       'A PodDisruptionBudget allows no eviction: too few replicas, unready pods, or a pod pinned to the Node.',
       'An operator such as Longhorn, CloudNativePG or Rook holds the pod with a PodDisruptionBudget until its data is safe. Some begin only on a cordon, which Karpenter never sets.',
-      'A webhook denies the eviction, as those of KubeVirt and Strimzi do until they have moved the pod themselves.',
-      'Two budgets select one pod, which the API server then never evicts.',
+      'An admission policy or webhook denies the eviction, as the webhooks of KubeVirt and Strimzi do until they have moved the pod themselves.',
+      'Two PodDisruptionBudgets select one pod, which the API server then never evicts.',
       'A finalizer holds the pod, or the kubelet is dead and cannot stop it.',
       'The container runtime is down, or the pod has exited and its volume cannot be unmounted.',
       'On OpenShift, another control-plane Node is cordoned, and the controller drains one at a time.',
@@ -61,7 +61,7 @@ export const drainBlocked: Check = {
       'A MachineDrainRule has an invalid selector, or a webhook cannot be reached.',
     ],
     repair:
-      "The application's owner removes the cause. Every way past a budget is dangerous, and runs only for a named Machine. None is offered past an operator's budget or a webhook's denial.",
+      "The application's owner removes the cause. Every way past a PodDisruptionBudget is dangerous, and runs only for a named Machine. None is offered past an operator's budget or a webhook's denial.",
     actions: ['drain', 'delete-pod', 'force-delete-pod', 'remove-finalizer', 'out-of-service', 'skip-drain'],
   },
   explainedBy: [...CONTROLLER_STOPPED, 'controller-silent', 'drain-repeated'],
@@ -213,6 +213,7 @@ function causeOf(cluster: Cluster, machine: DeletingMachine, commands: CommandLi
     advice: webhook
       ? `Find out why the webhook ${webhook} fails or refuses the eviction.`
       : 'It may be backing off, or a webhook may refuse. Evicting from here shows which.',
+    onceRead: webhook ? undefined : { controller: 'Evicting from here shows whether an eviction is refused.' },
     outlastsRepair: webhook !== undefined,
     actions: [drain(host.node)],
   };

@@ -79,6 +79,21 @@ test.each(EVERY_API)('a healthy fleet reads no log, nor does a Machine that is o
   expect([(await run()).findings, requests]).toEqual([[], []]);
 });
 
+test("an eviction that fails only in the controller's log is quoted, without a neighbour's", async () => {
+  const fleet = new Fleet('karpenter');
+  for (const name of ['a', 'b']) fleet.machine(name, { deleting: 'drain' });
+  fleet.add(pod('batch-1', 'a-node'), pod('batch-10', 'b-node'));
+  runController(fleet);
+  const denial = (name: string) => `ValidatingAdmissionPolicy '${name}' with binding 'all' denied request: not now`;
+  const { run } = serving(
+    fleet,
+    () => retriedError('batch-1', denial('one')) + retriedError('batch-10', denial('ten')),
+  );
+  const report = await run();
+  expect(linesIn(report)).toEqual([denial('one'), denial('ten')]);
+  expect(screenOf(report)).toMatch(/What to do: Meet the rule[^]*2 problems, which need a person/);
+});
+
 test('advice to read a boot log says that --check-instances does so', async () => {
   const { findings } = await serving(stuck('karpenter', 'provisioned').fleet, () => '').run();
   expect(findings[0].advice).toMatch(/boot log.*--check-instances/);
