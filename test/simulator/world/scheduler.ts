@@ -52,7 +52,9 @@ function admits(node: Raw, { spec }: Raw) {
   );
 }
 
-function hasRoom(cluster: Cluster, { metadata, status }: Raw, { cpu = 0 }: App) {
+/** As in kube-scheduler, a pod that asks for nothing fits even on a Node that is overcommitted. */
+function hasRoom(cluster: Cluster, { metadata, status }: Raw, { cpu }: App) {
+  if (!cpu) return true;
   const others = cluster.podsOn(metadata.name).filter((pod) => !isFinished(pod));
   return others.reduce((sum, pod) => sum + (cluster.workloads.of(pod).cpu ?? 0), cpu) <= Number(status.allocatable.cpu);
 }
