@@ -67,6 +67,26 @@ export function controllerAbove(controllers: Controllers, pod: Pod): Application
   return deployment.name !== owner.name && objectOf(controllers, deployment) ? deployment : owner;
 }
 
+/**
+ * Its ReplicaSet or StatefulSet is gone, and no Deployment is there to make another. The garbage collector would have
+ * taken the pod, unless it is down or the pod was restored alone. Only a live look can tell: a dump may lack the kind.
+ */
+export function hasLostOwner(workload: Workload, pod: Pod): boolean {
+  const [owner, top] = [directOwnerOf(pod), controllerAbove(workload, pod)];
+  const isRead = (app: Application | undefined) =>
+    ['ReplicaSet', 'StatefulSet', 'Deployment'].includes(app?.kind ?? '');
+  if (!owner || !top || !isRead(owner) || !isRead(top)) return false;
+  const isUnknown = workload.unreadReplicaSets ?? workload.missedReads.length > 0;
+  return !isUnknown && !objectOf(workload, owner) && !objectOf(workload, top);
+}
+
+/** The pod's ReplicaSet, where its Deployment is not among these. */
+export function strayReplicaSetOf(deployments: Controllers, pod: Pod): Application | undefined {
+  const owner = directOwnerOf(pod);
+  const labelled = owner?.kind === 'ReplicaSet' ? byHashLabel(pod, owner) : undefined;
+  return labelled?.kind === 'Deployment' && !objectOf(deployments, labelled) ? owner : undefined;
+}
+
 /** Undefined for a pod that nothing makes again, and for one that serves its Node and is not missed without it. */
 export function applicationOf(controllers: Controllers, pod: Pod): Application | undefined {
   return servesItsNode(pod) ? undefined : controllerAbove(controllers, pod);

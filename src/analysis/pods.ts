@@ -136,6 +136,8 @@ function drainBehaviorOf(host: ClusterNode, pod: Pod): DrainBehavior {
 
 const CRITICAL_CLASSES: readonly (string | undefined)[] = ['system-cluster-critical', 'system-node-critical'];
 
+export const isCritical = (pod: Pod) => CRITICAL_CLASSES.includes(pod.spec?.priorityClassName);
+
 /** Karpenter's choice and order (pkg/controllers/node/termination/terminator). */
 function drainBehaviorByTaint({ workload, node, machine }: ClusterNode, pod: Pod, style: DrainStyle): DrainBehavior {
   const isOwnedBy = (kind: string) => pod.metadata.ownerReferences?.some((owner) => owner.kind === kind) ?? false;
@@ -146,7 +148,7 @@ function drainBehaviorByTaint({ workload, node, machine }: ClusterNode, pod: Pod
   const isDaemon = isOwnedBy('DaemonSet');
   // A DaemonSet's pod returns through a cordon. It goes once the deletion has tainted the Node.
   if (isDaemon && !(machine?.deletion && hasTaint(node, style.taint.key))) return { drainBehavior: 'skip' };
-  const order = 2 * Number(CRITICAL_CLASSES.includes(pod.spec?.priorityClassName)) + Number(isDaemon);
+  const order = 2 * Number(isCritical(pod)) + Number(isDaemon);
   const hold = holdOn(pod, style, workload.now);
   return hold ? { drainBehavior: 'wait', order, hold } : { drainBehavior: 'evict', order };
 }

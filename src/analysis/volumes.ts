@@ -156,10 +156,15 @@ export function localVolumes(host: ClusterNode): PersistentVolume[] {
   const pinned = namesOf(node)
     .flatMap((name) => boundByNode(workload).get(name) ?? [])
     .filter((one) => isLocalTo(node, one));
-  const leftByDrain = (readRecord('cordoned', node.annotations)?.hostPaths?.split(' ') ?? [])
+  const leftByDrain = recordedHostPaths(node)
     .flatMap((name) => indexOf(workload.volumes).byName.get(name) ?? [])
     .filter(claimOf);
   return [...new Set([...pinned, ...unpinnedHostPaths(host), ...leftByDrain])];
+}
+
+/** The names of the PersistentVolumes without node affinity that its pods used, until this plugin drained it. */
+export function recordedHostPaths({ annotations }: Node): string[] {
+  return readRecord('cordoned', annotations)?.hostPaths?.split(' ') ?? [];
 }
 
 /** Volumes that their driver keeps on a few Nodes, of which only this one is not `going` or gone. */

@@ -1,16 +1,19 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { applicationOf } from '../../src/analysis/applications.ts';
+import { parseAllowance } from '../../src/model/action.ts';
 import { applicationKey, applicationsIn, toApplicationsRecord } from '../../src/model/application.ts';
 import { writeRecord } from '../../src/model/records.ts';
 import { FORECAST } from '../../src/plan/preflight/item.ts';
 import { preflight } from '../../src/plan/preflight/preflight.ts';
 import { survey } from '../../src/reconcile/survey.ts';
-import { budget, deployment, pod, volume } from '../builders/builtin.ts';
+import { budget, daemonSet, deployment, pod, volume } from '../builders/builtin.ts';
 import { Fleet } from '../builders/fleet.ts';
 import { NOW, namespaced, type Raw } from '../builders/object.ts';
 import { SEED } from '../seed.ts';
+import type { App } from '../simulator/world/apps.ts';
 import { requestFor, sourceOf } from './support/offline.ts';
+import { simulated } from './support/simulated.ts';
 
 const owner = (apiVersion: string, kind: string, name: string, more: Raw = {}) =>
   namespaced(apiVersion, kind, name, {}, more);
@@ -136,7 +139,7 @@ describe('the preflight', () => {
   test('does not promise a move that a StatefulSet would not make yet', async () => {
     const set = owner('apps/v1', 'StatefulSet', 'db');
     const items = await itemsOf(
-      fleetWith(pod('db-0', 'n-node', { owner: set, ready: false }), pod('db-1', 'm-node', { owner: set })),
+      fleetWith(set, pod('db-0', 'n-node', { owner: set, ready: false }), pod('db-1', 'm-node', { owner: set })),
     );
     expect(items).toContainEqual(expect.stringMatching(/^warn .*db-1 is unknown .*once default\/db-0 is Ready/));
   });
@@ -145,6 +148,10 @@ describe('the preflight', () => {
     nodeSelectorTerms: [{ matchExpressions: [{ key: 'example.com/nodeid', operator: 'In', values: ['7'] }] }],
   };
   const mounting = (path: string) => pod('db', 'm-node', { spec: { volumes: [{ name: 'data', hostPath: { path } }] } });
+  const daemon = (priorityClassName?: string) => {
+    const spec = { priorityClassName, volumes: [{ name: 'data', hostPath: { path: '/var/lib/store' } }] };
+    return [daemonSet('store'), pod('store', 'm-node', { owner: daemonSet('store'), spec })];
+  };
 
   test.each<[string, Raw[], Raw, RegExp | undefined]>([
     [
@@ -193,8 +200,19 @@ describe('the preflight', () => {
       'a hostPath PersistentVolume that no pod uses',
       [volume('pv', 'data', { spec: { csi: null, hostPath: { path: '/data' } } })],
       {},
-      /^warn claim default\/data has hostPath data/,
+      /^stop claim default\/data has hostPath data/,
     ],
+    [
+      'one whose pod has no Node',
+      [
+        volume('pv', 'data', { spec: { csi: null, hostPath: { path: '/data' } } }),
+        pod('db', undefined, { claim: 'data' }),
+      ],
+      {},
+      /^stop claim default\/data has hostPath data/,
+    ],
+    ["a DaemonSet's hostPath", daemon(), {}, /^warn default\/store has a hostPath volume/],
+    ["but not a network plugin's", daemon('system-node-critical'), {}, undefined],
     ["a pod's hostPath below /usr/local", [mounting('/usr/local/pgsql/data')], {}, /^warn default\/db has a hostPath/],
     ["a pod's hostPath", [mounting('/var/lib/mysql')], {}, /^warn default\/db has a hostPath volume/],
     ["but not the Node's own files", [mounting('/var/run/docker.sock')], {}, undefined],
@@ -203,6 +221,51 @@ describe('the preflight', () => {
     fleet.change('Node', 'm-node', { metadata });
     const items = (await itemsOf(fleet)).filter((item) => / data |hostPath/.test(item));
     expect(items).toEqual(expected ? [expect.stringMatching(expected)] : []);
+  });
+
+  const hashed = { owner: replicaSet('web-7c9'), labels: { 'pod-template-hash': '7c9' } };
+
+  test.each<[string, Raw, Raw[], boolean]>([
+    ['whose ReplicaSet is gone', { owner: replicaSet('web') }, [], true],
+    ['whose ReplicaSet and Deployment are gone', hashed, [], true],
+    ['whose StatefulSet is gone', { owner: owner('apps/v1', 'StatefulSet', 'web') }, [], true],
+    ['whose ReplicaSet has outlived its Deployment', hashed, [replicaSet('web-7c9')], false],
+    ['whose Deployment makes another ReplicaSet', hashed, [deployment('web')], false],
+    ['whose owner is of a kind that is not read', { owner: owner('example.com/v1', 'Database', 'web') }, [], false],
+  ])('knows whether a pod comes back %s', async (_, options, owners, isLost) => {
+    const fleet = fleetWith(pod('web-a', 'm-node', options), ...owners);
+    const refusals = async (more?: Raw) => (await itemsOf(fleet, more)).filter((item) => item.startsWith('stop'));
+    expect(await refusals()).toEqual(isLost ? ['stop nothing will recreate default/web-a, whose owner is gone'] : []);
+    expect(await refusals({ force: true })).toEqual([]);
+  });
+
+  test.each([
+    ['Longhorn', { 'longhorn.io/component': 'instance-manager' }, [budget('held')]],
+    ['KubeVirt', { 'kubevirt.io': 'virt-launcher' }, []],
+  ])('skips no drain past a pod that %s holds, unless that pod is named', async (operator, labels, budgets) => {
+    const fleet = fleetWith(pod('held', 'm-node', { labels }), ...budgets);
+    const refusals = async (...more: string[]) =>
+      (await itemsOf(fleet, { allow: ['skip-drain', ...more].map(parseAllowance) })).filter((item) =>
+        item.startsWith('stop'),
+      );
+    expect(await refusals('delete-pod')).toEqual([expect.stringContaining(`${operator} holds default/held until`)]);
+    expect(await refusals('delete-pod=default/held')).toEqual([]);
+  });
+
+  test('stops a batch before the only pod of an application that was deployed since the plan', async () => {
+    const { cluster, controllers, run, node } = simulated({
+      api: 'v1beta2',
+      machines: { 'cp-0': { role: 'control-plane' }, 'w-0': {}, 'w-1': {}, 'w-2': {} },
+      apps: [{ name: 'web', kind: 'Deployment', on: ['w-0', 'w-2'], starts: 'slowly' }],
+    });
+    const newcomer: App = { name: 'ledger', kind: 'Deployment', on: ['w-1'] };
+    controllers.push(
+      () => cluster.now > 5000 && !cluster.workloads.apps.has('ledger') && cluster.workloads.add(newcomer),
+    );
+    const { stopped, said } = await run('drain', ['w-0', 'w-1']);
+    expect(said).toContain('the plan did not foresee that default/ledger would be down');
+    expect([stopped, node('w-1').spec.unschedulable]).toEqual(['refused', undefined]);
+    expect((await run('drain', ['w-0', 'w-1'])).stopped).toBeUndefined();
   });
 
   test('--strict turns each warning into a refusal', async () => {
@@ -234,7 +297,7 @@ describe('the preflight', () => {
   });
 
   describe('with --delete-local-data', () => {
-    const set = owner('apps/v1', 'StatefulSet', 'db');
+    const set = owner('example.com/v1', 'Database', 'db');
     const copy = (index: number, node: string, ready: boolean) => {
       const here = { key: 'kubernetes.io/hostname', operator: 'In', values: [`${node}-node`] };
       const spec = {

@@ -1,7 +1,8 @@
 import { allPods, isLive, servesItsNode } from '../../analysis/applications.ts';
 import type { ClusterNode } from '../../analysis/cluster-node.ts';
-import { claimsOf, podName, podsLeft } from '../../analysis/pods.ts';
-import { claimOf, unpinnedHostPaths } from '../../analysis/volumes.ts';
+import { claimsOf, drainPlan, isCritical, podName, podsLeft } from '../../analysis/pods.ts';
+import { claimOf, recordedHostPaths, unpinnedHostPaths } from '../../analysis/volumes.ts';
+import type { Pod } from '../../model/builtin-objects.ts';
 import type { Workload } from '../../model/cluster.ts';
 import { once, present } from '../../model/collections.ts';
 import { whatWasRead } from '../../model/read.ts';
@@ -9,14 +10,26 @@ import type { PreflightItem } from '../../model/report.ts';
 import { agree, listOf } from '../../model/words.ts';
 import { type PreflightOptions, topic } from './item.ts';
 
-const unusedHostPathClaims = once((workload: Workload) => {
+/** Neither node affinity, nor a pod, nor the record of a drain says which Node has their data. */
+const untracedClaims = once((workload: Workload) => {
   const unpinned = whatWasRead(workload.volumes).filter(({ spec }) => spec?.hostPath && !spec.nodeAffinity?.required);
-  const used = new Set(unpinned.length > 0 ? whatWasRead(allPods(workload)).flatMap(claimsOf) : []);
-  return present(unpinned.map(claimOf)).filter((claim) => !used.has(claim));
+  if (unpinned.length === 0) return [];
+  const placed = whatWasRead(allPods(workload)).filter(({ spec }) => spec?.nodeName);
+  const [used, recorded] = [new Set(placed.flatMap(claimsOf)), new Set(workload.nodes.flatMap(recordedHostPaths))];
+  const unrecorded = unpinned.filter(({ metadata }) => !recorded.has(metadata.name));
+  return present(unrecorded.map(claimOf)).filter((claim) => !used.has(claim));
 });
 
+/** A drain leaves the files of the pods that stay. The critical ones of those keep only what their own Node needs. */
+function podsWithHostData(host: ClusterNode, intent: PreflightOptions['intent']): Pod[] {
+  return whatWasRead(intent === 'drain' ? podsLeft(host) : drainPlan(host))
+    .map(({ pod }) => pod)
+    .filter((pod) => isLive(pod) && pod.spec?.volumes?.some(({ hostPath }) => hostPath?.isData))
+    .filter((pod) => !servesItsNode(pod) || (intent !== 'drain' && !isCritical(pod)));
+}
+
 /** Data that the eviction itself parts from its pod, although the pod may well start elsewhere. */
-export function dataItems(host: ClusterNode, { intent, force }: PreflightOptions): PreflightItem[] {
+export function dataItems(host: ClusterNode, { intent, force, deleteLocalData }: PreflightOptions): PreflightItem[] {
   const { warn, stopUnless } = topic('volumes');
   const { workload, machine } = host;
   const pods = whatWasRead(podsLeft(host))
@@ -26,12 +39,17 @@ export function dataItems(host: ClusterNode, { intent, force }: PreflightOptions
   const { deletingClaims } = workload;
   const doomed = claims.filter((claim) => deletingClaims.read && deletingClaims.value.has(claim));
   const isUnchecked = claims.length > 0 && !deletingClaims.read && deletingClaims.cause !== 'uncollected';
-  const onHost = pods.filter(({ spec }) => spec?.volumes?.some(({ hostPath }) => hostPath?.isData));
+  const onHost = podsWithHostData(host, intent);
   const unpinned = intent === 'drain' ? present(unpinnedHostPaths(host).map(claimOf)) : [];
-  const untraced = intent === 'drain' ? [] : unusedHostPathClaims(workload);
+  const untraced = intent === 'drain' ? [] : untracedClaims(workload);
   return present([
     untraced.length > 0 &&
-      warn(`claim ${listOf(untraced)} has hostPath data on some Node that nothing names, which may be this one`),
+      stopUnless(
+        deleteLocalData || intent === 'forecast' || machine?.deletion !== undefined,
+        '--delete-local-data',
+        `claim ${listOf(untraced)} has hostPath data on some Node that nothing names, which may be this one`,
+        'Find its Node and give its PersistentVolume that node affinity, or delete the claim.',
+      ),
     doomed.length > 0 &&
       stopUnless(
         force || intent === 'forecast' || machine?.deletion !== undefined,

@@ -2,6 +2,7 @@ import { isAllowed } from '../../actions/permission.ts';
 import { deletePod } from '../../actions/pod.ts';
 import {
   applicationOf,
+  hasLostOwner,
   isLive,
   isTask,
   lastsOn,
@@ -15,7 +16,7 @@ import { limitsReached, nodePoolOf } from '../../analysis/node-pools.ts';
 import { ownersOf } from '../../analysis/owners.ts';
 import { nodeNamed } from '../../analysis/placement.ts';
 import { drainPlan, isReady, podName } from '../../analysis/pods.ts';
-import { forecastMoves } from '../../analysis/room/forecast.ts';
+import { forecastMoves, type Move } from '../../analysis/room/forecast.ts';
 import { singlePodApp } from '../../analysis/single-pods.ts';
 import { type Application, applicationKey, type Displaced } from '../../model/application.ts';
 import type { Pod } from '../../model/builtin-objects.ts';
@@ -68,7 +69,8 @@ export function prospectsOf(host: ClusterNode, options: PreflightOptions): Read<
     const earlier = present((options.earlier ?? []).map((other) => clusterNodeOf(cluster, other)));
     const forecast = forecastMoves(host, earlier);
     const withoutRoom = outlookWithoutRoom(host, options);
-    const evicted = (isUndrained ? [] : forecast.moves).map(
+    const comesBack = ({ pod }: Move) => options.intent === 'forecast' || !hasLostOwner(workload, pod);
+    const evicted = (isUndrained ? [] : forecast.moves.filter(comesBack)).map(
       ({ pod, verdict, why, ...move }): Omit<PodOutlook, 'app'> => {
         // Beside a successor, the scheduler has a choice.
         const trap = options.successor === 'comes first' ? undefined : move.trap;

@@ -1,5 +1,6 @@
 import { isAllowed } from '../../actions/permission.ts';
 import { deletePod } from '../../actions/pod.ts';
+import { hasLostOwner } from '../../analysis/applications.ts';
 import { operatorOf } from '../../analysis/budget-operators.ts';
 import { budgetName, budgetsOver, needsReadyPod, spendsBudget } from '../../analysis/budgets.ts';
 import { type ClusterNode, drainRulesOf } from '../../analysis/cluster-node.ts';
@@ -54,7 +55,7 @@ export function podItems(host: ClusterNode, prospects: Read<Prospects>, options:
 
 /** kubectl drain's two refusals. On a deleting Machine the controller evicts these pods whatever is said here. */
 export function consentItems(
-  { machine }: ClusterNode,
+  { machine, workload }: ClusterNode,
   pods: readonly Pod[],
   options: Pick<PreflightOptions, 'intent' | 'force' | 'deleteEmptyDirData'>,
 ): PreflightItem[] {
@@ -62,9 +63,12 @@ export function consentItems(
   const isMoot = options.intent === 'forecast' || machine?.deletion !== undefined;
   const running = pods.filter((pod) => !isFinished(pod) && !isTerminating(pod));
   const unmanaged = running.filter((pod) => !controllerOf(pod));
+  const ownerless = options.intent === 'forecast' ? [] : running.filter((pod) => hasLostOwner(workload, pod));
   const withScratch = running.filter((pod) => pod.spec?.volumes?.some((volume) => volume.emptyDir));
   return present([
     unmanaged.length > 0 && stopUnless(isMoot || options.force, '--force', `nothing will recreate ${names(unmanaged)}`),
+    ownerless.length > 0 &&
+      stopUnless(isMoot || options.force, '--force', `nothing will recreate ${names(ownerless)}, whose owner is gone`),
     withScratch.length > 0 &&
       stopUnless(
         isMoot || options.deleteEmptyDirData,

@@ -13,6 +13,7 @@ import { nodePoolItems } from './node-pool-items.ts';
 import { prospectsOf } from './outlook.ts';
 import { podItems } from './pod-items.ts';
 import { readItems } from './reads.ts';
+import { skippedDrainItems } from './skipped-drain.ts';
 import { volumeItems } from './volume-items.ts';
 
 /** All that could make a drain or a deletion fail, at once. `more` are the results of questions put to the server. */
@@ -56,9 +57,7 @@ function nodeItems(host: ClusterNode, options: PreflightOptions): PreflightItem[
   // Even a skipped drain is refused for some pods, such as the machine controller's, so they have to be read.
   const isSkipped =
     mayLeaveUndrained(host.cluster, host.machine, options) && (prospects.read || host.machine?.deletion);
-  const pods = isSkipped
-    ? [topic('pods').warn('the drain is skipped: its pods die with the instance, in spite of PodDisruptionBudgets')]
-    : podItems(host, prospects, options);
+  const pods = isSkipped ? skippedDrainItems(host, options) : podItems(host, prospects, options);
   return [
     ...pods,
     ...dataItems(host, options),

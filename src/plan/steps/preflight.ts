@@ -1,4 +1,4 @@
-import { objectOf } from '../../analysis/applications.ts';
+import { objectOf, readinessIn } from '../../analysis/applications.ts';
 import type { ClusterNode } from '../../analysis/cluster-node.ts';
 import { machineControllersIn } from '../../analysis/machine-controllers.ts';
 import { podName, podsLeft, unreadDrainRules } from '../../analysis/pods.ts';
@@ -17,6 +17,7 @@ import { missedReadsFor } from '../preflight/reads.ts';
 import { batchApps } from './apps.ts';
 import { foreseenFor, optionsAtPrompt, optionsAtTurn } from './foresight.ts';
 import type { Removal } from './goal.ts';
+import { applied, type Journal } from './journal.ts';
 import { awaitOtherMembers } from './members.ts';
 import { changeFor } from './pool.ts';
 import type { Sequence } from './sequence.ts';
@@ -53,7 +54,7 @@ export function passPreflight(sequence: Sequence<DrainSubject>, goal: Removal): 
   // Once a drain or a change to the pool has begun, its own effects would count as warnings.
   const result = preflight(cluster, subject, { ...options, strict: options.strict && isTurn && !goal.options.pool });
   const refusal = result.items.find(({ verdict }) => verdict === 'stop');
-  const surprise = !refusal && host && unforeseen(goal, host, options);
+  const surprise = !refusal && host && unforeseen(goal, journal, host, options);
   if (!refusal && !surprise) return;
 
   const prospects = host && prospectsOf(host, options);
@@ -84,7 +85,7 @@ export function passPreflight(sequence: Sequence<DrainSubject>, goal: Removal): 
 export function stopIfUnforeseen(sequence: Sequence<DrainSubject>, goal: Removal, host: ClusterNode): void {
   const { world, journal, about } = sequence;
   if (!sequence.isCurrent || world.depth !== 'pods' || host.node.cordoned) return;
-  const surprise = unforeseen(goal, host, optionsAtTurn(goal, journal, world, about));
+  const surprise = unforeseen(goal, journal, host, optionsAtTurn(goal, journal, world, about));
   sequence.refuse(surprise && stoppedBy(surprise, about.subject.name), { depth: 'pods' });
 }
 
@@ -93,7 +94,7 @@ function stoppedBy(surprise: string, name: string): string {
 }
 
 /** Invariant 10: what would now be worse than the plan said. Pods come and go, so they are compared by application. */
-function unforeseen(goal: Removal, host: ClusterNode, options: PreflightOptions): string | undefined {
+function unforeseen(goal: Removal, journal: Journal, host: ClusterNode, options: PreflightOptions): string | undefined {
   const prospects = prospectsOf(host, options);
   if (!prospects.read || host.machine?.deletion) return undefined;
   if (!host.machine && hasLostInstance(host, options)) return undefined;
@@ -113,11 +114,19 @@ function unforeseen(goal: Removal, host: ClusterNode, options: PreflightOptions)
   const outages = outagesOf(host, prospects.value, options);
   const isOurDrain = goal.type === 'drain' || !leavesDrainToController(host.machine);
   const wasAnnounced = (key: string) => goal.targets.some(({ machine }) => foreseenFor(goal, machine).outages.has(key));
-  // Nor can it keep the only pod of an application that has been scaled down since.
-  const hasShrunk = (app: Application) =>
-    objectOf(host.workload, app)?.spec?.replicas === 1 && shown.some((then) => keyOf(then) === applicationKey(app));
+  // Nor can it keep the only pod of an application that has been scaled down since, or deployed since.
+  const readinessOf = readinessIn(host.workload);
+  const hasBegun = applied(journal, (host.machine ?? host.node).ref, 'cordon').length > 0;
+  const hasOnePod = (app: Application) => {
+    if (shown.some((then) => keyOf(then) === applicationKey(app)))
+      return objectOf(host.workload, app)?.spec?.replicas === 1;
+    // A pod that lands during a drain is covered by that drain.
+    if (hasBegun || !goal.options.waitForApps || !readinessOf.read) return false;
+    const { ready, unready, desired = ready.length + unready.length } = readinessOf.value(app);
+    return desired < 2;
+  };
   const isBeyondHelp = ({ app, pods }: Share) =>
-    !isOurDrain || hasShrunk(app) || pods.every(({ outlook }) => outlook === 'stays');
+    !isOurDrain || hasOnePod(app) || pods.every(({ outlook }) => outlook === 'stays');
   const outage =
     outages.read && outages.value.find((one) => isBeyondHelp(one) && !wasAnnounced(applicationKey(one.app)));
   return outage ? `${qualifiedName(outage.app)} would be down` : undefined;

@@ -1,4 +1,4 @@
-import { objectOf, readinessAmong, unexplainedReplicaSetOf } from '../../analysis/applications.ts';
+import { objectOf, readinessAmong, strayReplicaSetOf, unexplainedReplicaSetOf } from '../../analysis/applications.ts';
 import type { Application, Readiness } from '../../model/application.ts';
 import type { App, NodeObject, Pod } from '../../model/builtin-objects.ts';
 import { present } from '../../model/collections.ts';
@@ -13,9 +13,16 @@ import { MINUTE, parseTime, SECOND } from '../../model/time.ts';
 const FEW_PODS = 3;
 const CONTROLLER_KINDS = [KINDS.deployment, KINDS.statefulSet, KINDS.replicaSet];
 
-/** Only those whose pods do not say whose they are: a Deployment keeps ten old ones, each with a whole pod template. */
+/** For the pods of a drain: also those whose Deployment is gone, since only the ReplicaSet would make them again. */
 export async function readReplicaSets(reader: Reader, pods: readonly Pod[]): Promise<Read<readonly App[]>> {
-  const names = present(pods.map(unexplainedReplicaSetOf));
+  const deployments = pods.length > 0 ? await reader.list<App>({ kind: KINDS.deployment, ...DETAIL }) : NOT_ASKED;
+  const strays = deployments.read ? pods.map((pod) => strayReplicaSetOf({ apps: deployments.value }, pod)) : [];
+  return readUnexplained(reader, pods, present(strays));
+}
+
+/** Only those whose pods do not say whose they are: a Deployment keeps ten old ones, each with a whole pod template. */
+async function readUnexplained(reader: Reader, pods: readonly Pod[], more: readonly Application[] = []) {
+  const names = [...present(pods.map(unexplainedReplicaSetOf)), ...more];
   const lookup = await readNamed<App>(reader, KINDS.replicaSet, names, DETAIL);
   const reads = names.map(lookup);
   return firstUnread(reads.find(({ read }) => !read)) ?? known([...new Set(present(reads.map(found)))]);
@@ -43,7 +50,7 @@ export async function readApplications(
   const [podsIn, lookupOf] = [new Map(lists), new Map(lookups)];
   const readObject = (app: Application) => lookupOf.get(app.kind)?.(app) ?? NOT_ASKED;
   const pods = lists.flatMap(([, list]) => whatWasRead(list));
-  const replicaSets = whatWasRead(await readReplicaSets(reader, pods));
+  const replicaSets = whatWasRead(await readUnexplained(reader, pods));
   const controllers = { apps: [...present(apps.map((app) => found(readObject(app)))), ...replicaSets] };
   const readinessOf = readinessAmong(controllers, pods);
   const nodeOf = await readNodesOf(reader, apps.map(readinessOf));
