@@ -259,6 +259,27 @@ test.each<[string, Scenario, string]>([
     }),
     'refused',
   ],
+  [
+    'the forecast leaves room for a pod whose Node is gone, and that has yet to be collected',
+    deleting(['w-0', 'w-1'], {
+      command: 'drain',
+      apps: [{ name: 'api', kind: 'ReplicaSet', on: ['w-0', 'w-1'], cpu: 3 }],
+      api: 'v1beta1',
+      mishaps: [{ what: 'Node object deleted', when: { atMs: 0 }, choice: 0, forMs: Infinity }],
+    }),
+    'done',
+  ],
+  [
+    'a pod that asks for nothing moves to a Node that is overcommitted',
+    deleting(['w-0'], {
+      machines: { 'w-1': { quirk: 'small' }, 'w-2': { quirk: 'tainted' } },
+      apps: [
+        { name: 'web', kind: 'Deployment', on: ['w-0', 'w-1'] },
+        { name: 'api', kind: 'Database', on: ['w-1'], cpu: 3 },
+      ],
+    }),
+    'done',
+  ],
 ])('%s', async (_, scenario, expected) => {
   const { broken, outcome, trace } = await simulate(scenario);
   expect({ broken, outcome }, trace.join('\n')).toEqual({ broken: [], outcome: expected });

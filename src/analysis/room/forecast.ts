@@ -2,16 +2,16 @@ import type { Pod } from '../../model/builtin-objects.ts';
 import type { Cluster, Workload } from '../../model/cluster.ts';
 import { once, present } from '../../model/collections.ts';
 import type { Node } from '../../model/node.ts';
-import { controllerOf } from '../../model/object.ts';
 import { firstUnread, mapRead, type Read, type Unread, unread, whatWasRead } from '../../model/read.ts';
 import type { ClusterNode } from '../cluster-node.ts';
 import { mayRunOn, nodeNamed } from '../placement.ts';
-import { claimsOf, drainPlan, isFinished, isTerminating, unreadDrainRules } from '../pods.ts';
+import { claimsOf, drainPlan, isTerminating, unreadDrainRules } from '../pods.ts';
 import { driversOf } from '../volumes.ts';
 import { type Census, censusOf } from './census.ts';
 import { Departure } from './departure.ts';
 import { whatIsNotWeighed, whyPinned, whyUnforeseeable } from './needs.ts';
 import { search } from './node-tree.ts';
+import { isAwaited, isMadeAgain } from './replacements.ts';
 import { Seeker } from './seeker.ts';
 import { takesPods, Vacancies } from './vacancies.ts';
 import { type Move as Judged, judge } from './verdicts.ts';
@@ -40,9 +40,6 @@ export function couldLandOn(cluster: Cluster, node: Node, pod: Pod): boolean {
 
 const evictedFrom = (from: ClusterNode): Read<Pod[]> =>
   mapRead(drainPlan(from), (pods) => pods.flatMap(({ pod, drainBehavior }) => (drainBehavior === 'evict' ? pod : [])));
-
-/** A DaemonSet makes no pod for another Node. */
-const isMadeAgain = (pod: Pod) => !isFinished(pod) && (controllerOf(pod)?.kind ?? 'DaemonSet') !== 'DaemonSet';
 
 /** The running pods that the drain evicts, and that a controller makes again. */
 export function podsThatMove(from: ClusterNode): Read<Pod[]> {
@@ -103,8 +100,6 @@ function forecastWith(census: Census, current: ClusterNode, earlier: readonly Cl
     whatWasRead(evictedFrom(from)).map((pod) => ({ pod, from, turn, pin: whyPinned(workload, from.node, pod) })),
   );
   const remade = evicted.filter(({ pod }) => isMadeAgain(pod));
-  // A ReplicaSet has replaced a terminating pod already. Others wait until it has ended.
-  const isAwaited = (pod: Pod) => !isTerminating(pod) || controllerOf(pod)?.kind !== 'ReplicaSet';
   const seeking = [...remade.filter(({ pod, pin }) => !pin && isAwaited(pod)).map(({ pod }) => pod), ...waiting];
   const departure = new Departure(
     current.node,

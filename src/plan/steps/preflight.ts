@@ -118,8 +118,8 @@ function unforeseen(goal: Removal, journal: Journal, host: ClusterNode, options:
   const readinessOf = readinessIn(host.workload);
   const hasBegun = applied(journal, (host.machine ?? host.node).ref, 'cordon').length > 0;
   const hasOnePod = (app: Application) => {
-    if (shown.some((then) => keyOf(then) === applicationKey(app)))
-      return objectOf(host.workload, app)?.spec?.replicas === 1;
+    const wasShown = shown.some((then) => keyOf(then) === applicationKey(app));
+    if (wasShown) return objectOf(host.workload, app)?.spec?.replicas === 1;
     // A pod that lands during a drain is covered by that drain.
     if (hasBegun || !goal.options.waitForApps || !readinessOf.read) return false;
     const { ready, unready, desired = ready.length + unready.length } = readinessOf.value(app);

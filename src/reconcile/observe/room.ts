@@ -1,8 +1,10 @@
+import { replacementsFor } from '../../analysis/room/replacements.ts';
 import { selectsNamespaces } from '../../analysis/room/terms.ts';
 import type { Pod } from '../../model/builtin-objects.ts';
 import type { Workload } from '../../model/cluster.ts';
 import { KINDS } from '../../model/kinds.ts';
 import { NOT_ASKED } from '../../model/named-reads.ts';
+import type { Node } from '../../model/node.ts';
 import { qualifiedName } from '../../model/object.ts';
 import { mapRead, whatWasRead } from '../../model/read.ts';
 import { DETAIL, type Reader } from '../../model/reader.ts';
@@ -19,12 +21,18 @@ const mayNeedDriver = ({ spec }: Pod) => spec?.volumes?.some((one) => one.persis
  * What a forecast of room needs beside every Node's pods. Older roles and snapshots lack some of it, so their
  * failure is no blind spot: the forecast itself says what it makes of it.
  */
-export async function readForRoom(reader: Reader, running: readonly Pod[]): Promise<ForRoom> {
-  const [csiNodes, unscheduledPods, claims] = await Promise.all([
+export async function readForRoom(reader: Reader, nodes: readonly Node[], running: readonly Pod[]): Promise<ForRoom> {
+  const [csiNodes, pending, every, claims] = await Promise.all([
     running.some(mayNeedDriver) ? reader.list<CsiNode>({ kind: KINDS.csiNode, ...DETAIL }) : NOT_ASKED,
     reader.list<Pod>({ kind: KINDS.pod, fields: 'spec.nodeName=', ...DETAIL }),
+    // No selector finds the pods of a Node that is gone. In a large cluster, this list has been read already.
+    reader.list<Pod>({ kind: KINDS.pod, ...DETAIL }),
     running.some(mayNeedDriver) ? reader.list({ kind: KINDS.claim, ...DETAIL }) : NOT_ASKED,
   ]);
+  const unscheduledPods =
+    !every.read && every.cause !== 'uncollected'
+      ? every
+      : mapRead(pending, (pods) => [...pods, ...replacementsFor(whatWasRead(every), nodes)]);
   const needsNamespaces = running.some(selectsNamespaces) || whatWasRead(unscheduledPods).some(selectsNamespaces);
   return {
     ...(csiNodes !== NOT_ASKED && { csiNodes }),

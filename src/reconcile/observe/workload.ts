@@ -143,7 +143,7 @@ export async function readWorkload(
     [...drainedPods, ...podsOf(suspects), ...drainers.unscheduledPods].some((pod) => claimsOf(pod).length > 0);
   const rules = whatWasRead(cluster.drainRules);
 
-  const forRoom = focus === 'all' ? readForRoom(reader, drainedPods) : NOT_FOR_ROOM;
+  const forRoom = focus === 'all' ? readForRoom(reader, nodes, drainedPods) : NOT_FOR_ROOM;
   const [volumes, budgets, daemonSets, namespaces, deployments, statefulSets, replicaSets, displacements] =
     await Promise.all([
       when<PersistentVolume>(needsVolumes || focus === 'all', KINDS.persistentVolume),
