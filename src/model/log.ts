@@ -9,6 +9,7 @@ export const LOG_ROLES = [
   'storage',
   'node plugin',
   'control plane',
+  'autoscaler',
   'console',
 ] as const;
 

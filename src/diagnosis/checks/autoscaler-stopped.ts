@@ -34,7 +34,7 @@ export const autoscalerStopped: Check = {
       'Its pod is out of memory, or has no Node to run on.',
       'More than 45% of the Nodes, and more than three, are not Ready.',
     ],
-    repair: 'Read its log. If it has halted, repair or delete the Nodes that are not Ready.',
+    repair: 'Fix what its log reports. If it has halted, repair or delete the Nodes that are not Ready.',
     actions: [],
   },
   holdsNothingUp: true,
@@ -92,6 +92,7 @@ function down(cluster: Cluster, workload: Workload, autoscaler: Autoscaler, comm
   const evidence = [status.message && `It says: ${quote(status.message)}`, ...pods.map(troubleOf)];
   const readLog = {
     advice: "Read the autoscaler's log.",
+    onceRead: { autoscaler: 'No Node is added or removed until it works again.' },
     command: commands.workload(
       cluster,
       '-n',

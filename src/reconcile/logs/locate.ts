@@ -41,6 +41,7 @@ const LOCATORS = {
   storage: storageControllers,
   'node plugin': async (search) => wanted(search, 'workload', failingNodePlugin(search)),
   'control plane': unwellStaticPods,
+  autoscaler: stoppedAutoscaler,
 } satisfies Record<Exclude<LogRole, 'console'>, (search: Search) => Promise<Wanted[]>>;
 
 /** The containers that play a role for one finding. */
@@ -137,6 +138,21 @@ async function storageControllers(search: Search): Promise<Wanted[]> {
     return wanted(search, 'workload', alike.length > 0 ? alike : attachers, leases);
   });
   return (await Promise.all(found)).flat();
+}
+
+/** It does no work, so the end of its log tells even while its container runs. */
+async function stoppedAutoscaler(search: Search): Promise<Wanted[]> {
+  const { reader, cluster, finding } = search;
+  const deployment = finding.related.find(({ kind }) => kind === 'Deployment');
+  if (!deployment) return [];
+  const { namespace, name } = deployment;
+  const [pods, leases] = await Promise.all([
+    podsIn(search, 'workload', { namespace }),
+    reader.list<Lease>(cluster, 'workload', { kind: KINDS.lease, namespace, name: 'cluster-autoscaler' }),
+  ]);
+  const own = pods.filter((pod) => belongsTo(pod, name));
+  const found = wanted(search, 'workload', own, leases);
+  return found.some(({ hasStopped }) => hasStopped) ? found : found.map((one) => ({ ...one, hasStopped: true }));
 }
 
 function failingNodePlugin({ cluster, topic, finding }: Search): Pod[] {

@@ -171,6 +171,21 @@ describe('whose log is read', () => {
     expect(linesIn(await run())).toEqual(['panic: no region']);
   });
 
+  test("the end of a stopped autoscaler's", async () => {
+    const said = [];
+    for (const one of CASES.filter(({ check, fires }) => check === 'autoscaler-stopped' && fires)) {
+      const fleet = fleetOf(one, one.apis[0]);
+      fleet.add(controllerPod('cluster-autoscaler', 'kube-system', 'zzzzz'));
+      const line = `${ago('1m')} E0115 00:00:00.000000 1 static_autoscaler.go:380] Failed to refresh: ExpiredToken\n`;
+      const { run } = serving(fleet, (name) => (name.startsWith('cluster-autoscaler') ? line : ''));
+      const { findings } = await run();
+      const [finding] = findings.filter(({ check, onceRead }) => check === one.check && onceRead);
+      if (finding) said.push([...linesIn({ findings: [finding] }), finding.advice.split('.')[0]].join(': '));
+    }
+    expect(said.length).toBeGreaterThan(1);
+    expect(new Set(said)).toEqual(new Set(['Failed to refresh: ExpiredToken: Renew or correct the credentials']));
+  });
+
   test("the cloud controller's, whose Lease names a Node", async () => {
     const fleet = new Fleet('v1beta2');
     fleet.machine('web-1', { node: { taints: [CCM_TAINT] } });
@@ -279,8 +294,10 @@ test('no finding sends the operator to a log that was read', async () => {
     for (const { check, advice, command, logs, severity } of findings.filter(({ check }) => check === one.check)) {
       explained += Number(logs !== undefined);
       const text = `${advice.replace('The log shows no failure.', '')} ${command}`;
-      // Nothing in the cluster points to the first two, and a kubelet's log takes nodes/proxy.
-      if (/\blogs?\b/.test(text) && !/runtime extension|(operator|kubelet)'s log/.test(text) && severity !== 'info') {
+      // Nothing in the cluster points to the first three, and a host's logs take nodes/proxy.
+      const isOutOfReach =
+        /runtime extension|operator's log|a new instance before the autoscaler|kubelet's log|on the host/;
+      if (/\blogs?\b(?!, emptyDir)/.test(text) && !isOutOfReach.test(text) && severity !== 'info') {
         told.add(`${check}: ${text}`);
       }
     }
