@@ -5,6 +5,7 @@ import { type Drainable, machineIn, roleOf } from '../../model/drainable.ts';
 import type { Preflight, PreflightItem } from '../../model/report.ts';
 import { appItems } from './app-items.ts';
 import { dataItems } from './data-items.ts';
+import { drainerItems } from './drainer-items.ts';
 import { mayLeaveUndrained, type PreflightOptions, topic } from './item.ts';
 import { SUBJECT_ITEMS } from './machine-items.ts';
 import { maintenanceItems } from './maintenance-items.ts';
@@ -63,6 +64,7 @@ function nodeItems(host: ClusterNode, options: PreflightOptions): PreflightItem[
     ...dataItems(host, options),
     ...(prospects.read ? appItems(host, prospects.value, options) : []),
     ...undrainedItems(host, options),
+    ...drainerItems(host),
   ];
 }
 

@@ -138,3 +138,17 @@ test('an upgrade that moves is quiet, and one that is held names only the Node t
     { seed: SEED, numRuns: 60 },
   );
 });
+
+test.each([
+  ['a budget holds kured', /^warn kured is at work on it/],
+  ['the autoscaler has left its taint on a Node with pods', /^warn the cluster autoscaler began to drain it/],
+  ['a Node has been in maintenance for weeks', /^note NodeMaintenance disks .* keeps it drained/],
+  ['a Node is only cordoned', /^$/],
+])('the preflight says who else drains the Node: %s', async (title, expected) => {
+  const source = EXAMPLES.find((one) => one.title === title)
+    .build()
+    .source();
+  const { preflights } = await doctor(source, requestFor({ names: ['n'] }), { preflight: true });
+  const items = preflights[0].items.filter(({ topic, verdict }) => topic === 'neighbours' && verdict !== 'ok');
+  expect(items.map(({ verdict, text }) => `${verdict} ${text}`).join()).toMatch(expected);
+});

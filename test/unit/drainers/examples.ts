@@ -1,3 +1,4 @@
+import { writeRecord } from '../../../src/model/records.ts';
 import { attachment, budget, deployment, pod, volume } from '../../builders/builtin.ts';
 import {
   configPool,
@@ -471,6 +472,12 @@ const CORDONS = [
     one(cordoned('40m'), 'kubectl', ...singleReplica('n')),
     'drain-blocked n',
     /Somebody, with kubectl, cordoned Node n\. \w*Budget.*--restart-single-pods/s,
+  ),
+  stuck(
+    "a budget holds this plugin's own drain",
+    one(cordoned('40m', { annotations: writeRecord('cordoned', { at: ago('40m') }) }), web, ...singleReplica('n')),
+    'drain-blocked n',
+    /^\w*Budget default\/ledger/,
   ),
   healthy('kubectl drain has just begun', one(cordoned('2m'), 'kubectl', ...singleReplica('n'))),
   healthy('a Node is only cordoned', one(cordoned('2d'), 'kubectl', web, ...singleReplica('n'))),
