@@ -22,13 +22,14 @@ const deployed = (name: string) => parse(readFileSync(join(projectRoot, 'deploy'
 /** Stands for every team's pager, and keeps what each was last told about each object. */
 async function startPagers() {
   const alerts = new Map<string, any>();
-  const server = createServer(async (request, response) => {
+  async function receive(request, response) {
     const { receiver, alerts: told } = (await json(request)) as any;
     for (const alert of told) if (alert.labels.name) alerts.set(`${receiver}: ${alert.labels.name}`, alert);
     response.end();
-  });
+  }
+  const server = createServer((request, response) => void receive(request, response));
   await once(server.listen(0, '127.0.0.1'), 'listening');
-  onTestFinished(() => void server.close().closeAllConnections());
+  onTestFinished(() => server.close().closeAllConnections());
   const states = () => Object.fromEntries([...alerts].map(([key, { status }]) => [key, status]));
   return { url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`, alerts, states };
 }

@@ -100,7 +100,9 @@ describe('watch', () => {
     let now = 0;
     const pass = (view) => {
       clock.mockReturnValue((now += 2000));
-      return ledger.update(view, [], [], now).map(({ type, finding }: any) => `${type} ${finding.check}`);
+      return ledger
+        .update(view, { clusters: [], blindSpots: [] }, [], now)
+        .map(({ type, finding }: any) => `${type} ${finding.check}`);
     };
     return views.map((view) => [...pass(view), ...pass(view)]);
   }
