@@ -1,6 +1,6 @@
 import type { Pod } from '../model/builtin-objects.ts';
 import type { Cluster } from '../model/cluster.ts';
-import { leastBy, once, present } from '../model/collections.ts';
+import { leastBy, once, present, uniqueBy } from '../model/collections.ts';
 import { conditionOf, type ObjectRef } from '../model/object.ts';
 import { known, whatWasRead } from '../model/read.ts';
 import { latest, parseTime } from '../model/time.ts';
@@ -19,15 +19,22 @@ export interface DrainedNode extends ClusterNode {
 export const subjectOf = ({ machine, node }: ClusterNode): ObjectRef => machine?.ref ?? node.ref;
 
 /** With every Node that is only cordoned, since nothing but its pods tells a cordon from a `kubectl drain`. */
-export const drainedNodesOf = once((cluster: Cluster): readonly DrainedNode[] =>
+export const drainedByOthers = once((cluster: Cluster): readonly DrainedNode[] =>
   clusterNodesOf(cluster).flatMap((host) => {
-    if (host.drain?.by === 'plugin' && !host.machine?.deletion) return { ...host, drain: host.drain };
-    const outside = host.drain ? host.drain.outside : outsideDrainOn(host);
+    const outside = host.drain?.outside ?? outsideDrainOn(host);
     if (!outside) return [];
     const rules = { ...KUBECTL_RULES, exemptions: known(outside.exemptions ?? []) };
     return { ...host, drain: { by: outside.by, since: outside.since, rules, outside } };
   }),
 );
+
+/** Where this plugin and somebody else both drain a Node, it counts as this plugin's. */
+export const drainedNodesOf = once((cluster: Cluster): readonly DrainedNode[] => {
+  const own = clusterNodesOf(cluster).flatMap((host) =>
+    host.drain?.by === 'plugin' && !host.machine?.deletion ? { ...host, drain: host.drain } : [],
+  );
+  return uniqueBy([...own, ...drainedByOthers(cluster)], ({ node }) => node);
+});
 
 export function evictedNow(left: readonly DrainedPod[]): Pod[] {
   return currentBatch(left).flatMap(({ pod, drainBehavior }) => (drainBehavior === 'evict' ? pod : []));

@@ -6,11 +6,13 @@ import { whatWasRead } from '../../model/read.ts';
 import { HOUR, parseTime } from '../../model/time.ts';
 import { quote } from '../../model/words.ts';
 import type { Drainer, Stall } from './drainer.ts';
-import { cordonedAt, isCordonedByHand, reopen } from './marks.ts';
+import { cordonedAt, isCordonedWith, reopen } from './marks.ts';
 
 /** The Node Maintenance Operator of medik8s keeps a Node drained for as long as a NodeMaintenance names it. */
 
 const TAINT = 'medik8s.io/drain';
+/** Its field manager is the name of its binary. */
+const OPERATOR = /^(manager$|node-maintenance)/;
 
 function stallOf(maintenance: NodeMaintenance, node: Node, since: number): Stall | undefined {
   const { metadata, status: { phase, lastError } = {} } = maintenance;
@@ -36,7 +38,7 @@ function stallOf(maintenance: NodeMaintenance, node: Node, since: number): Stall
 }
 
 function taintLeft(node: Node, since: number): Stall {
-  const uncordons = node.cordoned && node.cordonedBy.length > 0 && !isCordonedByHand(node);
+  const uncordons = node.cordoned && isCordonedWith(node, OPERATOR);
   return {
     isAbandoned: true,
     reason: 'MaintenanceTaintLeft',

@@ -5,7 +5,7 @@ import { groupStallsIn } from '../../analysis/drainers/index.ts';
 import {
   blockersOfDrain,
   type DrainedNode,
-  drainedNodesOf,
+  drainedByOthers,
   obstaclesOn,
   podsToEvict,
   subjectOf,
@@ -22,7 +22,7 @@ import type { Candidate } from './check.ts';
 /** What the checks say of a drain that somebody else runs. */
 
 const drainsBySubject = once(
-  (cluster: Cluster) => new Map(drainedNodesOf(cluster).map((host) => [keyOf(subjectOf(host)), host])),
+  (cluster: Cluster) => new Map(drainedByOthers(cluster).map((host) => [keyOf(subjectOf(host)), host])),
 );
 
 /** A program's name keeps its case. */
@@ -117,7 +117,7 @@ export function nodeStalls(
   commands: CommandLine,
   isWanted: (stall: Stall, host: DrainedNode) => boolean,
 ): Candidate[] {
-  return drainedNodesOf(cluster).flatMap((host) => {
+  return drainedByOthers(cluster).flatMap((host) => {
     const { outside } = host.drain;
     const stall = outside?.stall;
     if (!outside || !stall || !isWanted(stall, host)) return [];

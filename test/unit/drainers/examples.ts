@@ -344,6 +344,13 @@ const MAINTENANCE = [
     one(cordoned('2d', { ...IN_MAINTENANCE, ...down('1d') }), nodeMaintenance('n', '2d', { phase: 'Succeeded' })),
   ),
   stuck(
+    "another program's cordon stays when that taint is lifted",
+    one(cordoned('2d', IN_MAINTENANCE), 'draino'),
+    'drain-abandoned n',
+    /no NodeMaintenance names it/,
+    { spec: { taints: cordoned('2d').taints } },
+  ),
+  stuck(
     'a NodeMaintenance is gone, and its taint is not',
     one(cordoned('2d', IN_MAINTENANCE), 'manager'),
     'drain-abandoned n',
@@ -423,6 +430,12 @@ const AUTOSCALER = [
     one(tainted('40m'), pod('web', 'n', { deleted: ago('35m'), finalizers: ['example.com/hold'] })),
     'drain-blocked n',
     /cluster autoscaler.*example.com\/hold/,
+  ),
+  stuck(
+    "this plugin's cordon does not hide the taint",
+    one(cordoned('1h', { ...tainted('5h'), annotations: writeRecord('cordoned', { at: ago('1h') }) })),
+    'taint-stuck n',
+    /ToBeDeleted/,
   ),
   healthy('a scale-down is under way', one(tainted('12m'), web)),
   healthy('a scale-down waits for a long grace period', one(tainted('40m'), pod('web', 'n', { deleted: ago('-15m') }))),
