@@ -28,7 +28,16 @@ const silenceablesByUid = once((cluster: Cluster) => {
   if (workload) {
     const attachments = workload.attachments.read ? [...workload.attachments.value.values()].flat() : [];
     add('workload', workload.nodes);
-    add('workload', [...attachments, ...whatWasRead(workload.ccmLeases), ...whatWasRead(workload.ccmPods)].map(plain));
+    const { ccmLeases, ccmPods, drainers, autoscaling } = workload;
+    const lists = [
+      ccmLeases,
+      ccmPods,
+      drainers.configPools,
+      drainers.plans,
+      drainers.daemonSets,
+      autoscaling?.statusMaps,
+    ];
+    add('workload', [...attachments, ...lists.flatMap((list) => whatWasRead<KubeObject>(list))].map(plain));
   }
   return byUid;
 });
