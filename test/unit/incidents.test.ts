@@ -30,17 +30,6 @@ const SETS = [
   'cases/nodes',
 ];
 
-/** No check finds these yet. */
-const UNSOLVED = [
-  'capi-node-filesystem-read-only',
-  'eks-upgrade-held-by-single-replica',
-  'hand-cordon-strands-local-volume',
-  'k3s-upgrade-plan-cannot-drain',
-  'kops-group-never-registers',
-  'openshift-mco-cannot-drain',
-  'why-autoscaler-keeps-idle-k3s-node',
-];
-
 /** INCIDENTS names one such folder by its path, in place of all of them. */
 const collections = process.env.INCIDENTS
   ? [[process.env.INCIDENTS, process.env.INCIDENTS]]
@@ -70,7 +59,7 @@ for (const [title, parent] of collections) {
   const names = parent ? readdirSync(parent).filter((name) => existsSync(join(parent, name, 'expected.json'))) : [];
 
   describe.skipIf(!parent)(`${title}`, () => {
-    test.each(process.env.INCIDENTS ? names : names.filter((name) => !UNSOLVED.includes(name)))('%s', async (name) => {
+    test.each(names)('%s', async (name) => {
       const expected = JSON.parse(readFileSync(join(parent, name, 'expected.json'), 'utf8'));
       const { args = [], preflight = {}, explains = {}, secrets = [] } = expected;
       const run = await doctorOn(join(parent, name), args);

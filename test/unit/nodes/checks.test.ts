@@ -47,6 +47,11 @@ test.each<[string, () => PlainCluster, string[]]>([
   ['a reboot within its maintenance', () => withNode({ ...DEAD, ...inMaintenance(inAnHour) }), []],
   ['a maintenance that is over', () => withNode(inMaintenance(ago('1h'))), ['warning left-behind n']],
   ['an old cordon of this plugin', () => withNode(ownCordon()), ['warning left-behind n']],
+  [
+    'a volume that stays after a drain',
+    () => withNode(ownCordon()).add(volume('pv', 'db'), attachment('pv', 'n', { error: 'busy', deleted: ago('1h') })),
+    ['error volume-detach-stuck n', 'warning left-behind n'],
+  ],
   ['an uninitialized Node', () => withNode({ taints: [CCM_TAINT] }), ['error ccm-uninitialized n']],
   [
     'no attach/detach annotation',

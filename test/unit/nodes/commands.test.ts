@@ -119,6 +119,7 @@ test('an API server with neither Machines nor Nodes is not called healthy', asyn
 test('for a healthy fleet, doctor never lists all pods, however many Nodes are stopped or virtual', async () => {
   const fleet = new PlainCluster();
   const stopped = {
+    cordoned: true,
     labels: { 'kubernetes.azure.com/agentpool': 'user' },
     taints: [{ key: 'node.cloudprovider.kubernetes.io/shutdown', effect: 'NoSchedule' }],
   };

@@ -102,7 +102,7 @@ test('so does every case', async () => {
   expect(changed).toEqual([]);
 }, 120_000);
 
-describe.each(['incidents', 'captures'])('so does each of the %s', (collection) => {
+describe.each(['incidents', 'captures', 'cases/nodes'])('so does each of the %s', (collection) => {
   const folder = sharedPath(collection);
   const names = folder ? readdirSync(folder).filter((name) => statSync(join(folder, name)).isDirectory()) : [];
   test.skipIf(!folder).each(folder ? names : ['in the shared folder'])('%s', async (name) => {

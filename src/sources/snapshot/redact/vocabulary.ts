@@ -27,7 +27,7 @@ export const PUBLIC_WORDS = setOf(`
   capi capa capz capg capv capo capd capm3 caph capx capt capk capc capp capoci capibm capmox capvcd
   cabpk cabpt cabpr cacppt cacppk cacppr ipam kcp rke rke2 k3s kthrees tcp talos rancher cattle fleet agent
   openshift hypershift gardener kubermatic karpenter metal3 kubevirt virt launcher longhorn rook ceph osd cnpg spilo primary
-  nodegroup nodepool agentpool instancegroup nodelink healthcheck clusteroperator etcdquorumoperator quorum cleanup instance virtual fargate
+  plan events nodegroup nodepool agentpool instancegroup nodelink healthcheck clusteroperator etcdquorumoperator quorum cleanup instance virtual fargate
   helm argocd flux kustomize fleetagent kapp terraform freeze k0s k0smotron docker
   aws azure gce gcp hcloud openstack vsphere linux windows amd64 arm64 x509 i ocid1 ip ec2 compute internal
   app name role type component owned by cpu memory pods ephemeral storage hugepages metadata
