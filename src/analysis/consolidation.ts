@@ -11,8 +11,9 @@ import { listOf, quote } from '../model/words.ts';
 import { requestedOf } from './autoscaler/utilization.ts';
 import { budgetBlock } from './budgets.ts';
 import type { MachineNode } from './cluster-node.ts';
+import { hasStruck } from './cron.ts';
 import { describeHold, holdOnNode } from './holds.ts';
-import { allowedBy, describeBudget, isChosenToGo, isStanding, machinesOf } from './node-pools.ts';
+import { allowedBy, describeBudget, isChosenToGo, machinesOf } from './node-pools.ts';
 import { tolerates } from './placement.ts';
 import { holdOn, isFinished, isMirror, isTerminating, podName, podsOn } from './pods.ts';
 
@@ -44,7 +45,10 @@ export function consolidationOf(host: MachineNode, pool: NodePool, style: DrainS
   const spenders = members.filter((one) => one.deletion ?? nodeOf(cluster, one)?.ready !== 'True');
   const isSpent = (budget: DisruptionBudget) =>
     allowedBy(budget, members.length) <= (cluster.partial ? 0 : spenders.length);
-  const spent = budgets.filter(isStanding).find(isSpent);
+  // The controller too takes a schedule that it cannot read for one that is in force.
+  const isInForce = ({ window }: DisruptionBudget) =>
+    !window || hasStruck(window.schedule, window.durationMs, workload.now) !== false;
+  const spent = budgets.filter(isSpent).find(isInForce);
   const hold = holdOnNode(host);
   const own = present<KeepReason>([
     ...byPolicy(host, pool, movable),
@@ -59,24 +63,13 @@ export function consolidationOf(host: MachineNode, pool: NodePool, style: DrainS
   ]);
   // Its Events mostly repeat what is visible here, and outlast it.
   const said = reportedBy(host);
-  if (own.length > 0) {
-    return answer(
-      'kept',
-      own,
-      said.map(({ text }) => text),
-    );
-  }
+  const quoted = said.map(({ text }) => text);
+  if (own.length > 0) return answer('kept', own, quoted);
   if (said.length > 0) return answer('kept', said);
   const missing = firstUnread(read, workload.budgets);
-  const scheduled = budgets.filter(isSpent);
-  const notes = present([
-    missing && `Not all that it goes by was read: ${missing.reason}.`,
-    ...scheduled.map(
-      (one) => `The disruption budget of its NodePool allows none for part of the time (${describeBudget(one)}).`,
-    ),
-  ]);
-  if (movable.length === 0 && notes.length === 0) return answer('unneeded', [], ['The Node is empty.']);
-  return answer('unknown', [], [...notes, 'No recent Event gives a reason.']);
+  if (missing) return answer('unknown', [], [`Not all that it goes by was read: ${missing.reason}.`]);
+  if (movable.length === 0) return answer('unneeded', [], ['The Node is empty.']);
+  return answer('unknown', [], ['No recent Event gives a reason.']);
 }
 
 function byPolicy({ machine, workload }: MachineNode, pool: NodePool, movable: readonly Pod[]): KeepReason[] {

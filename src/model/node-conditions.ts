@@ -42,7 +42,7 @@ const BAD_WHEN_TRUE: readonly Row[] = [
   [/^DiskBadBlock$/, 'mild', 'has a disk with bad blocks', 'Replace the disk'],
   [/^FrequentUnregisterNetDevice$/, 'mild', 'cannot release network devices', READ_KERNEL_LOG],
   [/^Frequent\w+Restart$/, 'failing', 'has a service that keeps restarting', READ_SERVICE_LOG],
-  [/^(Kubelet|ContainerRuntime|KubeProxy)(Unhealthy|Problem)$/, 'failing', 'has a failing service', READ_SERVICE_LOG],
+  [/^(\w+Unhealthy|(Kubelet|ContainerRuntime)Problem)$/, 'failing', 'has a failing service', READ_SERVICE_LOG],
   [/^NTPProblem$/, 'mild', 'does not keep its clock in sync', 'Start its time service'],
   [/^GPUMissing$/, 'failing', 'has lost a GPU', CHECK_GPU],
   [/^ResourceExhausted$/, 'failing', 'has run out of a kernel resource', READ_KERNEL_LOG],

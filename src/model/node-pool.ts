@@ -36,7 +36,15 @@ export interface DisruptionBudget {
   /** A number or a percentage, as written. */
   readonly nodes: string;
   /** When it applies, and the longest that it takes for that time to come round. */
-  readonly window: { readonly text: string; readonly periodMs: number; readonly isAlwaysOn: boolean } | undefined;
+  readonly window:
+    | {
+        readonly text: string;
+        readonly schedule: string;
+        readonly durationMs: number;
+        readonly periodMs: number;
+        readonly isAlwaysOn: boolean;
+      }
+    | undefined;
 }
 
 /** Machines that were created and given up, as far as Events and conditions still show. */

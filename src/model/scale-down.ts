@@ -1,3 +1,4 @@
+import type { InContext } from './contexts.ts';
 import type { ObjectRef } from './object.ts';
 
 /** One thing that keeps an autoscaler from removing a Node. */
@@ -11,7 +12,7 @@ export interface KeepReason {
 }
 
 /** What the autoscaler of a Node makes of it. It answers a question, and is never a finding. */
-export interface ScaleDown {
+export interface ScaleDown extends InContext {
   readonly node: string;
   readonly cluster: string;
   /** As the subject of a sentence: `The cluster autoscaler`. */

@@ -16,7 +16,9 @@ import { type Survey, survey } from './survey.ts';
 export async function scaleDownsOf(source: Source, request: Request, seen: Survey): Promise<ScaleDown[]> {
   const answers = answersIn(seen);
   if (!answers.some(({ needsRoom }) => needsRoom)) return answers.map(({ answer }) => answer);
-  return answersIn(await survey(source, request, { focus: 'all' })).map(({ answer }) => answer);
+  // The Node may be removed between the two looks.
+  const again = { ...request, selection: { ...request.selection, ignoreNotFound: true } };
+  return answersIn(await survey(source, again, { focus: 'all' })).map(({ answer }) => answer);
 }
 
 function answersIn({ named }: Survey) {

@@ -2,6 +2,7 @@ import { groupBy, present } from '../model/collections.ts';
 import { type Finding, unsilenced } from '../model/finding.ts';
 import { STEP_TITLES } from '../model/machine.ts';
 import type { Report, Timeline } from '../model/report.ts';
+import type { ScaleDown } from '../model/scale-down.ts';
 import { describeSilence } from '../model/silence.ts';
 import { formatTime } from '../model/time.ts';
 import { capitalize, listOf } from '../model/words.ts';
@@ -22,6 +23,7 @@ import { contextRows, inContext } from './text/contexts.ts';
 import { addressee, describeAffected, describeApps, describeState, nameOf } from './text/labels.ts';
 import { describeEmptySearch, describeExcerpt } from './text/logs.ts';
 import { sharedItemsOf } from './text/preflight.ts';
+import { scaleDownHeadline } from './text/scale-down.ts';
 import { blindSpotTexts, headerParts, problemsIn, silencedIn, verdictLine } from './text/summary.ts';
 import { describeChain, treeLines } from './text/tree.ts';
 
@@ -53,6 +55,7 @@ export function reportMarkdown(report: Report): string {
       ),
     ),
     ...timelines.flatMap(timelineSection),
+    ...section('Scale-down', (report.scaleDowns ?? []).map(describeScaleDown)),
     ...section(
       'Preflight',
       sharedItemsOf(preflights).map(({ machines, item: { verdict, text, advice } }) =>
@@ -76,6 +79,11 @@ export function reportMarkdown(report: Report): string {
     .join('\n')
     .replace(/\n{3,}/g, '\n\n')
     .trimEnd()}\n`;
+}
+
+function describeScaleDown(answer: ScaleDown): string {
+  const reasons = answer.reasons.flatMap(({ text, advice }) => [text, advice]);
+  return prose(present([`${scaleDownHeadline(answer)}.`, ...reasons, ...answer.notes]).join(' '));
 }
 
 function section(title: string, items: readonly string[]): string[] {

@@ -9,6 +9,7 @@ import { formatDuration, formatTime, latest, SECOND } from '../../model/time.ts'
 import { percent } from '../../model/words.ts';
 import type { ClusterNode } from '../cluster-node.ts';
 import { SCALE_DOWN_TAINT } from '../drainers/scale-down.ts';
+import { ownersOf } from '../owners.ts';
 import { isMirror, podName, podsOn } from '../pods.ts';
 import { amountsOf } from '../resources.ts';
 import { forecastMoves } from '../room/forecast.ts';
@@ -35,12 +36,14 @@ const ASSUMES_DEFAULTS =
 
 /** Why the cluster autoscaler keeps a Node, which it says only in its log. Undefined where there is no autoscaler. */
 export function scaleDownByAutoscaler(host: ClusterNode): ScaleDown | undefined {
-  const { cluster, workload, node } = host;
+  const { cluster, workload, node, machine } = host;
   const group = groupsOf(cluster).find(({ nodes }) => nodes.includes(node));
   const autoscaler = group?.autoscaler ?? autoscalersOf(workload)[0];
   const deployment = autoscaler ? autoscaler.deployment : deploymentOf(workload);
   const isInstalled = deployment !== undefined && !isScaledToZero(deployment);
-  if (!isInstalled && (!autoscaler || autoscaler.isStale)) return undefined;
+  // It may run in the management cluster, and write no status.
+  const isSized = machine && ownersOf(cluster, machine).some(({ sizer }) => sizer?.by === 'cluster-autoscaler');
+  if (!isInstalled && !isSized && (!autoscaler || autoscaler.isStale)) return undefined;
 
   const rules = rulesOf(host, autoscaler?.settings ?? settingsOf(deployment));
   const read = podsOn(workload, node);
@@ -68,7 +71,10 @@ export function scaleDownByAutoscaler(host: ClusterNode): ScaleDown | undefined 
 
   const caveats = [
     !deployment && ASSUMES_DEFAULTS,
-    !group && 'Whether the Node is in a group that it scales is not known.',
+    !group &&
+      (isSized
+        ? 'Whether its group is at its minimum size is not known.'
+        : 'Whether the Node is in a group that it scales is not known.'),
   ];
   const standing = standingReasons(host, autoscaler, group, rules);
   // Its own word counts for more than our reckoning, which may rest on the wrong flags.

@@ -7,6 +7,7 @@ import { SCALE_DOWN_TAINT } from '../../analysis/drainers/scale-down.ts';
 import { instanceOfNode, isKnownUnready, isProvenDown } from '../../analysis/instances.ts';
 import { isRuntimeDown, lacksNetworkPlugin, restartRuntime } from '../../analysis/kubelets.ts';
 import { staticPodOn } from '../../analysis/node-members.ts';
+import { problemsOf } from '../../analysis/node-problems.ts';
 import { podsOn } from '../../analysis/pods.ts';
 import { hasOutlivedInstance, standaloneHostsOf } from '../../analysis/standalone.ts';
 import { isParked, leavesBy } from '../../analysis/stopped-nodes.ts';
@@ -98,6 +99,10 @@ function unready(host: ClusterNode, commands: CommandLine): Candidate {
     summary: machine ? `Its ${fact} ${remedyOf(cluster, machine)}` : `${fact} ${remedyWithoutMachine(host)}`.trim(),
     evidence: [
       isSilent && volumes.length > 0 && describeHeld(volumes),
+      ...(isSilent ? problemsOf(node, workload.now) : []).map(({ reported }) => ({
+        ...reported,
+        meaning: 'before it fell silent',
+      })),
       isSilent &&
         hasEtcdPod(host) &&
         "A member's kubelet usually talks to the API server beside it, so it also falls silent when etcd fails there. On the host, read etcd's log first: crictl logs $(crictl ps -a -l -q --name etcd)",

@@ -112,7 +112,7 @@ function factsOf(cluster: Cluster, workload: Workload, group: Group): Facts {
 
 function failingToGrow({ group, now, failures, grewAt, waiting }: Facts): Cause | undefined {
   const { scaleUp = {} } = group.status;
-  const { target, registered, overdue } = sizesOf(group.status);
+  const { target, min, registered, overdue } = sizesOf(group.status);
   const changedAt = parseTime(scaleUp.lastTransitionTime) ?? group.autoscaler.at;
   const spans = failures.map(eventSpan);
   const last = leastBy(failures, (event) => -eventSpan(event).lastAt);
@@ -153,7 +153,7 @@ function failingToGrow({ group, now, failures, grewAt, waiting }: Facts): Cause 
         advice:
           "Check the group's activity in the cloud, and its quotas and capacity. Or let another group take the pods.",
       };
-  if (!starved || (isTimeout && (overdue > 0 || keepsFailing))) return cause;
+  if (!starved || registered < min || (isTimeout && (overdue > 0 || keepsFailing))) return cause;
   // Each backoff begins anew, so the pods know best how long this has lasted.
   if (starved.length > 0) return { ...cause, since: earliest(starved) };
   return harmless(cause);
@@ -203,6 +203,6 @@ function atMaximum({ group, waiting = [], grewAt }: Facts): Cause | undefined {
     state: 'at maximum',
     summary: `Pods wait for a Node, and the group is at the cluster autoscaler's maximum size of ${sizesOf(group.status).max}.`,
     evidence: [`The autoscaler says: ${quote(starved[0]?.refusal ?? '')}`],
-    advice: 'Raise its maximum size, or reduce the demand.',
+    advice: "Allow it more Nodes, in the group's own settings or the autoscaler's flags, or reduce the demand.",
   };
 }

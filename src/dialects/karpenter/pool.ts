@@ -74,7 +74,8 @@ function toBudget(budget: { nodes?: string; schedule?: string; duration?: string
   if (!schedule) return { nodes, window: undefined };
   const periodMs = periodOf(schedule);
   const text = `for ${duration} from "${schedule}" (UTC)`;
-  return { nodes, window: { text, periodMs, isAlwaysOn: (parseDuration(duration) ?? 0) >= periodMs } };
+  const durationMs = parseDuration(duration) ?? 0;
+  return { nodes, window: { text, schedule, durationMs, periodMs, isAlwaysOn: durationMs >= periodMs } };
 }
 
 /** The longest that a cron schedule can take to come round, up to a month. */

@@ -12,7 +12,7 @@ export function mergeVisits(visits: readonly Visit[]): Report {
   const reports = shown.map(({ report }) => report);
   const all = <T>(partOf: (report: Report) => readonly T[] | undefined) =>
     shown.flatMap(({ context, report }) => (partOf(report) ?? []).map((item) => ({ ...item, context })));
-  const ifAny = <Part extends 'machines' | 'nodes' | 'timelines' | 'trees' | 'preflights'>(part: Part) =>
+  const ifAny = <Part extends 'machines' | 'nodes' | 'timelines' | 'scaleDowns' | 'trees' | 'preflights'>(part: Part) =>
     reports.some((report) => report[part]) && { [part]: all<object>((report) => report[part]) };
   const findings = all((report) => report.findings).sort(worstFirst);
   const worst = shown.find(({ context }) => context === findings[0]?.context)?.report;
@@ -37,6 +37,7 @@ export function mergeVisits(visits: readonly Visit[]): Report {
     ...ifAny('machines'),
     ...ifAny('nodes'),
     ...ifAny('timelines'),
+    ...ifAny('scaleDowns'),
     ...ifAny('trees'),
     ...ifAny('preflights'),
   };

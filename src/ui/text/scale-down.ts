@@ -12,10 +12,15 @@ const HEADLINES: Readonly<Record<ScaleDown['verdict'], (node: string) => string>
   unknown: (node) => `has no visible reason to keep Node ${node}`,
 };
 
-export function scaleDownLines({ node, by, verdict, requested, reasons, notes }: ScaleDown, { style, wide }: Layout) {
-  const load =
-    requested &&
-    `, whose pods request ${percent(requested.cpu)} of its CPU and ${percent(requested.memory)} of its memory`;
+/** Without a full stop. */
+export function scaleDownHeadline({ node, by, verdict, requested }: ScaleDown): string {
+  const headline = `${by} ${HEADLINES[verdict](node)}`;
+  if (!requested || verdict === 'unneeded') return headline;
+  return `${headline}, whose pods request ${percent(requested.cpu)} of its CPU and ${percent(requested.memory)} of its memory`;
+}
+
+export function scaleDownLines(answer: ScaleDown, { style, wide }: Layout): string[] {
+  const { reasons, notes } = answer;
   const items = [...groupBy(reasons, ({ reason }) => reason).values()].flatMap((alike) => {
     const shown = wide ? alike : alike.slice(0, MOST_ALIKE);
     const rest = alike.length - shown.length;
@@ -28,10 +33,7 @@ export function scaleDownLines({ node, by, verdict, requested, reasons, notes }:
   });
   return [
     '',
-    style.wrap(
-      '',
-      `${by} ${HEADLINES[verdict](node)}${verdict === 'unneeded' ? '' : (load ?? '')}${items.length > 0 ? ':' : '.'}`,
-    ),
+    style.wrap('', `${scaleDownHeadline(answer)}${items.length > 0 ? ':' : '.'}`),
     ...items.map((text) => style.wrap('    ', text, '  - ')),
     ...notes.map((text) => style.wrap('  ', text)),
   ];

@@ -1,10 +1,15 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { reportJson } from '../../../src/ui/json.ts';
+import { reportMarkdown } from '../../../src/ui/markdown.ts';
+import { PLAIN } from '../../../src/ui/style.ts';
+import { reportLines } from '../../../src/ui/text/report.ts';
 import { type GroupOptions, statusMap } from '../../builders/autoscaler.ts';
 import { budget, deployment, event, type NodeOptions, pod } from '../../builders/builtin.ts';
 import { Fleet } from '../../builders/fleet.ts';
+import { machineSet } from '../../builders/graph.ts';
 import { ago, NOW, namespaced, object, type Raw } from '../../builders/object.ts';
+import { checkOutput } from '../../schema.ts';
 import { SEED } from '../../seed.ts';
 import { diagnose } from '../support/offline.ts';
 
@@ -147,6 +152,25 @@ describe('the cluster autoscaler', () => {
     expect(await answerFor(fleet)).toBeUndefined();
   });
 
+  test("a MachineSet's annotations show an autoscaler that runs elsewhere, and its status names that group", async () => {
+    const fleet = new Fleet('v1beta2');
+    const annotations = { 'cluster.x-k8s.io/cluster-api-autoscaler-node-group-min-size': '1' };
+    machineSet(fleet, 'pool', { annotations, machines: { m: {} } });
+    fleet.add(web({ app: null }));
+    expect(codesOf(await answerFor(fleet))).toEqual(['NotReplicated']);
+    fleet.add(statusMap([{ name: 'MachineSet/default/pool', min: 1 }]));
+    expect(codesOf(await answerFor(fleet))).toEqual(['NodeGroupMinSizeReached', 'NotReplicated']);
+  });
+
+  test('the answer is on the screen, in Markdown, and in JSON that fits the schema', async () => {
+    const report = await diagnose(scaled([withVolume({ emptyDir: {} })]), { names: ['m'] });
+    const screen = reportLines(report, PLAIN, false).join(' ');
+    for (const text of [screen, reportMarkdown(report)]) {
+      expect(text).toMatch(/keeps Node `?m-node[^]*emptyDir volume tmp/);
+    }
+    expect(checkOutput(JSON.parse(JSON.stringify(reportJson(report)))).scaleDowns).toHaveLength(1);
+  });
+
   const UUID = '5ec7a1b2-03c4-d5e6-f708-192a3b4c5d6e';
   const GCE = 'https://www.googleapis.com/compute/v1/projects/p/zones/z/instanceGroups';
   test.each<[string, (pool: string) => [group: string, node: string, options: NodeOptions]]>([
@@ -222,14 +246,23 @@ describe('Karpenter', () => {
     ["an annotation on a DaemonSet's pod", 'DoNotDisruptPod', [daemon({ annotations: HOLD })]],
     ['a budget', 'DisruptionBudget', [web(), budget('web')]],
     ["its pool's budget", 'NodePoolBudget', [web()], { budgets: [{ nodes: '0', reasons: ['Underutilized'] }] }],
+    [
+      'a budget for office hours',
+      'NodePoolBudget',
+      [],
+      { budgets: [{ nodes: '0', schedule: '0 9 * * mon-fri', duration: '8h' }] },
+    ],
     ['prices', 'Unconsolidatable', [web(), aboutNode('Unconsolidatable', '14m')]],
   ])('keeps a Node for %s', async (_, code, objects, disruption, status) => {
     const answer = await answerFor(consolidating(objects, disruption, status));
     expect([answer.by, answer.verdict, ...codesOf(answer)]).toEqual(['Karpenter', 'kept', code]);
   });
 
-  test('an old Event, and a budget for another reason, keep no empty Node', async () => {
-    const budgets = [{ nodes: '0', reasons: ['Underutilized'] }];
+  test('an old Event, and budgets for another reason or hour, keep no empty Node', async () => {
+    const budgets = [
+      { nodes: '0', reasons: ['Underutilized'] },
+      { nodes: '0', schedule: '0 22 * * *', duration: '8h' },
+    ];
     const fleet = consolidating([aboutNode('DisruptionBlocked', '40m')], { budgets });
     expect((await answerFor(fleet)).verdict).toBe('unneeded');
   });

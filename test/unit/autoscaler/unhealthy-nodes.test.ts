@@ -27,7 +27,7 @@ test('a Node is reported once, exactly when a known condition is in its bad stat
     KernelReady: false,
     StorageReady: false,
   };
-  const types = [...Object.keys(BAD_WHEN), 'SysctlChanged', 'EtcdIsLearner', 'AcmeReady', 'AcmeUnhealthy'];
+  const types = [...Object.keys(BAD_WHEN), 'SysctlChanged', 'EtcdIsLearner', 'AcmeReady', 'AcmeProblem'];
   const states = fc.dictionary(fc.constantFrom(...types), fc.constantFrom<boolean | 'Unknown'>(true, false, 'Unknown'));
   const property = fc.asyncProperty(states, async (byType) => {
     const entries = Object.entries(byType);
@@ -55,6 +55,12 @@ test.each([
 ])('whether %s is why a Node is not Ready', async (type, expected) => {
   const conditions = [condition('Ready', false), condition(type, true)];
   expect(await checksIn(withNode({ status: { conditions } }))).toEqual(expected);
+});
+
+test('what a silent Node last reported is evidence', async () => {
+  const conditions = [condition('Ready', 'Unknown'), condition('KernelDeadlock', true)];
+  const { findings } = await diagnose(withNode({ ready: 'Unknown', status: { conditions } }));
+  expect(findings[0].evidence).toContainEqual(expect.objectContaining({ type: 'KernelDeadlock' }));
 });
 
 test('a deleting Machine is reported as unhealthy only once its host holds up the drain', async () => {
