@@ -11,6 +11,7 @@ import { PLAIN } from '../../src/ui/style.ts';
 import { withContextsInNames } from '../../src/ui/text/contexts.ts';
 import { reportLines } from '../../src/ui/text/report.ts';
 import { type ApiName, Fleet } from '../builders/fleet.ts';
+import { object } from '../builders/object.ts';
 import { fleetOf } from '../cases/case.ts';
 import { CASES } from '../cases/index.ts';
 import { checkOutput } from '../schema.ts';
@@ -119,6 +120,13 @@ test('a context without a Machine API is reported beside the others', async () =
   ]);
 });
 
+test('a warning that Machines of one name share says in which contexts', async () => {
+  const work = (source, request) => doctor(source, request, { preflight: true });
+  expect(text(await across({ a: stuck(), b: stuck(), c: stuck() }, { work }))).toContain(
+    '3 Machines: m in a, m in b and m in c',
+  );
+});
+
 test('every command that any case suggests names its context', async () => {
   for (const one of CASES.filter(({ fires }) => fires)) {
     const report = await across({ east: fleetOf(one, one.apis[0]) });
@@ -178,6 +186,17 @@ describe('contexts with one server', () => {
     const report = await across({ admin: at(fleet), viewer: at(fleet) });
     expect(outcomes(report)).toEqual(['admin: read', 'viewer: duplicate']);
     expect([report.findings.length, report.summary.machines]).toEqual([1, 2]);
+  });
+
+  test('in two namespaces each report their own cluster, and only one the NodeClaims that both see', async () => {
+    const fleet = stuck('claim', 'karpenter');
+    for (const namespace of ['a', 'b']) {
+      fleet.manage(object('v1', 'Namespace', namespace), ...healthy().api.base(namespace));
+    }
+    const contexts = { a: at(fleet, { defaultNamespace: 'a' }), b: at(fleet, { defaultNamespace: 'b' }) };
+    const report = await across(contexts, { allNamespaces: false });
+    expect(json(report).contexts.map(({ summary }) => summary.clusters)).toEqual([2, 1]);
+    expect(report.findings.filter(({ subject }) => subject.name === 'claim')).toHaveLength(1);
   });
 
   test('are both reported when a proxy leads them to different clusters', async () => {

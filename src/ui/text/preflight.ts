@@ -5,6 +5,7 @@ import { count, listOf, withoutIdentifiers } from '../../model/words.ts';
 import type { Style, Tone } from '../style.ts';
 import { abridge } from './abridge.ts';
 import { commonText } from './causes.ts';
+import { inContext } from './contexts.ts';
 
 /** In the order in which they are printed: what stops the command comes last, where it is seen. */
 const VERDICTS = {
@@ -50,11 +51,11 @@ export interface SharedItem {
 }
 
 export function sharedItemsOf(preflights: readonly Preflight[]): SharedItem[] {
-  const entries = preflights.flatMap(({ machine, node, items }) =>
+  const entries = preflights.flatMap(({ machine, node, items, context }) =>
     items.filter(needsAttention).map((item) => {
       const gist = (text = '') => withoutIdentifiers(text, present([machine.name, node]));
       const key = [item.verdict, item.topic, gist(item.text), gist(item.advice), gist(item.override)].join('\n');
-      return { key, item, machine: machine.name };
+      return { key, item, machine: machine.name + inContext({ context }) };
     }),
   );
   return [...groupBy(entries, ({ key }) => key).values()].flatMap((same) => {
