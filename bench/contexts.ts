@@ -2,7 +2,7 @@ import { delimiter } from 'node:path';
 import { writeKubeconfig } from '../test/lab/kubeconfig.ts';
 import { startGate } from '../test/lab/servers/gate.ts';
 import { startLargeFleet } from './large-fleet.ts';
-import { describe, measure, report, sideBySide } from './measure.ts';
+import { describe, measure, ROUNDS, report, sideBySide } from './measure.ts';
 
 const TIMEOUT_SECONDS = 5;
 const SHELL_LOOP = 'for context; do kubectl machine doctor --context "$context" || exit; done';
@@ -27,7 +27,7 @@ export async function manyContexts() {
   const doctor = (exit: number, ...flags: string[]) =>
     measure(env, ['machine', 'doctor', '--all-contexts', ...flags], [exit]);
   const [together, loop] = await sideBySide(
-    3,
+    ROUNDS,
     () => doctor(0),
     () => measure(env, ['-c', SHELL_LOOP, 'sh', ...contexts.map(({ name }) => name)], [0], 'sh'),
   );

@@ -5,7 +5,7 @@ import { attachment, volume } from '../test/builders/builtin.ts';
 import { clusterApi } from '../test/builders/cluster-api.ts';
 import { merge } from '../test/builders/object.ts';
 import { memberObjects } from './large-fleet.ts';
-import { report, usageOf } from './measure.ts';
+import { ROUNDS, report, usageOf } from './measure.ts';
 
 const MACHINES_PER_CLUSTER = 5;
 
@@ -35,7 +35,7 @@ export function oneDump() {
   const folder = mkdtempSync(join(tmpdir(), 'kubectl-machine-bench-'));
   const [small, large] = [250, 1000].map((clusters) => {
     writeDump(join(folder, 'dump.json'), clusters);
-    return usageOf(['doctor', '-A', '--from', join(folder, 'dump.json')], 3);
+    return usageOf(['doctor', '-A', '--from', join(folder, 'dump.json')], ROUNDS);
   });
   const detail = `${large.cpuSeconds.toFixed(1)} against ${small.cpuSeconds.toFixed(1)} CPU seconds`;
   report('doctor --from one dump, 1,000 / 250 clusters', large.cpuSeconds / small.cpuSeconds, 5, detail);

@@ -32,6 +32,8 @@ if (!asked.every((name) => Object.hasOwn(BENCHMARKS, name))) {
 }
 console.log(`${cpus().length} cores of ${cpus()[0].model}, Node ${process.versions.node}`);
 for (const name of asked.length > 0 ? asked : Object.keys(BENCHMARKS).filter((one) => one !== 'soak')) {
+  const startedAt = performance.now();
   await BENCHMARKS[name]();
+  console.log(`     ${name} took ${Math.round((performance.now() - startedAt) / 1000)} s`);
 }
 process.exit();

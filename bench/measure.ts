@@ -5,6 +5,9 @@ import { join } from 'node:path';
 import { projectRoot } from '../test/lab/global-setup.ts';
 import { spawnTethered } from '../test/lab/servers/process.ts';
 
+/** Of the benchmarks that take long. */
+export const ROUNDS = Number(process.env.BENCH_ROUNDS ?? 3);
+
 export interface Measurement {
   seconds: number;
   megabytes: number;

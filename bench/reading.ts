@@ -1,6 +1,6 @@
 import { startGate } from '../test/lab/servers/gate.ts';
 import { type LargeFleet, startLargeFleet } from './large-fleet.ts';
-import { describe, type Measurement, measure, report, sideBySide } from './measure.ts';
+import { describe, type Measurement, measure, ROUNDS, report, sideBySide } from './measure.ts';
 
 function kubectlGetNodes(env: NodeJS.ProcessEnv, kubeconfig: string): Promise<Measurement> {
   const kinds = 'nodes,volumeattachments,csr,leases';
@@ -46,7 +46,7 @@ export async function fleetSizes() {
 
   await grow(250, 2500);
   const [large, largeBaseline, named] = await sideBySide(
-    3,
+    ROUNDS,
     doctor('-A'),
     () => kubectlGet(fleet),
     doctor('team-2-md-1234', '-n', 'team-2'),
@@ -68,7 +68,7 @@ export async function plainNodes() {
   const [{ kubeconfig }] = fleet.workloads;
   await fleet.addPlainNodes(fleet.workloads[0], 5000);
   const [ours, theirs] = await sideBySide(
-    3,
+    ROUNDS,
     () => measure(fleet.env, ['machine', 'doctor', '--kubeconfig', kubeconfig]),
     () => kubectlGetNodes(fleet.env, kubeconfig),
   );
@@ -90,7 +90,7 @@ export async function silentClusters() {
   const doctor = (exit: number) =>
     measure(fleet.env, ['machine', 'doctor', '-A', `--request-timeout=${TIMEOUT_SECONDS}s`], [exit]);
   const [answering, silent] = await sideBySide(
-    3,
+    ROUNDS,
     () => gate.open().then(() => doctor(0)),
     () => (gate.silence(), doctor(3)),
   );

@@ -1,7 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { CCM_TAINT, node, pod } from '../test/builders/builtin.ts';
+import { retriedError } from '../test/builders/logs.ts';
 import { ago, condition, merge, timestamp } from '../test/builders/object.ts';
 import { ignore } from '../test/lab/api.ts';
 import { startProgram } from '../test/lab/plugin.ts';
+import { serveKubelets } from '../test/lab/servers/kubelet-endpoint.ts';
 import { until } from '../test/lab/wait.ts';
 import { memberObjects, startLargeFleet } from './large-fleet.ts';
 import { cpuSecondsOf, median, memoryOf, report } from './measure.ts';
@@ -9,7 +12,12 @@ import { cpuSecondsOf, median, memoryOf, report } from './measure.ts';
 const MINUTES = Number(process.env.SOAK_MINUTES ?? 10);
 const [CLUSTERS, SIZE, DEAD] = [2, 2500, 10];
 
-/** Each second: 500 Lease renewals (every Node's, every 10 s), 16 Node status updates, and one Machine replaced. */
+const CCM = 'cloud-controller-manager';
+
+/**
+ * Each second: 500 Lease renewals (every Node's, every 10 s), 16 Node status updates, and one Machine replaced. Every 20 s,
+ * a Node without a Machine waits for the cloud controller manager, whose log says why.
+ */
 export async function soak() {
   const fleet = await startLargeFleet(CLUSTERS);
   const clusters = fleet.workloads.map((server, index) => ({
@@ -18,9 +26,17 @@ export async function soak() {
     oldest: 3 + DEAD,
     next: SIZE,
   }));
+  const log = retriedError('other', 'instance not found', Array(10_000).fill(timestamp(Date.now())));
+  let logsRead = 0;
+  const podLogs = new Map([[CCM, (response) => (logsRead++, response.end(log))]]);
   for (const { server, namespace } of clusters) {
     await fleet.addCluster(namespace, server);
     await fleet.addMembers(namespace, server, 0, SIZE);
+    await fleet.addPlainNodes(server, 100);
+    fleet.own(await serveKubelets(server, () => ({}), podLogs));
+    await server.api.create(
+      pod(CCM, memberObjects(namespace, 0).node.metadata.name, { app: null, namespace: 'kube-system' }),
+    );
     // With this many unready Nodes, the watcher has to follow every Lease and not just theirs.
     const unready = { status: { conditions: [condition('Ready', false, { since: ago('1h') })] } };
     await fleet.store(
@@ -45,9 +61,14 @@ export async function soak() {
         cluster.server,
         members(SIZE / 10).map(({ lease }) => lease),
       );
-      for (const { node } of members(8)) await cluster.server.api.annotate(node, { posted: timestamp(Date.now()) });
+      for (const member of members(8)) {
+        await cluster.server.api.annotate(member.node, { posted: timestamp(Date.now()) });
+      }
     }
     const cluster = clusters[second % CLUSTERS];
+    if (second % 20 === 0) {
+      await fleet.store(cluster.server, [node(`uninitialized-${second}`, { taints: [CCM_TAINT], since: ago('1h') })]);
+    }
     const old = memberObjects(cluster.namespace, cluster.oldest++);
     for (const object of [old.machine, old.infrastructure]) {
       await fleet.management.api.patch(object, { metadata: { finalizers: null } }).catch(ignore(404));
@@ -74,6 +95,6 @@ export async function soak() {
     `the median of each fifth is ${[0, 1, 2, 3, 4].map(fifth).join(', ')}`,
   );
   const { code } = await watch.kill('SIGTERM');
-  console.log(`     it exited with ${code}, after ${watch.events().length} events`);
+  console.log(`     it exited with ${code}, after ${watch.events().length} events and ${logsRead} logs`);
   await fleet.stop();
 }

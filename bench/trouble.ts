@@ -5,7 +5,7 @@ import { attachment, budget, CONTAINERS, deployment, pod, volume } from '../test
 import { Fleet } from '../test/builders/fleet.ts';
 import { NOW } from '../test/builders/object.ts';
 import { awayFrom, term } from '../test/builders/scheduling.ts';
-import { report, usageOf } from './measure.ts';
+import { ROUNDS, report, usageOf } from './measure.ts';
 
 const PODS_PER_NODE = 30;
 
@@ -50,7 +50,7 @@ export function troubleAtScale() {
   for (const [title, situation] of Object.entries(SITUATIONS)) {
     const [small, large] = [500, 5000].map((nodes) => {
       writeCrowdedFleet(folder, nodes, situation);
-      return usageOf(['doctor', '-A', '--preflight', '--from', folder], nodes > 500 ? 1 : 3);
+      return usageOf(['doctor', '-A', '--preflight', '--from', folder], nodes > 500 ? 1 : ROUNDS);
     });
     const detail = `${large.cpuSeconds.toFixed(1)} against ${small.cpuSeconds.toFixed(1)} CPU seconds`;
     report(`doctor -A --preflight ${title}, 5,000 / 500 Nodes`, large.cpuSeconds / small.cpuSeconds, 11, detail);

@@ -3,7 +3,7 @@ import { type Lab, startLab } from '../test/lab/lab.ts';
 import { LiveFleet, type LiveMachine, REAL_VERSION } from '../test/lab/live-fleet.ts';
 import { prepareLostWatch } from '../test/lab/scenarios.ts';
 import { until } from '../test/lab/wait.ts';
-import { describe, type Measurement, measure, median, report, sideBySide } from './measure.ts';
+import { describe, type Measurement, measure, median, ROUNDS, report, sideBySide } from './measure.ts';
 
 /** Each run gets a fresh fleet: a Machine with the application, and one with room for it. */
 function onFreshMachine(
@@ -25,7 +25,7 @@ function onFreshMachine(
 export async function drain() {
   const lab = await startLab();
   const [ours, theirs] = await sideBySide(
-    3,
+    ROUNDS,
     onFreshMachine(lab, { replicas: 100 }, ({ env }) => measure(env, ['machine', 'drain', 'doomed', '--yes'])),
     onFreshMachine(lab, { replicas: 100 }, ({ env }, { nodeName }) =>
       measure(env, ['drain', nodeName, '--kubeconfig', lab.workload.kubeconfig]),
@@ -44,7 +44,7 @@ export async function deletion() {
   if (!REAL_VERSION) return console.log('skip delete: it needs a real controller, in LAB_CONTROLLER and LAB_CRDS');
   const lab = await startLab();
   const [ours, theirs] = await sideBySide(
-    3,
+    ROUNDS,
     onFreshMachine(lab, { hasVolume: true }, ({ env }) =>
       measure(env, ['machine', 'delete', 'doomed', '--safe', '--yes']),
     ),
