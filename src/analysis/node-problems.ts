@@ -5,7 +5,7 @@ import { eventSpan } from '../model/event.ts';
 import { isVirtual, type Node } from '../model/node.ts';
 import { type ConditionMeaning, meaningOf } from '../model/node-conditions.ts';
 import { fromCondition, type Observation } from '../model/observation.ts';
-import { HOUR, MINUTE, parseTime } from '../model/time.ts';
+import { HOUR, latest, MINUTE, parseTime } from '../model/time.ts';
 
 /** A condition of a Node that is in its bad state. */
 export interface Problem extends ConditionMeaning {
@@ -46,7 +46,7 @@ export function problemsOf(node: Node, now: number): Problem[] {
     return {
       ...meaning,
       type: condition.type,
-      since: parseTime(condition.lastTransitionTime) ?? node.createdAt,
+      since: latest(node.createdAt, parseTime(condition.lastTransitionTime)),
       reported: fromCondition(node.ref, condition),
       abandonedAt: writtenAt !== undefined && now - writtenAt > ABANDONED_AFTER_MS ? writtenAt : undefined,
     };

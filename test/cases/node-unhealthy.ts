@@ -83,6 +83,10 @@ export const NODE_UNHEALTHY_CASES = [
     },
     'machine-unhealthy',
   ),
+  unhealthy.not("a new Node's network is not set up yet, by a condition with a time of zero", (fleet) => {
+    const unavailable = condition('NetworkUnavailable', true, { since: '0001-01-01T00:00:00Z' });
+    fleet.machine('m', { node: { created: ago('1m'), ...reporting(unavailable) } });
+  }),
   unhealthy.not('the pressure is recent', withConditions(condition('MemoryPressure', true, { since: ago('2m') }))),
   unhealthy.not(
     'detectors report that all is well, in either polarity',

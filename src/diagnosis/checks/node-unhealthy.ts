@@ -76,13 +76,14 @@ function findOn(host: ClusterNode, commands: CommandLine): Candidate | undefined
       ? replaceAdvice(machine, cluster)
       : replaceAdviceWithoutMachine(host);
   const subject = machine?.ref ?? node.ref;
+  const isMinor = leads && !isGrave(worst) && worst.harm !== 'short';
   return {
-    severity: down.length > 0 || roleOf(machine ?? node) !== 'worker' ? 'error' : 'warning',
+    severity: down.length > 0 || (!isMinor && roleOf(machine ?? node) !== 'worker') ? 'error' : 'warning',
     subject,
     related: present([machine && node.ref, ...[...failing, ...undying].map(refTo)]),
     state: 'unhealthy',
     mergesAlike: true,
-    explains: leads && !isGrave(worst) && worst.harm !== 'short' ? [] : [...SYMPTOMS, ...(holdsDrain ? DRAINS : [])],
+    explains: isMinor ? [] : [...SYMPTOMS, ...(holdsDrain ? DRAINS : [])],
     evidence: [
       ...problems.map(({ reported }) => reported),
       leads && flapping && `It also ${describeFlapping(flapping)}.`,
