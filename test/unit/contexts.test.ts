@@ -199,6 +199,26 @@ describe('contexts with one server', () => {
     expect(report.findings.filter(({ subject }) => subject.name === 'claim')).toHaveLength(1);
   });
 
+  test('hide no namespace that one of them may not read', async () => {
+    const fleet = stuck('claim', 'karpenter');
+    fleet.manage(...healthy().management);
+    const { management } = sourceOf(fleet);
+    const refusing = {
+      now: () => management.now(),
+      kinds: (group) => management.kinds(group),
+      list: async (query) => (query.namespace === 'closed' ? unread('forbidden', 'no') : management.list(query)),
+    };
+    const contexts = {
+      a: at(fleet, { defaultNamespace: 'default' }),
+      b: at(fleet, { defaultNamespace: 'closed', management: refusing }),
+    };
+    const report = await across(contexts, { allNamespaces: false });
+    expect(outcomes(report)).toEqual(['a: read', 'b: duplicate']);
+    expect(report.blindSpots).toContainEqual(
+      expect.objectContaining({ context: 'b', resource: 'machines.cluster.x-k8s.io' }),
+    );
+  });
+
   test('are both reported when a proxy leads them to different clusters', async () => {
     const other = stuck();
     for (const { metadata } of other.workload) metadata.uid += '-other';

@@ -29,7 +29,7 @@ export function mergeVisits(visits: readonly Visit[]): Report {
     summary: sumOf(reports.map(({ summary }) => summary)),
     findings,
     waits: all((report) => report.waits).sort(worstFirst),
-    blindSpots: visits.flatMap((visit) => unreadIn(visit).map((spot) => ({ ...spot, context: visit.context }))),
+    blindSpots: visits.flatMap((visit) => unreadIn(visit, visits).map((spot) => ({ ...spot, context: visit.context }))),
     // That a selector matches nothing in one context is no news while it does in another.
     notes: all((report) => (report.matchesNothing && !reports.every(matchesNothing) ? [] : report.notes)),
     matchesNothing: reports.every(matchesNothing),
@@ -61,9 +61,15 @@ function sumOf(summaries: readonly Report['summary'][]): Report['summary'] {
   };
 }
 
-function unreadIn(visit: Visit): BlindSpot[] {
+function unreadIn(visit: Visit, all: readonly Visit[]): BlindSpot[] {
   if (visit.failure) return [{ cluster: MANAGEMENT, resource: WHOLE_CONTEXT, reason: visit.failure }];
-  return visit.sameAs ? [] : uniqueBy(blindSpotsOf(visit), blindSpotId);
+  const spots = uniqueBy(blindSpotsOf(visit), blindSpotId);
+  if (!visit.sameAs) return spots;
+  // The other context has read its clusters, but not the rest of its namespace.
+  const [own, theirs] = [visit, all.find(({ context }) => context === visit.sameAs)].map(
+    (one) => one?.report?.namespace,
+  );
+  return own === undefined || own === theirs ? [] : spots.filter(({ cluster }) => cluster === MANAGEMENT);
 }
 
 function outcomeOf({ context, server, report, failure, misses, sameAs }: Visit): ContextOutcome {
