@@ -227,7 +227,14 @@ test.each<[string, Scenario, string]>([
     'refused',
   ],
   [
-    'nor does it call such a Machine drained',
+    'a batch does not hand over a Node that has been deleted since it was drained',
+    withoutMachines('drain', ['w-0', 'w-1'], {
+      mishaps: [{ what: 'Node object deleted', when: { before: 5 }, choice: 0, forMs: 500 }],
+    }),
+    'refused',
+  ],
+  [
+    'a batch does not call a Machine drained whose Node somebody has uncordoned since',
     deleting(['w-0', 'w-1'], {
       command: 'drain',
       machines: { 'w-1': { quirk: 'tainted' } },

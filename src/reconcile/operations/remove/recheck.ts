@@ -41,10 +41,11 @@ export async function recheckEmptied(runner: Runner, setting: Setting, goal: Rem
 
 function doubtAbout({ machine, shown }: Target, world: World | undefined): string | undefined {
   const about = world ? findSubject(world, machine) : 'unknown';
-  if (about === 'gone' || !shown?.host) return undefined;
+  if (!shown?.host) return undefined;
+  if (about === 'gone') return 'it has been deleted since';
   if (about === 'unknown' || !about.cluster.workload.read) return 'it could not be checked again at the end';
   const host = hostOf(about);
-  if (!host) return undefined;
+  if (!host) return 'its Node has been deleted since';
   if (!host.node.cordoned) return 'somebody has uncordoned it since';
   const left = podsLeft(host);
   if (!left.read) return `its pods could not be checked again at the end: ${left.reason}`;
