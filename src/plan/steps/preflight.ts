@@ -76,7 +76,7 @@ export function passPreflight(sequence: Sequence<DrainSubject>, goal: Removal): 
     );
   sequence.wait('controller', isControllerMoving && refusal.text, { depth: 'pods' });
   const reason = refusal
-    ? `A last look refused ${subject.name}: ${refusal.text}`
+    ? `The final check refused ${subject.name}: ${refusal.text}`
     : surprise && stoppedBy(surprise, subject.name);
   sequence.refuse(reason, { depth: 'pods', preflight: result });
 }

@@ -72,7 +72,7 @@ function wentToPlan(results: readonly Result[]): boolean {
 }
 
 /** A repair says how to take it back. A command of several steps ends with the one command that takes them all back. */
-function showsUndo({ outcome, undo = '', risk, check }: Result, wide: boolean): boolean {
+function showsUndo({ outcome, undo, risk, check }: Result, wide: boolean): boolean {
   if (outcome === 'planned') return wide || risk === 'dangerous';
   return outcome === 'applied' && (wide || ((check !== undefined || risk === 'dangerous') && !NO_UNDO.test(undo)));
 }
