@@ -51,14 +51,20 @@ export async function measure(
 
 export const median = (values: number[]) => values.toSorted((a, b) => a - b)[values.length >> 1];
 
-const PRINT_USAGE = `data:text/javascript,process.on('exit',()=>console.error(JSON.stringify(process.resourceUsage())))`;
+/** The peak is read from /proc, since `maxRSS` starts at that of the process that has spawned this one. */
+const PRINT_USAGE = `data:text/javascript,${encodeURIComponent(`
+  import fs from 'node:fs';
+  const status = () => (fs.existsSync('/proc') ? fs.readFileSync('/proc/self/status', 'utf8') : '');
+  const peak = () => parseInt(status().split('VmHWM:')[1]) || process.resourceUsage().maxRSS;
+  process.on('exit', () => console.error(JSON.stringify({ ...process.resourceUsage(), maxRSS: peak() })));
+`)}`;
 
 /** The plugin's median CPU time and highest memory, for a command that needs no server. */
 export function usageOf(args: string[], rounds: number) {
   const command = ['--import', PRINT_USAGE, join(projectRoot, 'bin', 'kubectl-machine.js'), ...args];
   const runs = Array.from({ length: rounds }, () => {
     const { status, stdout, stderr } = spawnSync(process.execPath, command, { encoding: 'utf8' });
-    if (status !== 0 && status !== 3) throw new Error(`${args.join(' ')} exited with ${status}: ${stderr}`);
+    if (![0, 3, 4].includes(status)) throw new Error(`${args.join(' ')} exited with ${status}: ${stderr}`);
     return { ...JSON.parse(stderr), lines: stdout.split('\n').length };
   });
   return {
