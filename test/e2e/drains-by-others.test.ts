@@ -53,8 +53,7 @@ test("a cordon is dated by the controller manager's taint, and attributed to its
     .toEqual([expect.stringContaining(`with kubectl, cordoned Node worker at ${timeAdded}, and pod default/db`)]);
   await kubectl(0, 'uncordon worker');
   await expect.poll(() => watch.events().at(-1).type, { timeout: 20_000 }).toBe('resolved');
-  watch.kill();
-  await watch.finished;
+  await watch.kill();
 });
 
 test("repair releases kured's lock of a Node that is gone, and a snapshot keeps the lock", async () => {
