@@ -6,11 +6,11 @@ import { whatWasRead } from '../model/read.ts';
 import { type ClusterNode, clusterNodesOf } from './cluster-node.ts';
 import { instanceOfNode, isSilent } from './instances.ts';
 
-/** It has no Machine and needs none: a platform, a pool or a person made it. An orphan had one, so it is not among these. */
+/** It has no Machine here and needs none: a platform, a pool, a person or another cluster made it. An orphan had one, so it is not among these. */
 export function isStandalone({ dialect, links, pools }: Cluster, node: Node): boolean {
   if (dialect.traits.hasNoMachines) return true;
   const references = links.referencesTo(node.name);
-  if (references.length === 0) return links.settled && !node.provenance;
+  if (references.length === 0) return links.settled && (!node.provenance || node.provenance.isElsewhere === true);
   return references.every(({ by }) => whatWasRead(pools).some(({ ref }) => ref === by));
 }
 
@@ -27,6 +27,7 @@ export const standaloneHostsOf = once((cluster: Cluster) =>
 /** Nothing suggests that it ever had a Machine, so only its instance can show that it is dead. */
 export function standsOnItsInstance(cluster: Cluster, node: Node): boolean {
   if (cluster.dialect.traits.hasNoMachines) return !cluster.machinesElsewhere;
+  if (node.provenance?.isElsewhere) return false;
   return (
     isStandalone(cluster, node) && cluster.links.referencesTo(node.name).length === 0 && Boolean(nodeGroupOf(node))
   );

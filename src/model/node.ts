@@ -13,6 +13,8 @@ export interface Provenance {
   readonly machineUid?: string | undefined;
   /** Pools manage their Nodes without Machines. */
   readonly pool?: boolean;
+  /** That Machine API is not installed beside the Node, so no Machine that was read can speak for it. */
+  readonly isElsewhere?: boolean;
 }
 
 export interface Node {

@@ -127,7 +127,8 @@ function stallOfPool(pool: ConfigPool, traces: Traces): GroupStall | [] {
       ...common,
       reason: 'PoolPaused',
       since: holds(pool, 'Updated', 'False')?.since ?? movedAt,
-      allowedMs: HOUR,
+      // A pool is paused on purpose, to take its reboots at night or over a weekend.
+      allowedMs: 72 * HOUR,
       summary: `${title} is paused, and ${waiting}.`,
       advice: 'Ask whoever paused it, and then unpause it. Its Nodes are drained and rebooted in turn.',
       kubectl: ['patch', ...kubectlTarget(subject), '--type=merge', '-p', '{"spec":{"paused":false}}'],

@@ -30,8 +30,9 @@ function identityItem(host: ClusterNode, options: PreflightOptions): PreflightIt
   const machine = cluster.links.machineOf(node);
   if (machine) return stop(`it belongs to ${machine.ref.kind} ${machine.name} by now`, 'Run the command again.');
   if (isVirtual(node)) return stop('it is a virtual Node, which has no host to work on', 'Restart its pods instead.');
-  if (node.provenance && !node.provenance.pool) {
-    const text = `it came from a Machine that is not here (${node.provenance.evidence})`;
+  const origin = cluster.machinesElsewhere ?? (node.provenance?.pool ? undefined : node.provenance);
+  if (origin) {
+    const text = `its Machine is in another cluster (${origin.evidence})`;
     const advice = 'Use the context of the management cluster, which holds the Machines.';
     return options.intent === 'delete'
       ? stop(text, advice)

@@ -100,27 +100,40 @@ function listOnce(reader: Reader, inventory: Inventory): Promise<Read<readonly N
 
 async function readNodes(reader: Reader, inventory: Inventory, cluster: InventoryEntry) {
   const names = inventory.partial ? [...new Set(present(cluster.machines.map(({ nodeName }) => nodeName)))] : [];
-  const convert = converterFor(cluster.dialect);
+  const convert = converterFor(cluster.dialect, inventory.installed);
   if (names.length === 0) return mapRead(await listOnce(reader, inventory), convert);
   const lists = await Promise.all(names.map((name) => reader.list<NodeObject>({ kind: KINDS.node, name })));
   return firstUnread(...lists) ?? known(convert(lists.flatMap((list) => whatWasRead(list))));
 }
 
+const converters = new Map<string, ReturnType<typeof converterOf>>();
+
 /** The clusters that look among one list share what is made of it. */
-const converterFor = once((dialect: Dialect) =>
+function converterFor(dialect: Dialect, installed: readonly Dialect[]) {
+  const key = [dialect, ...installed].map(({ name }) => name).join();
+  return remembered(converters, key, () => converterOf(dialect, installed));
+}
+
+const converterOf = (dialect: Dialect, installed: readonly Dialect[]) =>
   once((listed: readonly NodeObject[]) => {
     const objects = listed.toSorted((a, b) => compareText(a.metadata.name, b.metadata.name));
     // With no Machine to compare it with, where a Node came from makes it neither an orphan nor a stranger.
     const { hasNoMachines } = dialect.traits;
-    const nodes = objects.map((node) => toNode(node, hasNoMachines ? undefined : provenanceIn(node, dialect)));
+    const nodes = objects.map((node) =>
+      toNode(node, hasNoMachines ? undefined : provenanceIn(node, dialect, installed)),
+    );
     return { nodes, machinesElsewhere: hasNoMachines ? machinesElsewhere(objects) : undefined };
-  }),
-);
+  });
 
 /** A Node that another Machine API holds by a finalizer is that one's, whatever else it carries and whatever is installed. */
-function provenanceIn(node: NodeObject, own: Dialect): Provenance | undefined {
+function provenanceIn(node: NodeObject, own: Dialect, installed: readonly Dialect[]): Provenance | undefined {
   // No cluster has such a name, so the Node counts as somebody else's.
-  const foreign = ({ name }: Dialect, evidence: string) => ({ evidence, clusterName: `(${name})` });
+  const foreign = (other: Dialect, evidence: string) => ({
+    evidence,
+    clusterName: `(${other.name})`,
+    isElsewhere:
+      own.traits.sharesClusterWithNodes && !other.traits.sharesClusterWithNodes && !installed.includes(other),
+  });
   for (const finalizer of node.metadata.finalizers ?? []) {
     const holder = DIALECTS.find(({ nodeFinalizers }) => nodeFinalizers.includes(finalizer));
     if (holder && holder !== own) return foreign(holder, `finalizer ${finalizer}`);

@@ -223,6 +223,7 @@ const MACHINE_CONFIG = [
     'upgrade-stalled worker',
     /is paused/,
   ),
+  healthy('a pool is paused over a weekend', one(configured('waiting'), configPool('2d', { paused: true }))),
   healthy('a pool is paused with nothing to apply', one(configured('done'), configPool('9d', { paused: true }))),
   stuck(
     'a pool cannot render its configuration',

@@ -7,6 +7,7 @@ import { ago } from '../../builders/object.ts';
 import { PlainCluster } from '../../builders/plain.ts';
 import { saved } from '../snapshot/redaction.ts';
 import { diagnose as diagnoseFleet, requestFor } from '../support/offline.ts';
+import { simulated } from '../support/simulated.ts';
 import { DEAD, diagnose, jsonOf, offers, textOf, verdicts } from './support.ts';
 
 const annotations = {
@@ -81,4 +82,32 @@ test("--dialect none looks at a management cluster's own Nodes", async () => {
   fleet.manage(...new PlainCluster().node('own', DEAD).objects);
   expect(verdicts(await diagnoseFleet(fleet))).toEqual([]);
   expect(verdicts(await diagnoseFleet(fleet, { dialect: 'none' }))).toEqual(['warning node-not-ready own']);
+});
+
+test('beside Karpenter, a dead Node of a management cluster is reported, and never deleted', async () => {
+  const fleet = new Fleet('karpenter');
+  fleet.node('n', { annotations, ...DEAD });
+  const report = await diagnoseFleet(fleet);
+  expect([verdicts(report), offers(report).filter((offer) => /delete-node/.test(offer))]).toEqual([
+    ['warning node-not-ready n'],
+    [],
+  ]);
+});
+
+test('delete refuses every Node of a workload cluster before any write, and drain warns', async () => {
+  const { cluster, node, run } = simulated({ api: 'none', machines: { 'w-0': {}, 'w-1': {} } });
+  cluster.workload.patch(node('w-1'), { metadata: { annotations } });
+  const deletion = await run('delete', ['w-0-node']);
+  expect([deletion.stopped, node('w-0').spec.unschedulable]).toEqual(['refused', undefined]);
+  expect(deletion.said).toMatch(/stop: its Machine is in another cluster/);
+  const drain = await run('drain', ['w-0-node']);
+  expect([drain.stopped, drain.said]).toEqual([undefined, expect.stringMatching(/warn: .*health check/)]);
+});
+
+test('a delete of a Node that has gone since it was emptied ends well, and a mistyped name does not', async () => {
+  const { cluster, node, run } = simulated({ api: 'none', machines: { 'w-0': {}, 'w-1': {} } });
+  expect((await run('delete', ['w-0-node'])).said).toMatch(/its instance remains/);
+  cluster.workload.remove(node('w-0'));
+  expect(await run('delete', ['w-0-node'])).toMatchObject({ stopped: undefined, said: 'w-0-node is gone.' });
+  await expect(run('delete', ['w-9-node'])).rejects.toThrow(/No Node "w-9-node"/);
 });
