@@ -1,6 +1,6 @@
 import type { ClusterNode } from '../analysis/cluster-node.ts';
 import { diagnoseCluster } from '../diagnosis/diagnose.ts';
-import type { BlindSpot, Fleet } from '../model/cluster.ts';
+import type { BlindSpot, Cluster, Fleet } from '../model/cluster.ts';
 import { present } from '../model/collections.ts';
 import { CommandLine } from '../model/command-line.ts';
 import { NotFound } from '../model/contexts.ts';
@@ -35,6 +35,8 @@ export interface SurveyOptions extends ObserveOptions {
   readonly repaired?: ReadonlySet<string>;
   /** Also list the instances that have neither a Machine nor a Node. */
   readonly findLeaks?: boolean;
+  /** Without it, every cluster is. */
+  readonly isDiagnosed?: (cluster: Cluster) => boolean;
 }
 
 export function commandLineOf(source: Source, { invocation }: Request): CommandLine {
@@ -58,9 +60,9 @@ export async function survey(source: Source, request: Request, options: SurveyOp
   // Nodes are in no namespace.
   const namespace = hasNoApi ? undefined : scope.namespace;
   const commands = commandLineOf(source, request);
-  const diagnoses = fleet.clusters.map((cluster) =>
-    diagnoseCluster(cluster, { stuckAfterMs, commands, repaired: options.repaired }),
-  );
+  const diagnoses = fleet.clusters
+    .filter(options.isDiagnosed ?? (() => true))
+    .map((cluster) => diagnoseCluster(cluster, { stuckAfterMs, commands, repaired: options.repaired }));
   const all = diagnoses.flatMap(({ findings, waits }) => [...findings, ...waits]);
   const resolved = typed.map((name) => resolveName(name, fleet, all));
   const allMissing = typed.filter((_, index) => !resolved[index]);

@@ -9,6 +9,7 @@ import type { Node } from '../../model/node.ts';
 import type { ObjectRef } from '../../model/object.ts';
 import type { Depth, StepSubject } from '../../model/plan.ts';
 import type { Read } from '../../model/read.ts';
+import type { Goal } from './goal.ts';
 
 /** One look at the clusters. With the goal and the journal, it is all that the planner knows. */
 export interface World {
@@ -21,6 +22,7 @@ export interface World {
   /** Every Machine that was asked for was read, so one that is not here is gone. */
   readonly machinesRead: boolean;
   readonly blindSpots: readonly BlindSpot[];
+  /** Only of the clusters for which the goal `needsFindings`. */
   readonly findings: readonly Finding[];
   readonly waits: readonly Finding[];
   /** By the uid of each Machine that is gone. */
@@ -82,6 +84,12 @@ export function findSubject(world: World, ref: ObjectRef): DrainSubject | 'gone'
   }
   const wereRead = world.clusters.length > 0 && world.clusters.every(({ workload }) => workload.read);
   return wereRead && world.machinesRead ? 'gone' : 'unknown';
+}
+
+/** This plugin's own drain goes by the objects. Findings explain what a controller does, and take every check on every look. */
+export function needsFindings(goal: Goal, { machines }: Cluster): boolean {
+  if (goal.type !== 'drain' && goal.type !== 'delete') return true;
+  return goal.type === 'delete' && (goal.pools.length > 0 || machines.some(({ deletion }) => deletion));
 }
 
 /** By uid, so that a Machine which takes the name later is another. `unknown` is not the same as gone. */

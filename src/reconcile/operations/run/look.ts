@@ -1,6 +1,6 @@
 import type { Readiness } from '../../../model/application.ts';
 import type { NodeObject, Pod, VolumeAttachment } from '../../../model/builtin-objects.ts';
-import { workloadOf } from '../../../model/cluster.ts';
+import { type Cluster, workloadOf } from '../../../model/cluster.ts';
 import { groupBy, uniqueBy } from '../../../model/collections.ts';
 import { KINDS } from '../../../model/kinds.ts';
 import { toNode } from '../../../model/node.ts';
@@ -19,6 +19,7 @@ import {
   findSubject,
   isNodeRef,
   type Leftovers,
+  needsFindings,
   type World,
 } from '../../../plan/steps/world.ts';
 import type { Source } from '../../../sources/source.ts';
@@ -40,7 +41,11 @@ export async function look(source: Source, request: Request, goal: Goal, journal
   const uids = new Set(subjects.map(({ uid }) => uid));
   const focus: Focus =
     how.depth === 'pods' ? 'all' : (node, links) => uids.has((links.machineOf(node) ?? node).ref.uid ?? '');
-  const options = { focus, repaired: new Set(subjects.map(keyOf)) };
+  const options = {
+    focus,
+    repaired: new Set(subjects.map(keyOf)),
+    isDiagnosed: (cluster: Cluster) => needsFindings(goal, cluster),
+  };
   const world = worldOf(
     await Promise.all(selections.map((selection) => survey(source, { ...request, selection }, options))),
     how,
