@@ -18,7 +18,7 @@ spec:
       containers:
         - name: watch
           # Build it from the Dockerfile, and point `images` in your own kustomization at it.
-          image: kubectl-machine:0.1.0
+          image: kubectl-machine:0.2.0
           args: [watch, --all-namespaces, "--metrics-address=:8080"]
           ports:
             - { name: metrics, containerPort: 8080 }
