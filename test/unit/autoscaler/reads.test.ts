@@ -45,12 +45,12 @@ test.each([
 test('watch takes a rewritten status for a change only if more than its time is new, or it has turned stale', async () => {
   let [map, now] = [statusMap([{ name: 'bulk' }], { at: ago('15s') }), Date.parse(NOW)];
   const management = { now: () => now, list: async () => known([trim(map, 'v1', 'ConfigMap')]) };
-  const { source, hasChanged } = track({ management } as any, { ignoreRenewals: true });
-  await source.management.list({ kind: KINDS.configMap });
+  const tracked = track({ management } as any, { ignoreRenewals: true });
+  await tracked.source.management.list({ kind: KINDS.configMap });
   map = statusMap([{ name: 'bulk' }]);
-  expect(await hasChanged()).toBe(false);
+  expect(await tracked.hasChanged()).toBe(false);
   map = statusMap([{ name: 'bulk', scaleUp: 'Backoff' }]);
-  expect(await hasChanged()).toBe(true);
+  expect(await tracked.hasChanged()).toBe(true);
   [map, now] = [statusMap([{ name: 'bulk' }]), now + 600_000];
-  expect(await hasChanged()).toBe(true);
+  expect(await tracked.hasChanged()).toBe(true);
 });
