@@ -24,7 +24,7 @@ const live = (fleet: Fleet, context: string, server = `https://${context}.exampl
 });
 
 /** Each context is a fleet, or a function that gives its source. */
-function across(contexts: Record<string, any>, { work = undefined, ...selection }: Record<string, any> = {}) {
+function across(contexts: Record<string, any>, { work, ...selection }: Record<string, any> = {}) {
   const open = async (name: string) =>
     contexts[name] instanceof Fleet ? live(contexts[name], name) : contexts[name](name);
   const diagnose = (source, request) => doctor(source, request, { preflight: false });
