@@ -10,7 +10,9 @@ test("with the shipped role, watch follows the autoscaler's status, and asks for
   const statusWith = (longUnregistered: number) =>
     statusMap([{ name: 'bulk', target: 3, longUnregistered }], { at: timestamp(Date.now()), namespace: 'default' });
   const map = await api.create(statusWith(2));
-  onTestFinished(async () => void (await api.delete(map)));
+  onTestFinished(async () => {
+    await api.delete(map);
+  });
   await restrictTo(fleet, 'read');
 
   const requests = await fleet.requestsDuring(async () => {
