@@ -26,6 +26,8 @@ export const stoppedOf = (report: Raw): string | undefined =>
 
 /** Invariants 6 and 8: how a command ends, and what it leaves. */
 export class Endings {
+  /** Without a Machine API, the hosts of which a run has said that they can go down. */
+  readonly handedOver = new Set<string>();
   readonly #trial: Trial;
   readonly #pool: Pool | undefined;
 
@@ -44,7 +46,8 @@ export class Endings {
       !stopped || this.#mayStop(report, process, isShort),
       `a calm run ended with "${stopped}"`,
     );
-    if (stopped || scenario.command !== 'delete' || cluster.apiName === 'none') return;
+    if (!stopped && cluster.apiName === 'none') return this.#checkHandedOver();
+    if (stopped || scenario.command !== 'delete') return;
     if (this.#pool) this.#checkPool(this.#pool);
     for (const name of scenario.outgoing) {
       const isLeft = cluster.machine(name) ?? cluster.workload.get('Node', nodeNameOf(name));
@@ -100,6 +103,13 @@ export class Endings {
         isExcluded(machine, 'drain') ||
         isExcluded(machine, 'detach');
       verdicts.require('rerun', !isLeft, `${machine.metadata.name} keeps a guard or an exclusion`);
+    }
+  }
+
+  #checkHandedOver() {
+    const { cluster, scenario, verdicts } = this.#trial;
+    for (const name of scenario.outgoing.filter((one) => cluster.workload.get('Node', nodeNameOf(one)))) {
+      verdicts.require('rerun', this.handedOver.has(name), `it reported success, and did not hand ${name} over`);
     }
   }
 

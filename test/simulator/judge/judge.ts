@@ -83,6 +83,7 @@ export class Judge {
   /** Without a Machine API, a run has said that this host may go down, and it is about to. */
   onHandover(process: Process, instance: Instance) {
     this.deeds.add(`hand over ${instance.name}`);
+    this.endings.handedOver.add(instance.name);
     checkHandover(this.#trial, this.#removals, instance, process);
     if (this.#trial.scenario.command !== 'delete' || !this.#drainers.has(instance.name)) return;
     this.#forecast.onDeletion(process, instance.name);
