@@ -7,7 +7,7 @@ import { isVirtual, type Node } from '../../model/node.ts';
 import { nodeGroupOf } from '../../model/node-group.ts';
 import { AUTOSCALER_GROUP_NAMES } from '../../model/vendors.ts';
 import { ownersOf } from '../owners.ts';
-import { type Autoscaler, autoscalersOf, sizesOf } from './status.ts';
+import { type Autoscaler, autoscalersOf, isHalted, isRunning, sizesOf } from './status.ts';
 
 /** The autoscaler names a group as the cloud does, and lists no Nodes. These are ours, by what their names share. */
 export interface Group {
@@ -86,6 +86,16 @@ export const groupsOf = once((cluster: Cluster): readonly Group[] => {
   }
   return groups.map((group) => ({ ...group, nodes: members.get(group) ?? [] }));
 });
+
+/** Whether the autoscaler would add a Node like this one now. Undefined where no status lists the Node's group. */
+export function wouldAddNodeLike(cluster: Cluster, node: Node): boolean | undefined {
+  const group = groupsOf(cluster).find(({ nodes }) => nodes.includes(node));
+  if (!group) return undefined;
+  const { autoscaler, status } = group;
+  const { target, max } = sizesOf(status);
+  const isFailing = status.scaleUp?.status === 'Backoff' || status.health?.status === 'Unhealthy';
+  return isRunning(autoscaler) && !isHalted(autoscaler) && !isFailing && target < max;
+}
 
 /** Whether a Node that is in no group's `nodes` is sure to be in no group. */
 export function areAllPlaced(cluster: Cluster): boolean {

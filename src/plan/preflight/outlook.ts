@@ -10,6 +10,7 @@ import {
   readinessIn,
   servesItsNode,
 } from '../../analysis/applications.ts';
+import { wouldAddNodeLike } from '../../analysis/autoscaler/groups.ts';
 import { budgetBlock, needsReadyPod } from '../../analysis/budgets.ts';
 import { type ClusterNode, clusterNodeOf } from '../../analysis/cluster-node.ts';
 import { limitsReached, nodePoolOf } from '../../analysis/node-pools.ts';
@@ -98,11 +99,12 @@ function inItsTurn(workload: Workload, one: Omit<PodOutlook, 'app'>): Omit<PodOu
 
 function outlookWithoutRoom({ cluster, machine, node }: ClusterNode, { intent, successor }: PreflightOptions): Outlook {
   if (successor) return successor === 'comes first' ? 'waits for a new Node' : 'stays down';
-  if (!machine) return intent !== 'drain' && nodeGroupOf(node) ? 'waits for the replacement' : 'stays down';
-  const nodePool = nodePoolOf(cluster, machine);
+  const nodePool = machine && nodePoolOf(cluster, machine);
   const launches = nodePool && nodePool.size === undefined && !nodePool.fault && limitsReached(nodePool).length === 0;
-  if (launches || ownersOf(cluster, machine).some(({ sizer }) => sizer?.addsNodes)) return 'waits for a new Node';
-  return intent !== 'drain' && machine.owner ? 'waits for the replacement' : 'stays down';
+  const isBelowBound = machine && ownersOf(cluster, machine).some(({ sizer }) => sizer?.addsNodes);
+  if (launches || (wouldAddNodeLike(cluster, node) ?? isBelowBound)) return 'waits for a new Node';
+  const isReplaced = machine ? machine.owner : nodeGroupOf(node);
+  return intent !== 'drain' && isReplaced ? 'waits for the replacement' : 'stays down';
 }
 
 /** It does not run again for as long as its Machine is there, so neither a budget nor a DELETE can wait for it. */

@@ -16,8 +16,11 @@ import { type DrainSubject, drainableOf, findSubject, type World } from './world
 
 /** What a preflight takes for granted about the rest of its batch, and what the plan that was shown foresaw. */
 
-function poolOptions(change: PoolChange | undefined, hasSuccessor: boolean): Partial<PreflightOptions> {
-  if (change?.method === 'shrink') return { successor: 'none to come', whyRoomIsNeeded: 'Nothing comes in its place.' };
+function poolOptions(goal: Removal, own: DrainSubject, hasSuccessor: boolean): Partial<PreflightOptions> {
+  const change = changeFor(goal, own.subject);
+  // The group of a Node without a Machine is shrunk by the command that the operator is given.
+  const shrinks = own.machine ? change?.method === 'shrink' : goal.options.pool === 'shrink';
+  if (shrinks) return { successor: 'none to come', whyRoomIsNeeded: 'Nothing comes in its place.' };
   if (change && addsFirst(change) && (change.method === 'rollout' || !hasSuccessor)) {
     return { successor: 'comes first' };
   }
@@ -41,7 +44,14 @@ export function optionsAtPrompt(goal: Removal, own: DrainSubject): PreflightOpti
   const earlier = ahead.slice(Math.max(0, ahead.length - missing)).map(drainableOf);
   const hasSuccessor = change?.isResumed === true && spareSuccessorsOf(change) > ahead.length;
   const isFollowed = own !== shown.at(-1);
-  return { ...options, ...poolOptions(change, hasSuccessor), earlier, isFollowed, afterEvictions: false, intent: type };
+  return {
+    ...options,
+    ...poolOptions(goal, own, hasSuccessor),
+    earlier,
+    isFollowed,
+    afterEvictions: false,
+    intent: type,
+  };
 }
 
 /** Those that are Ready, beyond one for each Machine that is gone. */
@@ -63,7 +73,7 @@ export function optionsAtTurn(goal: Removal, journal: Journal, world: World, own
     const other = findSubject(world, machine);
     return typeof other === 'object' && roleOf(drainableOf(other)) === 'worker' ? drainableOf(other) : [];
   });
-  const pool = poolOptions(changeFor(goal, own.subject), true);
+  const pool = poolOptions(goal, own, true);
   return { ...goal.options, ...pool, earlier, afterEvictions: journal.attempts.size > 0, intent: goal.type };
 }
 
