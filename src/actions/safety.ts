@@ -1,5 +1,5 @@
 import { isInstanceGoing } from '../analysis/progress.ts';
-import { quorumRisk } from '../analysis/quorum.ts';
+import { quorumRisk, rebootRisk } from '../analysis/quorum.ts';
 import type { Action } from '../model/action.ts';
 import type { Cluster } from '../model/cluster.ts';
 import { type Drainable, machineIn } from '../model/drainable.ts';
@@ -45,6 +45,10 @@ export function vetoOf(
   if (side === 'workload' && mayBeOtherCluster && (machine || !subject)) {
     return "none of the cluster's Machines is among these Nodes: this may be the wrong cluster, or a move";
   }
-  const risk = subject && !isInstanceGoing(machine) ? quorumRisk(cluster, subject) : undefined;
-  return risk && `the control plane and etcd's quorum are at risk: ${risk}`;
+  // A mark on a Node only keeps pods off it. Any other is a lock that holds reboots back.
+  const risk =
+    action === 'lift-mark'
+      ? target.kind !== 'Node' && rebootRisk(cluster)
+      : subject && !isInstanceGoing(machine) && quorumRisk(cluster, subject);
+  return risk ? `the control plane and etcd's quorum are at risk: ${risk}` : undefined;
 }

@@ -5,6 +5,7 @@ import { groupBy, once } from '../model/collections.ts';
 import { guardOn } from '../model/machine.ts';
 import { controllerOf, groupOf, type OwnerReference, qualifiedName } from '../model/object.ts';
 import { firstUnread, known, type Read, whatWasRead } from '../model/read.ts';
+import { drainerAtWorkOn } from './cluster-node.ts';
 import { nodeNamed } from './placement.ts';
 import { claimsOf, isFinished, isReady, isTerminating, troubleOf } from './pods.ts';
 
@@ -142,11 +143,12 @@ export const readinessIn = once((workload: Workload): Read<(app: Application) =>
   return pods.read ? known(readinessAmong(workload, pods.value)) : pods;
 });
 
-/** Whether the pod is on a Node that reports, and whose Machine is not about to go. Elsewhere, Ready will not last. */
+/** Whether the pod is on a Node that reports, and that nobody is about to remove or reboot. Elsewhere, Ready will not last. */
 export function lastsOn(cluster: Cluster, { spec }: Pod): boolean {
   const node = nodeNamed(workloadOf(cluster)?.nodes ?? [], spec?.nodeName);
-  const machine = node && cluster.links.machineOf(node);
-  return node !== undefined && node.ready !== 'Unknown' && !(machine && (machine.deletion ?? guardOn(machine)));
+  if (!node || node.ready === 'Unknown') return false;
+  const machine = cluster.links.machineOf(node);
+  return !(machine && (machine.deletion ?? guardOn(machine))) && !drainerAtWorkOn(cluster, node);
 }
 
 export function provenPods({ ready, unproven = [] }: Readiness): Pod[] {

@@ -7,7 +7,7 @@ import type { Node } from '../model/node.ts';
 import { known, type Read } from '../model/read.ts';
 import { readRecord } from '../model/records.ts';
 import { latest, parseTime } from '../model/time.ts';
-import type { DrainerName, OutsideDrain } from './drainers/drainer.ts';
+import { type DrainerName, isLeftBehind, isOverdue, type OutsideDrain } from './drainers/drainer.ts';
 import { outsideDrainOf } from './drainers/index.ts';
 import { isCordonedByPlugin } from './maintenance.ts';
 import { isForeign } from './node-links.ts';
@@ -58,6 +58,17 @@ export function outsideDrainOn({ cluster, workload, node, machine }: ClusterNode
   // A Machine's controller also cordons to update it in place, or to keep it after a failure.
   const mayBeControllers = machine?.update ?? machine?.failure ?? machine?.disruption;
   return drain?.by === 'cordon' && mayBeControllers ? undefined : drain;
+}
+
+/**
+ * The program that may reboot or remove the Node at any moment. A cordon alone shows no such thing, and neither does a
+ * drainer that has long been stuck on a Node that is open.
+ */
+export function drainerAtWorkOn(cluster: Cluster, node: Node): string | undefined {
+  const workload = workloadOf(cluster);
+  const drain = workload && outsideDrainOn({ cluster, workload, node, machine: cluster.links.machineOf(node) });
+  if (!drain || drain.by === 'cordon' || isLeftBehind(drain.stall, workload.now)) return undefined;
+  return node.cordoned || !isOverdue(drain.stall, workload.now) ? drain.who : undefined;
 }
 
 function drainOf(host: ClusterNode): Drain | undefined {

@@ -2,6 +2,7 @@ import type { Cluster } from '../model/cluster.ts';
 import type { Drainable } from '../model/drainable.ts';
 import { guardOn, type Machine } from '../model/machine.ts';
 import { agree, count, listOf } from '../model/words.ts';
+import { drainerAtWorkOn } from './cluster-node.ts';
 import { ailmentOf, isInControlPlane, type Member, membersOf, neverRan } from './etcd-members.ts';
 import { isDrainedByPlugin } from './maintenance.ts';
 import { memberNodesOf } from './node-members.ts';
@@ -42,6 +43,13 @@ export function quorumRisk(cluster: Cluster, subject: Drainable, gone: readonly 
   return risk ?? lastApiServer(self, others) ?? controlPlaneObstacle(cluster);
 }
 
+/** Why no Node should be left to reboot by a program that chooses the Node itself, and counts no votes. */
+export function rebootRisk(cluster: Cluster): string | undefined {
+  const members = membersOf(cluster).map((member) => unlessDrained(cluster, member));
+  const away = members.find(({ etcd, health }) => etcd === 'voter' && health === 'unhealthy');
+  return away && `the next Node to reboot may be another member (${away.name}: ${away.why})`;
+}
+
 /** It has to be drained for each upgrade, and no order of work would make that safer. The preflight refuses to delete it. */
 export function isOnlyControlPlaneNode(cluster: Cluster, subject: Drainable): boolean {
   const [only, ...others] = memberNodesOf(cluster);
@@ -60,11 +68,15 @@ function asGone(member: Member): Member {
   };
 }
 
-/** A drained member is about to be rebooted. */
+/** A drained member is about to be rebooted, whoever drains it. */
 function unlessDrained(cluster: Cluster, member: Member): Member {
   const own = member.machine ?? member.node;
-  if (!own || !isDrainedByPlugin(cluster, own)) return member;
-  const why = 'it is drained, and counts as away until kubectl machine undo';
+  const drainer = member.node && drainerAtWorkOn(cluster, member.node);
+  const why =
+    own && isDrainedByPlugin(cluster, own)
+      ? 'it is drained, and counts as away until kubectl machine undo'
+      : drainer && `${drainer} is at work on it, so it counts as away`;
+  if (!why) return member;
   return { ...member, health: 'unhealthy', why, apiServer: member.apiServer === 'none' ? 'none' : 'failing' };
 }
 

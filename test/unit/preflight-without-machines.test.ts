@@ -2,9 +2,15 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { howToEndInstance } from '../../src/dialects/none/removal.ts';
 import { toNode } from '../../src/model/node.ts';
+import { FORECAST } from '../../src/plan/preflight/item.ts';
+import { preflightsOf } from '../../src/plan/steps/preflight.ts';
+import { stepSubjectOf } from '../../src/plan/steps/world.ts';
 import { doctor } from '../../src/reconcile/inspect.ts';
-import { budget, node, pod } from '../builders/builtin.ts';
-import { ago, condition } from '../builders/object.ts';
+import { nodesToActOn, survey } from '../../src/reconcile/survey.ts';
+import { statusMap } from '../builders/autoscaler.ts';
+import { budget, deployment, node, pod } from '../builders/builtin.ts';
+import { configured, cordoned, kured, nodeMaintenance, rebootLock, scaleDownTaint } from '../builders/drainers.ts';
+import { ago, condition, merge } from '../builders/object.ts';
 import { EKS_GROUP, PlainCluster } from '../builders/plain.ts';
 import { SEED } from '../seed.ts';
 import { requestFor } from './support/offline.ts';
@@ -14,12 +20,12 @@ const DRAINED = { cordoned: true, annotations: { 'kubectl-machine/cordoned': JSO
 
 type State = 'healthy' | 'dead' | 'crashing' | 'no etcd pod' | 'drained';
 
-function controlPlane(states: readonly State[], { etcd = 'etcd' as string | false } = {}) {
+function controlPlane(states: readonly State[], { etcd = 'etcd' as string | false, second = {} } = {}) {
   const cluster = new PlainCluster();
   for (const [index, state] of states.entries()) {
     const name = `cp-${index}`;
     const health = state === 'dead' ? { ready: 'Unknown' as const } : state === 'drained' ? DRAINED : {};
-    cluster.node(name, { labels: CONTROL_PLANE, since: ago('1h'), ...health });
+    cluster.node(name, merge({ labels: CONTROL_PLANE, since: ago('1h'), ...health }, index === 1 ? second : {}));
     const mirror = (component: string, ready = true) =>
       pod(`${component}-${name}`, name, {
         namespace: 'kube-system',
@@ -86,6 +92,82 @@ describe("etcd's members are the static pods", () => {
     const source = controlPlane(['healthy', state, 'healthy']).source();
     const { findings } = await doctor(source, requestFor(), { preflight: false });
     expect(findings.map(({ check, subject }) => `${check} ${subject.name}`)).toEqual(expected);
+  });
+});
+
+describe('another program drains a member of the control plane', () => {
+  const WANTS_REBOOT = { annotations: { 'weave.works/kured-reboot-in-progress': 'x' } };
+  const beside = (second: object, ...objects: object[]) =>
+    preflightOf(controlPlane(['healthy', 'healthy', 'healthy'], { second }).add(...objects), 'cp-0');
+
+  test.each([
+    ['kured', cordoned('2m'), [kured(rebootLock('cp-1', '2m'))]],
+    ['kured', WANTS_REBOOT, [kured(rebootLock('cp-1', '10s'))]],
+    ['the Machine Config Operator', configured('rebooting', cordoned('3h')), []],
+    ['NodeMaintenance disks', cordoned('2d'), [nodeMaintenance('cp-1', '2d', { phase: 'Succeeded' })]],
+  ])('it counts as away while %s has it (%#)', async (who, marks, objects) => {
+    expect(await beside(marks, ...objects)).toEqual({ passed: false, said: expect.stringContaining(`cp-1: ${who}`) });
+  });
+
+  test.each([
+    ['a cordon alone', cordoned('30d'), []],
+    ['a lock on a Node that has long been back in use', {}, [kured(rebootLock('cp-1', '2d'))]],
+    ['an update that has failed before its drain', configured('degraded'), []],
+    ['a mark whose owner has left', cordoned('2d', WANTS_REBOOT), [kured()]],
+  ])('%s does not count', async (_, marks, objects) => {
+    expect((await beside(marks, ...objects)).passed).toBe(true);
+  });
+
+  test.each([
+    ['healthy', ['lift-mark'], []],
+    ['dead', [], [expect.stringMatching(/quorum.*cp-1: its Node is not Ready/)]],
+  ] as const)("kured's lock, which lets the next Node reboot, beside a %s member", async (state, offered, withheld) => {
+    const cluster = controlPlane(['healthy', state, 'healthy']).add(kured(rebootLock('removed', '2d')));
+    const { findings } = await doctor(cluster.source(), requestFor(), { preflight: false });
+    const lock = findings.find(({ check }) => check === 'drain-abandoned');
+    expect(lock.actions.map(({ action }) => action)).toEqual(offered);
+    expect(lock.withheld.map(({ reason }) => reason)).toEqual(withheld);
+  });
+});
+
+test('a Ready pod on a Node that another program is removing does not keep its application up', async () => {
+  const beside = (other: object) =>
+    new PlainCluster()
+      .node('a')
+      .node('b', other)
+      .add(deployment('web', { replicas: 2 }), pod('web-1', 'a', { app: 'web' }), pod('web-2', 'b', { app: 'web' }));
+  expect((await preflightOf(beside({}), 'a')).said).not.toContain('will be down');
+  expect((await preflightOf(beside({ taints: [scaleDownTaint('1m')] }), 'a')).said).toContain('web will be down');
+});
+
+describe('a pod that no other Node has room for', () => {
+  const crowded = () =>
+    new PlainCluster()
+      .node('a', { group: 'web' })
+      .add(
+        deployment('big'),
+        pod('big', 'a', { spec: { containers: [{ name: 'main', resources: { requests: { cpu: '3' } } }] } }),
+        pod('other', 'ok', { spec: { containers: [{ name: 'main', resources: { requests: { cpu: '3' } } }] } }),
+      );
+
+  test.each([
+    ['can grow', {}, {}, 'a new Node'],
+    ['is at its maximum', { max: 1 }, {}, "the Node's replacement"],
+    ['is backed off', { scaleUp: 'Backoff' }, {}, "the Node's replacement"],
+    ['has an autoscaler that has stopped', {}, { at: ago('1h') }, "the Node's replacement"],
+  ])('where its group %s', async (_, group, status, awaited) => {
+    const cluster = crowded().add(statusMap([{ name: 'web', ...group }], status));
+    expect((await preflightOf(cluster, 'a')).said).toContain(`so it waits for ${awaited}`);
+  });
+
+  test('refuses delete --shrink, which brings no replacement', async () => {
+    const seen = await survey(crowded().source(), requestFor({ names: ['a'] }), { focus: 'all' });
+    const [{ cluster, node }] = nodesToActOn(seen);
+    const targets = [{ cluster, machine: node.ref, shown: stepSubjectOf(cluster, node), dryRunItems: [] }];
+    const goal = { type: 'delete', targets, pools: [], options: { ...FORECAST, waitForApps: true, pool: 'shrink' } };
+    expect(preflightsOf(goal as any)[0].items).toContainEqual(
+      expect.objectContaining({ verdict: 'stop', text: expect.stringMatching(/default\/big.*stays down/) }),
+    );
   });
 });
 

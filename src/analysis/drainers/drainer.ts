@@ -77,9 +77,13 @@ export interface Stall {
   readonly lift?: Lift | undefined;
 }
 
+export function isOverdue(stall: Stall | undefined, now: number): boolean {
+  return stall !== undefined && stall.since + (stall.allowedMs ?? 0) <= now;
+}
+
 /** Its owner has left, and the time that it would have needed is over. */
 export function isLeftBehind(stall: Stall | undefined, now: number): stall is Stall {
-  return stall?.isAbandoned === true && stall.since + (stall.allowedMs ?? 0) <= now;
+  return stall?.isAbandoned === true && isOverdue(stall, now);
 }
 
 export interface GroupStall extends Stall {
