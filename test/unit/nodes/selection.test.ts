@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { findTargets } from '../../../src/reconcile/operations/remove/targets.ts';
 import { survey } from '../../../src/reconcile/survey.ts';
 import { Fleet } from '../../builders/fleet.ts';
 import { EKS_GROUP, PlainCluster } from '../../builders/plain.ts';
@@ -56,4 +57,31 @@ test('beside a Machine API, a Node with a Machine and an orphan are not among th
   for (const selection of [{}, { names: ['nodegroup/system'] }, { names: ['managed', 'left', 'cp-0-node'] }]) {
     expect(names((await survey(sourceOf(fleet), requestFor(selection))).nodes)).toEqual(['managed']);
   }
+});
+
+describe('a selector that matches no Machine, as after a delete that has finished', () => {
+  const labels = 'zone=a';
+  const besideMachines = () => {
+    const fleet = new Fleet('karpenter');
+    fleet.node('managed', { labels: { [EKS_GROUP]: 'system', zone: 'a' } });
+    return sourceOf(fleet);
+  };
+  const withoutMachineApi = () => new PlainCluster().node('managed', { labels: { zone: 'a' } }).source();
+
+  test.each([
+    ['delete', besideMachines, { labels }, []],
+    ['delete', besideMachines, { labels, names: ['nodegroup/system'] }, ['managed']],
+    ['delete', withoutMachineApi, { labels }, ['managed']],
+    ['drain', besideMachines, { labels }, ['managed']],
+  ])('%s takes the Nodes that it should (%#)', async (type, open, selection, expected) => {
+    const [source, request, notes] = [open(), requestFor(selection), []];
+    const runner = {
+      survey: (asked) => survey(source, { ...request, selection: asked }),
+      deadline: { within: (work) => work() },
+      note: (text) => notes.push(text),
+    };
+    const { targets } = await findTargets(runner as any, { source, request } as any, { type, options: {} } as any);
+    expect(targets.map(({ machine }) => machine.name)).toEqual(expected);
+    expect(notes).toEqual(expected.length > 0 ? [] : [expect.stringMatching(/^No Machine matches.*managed/)]);
+  });
 });

@@ -7,6 +7,7 @@ import { roleOf } from '../../../model/drainable.ts';
 import { OperatorError } from '../../../model/errors.ts';
 import { typedName } from '../../../model/object.ts';
 import type { DeleteOptions, Selection } from '../../../model/request.ts';
+import { listOf } from '../../../model/words.ts';
 import { mayLeaveUndrained } from '../../../plan/preflight/item.ts';
 import type { Removal, Target } from '../../../plan/steps/goal.ts';
 import { rememberMachine } from '../../../plan/steps/memory.ts';
@@ -42,7 +43,7 @@ export async function findTargets(
   );
   const unknown = unseen.filter((_, index) => !deleted[index]);
   if (unknown.length > 0) explainUnknown(await runner.survey({ ...selection, names: unknown }), selection);
-  const nodes = nodesToActOn(seen);
+  const nodes = type === 'delete' ? nodesToDelete(runner, seen) : nodesToActOn(seen);
   if (takesOwners && nodes[0]) {
     throw new OperatorError(`Node ${nodes[0].node.name} has no Machine, so nothing here can replace it.`, {
       hint: 'kubectl machine delete empties it, and prints the command that replaces its instance.',
@@ -59,6 +60,16 @@ export async function findTargets(
       return { cluster, machine: subject.ref, shown: undefined, memory, dryRunItems: [] };
     });
   return { seen, targets: [...uniqueBy(present(deleted), ({ machine }) => machine.uid ?? machine), ...live] };
+}
+
+/** Once a delete has finished, its selector matches no Machine. Running it again must not go on to other Nodes. */
+function nodesToDelete(runner: Runner, seen: Survey): readonly ClusterNode[] {
+  const nodes = nodesToActOn(seen);
+  const hasMachineApi = seen.isFallback || seen.fleet.clusters.some(({ dialect }) => !dialect.traits.hasNoMachines);
+  if (nodes.length === 0 || seen.named.length > 0 || !hasMachineApi) return nodes;
+  const names = listOf(nodes.map(({ node }) => node.name));
+  runner.note(`No Machine matches the selector. Nodes without a Machine are deleted only by name or group: ${names}.`);
+  return [];
 }
 
 /** A Node that is gone still has a name in the findings about what it has left, such as a volume's attachment. */
