@@ -1,3 +1,4 @@
+import { isDrainedByPlugin } from '../analysis/maintenance.ts';
 import { isInstanceGoing } from '../analysis/progress.ts';
 import { quorumRisk, rebootRisk } from '../analysis/quorum.ts';
 import type { Action } from '../model/action.ts';
@@ -35,8 +36,13 @@ export function vetoOf(
   if (HARMLESS.includes(action) || (action === 'release-guard' && !machine?.deletion)) return undefined;
 
   const removesNode = action === 'delete-node' || (action === 'remove-finalizer' && target.kind === 'Node');
-  const elsewhere = removesNode && cluster.machinesElsewhere;
+  // A Machine's controller may be emptying that Node, or an operator may be at work on its host.
+  const reopensNode = action === 'lift-mark' && target.kind === 'Node';
+  const elsewhere = (removesNode || reopensNode) && cluster.machinesElsewhere;
   if (elsewhere) return `the Nodes come from ${elsewhere.title}, whose Machines were not read`;
+  if (reopensNode && subject && isDrainedByPlugin(cluster, subject)) {
+    return 'this plugin has drained the Node, and it stays closed until kubectl machine undo';
+  }
   if (machine?.pause) return `the Machine is paused: ${machine.pause.reason}`;
   if (cluster.paused) return 'the Cluster is paused, and may be in the middle of a move';
   if (cluster.unreadPause) return `the Cluster may be paused, and was not read: ${cluster.unreadPause.reason}`;
@@ -48,7 +54,7 @@ export function vetoOf(
   // A mark on a Node only keeps pods off it. Any other is a lock that holds reboots back.
   const risk =
     action === 'lift-mark'
-      ? target.kind !== 'Node' && rebootRisk(cluster)
+      ? !reopensNode && rebootRisk(cluster)
       : subject && !isInstanceGoing(machine) && quorumRisk(cluster, subject);
   return risk ? `the control plane and etcd's quorum are at risk: ${risk}` : undefined;
 }

@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { resourceName } from '../../../src/model/kinds.ts';
+import { writeRecord } from '../../../src/model/records.ts';
 import { exitCodeOf } from '../../../src/model/report.ts';
 import { doctor } from '../../../src/reconcile/inspect.ts';
 import { redactChecked } from '../../../src/reconcile/redaction.ts';
@@ -8,7 +9,16 @@ import { survey } from '../../../src/reconcile/survey.ts';
 import { recordSource } from '../../../src/sources/snapshot/recorder.ts';
 import { evidenceOf } from '../../../src/ui/text/causes.ts';
 import { pod } from '../../builders/builtin.ts';
-import { configPool, configured, cordoned, kured, singleReplica, spentBudget } from '../../builders/drainers.ts';
+import {
+  configPool,
+  configured,
+  cordoned,
+  cordonedBy,
+  kured,
+  singleReplica,
+  spentBudget,
+} from '../../builders/drainers.ts';
+import { ago } from '../../builders/object.ts';
 import { PlainCluster } from '../../builders/plain.ts';
 import { SEED } from '../../seed.ts';
 import { requestFor } from '../support/offline.ts';
@@ -151,4 +161,20 @@ test.each([
   const { preflights } = await doctor(source, requestFor({ names: ['n'] }), { preflight: true });
   const items = preflights[0].items.filter(({ topic, verdict }) => topic === 'neighbours' && verdict !== 'ok');
   expect(items.map(({ verdict, text }) => `${verdict} ${text}`).join()).toMatch(expected);
+});
+
+test.each([
+  ['nobody else', {}, undefined],
+  ['this plugin', { 'kubectl-machine/drained': 'its record' }, /kubectl machine undo/],
+  ['a Machine that was not read', { 'cluster.x-k8s.io/machine': 'md-0-x7' }, /Machines were not read/],
+])('a cordon that kured has left, on a Node that %s may rely on', async (_, annotations, withheld) => {
+  const cluster = new PlainCluster().node('n', cordoned('2d', { since: ago('1d'), annotations })).add(kured());
+  cordonedBy(cluster.objects, 'n', 'kured');
+  const { metadata } = cluster.objects.find((one) => one.kind === 'Node' && one.metadata.name === 'n');
+  if ('kubectl-machine/drained' in annotations) {
+    Object.assign(metadata.annotations, writeRecord('drained', { at: ago('1h'), nodeUid: metadata.uid, deletion: '' }));
+  }
+  const [finding] = (await diagnose(cluster.source())).findings.filter(({ check }) => check === 'drain-abandoned');
+  expect(finding.actions.map(({ action }) => action)).toEqual(withheld ? [] : ['lift-mark']);
+  expect(finding.withheld.map(({ reason }) => reason)).toEqual(withheld ? [expect.stringMatching(withheld)] : []);
 });
