@@ -6,6 +6,7 @@ import { KINDS } from '../../model/kinds.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { mapRead, type Read } from '../../model/read.ts';
 import type { Query, Reader } from '../../model/reader.ts';
+import { isSilenceKey } from '../../model/silence.ts';
 import type { Source } from '../../sources/source.ts';
 
 export interface Tracked {
@@ -66,9 +67,12 @@ export function track(cache: Source, { ignoreRenewals }: { ignoreRenewals: boole
 /** The cluster autoscaler rewrites its status every 10 seconds, mostly with nothing new but the time. */
 function withoutHeartbeat(maps: Read<readonly StatusMap[]>, now: number): string {
   if (!maps.read) return maps.reason;
-  return JSON.stringify(
+  return JSON.stringify([
     statusesIn(maps.value, now).map(({ ref, status, isStale }) => [ref.uid, isStale, { ...status, time: undefined }]),
-  );
+    maps.value.flatMap(({ metadata }) =>
+      Object.entries(metadata.annotations ?? {}).filter(([key]) => isSilenceKey(key)),
+    ),
+  ]);
 }
 
 function freshness(leases: Read<readonly Lease[]>, now: number): string {

@@ -42,13 +42,17 @@ test.each([
   expect(report.notes.some(({ text }) => /Not checked.*autoscaler/.test(text))).toBe(hasNote);
 });
 
-test('watch takes a rewritten status for a change only if more than its time is new, or it has turned stale', async () => {
+test('watch takes a rewritten status for a change only if more than its time is new, it is silenced, or it has turned stale', async () => {
   let [map, now] = [statusMap([{ name: 'bulk' }], { at: ago('15s') }), Date.parse(NOW)];
   const management = { now: () => now, list: async () => known([trim(map, 'v1', 'ConfigMap')]) };
   const tracked = track({ management } as any, { ignoreRenewals: true });
   await tracked.source.management.list({ kind: KINDS.configMap });
   map = statusMap([{ name: 'bulk' }]);
   expect(await tracked.hasChanged()).toBe(false);
+  map.metadata.annotations = { 'cluster-autoscaler.kubernetes.io/last-updated': NOW };
+  expect(await tracked.hasChanged()).toBe(false);
+  map.metadata.annotations['kubectl-machine/silence.all.1a2b3c4d'] = '{}';
+  expect(await tracked.hasChanged()).toBe(true);
   map = statusMap([{ name: 'bulk', scaleUp: 'Backoff' }]);
   expect(await tracked.hasChanged()).toBe(true);
   [map, now] = [statusMap([{ name: 'bulk' }]), now + 600_000];
