@@ -7,6 +7,7 @@ import { acrossContexts } from '../../src/reconcile/contexts/across.ts';
 import { doctor, list } from '../../src/reconcile/inspect.ts';
 import { reportJson } from '../../src/ui/json.ts';
 import { reportMarkdown } from '../../src/ui/markdown.ts';
+import { namesIn } from '../../src/ui/print.ts';
 import { PLAIN } from '../../src/ui/style.ts';
 import { withContextsInNames } from '../../src/ui/text/contexts.ts';
 import { reportLines } from '../../src/ui/text/report.ts';
@@ -233,4 +234,12 @@ describe('contexts with one server', () => {
     expect(outcomes(report)).toEqual(['shop: duplicate', 'management: read']);
     expect(report.blindSpots).toEqual([]);
   });
+});
+
+test('list keeps the Nodes beside Machines out of its bare names, as it does for one context', async () => {
+  const fleet = new Fleet('karpenter');
+  fleet.node('managed');
+  const names = namesIn(await across({ a: fleet, b: healthy() }, { work: list }));
+  expect(names.join()).toContain('cp-0');
+  expect(names).not.toContain('node/managed');
 });

@@ -36,6 +36,7 @@ export function mergeVisits(visits: readonly Visit[]): Report {
     next: worst?.next ?? present(reports.map(({ next }) => next))[0],
     ...ifAny('machines'),
     ...ifAny('nodes'),
+    nodesAreAside: reports.every(({ nodes, nodesAreAside }) => !nodes || nodesAreAside),
     ...ifAny('timelines'),
     ...ifAny('scaleDowns'),
     ...ifAny('trees'),
