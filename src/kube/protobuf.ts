@@ -1,3 +1,4 @@
+import { BinaryReader, WireType } from '@bufbuild/protobuf/wire';
 import { RequestError } from './errors.ts';
 import { parseJson } from './json.ts';
 
@@ -23,7 +24,6 @@ export interface Field {
 export type Message = Readonly<Record<number, Field>>;
 
 const MAGIC = Buffer.from('k8s\0');
-const [VARINT, FIXED_64, DELIMITED, FIXED_32] = [0, 1, 2, 5];
 const SECONDS: Message = { 1: { name: 'value', type: 'integer', form: 'always' } };
 const TEXT: Message = { 1: { name: 'value', type: 'string', form: 'always' } };
 
@@ -33,7 +33,7 @@ export function isProtobuf(body: Buffer): boolean {
 
 /** A whole reply, whose envelope has the object as its second field. */
 export function parseProtobuf(body: Buffer, message: Message): object {
-  const { object } = new Decoder(body, MAGIC.length).message({ 2: { name: 'object', type: message } }, body.length);
+  const { object } = decode(body.subarray(MAGIC.length), { 2: { name: 'object', type: message } });
   if (!object) throw malformed();
   // Nothing at all is written for an empty list.
   const lists = Object.values(message).filter(({ form }) => form === 'list');
@@ -53,92 +53,61 @@ export function narrowed(message: Message, names: ReadonlySet<string>): Message 
 
 const malformed = () => new RequestError('broken', 'the reply was cut, or is not the protobuf of Kubernetes');
 
-class Decoder {
-  readonly #bytes: Buffer;
-  #at: number;
-
-  constructor(bytes: Buffer, at: number) {
-    this.#bytes = bytes;
-    this.#at = at;
-  }
-
-  message(fields: Message, end: number): Record<string, unknown> {
-    const object: Record<string, unknown> = {};
-    while (this.#at < end) {
-      const tag = this.#varint();
-      const [field, wireType] = [fields[tag >>> 3], tag & 7];
-      const valueEnd = this.#endOfValue(wireType);
-      if (valueEnd > end) throw malformed();
-      if (field) {
-        if (wireType !== (field.type === 'integer' || field.type === 'boolean' ? VARINT : DELIMITED)) throw malformed();
-        this.#assign(object, field, valueEnd);
-      }
-      this.#at = valueEnd;
-    }
-    return object;
-  }
-
-  #assign(object: Record<string, unknown>, field: Field, end: number): void {
-    const { name, form } = field;
-    if (form === 'map') {
-      const { key = '', value = '' } = this.message(field.type === 'quantity' ? QUANTITY_ENTRY : STRING_ENTRY, end);
-      ((object[name] ??= {}) as Record<string, unknown>)[key as string] = value;
-      return;
-    }
-    const value = this.#value(field, end);
-    if (form === 'list') ((object[name] ??= []) as unknown[]).push(value);
-    else if (value || form === 'always') object[name] = value;
-  }
-
-  #value({ type, keys }: Field, end: number): unknown {
-    if (typeof type !== 'string') return this.message(type, end);
-    if (type === 'string') return this.#bytes.toString('utf8', this.#at, end);
-    if (type === 'integer') return this.#varint();
-    if (type === 'boolean') return this.#varint() !== 0;
-    const { value } = this.message(type === 'time' ? SECONDS : TEXT, end);
-    if (type === 'time') return typeof value === 'number' ? timestampOf(value) : undefined;
-    if (type === 'quantity' || typeof value !== 'string') return value;
-    return keys && !keys.some((key) => value.includes(key)) ? {} : parseJson(value);
-  }
-
-  /** Leaves the position at the start of the value. */
-  #endOfValue(wireType: number): number {
-    if (wireType === DELIMITED) {
-      const length = this.#varint();
-      if (length < 0) throw malformed();
-      return this.#at + length;
-    }
-    if (wireType === FIXED_64 || wireType === FIXED_32) return this.#at + (wireType === FIXED_64 ? 8 : 4);
-    if (wireType !== VARINT) throw malformed();
-    let end = this.#at;
-    while ((this.#bytes[end++] ?? 0) >= 0x80);
-    return end;
-  }
-
-  #varint(): number {
-    const start = this.#at;
-    for (let value = 0, scale = 1; this.#at < start + 10; scale *= 0x80) {
-      const byte = this.#bytes[this.#at++];
-      if (byte === undefined) break;
-      value += (byte & 0x7f) * scale;
-      // Only a negative number takes ten bytes, and it has more bits than a double holds.
-      if (byte < 0x80) return this.#at < start + 10 ? value : negativeIn(this.#bytes.subarray(start, this.#at));
-    }
+function decode(bytes: Buffer, fields: Message): Record<string, unknown> {
+  try {
+    return readMessage(new BinaryReader(bytes), fields, bytes.length);
+  } catch {
     throw malformed();
   }
 }
 
+function readMessage(reader: BinaryReader, fields: Message, end: number): Record<string, unknown> {
+  const object: Record<string, unknown> = {};
+  while (reader.pos < end) {
+    const [number, wireType] = reader.tag();
+    const field = fields[number];
+    if (!field) reader.skip(wireType);
+    else if (wireType === wireTypeOf(field)) assign(reader, object, field);
+    else throw malformed();
+  }
+  if (reader.pos !== end) throw malformed();
+  return object;
+}
+
+function wireTypeOf({ type }: Field): WireType {
+  return type === 'integer' || type === 'boolean' ? WireType.Varint : WireType.LengthDelimited;
+}
+
+function readNested(reader: BinaryReader, fields: Message): Record<string, unknown> {
+  const length = reader.uint32();
+  return readMessage(reader, fields, reader.pos + length);
+}
+
+function assign(reader: BinaryReader, object: Record<string, unknown>, field: Field): void {
+  const { name, form } = field;
+  if (form === 'map') {
+    const { key = '', value = '' } = readNested(reader, field.type === 'quantity' ? QUANTITY_ENTRY : STRING_ENTRY);
+    ((object[name] ??= {}) as Record<string, unknown>)[key as string] = value;
+    return;
+  }
+  const value = readValue(reader, field);
+  if (form === 'list') ((object[name] ??= []) as unknown[]).push(value);
+  else if (value || form === 'always') object[name] = value;
+}
+
+function readValue(reader: BinaryReader, { type, keys }: Field): unknown {
+  if (typeof type !== 'string') return readNested(reader, type);
+  if (type === 'string') return reader.string();
+  if (type === 'integer') return Number(reader.int64());
+  if (type === 'boolean') return reader.bool();
+  const { value } = readNested(reader, type === 'time' ? SECONDS : TEXT);
+  if (type === 'time') return typeof value === 'number' ? timestampOf(value) : undefined;
+  if (type === 'quantity' || typeof value !== 'string') return value;
+  return keys && !keys.some((key) => value.includes(key)) ? {} : parseJson(value);
+}
+
 const entryOf = (type: Scalar): Message => ({ 1: { name: 'key', type: 'string' }, 2: { name: 'value', type } });
 const [STRING_ENTRY, QUANTITY_ENTRY] = [entryOf('string'), entryOf('quantity')];
-
-function negativeIn(bytes: Buffer): number {
-  return Number(
-    BigInt.asIntN(
-      64,
-      bytes.reduceRight((value, byte) => (value << 7n) | BigInt(byte & 0x7f), 0n),
-    ),
-  );
-}
 
 function timestampOf(seconds: number): string | undefined {
   return (new Date(seconds * 1000).toJSON() as string | null)?.replace('.000Z', 'Z');
