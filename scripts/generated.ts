@@ -65,9 +65,9 @@ function commandsPage() {
     '# Commands',
     '',
     'Flags may come before or after the command. A name is `NAME`, `machine/NAME` or `node/NAME`. Durations are written',
-    'as in Go: `90s`, `1h30m`. Exit codes and JSON are in [Output](output.md).',
+    'as in Go: `90s`, `1h30m`. Exit codes and JSON are in [Scripting](scripting.md).',
     '',
-    'Every command that talks to a cluster takes these flags; see [Connecting](connecting.md).',
+    'Every command that talks to a cluster takes these flags; see [Kubeconfigs](installing.md#kubeconfigs).',
     '',
     ...flagTable(Object.entries(connectionFlags)),
     ...Object.entries(COMMANDS).flatMap(([name, command]) => [

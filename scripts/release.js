@@ -1,5 +1,7 @@
 // Fills release/ with what a release publishes: the npm package, the checksums, and a krew manifest for each
 // executable's archive that is there. If there is none, it builds the one for this platform.
+// Try it: npm run release -- --base-url URL, and kubectl krew install --manifest release/machine.yaml --archive ARCHIVE.
+// The manifest suits a custom index. The central one rules out bare resource names, and would want "machine-doctor".
 import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { mkdirSync, readdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';

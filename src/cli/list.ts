@@ -6,7 +6,7 @@ import { connectionFlags, fromFlag, nameFlags, outputFlag, stuckAfterFlag, table
 export class List extends MachineCommand {
   static override summary = SUMMARIES.list;
   static override description =
-    'One row for each Machine, and then one for each Node that has none, by node group; "get" does the same. Findings do not change the exit code here. A part of the fleet that could not be read does.';
+    'One row for each Machine, and then one for each Node that has none, by node group; "get" does the same. "outdated" marks a Machine that its owner would now create differently. Findings do not change the exit code here. A part of the fleet that could not be read does.';
   static override examples = [
     'kubectl machine list -A',
     'kubectl machine list --cluster-name shop -o wide',

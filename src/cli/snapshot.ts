@@ -8,7 +8,7 @@ import { logFlags, logOptionsOf } from './shared/log-flags.ts';
 export class Snapshot extends MachineCommand {
   static override summary = SUMMARIES.snapshot;
   static override description =
-    'Writes a folder, or an archive if PATH ends in .tar.gz or .tgz. It holds only the fields that checks read: no Secret, environment value, argument or cloud-init data.';
+    'Writes a folder, or an archive if PATH ends in .tar.gz or .tgz. It holds only the fields that checks read: no Secret, environment value or cloud-init data.';
   static override examples = [
     'kubectl machine snapshot incident.tar.gz -A',
     'kubectl machine doctor --from incident.tar.gz',

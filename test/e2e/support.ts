@@ -15,9 +15,9 @@ export async function twoWorkers(api?: ApiName, options: MachineOptions = {}) {
   return { fleet, doomed, spare: await fleet.machine('spare') };
 }
 
-/** The script under a heading of docs/runbooks.md. */
+/** The script under a heading of docs/scripting.md. */
 export function recipe(heading: string) {
-  const page = readFileSync(join(projectRoot, 'docs', 'runbooks.md'), 'utf8');
+  const page = readFileSync(join(projectRoot, 'docs', 'scripting.md'), 'utf8');
   return /```sh\n([^]*?)```/.exec(page.slice(page.indexOf(`## ${heading}`)))[1];
 }
 

@@ -36,14 +36,17 @@ test("the README's findings are what doctor prints", async () => {
   );
 });
 
-test.each([
+const PAGES = [
   'README.md',
+  'CHANGELOG.md',
   'CONTRIBUTING.md',
   'SECURITY.md',
   ...readdirSync(join(root, 'docs'), { recursive: true, encoding: 'utf8' })
     .filter((name) => name.endsWith('.md'))
     .map((name) => `docs/${name}`),
-])('every file that %s names exists', (page) => {
+];
+
+test.each(PAGES)('every file that %s names exists', (page) => {
   const links = [...read(page).matchAll(/\]\(([^)#:]+)(?:#[\w-]+)?\)/g)].map(([, path]) => [join(dirname(page), path)]);
   const sources = [...read(page).matchAll(/`([\w-]+\/[\w/-]+\.ts)`/g)].map(([, path]) => [
     path,
@@ -51,4 +54,19 @@ test.each([
     `src/reconcile/${path}`,
   ]);
   expect([...links, ...sources].filter((places) => !places.some((path) => existsSync(join(root, path))))).toEqual([]);
+});
+
+const anchorsOf = (page: string) =>
+  [...read(page).matchAll(/^#+ (.+)$/gm)].map(([, heading]) =>
+    heading
+      .toLowerCase()
+      .replace(/[^\w -]/g, '')
+      .replaceAll(' ', '-'),
+  );
+
+test.each(PAGES)('every heading that %s links to exists', (page) => {
+  const broken = [...read(page).matchAll(/\]\(([^)#:]*)#([\w-]+)\)/g)].filter(
+    ([, path, anchor]) => !anchorsOf(path ? join(dirname(page), path) : page).includes(anchor),
+  );
+  expect(broken.map(([link]) => link)).toEqual([]);
 });

@@ -9,7 +9,8 @@ export const drainFlags = {
   ...evictionFlags,
   'ignore-daemonsets': Flags.boolean({ summary: 'Accepted and implied: DaemonSet pods always stay' }),
   'grace-period': Flags.integer({
-    summary: "Seconds that each evicted pod gets to stop; a negative number keeps the pod's own",
+    summary:
+      "Seconds that each evicted pod gets to stop; a negative number keeps the pod's own. A period that has begun cannot be shortened",
     helpValue: 'SECONDS',
   }),
   'restart-single-pods': Flags.boolean({
@@ -24,11 +25,12 @@ export const drainFlags = {
 
 export const maintenanceFlags = {
   reason: word({
-    summary: 'Why the Node is drained. It is recorded on the Node, for doctor to show',
+    summary: 'Why the Node is drained, in at most 200 characters. It is recorded on the Node, for doctor to show',
     helpValue: 'TEXT',
   }),
   for: optionalDuration({
-    summary: 'How long the work will take. Until then, doctor reports neither the cordon nor a Node that is not Ready',
+    summary:
+      'How long the work will take, at most a year. Until then, doctor reports neither the cordon nor a Node that is not Ready',
   }),
 };
 

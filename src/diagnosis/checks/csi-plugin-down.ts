@@ -18,9 +18,9 @@ export const csiPluginDown: Check = {
   explanation: {
     name: 'csi-plugin-down',
     title: 'A Ready Node cannot mount the volumes of a CSI driver',
-    when: "The driver's pod on the Node is not Ready, or the Node has one of its volumes and the driver is not registered there. It is an `error` when a pod waits for such a volume.",
+    when: "The driver's pod on the Node is not Ready, or the Node has one of its volumes and the driver is not registered there. It is an `error` when a pod waits for such a volume. The driver's pod is recognized by its DaemonSet's name, which has `csi` and a word of the driver's.",
     notWhen:
-      'No Node uses the driver, or the Node is not meant to run it. On a Node that is being drained, `drain-blocked` and `volume-detach-stuck` name the plugin.',
+      "No Node uses the driver, or the Node is not meant to run it. On a Node that is being drained, `drain-blocked` and `volume-detach-stuck` name the plugin. A healthy-looking Node's pods are not read, so a plugin that crashes and stays registered shows only in a drain or with `--preflight`.",
     causes: [
       'The node plugin crashes, or its image cannot be pulled.',
       "Its DaemonSet does not tolerate the Node's taints, or does not select the Node.",

@@ -33,7 +33,7 @@ export const disruptionBlocked: Check = {
     title: 'Karpenter wants to replace a NodeClaim, and cannot',
     when: 'A NodeClaim has drifted, and something on its Node forbids the replacement. Or its NodePool has stopped replacing, which is one finding on the NodePool.',
     notWhen:
-      "The NodePool keeps creating and deleting NodeClaims, or waits for its budget's schedule. A Node that only cannot be consolidated is never reported.",
+      "The NodePool keeps creating and deleting NodeClaims, or waits for its budget's schedule. A Node that only cannot be consolidated is never reported. With a schedule, drift is late only once a whole day, week or month of it has passed.",
     causes: [
       "A PodDisruptionBudget allows no eviction, or the Node or any pod on it, a DaemonSet's too, has `karpenter.sh/do-not-disrupt`.",
       "The NodePool's disruption budget is zero, or is spent on Nodes that are not Ready or will not finish deleting.",

@@ -37,7 +37,8 @@ export const nodeUnhealthy: Check = {
       'Pods use more memory or processes than they request, and starve the kubelet.',
       'The container runtime, the network plugin or the hardware fails.',
     ],
-    repair: 'Drain the Node, then repair or replace its host.',
+    repair:
+      'Drain the Node, then repair or replace its host. Detectors taint nothing, so new pods arrive until it is cordoned.',
     actions: [],
   },
   explainedBy: ['machine-failed', 'ccm-uninitialized'],

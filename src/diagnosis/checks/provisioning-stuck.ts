@@ -13,7 +13,7 @@ export const provisioningStuck: Check = {
   explanation: {
     name: 'provisioning-stuck',
     title: 'A Machine has no instance',
-    when: 'It is older than `--stuck-after`, and no instance has come up. The finding quotes what the bootstrap and infrastructure providers report.',
+    when: "It is older than `--stuck-after`, and no instance has come up. The finding quotes what the bootstrap and infrastructure providers report. Where a provider finds no bare metal host, this check also looks at the free ones, without applying the Machine's host selector.",
     notWhen:
       'The Machine is young or deleting, or waits for something that has a finding. A host that is being inspected or written gets six times as long.',
     causes: [

@@ -27,7 +27,7 @@ export const scaleUpBlocked: Check = {
     title: 'The cluster autoscaler cannot add Nodes to a group',
     when: "Its status ConfigMap or its Events show that the group's instances do not register, that the cloud refuses to create them, or that the group is unhealthy. Or the group is at its maximum size, and the autoscaler gives that as the reason why a pod waits.",
     notWhen:
-      'A first attempt is under way, or a Node has joined the group since the last failure. A backoff that no pod waits for is `info`, since another group has taken over.',
+      'A first attempt is under way, or a Node has joined the group since the last failure. A backoff that no pod waits for is `info`, since another group has taken over. Only a ConfigMap named `cluster-autoscaler-status` is read, and past 200 Nodes only in `kube-system`, unless a Node is named.',
     causes: [
       'New instances fail to boot, or cannot reach or authenticate to the API server.',
       'The cloud has no capacity of that type, or a quota or a subnet is used up.',
