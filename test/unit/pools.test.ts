@@ -215,7 +215,7 @@ describe('with one read forbidden', () => {
     const { cluster, machine } = seen.members.find((member) => member.machine.name === 'a');
     const world = worldOf([seen], { now: 0, isLive: true, depth: 'cluster' });
     const [step] = undoSteps(
-      { type: 'undo', targets: [{ cluster, machine: machine.ref }], pools: [] },
+      { type: 'undo', targets: [{ cluster, subject: machine.ref }], pools: [] },
       world,
       emptyJournal(),
     );

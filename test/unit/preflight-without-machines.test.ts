@@ -163,7 +163,7 @@ describe('a pod that no other Node has room for', () => {
   test('refuses delete --shrink, which brings no replacement', async () => {
     const seen = await survey(crowded().source(), requestFor({ names: ['a'] }), { focus: 'all' });
     const [{ cluster, node }] = nodesToActOn(seen);
-    const targets = [{ cluster, machine: node.ref, shown: stepSubjectOf(cluster, node), dryRunItems: [] }];
+    const targets = [{ cluster, subject: node.ref, shown: stepSubjectOf(cluster, node), dryRunItems: [] }];
     const goal = { type: 'delete', targets, pools: [], options: { ...FORECAST, waitForApps: true, pool: 'shrink' } };
     expect(preflightsOf(goal as any)[0].items).toContainEqual(
       expect.objectContaining({ verdict: 'stop', text: expect.stringMatching(/default\/big.*stays down/) }),

@@ -41,7 +41,7 @@ const FAILING_MS = 2 * MINUTE;
 
 /** The applications that have lost a pod to this Machine's drain, or are about to. */
 function ownApps(journal: Journal, machine: ObjectRef): readonly Displaced[] {
-  const memory = journal.machines.get(machine.uid);
+  const memory = journal.targets.get(machine.uid);
   // A record counts from the cordon on. Any other is left from a drain that somebody ended with kubectl uncordon.
   return memory?.hasBegun || applied(journal, machine, 'record-apps').length > 0 ? (memory?.displaced ?? []) : [];
 }
@@ -51,7 +51,7 @@ export function batchApps({ targets }: Removal, journal: Journal, clusterId: str
   return atTheirBest(
     targets
       .filter(({ cluster }) => cluster.id === clusterId)
-      .flatMap(({ machine }) => [...ownApps(journal, machine), ...(journal.machines.get(machine.uid)?.awaited ?? [])]),
+      .flatMap(({ subject }) => [...ownApps(journal, subject), ...(journal.targets.get(subject.uid)?.awaited ?? [])]),
   );
 }
 
@@ -62,13 +62,13 @@ export interface Shortfall {
 
 /** A pod that died with its instance goes on saying Ready until it is collected. */
 function readinessOf(goal: Removal, world: World, journal: Journal, clusterId: string, app: Displaced) {
-  const deleted = goal.targets.filter(({ machine }) => goal.type === 'delete' && hasReached(journal, machine, REMOVED));
+  const deleted = goal.targets.filter(({ subject }) => goal.type === 'delete' && hasReached(journal, subject, REMOVED));
   const seen = world.clusters.find(({ id }) => id === clusterId);
   const nodes = seen && !seen.partial ? workloadOf(seen)?.nodes : undefined;
   const runs = ({ spec }: Pod) =>
     nodes
       ? (nodeNamed(nodes, spec?.nodeName)?.ready ?? 'Unknown') !== 'Unknown'
-      : deleted.every(({ machine }) => journal.machines.get(machine.uid)?.node?.name !== spec?.nodeName);
+      : deleted.every(({ subject }) => journal.targets.get(subject.uid)?.node?.name !== spec?.nodeName);
   return mapRead(world.apps.get(appId(clusterId, app)) ?? NOT_ASKED, (now) => ({
     ...now,
     ready: now.ready.filter(runs),
@@ -101,18 +101,18 @@ export function awaitEarlierApps(sequence: Sequence<DrainSubject>, goal: Removal
   const host = hostOf(about);
   const left = host && podsLeft(host);
   const isDrained = host?.node.cordoned && left?.read && left.value.length === 0;
-  if (!sequence.isCurrent || journal.machines.get(about.subject.uid)?.hasBegun) return;
-  const rival = besideOf(goal, journal, about.subject, FINISHED).find(({ machine }) =>
-    cannotOverlap(goal, machine, about.subject),
+  if (!sequence.isCurrent || journal.targets.get(about.subject.uid)?.hasBegun) return;
+  const rival = besideOf(goal, journal, about.subject, FINISHED).find(({ subject }) =>
+    cannotOverlap(goal, subject, about.subject),
   );
-  sequence.wait('turn', rival && `${rival.machine.name} has pods or data of the same application, and goes first`);
+  sequence.wait('turn', rival && `${rival.subject.name} has pods or data of the same application, and goes first`);
   if (goal.options.waitForApps && !isDrained) waitFor(sequence, shortfallsOf(goal, world, journal));
 }
 
 /** Ahead of any eviction, so that a rerun knows how ready each application was. */
 export function recordDisplaced(sequence: Sequence<DrainSubject>, goal: Removal, host: ClusterNode): void {
   const { world, journal, about } = sequence;
-  const memory = journal.machines.get(about.subject.uid);
+  const memory = journal.targets.get(about.subject.uid);
   const kept = ownApps(journal, about.subject);
   const isNew = (app: Application) => !kept.some((one) => applicationKey(one) === applicationKey(app));
   const isOutdated = memory?.displaced !== undefined && kept !== memory.displaced;
@@ -140,9 +140,9 @@ export function recordDisplaced(sequence: Sequence<DrainSubject>, goal: Removal,
 export function handOver(sequence: Sequence<DrainSubject>, goal: Removal): void {
   const { world, journal, about } = sequence;
   const later = goal.targets
-    .slice(goal.targets.findIndex(({ machine }) => machine.uid === about.subject.uid) + 1)
+    .slice(goal.targets.findIndex(({ subject }) => subject.uid === about.subject.uid) + 1)
     .filter(({ cluster }) => cluster.id === about.clusterId)
-    .map(({ machine }) => findSubject(world, machine))
+    .map(({ subject }) => findSubject(world, subject))
     .filter((other) => typeof other === 'object')
     .filter(({ machine }) => !machine?.deletion);
   const apps = batchApps(goal, journal, about.clusterId);
@@ -161,11 +161,11 @@ export function displacedRecord({ journal, about }: Sequence<DrainSubject>): Str
 /** The Machine's own applications that lack more Ready pods than `excuse` allows for. */
 function ownShortfalls(sequence: Sequence, goal: Removal, excuse: (app: Displaced) => number): Shortfall[] {
   const { world, journal, about } = sequence;
-  const unfinished = goal.targets.filter(({ machine }) => !hasReached(journal, machine, FINISHED));
+  const unfinished = goal.targets.filter(({ subject }) => !hasReached(journal, subject, FINISHED));
   const excused = (key: string) =>
     unfinished
       .filter(({ cluster }) => cluster.id === about.clusterId)
-      .flatMap(({ machine }) => ownApps(journal, machine))
+      .flatMap(({ subject }) => ownApps(journal, subject))
       .reduce((sum, app) => sum + (applicationKey(app) === key ? excuse(app) : 0), 0);
   return ownApps(journal, about.subject)
     .map((before) => ({ before, now: readinessOf(goal, world, journal, about.clusterId, before) }))

@@ -26,10 +26,10 @@ import {
 
 /** The Machines in turn, `--parallel` workers at a time, and then their pools. Once one has stopped, no other starts. */
 export function batchSteps(goal: Removal, world: World, journal: Journal): PlanStep[] {
-  const unfinished = goal.targets.filter(({ machine }) => !hasReached(journal, machine, FINISHED));
-  const hasOneStopped = unfinished.some(({ machine }) => attemptsAbout(journal, machine).some(hasStopped));
+  const unfinished = goal.targets.filter(({ subject }) => !hasReached(journal, subject, FINISHED));
+  const hasOneStopped = unfinished.some(({ subject }) => attemptsAbout(journal, subject).some(hasStopped));
   const ofMachines = unfinished.flatMap((target, index) => {
-    const sequence = new Sequence(world, journal, { subject: target.machine, clusterId: target.cluster.id });
+    const sequence = new Sequence(world, journal, { subject: target.subject, clusterId: target.cluster.id });
     if (sequence.endIfStopped()) return sequence.steps;
     const isHeld = hasOneStopped || !hasTurn(goal, journal, target, unfinished.slice(0, index));
     if (!sequence.hasReached('preflight') && isHeld) sequence.hold();
@@ -52,23 +52,23 @@ export function batchSteps(goal: Removal, world: World, journal: Journal): PlanS
   return uniqueBy(steps, (step) => (step.state === 'due' ? step.id : step));
 }
 
-function hasTurn(goal: Removal, journal: Journal, { machine, shown }: Target, before: readonly Target[]): boolean {
-  const change = changeFor(goal, machine);
+function hasTurn(goal: Removal, journal: Journal, { subject, shown }: Target, before: readonly Target[]): boolean {
+  const change = changeFor(goal, subject);
   // A control plane that rolls itself out chooses the order.
-  const ahead = before.filter((other) => change?.method !== 'rollout' || changeFor(goal, other.machine) !== change);
-  const isUnderWay = (other: Target) => hasReached(journal, other.machine, 'preflight');
+  const ahead = before.filter((other) => change?.method !== 'rollout' || changeFor(goal, other.subject) !== change);
+  const isUnderWay = (other: Target) => hasReached(journal, other.subject, 'preflight');
   const mostAtOnce = shown && roleOf(drainableOf(shown)) === 'worker' ? goal.options.parallel : 1;
   return ahead.length < mostAtOnce && ahead.every(isUnderWay);
 }
 
 function removalSteps(sequence: Sequence, goal: Removal, target: Target, ahead: number): void {
   if (sequence.hasReached(REMOVED)) return;
-  const about = target.shown ? findSubject(sequence.world, target.machine) : 'gone';
+  const about = target.shown ? findSubject(sequence.world, target.subject) : 'gone';
   if (about === 'unknown') {
     const reason = sequence.world.blindSpots[0]?.reason;
-    return sequence.wait('read', `the ${target.machine.kind} cannot be read: ${reason}`);
+    return sequence.wait('read', `the ${target.subject.kind} cannot be read: ${reason}`);
   }
-  const change = changeFor(goal, target.machine);
+  const change = changeFor(goal, target.subject);
   if (about === 'gone') {
     sequence.reach('preflight');
     if (change) awaitOwner(sequence, change, true);
@@ -79,7 +79,7 @@ function removalSteps(sequence: Sequence, goal: Removal, target: Target, ahead: 
     emptyAndRemove(sequence.with(about), goal, target);
   }
   if (about === 'gone' && goal.type === 'delete') requireEndedInstance(sequence, target);
-  const hasLeftovers = goal.type === 'delete' ? !isNodeRef(target.machine) : about === 'gone';
+  const hasLeftovers = goal.type === 'delete' ? !isNodeRef(target.subject) : about === 'gone';
   if (hasLeftovers) removeLeftovers(sequence, goal, target);
   sequence.reach(REMOVED);
 }

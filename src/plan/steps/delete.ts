@@ -148,7 +148,7 @@ function keepInstance(
   const { options } = goal;
   const waived = { drain: skipsDrain(sequence.about, goal, target), detach: false };
   const isAtRisk = cluster.workload.read && whyKeepGuard(cluster, machine, waived) !== undefined;
-  if (!isPreview && isAtRisk && !sequence.journal.machines.get(subject.uid)?.wasGuarded) {
+  if (!isPreview && isAtRisk && !sequence.journal.targets.get(subject.uid)?.wasGuarded) {
     sequence.write(addGuard(cluster, machine), { milestone: GUARD_ADDED });
   }
   if (hasOutlastedCluster(sequence)) {
@@ -183,7 +183,7 @@ function keepInstance(
 function hasOutlastedCluster(sequence: Following): boolean {
   const { cluster, subject } = sequence.about;
   if (cluster.workload.read || cluster.workload.cause !== 'unreachable') return false;
-  if (!sequence.journal.machines.get(subject.uid)?.wasDrained) return false;
+  if (!sequence.journal.targets.get(subject.uid)?.wasDrained) return false;
   return sequence.hasReached('outage') || sequence.openFor(stepId(subject, 'read')) >= OUTAGE_MS;
 }
 

@@ -57,7 +57,7 @@ function describeVolume(host: ClusterNode | undefined, volume: AttachedVolume, i
 export function detachVolumes(sequence: Sequence<DrainSubject>, goal: Removal, host: ClusterNode | undefined): boolean {
   const { options } = goal;
   const { cluster, machine, subject } = sequence.about;
-  const memory = sequence.journal.machines.get(subject.uid);
+  const memory = sequence.journal.targets.get(subject.uid);
   const left = volumesLeftOn(cluster, drainableOf(sequence.about), memory?.node);
   const volumes = whatWasRead(left);
   const maySkip =

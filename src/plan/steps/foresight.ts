@@ -61,16 +61,16 @@ function spareSuccessorsOf({ cluster, owner, record, machines }: PoolChange): nu
 
 /** The Machines ahead of this one that have begun, and have not reached that point. */
 export function besideOf({ targets }: Removal, journal: Journal, { uid }: ObjectRef, until: string): Target[] {
-  const place = targets.findIndex(({ machine }) => machine.uid === uid);
+  const place = targets.findIndex(({ subject }) => subject.uid === uid);
   return targets
     .slice(0, place)
-    .filter(({ machine }) => hasReached(journal, machine, 'preflight') && !hasReached(journal, machine, until));
+    .filter(({ subject }) => hasReached(journal, subject, 'preflight') && !hasReached(journal, subject, until));
 }
 
 /** Once it is the Machine's turn, with the cluster as it is then. */
 export function optionsAtTurn(goal: Removal, journal: Journal, world: World, own: DrainSubject): PreflightOptions {
-  const earlier = besideOf(goal, journal, own.subject, REMOVED).flatMap(({ machine }) => {
-    const other = findSubject(world, machine);
+  const earlier = besideOf(goal, journal, own.subject, REMOVED).flatMap(({ subject }) => {
+    const other = findSubject(world, subject);
     return typeof other === 'object' && roleOf(drainableOf(other)) === 'worker' ? drainableOf(other) : [];
   });
   const pool = poolOptions(goal, own, true);
@@ -100,7 +100,7 @@ function foresee(goal: Removal, { shown }: Target): Foreseen {
 const foreseenBy = once((goal: Removal) => once((target: Target) => foresee(goal, target)));
 
 export function foreseenFor(goal: Removal, { uid }: ObjectRef): Foreseen {
-  const target = goal.targets.find(({ machine }) => machine.uid === uid);
+  const target = goal.targets.find(({ subject }) => subject.uid === uid);
   return target ? foreseenBy(goal)(target) : NOTHING;
 }
 
@@ -109,10 +109,10 @@ export function foreseenFor(goal: Removal, { uid }: ObjectRef): Foreseen {
  * one of them loses its pods in a way that this plugin cannot hold back for the other's sake.
  */
 export function cannotOverlap(goal: Removal, ...machines: readonly [ObjectRef, ObjectRef]): boolean {
-  const both = goal.targets.filter(({ machine }) => machines.some(({ uid }) => uid === machine.uid));
+  const both = goal.targets.filter(({ subject }) => machines.some(({ uid }) => uid === subject.uid));
   if (goal.type === 'drain') return false;
   if (both.every(({ shown }) => shown?.host && localVolumes(shown.host).length > 0)) return true;
-  const [ones = [], others = []] = both.map(({ machine }) => foreseenFor(goal, machine).pods);
+  const [ones = [], others = []] = both.map(({ subject }) => foreseenFor(goal, subject).pods);
   const keyOf = ({ app }: PodOutlook) => app && applicationKey(app);
   const isDrainedByController = both.some(({ shown }) => shown && leavesDrainToController(shown.machine));
   const isAtRisk = (one: PodOutlook) => (other: PodOutlook) =>

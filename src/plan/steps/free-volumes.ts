@@ -39,7 +39,7 @@ export function mayOutliveInstance({ options: { allow } }: Removal, { shown }: T
 export function freeVolumes(outer: Sequence, goal: Removal, target: Target): void {
   if (goal.type !== 'delete' || !mayOutliveInstance(goal, target)) return;
   const { world, journal, about } = outer;
-  const left = world.leftovers.get(target.machine.uid)?.onNode;
+  const left = world.leftovers.get(target.subject.uid)?.onNode;
   const cluster = findCluster(world, target.cluster);
   if (!outer.isCurrent) {
     const condition = 'once the instance is gone, if it is left';

@@ -6,7 +6,7 @@ import type { PreflightItem } from '../../model/report.ts';
 import type { DeleteOptions, Selection } from '../../model/request.ts';
 import type { Silence } from '../../model/silence.ts';
 import type { PoolChange } from '../pools/change.ts';
-import type { MachineMemory } from './memory.ts';
+import type { TargetMemory } from './memory.ts';
 import type { ClusterKey, DrainSubject } from './world.ts';
 
 /** What a command is to bring about. It stays the same for the whole run. */
@@ -15,10 +15,10 @@ export type Goal = Removal | Withdrawal | Repair | Resync | Undo | Silencing;
 /** The very Machine, or Node without one, that the operator named. One that takes its name later is not it. */
 export interface Target {
   readonly cluster: ClusterKey;
-  readonly machine: ObjectRef;
+  readonly subject: ObjectRef;
   /** As it was when the plan was shown. Undefined when an earlier run has deleted it. */
   readonly shown: (DrainSubject & { readonly host: ClusterNode | undefined }) | undefined;
-  readonly memory: MachineMemory;
+  readonly memory: TargetMemory;
   /** What the server answered to dry-run evictions. */
   readonly dryRunItems: readonly PreflightItem[];
 }
@@ -60,13 +60,13 @@ export interface Repair {
 
 export interface Undo {
   readonly type: 'undo';
-  readonly targets: readonly Pick<Target, 'cluster' | 'machine'>[];
+  readonly targets: readonly Pick<Target, 'cluster' | 'subject'>[];
   readonly pools: readonly Pick<PoolChange, 'cluster' | 'owner'>[];
 }
 
 export interface Resync {
   readonly type: 'resync';
-  readonly targets: readonly Pick<Target, 'cluster' | 'machine'>[];
+  readonly targets: readonly Pick<Target, 'cluster' | 'subject'>[];
 }
 
 export interface Silencing {

@@ -5,7 +5,7 @@ import type { PlanStep } from '../../model/plan.ts';
 import { writeRecord } from '../../model/records.ts';
 import type { WriteFailure } from '../../model/write.ts';
 import type { Goal } from './goal.ts';
-import type { MachineMemory } from './memory.ts';
+import type { TargetMemory } from './memory.ts';
 import type { MachineSubject } from './world.ts';
 
 /** The last thing that happened to a step. */
@@ -33,8 +33,8 @@ export interface Journal {
   readonly attempts: ReadonlyMap<string, Attempt>;
   /** Since when each step has been due or waiting without a break. */
   readonly openSince: ReadonlyMap<string, number>;
-  /** By uid, for each Machine that is to go. */
-  readonly machines: ReadonlyMap<string | undefined, MachineMemory>;
+  /** By uid, for each Machine or Node that is to be drained or to go. */
+  readonly targets: ReadonlyMap<string | undefined, TargetMemory>;
   /** By Node uid, the last renewal of its Lease, and since when by our clock. `moved` once there has been a second. */
   readonly leases: ReadonlyMap<string | undefined, LeaseMemory>;
 }
@@ -50,7 +50,7 @@ export function emptyJournal() {
     agreed: new Map<string, PlanStep>(),
     attempts: new Map<string, Attempt>(),
     openSince: new Map<string, number>(),
-    machines: new Map<string | undefined, MachineMemory>(),
+    targets: new Map<string | undefined, TargetMemory>(),
     leases: new Map<string | undefined, LeaseMemory>(),
   } satisfies Journal;
 }
@@ -76,11 +76,11 @@ export function applied(journal: Journal, subject: ObjectRef, name: Action['acti
 }
 
 /** For the Event that announces a Machine's end. It outlives the Machine, so a rerun still knows the name. */
-export function instanceRecord({ cluster, machine }: MachineSubject, { machines }: Journal) {
+export function instanceRecord({ cluster, machine }: MachineSubject, { targets }: Journal) {
   return writeRecord('instance', {
     cluster: cluster.id,
     dialect: cluster.dialect.name,
-    providerId: machines.get(machine.ref.uid)?.providerId ?? '',
+    providerId: targets.get(machine.ref.uid)?.providerId ?? '',
     node: nodeOf(cluster, machine)?.name ?? '',
   });
 }

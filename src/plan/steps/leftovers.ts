@@ -12,7 +12,7 @@ import { freeVolumes, mayOutliveInstance } from './free-volumes.ts';
 import type { Removal, Target } from './goal.ts';
 import { waitForNoHeartbeat } from './heartbeat.ts';
 import { applied, stepId } from './journal.ts';
-import type { MachineMemory } from './memory.ts';
+import type { TargetMemory } from './memory.ts';
 import type { Sequence } from './sequence.ts';
 import { findCluster } from './world.ts';
 
@@ -29,8 +29,8 @@ export function removeLeftovers(sequence: Sequence, goal: Removal, target: Targe
 
 function removeObjects(sequence: Sequence, goal: Removal, target: Target): void {
   const { world, journal, about } = sequence;
-  const memory = journal.machines.get(target.machine.uid) ?? target.memory;
-  const leftovers = world.leftovers.get(target.machine.uid);
+  const memory = journal.targets.get(target.subject.uid) ?? target.memory;
+  const leftovers = world.leftovers.get(target.subject.uid);
   const partOf = stepId(about.subject, 'leftover');
   const nodes = whatWasRead(leftovers?.nodes).filter((node) => isLeftBy(target, memory, node));
   if (!sequence.isCurrent) return previewNodeDeletion(sequence, goal, target, nodes[0] ?? memory.node, partOf);
@@ -41,7 +41,7 @@ function removeObjects(sequence: Sequence, goal: Removal, target: Target): void 
     sequence.refuse(world.depth !== 'machines' && needsExplaining && whyItVanished(sequence, target, memory), {
       depth,
     });
-    const { kind, name } = target.machine;
+    const { kind, name } = target.subject;
     sequence.refuse(goal.type === 'drain' && `${kind} ${name} was deleted during the drain.`, { depth });
     sequence.reach(GONE, { depth, milestone: `${kind} gone` });
   }
@@ -52,8 +52,8 @@ function removeObjects(sequence: Sequence, goal: Removal, target: Target): void 
   for (const node of nodes) removeNode(sequence, goal, target, node, partOf);
 }
 
-function isLeftBy({ machine }: Target, { providerId }: MachineMemory, node: Node): boolean {
-  if (readRecord('deleting', node.annotations)?.machineUid === machine.uid) return true;
+function isLeftBy({ subject }: Target, { providerId }: TargetMemory, node: Node): boolean {
+  if (readRecord('deleting', node.annotations)?.machineUid === subject.uid) return true;
   return Boolean(providerId && node.providerId && compareProviderIds(providerId, node.providerId) !== 'different');
 }
 
@@ -68,7 +68,7 @@ function previewNodeDeletion(
   if (!node) {
     const { shown, memory } = target;
     const mayJoin = shown?.machine?.expectsNode && !shown.machine.joined;
-    const late = mayJoin && memory.providerId ? deleteLateNode(target.machine, memory.providerId) : undefined;
+    const late = mayJoin && memory.providerId ? deleteLateNode(target.subject, memory.providerId) : undefined;
     return sequence
       .with({ ...sequence.about, cluster: shown?.cluster })
       .write(late, { partOf, condition: 'if one registers late' });
@@ -80,16 +80,16 @@ function previewNodeDeletion(
 }
 
 /** Undefined when somebody else has simply deleted it. */
-function whyItVanished({ world }: Sequence, { cluster: key, machine, shown }: Target, memory: MachineMemory) {
+function whyItVanished({ world }: Sequence, { cluster: key, subject, shown }: Target, memory: TargetMemory) {
   const cluster = findCluster(world, key);
-  if (cluster?.machines.some(({ name }) => name === machine.name)) {
-    return `${machine.kind} ${machine.name} was deleted and created again since the plan was shown. The new one was left alone.`;
+  if (cluster?.machines.some(({ name }) => name === subject.name)) {
+    return `${subject.kind} ${subject.name} was deleted and created again since the plan was shown. The new one was left alone.`;
   }
   const hadCluster = shown?.cluster.ref.kind === 'Cluster' && shown.cluster.lifecycle === 'running';
   const isMoved = memory.wasPaused || cluster?.paused || (hadCluster && (cluster?.lifecycle ?? 'gone') === 'gone');
   return (
     isMoved &&
-    `Machine ${machine.name} was not deleted: it seems to have been moved to another management cluster, with its Cluster. Run the command there to go on.`
+    `Machine ${subject.name} was not deleted: it seems to have been moved to another management cluster, with its Cluster. Run the command there to go on.`
   );
 }
 
@@ -120,7 +120,7 @@ function removeNode(outer: Sequence, goal: Removal, target: Target, { name, ref 
       `${world.blindSpots[0]?.resource ?? 'the cluster'} cannot be read`,
   );
   waitForNoHeartbeat(sequence, node, { depth });
-  const provenance = { evidence: `the provider ID of ${target.machine.kind} ${target.machine.name}` };
+  const provenance = { evidence: `the provider ID of ${target.subject.kind} ${target.subject.name}` };
   const action = deleteNode(
     node,
     doubtsAboutDeleting(cluster, workload, { ...node, provenance }, mayOutliveInstance(goal, target)),

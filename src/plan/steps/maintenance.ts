@@ -20,7 +20,7 @@ export function announceMaintenance(sequence: Sequence<DrainSubject>, goal: Remo
   const { reason, forMs } = goal.options;
   if (reason === undefined && forMs === undefined) return;
   const { cluster } =
-    goal.targets.find(({ machine }) => machine.uid === sequence.about.subject.uid)?.shown ?? sequence.about;
+    goal.targets.find(({ subject }) => subject.uid === sequence.about.subject.uid)?.shown ?? sequence.about;
   const earlier = maintenanceOn(node);
   const until = forMs === undefined ? earlier?.until : cluster.now + forMs;
   sequence.write(recordMaintenance(node, { reason: reason ?? earlier?.reason, until }));

@@ -30,7 +30,7 @@ export function awaitOtherMembers(sequence: Sequence<DrainSubject>, { targets }:
   if (!isInControlPlane(self) || machine?.deletion || quorumRisk(cluster, self)) return;
   const before =
     applied(sequence.journal, subject, 'add-guard').at(-1)?.step.cluster ??
-    targets.find((target) => target.machine.uid === subject.uid)?.shown?.cluster;
+    targets.find((target) => target.subject.uid === subject.uid)?.shown?.cluster;
   const silent = membersOf(cluster).flatMap(({ name, node, health }) => {
     if (!before || !node || name === self.name || health !== 'healthy') return [];
     const { renewTime, leaseDurationSeconds = 0 } = leaseOf(cluster, node) ?? {};

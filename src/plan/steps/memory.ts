@@ -15,8 +15,8 @@ import { type DrainSubject, drainableOf, hostOf, type World } from './world.ts';
 /** Long enough for a rerun after somebody has got in the way, and short enough that few applications are resized. */
 const RECENT_MS = 2 * HOUR;
 
-/** What a run has seen of a Machine that is to go. Objects vanish, and what they showed still holds. */
-export interface MachineMemory {
+/** What a run has seen of a Machine or Node that is to be drained or to go. Objects vanish, and what they showed still holds. */
+export interface TargetMemory {
   readonly providerId: string | undefined;
   readonly dependents: readonly ObjectRef[];
   /** Where its Nodes are. `none` when the cluster has none to look at. */
@@ -41,16 +41,12 @@ export interface MachineMemory {
   readonly hasBegun?: boolean | undefined;
 }
 
-export function nodesOf({ workload, lifecycle }: Cluster): MachineMemory['nodesAt'] {
+export function nodesOf({ workload, lifecycle }: Cluster): TargetMemory['nodesAt'] {
   if (workload.read) return known(workload.value.access ?? 'management');
   return lifecycle === 'running' ? workload : 'none';
 }
 
-export function rememberMachine(
-  about: DrainSubject,
-  before: MachineMemory | undefined,
-  isLive: boolean,
-): MachineMemory {
+export function rememberTarget(about: DrainSubject, before: TargetMemory | undefined, isLive: boolean): TargetMemory {
   const { cluster, machine } = about;
   const [host, { annotations }] = [hostOf(about), drainableOf(about)];
   const isOwn = !machine || cluster.links.of(machine)?.relation !== 'likely';

@@ -42,7 +42,7 @@ export function preflightsOf(goal: Removal): Preflight[] {
   });
 }
 
-/** Once more when it is the Machine's turn, and before its DELETE. The step after this must ask for every pod. */
+/** Once more when it is the target's turn, and before its DELETE. The step after this must ask for every pod. */
 export function passPreflight(sequence: Sequence<DrainSubject>, goal: Removal): void {
   const { world, journal, about } = sequence;
   if (goal.type === 'drain' || sequence.hasReached('preflight')) awaitOtherMembers(sequence, goal);
@@ -99,7 +99,7 @@ function unforeseen(goal: Removal, journal: Journal, host: ClusterNode, options:
   if (!prospects.read || host.machine?.deletion) return undefined;
   if (!host.machine && hasLostInstance(host, options)) return undefined;
   const keyOf = ({ app, pod }: PodOutlook) => (app ? applicationKey(app) : podName(pod));
-  const shown = goal.targets.flatMap(({ machine }) => foreseenFor(goal, machine).pods);
+  const shown = goal.targets.flatMap(({ subject }) => foreseenFor(goal, subject).pods);
   // Whoever does not wait for the applications has agreed that a pod without room is down for as long as it takes.
   const wasSaid = (now: PodOutlook) => (then: PodOutlook) =>
     keyOf(then) === keyOf(now) &&
@@ -113,7 +113,7 @@ function unforeseen(goal: Removal, journal: Journal, host: ClusterNode, options:
   // This plugin's own drain keeps an application's last Ready pod until another runs. A controller's does not.
   const outages = outagesOf(host, prospects.value, options);
   const isOurDrain = goal.type === 'drain' || !leavesDrainToController(host.machine);
-  const wasAnnounced = (key: string) => goal.targets.some(({ machine }) => foreseenFor(goal, machine).outages.has(key));
+  const wasAnnounced = (key: string) => goal.targets.some(({ subject }) => foreseenFor(goal, subject).outages.has(key));
   // Nor can it keep the only pod of an application that has been scaled down since, or deployed since.
   const readinessOf = readinessIn(host.workload);
   const hasBegun = applied(journal, (host.machine ?? host.node).ref, 'cordon').length > 0;

@@ -73,7 +73,7 @@ export function repairSteps({ permission, known, named, only }: Repair, world: W
 /** Asks whether or not a check does, and however often the controller was asked before. */
 export function resyncSteps({ targets }: Resync, world: World, journal: Journal): PlanStep[] {
   const offers = targets.flatMap((target) => {
-    const about = findMachine(world, target.machine);
+    const about = findMachine(world, target.subject);
     const action = typeof about === 'object' && resync(about.cluster, about.machine, 'asked');
     return action ? { ...about, action, skipped: vetoOf(about.cluster, about.machine, action) } : [];
   });

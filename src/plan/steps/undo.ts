@@ -31,10 +31,10 @@ import { type DrainSubject, drainableOf, findCluster, findSubject, hostOf, type 
 
 export function undoSteps(goal: Undo, world: World, journal: Journal): PlanStep[] {
   const ofMachines = goal.targets.flatMap((target) => {
-    const about = findSubject(world, target.machine);
-    const sequence = new Sequence(world, journal, { subject: target.machine, clusterId: target.cluster.id });
+    const about = findSubject(world, target.subject);
+    const sequence = new Sequence(world, journal, { subject: target.subject, clusterId: target.cluster.id });
     if (sequence.endIfStopped() || about === 'gone') return sequence.steps;
-    if (about === 'unknown') sequence.wait('read', `the ${target.machine.kind} cannot be read`);
+    if (about === 'unknown') sequence.wait('read', `the ${target.subject.kind} cannot be read`);
     else undoSubject(sequence.with(about), goal);
     return sequence.steps;
   });

@@ -12,11 +12,11 @@ import { findMachine, type MachineSubject, type World } from './world.ts';
 
 export function withdrawalSteps(goal: Withdrawal, world: World, journal: Journal): PlanStep[] {
   return goal.targets.flatMap((target) => {
-    const about = findMachine(world, target.machine);
+    const about = findMachine(world, target.subject);
     // If it is deleting by now, the guard was no leftover: another run is at work.
     if (about === 'gone' || (about !== 'unknown' && about.machine.deletion && !target.wasWorkedOn)) return [];
-    const sequence = new Sequence(world, journal, { subject: target.machine, clusterId: target.cluster.id });
-    if (about === 'unknown') sequence.wait('read', `the ${target.machine.kind} cannot be read`);
+    const sequence = new Sequence(world, journal, { subject: target.subject, clusterId: target.cluster.id });
+    if (about === 'unknown') sequence.wait('read', `the ${target.subject.kind} cannot be read`);
     else withdraw(sequence.with(about), goal, target);
     return sequence.steps;
   });

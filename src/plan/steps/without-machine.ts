@@ -43,9 +43,9 @@ export function deleteWithoutMachine(
 }
 
 /** Once its Node is gone. One that was Ready until then was deleted by hand, which ends no instance. */
-export function requireEndedInstance(sequence: Sequence, { machine }: Target): void {
-  const node = isNodeRef(machine) ? sequence.journal.machines.get(machine.uid)?.node : undefined;
-  const wasOurs = applied(sequence.journal, machine, 'delete-node').length > 0;
+export function requireEndedInstance(sequence: Sequence, { subject }: Target): void {
+  const node = isNodeRef(subject) ? sequence.journal.targets.get(subject.uid)?.node : undefined;
+  const wasOurs = applied(sequence.journal, subject, 'delete-node').length > 0;
   sequence.refuse(
     node?.ready === 'True' &&
       !wasOurs &&

@@ -17,7 +17,7 @@ export async function resync(setting: Setting, options: WriteOptions): Promise<R
     requireMachines(seen);
     const goal = {
       type: 'resync',
-      targets: seen.members.map(({ cluster, machine }) => ({ cluster, machine: machine.ref })),
+      targets: seen.members.map(({ cluster, machine }) => ({ cluster, subject: machine.ref })),
     } as const;
     const shown = runner.plan(
       goal,

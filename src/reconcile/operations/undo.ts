@@ -29,20 +29,20 @@ export async function undo(setting: Setting, options: WriteOptions): Promise<Rep
       ({ owner }) => owner,
     );
     const targets = [
-      ...seen.members.map(({ cluster, machine }) => ({ cluster, machine: machine.ref })),
-      ...nodesToActOn(seen).map(({ cluster, node }) => ({ cluster, machine: node.ref })),
+      ...seen.members.map(({ cluster, machine }) => ({ cluster, subject: machine.ref })),
+      ...nodesToActOn(seen).map(({ cluster, node }) => ({ cluster, subject: node.ref })),
     ];
     const draft: Undo = { type: 'undo', targets, pools };
     const world = await runner.look(draft, true, 'machines');
     const subjects = targets
-      .map(({ machine }) => findSubject(world, machine))
+      .map(({ subject }) => findSubject(world, subject))
       .filter((about) => typeof about === 'object');
     const changes = poolsIn(world, draft);
     // The pool's own steps annotate these, and take them away.
     const leaving = changes.flatMap((pool) => (pool.undo.type === 'restore' ? pool.undo.victims : []));
     const goal = {
       ...draft,
-      targets: targets.filter(({ machine }) => !leaving.some(({ ref }) => ref.uid === machine.uid)),
+      targets: targets.filter(({ subject }) => !leaving.some(({ ref }) => ref.uid === subject.uid)),
     };
     const steps = runner.plan(goal, world);
     const writes = steps.filter(({ action }) => action);

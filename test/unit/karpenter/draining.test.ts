@@ -6,7 +6,7 @@ import { unread } from '../../../src/model/read.ts';
 import { FORECAST } from '../../../src/plan/preflight/item.ts';
 import { nodePoolItems } from '../../../src/plan/preflight/node-pool-items.ts';
 import { preflight } from '../../../src/plan/preflight/preflight.ts';
-import { rememberMachine } from '../../../src/plan/steps/memory.ts';
+import { rememberTarget } from '../../../src/plan/steps/memory.ts';
 import { takeInventory } from '../../../src/reconcile/observe/inventory.ts';
 import { observeFleet } from '../../../src/reconcile/observe/observe.ts';
 import { attachment, CSI_DRIVER, daemonSet, node, pod, volume } from '../../builders/builtin.ts';
@@ -168,6 +168,6 @@ test('a volume is remembered under one name, also by a look that reads no Persis
     ...cluster,
     workload: { read: true, value: { ...workload, volumes: unread('uncollected', 'not asked for') } },
   };
-  const first = rememberMachine({ cluster, machine } as any, undefined, true);
-  expect(rememberMachine({ cluster: shallow, machine } as any, first, true).volumes).toEqual(['pv-db']);
+  const first = rememberTarget({ cluster, machine } as any, undefined, true);
+  expect(rememberTarget({ cluster: shallow, machine } as any, first, true).volumes).toEqual(['pv-db']);
 });

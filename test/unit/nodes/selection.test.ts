@@ -81,7 +81,7 @@ describe('a selector that matches no Machine, as after a delete that has finishe
       note: (text) => notes.push(text),
     };
     const { targets } = await findTargets(runner as any, { source, request } as any, { type, options: {} } as any);
-    expect(targets.map(({ machine }) => machine.name)).toEqual(expected);
+    expect(targets.map(({ subject }) => subject.name)).toEqual(expected);
     expect(notes).toEqual(expected.length > 0 ? [] : [expect.stringMatching(/^No Machine matches.*managed/)]);
   });
 });

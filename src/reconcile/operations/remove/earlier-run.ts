@@ -10,7 +10,7 @@ import { known, whatWasRead } from '../../../model/read.ts';
 import { ACTION_LABEL, readRecord } from '../../../model/records.ts';
 import { compareText } from '../../../model/words.ts';
 import type { Target } from '../../../plan/steps/goal.ts';
-import { type MachineMemory, nodesOf } from '../../../plan/steps/memory.ts';
+import { nodesOf, type TargetMemory } from '../../../plan/steps/memory.ts';
 import type { ClusterKey } from '../../../plan/steps/world.ts';
 import type { Source } from '../../../sources/source.ts';
 import type { Survey } from '../../survey.ts';
@@ -25,9 +25,9 @@ export async function findDeleted(
   const { fleet, namespace, machinesRead } = everything;
   const announced = await findAnnouncement(source, namespace, name);
   const machines = fleet.clusters.flatMap((cluster) => cluster.machines);
-  const target = (cluster: ClusterKey, machine: ObjectRef, memory: MachineMemory) => ({
+  const target = (cluster: ClusterKey, subject: ObjectRef, memory: TargetMemory) => ({
     cluster,
-    machine,
+    subject,
     memory,
     shown: undefined,
     dryRunItems: [],
@@ -123,7 +123,7 @@ function annotatedMachine(cluster: Cluster, name: string): ObjectRef | undefined
 }
 
 /** A cluster without a Cluster object is no longer listed once its last Machine is gone, yet its Nodes may be. */
-function nodesOfVanished(source: Source, { id, dialect }: ClusterKey): MachineMemory['nodesAt'] {
+function nodesOfVanished(source: Source, { id, dialect }: ClusterKey): TargetMemory['nodesAt'] {
   if (DIALECTS.find(({ name }) => name === dialect.name)?.traits.sharesClusterWithNodes) return known('management');
   return source.hasWorkloadFlags ? known({ cluster: id, via: 'flags' }) : 'none';
 }

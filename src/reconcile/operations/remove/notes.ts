@@ -19,8 +19,8 @@ import { commandLineOf } from '../../survey.ts';
 import type { Runner, Setting } from '../run/runner.ts';
 
 export function uncheckedNodes({ recorder: { journal } }: Runner, { targets }: Removal): BlindSpot[] {
-  return targets.flatMap(({ machine, cluster }) => {
-    const reason = journal.attempts.get(stepId(machine, NODE_UNCHECKED))?.step.reason;
+  return targets.flatMap(({ subject, cluster }) => {
+    const reason = journal.attempts.get(stepId(subject, NODE_UNCHECKED))?.step.reason;
     return reason === undefined ? [] : { cluster: cluster.id, resource: 'nodes', reason };
   });
 }
@@ -35,46 +35,46 @@ export function noteOutcomes(
   const { journal } = runner.recorder;
   if (journal.attempts.size === 0) return;
   for (const target of goal.targets) {
-    const { machine } = target;
-    const attempts = attemptsAbout(journal, machine);
+    const { subject } = target;
+    const attempts = attemptsAbout(journal, subject);
     for (const { step, reason } of attempts.filter(hasStopped)) {
       runner.note(step.action && step.state !== 'refused' ? `${step.action.description}: ${reason}.` : (reason ?? ''));
     }
-    if (hasReached(journal, machine, NODE_UNCHECKED)) {
+    if (hasReached(journal, subject, NODE_UNCHECKED)) {
       runner.note(
-        `${machine.kind} ${machine.name} is gone, but its Node could not be checked. Run ${goal.options.pool ? `kubectl machine delete ${machine.name}` : 'this again'} when the cluster answers.`,
+        `${subject.kind} ${subject.name} is gone, but its Node could not be checked. Run ${goal.options.pool ? `kubectl machine delete ${subject.name}` : 'this again'} when the cluster answers.`,
       );
     } else if (doubts.has(target)) {
       runner.note(
-        `${machine.name} was drained, but ${doubts.get(target)}. Run the same command again before you work on its host.`,
+        `${subject.name} was drained, but ${doubts.get(target)}. Run the same command again before you work on its host.`,
       );
     } else if (hasInstanceLeft(runner, target)) {
       noteInstance(runner, setting, goal, target);
-    } else if (hasReached(journal, machine, REMOVED)) {
+    } else if (hasReached(journal, subject, REMOVED)) {
       const drained = attempts.some(({ step }) => step.action) ? 'is drained' : 'was already drained';
-      const left = journal.attempts.get(stepId(machine, VOLUMES_LEFT))?.step.reason;
+      const left = journal.attempts.get(stepId(subject, VOLUMES_LEFT))?.step.reason;
       const deleted = left
         ? `is deleted, but ${left}`
-        : isNodeRef(machine)
+        : isNodeRef(subject)
           ? 'is gone'
           : 'is deleted, with nothing left behind';
-      runner.note(`${machine.name} ${goal.type === 'drain' ? drained : deleted}.`);
+      runner.note(`${subject.name} ${goal.type === 'drain' ? drained : deleted}.`);
       if (goal.type === 'drain' && target.shown?.host && !target.shown.machine?.deletion) {
         const commands = commandLineOf(setting.source, setting.request);
         runner.note(
-          `When the work on ${machine.name} is done:`,
-          commands.plugin('undo', target.shown.cluster, machine),
+          `When the work on ${subject.name} is done:`,
+          commands.plugin('undo', target.shown.cluster, subject),
         );
       }
     }
-    if (!hasReached(journal, machine, FINISHED)) noteHowToGoOn(runner, setting, goal, target);
+    if (!hasReached(journal, subject, FINISHED)) noteHowToGoOn(runner, setting, goal, target);
   }
   for (const change of goal.pools) notePool(runner, setting, change);
   noteApps(runner, goal);
 }
 
-export function hasInstanceLeft({ recorder }: Runner, { machine }: Target): boolean {
-  return hasReached(recorder.journal, machine, INSTANCE_REMAINS);
+export function hasInstanceLeft({ recorder }: Runner, { subject }: Target): boolean {
+  return hasReached(recorder.journal, subject, INSTANCE_REMAINS);
 }
 
 /** This plugin changes nothing in a cloud, so the last step of deleting a Node without a Machine is the operator's. */
@@ -155,38 +155,38 @@ function noteHowToGoOn(
   runner: Runner,
   { source, request }: Setting,
   { type }: Removal,
-  { machine, shown }: Target,
+  { subject, shown }: Target,
 ): void {
   const { journal } = runner.recorder;
-  noteWait(runner, machine);
-  if (hasReached(journal, machine, REMOVED)) {
+  noteWait(runner, subject);
+  if (hasReached(journal, subject, REMOVED)) {
     return runner.note(
-      `The applications of ${machine.name} are not as ready as before. --no-wait-for-apps goes on regardless.`,
+      `The applications of ${subject.name} are not as ready as before. --no-wait-for-apps goes on regardless.`,
     );
   }
-  if (hasReached(journal, machine, GONE)) {
-    return runner.note(`${machine.name} is gone, and has left something behind. Run the same command again to go on.`);
+  if (hasReached(journal, subject, GONE)) {
+    return runner.note(`${subject.name} is gone, and has left something behind. Run the same command again to go on.`);
   }
-  const memory = journal.machines.get(machine.uid);
-  const attemptAt = (name: string) => attemptsAbout(journal, machine).find(({ step }) => step.action?.action === name);
+  const memory = journal.targets.get(subject.uid);
+  const attemptAt = (name: string) => attemptsAbout(journal, subject).find(({ step }) => step.action?.action === name);
   const deletion = attemptAt('delete-machine');
   const isDeleting = memory?.wasDeleting || deletion?.outcome === 'applied';
   if (isDeleting || deletion?.retry?.failure === 'uncertain') {
     return runner.note(
-      `${machine.name} ${isDeleting ? 'is' : 'may be'} being deleted. Run the same command again to see it through.`,
+      `${subject.name} ${isDeleting ? 'is' : 'may be'} being deleted. Run the same command again to see it through.`,
     );
   }
-  const hasVanished = attemptsAbout(journal, machine).some(
+  const hasVanished = attemptsAbout(journal, subject).some(
     (attempt) => hasStopped(attempt) && !(attempt.step.machine ?? attempt.step.node),
   );
   if (!hasVanished) {
     runner.note(
-      `${machine.name} was not ${type === 'drain' ? 'drained' : 'deleted'}. Run the same command again to go on.`,
+      `${subject.name} was not ${type === 'drain' ? 'drained' : 'deleted'}. Run the same command again to go on.`,
     );
   }
   const node = memory?.node;
   const mayBeCordoned = attemptAt('cordon')?.retry?.failure === 'uncertain';
-  if (!shown || !node || !(isCordonedByPlugin(node) || mayBeCordoned) || (hasVanished && isNodeRef(machine))) return;
+  if (!shown || !node || !(isCordonedByPlugin(node) || mayBeCordoned) || (hasVanished && isNodeRef(subject))) return;
   if (hasVanished) {
     return runner.note(`Node ${node.name} is left cordoned. kubectl uncordon, in its own cluster, undoes that.`);
   }
@@ -194,6 +194,6 @@ function noteHowToGoOn(
     memory.displaced?.length
       ? `Node ${node.name} is left cordoned, with its instance. To let pods that cannot start elsewhere come back to it:`
       : `Node ${node.name} is left cordoned. To undo that:`,
-    commandLineOf(source, request).plugin('undo', shown.cluster, machine),
+    commandLineOf(source, request).plugin('undo', shown.cluster, subject),
   );
 }

@@ -64,6 +64,6 @@ export function withPools(goal: Removal, world: World, { stuckAfterMs, selection
   const order = pools.flatMap(({ machines }) => machines.map(({ ref }) => ref.uid));
   const targets = goal.targets
     .filter(({ shown }) => !shown?.machine || !isSuccessor(shown))
-    .toSorted((a, b) => order.indexOf(a.machine.uid) - order.indexOf(b.machine.uid));
+    .toSorted((a, b) => order.indexOf(a.subject.uid) - order.indexOf(b.subject.uid));
   return { ...goal, targets, pools };
 }

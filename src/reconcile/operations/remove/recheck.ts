@@ -17,7 +17,7 @@ export async function recheckEmptied(runner: Runner, setting: Setting, goal: Rem
   const { journal } = runner.recorder;
   const endedAt = runner.deadline.signal.aborted ? Infinity : (runner.recorder.lastWorld?.now ?? Infinity);
   const targets = goal.targets.filter((target) => {
-    const emptiedAt = journal.attempts.get(stepId(target.machine, REMOVED))?.at ?? Infinity;
+    const emptiedAt = journal.attempts.get(stepId(target.subject, REMOVED))?.at ?? Infinity;
     return emptiedAt < endedAt && (goal.type === 'drain' || hasInstanceLeft(runner, target));
   });
   if (targets.length === 0) return new Map();
@@ -39,8 +39,8 @@ export async function recheckEmptied(runner: Runner, setting: Setting, goal: Rem
   );
 }
 
-function doubtAbout({ machine, shown }: Target, world: World | undefined): string | undefined {
-  const about = world ? findSubject(world, machine) : 'unknown';
+function doubtAbout({ subject, shown }: Target, world: World | undefined): string | undefined {
+  const about = world ? findSubject(world, subject) : 'unknown';
   if (!shown?.host) return undefined;
   if (about === 'gone') return 'it has been deleted since';
   if (about === 'unknown' || !about.cluster.workload.read) return 'it could not be checked again at the end';

@@ -78,7 +78,7 @@ function requireWithinBounds({ targets, options: { maxDisruptions } }: Removal):
     if (own.length <= maxDisruptions) continue;
     throw new Stopped(
       'refused',
-      `${count(own.length, own.every(({ machine }) => isNodeRef(machine)) ? 'Node' : 'Machine')} of ${cluster} are more than --max-disruptions ${maxDisruptions}.`,
+      `${count(own.length, own.every(({ subject }) => isNodeRef(subject)) ? 'Node' : 'Machine')} of ${cluster} are more than --max-disruptions ${maxDisruptions}.`,
     );
   }
 }
@@ -99,11 +99,11 @@ function questionFor(goal: Removal): string {
 }
 
 function goneAlready({ targets }: Removal) {
-  return targets.flatMap(({ shown, machine }) =>
+  return targets.flatMap(({ shown, subject }) =>
     shown
       ? []
       : {
-          text: `${machine.name} is gone already.${isNodeRef(machine) ? '' : ' Without --dry-run, a Node that it left is deleted.'}`,
+          text: `${subject.name} is gone already.${isNodeRef(subject) ? '' : ' Without --dry-run, a Node that it left is deleted.'}`,
         },
   );
 }
@@ -127,18 +127,18 @@ async function withdrawGuards(
   const { journal } = runner.recorder;
   const targets = (type === 'delete' ? all : [])
     .filter(({ shown }) => pools.length > 0 || shown?.cluster.dialect.patches.addGuard)
-    .filter(({ machine }) => !isNodeRef(machine))
+    .filter(({ subject }) => !isNodeRef(subject))
     .map((target) => {
-      const attempts = attemptsAbout(journal, target.machine);
+      const attempts = attemptsAbout(journal, target.subject);
       const isScalingUnanswered = attempts.some(
         ({ step, retry }) => step.action?.action === 'scale' && retry?.failure === 'uncertain',
       );
       return { ...target, wasWorkedOn: attempts.length > 0, isScalingUnanswered };
     })
     // A guard that a killed run left would get every other deletion in its control plane refused.
-    .filter(({ machine, shown, wasWorkedOn }) =>
+    .filter(({ subject, shown, wasWorkedOn }) =>
       wasWorkedOn
-        ? !hasReached(journal, machine, REMOVED)
+        ? !hasReached(journal, subject, REMOVED)
         : shown?.machine && !shown.machine.deletion && guardOn(shown.machine),
     );
   if (targets.length === 0) return [];
@@ -148,8 +148,8 @@ async function withdrawGuards(
   );
   const stopped = await cleanup.stopOf(() => cleanup.pursue({ type: 'withdraw', targets, pools }));
   cleanup.close();
-  const mayBeGuarded = targets.some(({ machine }) =>
-    attemptsAbout(journal, machine).some(({ step }) => step.action?.action === 'add-guard'),
+  const mayBeGuarded = targets.some(({ subject }) =>
+    attemptsAbout(journal, subject).some(({ step }) => step.action?.action === 'add-guard'),
   );
   if (mayBeGuarded && (stopped || cleanup.recorder.attempts.some(hasStopped))) {
     runner.note("This plugin's pre-terminate hook may be left on the Machine. kubectl machine repair removes it.");

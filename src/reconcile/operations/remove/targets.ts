@@ -10,7 +10,7 @@ import type { DeleteOptions, Selection } from '../../../model/request.ts';
 import { listOf } from '../../../model/words.ts';
 import { mayLeaveUndrained } from '../../../plan/preflight/item.ts';
 import type { Removal, Target } from '../../../plan/steps/goal.ts';
-import { rememberMachine } from '../../../plan/steps/memory.ts';
+import { rememberTarget } from '../../../plan/steps/memory.ts';
 import { isLeftOfInstance } from '../../../plan/steps/without-machine.ts';
 import { findSubject, hostOf, isNodeRef, stepSubjectOf, type World } from '../../../plan/steps/world.ts';
 import { Stopped } from '../../deadline.ts';
@@ -56,10 +56,10 @@ export async function findTargets(
   ]
     .toSorted((a, b) => Number(roleOf(a.subject) !== 'worker') - Number(roleOf(b.subject) !== 'worker'))
     .map(({ cluster, subject }): Target => {
-      const memory = rememberMachine(stepSubjectOf(cluster, subject), undefined, false);
-      return { cluster, machine: subject.ref, shown: undefined, memory, dryRunItems: [] };
+      const memory = rememberTarget(stepSubjectOf(cluster, subject), undefined, false);
+      return { cluster, subject: subject.ref, shown: undefined, memory, dryRunItems: [] };
     });
-  return { seen, targets: [...uniqueBy(present(deleted), ({ machine }) => machine.uid ?? machine), ...live] };
+  return { seen, targets: [...uniqueBy(present(deleted), ({ subject }) => subject.uid ?? subject), ...live] };
 }
 
 /** Once a delete has finished, its selector matches no Machine. Running it again must not go on to other Nodes. */
@@ -94,7 +94,7 @@ export async function settleGoal(
   const targets = await runner.deadline.within(() =>
     Promise.all(
       draft.targets.map(async (target) => {
-        const about = findSubject(world, target.machine);
+        const about = findSubject(world, target.subject);
         if (typeof about === 'string') return target;
         const host = hostOf(about);
         const dryRunItems =

@@ -12,7 +12,7 @@ import type { PoolChange } from '../../../plan/pools/change.ts';
 import { mayOutliveInstance } from '../../../plan/steps/free-volumes.ts';
 import type { Goal, Removal, Target } from '../../../plan/steps/goal.ts';
 import { hasReached, type Journal, REMOVED } from '../../../plan/steps/journal.ts';
-import { type MachineMemory, rememberMachine } from '../../../plan/steps/memory.ts';
+import { rememberTarget, type TargetMemory } from '../../../plan/steps/memory.ts';
 import {
   appId,
   type ClusterKey,
@@ -33,11 +33,11 @@ export type Look = Pick<World, 'now' | 'isLive' | 'depth'>;
 /** Reads what the planner needs for this goal, and no more. */
 export async function look(source: Source, request: Request, goal: Goal, journal: Journal, how: Look): Promise<World> {
   const targets =
-    'selection' in goal ? [] : goal.targets.filter(({ machine }) => !hasReached(journal, machine, REMOVED));
+    'selection' in goal ? [] : goal.targets.filter(({ subject }) => !hasReached(journal, subject, REMOVED));
   const selections =
     'selection' in goal ? [goal.selection] : selectionsFor(targets, 'pools' in goal ? goal.pools : [], how);
   const steps = [...journal.attempts.values()].map(({ step }) => step);
-  const subjects = [...targets.map(({ machine }) => machine), ...steps.map(({ subject }) => subject)];
+  const subjects = [...targets.map(({ subject }) => subject), ...steps.map(({ subject }) => subject)];
   const uids = new Set(subjects.map(({ uid }) => uid));
   const focus: Focus =
     how.depth === 'pods' ? 'all' : (node, links) => uids.has((links.machineOf(node) ?? node).ref.uid ?? '');
@@ -52,16 +52,16 @@ export async function look(source: Source, request: Request, goal: Goal, journal
   );
   if (goal.type !== 'drain' && goal.type !== 'delete') return world;
 
-  const memoryOf = (target: (typeof goal.targets)[number]) => journal.machines.get(target.machine.uid) ?? target.memory;
+  const memoryOf = (target: (typeof goal.targets)[number]) => journal.targets.get(target.subject.uid) ?? target.memory;
   const gone = goal.targets.filter(
-    (target) => targets.includes(target) && !isNodeRef(target.machine) && findSubject(world, target.machine) === 'gone',
+    (target) => targets.includes(target) && !isNodeRef(target.subject) && findSubject(world, target.subject) === 'gone',
   );
   const [leftovers, apps] = await Promise.all([
     Promise.all(
       gone.map(
         async (target) =>
           [
-            target.machine.uid,
+            target.subject.uid,
             await readLeftovers(source, memoryOf(target), mayOutliveInstance(goal, target)),
           ] as const,
       ),
@@ -86,17 +86,17 @@ export function worldOf(surveys: readonly Survey[], how: Look): World {
 
 /** One for each cluster. A pool's size and successors take the whole of it, as does a Node without a Machine. */
 function selectionsFor(
-  targets: readonly Pick<Target, 'cluster' | 'machine'>[],
+  targets: readonly Pick<Target, 'cluster' | 'subject'>[],
   pools: readonly Pick<PoolChange, 'cluster'>[],
   { depth }: Look,
 ): Selection[] {
   const keyOfCluster = ({ cluster }: { cluster: ClusterKey }) => `${cluster.dialect.name} ${cluster.id}`;
-  const isNarrow = depth === 'machines' && pools.length === 0 && !targets.some(({ machine }) => isNodeRef(machine));
+  const isNarrow = depth === 'machines' && pools.length === 0 && !targets.some(({ subject }) => isNodeRef(subject));
   const own = groupBy(isNarrow ? targets : [], keyOfCluster);
   return uniqueBy([...targets, ...pools], keyOfCluster).map((one) =>
     selectionFor(
       one.cluster,
-      own.get(keyOfCluster(one))?.map(({ machine }) => machine),
+      own.get(keyOfCluster(one))?.map(({ subject }) => subject),
     ),
   );
 }
@@ -115,13 +115,13 @@ export function selectionFor(cluster: ClusterKey, machines: readonly ObjectRef[]
   };
 }
 
-async function workloadReader(source: Source, { nodesAt }: MachineMemory): Promise<Read<Reader> | undefined> {
+async function workloadReader(source: Source, { nodesAt }: TargetMemory): Promise<Read<Reader> | undefined> {
   if (nodesAt === 'none') return undefined;
   if (!nodesAt.read) return nodesAt;
   return nodesAt.value === 'management' ? known(source.management) : source.workload(nodesAt.value);
 }
 
-async function readLeftovers(source: Source, memory: MachineMemory, withVolumes: boolean): Promise<Leftovers> {
+async function readLeftovers(source: Source, memory: TargetMemory, withVolumes: boolean): Promise<Leftovers> {
   const dependents = await Promise.all(memory.dependents.map((ref) => readAgain(source.management, ref)));
   const reader = await workloadReader(source, memory);
   const nodes = reader?.read ? await reader.value.list<NodeObject>({ kind: KINDS.node }) : (reader ?? known([]));
@@ -133,7 +133,7 @@ async function readLeftovers(source: Source, memory: MachineMemory, withVolumes:
   };
 }
 
-async function readOnNode(reader: Reader, { nodeName: name, node }: MachineMemory, nodes: readonly NodeObject[]) {
+async function readOnNode(reader: Reader, { nodeName: name, node }: TargetMemory, nodes: readonly NodeObject[]) {
   const namesake = nodes.find(({ metadata }) => metadata.name === name);
   if (!name || (namesake && node && namesake.metadata.uid !== node.ref.uid)) return undefined;
   const [pods, attachments] = await Promise.all([
@@ -147,9 +147,9 @@ async function readOnNode(reader: Reader, { nodeName: name, node }: MachineMemor
 async function readApps(source: Source, goal: Removal, world: World, journal: Journal): Promise<World['apps']> {
   const apps = new Map<string, Read<Readiness>>();
   const readIn = async ([clusterId, targets]: [string, Target[]]) => {
-    const memories = targets.map(({ machine, memory }) => {
-      const [about, before = memory] = [findSubject(world, machine), journal.machines.get(machine.uid)];
-      return typeof about === 'object' ? rememberMachine(about, before, world.isLive) : before;
+    const memories = targets.map(({ subject, memory }) => {
+      const [about, before = memory] = [findSubject(world, subject), journal.targets.get(subject.uid)];
+      return typeof about === 'object' ? rememberTarget(about, before, world.isLive) : before;
     });
     const cluster = world.clusters.find(({ id }) => id === clusterId);
     for (const { before, now } of (cluster && workloadOf(cluster)?.displacements) ?? []) {

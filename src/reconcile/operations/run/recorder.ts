@@ -4,7 +4,7 @@ import { isFinal, type WriteReply } from '../../../model/write.ts';
 import { withEffect } from '../../../plan/steps/effects.ts';
 import type { Goal } from '../../../plan/steps/goal.ts';
 import { type Attempt, emptyJournal, hasStopped, lacksConsent } from '../../../plan/steps/journal.ts';
-import { changedLeases, rememberMachine } from '../../../plan/steps/memory.ts';
+import { changedLeases, rememberTarget } from '../../../plan/steps/memory.ts';
 import { findSubject, type World } from '../../../plan/steps/world.ts';
 import { showsWrite } from './written.ts';
 
@@ -25,14 +25,14 @@ export class Recorder {
   }
 
   saw(goal: Goal, world: World): void {
-    const { attempts, machines, leases } = this.journal;
+    const { attempts, targets, leases } = this.journal;
     this.lastWorld = world;
     for (const [id, attempt] of attempts) attempts.set(id, withEffect(attempt, world));
     for (const [uid, lease] of changedLeases(world, leases)) leases.set(uid, lease);
     if (goal.type !== 'drain' && goal.type !== 'delete') return;
-    for (const { machine, memory } of goal.targets) {
-      const [about, before = memory] = [findSubject(world, machine), machines.get(machine.uid)];
-      machines.set(machine.uid, typeof about === 'object' ? rememberMachine(about, before, world.isLive) : before);
+    for (const { subject, memory } of goal.targets) {
+      const [about, before = memory] = [findSubject(world, subject), targets.get(subject.uid)];
+      targets.set(subject.uid, typeof about === 'object' ? rememberTarget(about, before, world.isLive) : before);
     }
   }
 
@@ -75,7 +75,7 @@ export class Recorder {
   replied(step: PlanStep, reply: WriteReply, now: number): boolean {
     const { at = now, tries = 1 } = this.journal.attempts.get(step.id) ?? {};
     const { write, doneWhen, action } = step.action ?? {};
-    const hasDrained = [...this.journal.machines.values()].some(({ hasBegun, isRecent }) => hasBegun || isRecent);
+    const hasDrained = [...this.journal.targets.values()].some(({ hasBegun, isRecent }) => hasBegun || isRecent);
     if (!reply.ok && reply.failure === 'webhook-down' && hasDrained) {
       // The drain may have evicted the webhook's own pod. That takes as long as it takes, and uses up no try.
       const retry = { failure: reply.failure, at: now + WEBHOOK_PAUSE_MS };
