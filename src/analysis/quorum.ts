@@ -1,4 +1,5 @@
 import type { Cluster } from '../model/cluster.ts';
+import { present } from '../model/collections.ts';
 import type { Drainable } from '../model/drainable.ts';
 import { guardOn, type Machine } from '../model/machine.ts';
 import { agree, count, listOf } from '../model/words.ts';
@@ -41,6 +42,18 @@ export function quorumRisk(cluster: Cluster, subject: Drainable, gone: readonly 
   if (machine && neverRan(cluster, machine)) return controlPlaneObstacle(cluster);
   const risk = self.etcd === 'voter' ? memberRisk(cluster, self, others) : undefined;
   return risk ?? lastApiServer(self, others) ?? controlPlaneObstacle(cluster);
+}
+
+/** The other members that somebody has cordoned, if this one could not go while they reboot. No object says whether they will. */
+export function cordonedPeersAtStake(
+  cluster: Cluster,
+  subject: Drainable,
+  gone: readonly Drainable[] = [],
+): Drainable[] {
+  const peers = present(membersOf(cluster).map(({ machine, node }) => node?.cordoned && (machine ?? node))).filter(
+    (peer) => [subject, ...gone].every(({ name }) => name !== peer.name),
+  );
+  return peers.length > 0 && quorumRisk(cluster, subject, [...gone, ...peers]) ? peers : [];
 }
 
 /** Why no Node should be left to reboot by a program that chooses the Node itself, and counts no votes. */

@@ -118,6 +118,14 @@ describe('another program drains a member of the control plane', () => {
     expect((await beside(marks, ...objects)).passed).toBe(true);
   });
 
+  test('a cordon alone is a warning, where the quorum depends on that member', async () => {
+    const { said } = await beside(cordoned('5m'));
+    expect(said).toContain('warn: cp-1 is cordoned');
+    expect(said).not.toContain('keeps its quorum');
+    const five = controlPlane(Array(5).fill('healthy'), { second: cordoned('5m') });
+    expect((await preflightOf(five, 'cp-0')).said).toContain('ok: etcd keeps its quorum');
+  });
+
   test.each([
     ['healthy', ['lift-mark'], []],
     ['dead', [], [expect.stringMatching(/quorum.*cp-1: its Node is not Ready/)]],

@@ -7,7 +7,13 @@ import { untoleratedTaint } from '../../analysis/placement.ts';
 import { isClosed, podsOn } from '../../analysis/pods.ts';
 import { drainProofOf, isInstanceGoing } from '../../analysis/progress.ts';
 import { controllerNameOf, outageFor } from '../../analysis/providers.ts';
-import { deadEndWithout, isInControlPlane, isOnlyControlPlaneNode, quorumRisk } from '../../analysis/quorum.ts';
+import {
+  cordonedPeersAtStake,
+  deadEndWithout,
+  isInControlPlane,
+  isOnlyControlPlaneNode,
+  quorumRisk,
+} from '../../analysis/quorum.ts';
 import { whyNoReplacement } from '../../analysis/replacement.ts';
 import { outdatedReportOn } from '../../analysis/static-pods.ts';
 import { mayBeWrongCluster, WRONG_CLUSTER } from '../../analysis/volumes-left.ts';
@@ -27,10 +33,15 @@ type Items<Subject = Machine> = (cluster: Cluster, subject: Subject, options: Pr
 const quorum: Items<Drainable> = (cluster, subject, { earlier, intent }) => {
   const machine = machineIn(subject);
   if (!isInControlPlane(subject) || isInstanceGoing(machine) || isOnlyControlPlaneNode(cluster, subject)) return [];
-  const { ok, stop } = topic('quorum');
+  const { ok, warn, stop } = topic('quorum');
   const risk = quorumRisk(cluster, subject, earlier);
   const deadEnd = intent !== 'drain' && machine && deadEndWithout(cluster, machine);
-  if (!risk && !deadEnd) return !machine && isEtcdHidden(cluster) ? [] : [ok('etcd keeps its quorum')];
+  if (!risk && !deadEnd) {
+    const names = cordonedPeersAtStake(cluster, subject, earlier).map(({ name }) => name);
+    if (names.length === 0) return !machine && isEtcdHidden(cluster) ? [] : [ok('etcd keeps its quorum')];
+    const text = `${listOf(names)} ${agree(names.length, 'is', 'are')} cordoned, and the control plane cannot spare ${agree(names.length, 'that member', 'those members')} too`;
+    return [warn(text, 'Make sure that nobody is about to reboot another member.')];
+  }
   const outdated = cluster.machines.find((one) => one !== machine && outdatedReportOn(cluster, one));
   const advice = outdated
     ? `${outdated.name} has recovered: kubectl machine resync ${outdated.name} makes the control plane look again.`
