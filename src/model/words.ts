@@ -42,3 +42,5 @@ export function percent(share: number): string {
 export function capitalize(text: string): string {
   return text.charAt(0).toUpperCase() + text.slice(1);
 }
+
+export const withFullStop = (text: string) => (text.endsWith('.') ? text : `${text}.`);

@@ -5,7 +5,7 @@ import type { Report, Timeline } from '../model/report.ts';
 import type { ScaleDown } from '../model/scale-down.ts';
 import { describeSilence } from '../model/silence.ts';
 import { formatTime } from '../model/time.ts';
-import { capitalize, listOf } from '../model/words.ts';
+import { capitalize, listOf, withFullStop } from '../model/words.ts';
 import { code, codeBlock, prose, tableLines } from './markdown-text.ts';
 import { PLAIN } from './style.ts';
 import { abridge } from './text/abridge.ts';
@@ -60,7 +60,7 @@ export function reportMarkdown(report: Report): string {
       'Preflight',
       sharedItemsOf(preflights).map(({ machines, item: { verdict, text, advice } }) =>
         present([
-          `${listOf(machines.map(code), MOST_NAMES)}, ${verdict}: ${prose(text)}`,
+          `${listOf(machines.map(code), MOST_NAMES)}, ${verdict}: ${prose(advice ? withFullStop(text) : text)}`,
           advice && prose(advice),
         ]).join(' '),
       ),

@@ -7,6 +7,7 @@ import { preflightsOf } from '../../src/plan/steps/preflight.ts';
 import { stepSubjectOf } from '../../src/plan/steps/world.ts';
 import { doctor } from '../../src/reconcile/inspect.ts';
 import { nodesToActOn, survey } from '../../src/reconcile/survey.ts';
+import { reportMarkdown } from '../../src/ui/markdown.ts';
 import { statusMap } from '../builders/autoscaler.ts';
 import { budget, deployment, node, pod } from '../builders/builtin.ts';
 import { configured, cordoned, kured, nodeMaintenance, rebootLock, scaleDownTaint } from '../builders/drainers.ts';
@@ -220,4 +221,10 @@ describe("the vendor's command for one instance", () => {
     );
     expect(words?.join(' ')).toBe(expected);
   });
+});
+
+test('in Markdown, a full stop parts an item from its advice', async () => {
+  const cluster = controlPlane(['healthy']);
+  const report = await doctor(cluster.source(), requestFor({ names: ['cp-0'] }), { preflight: true });
+  expect(reportMarkdown(report)).toContain('the only Node of the control plane. Add another first.');
 });

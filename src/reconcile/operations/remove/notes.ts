@@ -5,7 +5,7 @@ import { howToEndInstance } from '../../../dialects/none/removal.ts';
 import type { BlindSpot } from '../../../model/cluster.ts';
 import { shellQuote } from '../../../model/command-line.ts';
 import type { ObjectRef } from '../../../model/object.ts';
-import { agree, count, listOf } from '../../../model/words.ts';
+import { agree, count, listOf, withFullStop } from '../../../model/words.ts';
 import type { PoolChange } from '../../../plan/pools/change.ts';
 import { describeShortfall, type Shortfall, shortfallsOf } from '../../../plan/steps/apps.ts';
 import { VOLUMES_LEFT } from '../../../plan/steps/free-volumes.ts';
@@ -97,12 +97,12 @@ function noteApps(runner: Runner, goal: Removal): void {
   const { lastWorld, journal } = runner.recorder;
   const short = (lastWorld ? shortfallsOf(goal, lastWorld, journal) : []).filter(({ now }) => now.read);
   const isDown = ({ before, now }: Shortfall) => !before.isTask && now.read && now.value.ready.length === 0;
-  for (const down of short.filter(isDown)) runner.note(`Down, with no Ready pod: ${sentence(describeShortfall(down))}`);
+  for (const down of short.filter(isDown)) {
+    runner.note(`Down, with no Ready pod: ${withFullStop(describeShortfall(down))}`);
+  }
   const others = short.filter((one) => !isDown(one)).map((one) => describeShortfall(one, false));
   if (others.length > 0) runner.note(`Not as ready as before yet: ${listOf(others, 10)}.`);
 }
-
-const sentence = (text: string) => (text.endsWith('.') ? text : `${text}.`);
 
 function noteWait(runner: Runner, { uid }: ObjectRef): void {
   const waiting = runner.steps.findLast(
