@@ -4,7 +4,7 @@ import { hasApiServerRole, hasEtcdRole, roleOf } from '../model/drainable.ts';
 import { COMPONENTS, type Component, type ControlPlaneMember } from '../model/etcd.ts';
 import type { Node } from '../model/node.ts';
 import { whatWasRead } from '../model/read.ts';
-import { ETCD_POD_NAMES } from '../model/vendors.ts';
+import { ETCD_POD_NAME } from '../model/vendors.ts';
 
 /** Where no Machine runs the control plane, nothing reports on it. Its Nodes' roles and static pods are all there is. */
 
@@ -22,8 +22,11 @@ export function memberNodesOf(cluster: Cluster): Node[] {
 
 /** A kubelet names the mirror of a static pod after its Node. */
 export function staticPodOn(cluster: Cluster, node: Node, component: Component): Pod | undefined {
-  const names = (component === 'etcd' ? ETCD_POD_NAMES : [component]).map((name) => `${name}-${node.name}`);
-  return whatWasRead(workloadOf(cluster)?.staticPods).find(({ metadata }) => names.includes(metadata.name));
+  const suffix = `-${node.name}`;
+  const isCalled = (stem: string) => (component === 'etcd' ? ETCD_POD_NAME.test(stem) : stem === component);
+  return whatWasRead(workloadOf(cluster)?.staticPods).find(
+    ({ metadata: { name } }) => name.endsWith(suffix) && isCalled(name.slice(0, -suffix.length)),
+  );
 }
 
 /** Those that some member runs as a pod. The others may be services of the host, or part of one program. */

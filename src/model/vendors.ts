@@ -23,8 +23,8 @@ export const BOOT_PROGRAMS = {
   kernelTags: /talos|init/,
 };
 
-/** What kubeadm and kOps call the static pod of etcd. */
-export const ETCD_POD_NAMES: readonly string[] = ['etcd', 'etcd-manager-main'];
+/** The static pod of etcd, under kubeadm and kOps. The latter's ends in `main`, which `--redact` replaces. */
+export const ETCD_POD_NAME = /^etcd(-manager-(?!events$|cilium$)[^-]+)?$/;
 
 /** These are told to remove an etcd member through its Node, and note there that they have. */
 export const ETCD_THROUGH_NODES = { example: 'RKE2', removedAnnotation: /^etcd\.\w+\.cattle\.io\/removed-node-name$/ };

@@ -79,7 +79,13 @@ export const NODE_UNHEALTHY_CASES = [
     'its Machine reports the pressure too',
     (fleet) => {
       withConditions(condition('DiskPressure', true))(fleet);
-      fleet.change('Machine', 'm', { status: { conditions: [condition('NodeHealthy', false)] } });
+      fleet.change('Machine', 'm', {
+        status: {
+          conditions: [
+            condition('NodeHealthy', false, { reason: 'NodeNotHealthy', message: 'Node.DiskPressure is True' }),
+          ],
+        },
+      });
     },
     'machine-unhealthy',
   ),

@@ -225,7 +225,7 @@ describe('the runbook recipes run as they are printed', () => {
     const gate = () => fleet.shell(`NAMESPACE=${fleet.namespace} CLUSTER=shop\n${recipe('Gate an upgrade')}`);
     await expectExit(0, gate());
     await addApp(fleet, 'ledger', doomed, { minAvailable: 1 });
-    expect((await expectExit(1, gate())).stdout).toMatch(/^doomed: Budget .*ledger needs 1 of 1/);
+    expect((await expectExit(1, gate())).stdout).toMatch(/^doomed: PodDisruptionBudget .*ledger needs 1 of 1/);
   });
 
   test('the scripted repair', async () => {

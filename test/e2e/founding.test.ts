@@ -138,7 +138,7 @@ describe.skipIf(only('kubermatic').length === 0)('the handoff to a cloud control
     await expectExit(3, fleet.run('handoff --wait --timeout 1s'));
 
     const waiting = fleet.start('handoff lost --wait');
-    await expect.poll(() => waiting.output.stderr).toContain("the CCM's turn");
+    await expect.poll(() => waiting.output.stderr).toContain('waits for the cloud controller manager');
     await runCcm(fleet, true);
     await expectExit(0, waiting.finished);
     await expect.poll(() => findingsOf(fleet)).toEqual([]);

@@ -14,6 +14,7 @@ import { configured, cordoned, kured, nodeMaintenance, rebootLock, scaleDownTain
 import { ago, condition, merge } from '../builders/object.ts';
 import { EKS_GROUP, PlainCluster } from '../builders/plain.ts';
 import { SEED } from '../seed.ts';
+import { saved } from './snapshot/redaction.ts';
 import { requestFor } from './support/offline.ts';
 
 const CONTROL_PLANE = { 'node-role.kubernetes.io/control-plane': '' };
@@ -60,9 +61,11 @@ describe("etcd's members are the static pods", () => {
     expect(await preflightOf(controlPlane(states), 'cp-0')).toEqual({ passed, said: expect.stringMatching(said) });
   });
 
-  test("kOps's are counted too", async () => {
+  test("kOps's are counted too, also in a redacted snapshot", async () => {
     const cluster = controlPlane(['healthy', 'crashing', 'healthy'], { etcd: 'etcd-manager-main' });
     expect((await preflightOf(cluster, 'cp-0')).said).toMatch(/stop: .*etcd-manager-main-cp-1 is not Ready/);
+    const { report } = await saved(cluster.source(), requestFor(), true);
+    expect(report.findings.map(({ check }) => check)).toEqual(['control-plane-unhealthy']);
   });
 
   test('an etcd that shows as no pod is never called healthy, and is taken to run on three hosts', async () => {

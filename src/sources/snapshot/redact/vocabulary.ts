@@ -21,7 +21,7 @@ export const HOSTING_DOMAINS = setOf('gardener.cloud eks.amazonaws.com vmware.co
 /** The words in the names that Kubernetes and well-known projects give to their own objects, keys and values. */
 export const PUBLIC_WORDS = setOf(`
   true false default system kube kubectl kubernetes kubelet kubeadm kubeconfig k8s apps batch policy core io com
-  node nodes machine machines machineset cluster clusters control plane controlplane master etcd main api apiserver
+  node nodes machine machines machineset cluster clusters control plane controlplane master etcd api apiserver
   controller controllers manager leader election lease provider operator webhook service svc local localhost scheduler
   cloud ccm csi external attacher config configuration sync migration autoscaler bootstrap infrastructure user serviceaccount
   capi capa capz capg capv capo capd capm3 caph capx capt capk capc capp capoci capibm capmox capvcd
