@@ -91,7 +91,16 @@ export class Endings {
     const { cluster, verdicts } = this.#trial;
     const node = cluster.workload.get('Node', nodeName);
     const isLeft = node && (!exists || hasRecord(node) || (node.spec.unschedulable && !says(report, 'cordon')));
-    verdicts.require('rerun', !node || !report.stopped, `the last command for ${name} ended with "${report.stopped}"`);
+    // A member that a stopped run has left cordoned counts as away until its `undo`.
+    const isAway = (other: Instance) =>
+      other.options.role && other.exists && cluster.workload.get('Node', other.nodeName)?.spec.unschedulable;
+    const awaitsUndo =
+      stopsOf(report).some(({ topic }) => topic === 'quorum') && [...cluster.instances.values()].some(isAway);
+    verdicts.require(
+      'rerun',
+      !node || !report.stopped || awaitsUndo,
+      `the last command for ${name} ended with "${report.stopped}"`,
+    );
     verdicts.require('rerun', report.stopped || !isLeft, `it reported success, and ${nodeName} is not as it should be`);
   }
 
