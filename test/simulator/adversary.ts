@@ -112,7 +112,7 @@ export const MISHAPS = {
     }
     return () => cluster.silence(instance, false);
   },
-  'dead hosts come back'({ cluster }, choice): Undo {
+  'dead hosts come back'({ cluster, judge }, choice): Undo {
     for (const instance of cluster.instances.values()) {
       const found = cluster.workload.get('Node', instance.nodeName);
       if (instance.silentSince !== -Infinity || !found) continue;
@@ -121,6 +121,7 @@ export const MISHAPS = {
       if (choice % 2) cluster.workload.patch(found, { status: { conditions: [condition('Ready', false)] } });
     }
     cluster.tick();
+    judge.availability.afterTick();
   },
   // Karpenter ends a Node before its NodeClaim, so this is only for the deletions that the plugin begins.
   'controller leaves the Node': ({ world, scenario }): Undo =>
