@@ -287,6 +287,16 @@ test.each<[string, Scenario, string]>([
     }),
     'done',
   ],
+  ...(['replace without surge', undefined] as const).map((change): [string, Scenario, string] => [
+    `a ${change ?? 'plain delete'} is refused where the old set of an OnDelete deployment might take an unhealthy Machine too`,
+    deleting(['w-0'], {
+      api: 'v1beta1',
+      options: { pool: change },
+      machines: { 'w-2': { quirk: 'disk pressure' } },
+      pool: { policy: 'Oldest', ties: 'in reverse', isOutdated: true },
+    }),
+    'refused',
+  ]),
 ])('%s', async (_, scenario, expected) => {
   const { broken, outcome, trace } = await simulate(scenario);
   expect({ broken, outcome }, trace.join('\n')).toEqual({ broken: [], outcome: expected });

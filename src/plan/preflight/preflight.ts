@@ -11,6 +11,7 @@ import { SUBJECT_ITEMS } from './machine-items.ts';
 import { maintenanceItems } from './maintenance-items.ts';
 import { hasLostInstance, itemsWithoutMachine } from './node-items.ts';
 import { nodePoolItems } from './node-pool-items.ts';
+import { oldSetItems } from './old-set-items.ts';
 import { prospectsOf } from './outlook.ts';
 import { podItems } from './pod-items.ts';
 import { readItems } from './reads.ts';
@@ -34,6 +35,7 @@ export function preflight(
     ...(isEnding ? [] : volumeItems(cluster, subject, options)),
     ...(machine ? maintenanceItems(cluster, machine, options) : []),
     ...(machine ? nodePoolItems(cluster, machine, options.intent) : []),
+    ...(machine ? oldSetItems(cluster, machine, options) : []),
     ...more,
   ];
   const about = { machine: subject.ref, cluster: cluster.id, role: roleOf(subject), node: host?.node.name };
