@@ -297,6 +297,15 @@ test.each<[string, Scenario, string]>([
     }),
     'refused',
   ]),
+  [
+    'a rerun that times out before its first write says what it waited for',
+    withoutMachines('delete', ['w-0', 'w-1'], {
+      names: ['nodegroup/blue'],
+      apps: [{ name: 'api', kind: 'Deployment', on: ['w-0', 'w-1'], starts: 'never' }],
+      mishaps: [after(3, 'Node object deleted')],
+    }),
+    'refused',
+  ],
 ])('%s', async (_, scenario, expected) => {
   const { broken, outcome, trace } = await simulate(scenario);
   expect({ broken, outcome }, trace.join('\n')).toEqual({ broken: [], outcome: expected });

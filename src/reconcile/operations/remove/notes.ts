@@ -33,7 +33,9 @@ export function noteOutcomes(
   doubts: ReadonlyMap<Target, string>,
 ): void {
   const { journal } = runner.recorder;
-  if (journal.attempts.size === 0) return;
+  // A run can end in a wait that comes before its first write.
+  const wasWaiting = journal.agreed.size > 0 && runner.steps.some(({ state }) => state === 'waiting');
+  if (journal.attempts.size === 0 && !wasWaiting) return;
   for (const target of goal.targets) {
     const { subject } = target;
     const attempts = attemptsAbout(journal, subject);
