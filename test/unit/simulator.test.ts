@@ -318,3 +318,13 @@ test("--allow skip-drain writes nothing while the pods, the machine controller's
   await simulation.runWithout('Pod');
   expect(simulation.process.writes).toEqual([]);
 });
+
+test.each([
+  [true, 0],
+  [false, 2],
+])('a batch that cannot read its Nodes, with waitForApps %s, deletes %i Machines', async (waitForApps, deleted) => {
+  const allow = ['skip-drain', 'skip-detach'];
+  const simulation = new Simulation(deleting(['w-0', 'w-1'], { api: 'openshift', allow, options: { waitForApps } }));
+  await simulation.runWithout('Node');
+  expect(simulation.process.writes.filter((write) => write.startsWith('delete-machine'))).toHaveLength(deleted);
+});

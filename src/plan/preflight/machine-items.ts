@@ -52,8 +52,8 @@ const quorum: Items<Drainable> = (cluster, subject, { earlier, intent }) => {
   return [stop(text, `${advice} No flag overrides this.`)];
 };
 
-const identity: Items = (cluster, machine, { allow, intent }) => {
-  const { ok, note, warn, stop, stopUnless } = topic('identity');
+const identity: Items = (cluster, machine, { allow, intent, isFollowed, waitForApps }) => {
+  const { ok, note, warn, stop } = topic('identity');
   const link = cluster.links.of(machine);
   if (!machine.expectsNode) return [note('it runs no kubelet, so there is nothing to drain')];
   if (!cluster.workload.read || mayBeWrongCluster(cluster, machine)) {
@@ -67,7 +67,13 @@ const identity: Items = (cluster, machine, { allow, intent }) => {
     const isWaived =
       intent === 'delete' && (['skip-drain', 'skip-detach'] as const).every((action) => isAllowed({ action }, allow));
     const advice = 'Restore access, or pass --workload-kubeconfig.';
-    return [{ ...stopUnless(isWaived, '--allow skip-drain --allow skip-detach', text, advice), topic: 'workload' }];
+    const workload = topic('workload');
+    const isBlindBatch = isWaived && isFollowed && waitForApps !== false && cluster.lifecycle !== 'deleting';
+    const unawaited = 'its applications cannot be read either, so the next Machine could not wait for them';
+    return [
+      workload.stopUnless(isWaived, '--allow skip-drain --allow skip-detach', text, advice),
+      ...(isBlindBatch ? [workload.stop(unawaited, 'Delete one Machine at a time.', '--no-wait-for-apps')] : []),
+    ];
   }
   if (!link) {
     return [
