@@ -306,6 +306,15 @@ test.each<[string, Scenario, string]>([
     }),
     'refused',
   ],
+  [
+    '--allow delete-pod goes past a budget that stalls on another pod than the one forecast to lack room',
+    deleting(['w-0'], {
+      allow: ['delete-pod'],
+      machines: { 'w-1': { quirk: 'cordoned' } },
+      apps: [{ name: 'api', kind: 'Deployment', on: ['w-0', 'w-0'], placement: 'spread', minAvailable: 1 }],
+    }),
+    'done',
+  ],
 ])('%s', async (_, scenario, expected) => {
   const { broken, outcome, trace } = await simulate(scenario);
   expect({ broken, outcome }, trace.join('\n')).toEqual({ broken: [], outcome: expected });

@@ -150,9 +150,15 @@ export function displacedBy(host: ClusterNode, options: PreflightOptions): Read<
 }
 
 /** A budget keeps a pod Ready, unless `--allow delete-pod` goes past it. */
-function isKeptByBudget({ workload }: ClusterNode, one: PodOutlook, { allow }: PreflightOptions): boolean {
+function isKeptByBudget(
+  { workload }: ClusterNode,
+  one: PodOutlook,
+  peers: readonly PodOutlook[],
+  { allow }: PreflightOptions,
+): boolean {
   const block = budgetBlock(workload, one.pod);
-  const mayRecover = !block?.permanent && !isLostToDrain(one);
+  const mayBeLost = isLostToDrain(one) || (one.outlook === 'unknown' && peers.some(isLostToDrain));
+  const mayRecover = !block?.permanent && !mayBeLost;
   const isBypassed = !block?.liftedBy && isAllowed(deletePod(one.pod, mayRecover), allow);
   return !isBypassed && needsReadyPod(workload, one.pod);
 }
@@ -163,13 +169,13 @@ export function outagesOf(host: ClusterNode, prospects: Prospects, options: Pref
   // Unless they are waited for, the pods of the earlier Machines may still be on their way.
   const earlier = options.waitForApps === false ? (options.earlier ?? []) : [];
   const emptied = new Set(earlier.map((other) => clusterNodeOf(cluster, other)?.node.name ?? ''));
-  const isKeptUp = (one: PodOutlook) =>
+  const isKeptUp = (one: PodOutlook, peers: readonly PodOutlook[]) =>
     one.outlook !== 'stays' &&
-    (isKeptByBudget(host, one, options) || (options.restartSinglePods && singlePodApp(host, one.pod)));
+    (isKeptByBudget(host, one, peers, options) || (options.restartSinglePods && singlePodApp(host, one.pod)));
   return mapRead(readinessIn(workload), (readinessOf) =>
     sharesOf(host, prospects).filter(({ app, pods }) => {
       const serving = pods.filter(({ pod }) => isReady(pod) && !isTask(pod));
-      if (serving.length === 0 || serving.some(isKeptUp)) return false;
+      if (serving.length === 0 || serving.some((one) => isKeptUp(one, serving))) return false;
       const isLost = (pod: Pod) =>
         !lastsOn(cluster, pod) || emptied.has(pod.spec?.nodeName ?? '') || serving.some((one) => one.pod === pod);
       return readinessOf(app).ready.every(isLost);

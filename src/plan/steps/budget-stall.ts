@@ -35,12 +35,19 @@ export function stallOf(
   const running = new Set(
     whatWasRead(podsLeft(host)).flatMap(({ pod }) => (isTerminating(pod) ? [] : pod.metadata.uid)),
   );
-  const isNotReplaced = (lost: Pod) => {
-    const app = applicationOf(shown.workload, lost);
-    if (!app || outlooks.some((one) => one.pod === lost && one.isPinned)) return true;
-    const now = world.apps.get(appId(about.clusterId, app));
-    return now?.read && now.value.unready.some(isUnschedulable);
+  const unschedulableFor = (evicted: Pod) => {
+    const app = applicationOf(shown.workload, evicted);
+    const now = app && world.apps.get(appId(about.clusterId, app));
+    return now?.read ? now.value.unready.filter(isUnschedulable) : [];
   };
-  const spent = stall.lost.filter((lost) => !running.has(lost.metadata.uid) && isNotReplaced(lost));
-  return spent.length >= stall.allowed ? 'stalled' : 'will stall';
+  const isNotReplaced = (lost: Pod) =>
+    !applicationOf(shown.workload, lost) ||
+    outlooks.some((one) => one.pod === lost && one.isPinned) ||
+    unschedulableFor(lost).length > 0;
+  const hasLeft = ({ metadata }: Pod) => !running.has(metadata.uid);
+  // Where pods compete, the one that finds no room need not be the one that was forecast to.
+  const left = stall.covered.filter(hasLeft);
+  const pending = Math.min(left.length, new Set(left.flatMap(unschedulableFor)).size);
+  const spent = Math.max(pending, stall.lost.filter(hasLeft).filter(isNotReplaced).length);
+  return spent >= stall.allowed ? 'stalled' : 'will stall';
 }

@@ -122,7 +122,7 @@ export class Endings {
     }
   }
 
-  #mayStop(report: Raw, { writes }: Process, isShort: boolean) {
+  #mayStop(report: Raw, { name: run, writes }: Process, isShort: boolean) {
     const { cluster, scenario } = this.#trial;
     if (report.stopped === 'failed') return false;
     const stops = stopsOf(report);
@@ -133,7 +133,9 @@ export class Endings {
     if (isRefusedAtOnce) return !stops.some(({ topic }) => topic === 'pool') || this.#isPoolInTrouble();
     // The preflight refuses a budget whose pods have no room, so only a change since can stall one.
     const isStalled = appsLeft.some((app) => app.minAvailable && cluster.workloads.podsOf(app).some(isUnschedulable));
-    if (isStalled && cluster.disturbedAt === -Infinity && scenario.outgoing.length === 1) return false;
+    // Or a run that `--allow delete-pod` let begin was cut short. To the next, that budget is one that may recover.
+    const wasCutShort = scenario.allow.includes('delete-pod') && run !== 'first run';
+    if (isStalled && !wasCutShort && cluster.disturbedAt === -Infinity && scenario.outgoing.length === 1) return false;
     const isRestartFailing =
       scenario.options.restartSinglePods &&
       appsLeft.some(
