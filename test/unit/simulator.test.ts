@@ -315,6 +315,19 @@ test.each<[string, Scenario, string]>([
     }),
     'done',
   ],
+  [
+    'the forecast is made again before the cordon, if a write since had to be repeated',
+    deleting(['w-0', 'w-1'], {
+      api: 'karpenter',
+      command: 'drain',
+      apps: [{ name: 'db', kind: 'StatefulSet', on: ['w-0'] }],
+      mishaps: [
+        { what: 'plugin cut off', when: { before: 7 }, choice: 0, forMs: 500 },
+        after(6, 'another Node cordoned'),
+      ],
+    }),
+    'refused',
+  ],
 ])('%s', async (_, scenario, expected) => {
   const { broken, outcome, trace } = await simulate(scenario);
   expect({ broken, outcome }, trace.join('\n')).toEqual({ broken: [], outcome: expected });

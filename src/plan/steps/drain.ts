@@ -33,7 +33,7 @@ import { lastReadyPods } from './apps.ts';
 import { stallOf } from './budget-stall.ts';
 import { type Emptying, letGoOfDeadNode, taintFor } from './detach.ts';
 import type { Removal } from './goal.ts';
-import { applied, stepId } from './journal.ts';
+import { applied, attemptsAbout, stepId } from './journal.ts';
 import { announceMaintenance, holdOffRemoval } from './maintenance.ts';
 import type { Sequence } from './sequence.ts';
 import type { DrainSubject } from './world.ts';
@@ -70,7 +70,9 @@ export function evictPods(sequence: Sequence<DrainSubject>, draining: Draining):
   const isUndone = wasCordoned && !node.cordoned && !machine?.deletion && sequence.hasReached('preflight');
   sequence.refuse(isUndone && `Somebody uncordoned Node ${node.name} during the drain.`);
   if (goal) holdOffRemoval(sequence, goal);
-  sequence.write(cordon(host), { ...inDrain, milestone: 'cordoned' });
+  // A write that had to be repeated has let the forecast grow old, so it is made again.
+  const wasHeldUp = goal && attemptsAbout(journal, about.subject).some(({ tries, retry }) => tries > 1 || retry);
+  sequence.write(cordon(host), { ...inDrain, ...(wasHeldUp && { depth: 'pods' }), milestone: 'cordoned' });
   // Two operators who drain two members at once see each other's cordon here.
   const risk = (goal?.type === 'drain' || !machine) && !machine?.deletion && quorumRisk(host.cluster, machine ?? node);
   sequence.refuse(risk && `The drain stopped, since the control plane and etcd's quorum are at risk: ${risk}.`);
