@@ -124,7 +124,9 @@ export class Endings {
 
   #mayStop(report: Raw, { name: run, writes }: Process, isShort: boolean) {
     const { cluster, scenario } = this.#trial;
-    if (report.stopped === 'failed') return false;
+    // A run outlasts a webhook that its drain has moved. One that lost its Node to a mishap is a failure to report.
+    const hasLostWebhook = scenario.managerOn && !cluster.workload.get('Node', nodeNameOf(scenario.managerOn));
+    if (report.stopped === 'failed') return hasLostWebhook && writes.length === 0 && says(report, 'webhook-down');
     const stops = stopsOf(report);
     const pods = cluster.workload.all('Pod').filter(isActive);
     const left = pods.filter(({ spec }) => scenario.outgoing.map(nodeNameOf).includes(spec.nodeName));
