@@ -35,4 +35,5 @@ In another terminal:
   export PATH=${fleet.env.PATH.split(':')[0]}:$PATH
 ${commands.map((command) => `  kubectl machine ${command}`).join('\n')}
 
-Ctrl-C stops the playground and removes its files.`);
+Ctrl-C stops the playground and removes its files. Start it again for each
+guide, and paste the new export lines.`);
