@@ -246,3 +246,6 @@ export function blindSpotId({ cluster, resource }: BlindSpot): string {
 export function nodeRemovedAt(cluster: Cluster, { nodeName, name }: Machine): number | undefined {
   return workloadOf(cluster)?.nodeRemovals?.get(nodeName ?? name);
 }
+
+/** What a stored cluster without a Machine API is called. When it was read, it went by the name of its context. */
+export const STORED_CLUSTER = 'snapshot';

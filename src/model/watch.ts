@@ -47,6 +47,8 @@ export interface WatchState {
   readonly mode: 'reporting' | 'repairing' | 'standing by';
   readonly clusters: readonly ClusterState[];
   readonly findings: readonly Finding[];
+  /** The clusters with a finding that is seen, but has not lasted long enough to open. */
+  readonly unsettled: readonly string[];
   readonly waits: number;
   readonly blindSpots: readonly BlindSpot[];
 }

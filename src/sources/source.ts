@@ -6,9 +6,6 @@ import type { Reader, WorkloadAccess } from '../model/reader.ts';
 import type { Note, Origin } from '../model/report.ts';
 import type { Writer } from '../model/write.ts';
 
-/** What a stored cluster without a Machine API is called. When it was read, it went by the name of its context. */
-export const STORED_CLUSTER = 'snapshot';
-
 /** Where raw objects come from. The reconcile core cannot tell a live read, a watch cache and a snapshot apart. */
 export interface Source<Api extends Reader = Reader> {
   readonly origin: Origin;

@@ -1,8 +1,12 @@
 import { cleanup, render } from 'ink-testing-library';
 import { afterEach, describe, expect, test, vi } from 'vitest';
+import { STORED_CLUSTER } from '../../src/model/cluster.ts';
 import { Dashboard } from '../../src/ui/ink/dashboard.tsx';
 import { Progress } from '../../src/ui/ink/progress.tsx';
 import { PLAIN } from '../../src/ui/style.ts';
+import { detailLines, overviewLines } from '../../src/ui/text/dashboard.ts';
+import { listedIn, START } from '../../src/ui/text/dashboard-view.ts';
+import { findingsByCluster } from '../../src/ui/text/findings.ts';
 import { Fleet } from '../builders/fleet.ts';
 import { diagnose } from './support/offline.ts';
 
@@ -14,6 +18,16 @@ async function press(screen: ReturnType<typeof render>, key: string, effect: () 
     .poll(() => effect() || (screen.stdin.write(key), false), { interval: 100, timeout: 10_000 })
     .toBeTruthy();
 }
+
+test('gives no heading to a stored cluster that has no name', async () => {
+  const fleet = new Fleet('v1beta2');
+  fleet.orphan('left');
+  const { findings, takenAt: now } = await diagnose(fleet);
+  const firstLineIn = (cluster: string) =>
+    findingsByCluster([{ ...findings[0], cluster }], { style: PLAIN, now, wide: false })[1];
+  expect(firstLineIn('default/shop')).toBe('default/shop');
+  expect(firstLineIn(STORED_CLUSTER)).toMatch(/^WARN +node\/left/);
+});
 
 describe('the dashboard', async () => {
   const fleet = new Fleet('v1beta2');
@@ -32,6 +46,7 @@ describe('the dashboard', async () => {
     mode: 'reporting',
     clusters,
     findings,
+    unsettled: [],
     waits: 2,
     blindSpots,
   } as const;
@@ -57,6 +72,26 @@ describe('the dashboard', async () => {
     expect(lines).toHaveLength(rows - 1);
     expect(Math.max(...lines.map((line) => line.length))).toBeLessThanOrEqual(columns);
     expect(lines.join('\n')).toMatch(/300 findings[^]*> WARN +node\/.*-100 /);
+  });
+
+  test('does not count 0 findings while the first are about to open', () => {
+    const shown = (unsettled: string[]) =>
+      overviewLines(
+        { ...state, clusters: clusters.slice(0, 1), blindSpots: [], findings: [], unsettled },
+        [],
+        listedIn(START, []),
+        { height: 21, columns: 80 },
+        PLAIN,
+      ).join('\n');
+    expect(shown(['default/shop'])).toMatch(/^default\/shop .* checking\.\.\.\n\nchecking\.\.\./);
+    expect(shown([])).toMatch(/^default\/shop .* 0 findings\n\n0 findings/);
+  });
+
+  test('breaks a long command so that a shell reads it as one', () => {
+    const commandAt = (columns: number) =>
+      /^ +kubectl (.*\\\n)*.*/m.exec(detailLines(findings[0], state, columns, PLAIN).join('\n'))[0];
+    expect(commandAt(80)).toContain('\n');
+    expect(commandAt(80).replace(/\\\n +/g, '')).toBe(commandAt(500));
   });
 
   test('shows what cannot be read first, and the latest action', () => {

@@ -24,7 +24,8 @@ export function isCommandName(word: string | undefined): word is CommandName {
   return word !== undefined && Object.hasOwn(SUMMARIES, word);
 }
 
-export const OVERVIEW = `Explains why a Kubernetes Machine is stuck, repairs it, and deletes Machines safely.
+export const OVERVIEW = `Says why a Machine, Node or rollout is stuck, and repairs or removes it safely.
+On a cluster without Machines, such as a managed one, it works on the Nodes.
 
 USAGE
   $ kubectl machine COMMAND [NAME...] [FLAGS]

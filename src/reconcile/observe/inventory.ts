@@ -3,6 +3,7 @@ import { DIALECTS } from '../../dialects/index.ts';
 import { clusterOfNodes, noMachineApi } from '../../dialects/none/dialect.ts';
 import type { WebhookConfiguration } from '../../model/builtin-objects.ts';
 import type { BlindSpot, ManagedCluster } from '../../model/cluster.ts';
+import { STORED_CLUSTER } from '../../model/cluster.ts';
 import { present, remembered } from '../../model/collections.ts';
 import type { Dialect } from '../../model/dialect.ts';
 import { OperatorError } from '../../model/errors.ts';
@@ -11,7 +12,7 @@ import { type KubeObject, refTo } from '../../model/object.ts';
 import { firstUnread, known, mapRead, type Read, type Unread, whatWasRead } from '../../model/read.ts';
 import { DETAIL, type MissedRead, type Query, type Reader, type WorkloadAccess } from '../../model/reader.ts';
 import { compareText } from '../../model/words.ts';
-import { type Source, STORED_CLUSTER } from '../../sources/source.ts';
+import type { Source } from '../../sources/source.ts';
 import { guardingReader, isSkipped, MANAGEMENT, notingReader, type Unchecked } from './noting-reader.ts';
 
 /** Which clusters to look at. */

@@ -16,12 +16,14 @@ export function treeOf(cluster: Cluster, root: Owner | undefined, { findings, wa
 
   function branch(ref: ObjectRef, children: readonly Branch[], more: Partial<Branch> = {}): Branch {
     const key = keyOf(ref);
-    const [own, cause] = [late.on(key), late.behind(key)];
+    const [entry, cause] = [late.on(key), late.behind(key)];
+    // A symptom is an entry of its own when its cause is silenced, and is still no cause.
+    const own = entry?.causedBy && holds(children, entry.causedBy.subject) ? undefined : entry;
     const has = (...states: readonly Branch['state'][]) => children.some(({ state }) => states.includes(state));
     const wait = early.on(key) ?? early.behind(key);
     const state = own
       ? 'cause'
-      : cause || has('cause', 'stalled')
+      : entry || cause || has('cause', 'stalled')
         ? 'stalled'
         : wait || has('moving')
           ? 'moving'

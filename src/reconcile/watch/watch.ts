@@ -145,6 +145,7 @@ class Watcher {
         nodes: workloadOf(cluster)?.nodes.length,
       })),
       findings: nest({ findings, waits: [] }, isAskedFor).findings,
+      unsettled: [...new Set(view.findings.filter((one) => !this.#ledger.isOpen(one)).map(({ cluster }) => cluster))],
       waits: nest(view, isAskedFor).waits.length,
       blindSpots,
     };

@@ -1,7 +1,8 @@
+import { STORED_CLUSTER } from '../../model/cluster.ts';
 import type { InstanceSource } from '../../model/instance.ts';
 import { known, unread } from '../../model/read.ts';
 import { parseTime } from '../../model/time.ts';
-import { type Source, STORED_CLUSTER } from '../source.ts';
+import type { Source } from '../source.ts';
 import type { LogFiles } from './log-files.ts';
 import { type InstanceEntry, MANAGEMENT, type Manifest, sourceName } from './manifest.ts';
 import { savedLogsIn } from './saved-logs.ts';

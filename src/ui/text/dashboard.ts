@@ -1,3 +1,4 @@
+import { stripVTControlCharacters } from 'node:util';
 import wrapAnsi from 'wrap-ansi';
 import { runsByDefault } from '../../model/action.ts';
 import { groupBy, present } from '../../model/collections.ts';
@@ -24,7 +25,29 @@ export function detailLines(opened: Finding, { findings, now }: WatchState, colu
     current ? opened.cluster : `${opened.cluster}  ${style.paint('green', 'resolved')}`,
     ...findingLines(current ?? opened, { style, now, wide: true }),
   ];
-  return wrapAnsi(['', ...lines].join('\n'), columns, { hard: true, trim: false }).split('\n');
+  const text = ['', ...lines.flatMap((line) => foldCommand(line, columns))].join('\n');
+  return wrapAnsi(text, columns, { hard: true, trim: false }).split('\n');
+}
+
+const SHELL_WORD = /(?:'[^']*'|"(?:\\.|[^"\\])*"|\\.|\S)+/g;
+const CONTINUED = ' \\';
+
+/** The dashboard breaks its own lines, and a shell would run each part of a pasted command by itself. */
+function foldCommand(line: string, columns: number): string[] {
+  const plain = stripVTControlCharacters(line);
+  const indent = /^ +(?=kubectl )/.exec(plain)?.[0];
+  if (!indent || plain.length <= columns) return [line];
+  const [first, ...words] = plain.match(SHELL_WORD) ?? [];
+  const lines: string[] = [];
+  let current = `${indent}${first}`;
+  for (const word of words) {
+    if (`${current} ${word}${CONTINUED}`.length <= columns) current += ` ${word}`;
+    else {
+      lines.push(current + CONTINUED);
+      current = `${indent}  ${word}`;
+    }
+  }
+  return [...lines, current];
 }
 
 export function overviewLines(
@@ -48,7 +71,7 @@ export function overviewLines(
   const visible = findings.slice(first, first + room);
   const silenced = silencedIn(state).length;
   const title = present([
-    count(state.findings.length, 'finding'),
+    countFindings(state.findings, state.unsettled.length > 0),
     silenced > 0 && `${silenced} silenced`,
     filter && `${findings.length} with "${filter}"`,
     visible.length < findings.length && `${first + 1}-${first + visible.length} shown`,
@@ -69,6 +92,11 @@ export function overviewLines(
     ...Array.from({ length: room - rows.length }, () => ''),
     ...below,
   ];
+}
+
+/** A count of none would read as healthy while the first findings are about to open. */
+function countFindings(findings: readonly Finding[], isUnsettled: boolean): string {
+  return findings.length === 0 && isUnsettled ? 'checking...' : count(findings.length, 'finding');
 }
 
 /** The cause takes the width that is left. */
@@ -109,7 +137,7 @@ function previewLines(finding: Finding | undefined, columns: number, height: num
 }
 
 /** Those that cannot be read come first, then those with the most findings. */
-function clusterLines({ clusters, findings, blindSpots }: WatchState, most: number, style: Style): string[] {
+function clusterLines({ clusters, findings, unsettled, blindSpots }: WatchState, most: number, style: Style): string[] {
   const [findingsIn, spotsIn] = [
     groupBy(findings, ({ cluster }) => cluster),
     groupBy(blindSpots, ({ cluster }) => cluster),
@@ -126,7 +154,7 @@ function clusterLines({ clusters, findings, blindSpots }: WatchState, most: numb
         id,
         machineNoun === 'Node' ? '' : count(machines, machineNoun),
         nodes === undefined ? '' : count(nodes, 'Node'),
-        unread(id) ?? count(findingsIn.get(id)?.length ?? 0, 'finding'),
+        unread(id) ?? countFindings(findingsIn.get(id) ?? [], unsettled.includes(id)),
       ]),
   ];
   const shown = rows.length > most ? rows.slice(0, Math.max(0, most - 1)) : rows;

@@ -1,3 +1,4 @@
+import { STORED_CLUSTER } from '../../model/cluster.ts';
 import { groupBy, present } from '../../model/collections.ts';
 import type { Finding, OfferedAction } from '../../model/finding.ts';
 import { keyOf } from '../../model/object.ts';
@@ -39,7 +40,7 @@ export function findingsByCluster(findings: readonly Finding[], layout: Layout):
   return [
     ...[...groupBy(shown, ({ cluster }) => cluster)].flatMap(([cluster, own]) => [
       '',
-      style.paint('bold', cluster),
+      ...(cluster === STORED_CLUSTER ? [] : [style.paint('bold', cluster)]),
       ...own.flatMap((finding) => findingLines(finding, layout)),
     ]),
     ...(hidden.size > 0 ? [''] : []),

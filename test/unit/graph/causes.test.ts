@@ -2,6 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { ownersOf } from '../../../src/analysis/owners.ts';
 import { whyNoReplacement } from '../../../src/analysis/replacement.ts';
 import { exitCodeOf } from '../../../src/model/report.ts';
+import { silenceAnnotation } from '../../../src/model/silence.ts';
 import { namesOf } from '../../../src/reconcile/completion.ts';
 import { requireMachines, survey } from '../../../src/reconcile/survey.ts';
 import { event, node } from '../../builders/builtin.ts';
@@ -83,6 +84,20 @@ describe("an owner's name", () => {
       ['gpu', 'ok', '1 of 1 ready', 0],
       ['md', 'stalled', '1 of 2 ready', 0, ['md-a', 'stalled', '1 of 2 ready', 1, ['m', 'cause', undefined, 0]]],
     ]);
+  });
+
+  test('does not call a symptom the cause once its cause is silenced', async () => {
+    const fleet = new Fleet('v1beta2');
+    const sets = { 'md-a': { machines: { m: refused(1) } } };
+    machineDeployment(fleet, 'md', { sets, replicas: 2, status: { upToDateReplicas: 0 } });
+    const { metadata } = find(fleet, 'Machine', 'm');
+    const { takenAt: at } = await diagnose(fleet);
+    const silence = { check: undefined, reason: 'known', user: 'operator', at, until: at + 3_600_000 };
+    const { key, value } = silenceAnnotation(metadata, silence);
+    metadata.annotations = { ...metadata.annotations, [key]: value };
+    const { trees, findings } = await diagnose(fleet, { names: ['cluster/shop'] });
+    expect(findings.map(({ subject }) => subject.name).sort()).toEqual(['m', 'md']);
+    expect(outline(trees[0]).flat(Infinity).join(' ')).toMatch(/ md stalled .* md-a stalled .* m cause /);
   });
 
   test.each([
