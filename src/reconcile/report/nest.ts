@@ -22,12 +22,21 @@ export function nest({ findings, waits }: Diagnosis, isAskedFor: (finding: Findi
   const entryOf = (finding: Finding) =>
     isAskedFor(finding) ? undefined : causesOf(finding).findLast(({ id }) => speaking.has(id))?.id;
   const symptomsOf = groupBy(all, entryOf);
+  const silenced = new Map(all.filter(({ id }) => !speaking.has(id)).map((one) => [one.id, one]));
   const entries = (some: readonly Finding[]) =>
     some
       .filter((finding) => entryOf(finding) === undefined)
-      .map((finding) => ({ ...finding, symptoms: symptomsOf.get(finding.id) ?? [] }))
+      .map((finding) => ({ ...behindSilence(finding, silenced), symptoms: symptomsOf.get(finding.id) ?? [] }))
       .sort(worstFirst);
   return { findings: entries(findings), waits: entries(waits) };
+}
+
+/** A symptom's own advice is for when nothing explains it. Whoever is paged for it needs that of the silenced cause. */
+function behindSilence(finding: Finding, silenced: ReadonlyMap<string, Finding>): Finding {
+  const cause = present(causesOf(finding).map(({ id }) => silenced.get(id))).at(-1);
+  if (!cause || finding.silenced || finding.actions.length > 0) return finding;
+  const advice = `Its cause is ${cause.check} on ${cause.subject.name}, which is silenced. ${cause.advice}`;
+  return { ...finding, advice, command: cause.command };
 }
 
 const FEWEST_MERGED = 3;

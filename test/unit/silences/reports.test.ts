@@ -10,7 +10,8 @@ import { namesIn } from '../../../src/ui/print.ts';
 import { PLAIN } from '../../../src/ui/style.ts';
 import { reportLines } from '../../../src/ui/text/report.ts';
 import { Fleet } from '../../builders/fleet.ts';
-import { NOW } from '../../builders/object.ts';
+import { controlPlane, failing, find } from '../../builders/graph.ts';
+import { ago, NOW } from '../../builders/object.ts';
 import { checkOutput } from '../../schema.ts';
 import { saved } from '../snapshot/redaction.ts';
 import { diagnose, plan, requestFor, sourceOf } from '../support/offline.ts';
@@ -44,6 +45,17 @@ describe('a silenced finding', () => {
     expect(textOf(report)).not.toContain('Its Machine is gone');
     expect(textOf(report, true)).toMatch(/Silenced until .*\n.*Its Machine is gone/);
     expect(reportMarkdown(report)).toMatch(/## Silenced\n\n- `node\/dead`.*ticket zebra/);
+  });
+
+  test('lends its advice to the symptom that now pages in its place', async () => {
+    const fleet = new Fleet('v1beta2');
+    const conditions = [failing('EtcdClusterHealthy', 'NotHealthy', 'no leader', { lastTransitionTime: ago('1h') })];
+    controlPlane(fleet, { conditions, machines: { a: { node: { ready: 'Unknown', since: ago('2h') } }, b: {} } });
+    const { findings } = await diagnose(silence(fleet, find(fleet, 'Machine', 'a')));
+    const [cause, symptom] = ['node-not-ready', 'control-plane-unhealthy'].map((name) =>
+      findings.find(({ check }) => check === name),
+    );
+    expect(symptom).toMatchObject({ advice: expect.stringContaining(cause.advice), command: cause.command });
   });
 
   test('is repaired only by its name', async () => {
