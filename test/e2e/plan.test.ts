@@ -44,7 +44,9 @@ test('a batch does not empty a pool whose pods have nowhere to go', async () => 
   const workers = [];
   for (const index of [0, 1, 2, 3]) workers.push(await fleet.machine(`w-${index}`, { labels: { pool: 'a' } }));
   const containers = [{ ...CONTAINERS[0], resources: { requests: { cpu: '3' } } }];
-  const { status, ...app } = deployment('web', { namespace: fleet.namespace, replicas: 4, podSpec: { containers } });
+  // A pod can outlive the test, and must not land on a later fleet's Node.
+  const podSpec = { containers, nodeSelector: { fleet: fleet.namespace } };
+  const { status, ...app } = deployment('web', { namespace: fleet.namespace, replicas: 4, podSpec });
   await fleet.workload.create(app);
   await until('the pods', async () => (await fleet.workload.get(app)).status.readyReplicas === 4);
   const lowest = await lowestReadyCount(fleet, 'web');
