@@ -110,12 +110,17 @@ export class SearchableLog {
     };
     if (object) add(object, 'object');
     for (const named of context) add(named, 'mention');
-    for (const { 0: whole, 1: before, 2: name = '', index } of text.slice(0, 4000).matchAll(NAME_IN_TEXT)) {
-      const isSetApart = before || /["']/.test(text[index - 1] ?? '') || (index === 0 && text[whole.length] === ':');
+    const start = text.slice(0, 4000);
+    // This runs for every word of a log, and matchAll takes longer.
+    for (let match = NAME_IN_TEXT.exec(start); match; match = NAME_IN_TEXT.exec(start)) {
+      const { 0: whole, 1: before, 2: name = '', index } = match;
+      const isSetApart =
+        before || text[index - 1] === '"' || text[index - 1] === "'" || (index === 0 && text[whole.length] === ':');
+      if (!isSetApart && !/[\d-]/.test(name)) continue;
       // In a longer path, and in `node/NAME`, what comes before the name is no namespace.
       const isPath = text[index - 1] === '/' || /(machine|node|claim|host|vm|instance|server)s?$/.test(before ?? '');
       const namespace = object?.namespace ?? (isPath ? undefined : before);
-      if (isSetApart || /[\d-]/.test(name)) add({ name, namespace }, 'mention');
+      add({ name, namespace }, 'mention');
     }
     this.#names.push(names);
   }
